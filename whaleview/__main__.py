@@ -1,0 +1,3 @@
+from whaleview.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Whole jobs: importing, scoring, training, evaluating, scanning and exporting."""

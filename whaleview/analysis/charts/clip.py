@@ -1,0 +1,54 @@
+"""One clip with its paths beneath it, as in the thesis's figures 6.9 and 6.10."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whaleview.analysis.charts.chart import (
+    Chart,
+    Line,
+    Picture,
+    Text,
+    filter_outline,
+    ink_on,
+    runs,
+    state_colour,
+    state_image,
+)
+from whaleview.audio.reading import Sound
+from whaleview.dsp.display import spectrogram, usual_top_hz
+from whaleview.models.classifier import Classifier
+
+BANK_SHARE = 0.06
+
+
+def clip_charts(
+    name: str, sound: Sound, models: Sequence[Classifier], negatives: bool = True
+) -> list[Chart]:
+    top_hz = min(usual_top_hz(models[0].rate_hz), sound.rate_hz / 2)
+    picture = spectrogram(sound.samples, sound.rate_hz, top_hz)
+    gains, hertz = filter_outline(models[0].scorer.front_end.bank)
+    bank = Line((gains - 1) * BANK_SHARE * picture.duration_s, hertz, colour="#555555")
+    image = Picture(picture.decibels, picture.extent, levels=picture.levels())
+    charts = [Chart(name, "", "Frequency (Hz)", [bank], image)]
+    for model in models:
+        explanation = model.explain(sound.samples, sound.rate_hz)
+        frames, times_s = explanation.frames, explanation.frames.times_s
+        extent = times_s[0] - frames.hop_s / 2, times_s[-1] + frames.hop_s / 2, 0.5, 1.5
+        for lane in frames.lanes[: None if negatives else 1]:
+            numbers = [
+                Text(
+                    (times_s[first] + times_s[last]) / 2,
+                    1,
+                    str(state + 1),
+                    ink_on(state_colour(state, lane.background)),
+                )
+                for first, last, state in runs(lane.path)
+                if last - first + 1 >= len(lane.path) / 40
+            ]
+            title = f"{model.name}, {lane.name} model's {lane.unit}s (p = {explanation.probability:.2f})"
+            path = Picture(state_image(lane.path[None], lane.background), extent)
+            edges = Line(np.array([bank.x[0], picture.duration_s]), np.full(2, np.nan))
+            charts.append(Chart(title, "", "", [edges], path, numbers, y_names=[""], height=0.1))
+    return [*charts[:-1], replace(charts[-1], x_label="Time (s)")]

@@ -1,0 +1,196 @@
+"""Reading spans of audio files. Files are never modified."""
+
+import hashlib
+import math
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import soundfile
+import xxhash
+
+from whaleview.audio.wav_faults import Mended, is_duty_cycled
+from whaleview.base.arrays import Floats
+from whaleview.base.errors import WhaleviewError
+from whaleview.base.limits import MAX_CHANNELS, MAX_CLIP_SAMPLES, MAX_RATE_HZ, MIN_RATE_HZ
+
+# A shorter span is heard, shown and hashed with enough of its surroundings to last this long.
+MIN_CLIP_S = 2.0
+CHUNK_SAMPLES = 2**20
+LOSSY = ("MPEG", "VORBIS", "OPUS")
+TRUNCATED = "is cut short, and was read as far as it goes"
+# How libsndfile's log reports a chunk of samples that runs past the end of the file.
+_SHORTFALL = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)|truncated", re.MULTILINE)
+
+
+class Unreadable(WhaleviewError):
+    def __init__(self, path: str, why: str) -> None:
+        super().__init__(path, why)
+        self.why = why
+
+    def __str__(self) -> str:
+        return f"{printable(self.args[0])}: {self.why}"
+
+
+@dataclass(frozen=True)
+class Span:
+    path: str
+    channel: int = 0
+    start_s: float = 0.0
+    end_s: float = math.nan  # NaN for the end of the file
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    rate_hz: int
+    channels: int
+    frames: int
+    size: int
+    modified_ns: int
+    warning: str = ""
+
+    @property
+    def duration_s(self) -> float:
+        return self.frames / self.rate_hz
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    samples: Floats
+    start_s: float  # where the samples begin in the file
+    hash: int  # of the content; never 0, which stands for "not read yet"
+    file: FileFacts
+
+    @property
+    def rate_hz(self) -> int:
+        return self.file.rate_hz
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + len(self.samples) / self.rate_hz
+
+
+def printable(name: str) -> str:
+    """A file name as text, even if its bytes are not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def read_clip(span: Span) -> Sound:
+    with opened(span.path) as (file, facts):
+        first, last = round(span.start_s * facts.rate_hz), facts.frames
+        if not math.isnan(span.end_s):
+            last = min(last, round(span.end_s * facts.rate_hz))
+        if first > facts.frames:
+            raise Unreadable(span.path, f"ends before {span.start_s:g} s")
+        length = min(facts.frames, max(last - first, round(MIN_CLIP_S * facts.rate_hz)))
+        first = min(max(0, (first + last - length) // 2), facts.frames - length)
+        if length > MAX_CLIP_SAMPLES:
+            raise Unreadable(span.path, "is too long to be one clip; scan it instead")
+        if span.channel >= facts.channels:
+            raise Unreadable(span.path, f"has no channel {span.channel + 1}")
+        pieces = [chunk[:, span.channel] for chunk in read_chunks(span.path, file, first, length)]
+        is_lossy = file.subtype.startswith(LOSSY)
+    if not pieces:
+        raise Unreadable(span.path, "holds no audio that can be read")
+    samples = np.concatenate(pieces)
+    if len(samples) < length:
+        frames = first + len(samples)
+        facts = FileFacts(
+            facts.rate_hz, facts.channels, frames, facts.size, facts.modified_ns, TRUNCATED
+        )
+    # Lossy decoders differ in their last bits from one system to another; the file's bytes do not.
+    content = _bytes_key(span, facts, first, length) if is_lossy else samples.data
+    return Sound(
+        samples, first / facts.rate_hz, xxhash.xxh3_64_intdigest(content, facts.rate_hz) or 1, facts
+    )
+
+
+def file_facts(path: str) -> FileFacts:
+    with opened(path) as (_, facts):
+        return facts
+
+
+def read_chunks(path: str, file: soundfile.SoundFile, first: int, count: int) -> Iterator[Floats]:
+    """(frames, channels) pieces, until `count` frames are read or the file gives out."""
+    size = CHUNK_SAMPLES // file.channels
+    try:
+        if first:
+            file.seek(first)
+    except soundfile.LibsndfileError:
+        return
+    while count > 0:
+        # A decoder that fails has still filled the buffer up to the fault; NaN shows how far.
+        chunk = np.full((min(size, count), file.channels), np.nan, np.float32)
+        try:
+            filled = file.buffer_read_into(chunk, "float32")
+        except soundfile.LibsndfileError:
+            filled = int(np.isfinite(chunk[:, -1]).sum())
+            count = 0
+        if not filled:
+            return
+        if file.subtype in ("FLOAT", "DOUBLE") and not np.abs(chunk[:filled]).max() < 1e12:
+            raise Unreadable(path, "holds NaN or infinite samples")
+        yield chunk[:filled]
+        count -= filled
+
+
+@contextmanager
+def opened(path: str) -> Iterator[tuple[soundfile.SoundFile, FileFacts]]:
+    with ExitStack() as stack:
+        try:
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode) or not status.st_size:
+                raise Unreadable(path, "is empty, or is not an ordinary file")
+            file = stack.enter_context(
+                soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path))
+            )
+            log, warning = file.extra_info, ""
+            if not file.frames:
+                file = stack.enter_context(soundfile.SoundFile(stack.enter_context(Mended(path))))
+            elif (short := _SHORTFALL.search(log)) and short[1] != str(0xFFFFFFFF):
+                warning = TRUNCATED
+            if "harp" in log and is_duty_cycled(stack.enter_context(open(path, "rb"))):
+                raise Unreadable(
+                    path,
+                    "is a duty-cycled x.wav: its gaps would make every time wrong. Export each of its pieces as a WAV first",
+                )
+        except FileNotFoundError as error:
+            raise Unreadable(path, "is missing") from error
+        except soundfile.LibsndfileError as error:
+            raise Unreadable(
+                path, f"cannot be read as audio ({error.error_string.rstrip('.')})"
+            ) from error
+        except (OSError, ValueError, TypeError) as error:
+            raise Unreadable(path, f"cannot be read ({error})") from error
+        if file.frames <= 0:
+            raise Unreadable(path, "has a header but no audio")
+        if not MIN_RATE_HZ <= file.samplerate <= MAX_RATE_HZ or file.channels > MAX_CHANNELS:
+            limits = f"{MIN_RATE_HZ} to {MAX_RATE_HZ:,} Hz and {MAX_CHANNELS} channels"
+            raise Unreadable(path, f"is outside the limits of {limits}")
+        yield (
+            file,
+            FileFacts(
+                file.samplerate,
+                file.channels,
+                file.frames,
+                status.st_size,
+                status.st_mtime_ns,
+                warning,
+            ),
+        )
+
+
+def _bytes_key(span: Span, facts: FileFacts, first: int, length: int) -> bytes:
+    whole = _file_digest(span.path, facts.size, facts.modified_ns)
+    return f"{whole} {span.channel} {first} {length}".encode()
+
+
+@lru_cache(maxsize=64)
+def _file_digest(path: str, _size: int, _modified_ns: int) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,24 @@
+"""Names for array types. Shapes are given in docstrings."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+
+def sigmoid(logits: Floats) -> Floats:
+    """The logistic function, without overflow at either end."""
+    return np.asarray(np.exp(-np.logaddexp(0.0, -logits)))
+
+
+def look_up(ascending: Array, keys: Array) -> tuple[Ints, Mask]:
+    """Each key's position in a sorted array, and whether it is really there."""
+    if not len(ascending):
+        return np.zeros(len(keys), np.intp), np.zeros(len(keys), bool)
+    at = np.minimum(np.searchsorted(ascending, keys), len(ascending) - 1)
+    return at, ascending[at] == keys

@@ -1,0 +1,83 @@
+"""Writing files whole or not at all, and finding whaleview's own."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from whaleview.base.errors import WhaleviewError, require
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a temporary path, which takes the place of `path` once it is complete and on disk."""
+    path = Path(os.path.realpath(path))
+    temporary = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        with suppress(FileNotFoundError):
+            temporary.chmod(path.stat().st_mode)
+        os.replace(temporary, path)
+        sync_folder(path.parent)
+    except OSError as error:
+        raise WhaleviewError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.write(content)
+
+
+def sync_folder(folder: Path) -> None:
+    """Put a new or renamed entry on disk. Windows, which cannot open a folder, does so itself."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def check_output(out: Path, inputs: Iterable[Path] = (), replaceable: bool = False) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would destroy data.
+
+    Audio and HDF5 files are never replaced, unless the caller has found this one `replaceable`.
+    """
+    require(out.parent.is_dir(), f"Cannot write {out}: its folder does not exist.")
+    if not out.exists():
+        return
+    require(out.is_file(), f"Cannot write {out}: it is not an ordinary file.")
+    for source in inputs:
+        same = source.exists() and out.samefile(source)
+        require(not same, f"{out} is an input, and will not be replaced. Choose another name.")
+    with out.open("rb") as existing:
+        signature = existing.read(4)
+    precious = (b"\x89HDF", b"RIFF", b"RF64", b"FORM", b"fLaC", b"OggS", b"ID3")
+    require(
+        replaceable
+        or not (signature.startswith(precious) or out.suffix.lower() in (".mp3", ".journal")),
+        f"{out} is a store, a model or audio, and will not be replaced. Choose another name.",
+    )
+
+
+def bundled(name: str) -> Path:
+    """`resources` or `sample_models`: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def cache_folder(name: str) -> Path:
+    """Everything under this can be deleted at the cost of computing it again."""
+    return platformdirs.user_cache_path("whaleview", appauthor=False) / name
+
+
+def data_folder() -> Path:
+    return platformdirs.user_data_path("whaleview", appauthor=False)

@@ -1,0 +1,59 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import sys
+
+import click
+
+from whaleview.base.errors import WhaleviewError
+from whaleview.cli import models, recordings, research, scores, stores, window
+
+NOTHING_DONE, INTERRUPTED = 2, 130
+
+
+class Commands(click.Group):
+    """Anything that is not a command opens the window."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = (*self.commands, "--help", "-h", "--version")
+        return super().parse_args(ctx, args if args and args[0] in own else ["open", *args])
+
+
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="whaleview")
+def commands() -> None:
+    """Review right whale up-call detections.
+
+    \b
+    With no command, the window opens:
+      whaleview [PATH...] [--labels TABLE] [--store FILE] [--model MODEL]... [--reviewer NAME]
+      whaleview --demo
+
+    PATH is an audio file, a folder or a store. SOURCE is a store, or a folder with --labels. MODEL is
+    a model file or a sample model: upcall-hmm (the default), thesis-gmm, thesis-frame-gmms, thesis-hmm,
+    thesis-left-right or psk-svm.
+
+    Exit status: 0 done; 1 done, but some inputs were skipped; 2 nothing done.
+    """
+
+
+for module in (window, scores, stores, models, recordings, research):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            commands.add_command(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        status = commands.main(arguments, "whaleview", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = NOTHING_DONE
+    except (WhaleviewError, OSError, MemoryError) as error:
+        click.echo(f"whaleview: {str(error) or 'Out of memory.'}", err=True)
+        status = NOTHING_DONE
+    except click.Abort:
+        click.echo("whaleview: stopped.", err=True)
+        status = INTERRUPTED
+    sys.exit(status or 0)

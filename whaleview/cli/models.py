@@ -1,0 +1,156 @@
+"""Commands that make and describe models."""
+
+from pathlib import Path
+
+import click
+
+from whaleview.cli import common
+from whaleview.cli.common import Run, load_models
+from whaleview.cli.scores import figure_lines
+
+
+@click.command()
+@common.source
+@common.labels
+@click.option(
+    "--recipe",
+    "recipe_name",
+    required=True,
+    metavar="NAME",
+    help="A sample model's name, or a recipe file.",
+)
+@common.changes
+@click.option(
+    "--folds", type=int, help="Cross-validate, store out-of-fold scores, then train on every clip."
+)
+@click.option(
+    "--recordings",
+    "folders",
+    type=common.PATH,
+    multiple=True,
+    help="Continuous audio, to learn background from and to calibrate scans on.",
+)
+@click.option(
+    "--annotations",
+    type=common.PATH,
+    multiple=True,
+    metavar="TABLE",
+    help="Every call in those recordings.",
+)
+@common.out("The model file to write.")
+def train(
+    source: Path,
+    tables: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    recipe_name: str,
+    changes: tuple[str, ...],
+    folds: int | None,
+    folders: tuple[Path, ...],
+    annotations: tuple[Path, ...],
+    out: Path,
+) -> None:
+    """Train a model on the current labels."""
+    from whaleview.analysis import training
+    from whaleview.analysis.annotated import annotated_recordings
+    from whaleview.analysis.recipes import load_recipe, parse_changes
+    from whaleview.models.files import check_model_output, save_model
+    from whaleview.models.scorer import Monitor
+
+    check_model_output(out, [source, *tables, *annotations, Path(recipe_name)])
+    recipe = load_recipe(recipe_name).changed(
+        parse_changes(changes) | ({} if folds is None else {"folds": folds})
+    )
+    recipe.check_tools()
+    with Run() as run:
+        store = run.read([source], tables, pairs)
+        recordings = annotated_recordings(run.read(folders, annotations, pairs)) if folders else []
+        model = training.train(store, recipe, recordings, Monitor(run.progress), run.report)
+        save_model(model, out)
+        run.say("\n".join([f"Saved {out}. Validation:", *figure_lines(model.card.validation)]))
+
+
+@click.command()
+@click.argument("name")
+@common.changes
+def recipe(name: str, changes: tuple[str, ...]) -> None:
+    """Print a recipe with every setting, to save and edit."""
+    from whaleview.analysis.recipes import load_recipe, parse_changes
+
+    click.echo(load_recipe(name).changed(parse_changes(changes)).toml(), nl=False)
+
+
+@click.command()
+@common.source
+@common.labels
+@common.model
+@common.out("The new model file. It must not exist.")
+def adapt(
+    source: Path,
+    tables: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    model_name: str | None,
+    out: Path,
+) -> None:
+    """Teach a model a store's verdicts, and save it as a new one."""
+    from whaleview.analysis import adapting
+    from whaleview.base.errors import require
+    from whaleview.models.files import save_model
+
+    require(not out.exists(), f"{out} already exists. An adapted model never replaces a file.")
+    with Run(out) as run:
+        (model,) = load_models(model_name)
+        result = adapting.adapt(run.read([source], tables, pairs), model, run.report, run.progress)
+        save_model(result.model, out)
+        run.say(result.text())
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="MODEL...")
+def describe(names: tuple[str, ...]) -> None:
+    """Show what models are, their validation figures, and the distances between their HMMs."""
+    from whaleview.analysis.densities import distances
+
+    models = load_models(*names)
+    for model in models:
+        card, others = model.card, [other for other in models if other is not model]
+        apart = {f"distance to {name}": value for name, value in distances(model, others).items()}
+        facts = {
+            "clips and recordings trained on": len(model.memory.hashes),
+            **card.validation,
+            **apart,
+        }
+        click.echo(
+            "\n".join(
+                filter(
+                    None, [f"{card.name}: {card.description}", card.credit, *figure_lines(facts)]
+                )
+            )
+        )
+
+
+@click.command("import-hmm")
+@click.argument("positive", type=common.PATH)
+@click.argument("negative", type=common.PATH)
+@click.option(
+    "--recipe",
+    "recipe_name",
+    default="thesis-hmm",
+    show_default=True,
+    help="The recipe whose front end gave the features.",
+)
+@common.changes
+@common.out("The model file to write.")
+def import_hmm(
+    positive: Path, negative: Path, recipe_name: str, changes: tuple[str, ...], out: Path
+) -> None:
+    """Make a model from two GMM-HMMs trained elsewhere.
+
+    Each is an .npz file with the arrays start, transitions, weights, means and covariances.
+    """
+    from whaleview.analysis.densities import model_from_files
+    from whaleview.analysis.recipes import load_recipe, parse_changes
+    from whaleview.models.files import check_model_output, save_model
+
+    check_model_output(out, [positive, negative])
+    recipe = load_recipe(recipe_name).changed(parse_changes(changes) | {"name": out.stem})
+    save_model(model_from_files(positive, negative, recipe), out)

@@ -1,0 +1,167 @@
+"""Commands for studying models and data."""
+
+from pathlib import Path
+
+import click
+
+from whaleview.base.errors import require
+from whaleview.cli import common
+from whaleview.cli.common import Run, load_models
+
+
+@click.command()
+@common.source
+@common.labels
+@click.option(
+    "--recipe", "recipe_name", required=True, metavar="NAME", help="A recipe of the kind 'pair'."
+)
+@common.changes
+@click.option(
+    "--states",
+    type=int,
+    multiple=True,
+    help="A size to try. [default: those of the thesis's table 6.1]",
+)
+@click.option("--components", type=int, multiple=True, help="Likewise.")
+@click.option("--figure", type=common.PATH, help="Save the heat map, as PNG, SVG or PDF.")
+@common.out("Save the best pair as a model file.", required=False)
+def select(
+    source: Path,
+    tables: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    recipe_name: str,
+    changes: tuple[str, ...],
+    states: tuple[int, ...],
+    components: tuple[int, ...],
+    figure: Path | None,
+    out: Path | None,
+) -> None:
+    """Train a grid of sizes and try every pair. After an interruption, run it again to carry on."""
+    from whaleview.analysis import selection
+    from whaleview.analysis.charts.paper import save_charts
+    from whaleview.analysis.recipes import load_recipe, parse_changes
+    from whaleview.models.files import check_model_output, save_model
+
+    if out:
+        check_model_output(out, [source, *tables, Path(recipe_name)])
+    recipe = load_recipe(recipe_name).changed(parse_changes(changes))
+    with Run(figure) as run:
+        store = run.read([source], tables, pairs)
+        result = selection.select(store, recipe, states, components, run.report, run.progress)
+        run.say(result.text())
+        if out:
+            save_model(result.model, out)
+        if figure:
+            save_charts([result.chart()], figure)
+
+
+@click.command()
+@common.source
+@common.labels
+@common.changes
+@common.out("The folder to write to.")
+def reproduce(
+    source: Path,
+    tables: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    changes: tuple[str, ...],
+    out: Path,
+) -> None:
+    """Redo the thesis's tables 6.6 to 6.9 and figures 6.4 to 6.10."""
+    from whaleview.analysis import reproducing
+    from whaleview.analysis.recipes import parse_changes
+
+    with Run() as run:
+        store = run.read([source], tables, pairs)
+        results = reproducing.reproduce(
+            store, out, parse_changes(changes), run.report, run.progress
+        )
+        run.say("\n\n".join(result.text() for result in results))
+
+
+@click.command()
+@click.argument("view", type=click.Choice(["evaluation", "averages", "states", "paths", "clip"]))
+@common.source
+@common.labels
+@common.models
+@common.threshold
+@click.option("--clip", "name", help="For the view 'clip': its name. [default: the first]")
+@common.out("The figure to write: PNG, SVG or PDF.")
+def plot(
+    view: str,
+    source: Path,
+    tables: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    model_names: tuple[str, ...],
+    threshold: float | None,
+    name: str | None,
+    out: Path,
+) -> None:
+    """Draw one of the window's views for a paper."""
+    import numpy as np
+
+    from whaleview.analysis.charts.clip import clip_charts
+    from whaleview.analysis.charts.evaluation import Judged, evaluation_charts
+    from whaleview.analysis.charts.paper import save_charts
+    from whaleview.analysis.densities import model_charts
+    from whaleview.analysis.listening import read_row
+    from whaleview.analysis.scorebook import scored
+    from whaleview.analysis.states import trace_paths
+    from whaleview.analysis.survey import survey
+
+    with Run(out, source, *tables) as run:
+        models, store = load_models(*model_names), run.read([source], tables, pairs)
+        require(len(store), "There are no clips to draw.")
+        if view == "evaluation":
+            judged = [Judged.of(book) for book in scored(store, models, run.report, run.progress)]
+            charts = evaluation_charts(
+                judged, models[0].card.threshold if threshold is None else threshold
+            )
+        elif view == "averages":
+            charts = survey(store, models[0], run.report, run.progress).charts()
+        elif view == "clip":
+            row = store.row(name) if name else 0
+            charts = clip_charts(store.names[row], read_row(store, row), models)
+        else:
+            rows = np.argsort(store.clips.label, kind="stable")
+            paths = trace_paths(store, rows, models[0], run.report, run.progress)
+            charts = (
+                [paths.raster()] if view == "paths" else [*paths.charts(), *model_charts(models[0])]
+            )
+        save_charts(charts, out)
+
+
+@click.command()
+@common.paths
+@common.model
+@common.out("The file to write: .h5 for HDF5, or else CSV.")
+def frames(paths: tuple[Path, ...], model_name: str | None, out: Path) -> None:
+    """Write each frame's state, posteriors, evidence and features."""
+    import numpy as np
+
+    from whaleview.analysis.exports.frames import export_frames
+
+    with Run(out, *paths, model_name) as run:
+        (model,), store = load_models(model_name), run.read(paths)
+        run.report.absorb(export_frames(store, np.arange(len(store)), model, out, run.progress))
+
+
+@click.command()
+@common.source
+@common.labels
+@common.model
+@common.out("The CSV to write.")
+def oddities(
+    source: Path,
+    tables: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    model_name: str | None,
+    out: Path,
+) -> None:
+    """List exact duplicates, and clips unlike the rest."""
+    from whaleview.analysis.survey import oddities_table, survey
+    from whaleview.tables.cells import write_cells
+
+    with Run(out, source, *tables) as run:
+        (model,), store = load_models(model_name), run.read([source], tables, pairs)
+        write_cells(out, oddities_table(store, survey(store, model, run.report, run.progress)))

@@ -1,0 +1,134 @@
+"""Commands that fill, combine and empty stores."""
+
+from pathlib import Path
+
+import click
+
+from whaleview.base.errors import require
+from whaleview.cli import common
+from whaleview.cli.common import Run
+
+
+@click.command("import")
+@common.paths
+@common.labels
+@common.channel
+@click.option(
+    "--store", "store_path", type=common.PATH, required=True, help="The store to create or extend."
+)
+def import_(
+    paths: tuple[Path, ...],
+    tables: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    channel: int,
+    store_path: Path,
+) -> None:
+    """Create or extend a store. Labels never override verdicts, so repeating it is harmless."""
+    from whaleview.analysis.report import counted
+    from whaleview.analysis.sources import add_sources, extending
+    from whaleview.tables.vocabulary import parse_mapping
+
+    with Run() as run, extending(store_path, run.report) as store:
+        before = len(store)
+        mapping = parse_mapping(pairs)
+        run.report.absorb(
+            add_sources(store, paths, tables, mapping, channel - 1, True, run.progress)
+        )
+        require(len(store) or len(store.recordings), "No audio could be imported.")
+        recordings = f" and {counted(len(store.recordings), 'recording')}" * bool(
+            len(store.recordings)
+        )
+        run.report.notes.append(
+            f"{store_path}: {counted(len(store), 'clip')} ({len(store) - before:,} new){recordings}."
+        )
+
+
+@click.command()
+@common.store_argument
+@click.option(
+    "--format",
+    "kind",
+    default="csv",
+    show_default=True,
+    help="csv, kaggle, changes, history, wav, html, raven, audacity or ketos.",
+)
+@click.option(
+    "--label",
+    "labels",
+    type=click.IntRange(-1, 2),
+    multiple=True,
+    help="Only the clips that now have this label.",
+)
+@common.out("The file to write. For wav, and for audacity with several recordings, a folder.")
+def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> None:
+    """Write a store's labels, history or clips."""
+    import numpy as np
+
+    from whaleview.analysis import exports
+    from whaleview.store.store import Store
+
+    with Run() as run, Store.open(store_path, read_only=True) as store:
+        rows = np.flatnonzero(np.isin(store.clips.label, labels)) if labels else None
+        run.report.notes += store.take_notes()
+        run.report.absorb(exports.export(store, kind.lower(), out, rows, run.progress))
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, type=common.PATH, metavar="STORE...")
+@click.option(
+    "--store",
+    "--out",
+    "store_path",
+    type=common.PATH,
+    required=True,
+    help="The store to create or extend.",
+)
+def merge(sources: tuple[Path, ...], store_path: Path) -> None:
+    """Combine reviewers' stores, keeping every event. Disagreements become conflicts to settle."""
+    from whaleview.analysis.report import counted
+    from whaleview.analysis.sources import extending, merge_stores
+
+    with Run() as run:
+        with extending(store_path, run.report) as store:
+            run.report.absorb(merge_stores(store, sources, run.progress))
+        run.say(
+            f"{store_path}: {counted(len(store), 'clip')}, {counted(len(store.events), 'event')}."
+        )
+
+
+@click.command()
+@common.store_argument
+def agreement(store_path: Path) -> None:
+    """Show Cohen's kappa, and the table behind it, for each two reviewers."""
+    from whaleview.analysis.agreement import agreement_text
+    from whaleview.store.store import Store
+
+    click.echo(agreement_text(Store.open(store_path, read_only=True)))
+
+
+@click.command()
+@common.store_argument
+@click.argument("folder", type=common.PATH)
+def relocate(store_path: Path, folder: Path) -> None:
+    """Find a store's missing audio in FOLDER."""
+    from whaleview.analysis import relocating
+    from whaleview.analysis.report import counted
+    from whaleview.store.store import Store
+
+    with Run() as run, Store.open(store_path) as store:
+        run.say(
+            f"Found {counted(relocating.relocate(store, folder, run.report, run.progress), 'file')}."
+        )
+
+
+@click.command()
+@common.store_argument
+def restore(store_path: Path) -> None:
+    """Replace a damaged or deleted store by its last good copy."""
+    from whaleview.store import store
+
+    kept = store.restore(store_path)
+    store.Store.open(store_path).close()
+    click.echo(
+        f"Restored {store_path}." + (f" The damaged file is kept as {kept}." if kept else "")
+    )

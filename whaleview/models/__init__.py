@@ -1,0 +1,1 @@
+"""Classifiers, the engine beneath them, and their files."""

@@ -1,0 +1,70 @@
+"""Gradient descent for the network. The HMM engine supplies the gradient at the emissions."""
+
+import numpy as np
+import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from whaleview.dsp.equalised import EqualisedFrontEnd
+from whaleview.models.scorer import Lesson, Monitor
+from whaleview.models.upcall.examples import CLIPS, Batch, Examples
+from whaleview.models.upcall.network import Network
+from whaleview.models.upcall.objective import gradient
+from whaleview.models.upcall.training import UpcallOptions
+
+STRIP_CLIPS = 4
+
+
+def descend(
+    front_end: EqualisedFrontEnd,
+    options: UpcallOptions,
+    lesson: Lesson,
+    seed: int,
+    monitor: Monitor,
+) -> Network:
+    """Train, and return the running average of the weights, which generalises better."""
+    torch.manual_seed(seed)
+    network = Network(len(front_end.frame_samples) + 1, front_end.filters, options.width)
+    examples = Examples(front_end, lesson, np.random.default_rng(seed))
+    steps = max(20, round(options.epochs * len(lesson.clips) / CLIPS))
+    prior_logit = float(np.log(lesson.labels.mean() / (1 - lesson.labels.mean())))
+    losses = []
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.08, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps + 1, pct_start=0.15)
+    memory = get_ema_multi_avg_fn(max(0.0, 1 - 80 / steps))  # type: ignore[no-untyped-call]
+    average = AveragedModel(network, multi_avg_fn=memory, use_buffers=True)
+    for step in range(steps):
+        batch = examples.draw()
+        scores = _scores(network, batch, joined=step % 4 == 0)
+        slope, errors, loss = gradient(
+            scores.detach().numpy(),
+            batch.labels,
+            batch.weights,
+            prior_logit,
+            batch.bounds_s / front_end.step_s,
+        )
+        examples.learn(errors)
+        optimiser.zero_grad()
+        scores.backward(torch.from_numpy(slope))  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        optimiser.step()
+        schedule.step()
+        if step % 4 == 0:
+            average.update_parameters(network)
+        losses.append(loss)
+        monitor.progress("Training the network", step / steps)
+        if len(losses) % 20 == 0:
+            monitor.curve("network", step, -float(np.mean(losses[-20:])))
+    network.load_state_dict(average.module.state_dict())
+    return network.eval()
+
+
+def _scores(network: Network, batch: Batch, joined: bool) -> torch.Tensor:
+    """Joining clips end to end teaches the network to work without a clip's edges in view."""
+    count, images, frames, bands = batch.images.shape
+    size = int(np.gcd(count, STRIP_CLIPS)) if joined and frames % 2 == 0 else 1
+    order = torch.randperm(count)
+    strips = torch.from_numpy(batch.images)[order].permute(0, 2, 3, 1).contiguous()
+    strips = strips.reshape(count // size, size * frames, bands, images).permute(0, 3, 1, 2)
+    scores: torch.Tensor = network(strips).reshape(count, frames // 2, -1)
+    return scores[order.argsort()]

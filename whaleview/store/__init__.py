@@ -1,0 +1,1 @@
+"""The crash-safe store of clips and verdicts. docs/store.md describes the file."""

@@ -1,0 +1,75 @@
+"""What reviewers have said about clips, as plain values."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from whaleview.base.arrays import Floats, Ints
+from whaleview.base.labels import label_name
+from whaleview.store import standing
+from whaleview.store.columns import decode
+from whaleview.store.store import Store
+
+Rows = Sequence[int] | Ints | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    time: datetime
+    reviewer: str
+    what: str
+    in_force: bool  # False once undone, or if the clip's sound has changed
+
+
+def texts(store: Store, kind: bytes, rows: Rows = None, column: str = "text") -> dict[int, str]:
+    """For each clip that has any, one column of its standing events of a kind."""
+    events = store.standing(kind, rows)
+    found: defaultdict[int, dict[str, None]] = defaultdict(dict)
+    values = getattr(store.events, column)[events].tolist()
+    for row, value in zip(store.events.clip[events].tolist(), values, strict=True):
+        found[row][decode(value)] = None
+    return {row: " | ".join(filter(None, values)) for row, values in found.items()}
+
+
+def remarks(store: Store, kind: bytes, rows: Rows = None) -> dict[int, str]:
+    """Reasons or notes: reviewers' own, or else what a column of that name brought in."""
+    described = np.flatnonzero(store.clips.details) if rows is None else np.asarray(rows)
+    imported = {row: store.clips.details_of(row).get(decode(kind)) for row in described.tolist()}
+    return {row: text for row, text in imported.items() if text} | texts(store, kind, rows)
+
+
+def call_bounds(store: Store, rows: Rows = None) -> Floats:
+    """(clips, 2): the bounds that reviewers set, in seconds from the file's start, or NaN."""
+    events = store.standing(standing.BOUNDS, rows)
+    marked = np.stack([store.events.call_start[events], store.events.call_end[events]], axis=1)
+    latest = dict(zip(store.events.clip[events].tolist(), marked, strict=True))
+    wanted = np.arange(len(store)) if rows is None else np.asarray(rows)
+    bounds = np.full((len(wanted), 2), np.nan)
+    for index in np.flatnonzero(np.isin(wanted, list(latest))):
+        bounds[index] = latest[wanted[index]]
+    return bounds
+
+
+def history(store: Store, row: int, class_name: str) -> list[Entry]:
+    """Everything that was done to one clip, oldest first."""
+    events, entries = store.events, {}
+    own = standing.about(events, store.clips, np.array([row]))
+    for index in own.tolist():
+        kind = bytes(events.kind[index])
+        start_s, end_s = events.call_start[index], events.call_end[index]
+        what = {
+            standing.VERDICT: label_name(int(events.label[index]), class_name),
+            standing.BOUNDS: f"call from {start_s:.2f} to {end_s:.2f} s",
+            standing.UNDO: "undo",
+        }.get(kind, f"{decode(kind)}: {decode(events.text[index])}")
+        holds = index in standing.in_force(events, store.clips, own, kind)
+        reviewer = decode(events.reviewer[index])
+        entries[events.action[index]] = Entry(moment(events.time[index]), reviewer, what, holds)
+    return list(entries.values())
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(float(np.clip(np.nan_to_num(seconds), 0, 3e10)), UTC)

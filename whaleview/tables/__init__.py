@@ -1,0 +1,1 @@
+"""Label and annotation tables, as people and other programs save them."""
