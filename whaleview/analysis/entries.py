@@ -1,18 +1,22 @@
 """Clips that should be in a store, and putting them there."""
 
+import json
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from whaleview.analysis.listening import verify
 from whaleview.analysis.report import Report
+from whaleview.audio.reading import Span, printable
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress, silent
 from whaleview.store.columns import Clips, Recordings, encode
 from whaleview.store.merging import add_recordings
 from whaleview.store.naming import add_clips
+from whaleview.store.paths import stored_path
 from whaleview.store.store import Store
 
 LABEL_TEXT, LOW_HZ, HIGH_HZ = "label_text", "low_hz", "high_hz"
@@ -81,6 +85,17 @@ def apply_entries(
                 contents.clips.original_disputed[entry.row] = 0
         add_clips(contents.clips, added)
         add_recordings(contents.recordings, recordings)
+
+
+def add_span(store: Store, span: Span, details: Mapping[str, str]) -> int:
+    """Add one clip from a recording, and return its row."""
+    name = span_name(printable(os.path.basename(span.path)), span.start_s, span.channel)
+    entry = Entry(
+        name, stored_path(span.path, store.folder), span.channel, (span.start_s, span.end_s)
+    )
+    entry.details = json.dumps(details).encode()
+    apply_entries(store, [entry], Recordings(), Report(), read_audio=False)
+    return len(store) - 1
 
 
 def span_name(file_name: str, start_s: float, channel: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 SHOWN = 5
 
@@ -25,3 +26,18 @@ def some_of(names: Sequence[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure_lines(figures: dict[str, Any]) -> list[str]:
+    def shown(value: Any) -> str:
+        if isinstance(value, tuple | list):
+            return " to ".join(map(shown, value))
+        return f"{value:.4f}" if isinstance(value, float) else str(value)
+
+    lines = []
+    for name, value in figures.items():
+        if isinstance(value, dict):
+            lines += [f"  {name}", *(f"  {line}" for line in figure_lines(value))]
+        elif value is not None:
+            lines.append(f"  {name.replace('_', ' '):40}{shown(value)}")
+    return lines

@@ -120,7 +120,7 @@ def scan(
             progress("Scanning", done / len(work))
         report.skipped += failed.values()
         # The neighbours of a file that failed are scanned again without it.
-        again = {}
+        again: dict[str, FileFacts] = {}
         for index, tape in enumerate(tapes):
             if failed.keys() & tape.paths:
                 again |= {path: files[path] for path in tape.paths if path not in failed}

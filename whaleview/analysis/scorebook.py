@@ -1,5 +1,6 @@
 """Each model's scores for a store's clips, cached on disk by model and sound."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -34,18 +35,20 @@ class ScoreBook:
         self._hashes, self._scores = np.zeros(0, np.uint64), np.zeros(0, np.float32)
         self._out_of_fold, self._seen = np.zeros(0, np.float32), np.zeros(0, bool)
         self._embeddings = np.zeros((0, size), np.int8)
-        self.grow()
+        self._growing = threading.Lock()
 
-    def grow(self) -> None:
+    def _grow(self) -> None:
         """Make room for clips that the store has gained."""
-        for name in ("_hashes", "_scores", "_out_of_fold", "_seen", "_embeddings"):
-            old = getattr(self, name)
-            if len(old) != len(self.store):
-                new = np.zeros((len(self.store), *old.shape[1:]), old.dtype)
-                new[: len(old)] = old
-                setattr(self, name, new)
+        count = len(self.store)
+        with self._growing:
+            for name in ("_hashes", "_scores", "_out_of_fold", "_seen", "_embeddings"):
+                if len(old := getattr(self, name)) < count:
+                    new = np.zeros((count, *old.shape[1:]), old.dtype)
+                    new[: len(old)] = old
+                    setattr(self, name, new)
 
     def known(self, rows: Array | slice = slice(None)) -> Mask:
+        self._grow()
         hashes = self._hashes[rows]
         return np.asarray((hashes != 0) & (hashes == self.store.clips.hash[rows]))
 
@@ -58,32 +61,38 @@ class ScoreBook:
 
     def seen(self, rows: Array | slice = slice(None)) -> Mask:
         """Whether the model was trained on each clip."""
-        return self._seen[rows] & self.known(rows)
+        return self.known(rows) & self._seen[rows]
 
-    def held_out_scores(self) -> Floats:
+    def held_out_scores(self, rows: Array | slice = slice(None)) -> Floats:
         """Scores that no training flatters: out-of-fold for seen clips, and NaN if they have none."""
-        return np.where(self.seen(), self._out_of_fold, self.scores())
+        return np.where(self.seen(rows), self._out_of_fold[rows], self.scores(rows))
 
     def nearest(self, row: int, count: int) -> Ints:
         """The clips most like this one in the model's own representation, starting with itself."""
+        known = self.known()
         query = self._embeddings[row].astype(np.float32)
         cosines = np.empty(len(self._embeddings), np.float32)
         for part in blocks(len(cosines), CHUNK_ROWS):
             others = self._embeddings[part].astype(np.float32)
             cosines[part] = others @ query / np.sqrt(np.einsum("ij,ij->i", others, others) + 1e-6)
-        known = self.known()
         cosines[~known], cosines[row] = -np.inf, np.inf
         count = min(count, max(1, int(known.sum())))
         best = np.argpartition(-cosines, count - 1)[:count]
         return best[np.argsort(-cosines[best])]
 
     def forget(self, rows: Sequence[int] | Ints) -> None:
+        self._grow()
         self._hashes[np.asarray(rows, int)] = 0
 
     def enter(self, rows: Ints, records: Array) -> None:
         self._scores[rows], self._embeddings[rows] = records["score"], records["embedding"]
         self._seen[rows], self._out_of_fold[rows] = self.model.memory.recall(records["hash"])
         self._hashes[rows] = records["hash"]
+
+    def enter_sound(self, row: int, sound_hash: int, heard: Heard) -> None:
+        """A clip that was scored because it is on screen."""
+        if not self.known(np.array([row]))[0]:
+            self.enter(np.array([row]), self.records(np.array([sound_hash], np.uint64), heard))
 
     def records(self, hashes: Ints, heard: Heard) -> Array:
         records = np.empty(len(hashes), self._record)
@@ -100,7 +109,7 @@ def fill_books(
     books: Sequence[ScoreBook], report: Report, progress: Progress = silent, first: int = 0
 ) -> dict[int, str]:
     """Score what is not cached, starting from row `first`. Returns why rows could not be read."""
-    store, failures = books[0].store, {}
+    store, failures = books[0].store, dict[int, str]()
     rows = np.roll(np.arange(len(store)), -first)
     stale, caches = unverified(store, rows, progress), [book.open_cache() for book in books]
     for book, cache in zip(books, caches, strict=True):
@@ -119,7 +128,7 @@ def fill_books(
             for book, cache in zip(books, caches, strict=True):
                 found, records = cache.get(batch.seen["hash"])
                 book.enter(batch.seen["row"][found], records)
-                if fresh := [batch.sounds[index] for index in np.flatnonzero(~found)]:
+                if fresh := [batch.sounds[index] for index in np.flatnonzero(~found).tolist()]:
                     records = book.records(
                         batch.seen["hash"][~found], hear_sounds(book.model, fresh)
                     )

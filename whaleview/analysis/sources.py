@@ -58,7 +58,7 @@ def read_source(
     for path in given:
         require(path.exists() or len(given) > 1, f"There is no file or folder at {path}.")
     store = Store.in_memory()
-    if first := next(filter(is_store, given), None):
+    for first in [path for path in given if is_store(path)][:1]:
         opened = Store.open(first, read_only=True)
         store, report.notes = opened.detached(), report.notes + opened.take_notes()
         given.remove(first)
@@ -70,7 +70,7 @@ def read_source(
 
 def read_as_clips(paths: Sequence[Path], report: Report, channel: int = 0) -> Store:
     """Like `read_source`, but each audio file is one clip however long it is."""
-    store = read_source(list(filter(is_store, paths)), report=report)
+    store = read_source([path for path in paths if is_store(path)], report=report)
     files = Inventory.of([path for path in paths if not is_store(path)], store.folder, report)
     with store.changing() as contents:
         names, stored = encode(files.names), encode(files.paths)

@@ -36,7 +36,7 @@ def groups_of(clips: Clips) -> Ints:
         return groups
     place = np.empty(len(clips), int)
     place[np.lexsort((clips.start, clips.path))] = np.arange(len(clips))
-    return place // np.clip(len(clips) // (2 * FEWEST_GROUPS), 1, BLOCK_CLIPS)
+    return place // max(1, min(len(clips) // (2 * FEWEST_GROUPS), BLOCK_CLIPS))
 
 
 def deal(labels: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:

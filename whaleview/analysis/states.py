@@ -1,6 +1,6 @@
 """What a model's states stand for, from its paths through many clips."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,7 @@ SPECTRUM_CLIPS = 400
 class Paths:
     """The positive model's path through each of many clips."""
 
+    store_id: str
     model: Classifier
     rows: Ints
     labels: Ints
@@ -41,11 +42,11 @@ class Paths:
     def state_count(self) -> int:
         return len(self.examples[0].lanes[0].posteriors)
 
-    def uses(self, state: int) -> tuple[Ints, list[Ints]]:
+    def uses(self, state: int) -> tuple[Ints, Iterator[Ints]]:
         """The rows whose path visits a state, those that stay longest first, and the frames."""
         visits = self.states == state
         order = np.argsort(-visits.sum(axis=1), kind="stable")[: visits.any(axis=1).sum()]
-        return self.rows[order], [np.flatnonzero(visits[index]) for index in order]
+        return self.rows[order], (np.flatnonzero(visits[index]) for index in order)
 
     def raster(self) -> Chart:
         frames, lane = self.examples[0], self.examples[0].lanes[0]
@@ -115,4 +116,4 @@ def trace_paths(
         examples += [model.scorer.frames(clip) for clip in clips[::every]]
     require(read, "There is no clip to trace.")
     rows = np.concatenate(read)
-    return Paths(model, rows, store.clips.label[rows], np.concatenate(states), examples)
+    return Paths(store.id, model, rows, store.clips.label[rows], np.concatenate(states), examples)

@@ -54,7 +54,8 @@ class Survey:
 
 def survey(store: Store, model: Classifier, report: Report, progress: Progress = silent) -> Survey:
     sums: dict[int, Floats] = {}
-    rows, traits, outliers = [], [], {}
+    outliers: dict[int, str] = {}
+    rows, traits = [], []
     taper = np.hanning(FRAME_SAMPLES).astype(np.float32)
     for some, clips in model_windows(store, np.arange(len(store)), model, report, progress):
         clips = clips - clips.mean(axis=1, keepdims=True)

@@ -119,7 +119,7 @@ def read_chunks(path: str, file: soundfile.SoundFile, first: int, count: int) ->
     """(frames, channels) pieces, until `count` frames are read or the file gives out."""
     size = CHUNK_SAMPLES // file.channels
     try:
-        if first:
+        if first != file.tell():
             file.seek(first)
     except soundfile.LibsndfileError:
         return

@@ -36,7 +36,9 @@ def is_duty_cycled(file: BinaryIO) -> bool:
     expected = None
     for *clock, ms, _, length in struct.iter_unpack("<6BHII16x", table[: len(table) // 32 * 32]):
         try:
-            begins = datetime(2000 + clock[0], *clock[1:], tzinfo=UTC).timestamp() + ms / 1000
+            begins = (
+                datetime(2000 + clock[0], *clock[1:]).replace(tzinfo=UTC).timestamp() + ms / 1000
+            )
         except ValueError:
             return True
         if expected is not None and abs(begins - expected) > 0.1:

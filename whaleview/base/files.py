@@ -1,14 +1,19 @@
 """Writing files whole or not at all, and finding whaleview's own."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
 import platformdirs
 
 from whaleview.base.errors import WhaleviewError, require
+
+MAX_FILE_NAME_BYTES = 200
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 @contextmanager
@@ -66,6 +71,19 @@ def check_output(out: Path, inputs: Iterable[Path] = (), replaceable: bool = Fal
         or not (signature.startswith(precious) or out.suffix.lower() in (".mp3", ".journal")),
         f"{out} is a store, a model or audio, and will not be replaced. Choose another name.",
     )
+
+
+def safe_name(text: str) -> str:
+    """A file name that stays inside its folder, on any system, whatever the text holds."""
+    cleaned = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", text).encode(errors="replace")
+    name = cleaned[-MAX_FILE_NAME_BYTES:].decode(errors="ignore").strip(". ")
+    return f"_{name}" if not name or _WINDOWS_DEVICE.match(name) else name
+
+
+def unused(path: Path) -> Path:
+    """The path or, if that is taken, one with a number added."""
+    others = (path.with_name(f"{path.stem} ({copy}){path.suffix}") for copy in count(2))
+    return next(one for one in chain([path], others) if not os.path.lexists(one))
 
 
 def bundled(name: str) -> Path:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from whaleview.analysis.report import figure_lines
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
-from whaleview.cli.scores import figure_lines
 
 
 @click.command()

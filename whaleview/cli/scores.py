@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from whaleview.analysis.report import figure_lines
 from whaleview.base.errors import require
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
@@ -132,21 +133,6 @@ def audit(
             book, book.model.card.threshold if threshold is None else threshold, precision
         )
         run.say("\n".join(found.sentences(precision)))
-
-
-def figure_lines(figures: dict[str, Any]) -> list[str]:
-    def shown(value: Any) -> str:
-        if isinstance(value, tuple | list):
-            return " to ".join(map(shown, value))
-        return f"{value:.4f}" if isinstance(value, float) else str(value)
-
-    lines = []
-    for name, value in figures.items():
-        if isinstance(value, dict):
-            lines += [f"  {name}", *(f"  {line}" for line in figure_lines(value))]
-        elif value is not None:
-            lines.append(f"  {name.replace('_', ' '):40}{shown(value)}")
-    return lines
 
 
 def _text(result: dict[str, Any]) -> str:

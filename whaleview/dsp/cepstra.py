@@ -82,7 +82,9 @@ class CepstralFrontEnd:
     def features(self, clips: Floats) -> Floats:
         """(clips, samples) -> (clips, frames, dimensions)."""
         energies = self.log_energies(clips)
-        layers = [(energies.reshape(-1, self.filters) @ self._mix).reshape(*energies.shape[:2], -1)]
+        layers: list[Floats] = [
+            (energies.reshape(-1, self.filters) @ self._mix).reshape(*energies.shape[:2], -1)
+        ]
         for _ in range(self.deltas):
             layers.append(_slope(layers[-1]))
         return np.concatenate(layers, axis=-1) if self.deltas else layers[0]
@@ -106,7 +108,7 @@ class CepstralFrontEnd:
 
     def spectra_db(self, features: Floats) -> Floats:
         """(..., dimensions) -> (..., filters): the smoothed spectrum that features stand for."""
-        return features[..., : self._mix.shape[1]] @ self._mix.T * DB_PER_NEPER
+        return np.asarray(features[..., : self._mix.shape[1]] @ self._mix.T * DB_PER_NEPER)
 
     @cached_property
     def _window(self) -> Floats:

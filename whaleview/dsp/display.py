@@ -27,10 +27,10 @@ class Spectrogram:
 
     def levels(self, contrast: float = 0.5) -> tuple[float, float]:
         """The decibels at the two ends of the colour map, for a contrast from 0 to 1."""
-        # The lowest rows hold recorders' own thumps, which must not set the scale.
-        loudest = np.clip(
-            self.decibels[len(self.decibels) // 12 :].max(initial=0) - 2, NARROWEST_DB, WIDEST_DB
-        )
+        # Recorders' own thumps lie in the lowest rows and at the ends, and must not set the scale.
+        rows, columns = self.decibels.shape
+        inner = self.decibels[rows // 8 :, columns // 20 : columns - columns // 20]
+        loudest = np.clip(inner.max(initial=0) - 2, NARROWEST_DB, WIDEST_DB)
         return 16 * (contrast - 0.5) - 1, float(loudest) + 8 * (0.5 - contrast) + 1
 
 
@@ -41,16 +41,16 @@ def spectrogram(
     equalised: bool = True,
     columns: int = 1200,
     zoom: int = 2,
+    hop: int = 0,
 ) -> Spectrogram:
     """Up to `top_hz`, with `zoom` rows for each frequency that a frame resolves.
 
     Equalising measures each frequency against its own median, which wipes out steady noise.
     """
-    # Four times the top frequency gives an up-call the frame length that suits it best.
-    working_hz = min(rate_hz, max(2000, 4 * top_hz))
+    working_hz = working_rate_hz(rate_hz, top_hz)
     samples = resample(samples - samples.mean(), rate_hz, working_hz)
     samples = np.pad(samples, (0, max(0, FINEST_HOP - len(samples))))
-    hop = int(np.clip(len(samples) // columns, FINEST_HOP, FRAME_SAMPLES // 2))
+    hop = hop or int(np.clip(len(samples) // columns, FINEST_HOP, FRAME_SAMPLES // 2))
     bin_hz = working_hz / FRAME_SAMPLES / zoom
     taper = np.pad(np.hanning(FRAME_SAMPLES), FRAME_SAMPLES * (zoom - 1) // 2).astype(np.float32)
     spectra = centred_magnitudes(samples, taper, hop, int(top_hz / bin_hz) + 2) + np.float32(1e-12)
@@ -69,6 +69,11 @@ def spectrogram(
     if pooled > 1:
         spectra = np.sqrt(np.square(spectra).reshape(-1, pooled, spectra.shape[1]).mean(axis=1))
     return Spectrogram(20 * np.log10(spectra / noise).T, duration_s, bin_hz)
+
+
+def working_rate_hz(rate_hz: float, top_hz: float) -> float:
+    """At 2 kHz a frame lasts 128 ms, which suits an up-call; higher sounds get shorter frames."""
+    return min(rate_hz, max(2000, 4 * top_hz))
 
 
 def usual_top_hz(rate_hz: float) -> float:

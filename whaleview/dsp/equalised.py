@@ -22,8 +22,8 @@ class EqualisedFrontEnd:
     frame_samples: tuple[int, ...] = (256,)
     hop_samples: int = 64
     filters: int = 48
-    low_hz: float = 30.0
-    high_hz: float = 650.0
+    low_hz: float = 35.0
+    high_hz: float = 500.0
 
     def __post_init__(self) -> None:
         require(self.high_hz <= self.rate_hz / 2, "The filters must end below half the rate.")

@@ -35,6 +35,7 @@ class Call:
 class Explanation:
     """All that a view needs to show what a model made of one clip. Times are from the clip's start."""
 
+    heard: Heard  # of this one clip
     score: float
     probability: float
     window_s: tuple[float, float]  # the part of the clip that gave the score
@@ -118,6 +119,7 @@ class Classifier:
             hertz = self.frequencies(samples, self.rate_hz, heard.bounds_s)
             candidate = Call(*heard.bounds_s[0].tolist(), *hertz[0].tolist())
         return Explanation(
+            heard=heard,
             score=float(heard.scores[0]),
             probability=float(self.probability(heard.scores)[0]),
             window_s=(start_s, start_s + self.card.window_s),

@@ -191,7 +191,7 @@ def _stretches(
         raise WhaleviewError("No training clip has call bounds. Mark some, or start without them.")
     along = (frames - call_frames[:, :1]) / (np.diff(call_frames, axis=1) + 1)
     states = np.clip(1 + np.floor(along * (count - 2)), 0, count - 1)
-    return np.nan_to_num(states, nan=-1).astype(int)
+    return np.asarray(np.nan_to_num(states, nan=-1), int)
 
 
 def _cluster_sums(points: Floats, count: int, full: bool, rng: np.random.Generator) -> Floats:

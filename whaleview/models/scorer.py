@@ -140,4 +140,4 @@ def call_bounds(in_call: Array, times_s: Floats, hop_s: float) -> Floats:
     a hop after its last."""
     first, last = in_call.argmax(axis=0), len(in_call) - 1 - in_call[::-1].argmax(axis=0)
     bounds = np.stack([times_s[first] - hop_s / 2, times_s[last] + hop_s / 2], axis=1)
-    return np.where(in_call.any(axis=0)[:, None], bounds, np.nan)
+    return np.where(in_call.any(axis=0, keepdims=True).T, bounds, np.nan)

@@ -29,7 +29,7 @@ def merge_into(target: Store, source: Store) -> Merged:
     events = source.events.take(~np.isin(source.events.action, target.events.action))
     with target.changing() as contents:
         _join(contents.clips, rows[old], theirs.take(old))
-        _adopt_paths(target, rows[old], theirs.take(old))
+        _adopt_paths(target, contents.clips, rows[old], theirs.take(old))
         rows[new] = len(contents.clips) + np.arange(len(new))
         add_clips(contents.clips, theirs.take(new))
         events.clip[:] = rows[events.clip]
@@ -108,12 +108,12 @@ def _join(ours: Clips, rows: Ints, theirs: Clips) -> None:
     ours.details[rows] = np.maximum(ours.details[rows], theirs.details)
 
 
-def _adopt_paths(target: Store, rows: Ints, theirs: Clips) -> None:
+def _adopt_paths(target: Store, ours: Clips, rows: Ints, theirs: Clips) -> None:
     """A store that came by mail points nowhere; the other may know where the audio is."""
     lost = [
         index
-        for index in np.flatnonzero(target.clips.path[rows] != theirs.path).tolist()
-        if not os.path.exists(target.audio_path(target.clips.path[rows[index]]))
+        for index in np.flatnonzero(ours.path[rows] != theirs.path).tolist()
+        if not os.path.exists(target.audio_path(ours.path[rows[index]]))
         and os.path.exists(target.audio_path(theirs.path[index]))
     ]
-    target.clips.put("path", rows[lost], theirs.path[lost])
+    ours.put("path", rows[lost], theirs.path[lost])

@@ -31,7 +31,8 @@ def in_force(events: Events, clips: Clips, among: Ints, kind: bytes) -> Ints:
     heard, present = events.hash[chosen], clips.hash[events.clip[chosen]]
     # A verdict given before the audio was read belongs to the audio that was first found there.
     heard = np.where(heard == 0, clips.first_hash[events.clip[chosen]], heard)
-    return chosen[~np.isin(events.action[chosen], undone) & ((heard == present) | (present == 0))]
+    holds = ~np.isin(events.action[chosen], undone) & ((heard == present) | (present == 0))
+    return np.asarray(chosen[holds])
 
 
 def standing(events: Events, clips: Clips, among: Ints, kind: bytes) -> Ints:

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from whaleview.base.arrays import Array, Ints
+from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
 from whaleview.store import standing
@@ -43,6 +43,7 @@ class Store:
         self.read_only_because = read_only_because
         self._changes = self._changes_written = 0
         self._guard, self._writing = threading.RLock(), threading.RLock()
+        self.reviewed: Mask  # whether each clip has a verdict
         self._derive_all()
 
     @classmethod
@@ -204,16 +205,15 @@ class Store:
         """For adding clips or events in bulk. It all reaches the disk, or none of it happens."""
         with self._writing, self._guard:
             self.require_writable()
-            before, self._contents = self._contents, self._copy()
-            try:
-                yield self._contents
-                self._derive_all()
-                self._changes += 1
-                self.checkpoint()
-            except BaseException:
-                self._contents = before
-                self._derive_all()
-                raise
+            draft = type(self)(None, self._copy(), self.folder)
+            yield draft._contents
+            draft._derive_all()
+            if self._disk:
+                self._disk.write(draft._contents)
+                with suppress(SaveFailed):  # its lines would only be read twice
+                    self._disk.drop_journal()
+            self.reviewed, self._contents = draft.reviewed, draft._contents
+            self._changes_written = self._changes
 
     def checkpoint(self) -> None:
         """Bring the HDF5 file up to date. Verdicts may go on from another thread meanwhile."""

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import charset_normalizer
 
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import replacing
+from whaleview.base.files import check_output, replacing
 from whaleview.base.limits import MAX_TABLE_BYTES, MAX_TABLE_COLUMNS, MAX_TABLE_ROWS
 
 Line: TypeAlias = tuple[int, list[str]]
@@ -47,6 +47,7 @@ def readings(path: Path) -> Iterator[Iterator[Line]]:
 
 
 def write_cells(path: Path, rows: Iterable[Sequence[object]], separator: str = ",") -> None:
+    check_output(path)
     with (
         replacing(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,

@@ -96,8 +96,13 @@ def confusion_chart(one: Judged, threshold: float) -> Chart:
     return Chart(title, "Model", "Label", (), picture, texts, ("call", "no call"), ("0", "1"))
 
 
-def evaluation_charts(models: Sequence[Judged], threshold: float) -> list[Chart]:
+def evaluation_charts(
+    models: Sequence[Judged], threshold: float, detailed: int | None = None
+) -> list[Chart]:
+    """The first `detailed` models, or all, get a histogram and a confusion matrix."""
     own = [
-        chart for one in models for chart in (histogram_chart(one), confusion_chart(one, threshold))
+        chart
+        for one in models[:detailed]
+        for chart in (histogram_chart(one), confusion_chart(one, threshold))
     ]
     return [*curve_charts(models), calibration_chart(models), *own]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from whaleview.analysis.charts.chart import BLUE_TO_RED, DIVERGING, Chart
 from whaleview.base.errors import require
-from whaleview.base.files import write_whole
+from whaleview.base.files import check_output, write_whole
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +19,7 @@ MOST_TICKS = 16
 def save_charts(charts: Sequence[Chart], path: Path, columns: int = 0) -> None:
     kind = path.suffix.lower().lstrip(".")
     require(kind in FORMATS, f"End the figure's name in .{', .'.join(FORMATS)}.")
+    check_output(path)
     write_whole(path, render(charts, kind, columns))
 
 

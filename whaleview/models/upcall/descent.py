@@ -29,7 +29,7 @@ def descend(
     prior_logit = float(np.log(lesson.labels.mean() / (1 - lesson.labels.mean())))
     losses = []
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.08, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.6, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps + 1, pct_start=0.15)
     memory = get_ema_multi_avg_fn(max(0.0, 1 - 80 / steps))  # type: ignore[no-untyped-call]
     average = AveragedModel(network, multi_avg_fn=memory, use_buffers=True)

@@ -11,7 +11,9 @@ from whaleview.models.scorer import Lesson, Recording
 
 CLIPS, SWEEPS, CONFUSERS, BACKGROUNDS, ANNOTATED = 48, 7, 2, 6, 1
 # A sweep that merely looks like a call is weaker evidence than an analyst's label.
-SYNTHETIC_WEIGHT = 0.4
+SYNTHETIC_WEIGHT = 0.25
+# What plain noise looks like in an equalised image.
+NOISE_LEVEL = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,14 +116,14 @@ class Examples:
         # Resampling through the spectrum changes pitch and duration together, without aliasing.
         stretched = np.fft.irfft(np.fft.rfft(sound), length + length // 50 * rng.integers(-4, 5))
         padded = np.pad(stretched, length // 4, mode="reflect")
-        first = (len(padded) - length) // 2 + rng.integers(-length // 9, length // 9)
+        first = (len(padded) - length) // 2 + rng.integers(-length // 7, length // 7)
         sound = padded[first : first + length]
-        if rng.random() < 0.4:
+        if rng.random() < 0.65:
             noise = self._noise()
             own, other = (
                 synthesis.band_power(x, 70, 300, self._front_end.rate_hz) for x in (sound, noise)
             )
-            sound = sound + noise * np.sqrt(own / (other + 1e-20) * 10 ** rng.uniform(-1.4, -0.1))
+            sound = sound + noise * np.sqrt(own / (other + 1e-20) * 10 ** rng.uniform(-1.2, 0.0))
         return sound
 
     def _images(self, sounds: Floats) -> Floats:
@@ -130,4 +132,12 @@ class Examples:
         images = self._front_end.images(power)
         # The background's colour helps at a known site; the network must not come to need it.
         images[:, -1] *= (rng.random(len(images)) > 0.25)[:, None, None]
+        # Hiding a few bands or frames, and varying the contrast, stops it learning clips by heart.
+        for image in images[:, :-1]:
+            frame, band = rng.integers(image.shape[1:])
+            if rng.random() < 0.5:
+                image[:, :, band : band + rng.integers(1, 5)] = NOISE_LEVEL
+            if rng.random() < 0.3:
+                image[:, frame : frame + rng.integers(1, 6)] = NOISE_LEVEL
+            image += (image - NOISE_LEVEL) * rng.uniform(-0.15, 0.15)
         return images

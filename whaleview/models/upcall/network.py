@@ -80,8 +80,8 @@ class Network(nn.Module):
         ends = [
             helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
             for name, shape in (
-                ("images", ["clips", self.images, "frames", self.bands]),
-                (latest, ["clips", HIDDEN, "steps", 1]),
+                ("images", ("clips", self.images, "frames", self.bands)),
+                (latest, ("clips", HIDDEN, "steps", 1)),
             )
         ]
         graph = helper.make_graph(nodes, "upcall", ends[:1], ends[1:], tensors)

@@ -150,7 +150,8 @@ class UpcallScorer:
         gain = float(np.diff(logit(np.array([0.0, 1.0])))[0])
         ridge = np.eye(self.emission.size) * np.diag(self.stiffness).mean() * 0.01
         stiffness = MEMORY_WEIGHT * (self.stiffness + ridge)
-        scorer, change = self, np.zeros(self.emission.size)
+        scorer = self
+        change: Floats = np.zeros(self.emission.size)
         for round_ in range(ADAPTATION_ROUNDS):
             progress("Refitting the emission layer", round_ / ADAPTATION_ROUNDS)
             scores, slopes = scorer._slopes(hidden)

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Trains sample models again: train.sh DATA [NAME...]
+# DATA holds cornell/clips, cornell/labels.csv and recordings/, as docs/models.md describes.
+set -euo pipefail
+data=$1
+shift
+[ $# -gt 0 ] || set -- thesis-gmm thesis-frame-gmms thesis-hmm thesis-left-right psk-svm upcall-hmm
+
+clips="Trained on the clips of the 2013 Marinexplore and Cornell University Whale Detection \
+Challenge, labelled by Cornell's analysts. Data courtesy of and copyrighted by Cornell University \
+and the Cornell Research Foundation, licensed for educational and non-profit use only."
+recordings="Also on Stellwagen Bank recordings of the DCLDE 2013 workshop with its analysts' labels, \
+background from the MeridianOSmOSE benchmark, and humpback song from the acodet project (MIT)."
+
+for name in "$@"; do
+  options=(--set "credit=$clips")
+  if [ "$name" = upcall-hmm ]; then
+    options=(--set "credit=$clips $recordings" --folds 3 --recordings "$data/recordings"
+      --annotations "$data/recordings/upcalls/annotations.csv")
+  fi
+  whaleview train "$data/cornell/clips" --labels "$data/cornell/labels.csv" --recipe "$name" \
+    "${options[@]}" --out "$(dirname "$0")/$name.h5"
+done

@@ -1,0 +1,200 @@
+"""Every action, with its menu and its key. The menus and the list of keys are made from this."""
+
+from dataclasses import dataclass
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    text: str
+    keys: str  # separated by spaces
+    tip: str
+    checked: bool | None = None  # None unless it is a toggle
+    repeats: bool = False
+
+
+@dataclass(frozen=True)
+class Submenu:
+    """Filled by the view that it belongs to."""
+
+    name: str
+    text: str
+
+
+# fmt: off
+MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
+    "&File": (
+        Action("open_folder", "Open folder…", "Ctrl+O", "Open a folder of clips or recordings"),
+        Action("open_files", "Open files or a store…", "Ctrl+Shift+O", "Open audio or a review"),
+        Submenu("recent", "Open recent"),
+        Action("demo", "Open the demo", "", "Try whaleview on synthetic clips"),
+        None,
+        Action("add_table", "Add a table of labels…", "Ctrl+T", "CSV, Excel, Raven or Audacity"),
+        Action("add_folder", "Add a folder…", "", "Add more audio to this store"),
+        Action("merge", "Merge colleagues' stores…", "", "Bring in their verdicts"),
+        Action("relocate", "Find missing audio…", "", "Choose the folder that it moved to"),
+        None,
+        Submenu("export", "Export"),
+        Action("save_figure", "Save the clip as a figure…", "", "PNG, SVG or PDF"),
+        Action("save_elsewhere", "Continue in another store…", "", "Copy the review, and go on"),
+        None,
+        Action("quit", "Quit", "Ctrl+Q", "Every verdict is already saved"),
+    ),
+    "&Review": (
+        Action("yes", "Up-call", "Y", "Save this verdict and move on"),
+        Action("no", "Not an up-call", "N", "Save this verdict and move on"),
+        Action("possible", "Possible", "U", "Save this verdict and move on"),
+        Submenu("reasons", "Reason"),
+        Action("note", "Write a note", "T", "Enter saves it"),
+        Submenu("bounds", "Call bounds"),
+        None,
+        Action("undo", "Undo", "Ctrl+Z", "Take back the last change"),
+        Action("redo", "Redo", "Ctrl+Shift+Z", "Make it again"),
+        None,
+        Action("blind", "Blind mode", "Ctrl+B", "Hide scores, paths and labels", checked=False),
+        Action("cover", "Verdicts cover duplicates", "D", "Judge exact copies too", checked=False),
+        Action("reviewer", "Reviewer's name…", "", "The name saved with each verdict"),
+    ),
+    "&Go": (
+        Action("next", "Next clip", "Down", "Move on without a verdict", repeats=True),
+        Action("previous", "Previous clip", "Up", "Move back", repeats=True),
+        Action("next_page", "Next page", "PgDown", "Move on by a page", repeats=True),
+        Action("previous_page", "Previous page", "PgUp", "Move back by a page", repeats=True),
+        Action("first", "First clip", "Home", "The start of the queue"),
+        Action("last", "Last clip", "End", "The end of the queue"),
+        None,
+        Action("extend_next", "Select the next too", "Shift+Down Shift+Right", "", repeats=True),
+        Action("extend_previous", "Select the previous too", "Shift+Up Shift+Left", "", None, True),
+        Action("select_all", "Select all", "Ctrl+A", "The whole queue or, in the grid, the page"),
+        None,
+        Action("queue", "Choose a queue", "Q", "Which clips to look at"),
+        Action("refresh", "Refresh the queue", "F5", "Drop the clips that no longer belong"),
+        Submenu("sort", "Sort by"),
+        Action("search", "Search", "Ctrl+F /", "Find clips by name"),
+        Action("similar", "More like this", "M", "The clips that the model finds most alike"),
+    ),
+    "&Listen": (
+        Action("play", "Play or stop", "Space", "Play the clip, or the box drawn on it"),
+        Action("loop", "Loop", "L", "Play again and again", checked=False),
+        Action("autoplay", "Play each clip", "A", "Play on arriving at a clip", checked=False),
+        Action("band_pass", "Band-pass", "P", "Play only the call's frequencies", checked=False),
+        Action("faster", "Faster", ".", "Raises the pitch, for small speakers"),
+        Action("slower", "Slower", ",", "Lowers the pitch"),
+        None,
+        Action("pin", "Pin as the reference", "R", "Keep this clip in view; again to unpin"),
+        Action("play_pinned", "Play the reference", "Shift+Space", "Play the pinned clip"),
+    ),
+    "&View": (
+        Action("grid", "Grid", "G", "Many clips at once", checked=False),
+        Submenu("grid_size", "Clips in the grid"),
+        None,
+        Action("zoom_in", "Zoom in", "+ =", "Or turn the wheel", repeats=True),
+        Action("zoom_out", "Zoom out", "-", "Or turn the wheel", repeats=True),
+        Action("left", "Pan left", "Left", "In the grid, the previous clip", repeats=True),
+        Action("right", "Pan right", "Right", "In the grid, the next clip", repeats=True),
+        Action("reset", "Show the whole clip", "0 Esc", "Zoom out, and clear the box"),
+        None,
+        Action("equalise", "Remove steady noise", "E", "Makes faint calls plain", checked=True),
+        Action("more_contrast", "More contrast", "Ctrl+Up", "Darken the noise", repeats=True),
+        Action("less_contrast", "Less contrast", "Ctrl+Down", "Show more noise", repeats=True),
+        Submenu("colours", "Colour map"),
+        Submenu("range", "Frequency range"),
+        None,
+        Action("waveform", "Waveform", "W", "Above the spectrogram", checked=True),
+        Action("filters", "Filter bank", "F", "The model's own filters", checked=True),
+        Action("path", "Path on the spectrogram", "V", "The Viterbi states", checked=True),
+        Action("call", "Call bounds", "B", "Where the call starts and ends", checked=True),
+        Submenu("lanes", "Lanes"),
+    ),
+    "&Model": (
+        Submenu("models", "Use a sample model"),
+        Action("open_model", "Use a model file…", "", "Load a model, and make it the active one"),
+        Action("next_model", "Next loaded model", "Ctrl+M", "Make it the active one"),
+        Action("close_model", "Unload the active model", "", "At least one stays loaded"),
+        Action("save_model", "Save the active model as…", "", "To share it"),
+        None,
+        Action("raise", "Raise the threshold", "Ctrl+Right", "Fewer detections", repeats=True),
+        Action("lower", "Lower the threshold", "Ctrl+Left", "More detections", repeats=True),
+        None,
+        Action("adapt", "Learn from the verdicts", "", "Save and use a new, adapted model"),
+        Action("audit", "Random audit", "", "Estimate the detector's precision", checked=False),
+        Action("agreement", "Reviewers' agreement", "", "Cohen's kappa", checked=False),
+    ),
+    "Re&cordings": (
+        Action("scan", "Scan for calls", "", "Run the active model over this store's recordings"),
+        Action("context", "Context", "C", "The recording around the clip", checked=False),
+        Action("wider", "Wider context", "Ctrl+-", "Up to the whole file"),
+        Action("narrower", "Narrower context", "Ctrl+= Ctrl++", "Down to a few seconds"),
+        Action("earlier", "Earlier context", "Alt+Left", "Move back", repeats=True),
+        Action("later", "Later context", "Alt+Right", "Move on", repeats=True),
+        Action("add_call", "Add a call in the middle", "", "Or drag a box in the context"),
+        Action("presence", "Daily presence", "", "Calls by day and hour", checked=False),
+    ),
+    "Re&search": (
+        Action("evaluation", "Evaluation", "F6", "Curves and the confusion matrix", checked=False),
+        Action("inspector", "Model inspector", "F7", "What each state stands for", checked=False),
+        Action("raster", "All paths", "F8", "The queue's paths as one picture", checked=False),
+        Action("averages", "Averages and outliers", "F9", "Each class's spectrum", checked=False),
+        None,
+        Action("train", "Train and select models…", "F10", "From a recipe, on the current labels"),
+        Action("reproduce", "Reproduce the thesis…", "", "Its tables and figures, into a folder"),
+        Action("import_hmm", "Import HMMs from arrays…", "", "Two .npz files"),
+        Action("frames", "Export paths and features…", "", "For the queue, as CSV or HDF5"),
+    ),
+    "&Help": (
+        Action("keys", "Keys", "? F1", "List every key"),
+        Action("cancel", "Cancel the running job", "Ctrl+.", "Stop long work"),
+        Action("act", "Follow the message's advice", "Ctrl+Return", "Press the message's button"),
+        Action("dismiss", "Dismiss the message", "X", "Close the bar at the top"),
+        Action("about", "About whaleview", "", "Credits and citations"),
+    ),
+}
+SUBMENUS: dict[str, tuple[Action, ...]] = {
+    "bounds": (
+        Action("accept_bounds", "Mark the call", "K", "Keep the box, or else the model's bounds"),
+        Action("start_earlier", "Start earlier", "[", "Or drag the line"),
+        Action("start_later", "Start later", "]", "Or drag the line"),
+        Action("end_earlier", "End earlier", "{", "Or drag the line"),
+        Action("end_later", "End later", "}", "Or drag the line"),
+    ),
+    "lanes": (
+        Action("states", "States", "S", "The path of the active model", checked=True),
+        Action("others", "Other models' states", "O", "One lane for each", checked=True),
+        Action("posteriors", "State posteriors", "Shift+P", "How sure the path is", checked=False),
+        Action("evidence", "Evidence for a call", "Shift+E", "Frame by frame", checked=True),
+        Action("energies", "Filter energies", "Shift+F", "Each filter's output", checked=False),
+        Action("features", "Features (MFCCs)", "Shift+M", "What the model is given", checked=False),
+    ),
+}
+# fmt: on
+
+
+def build_menus(window: QMainWindow) -> tuple[dict[str, QAction], dict[str, QMenu]]:
+    actions, menus = {}, {}
+
+    def fill(menu: QMenu, entries: tuple[Action | Submenu | None, ...]) -> None:
+        menu.setToolTipsVisible(True)
+        for entry in entries:
+            if entry is None:
+                menu.addSeparator()
+            elif isinstance(entry, Submenu):
+                menus[entry.name] = submenu = QMenu(entry.text, menu)
+                menu.addMenu(submenu)
+                fill(submenu, SUBMENUS.get(entry.name, ()))
+            else:
+                actions[entry.name] = action = QAction(entry.text, window)
+                action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
+                action.setToolTip(entry.tip or entry.text)
+                # A key that is held down must not hand out verdicts.
+                action.setAutoRepeat(entry.repeats)
+                action.setCheckable(entry.checked is not None)
+                action.setChecked(bool(entry.checked))
+                menu.addAction(action)
+
+    for title, entries in MENUS.items():
+        window.menuBar().addMenu(menu := QMenu(title, window))
+        fill(menu, entries)
+    return actions, menus

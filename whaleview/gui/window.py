@@ -1,0 +1,126 @@
+"""The main window, which only puts the views together."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
+
+from whaleview.gui import help as help_
+from whaleview.gui.banner import Banner
+from whaleview.gui.clip_list import ClipList
+from whaleview.gui.clip_view import ClipView
+from whaleview.gui.desk import Desk
+from whaleview.gui.details import Details
+from whaleview.gui.empty import Empty
+from whaleview.gui.files import Files
+from whaleview.gui.grid import Grid
+from whaleview.gui.looks import add_look_actions
+from whaleview.gui.modelling import Modelling
+from whaleview.gui.panels import Panels
+from whaleview.gui.recordings import Recordings
+from whaleview.gui.reference import Reference
+from whaleview.gui.reviewing import Reviewing
+from whaleview.gui.sound import Playing
+from whaleview.gui.status import Status
+from whaleview.gui.toolbar import Toolbar
+from whaleview.gui.upkeep import Upkeep
+from whaleview.gui.widgets import column, row
+from whaleview.models.classifier import Classifier
+
+SIZE = 1366, 728
+LIST_PX = 262
+
+
+class Window(QMainWindow):
+    def __init__(self, models: Sequence[Classifier], reviewer: str | None = None) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setWindowTitle("whaleview")
+        self.desk = desk = Desk(self, models, reviewer)
+        self.banner, self.clips, self.clip, self.grid = (
+            Banner(desk),
+            ClipList(desk),
+            ClipView(desk),
+            Grid(desk),
+        )
+        self.empty, reference = Empty(desk), Reference(desk)
+        self.details, self.playing = Details(desk, reference), Playing(desk, self.clip, reference)
+        self.toolbar, self.status, self.files = (
+            Toolbar(desk, self.playing.speed),
+            Status(desk),
+            Files(desk),
+        )
+        self.panels, self.modelling = Panels(desk), Modelling(desk)
+        self._controls = (
+            Upkeep(desk),
+            Reviewing(desk, self.clip, self.grid),
+            Recordings(desk, self.files, self.panels),
+        )
+        add_look_actions(desk)
+        self._lay_out()
+        desk.on("quit", self.close)
+        desk.on("keys", partial(help_.show_keys, self))
+        desk.on("about", partial(help_.show_about, self))
+        desk.on("grid", desk.reshow)
+        desk.opened.connect(self._show_title)
+        for signal in (desk.shown_changed, desk.queue_changed, desk.scores_changed):
+            signal.connect(self._choose_page)
+        desk.reshow()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        self.desk.attempt(self.files.open_paths, paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.playing.stop()
+        self.hide()
+        if problem := self.files.close():
+            print(problem, file=sys.stderr)
+        self.desk.stop_timers()
+        event.accept()
+
+    def _lay_out(self) -> None:
+        self._pages, splitter, centre = (
+            QStackedWidget(),
+            QSplitter(Qt.Orientation.Horizontal),
+            QWidget(),
+        )
+        for page in (self.empty, self.clip, self.grid):
+            self._pages.addWidget(page)
+        splitter.addWidget(self.clips)
+        splitter.addWidget(self._pages)
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([LIST_PX, SIZE[0]])
+        centre.setLayout(layout := column(self.banner, row(splitter, self.details)))
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.setStretch(1, 1)
+        self.setCentralWidget(centre)
+        self.addToolBar(self.toolbar)
+        self.setStatusBar(self.status)
+        room = self.screen().availableGeometry()
+        self.resize(min(SIZE[0], room.width()), min(SIZE[1], room.height()))
+        self.clips.setFocus()
+
+    def _show_title(self) -> None:
+        path = self.desk.session.store.path
+        self.setWindowTitle(f"{path.name} – whaleview" if path else "whaleview")
+
+    def _choose_page(self) -> None:
+        desk = self.desk
+        if desk.is_on("grid") and len(desk.session.cursor.rows):
+            self._pages.setCurrentWidget(self.grid)
+        elif desk.shown:
+            self._pages.setCurrentWidget(self.clip)
+        else:
+            self.empty.explain()
+            self._pages.setCurrentWidget(self.empty)
+        for part in (self.clips, self.details):
+            part.setVisible(bool(len(desk.session.store)))
