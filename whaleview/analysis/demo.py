@@ -12,6 +12,8 @@ from whaleview.tables.cells import write_cells
 
 RATE_HZ, CLIP_S, CLIPS = 2000, 2, 240
 CALL_SHARE, CONFUSER_SHARE, WRONG_SHARE = 0.35, 0.3, 0.06
+# The first clip is a textbook call.
+FIRST_CALL = synthesis.Sweep(0.5, 1.45, 95, 200)
 
 
 def make_demo(folder: Path, count: int = CLIPS) -> tuple[Path, Path]:
@@ -28,9 +30,8 @@ def make_demo(folder: Path, count: int = CLIPS) -> tuple[Path, Path]:
         if draw < CALL_SHARE + CONFUSER_SHARE:
             kind = "up-call" if draw < CALL_SHARE else "another sound"
             invent = synthesis.random_upcall if draw < CALL_SHARE else synthesis.random_confuser
-            sound = synthesis.add_sweep(
-                sound, invent(rng, CLIP_S), rng.uniform(0, 10), RATE_HZ, rng
-            )
+            sweep = invent(rng, CLIP_S) if index else FIRST_CALL
+            sound = synthesis.add_sweep(sound, sweep, rng.uniform(0, 10), RATE_HZ, rng)
         name = f"synthetic{index + 1:03}.wav"
         with replacing(clips / name) as temporary:
             soundfile.write(temporary, sound * (0.3 / np.abs(sound).max()), RATE_HZ, format="WAV")

@@ -22,5 +22,6 @@ def from_settings(kind: type[Value], settings: Mapping[str, Any]) -> Value:
         raise WhaleviewError(f"A setting is wrong: {error}.") from error
 
 
-def to_settings(value: object) -> dict[str, Any]:
-    return dict(msgspec.to_builtins(value))
+def to_settings(value: Any) -> dict[str, Any]:
+    """With the defaults too, so that a file means the same if a default ever changes."""
+    return dataclasses.asdict(value)

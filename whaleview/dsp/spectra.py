@@ -9,7 +9,9 @@ from whaleview.base.arrays import Floats
 def magnitudes(samples: Floats, window: Floats, hop: int, bins: int | None = None) -> Floats:
     """(..., samples) -> (..., frames, bins), with the first frame at sample 0 and no padding."""
     frames = sliding_window_view(samples, len(window), axis=-1)[..., ::hop, :]
-    return np.asarray(np.abs(np.fft.rfft(frames * window)[..., :bins]))
+    # Unless it is asked to scale, numpy transforms float32 in float64, at a third of the speed.
+    spectra = np.fft.rfft(frames * (window * len(window)), norm="forward")
+    return np.asarray(np.abs(spectra[..., :bins]))
 
 
 def centred_magnitudes(

@@ -39,7 +39,7 @@ class Lanes(QWidget):
     ) -> None:
         super().__init__(mouseTracking=True)
         self._desk, self._x_of, self._edges = desk, x_of, edges
-        self._strips: list[Strip] = []
+        self.strips: list[Strip] = []
         named(
             self,
             "Lanes",
@@ -68,7 +68,7 @@ class Lanes(QWidget):
                     strips.append(Strip("posteriors", PICTURE_PX, paint, frames, lane))
         if explained:
             strips += self._measures(explained[0][1].frames)
-        self._strips = strips
+        self.strips = strips
         # With nothing to show it keeps its height, so that the spectrogram does not jump.
         if explained:
             self.setFixedHeight(min(MOST_PX, round(self._wanted_px())))
@@ -128,12 +128,12 @@ class Lanes(QWidget):
         ]
 
     def _wanted_px(self) -> float:
-        return sum(strip.height + GAP_PX for strip in self._strips) + GAP_PX
+        return sum(strip.height + GAP_PX for strip in self.strips) + GAP_PX
 
     def _areas(self) -> list[tuple[Strip, QRectF]]:
         (left, right), top, areas = self._edges(), float(GAP_PX), []
         scale = min(1.0, self.height() / self._wanted_px())
-        for strip in self._strips:
+        for strip in self.strips:
             areas.append((strip, QRectF(left, top, right - left, strip.height * scale)))
             top += (strip.height + GAP_PX) * scale
         return areas

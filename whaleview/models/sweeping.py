@@ -16,10 +16,12 @@ from whaleview.models.card import Card
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.contour import call_frequencies
 from whaleview.models.scorer import Heard
+from whaleview.models.song import song_around
 
 MARGIN_S = 32
 STEPS_PER_WINDOW = 4
-SONG_S = 25.0
+# Puts the song cue on the scale of the scores, so that one prior suits every cue.
+SONG_SCALE = 10
 # Without recordings to calibrate on, calls are taken to be this much rarer (in log odds) than
 # they were among the training clips.
 RARITY = 3.0
@@ -42,7 +44,7 @@ class Convolutional(Protocol):
 class Candidates:
     bounds_s: Floats  # (candidates, 2)
     scores: Floats
-    cues: Floats  # (candidates, cues): the score first
+    cues: Floats  # (candidates, 3): the score as a clip, the score in context, and the song around
     hertz: Floats  # (candidates, 2): where the sweep starts and ends
 
     def take(self, chosen: Array) -> "Candidates":
@@ -72,7 +74,8 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     again = _hear_at(model, samples, centred).scores
     clips = sliding_window_view(samples, window)[centred]
     hertz = call_frequencies(clips, bounds_s - centred[:, None] / model.rate_hz, model.rate_hz)
-    return Candidates(bounds_s, again, np.stack([again, scores], axis=1), hertz)
+    song = SONG_SCALE * song_around(samples, centred + window // 2, model.rate_hz)
+    return Candidates(bounds_s, again, np.stack([again, scores, song], axis=1), hertz)
 
 
 def grain_and_margin(model: Classifier) -> tuple[int, int]:

@@ -66,7 +66,8 @@ def _action(body: bytes, store_id: str, clip_count: int) -> Events | None:
         RecursionError,
     ):
         return None
-    return events if events.are_valid(clip_count) else None
+    is_text = all(isinstance(text, bytes) for text in events.text)
+    return events if is_text and events.are_valid(clip_count) else None
 
 
 def _packed(column: Array) -> Any:

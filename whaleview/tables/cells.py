@@ -19,6 +19,7 @@ from whaleview.base.limits import MAX_TABLE_BYTES, MAX_TABLE_COLUMNS, MAX_TABLE_
 Line: TypeAlias = tuple[int, list[str]]
 """A line's number in its file, and its cells."""
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;,| "
 # A spreadsheet would run text that starts like this. An apostrophe before it keeps it text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -34,8 +35,11 @@ def readings(path: Path) -> Iterator[Iterator[Line]]:
         yield from (_tidy(path, enumerate(sheet, 1)) for sheet in _sheets(path, content))
         return
     require(not content.startswith(b"\xd0\xcf"), f"{path} is an old Excel file. Save it as .xlsx.")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10).best()
+    fits = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
+    )
+    # Its own ranking can take a few UTF-8 letters for Windows-1252, which decodes almost anything.
+    text = min(fits, key=lambda fit: fit.encoding == "cp1252", default=None)
     require(text is not None, f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
     clean = str(text).lstrip("\ufeff").rstrip("\x1a\0")
     require(

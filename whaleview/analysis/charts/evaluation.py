@@ -13,6 +13,7 @@ from whaleview.analysis.scorebook import ScoreBook
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 
+CLASS_COLOURS = ("#882255", "#117733")
 CURVE_POINTS, HISTOGRAM_BINS = 400, 25
 
 
@@ -77,7 +78,7 @@ def histogram_chart(one: Judged) -> Chart:
     for label, name in enumerate(("labelled 0", "labelled 1")):
         counts, edges = np.histogram(one.probabilities[one.labels == label], HISTOGRAM_BINS, (0, 1))
         lines.append(
-            Line(edges.repeat(2)[1:-1], np.log10(1 + counts).repeat(2), name, colour(label))
+            Line(edges.repeat(2)[1:-1], np.log10(1 + counts).repeat(2), name, CLASS_COLOURS[label])
         )
     return Chart(f"{one.name}: scores", "Probability", "log10 (1 + clips)", lines)
 

@@ -21,7 +21,7 @@ class Panel(QWidget):
     def __init__(self, desk: Desk, follows: Iterable[SignalInstance]) -> None:
         super().__init__()
         self.desk, self.message = desk, label(wrap=True)
-        self._is_stale = True
+        self.is_stale = True
         self._soon = desk.timer(0, self._start)
         for signal in follows:
             signal.connect(self.refresh)
@@ -40,12 +40,12 @@ class Panel(QWidget):
         layout.setStretch(1, 1)
 
     def refresh(self) -> None:
-        self._is_stale = True
+        self.is_stale = True
         if self.isVisible():
             self._soon.start()
 
     def showEvent(self, _: QShowEvent) -> None:
-        if self._is_stale:
+        if self.is_stale:
             self._soon.start()
 
     def say(self, text: str) -> None:
@@ -53,7 +53,7 @@ class Panel(QWidget):
         self.message.setVisible(bool(text))
 
     def _start(self) -> None:
-        self._is_stale, work = False, self.job()
+        self.is_stale, work = False, self.job()
         if not self.is_quick:
             self.say("Working…")
 

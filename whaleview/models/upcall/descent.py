@@ -4,14 +4,19 @@ import numpy as np
 import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from whaleview.base.arrays import Floats, sigmoid
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.models.scorer import Lesson, Monitor
 from whaleview.models.upcall.examples import CLIPS, Batch, Examples
 from whaleview.models.upcall.network import Network
 from whaleview.models.upcall.objective import gradient
+from whaleview.models.upcall.states import CHAIN, with_background
 from whaleview.models.upcall.training import UpcallOptions
 
 STRIP_CLIPS = 4
+# After this share of the steps, the averaged network's opinion takes this share of each clip's
+# target. That keeps the network from learning wrong labels by heart.
+TEACHER_FROM, TEACHER_SHARE = 0.25, 0.5
 
 
 def descend(
@@ -35,10 +40,14 @@ def descend(
     average = AveragedModel(network, multi_avg_fn=memory, use_buffers=True)
     for step in range(steps):
         batch = examples.draw()
+        targets = batch.labels.copy()
+        if step > steps * TEACHER_FROM:
+            opinion = _opinion(average.module, batch.images[:CLIPS], prior_logit)
+            targets[:CLIPS] += TEACHER_SHARE * (opinion - targets[:CLIPS])
         scores = _scores(network, batch, joined=step % 4 == 0)
         slope, errors, loss = gradient(
             scores.detach().numpy(),
-            batch.labels,
+            targets,
             batch.weights,
             prior_logit,
             batch.bounds_s / front_end.step_s,
@@ -57,6 +66,14 @@ def descend(
             monitor.curve("network", step, -float(np.mean(losses[-20:])))
     network.load_state_dict(average.module.state_dict())
     return network.eval()
+
+
+def _opinion(teacher: torch.nn.Module, images: Floats, prior_logit: float) -> Floats:
+    with torch.no_grad():
+        scores = teacher.eval()(
+            torch.from_numpy(images).contiguous(memory_format=torch.channels_last)
+        )
+    return sigmoid(CHAIN.log_likelihood(with_background(scores.numpy())) + prior_logit)
 
 
 def _scores(network: Network, batch: Batch, joined: bool) -> torch.Tensor:

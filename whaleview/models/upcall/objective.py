@@ -24,16 +24,23 @@ def gradient(
     """
     posteriors = CHAIN.posteriors(with_background(call_scores))
     occupancy = posteriors.states[1:-1].T
-    sign = 2 * labels - 1
-    right = sigmoid(sign * (posteriors.log_likelihood + prior_logit))
-    observed = LABEL_NOISE + (1 - 2 * LABEL_NOISE) * right
-    errors = (1 - 2 * LABEL_NOISE) * right * (1 - right) / observed
-    slope = occupancy * (-sign * errors * weights).astype(np.float32)[:, None, None]
+    likely = sigmoid(posteriors.log_likelihood + prior_logit)
+    observed = LABEL_NOISE + (1 - 2 * LABEL_NOISE) * likely
+    pull = (
+        (1 - 2 * LABEL_NOISE)
+        * likely
+        * (1 - likely)
+        * (observed - labels)
+        / (observed * (1 - observed))
+    )
+    slope = occupancy * (pull * weights).astype(np.float32)[:, None, None]
     if bounds is not None:
         for clip in np.flatnonzero(np.isfinite(bounds[:, 0])):
             slope[clip] += BOUNDS_WEIGHT * (occupancy[clip] - _path(bounds[clip], slope.shape[1]))
-    loss = float(np.mean(-weights * np.log(observed)))
-    return np.ascontiguousarray(slope / len(labels), np.float32), errors, loss
+    loss = float(
+        np.mean(-weights * (labels * np.log(observed) + (1 - labels) * np.log1p(-observed)))
+    )
+    return np.ascontiguousarray(slope / len(labels), np.float32), np.abs(pull), loss
 
 
 def _path(bounds: Floats, frames: int) -> Floats:

@@ -16,7 +16,7 @@ METHOD_VERSION = 1
 
 @dataclass(frozen=True)
 class UpcallOptions:
-    epochs: float = 14.0
+    epochs: float = 12.0
     width: int = 32
 
     def __post_init__(self) -> None:

@@ -1,0 +1,94 @@
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import whaleview
+from tests.support import DATA, NO_DATA
+from whaleview.analysis.demo import make_demo
+from whaleview.cli import main
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("WHALEVIEW_NO_SKIPS"):
+        report.outcome = (
+            "skipped" if NO_DATA in str(report.longrepr) and not DATA.exists() else "failed"
+        )
+    return report
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path_factory, monkeypatch):
+    """No test sees the user's settings and caches, or another test's."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("CACHE", "CONFIG", "DATA"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    for kind in ("LOCAL_APPDATA", "APPDATA"):
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{kind}", str(home))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.exists():
+        pytest.skip(NO_DATA)
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def model():
+    return whaleview.load_model()
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's folder of clips and its table. Do not change them."""
+    return make_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture
+def clips(demo, tmp_path):
+    """Forty of the demo's clips, which a test may change."""
+    (folder := tmp_path / "clips").mkdir()
+    for path in sorted(demo[0].iterdir())[:40]:
+        shutil.copy(path, folder)
+    return folder
+
+
+@pytest.fixture
+def store(clips, demo, tmp_path):
+    with whaleview.Store.create(tmp_path / "review.h5") as store:
+        whaleview.import_files(store, [clips], [demo[1]])
+        yield store
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        ran = Ran(stop.value.code, *capsys.readouterr())
+        assert ran.status == status, ran.err
+        return ran
+
+    return run

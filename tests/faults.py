@@ -1,0 +1,141 @@
+"""Runs a review in a child process that fails or is killed, then checks what the disk holds.
+
+It forks, so it runs as a script of its own and not among pytest's threads.
+"""
+
+import errno
+import os
+import random
+import shutil
+import signal
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import h5py
+
+from whaleview import Store, WhaleviewError
+from whaleview.store.columns import Clips, encode
+from whaleview.store.naming import add_clips
+
+CLIPS = 12
+MODES = ("fails once", "disk stays full", "turns read-only", "dies", "dies in the middle")
+
+
+def review(path, seed, acknowledge):
+    """Gives each clip one verdict, among checkpoints, imports and reopenings."""
+    rng, store = random.Random(seed), Store.open(path)
+    for row in range(CLIPS):
+        with suppress(WhaleviewError):
+            store.relabel(f"{row}.wav", row % 3)
+            acknowledge(row)
+        with suppress(WhaleviewError):
+            step = rng.randrange(8)
+            if step == 0:
+                store.checkpoint()
+            elif step == 1:
+                with store.changing() as contents:
+                    add_clips(contents.clips, Clips(1, name=b"added"))
+            elif step == 2:
+                try:
+                    store.close()
+                finally:
+                    store = Store.open(path)
+    with suppress(WhaleviewError):
+        store.close()
+
+
+def inject(at, mode, struck):
+    """Make the write, fsync, rename or unlink numbered `at` go wrong."""
+    calls = count()
+
+    def strike(half_done=lambda: None):
+        call = next(calls)
+        if call == at or (call > at and mode in MODES[1:3]):
+            struck()
+            if mode in ("disk stays full", "dies in the middle"):
+                half_done()
+            if mode.startswith("dies"):
+                os._exit(0)
+            code = errno.EROFS if mode == "turns read-only" else errno.ENOSPC
+            raise OSError(code, os.strerror(code))
+
+    class File:
+        def __init__(self, real):
+            self.real = real
+
+        def __getattr__(self, name):
+            return getattr(self.real, name)
+
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *_):
+            self.real.close()
+
+        def write(self, content):
+            strike(lambda: os.write(self.real.fileno(), content[: len(content) // 2]))
+            return self.real.write(content)
+
+    def guarded(real):
+        return lambda *arguments, **options: (strike(), real(*arguments, **options))[1]
+
+    os.fsync, os.replace, Path.unlink = map(guarded, (os.fsync, os.replace, Path.unlink))
+    real_open = Path.open
+    Path.open = lambda *arguments, **options: File(real_open(*arguments, **options))
+
+
+def trial(template, folder, seed, fault=None, kill_after_s=None):
+    """Returns whether the fault struck before the review was over."""
+    shutil.rmtree(folder, ignore_errors=True)
+    path = shutil.copytree(template, folder) / "s.h5"
+    listen, tell = os.pipe()
+    if not (child := os.fork()):
+        if fault:
+            inject(*fault, lambda: os.write(tell, b"\xff"))
+        review(path, seed, lambda row: os.write(tell, bytes([row])))
+        os._exit(0)
+    os.close(tell)
+    if kill_after_s is not None:
+        time.sleep(kill_after_s)
+        os.kill(child, signal.SIGKILL)
+    with open(listen, "rb") as pipe:
+        told = pipe.read()
+    status = os.waitpid(child, 0)[1]
+    assert status in (0, signal.SIGKILL), f"the review ended in an unexpected error: {seed} {fault}"
+    with h5py.File(path, "r") as file:
+        assert len(file["clips/name"]) == len(file["clips/label"]) >= CLIPS
+    Store.open(path).close()
+    with h5py.File(path, "r") as file:
+        lost = [row for row in set(told) - {255} if file["clips/label"][row] != row % 3]
+    assert not lost, f"verdicts {lost} were lost: {seed} {fault} {kill_after_s}"
+    return 255 in told or status == signal.SIGKILL
+
+
+def main(root, injected=800, killed=200):
+    (template := root / "template").mkdir()
+    with Store.create(template / "s.h5") as store, store.changing() as contents:
+        add_clips(contents.clips, Clips(CLIPS, name=encode(f"{row}.wav" for row in range(CLIPS))))
+    struck, seeds = Counter(), count()
+    while struck.total() < injected:
+        seed = next(seeds)
+        for mode in MODES:
+            for at in count():
+                if not trial(template, root / "trial", seed, (at, mode)):
+                    break
+                struck[mode] += 1
+    began = time.monotonic()
+    trial(template, root / "trial", 0)
+    whole_s, rng = time.monotonic() - began, random.Random(0)
+    while struck["killed at random"] < killed:
+        struck["killed at random"] += trial(
+            template, root / "trial", next(seeds), None, rng.uniform(0, whole_s)
+        )
+    print(struck.total(), dict(struck))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

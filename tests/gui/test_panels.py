@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+import whaleview
+from tests.support import with_calls, write
+from whaleview.analysis.recipes import load_recipe
+from whaleview.dsp.synthesis import Sweep, add_sweep
+
+
+def test_evaluation_follows_verdicts_and_a_cell_opens_its_clips(app, tmp_path):
+    panel = app.panel("evaluation")
+
+    def counts():
+        return [int(text.text) for text in panel.view.charts[4].texts]
+
+    before = counts()
+    app.press("N").settle()
+    assert np.subtract(counts(), before).tolist() == [1, 0, -1, 0]
+    app.click(panel.view.plots[4].vb, 1, 1)
+    assert 0 in app.rows
+    assert len(app.rows) == counts()[0]
+    app.drag(panel.view.plots[3].vb, (0.5, 0.5), (0.8, 0.5))
+    assert app.session.threshold == pytest.approx(0.8, abs=0.02)
+    app.answers.append([tmp_path / "figure.png"])
+    panel.view.save()
+    assert app.settle() and (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_state_opens_its_clips_and_the_raster_leads_to_one(launch, clips):
+    app = launch(clips, models=[whaleview.load_model("thesis-hmm")]).settle()
+    inspector = app.panel("inspector")
+    state = int(np.bincount(inspector.paths.states.ravel()).argmax())
+    app.click(inspector.view.plots[0].vb, state + 1, 5)
+    assert set(app.rows) == set(np.flatnonzero((inspector.paths.states == state).any(axis=1)))
+    app.click(app.panel("raster").view.plots[0].vb, 1, 3)
+    assert app.desk.shown.row == app.rows[2]
+
+
+def test_the_audit_counts_its_own_verdicts(app):
+    app.press("Y")
+    panel = app.panel("audit")
+    panel.carry_on()
+    app.press("Y", "Y", "Y", "N").settle()
+    assert "Precision 75.0%" in panel.text.text()
+
+
+def test_training_previews_the_bank_draws_curves_and_uses_the_model(app):
+    dialog = app.do("train").window.panels.training
+    dialog.choose("thesis-left-right")
+    dialog.form.fields["front_end.filters"].setValue(30)
+    assert app.window.clip.overlay.layers.bank.count == 30
+    dialog.train()
+    app.settle()
+    assert len(dialog.view.charts[0].lines) > 1
+    assert app.session.model.scorer.front_end.filters == 30
+    assert (app.session.store.folder / "my-thesis-left-right.h5").exists()
+
+
+def test_closing_during_a_job_ends_it_and_keeps_the_verdicts(app):
+    dialog = app.press("U").do("train").window.panels.training
+    dialog.form.fields["model.em.restarts"].setValue(10**6)
+    dialog.train()
+    app.window.close()
+    assert not app.desk.tasks.is_running()
+    assert [path.name for path in app.session.store.folder.glob("*.h5")] == ["review.h5"]
+    assert whaleview.Store.open(app.session.store.path, read_only=True).clips.label[0] == 2
+
+
+def test_birds_at_44_khz_train_score_and_show(launch, tmp_path):
+    rng, rows = np.random.default_rng(0), ["itemid,label"]
+    for index in range(24):
+        sound = rng.normal(0, 0.02, 441_000).astype(np.float32)
+        for start_s in rng.uniform(0, 9, 8 * (index % 2)):
+            sound = add_sweep(sound, Sweep(start_s, start_s + 0.4, 3000, 6000), 10, 44100, rng)
+        write(tmp_path / "birds" / f"{index}.wav", sound / 4, 44100)
+        rows.append(f"{index},{index % 2}")
+    (table := tmp_path / "t.csv").write_text("\n".join(rows))
+    recipe = load_recipe("psk-svm-birds").changed(
+        {"model.components": 8, "model.em.max_iterations": 10}
+    )
+    model = whaleview.train(whaleview.read_source([tmp_path / "birds"], [table]), recipe)
+    assert (model.card.window_s, model.card.validation["auc"]) == (10, 1)
+    app = launch(tmp_path / "birds", tables=[table], models=[model]).settle()
+    assert app.desk.actions["no"].text() == "Not bird"
+    assert app.window.clip.view.viewRange() == [[0, 10], [0, 11025]]
+    assert len(app.window.clip.overlay.layers.frames.evidence) == 860
+    assert "Saved" in app.press("Y").window.status.saved.text()
+
+
+def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_path):
+    sea = with_calls([20, 40, 50, 55, 250], 300)
+    app = launch(
+        write(tmp_path / "x_EST_20090328_235800.wav", np.stack([sea, 0 * sea], axis=1))
+    ).settle()
+    context = app.window.panels.docks["context"].widget()
+    assert "Scan for calls" in app.window.empty.text.text()
+    assert context.view.picture.image.size and context.channel.maximum() == 2
+    store = app.do("scan").session.store
+    assert store.clips.start.round().tolist() == [20, 40, 50, 55, 250]
+    assert app.click(context.view, 40.5, 400).desk.shown.row == 1
+    app.drag(context.view, (30, 90), (31.5, 200))
+    assert (store.clips.start[5], store.clips.end[5], store.clips.label[5]) == pytest.approx(
+        (30, 31.5, 1), abs=0.1
+    )
+    app.do("wider").do("wider")
+    assert context.view.viewRange()[0] == [0, 300]
+
+    presence = app.panel("presence")
+    app.desk.choose("days")
+    app.press("Y", "Y").settle()
+    assert app.desk.shown.row == 4
+    assert [day.presence for day in presence.days] == ["DETECTED", "NOT_AVAILABLE"]

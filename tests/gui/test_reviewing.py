@@ -1,0 +1,306 @@
+import errno
+import os
+import shutil
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QScrollBar,
+)
+
+from tests.support import noise, plain_labels, read_csv, write
+from whaleview import Store, load_model
+from whaleview.audio.playback import Player
+from whaleview.gui.actions import MENUS, SUBMENUS, Action
+from whaleview.gui.label_map import LabelMap
+from whaleview.gui.panels import DOCKS
+from whaleview.store import remarks
+
+
+@pytest.fixture
+def played(monkeypatch):
+    calls = []
+    monkeypatch.setattr(Player, "play", lambda _, *arguments: calls.append(arguments))
+    return calls
+
+
+def on_disk(app):
+    return Store.open(app.session.store.path, read_only=True)
+
+
+def test_a_key_saves_moves_on_and_can_be_undone(app):
+    app.press("N", "U", "Y")
+    assert on_disk(app).clips.label[:3].tolist() == [0, 2, 1]
+    assert (app.desk.shown.row, app.window.clips.currentIndex().row()) == (3, 3)
+    assert "Saved to review.h5" in app.window.status.saved.text()
+    app.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z", "Ctrl+Shift+Z")
+    assert on_disk(app).reviewed[:3].tolist() == [True, False, False]
+    assert app.desk.shown.row == 0
+    events = on_disk(app).events
+    assert (events.reviewer[0], events.model[0], events.queue[0]) == (
+        b"tester",
+        b"upcall-hmm",
+        b"all",
+    )
+    assert events.score[0] == pytest.approx(app.desk.shown.explanations[0][1].score, abs=1e-3)
+
+
+def test_keys_work_wherever_the_focus_is_but_in_text(app):
+    toolbar = app.window.toolbar
+    for widget in (toolbar.queue, toolbar.model, toolbar.threshold, app.window.clips):
+        widget.setFocus()
+        app.press("U", "Down")
+    assert np.flatnonzero(app.session.store.reviewed).tolist() == [0, 2, 4, 6]
+    app.press("Ctrl+F").type("SYNTHETIC02").settle()
+    assert len(app.session.store.events) == 4
+    assert app.rows == list(range(19, 29))
+
+
+def test_a_verdict_does_not_move_the_queue(app):
+    app.desk.set_threshold(0.001)
+    app.desk.choose("false positives")
+    before, book = app.settle().rows, app.session.books[0]
+    assert set(before) == set(
+        np.flatnonzero((app.session.store.clips.label == 0) & (book.probabilities() >= 0.001))
+    )
+    assert np.all(np.diff(book.scores()[before]) <= 0)
+    app.press("Y", "Y").settle()
+    assert (app.rows, app.desk.shown.row) == (before, before[2])
+    assert app.window.toolbar.queue.currentText() == f"False positives ({len(before) - 2})"
+    assert app.press("F5").rows == before[2:]
+
+
+def test_sorting_keeps_the_clip(app):
+    app.press("Down").window.clips.sort_by("probability")
+    assert app.rows == np.argsort(-app.session.books[0].scores()).tolist()
+    assert app.desk.shown.row == 1
+
+
+def test_it_reopens_where_the_reviewer_stopped(app, launch):
+    app.desk.set_threshold(0.001)
+    app.desk.choose("false positives")
+    rows = app.settle().press("N", "Down").rows
+    app.window.close()
+    again = launch(app.session.store.path).settle()
+    assert (again.session.queue_key, again.rows, again.desk.shown.row) == (
+        "false positives",
+        rows,
+        rows[2],
+    )
+
+
+def test_reason_note_and_bounds(app):
+    view, model_start_s = app.window.clip.view, app.window.clip.bounds.lines[0].value()
+    app.drag(view, (app.window.clip.bounds.lines[1].value(), 300), (1.9, 300))
+    app.press("T").type("<b>yes</b> no").press("Return", "N", "2")
+    store = on_disk(app)
+    assert remarks.call_bounds(store)[0] == pytest.approx([model_start_s, 1.9], abs=0.01)
+    assert remarks.remarks(store, b"note") == {0: "<b>yes</b> no"}
+    assert remarks.remarks(store, b"reason") == {0: "ship"}
+    app.press(*["Ctrl+Z"] * 4, "]")
+    assert not remarks.remarks(on_disk(app), b"note")
+    assert remarks.call_bounds(on_disk(app))[0, 0] == pytest.approx(model_start_s + 0.03)
+
+
+def test_a_half_typed_note_goes_to_its_own_clip(app):
+    app.press("T").type("faint").press("Down").type("loud").window.close()
+    assert remarks.remarks(on_disk(app), b"note") == {0: "faint", 1: "loud"}
+
+
+def test_the_grid_gives_one_verdict_to_many_and_undoes_it_at_once(app):
+    app.press("G", "PgDown", "Shift+Right", "Shift+Right", "U").settle()
+    assert np.flatnonzero(on_disk(app).reviewed).tolist() == [20, 21, 22]
+    assert len(app.window.grid.tiles[39].path) == 31
+    app.press("Ctrl+Z", "Ctrl+A", "N")
+    assert np.flatnonzero(on_disk(app).reviewed).tolist() == list(range(20, 40))
+
+
+def test_blind_mode_hides_all_until_the_verdict(app):
+    def visible():
+        words = " ".join(label.text() for label in app.window.details.findChildren(QLabel))
+        clip = app.window.clip
+        return [
+            bool(app.window.clips.model().index(0, 1).data()),
+            "%" in words,
+            bool(clip.overlay.layers.frames),
+            clip.bounds.lines[0].isVisible(),
+        ]
+
+    app.press("Ctrl+B")
+    assert not any(visible())
+    app.press("Y", "Up")
+    assert all(visible())
+    assert np.isnan(on_disk(app).events.score[0])
+
+
+def test_one_verdict_covers_duplicates(launch, clips):
+    shutil.copy(clips / "synthetic001.wav", clips / "twin.wav")
+    app = launch(clips).settle()
+    assert "1 exact duplicate" in " ".join(
+        label.text() for label in app.window.details.findChildren(QLabel)
+    )
+    app.press("D", "Y")
+    assert np.flatnonzero(on_disk(app).clips.label == 1).tolist() == [0, 40]
+
+
+def test_playing_a_clip_a_box_and_the_reference(app, played):
+    app.press(".", ".", "Space", "R").drag(app.window.clip.view, (0.05, 100), (0.15, 200)).press(
+        "Down", "Shift+Space"
+    )
+    whole, box, pinned = played
+    assert (len(whole[0]), whole[2]) == (4000, 2.0)
+    assert (len(box[0]), *box[3]) == pytest.approx((200, 100, 200), abs=6)
+    np.testing.assert_array_equal(pinned[0], whole[0])
+
+
+def test_without_sound_the_window_says_why_and_goes_on(app, monkeypatch):
+    import sounddevice
+
+    def gone(*_, **__):
+        raise sounddevice.PortAudioError("Device unavailable")
+
+    monkeypatch.setattr(sounddevice, "query_devices", gone)
+    app.press("A", "Down").settle().press("Y")
+    assert "No sound" in app.notices
+    assert on_disk(app).reviewed[1]
+
+
+def test_a_failed_save_is_unmissable_and_offers_another_place(app, monkeypatch, tmp_path):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    app.press("N")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        app.press("U")
+    assert "NOT SAVED" in app.window.status.saved.text()
+    assert app.window.banner.notices[-1].is_error
+    assert (app.desk.shown.row, app.session.store.reviewed[1]) == (1, False)
+    app.do("act", tmp_path / "safe.h5").press("U").window.close()
+    assert list(plain_labels(tmp_path / "safe.h5").values())[:2] == [0, 2]
+
+
+def test_a_second_window_is_read_only_and_says_so(app, launch):
+    second = launch(app.session.store.path).press("Y")
+    assert "another window" in second.notices
+    assert not len(on_disk(app).events)
+
+
+def test_the_default_store_and_an_earlier_one_below(launch, clips):
+    first = launch(clips).press("U")
+    assert first.session.store.path == clips / "whaleview.h5"
+    first.window.close()
+    above = launch(clips.parent).settle()
+    assert "earlier work on 1 of these clips" in above.notices
+    assert above.do("act").session.store.label("clips/synthetic001.wav") == 2
+
+
+def test_a_read_only_folder_gets_a_store_in_the_users_own(launch, clips):
+    clips.chmod(0o555)
+    app = launch(clips)
+    clips.chmod(0o755)
+    assert not app.session.store.path.is_relative_to(clips)
+    assert app.session.store.path.name in app.window.status.saved.text()
+
+
+def test_a_damaged_store_offers_its_last_good_copy(app, launch):
+    app.press("U").window.close()
+    app.session.store.path.write_bytes(b"rubbish")
+    assert launch(app.session.store.path).do("act").session.store.clips.label[0] == 2
+
+
+def test_changed_and_missing_audio_are_noticed_on_screen(app, clips):
+    write(clips / "synthetic001.wav", noise())
+    (clips / "synthetic002.wav").unlink()
+    assert "is missing" in app.press("Down").window.empty.text.text()
+    app.press("Up")
+    assert app.session.store.clips.label[0] == -1
+    assert app.session.books[0].probabilities()[0] < 0.1
+
+
+def test_dropping_a_folder_with_a_table_that_needs_explaining(launch, clips, tmp_path):
+    (table := tmp_path / "t.csv").write_text("file,label\nsynthetic001,<i>Eg</i>\n")
+    app, dropped = launch(), QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(path) for path in (clips, table)])
+    app.window.dropEvent(
+        QDropEvent(
+            QPointF(),
+            Qt.DropAction.CopyAction,
+            dropped,
+            Qt.MouseButton.NoButton,
+            Qt.KeyboardModifier.NoModifier,
+        )
+    )
+    dialog = app.settle().do("act").window.findChild(LabelMap)
+    assert {
+        label.textFormat() for label in app.window.findChildren(QLabel) if "<i>" in label.text()
+    } == {Qt.TextFormat.PlainText}
+    dialog.choices["<i>Eg</i>"].setCurrentIndex(1)
+    dialog.accept()
+    assert app.settle().session.store.clips.label[0] == 1
+
+
+def test_exporting_merging_and_adapting_need_no_terminal(app, tmp_path):
+    with Store.open(shutil.copy(app.session.store.path, tmp_path / "theirs.h5")) as theirs:
+        theirs.relabel("synthetic001.wav", 0, "colleague")
+    app.press(*"YN" * 10).do("merge", tmp_path / "theirs.h5")
+    app.desk.choose("conflicts")
+    assert app.rows == [0]
+    assert "colleague" in app.panel("agreement").text.toPlainText()
+    app.answers.append([tmp_path / "out.csv"])
+    app.desk.menus["export"].actions()[0].trigger()
+    assert read_csv(app.settle() and tmp_path / "out.csv")[0]["conflict"] == "1"
+    assert app.do("adapt").session.model.name == load_model(tmp_path / "upcall-hmm-adapted.h5").name
+
+
+def test_several_models_stack_their_lanes_and_filters_follow_the_active_one(app):
+    app.window.modelling.load("thesis-hmm")
+    clip = app.settle().window.clip
+    assert [strip.title for strip in clip.lanes.strips] == [
+        "thesis-hmm +",
+        "thesis-hmm −",
+        "upcall-hmm +",
+        "evidence",
+    ]
+    assert clip.overlay.layers.bank.count == 22
+    assert app.press("Ctrl+M").window.clip.overlay.layers.bank.count == 48
+    assert app.press("F").window.clip.overlay.layers.bank is None
+    clip.canvas.scene().sigMouseMoved.emit(
+        clip.view.mapViewToScene(QPointF(clip.bounds.lines[0].value() + 0.03, 150))
+    )
+    assert "150 Hz" in app.window.status.pointed.text()
+    assert "call begins" in app.window.status.pointed.text()
+
+
+def test_no_key_has_two_actions_and_every_control_is_named(app):
+    entries = [
+        entry
+        for group in (*MENUS.values(), *SUBMENUS.values())
+        for entry in group
+        if isinstance(entry, Action)
+    ]
+    keys = [key for entry in entries for key in entry.keys.split()]
+    assert len(keys) == len(set(keys))
+    for name in DOCKS:
+        app.panel(name)
+    app.do("train")
+    for kind in (QAbstractButton, QComboBox, QAbstractSlider, QAbstractSpinBox, QLineEdit):
+        for control in app.window.findChildren(kind):
+            is_qts = control.objectName().startswith(("qt_", "Scroll")) or isinstance(
+                control, QScrollBar
+            )
+            assert (
+                is_qts
+                or not control.isVisible()
+                or (control.toolTip() and (control.accessibleName() or control.text()))
+            ), control
+    assert app.window.minimumSizeHint().width() <= 1366
+    assert app.window.minimumSizeHint().height() <= 728

@@ -1,0 +1,57 @@
+"""Sounds and readers that several tests use."""
+
+import csv
+from pathlib import Path
+
+import h5py
+import numpy as np
+import soundfile
+
+from whaleview.analysis.demo import sea_noise
+from whaleview.dsp.synthesis import Sweep, add_sweep
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+NO_DATA = "the real data is not beside this checkout"
+
+
+def noise(seconds=2.0, seed=0):
+    sound = sea_noise(int(seconds * 2000), np.random.default_rng(seed))
+    return sound * np.float32(0.03 / sound.std())
+
+
+def with_calls(starts_s, seconds=2.0, seed=0, snr_db=8):
+    """Noise with a one-second up-call at each start."""
+    sound, rng = noise(seconds, seed), np.random.default_rng(seed)
+    for start_s in starts_s:
+        first = max(0, min(int((start_s - 0.5) * 2000), len(sound) - 4000))
+        begins_s = start_s - first / 2000
+        piece = sound[first : first + 4000]
+        piece[:] = add_sweep(piece, Sweep(begins_s, begins_s + 1, 95, 190), snr_db, 2000, rng)
+    return sound
+
+
+def write(path, samples, rate_hz=2000, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate_hz, **options)
+    return path
+
+
+def read_csv(path, delimiter=","):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def plain_labels(path, column="label"):
+    """As a script with only h5py sees them."""
+    with h5py.File(path, "r") as file:
+        return dict(
+            zip(file["clips/name"].asstr()[:], file[f"clips/{column}"][:].tolist(), strict=True)
+        )
+
+
+def cornell(rows=slice(None)):
+    table = read_csv(DATA / "cornell" / "labels.csv")[rows]
+    folder = DATA / "cornell" / "clips"
+    clips = [soundfile.read(folder / row["clip_name"], dtype="float32")[0] for row in table]
+    return np.stack(clips), np.array([int(row["label"]) for row in table])

@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn import metrics as reference
+
+import whaleview
+from tests.support import read_csv
+from whaleview import Report, scored
+from whaleview.analysis import audit, metrics, scorebook
+from whaleview.analysis.suspects import doubts, ranked
+from whaleview.models.card import Memory
+
+RNG = np.random.default_rng(0)
+LABELS = (RNG.random(2000) < 0.3).astype(int)
+SCORES = (RNG.normal(size=2000) + 1.5 * LABELS).round(1)  # with many ties
+
+
+def test_figures_match_scikit_learn():
+    figures = metrics.Curves.of(SCORES, LABELS).figures()
+    assert figures["auc"] == pytest.approx(reference.roc_auc_score(LABELS, SCORES))
+    assert figures["average_precision"] == pytest.approx(
+        reference.average_precision_score(LABELS, SCORES)
+    )
+    for name, measure in (
+        ("best_f1", reference.f1_score),
+        ("best_accuracy", reference.accuracy_score),
+    ):
+        assert figures[name] == pytest.approx(
+            max(measure(LABELS, cut <= SCORES) for cut in np.unique(SCORES))
+        )
+    assert list(metrics.confusion(SCORES, LABELS, 0.5).values()) == list(
+        reference.confusion_matrix(LABELS, SCORES >= 0.5).ravel()
+    )
+
+
+def test_the_interval_matches_a_plain_block_bootstrap():
+    groups = np.arange(2000) // 100
+    scores = SCORES + LABELS * RNG.normal(0, 0.7, 20)[groups]
+    draws = (
+        np.arange(2000).reshape(20, 100)[RNG.integers(20, size=20)].ravel() for _ in range(500)
+    )
+    expected = np.percentile(
+        [reference.roc_auc_score(LABELS[x], scores[x]) for x in draws], [2.5, 97.5]
+    )
+    assert metrics.auc_interval(scores, LABELS, groups) == pytest.approx(expected, abs=0.015)
+
+
+def test_calibration_error_by_hand():
+    assert metrics.calibration_error(
+        np.array([0.05, 0.05, 0.8, 0.8]), np.array([0, 0, 1, 0])
+    ) == pytest.approx(0.175)
+
+
+def test_scores_are_cached_by_sound_and_a_torn_cache_is_harmless(store, model, monkeypatch):
+    (book,) = scored(store, [model], Report())
+    with open(book._path, "ab") as cache:
+        cache.write(b"torn")
+    monkeypatch.setattr(scorebook, "hear_sounds", None)
+    np.testing.assert_array_equal(
+        scored(store.detached(), [model], Report())[0].scores(), book.scores()
+    )
+
+
+def test_suspects_finds_the_demos_wrong_labels(demo, cli, tmp_path):
+    cli("suspects", demo[0], "--labels", demo[1], "--out", tmp_path / "out.csv")
+    wrong = {
+        row["clip_name"]
+        for row in read_csv(demo[1])
+        if (row["label"] == "1") != (row["made_as"] == "synthetic up-call")
+    }
+    names = [row["clip_name"] for row in read_csv(tmp_path / "out.csv")]
+    assert len(names) == 240
+    assert len(wrong & set(names[: 2 * len(wrong)])) >= 0.85 * len(wrong) > 5
+
+
+def test_a_model_does_not_vouch_for_labels_that_it_learnt(store, model):
+    assert doubts(scored(store, [model], Report()))[0] < -3
+    for out_of_fold, least in ((-20.0, 10), (np.nan, -3)):
+        taught = replace(model, memory=Memory.of(store.clips.hash[:1], np.array([out_of_fold])))
+        assert doubts(scored(store, [taught], Report()))[0] >= least
+
+
+def test_flipped_labels_come_first_among_the_real_clips(data, model):
+    store = whaleview.read_source([data / "cornell" / "clips"], [data / "cornell" / "labels.csv"])
+    books, flipped = scored(store, [model], Report()), RNG.choice(20000, 600, replace=False)
+    assert books[0].seen().all()
+    store.clips.label[flipped] ^= 1
+    assert np.isin(flipped, ranked(books)[:1200]).mean() >= 0.87
+
+
+def test_clips_like_a_call_are_calls(demo, model):
+    (book,) = scored(whaleview.read_source([demo[0]]), [model], Report())
+    nearest, rows = book.nearest(0, 20), read_csv(demo[1])
+    assert nearest[0] == 0
+    assert {rows[row]["made_as"] for row in nearest} == {"synthetic up-call"}
+
+
+def test_only_an_unbroken_run_of_audit_verdicts_counts(demo, model):
+    store = whaleview.read_source([demo[0]])
+    (book,) = scored(store, [model], Report())
+    line = audit.line_up(book, 0.5)
+    assert sorted(line) == list(np.flatnonzero(book.probabilities() >= 0.5)) != list(line)
+    for rows, label in ((line[:27], 1), (line[27:30], 0), (line[30:31], 2), (line[40:45], 0)):
+        store.record(b"verdict", rows, label=label, queue="audit")
+    store.record(b"verdict", line, label=0, queue="false positives")
+    found = audit.estimate(book, 0.5, wanted=0.7)
+    assert (found.judged, found.possible, found.after_a_gap, found.precision) == (30, 1, 5, 0.9)
+    assert found.interval == pytest.approx(tuple(binomtest(27, 30).proportion_ci(method="wilson")))
+    assert found.threshold_for_wanted == book.probabilities(line[:30]).min()
+    assert audit.estimate(book, 0.5, wanted=0.99).threshold_for_wanted is None

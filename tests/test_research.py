@@ -1,0 +1,124 @@
+import shutil
+from dataclasses import replace
+
+import h5py
+import numpy as np
+import pytest
+
+import whaleview
+from tests.support import read_csv, write
+from whaleview import Report, load_model
+from whaleview.analysis import selection
+from whaleview.models.chain import Chain
+from whaleview.models.gaussians import Mixtures
+from whaleview.models.hmm import Hmm
+
+QUICK = "--set", "model.em.restarts=1", "--set", "model.em.max_iterations=3"
+
+
+@pytest.fixture(scope="module")
+def source(demo):
+    return whaleview.read_source([demo[0]], [demo[1]])
+
+
+def test_selection_trains_each_size_once_resumes_and_tests_on_unseen_clips(source, monkeypatch):
+    fitted, real = [], selection.fit_density
+    monkeypatch.setattr(
+        selection, "fit_density", lambda *given: fitted.append(given[1]) or real(*given)
+    )
+    recipe = whaleview.load_recipe("thesis-hmm").changed({"model.em.restarts": 1})
+    whaleview.select(source, recipe, states=[2], components=[1, 2])
+    result = whaleview.select(source, recipe, states=[2, 3], components=[1, 2])
+    assert len(fitted) == 8
+    assert result.aucs.shape == (4, 4)
+    assert result.top()[0][2] == result.aucs.max()
+    assert not result.model.memory.recall(source.clips.hash[result.test.rows])[0].any()
+    assert len(result.test.rows) + len(result.model.memory.hashes) == 240
+
+
+def test_the_default_grid_is_the_thesiss():
+    sizes = [selection.size(shape) for shape in selection.grid(selection.Shape("ergodic"))]
+    assert sizes == [
+        f"{states}x{components}" for states in (5, 10, 15) for components in (1, 2, 3, 4)
+    ]
+    assert len(selection.grid(selection.Shape("frame-gmms"))) == 10
+
+
+def test_reproduce_writes_every_table_and_figure(demo, cli, tmp_path):
+    cli("reproduce", demo[0], "--labels", demo[1], *QUICK, "--out", tmp_path / "out")
+    names = {path.name for path in (tmp_path / "out").iterdir()}
+    assert {f"table-6.{n}.csv" for n in range(6, 10)} | {
+        f"figure-6.{n}.png" for n in range(4, 11)
+    } <= names
+    assert [row["model"] for row in read_csv(tmp_path / "out" / "table-6.9.csv")] == [
+        "thesis-gmm",
+        "thesis-frame-gmms",
+        "thesis-hmm",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("view", "text"),
+    [
+        ("evaluation", "Precision-recall"),
+        ("averages", "Difference"),
+        ("states", "Occupancy"),
+        ("paths", "each frame"),
+        ("clip", "synthetic001"),
+    ],
+)
+@pytest.mark.parametrize("name", ["upcall-hmm", "thesis-gmm", "psk-svm"])
+def test_each_view_exports(store, cli, tmp_path, view, text, name):
+    cli("plot", view, store.path, "--model", name, "--out", tmp_path / "f.svg")
+    assert text in (tmp_path / "f.svg").read_text("utf-8")
+
+
+def test_frames_export_the_same_in_both_formats(clips, cli, tmp_path):
+    for name in ("f.csv", "f.h5"):
+        cli("frames", clips, "--model", "thesis-hmm", "--out", tmp_path / name)
+    rows = read_csv(tmp_path / "f.csv")
+    import soundfile
+
+    path = load_model("thesis-hmm").viterbi(*soundfile.read(clips / "synthetic001.wav"))
+    assert [int(row["positive_state"]) for row in rows[:22]] == list(path + 1)
+    with h5py.File(tmp_path / "f.h5") as file:
+        assert file["negative_posterior"].shape == (40, 22, 15)
+        np.testing.assert_allclose(
+            file["feature"][:, :, 0].ravel(), [float(row["feature_1"]) for row in rows], atol=1e-4
+        )
+
+
+def test_the_classes_differ_where_the_calls_are(source, model):
+    picture = whaleview.survey(source, model, Report()).charts()[2].picture
+    assert 90 < picture.values.mean(axis=1).argmax() * 1000 / 128 < 200
+
+
+def test_oddities_lists_duplicates_and_outliers(clips, cli, tmp_path):
+    shutil.copy(clips / "synthetic001.wav", clips / "twin.wav")
+    write(clips / "dead.wav", np.zeros(4000))
+    (tmp_path / "t.csv").write_text("file,label\nsynthetic001,1\ntwin,0\n")
+    cli("oddities", clips, "--labels", tmp_path / "t.csv", "--out", tmp_path / "out.csv")
+    rows = [tuple(row.values()) for row in read_csv(tmp_path / "out.csv")]
+    assert rows[:2] == [
+        ("twin.wav", "duplicate, labelled differently", "synthetic001.wav"),
+        ("dead.wav", "silent", ""),
+    ]
+
+
+def test_the_sweeps_states_rise_in_frequency_and_list_their_frames(source, model):
+    paths = whaleview.trace_paths(source, np.flatnonzero(source.clips.label == 1), model, Report())
+    low, middle, high = paths.charts()[0].picture.values.argmax(axis=0)[2:5]
+    assert low < middle < high
+    rows, frames = paths.uses(3)
+    np.testing.assert_array_equal(
+        next(frames), np.flatnonzero(paths.states[paths.rows == rows[0]][0] == 3)
+    )
+
+
+def test_distance_is_the_known_divergence_of_two_gaussians():
+    first = Hmm(
+        Chain.ergodic(1), Mixtures(np.ones((1, 1)), np.zeros((1, 1, 1)), np.ones((1, 1, 1)))
+    )
+    second = replace(first, mixtures=replace(first.mixtures, means=np.full((1, 1, 1), 2.0)))
+    assert whaleview.distance(first, second, 20) == pytest.approx(2, abs=0.02)
+    assert whaleview.distance(first, first, 20) == 0

@@ -1,0 +1,215 @@
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support import plain_labels
+from whaleview import Store, WhaleviewError
+from whaleview.store import remarks
+from whaleview.store.disk import SaveFailed
+
+NAME, OTHER = "synthetic001.wav", "synthetic002.wav"
+
+
+def crashed(store, tmp_path):
+    """What a crash now would leave on disk."""
+    (folder := tmp_path / "crashed").mkdir(exist_ok=True)
+    for path in filter(Path.exists, store.files):
+        shutil.copy(path, folder)
+    return folder / store.path.name
+
+
+def test_plain_h5py_sees_labels_and_every_event(store):
+    store.undo(store.relabel(NAME, 2, reviewer="Åsa"))
+    store.relabel(NAME, 0, reviewer="鯨")
+    store.record(b"note", [0], text="long " * 500)
+    store.close()
+    assert plain_labels(store.path)[NAME] == 0
+    assert plain_labels(store.path, "original_label")[NAME] == 1
+    with h5py.File(store.path) as file:
+        assert file.attrs["format_version"] == 1
+        assert {len(column) for column in file["events"].values()} == {4}
+        assert list(file["events/kind"].asstr()) == ["verdict", "undo", "verdict", "note"]
+        assert list(file["events/reviewer"].asstr()[::2]) == ["Åsa", "鯨"]
+    assert not store.files[1].exists()
+    assert remarks.remarks(Store.open(store.path, read_only=True), b"note") == {0: "long " * 500}
+
+
+@pytest.mark.parametrize(
+    "arguments", [("nobody.wav", 1), (NAME, 3), (NAME, "1"), (NAME, 0.5), (NAME, 1, "x" * 999)]
+)
+def test_a_bad_verdict_is_refused(store, arguments):
+    with pytest.raises(WhaleviewError):
+        store.relabel(*arguments)
+    assert not len(store.events)
+
+
+def test_a_bulk_verdict_is_one_line_and_one_undo(store):
+    before = store.clips.label.copy()
+    action = store.record(b"verdict", np.arange(40), label=2)
+    assert len(store.files[1].read_bytes().split()) > 0
+    assert store.files[1].read_bytes().strip().count(b"\n") == 0
+    store.undo(action)
+    np.testing.assert_array_equal(store.clips.label, before)
+
+
+def test_a_journal_torn_anywhere_keeps_the_lines_before(store, tmp_path):
+    store.relabel(NAME, 2)
+    first = store.files[1].stat().st_size
+    store.relabel(OTHER, 2)
+    lines, path = store.files[1].read_bytes(), crashed(store, tmp_path)
+    for length in range(first, len(lines) - 1, 7):
+        path.with_suffix(".h5.journal").write_bytes(lines[:length])
+        torn = Store.open(path, read_only=True)
+        assert (torn.label(NAME), torn.label(OTHER) == 2, torn.take_notes()) == (2, False, [])
+
+
+def test_a_damaged_line_is_reported_and_kept_and_later_lines_count(store, tmp_path):
+    for name in (NAME, OTHER):
+        store.relabel(name, 2)
+    path = crashed(store, tmp_path)
+    path.with_suffix(".h5.journal").write_bytes(
+        store.files[1].read_bytes().replace(b"verdict", b"verdicd", 1)
+    )
+    with Store.open(path) as recovered:
+        assert (recovered.label(NAME), recovered.label(OTHER)) == (1, 2)
+        assert "damaged" in recovered.take_notes()[0]
+    assert list(path.parent.glob("*.journal.kept-*"))
+
+
+def test_a_second_opener_reads_everything_but_cannot_write(store):
+    store.relabel(NAME, 2)
+    with Store.open(store.path) as second:
+        assert second.label(NAME) == 2
+        with pytest.raises(SaveFailed, match="another window"):
+            second.relabel(NAME, 0)
+    store.close()
+    with Store.open(store.path) as third:
+        assert not third.read_only_because
+
+
+def test_a_reader_holding_the_file_blocks_nothing(store):
+    with h5py.File(store.path, "r") as held:
+        store.relabel(NAME, 2)
+        store.checkpoint()
+        assert held["clips/label"][0] == 1
+    assert plain_labels(store.path)[NAME] == 2
+
+
+def test_what_a_user_adds_is_kept(store):
+    store.close()
+    with h5py.File(store.path, "r+") as file:
+        file.attrs["cruise"], file["clips/label"].attrs["unit"] = "2009", 7
+        file["mine/depth"], file["clips/buoy"] = [1.5], np.arange(40)
+        file["elsewhere"] = h5py.ExternalLink("never-opened.h5", "/")
+    with Store.open(store.path) as again:
+        again.relabel(NAME, 0)
+    with h5py.File(store.path) as file:
+        assert (file.attrs["cruise"], file["clips/label"].attrs["unit"]) == ("2009", 7)
+        assert (file["mine/depth"][0], file["clips/buoy"][39]) == (1.5, 39)
+        assert file.get("elsewhere", getlink=True).filename == "never-opened.h5"
+
+
+def flip_a_label(path):
+    with h5py.File(path) as file:
+        at = file["clips/original_label"].id.get_chunk_info(0).byte_offset
+    content = bytearray(path.read_bytes())
+    content[at] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        flip_a_label,
+        lambda path: path.write_bytes(path.read_bytes()[:999]),
+        lambda path: path.write_bytes(b""),
+    ],
+)
+def test_a_damaged_store_is_never_overwritten_and_can_be_restored(
+    store, cli, clips, tmp_path, harm
+):
+    store.relabel(NAME, 2)
+    store.checkpoint()
+    store.relabel(OTHER, 2)
+    harm(path := crashed(store, tmp_path))
+    damaged = path.read_bytes()
+    assert "whaleview restore" in cli("import", clips, "--store", path, status=2).err
+    assert path.read_bytes() == damaged
+    cli("restore", path)
+    assert plain_labels(path)[NAME] == plain_labels(path)[OTHER] == 2
+    assert next(path.parent.glob("*.h5.kept-*")).read_bytes() == damaged
+    assert "not damaged" in cli("restore", path, status=2).err
+
+
+def test_a_store_damaged_while_open_is_set_aside(store):
+    store.relabel(NAME, 2)
+    store.path.write_bytes(b"rubbish")
+    store.checkpoint()
+    assert plain_labels(store.path)[NAME] == 2
+    assert next(store.folder.glob("*.kept-*")).read_bytes() == b"rubbish"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("clips/original_label", np.full(40, 9, np.int8), "cannot be"),
+        ("clips/start", np.zeros(3), "differ in length"),
+        ("clips/path", np.zeros(40), "wrong type"),
+        ("events", h5py.ExternalLink("other.h5", "/events"), "is a link"),
+        (None, 2, "newer whaleview"),
+    ],
+)
+def test_a_strangers_store_is_refused_untouched(store, name, value, cause):
+    store.close()
+    with h5py.File(store.path, "r+") as file:
+        if name:
+            del file[name]
+            file[name] = value
+        else:
+            file.attrs["format_version"] = value
+    before = store.path.read_bytes()
+    with pytest.raises(WhaleviewError, match=cause):
+        Store.open(store.path)
+    assert store.path.read_bytes() == before
+
+
+def test_when_the_folder_goes_the_verdict_fails_and_another_place_takes_all(
+    store, tmp_path_factory
+):
+    store.relabel(NAME, 2)
+    shutil.rmtree(store.folder)
+    with pytest.raises(SaveFailed):
+        store.relabel(OTHER, 2)
+    assert store.label(OTHER) != 2
+    store.save_as(tmp_path_factory.mktemp("safe") / "rescued.h5")
+    assert plain_labels(store.path)[NAME] == 2
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=3), st.lists, max_leaves=4
+)
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(["clip", "label", "action", "kind", "text", "time", "other"]), JSON)
+def test_any_journal_line_is_used_or_reported(store, column, value):
+    import json
+    import zlib
+
+    body = json.dumps(
+        {"store": store.id, "rows": 1, "columns": {"kind": "verdict", "action": 1, column: value}}
+    ).encode()
+    store.files[1].write_bytes(b"%08x %s\n" % (zlib.crc32(body), body))
+    opened = Store.open(store.path, read_only=True)
+    assert len(opened.events) + len(opened.take_notes()) == 1
+    assert all(
+        entry.what for row in opened.events.clip for entry in remarks.history(opened, row, "call")
+    )
+    opened.detached().save_as(path := store.folder / "copy.h5")
+    for made in store.folder.glob(f"{path.name}*"):
+        made.unlink()

@@ -1,0 +1,184 @@
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from whaleview import WhaleviewError
+from whaleview.tables.cells import write_cells
+from whaleview.tables.formats import read_table
+from whaleview.tables.vocabulary import meanings
+
+CLEAN = "clip_name,label\nbaleine é.wav,1\nb.wav,0\nc.wav,\n"
+EXPECTED = [("baleine é.wav", 1), ("b.wav", 0), ("c.wav", -1)]
+
+
+def table(tmp_path, content):
+    (path := tmp_path / "table.txt").write_bytes(
+        content.encode() if isinstance(content, str) else content
+    )
+    return read_table(path)
+
+
+def labels(found):
+    known = meanings({row.label for row in found.rows}, {})
+    return [(row.file, known[row.label]) for row in found.rows]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        *(CLEAN.replace(",", separator) for separator in ";\t|"),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", "\n,\n")),
+        "Survey of 2009, buoy 6\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";").replace(";1", ";1,0"),
+        CLEAN.replace(",", " , ").replace("clip_name", " Clip Name").replace("label", "LABEL"),
+        CLEAN.partition("\n")[2],
+        "Datei;Art\n" + CLEAN.partition("\n")[2].replace(",", ";"),
+        CLEAN + "clip_name,label\n",
+        *(
+            CLEAN.replace(",1", f",{yes}").replace(",0", f",{no}")
+            for yes, no in [
+                ("1.0", "0.0"),
+                ("yes", "No"),
+                ("TRUE", "FALSE"),
+                ("RightWhale", "NoWhale"),
+                ("RIWH", "noise"),
+            ]
+        ),
+        'id,score,Species,File\n0,1,upcall,"baleine é.wav"\n1,1,no,b.wav\n2,0,,c.wav',
+    ],
+)
+def test_a_table_as_people_save_it_gives_what_the_clean_one_does(tmp_path, content):
+    assert labels(table(tmp_path, content)) == EXPECTED
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet()
+    for row in (
+        ["Labels"],
+        [],
+        [None, "File", "Label"],
+        [None, "baleine é.wav", True],
+        [None, "b.wav", 0],
+        [None, "c.wav"],
+    ):
+        sheet.append(row)
+    book.save(tmp_path / "labels.xlsx")
+    assert labels(read_table(tmp_path / "labels.xlsx")) == EXPECTED
+
+
+def test_another_scheme_is_not_guessed_at():
+    assert meanings({"1", "2", "7", ""}, {}) == {"1": None, "2": None, "7": None, "": -1}
+    assert meanings({"1", "7"}, {"7": 1}) == {"1": None, "7": 1}
+    assert meanings({"upcall?", "no?", "humpback"}, {}) == {
+        "upcall?": 2,
+        "no?": None,
+        "humpback": None,
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a.wav,1,0\nb.wav,0,1\n", "which column is the label"),
+        ("clip_name,label,Label\na.wav,1,0\n", "disagree"),
+        ("filename,start,end\na.wav,3,2\n", "line 2: '3' to '2'"),
+        ("filename,start,end\na.wav,1:02,1:03\n", "not a span in seconds"),
+        ("Dear colleague\n", "not a table"),
+        ("clip_name,label\n" + "a,1\n" * 2_000_002, "limit"),
+        ("clip_name,label" + "," * 2000, "limit"),
+        (b"PK\x03\x04 broken", "workbook"),
+    ],
+    ids=range(8),
+)
+def test_what_is_ambiguous_or_wrong_names_its_cause(tmp_path, content, cause):
+    with pytest.raises(WhaleviewError, match=cause):
+        table(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "count", "label"),
+    [
+        ("acodet/Samana*", 68, ""),
+        ("ecosound/6767*", 773, "fish"),
+        ("opensoundscape/Empty*", 0, None),
+        ("opensoundscape/MSD*", 10, "WOTH"),
+        ("opensoundscape/raven_with*", 1, "CSWA"),
+        ("crowsetta/spinetail*", 18, "SP"),
+    ],
+)
+def test_tables_saved_by_real_programs(data, pattern, count, label):
+    rows = read_table(next((data / "tables").glob(pattern))).rows
+    assert len(rows) == count
+    assert [row.label for row in rows[:1]] == [label][:count]
+    assert all(row.low_hz < row.high_hz for row in rows)
+
+
+def test_raven_prefers_the_offset_and_joins_views(tmp_path):
+    header = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tBegin Path\tFile Offset (s)\tNotes\n"
+    lines = [
+        f'1\t{view}\t2\t905,5\t906,5\tD:\\sea\\b.wav\t5,5\t"loud\n'
+        for view in ("Waveform 1", "Spectrogram 1")
+    ]
+    (row,) = table(tmp_path, header + "".join(lines)).rows
+    assert (row.start_s, row.end_s, row.channel, row.others["Notes"]) == (5.5, 6.5, 1, '"loud')
+
+
+def test_audacity_points_missing_text_and_decimal_commas(tmp_path):
+    rows = table(tmp_path, "1,5\t2,5\tup, faint\n\\\t-1\t200,5\n3\t3\n").rows
+    assert [(row.start_s, row.end_s, row.label) for row in rows] == [
+        (1.5, 2.5, "up, faint"),
+        (3, 3, ""),
+    ]
+    assert rows[0].high_hz == 200.5
+
+
+@given(st.text(st.sampled_from("=+-@' \t\n\",;<b>1é鯨"), max_size=12).map(str.strip))
+def test_any_note_comes_back_and_none_is_a_formula(tmp_path, note):
+    write_cells(path := tmp_path / "out.csv", [("clip_name", "label", "note"), ("a.wav", 1, note)])
+    assert read_table(path).rows[0].others["note"] == note
+    assert not path.read_text("utf-8").partition("a.wav,1,")[2].lstrip('"').startswith(("=", "@"))
+
+
+PIECES = [
+    "clip_name",
+    "label",
+    "filename",
+    "start",
+    "end",
+    "Begin Time (s)",
+    "End Time (s)",
+    "Channel",
+    "File Offset (s)",
+    "Begin File",
+    "a.wav",
+    "1",
+    "2.5",
+    "-1",
+    "1e999",
+    "\\",
+    '"',
+    "\0",
+    "#",
+    "",
+    "é",
+]
+
+
+@settings(max_examples=1500)
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=6), max_size=5),
+    st.sampled_from(",;\t "),
+    st.binary(max_size=2),
+)
+def test_any_table_gives_rows_or_a_message(tmp_path, lines, separator, tail):
+    try:
+        rows = table(tmp_path, "\n".join(map(separator.join, lines)).encode() + tail).rows
+    except WhaleviewError as error:
+        assert "table.txt" in str(error)
+    else:
+        assert all(row.start_s is None or 0 <= row.start_s <= row.end_s for row in rows)
