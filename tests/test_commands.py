@@ -130,7 +130,10 @@ def test_a_wheel_runs_outside_the_checkout_with_models_and_resources(clips, tmp_
         check=True,
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site := tmp_path / "site")
-    script = "import whaleview as w; print(w.__file__, w.load_recipe('psk-svm').kind, w.load_model().name)"
+    script = (
+        "import whaleview as w; print(w.__file__, w.load_recipe('psk-svm').kind,"
+        " w.load_model().name)"
+    )
     ran = subprocess.run(
         [sys.executable, "-c", script], cwd=site, capture_output=True, text=True, check=True
     )

@@ -15,7 +15,8 @@ from whaleview import WhaleviewError
 from whaleview.audio.playback import Player
 player = Player()
 try:
-    player.play(float(sys.argv[1]) * np.sin(2 * np.pi * 150 * np.arange(4000) / 2000), 2000, float(sys.argv[2]))
+    tone = float(sys.argv[1]) * np.sin(2 * np.pi * 150 * np.arange(4000) / 2000)
+    player.play(tone, 2000, float(sys.argv[2]))
 except WhaleviewError as error:
     sys.exit(str(error))
 import sounddevice

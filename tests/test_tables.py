@@ -31,6 +31,8 @@ def labels(found):
         *(CLEAN.replace(",", separator) for separator in ";\t|"),
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", "\n,\n")),
+        "Labels for each file, from start to end\n" + CLEAN,
+        CLEAN.replace("label\n", "label\n-,-\n") + "Total,17\n",
         "Survey of 2009, buoy 6\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";").replace(";1", ";1,0"),
         CLEAN.replace(",", " , ").replace("clip_name", " Clip Name").replace("label", "LABEL"),
@@ -52,6 +54,16 @@ def labels(found):
 )
 def test_a_table_as_people_save_it_gives_what_the_clean_one_does(tmp_path, content):
     assert labels(table(tmp_path, content)) == EXPECTED
+
+
+def test_numbered_clips_without_a_header_are_not_taken_for_times(tmp_path):
+    assert labels(table(tmp_path, "0,1\n1,1\n2,0\n3,1\n4,0\n")) == [
+        ("0", 1),
+        ("1", 1),
+        ("2", 0),
+        ("3", 1),
+        ("4", 0),
+    ]
 
 
 def test_a_workbook(tmp_path):
@@ -88,12 +100,14 @@ def test_another_scheme_is_not_guessed_at():
         ("clip_name,label,Label\na.wav,1,0\n", "disagree"),
         ("filename,start,end\na.wav,3,2\n", "line 2: '3' to '2'"),
         ("filename,start,end\na.wav,1:02,1:03\n", "not a span in seconds"),
+        ('clip_name,label,note\na.wav,1,"loud\nb.wav,0,\n', "line 2: a quote is never closed"),
+        ("n/a\t2\tx\n3\t4\tx\n5\t6\tx\n", "line 1"),
         ("Dear colleague\n", "not a table"),
         ("clip_name,label\n" + "a,1\n" * 2_000_002, "limit"),
         ("clip_name,label" + "," * 2000, "limit"),
         (b"PK\x03\x04 broken", "workbook"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_is_ambiguous_or_wrong_names_its_cause(tmp_path, content, cause):
     with pytest.raises(WhaleviewError, match=cause):
@@ -119,7 +133,10 @@ def test_tables_saved_by_real_programs(data, pattern, count, label):
 
 
 def test_raven_prefers_the_offset_and_joins_views(tmp_path):
-    header = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tBegin Path\tFile Offset (s)\tNotes\n"
+    header = (
+        "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tBegin Path\tFile Offset"
+        " (s)\tNotes\n"
+    )
     lines = [
         f'1\t{view}\t2\t905,5\t906,5\tD:\\sea\\b.wav\t5,5\t"loud\n'
         for view in ("Waveform 1", "Spectrogram 1")

@@ -30,7 +30,10 @@ class Agreement:
     def text(self) -> str:
         kappa = "not defined" if np.isnan(self.kappa) else f"{self.kappa:.3f}"
         lines = [
-            f"{self.first} (rows) and {self.second} (columns): {self.table.sum():,} clips, kappa {kappa}",
+            (
+                f"{self.first} (rows) and {self.second} (columns): {self.table.sum():,} clips,"
+                f" kappa {kappa}"
+            ),
             " " * 12 + "".join(f"{label_name(label):>13}" for label in ORDER),
         ]
         for own in ORDER:

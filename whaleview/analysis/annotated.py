@@ -48,7 +48,8 @@ def annotated_recordings(store: Store) -> list[Annotated]:
 
 
 def match(bounds_s: Floats, ranking: Floats, calls_s: Floats) -> Mask:
-    """Which detections count: their middle lies within 0.5 s of a box that no better one has taken."""
+    """Which detections count: their middle lies within 0.5 s of a box that no better one
+    has taken."""
     found, free = np.zeros(len(bounds_s), bool), np.ones(len(calls_s), bool)
     for index in np.argsort(-ranking):
         middle_s = bounds_s[index].mean()

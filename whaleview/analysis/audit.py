@@ -34,11 +34,19 @@ class Audit:
             return [f"None of the {self.detections:,} detections has been audited yet."]
         low, high = self.interval
         lines = [
-            f"Precision {self.precision:.1%} (95% interval {low:.1%} to {high:.1%}), from "
-            f"{self.judged:,} of {self.detections:,} detections; {self.possible:,} possible left out.",
-            f"No threshold is yet shown to give {wanted:.0%}. Audit more clips."
-            if self.threshold_for_wanted is None
-            else f"For a precision of {wanted:.0%} or more, use a threshold of {self.threshold_for_wanted:.3f}.",
+            (
+                f"Precision {self.precision:.1%} (95% interval {low:.1%} to {high:.1%}), from"
+                f" {self.judged:,} of {self.detections:,} detections; {self.possible:,} possible"
+                " left out."
+            ),
+            (
+                f"No threshold is yet shown to give {wanted:.0%}. Audit more clips."
+                if self.threshold_for_wanted is None
+                else (
+                    f"For a precision of {wanted:.0%} or more, use a threshold of"
+                    f" {self.threshold_for_wanted:.3f}."
+                )
+            ),
         ]
         gap = [f"{self.after_a_gap:,} verdicts will count once the skipped clips are judged."]
         return lines + gap * bool(self.after_a_gap)

@@ -42,9 +42,9 @@ def make_demo(folder: Path, count: int = CLIPS) -> tuple[Path, Path]:
 
 
 def sea_noise(length: int, rng: np.random.Generator) -> Floats:
-    """Loudest at low frequencies, sometimes with a ship's steady tones."""
+    """As a buoy's filters leave it, sometimes with a ship's steady tones."""
     hertz = np.fft.rfftfreq(length, 1 / RATE_HZ)
-    colour = hertz / (hertz + 30) / (1 + hertz / rng.uniform(60, 300))
+    colour = (hertz + 5) / (hertz + rng.uniform(100, 500)) / np.sqrt(1 + (hertz / 790) ** 26)
     for _ in range(rng.integers(3)):
         colour *= 1 + rng.uniform(1, 4) * np.exp(-(((hertz - rng.uniform(50, 450)) / 1.5) ** 2))
     return np.asarray(

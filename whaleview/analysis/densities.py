@@ -31,9 +31,9 @@ def model_from_arrays(
 ) -> Classifier:
     """A classifier from two GMM-HMMs that were fitted to `front_end.features`.
 
-    Each has `start` (S), `transitions` (S, S), `weights` (S, M), `means` (S, M, D) and `covariances`
-    (S, M, D) or (S, M, D, D): hmmlearn's `startprob_`, `transmat_`, `weights_`, `means_` and `covars_`.
-    Its probabilities are not calibrated.
+    Each has `start` (S), `transitions` (S, S), `weights` (S, M), `means` (S, M, D) and
+    `covariances` (S, M, D) or (S, M, D, D): hmmlearn's `startprob_`, `transmat_`, `weights_`,
+    `means_` and `covars_`. Its probabilities are not calibrated.
     """
     for arrays in (positive, negative):
         require(set(arrays) == set(ARRAYS), f"Each HMM needs exactly: {', '.join(ARRAYS)}.")
@@ -82,7 +82,8 @@ def distance(first: Density, second: Density, frames: int, seed: int = 0) -> flo
 
 
 def distances(model: Classifier, others: list[Classifier]) -> dict[str, float]:
-    """From the model's positive density to its negative, and to each comparable model's positive."""
+    """From the model's positive density to its negative, and to each comparable model's
+    positive."""
     scorer = model.scorer
     if not isinstance(scorer, PairScorer):
         return {}

@@ -39,7 +39,8 @@ def evaluate_clips(book: ScoreBook, threshold: float | None = None) -> dict[str,
 
 
 def fair_scores(book: ScoreBook) -> tuple[Ints, Floats]:
-    """The labelled rows that have a score which training cannot have flattered, and those scores."""
+    """The labelled rows that have a score which training cannot have flattered, and those
+    scores."""
     rows, scores = labelled_rows(book.store), book.held_out_scores()
     rows = rows[np.isfinite(scores[rows])]
     return rows, scores[rows]

@@ -31,7 +31,8 @@ def import_files(
     progress("Listing the files", 0.0)
     report, read = Report(), [read_table(table) for table in tables]
     files = Inventory.of(paths, store.folder, report)
-    has_spans = any(table.has_spans for table in read)
+    report.notes += [f"{table.path} has no rows." for table in read if not table.rows]
+    has_spans = any(table.has_spans and table.rows for table in read)
     whole = _whole_clips(store, files, channel) if paths else _stored_clips(store)
     labelled: set[int] = set()
     for table in read:
@@ -57,9 +58,10 @@ def import_files(
     apply_entries(store, entries, recordings, report, read_audio, progress)
     if report.unknown_labels:
         report.notes.append(
-            f"{counted(sum(report.unknown_labels.values()), 'row')} stayed unlabelled, as the meaning "
-            f"of their labels is unknown: {some_of([repr(text) for text in report.unknown_labels])}. "
-            "Say what they mean with --map TEXT=1 (call), TEXT=0 (not a call) or TEXT=2 (possible)."
+            f"{counted(sum(report.unknown_labels.values()), 'row')} stayed unlabelled, as the"
+            " meaning of their labels is unknown:"
+            f" {some_of([repr(text) for text in report.unknown_labels])}. Say what they mean with"
+            " --map TEXT=1 (call), TEXT=0 (not a call) or TEXT=2 (possible)."
         )
     return report
 

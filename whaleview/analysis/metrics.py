@@ -1,7 +1,7 @@
 """How well scores separate calls from the rest.
 
-scikit-learn has most of these, and the tests check them against it. They are here because the window
-recomputes them all from one sort after each verdict.
+scikit-learn has most of these, and the tests check them against it. They are here because the
+window recomputes them all from one sort after each verdict.
 """
 
 from dataclasses import dataclass
@@ -88,7 +88,8 @@ def confusion(probabilities: Floats, labels: Ints, threshold: float) -> dict[str
 
 
 def reliability(probabilities: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
-    """For each bin of probability that has clips: the mean probability, the share of calls, the count."""
+    """For each bin of probability that has clips: the mean probability, the share of calls,
+    the count."""
     bins = np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     counts = np.bincount(bins)
     said, true = (

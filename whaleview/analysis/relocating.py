@@ -16,7 +16,8 @@ from whaleview.store.store import Store
 
 
 def relocate(store: Store, folder: Path, report: Report, progress: Progress = silent) -> int:
-    """Point each missing file at the one in `folder` with its name and its sound. Returns how many."""
+    """Point each missing file at the one in `folder` with its name and its sound. Returns
+    how many."""
     files = Inventory.of([folder], store.folder, report)
     matcher, clips = Matcher([], files.paths), store.clips
     witness = dict.fromkeys(store.recordings.path.tolist(), -1)

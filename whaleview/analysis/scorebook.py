@@ -64,7 +64,8 @@ class ScoreBook:
         return self.known(rows) & self._seen[rows]
 
     def held_out_scores(self, rows: Array | slice = slice(None)) -> Floats:
-        """Scores that no training flatters: out-of-fold for seen clips, and NaN if they have none."""
+        """Scores that no training flatters: out-of-fold for seen clips, and NaN if they
+        have none."""
         return np.where(self.seen(rows), self._out_of_fold[rows], self.scores(rows))
 
     def nearest(self, row: int, count: int) -> Ints:

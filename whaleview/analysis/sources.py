@@ -107,7 +107,8 @@ def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silen
         merged = merge_into(store, source)
         report.notes += source.take_notes()
         report.notes.append(
-            f"{path.name} added {counted(merged.events_added, 'event')} and "
-            f"{counted(merged.clips_added, 'clip')}; {counted(merged.conflicts, 'conflict')} to settle."
+            f"{path.name} added {counted(merged.events_added, 'event')} and"
+            f" {counted(merged.clips_added, 'clip')}; {counted(merged.conflicts, 'conflict')} to"
+            " settle."
         )
     return report

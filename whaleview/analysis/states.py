@@ -84,19 +84,20 @@ class Paths:
                 style = label_name(label, self.model.card.class_name), colour(label), True
                 occupancy.append(Line(numbers, frames / paths.size, *style))
                 duration.append(Line(numbers, seconds, *style))
+        names = [str(number) for number in numbers]
         centres = [f"{hz:.0f}" for hz in self.model.scorer.front_end.bank.centres_hz]
-        spectra = Picture.of_cells(self._spectra().T, DIVERGING, "dB above the clip's mean")
+        spectra = Picture.of_cells(self._spectra().T, DIVERGING, "dB above the mean")
         return [
             Chart("Mean spectrum", unit, "Filter's centre (Hz)", (), spectra, y_names=centres),
-            Chart("Occupancy", unit, "Share of frames", occupancy),
-            Chart("Duration", unit, "Mean stay (s)", duration),
+            Chart("Occupancy", unit, "Share of frames", occupancy, x_names=names),
+            Chart("Duration", unit, "Mean stay (s)", duration, x_names=names),
         ]
 
     def _spectra(self) -> Floats:
-        """(states, filters). With only one frame to a clip, the mean is that of all the clips."""
+        """(states, filters): how each state's frames differ from the mean of all frames."""
         energies = np.stack([one.energies_db for one in self.examples])
         energies -= energies.mean(axis=(1, 2), keepdims=True)
-        energies -= energies.mean(axis=1 if energies.shape[1] > 1 else 0, keepdims=True)
+        energies -= energies.mean(axis=(0, 1))
         members = (
             np.concatenate([one.lanes[0].path for one in self.examples])
             == np.arange(self.state_count)[:, None]

@@ -157,7 +157,8 @@ def opened(path: str) -> Iterator[tuple[soundfile.SoundFile, FileFacts]]:
             if "harp" in log and is_duty_cycled(stack.enter_context(open(path, "rb"))):
                 raise Unreadable(
                     path,
-                    "is a duty-cycled x.wav: its gaps would make every time wrong. Export each of its pieces as a WAV first",
+                    "is a duty-cycled x.wav: its gaps would make every time wrong. Export each of"
+                    " its pieces as a WAV first",
                 )
         except FileNotFoundError as error:
             raise Unreadable(path, "is missing") from error

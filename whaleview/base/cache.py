@@ -1,4 +1,5 @@
-"""Results of long work, kept so that an interrupted job can carry on. Losing one costs only time."""
+"""Results of long work, kept so that an interrupted job can carry on. Losing one costs only
+time."""
 
 import io
 from collections.abc import Mapping

@@ -87,7 +87,8 @@ def unused(path: Path) -> Path:
 
 
 def bundled(name: str) -> Path:
-    """`resources` or `sample_models`: inside the package once installed, beside it in a checkout."""
+    """`resources` or `sample_models`: inside the package once installed, beside it in a
+    checkout."""
     package = Path(__file__).parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
 

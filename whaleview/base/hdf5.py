@@ -11,6 +11,8 @@ import numpy as np
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
 
+TEXTS_AT_ONCE = 256
+
 
 class Damaged(WhaleviewError):
     """The file is not what it should be."""
@@ -40,17 +42,28 @@ class Reader:
         if not is_text and dataset.dtype.kind not in "biuf":
             raise ValueError(f"/{name} holds neither numbers nor text")
         chunk = int(np.prod(dataset.chunks or 0, dtype=object))
-        self._left_bytes -= max(dataset.size, chunk) * dataset.dtype.itemsize
+        self._spend(max(dataset.size, chunk) * dataset.dtype.itemsize)
+        if dataset.dtype.kind != "O":
+            return np.asarray(dataset[()])
+        # Many rows of variable length can point at one long text, so they are counted as they come.
+        texts = np.empty(len(dataset), object)
+        for first in range(0, len(texts), TEXTS_AT_ONCE):
+            some = texts[first : first + TEXTS_AT_ONCE] = dataset[first : first + TEXTS_AT_ONCE]
+            self._spend(sum(map(len, some)))
+        return texts
+
+    def _spend(self, size: int) -> None:
+        self._left_bytes -= size
         require(
             self._left_bytes >= 0,
             f"{self.file.filename} holds more than the limit of {self._limit_bytes >> 20} MB.",
         )
-        return np.asarray(dataset[()])
 
 
 @contextmanager
 def reading(path: Path, what: str, version: int, limit_bytes: int) -> Iterator[Reader]:
-    """Open a `what` ("store" or "model"). Anything amiss inside the block means that it is damaged."""
+    """Open a `what` ("store" or "model"). Anything amiss inside the block means that it is
+    damaged."""
     require(path.is_file(), f"There is no {what} at {path}.")
     require(
         path.stat().st_size <= limit_bytes,

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[str, float], None]
-"""Called with what is being done and the fraction finished. It raises `Cancelled` to stop the job."""
+"""Called with what is being done and the fraction finished. It raises `Cancelled` to stop
+the job."""
 
 
 def silent(_stage: str, _fraction: float) -> None:

@@ -30,9 +30,9 @@ def commands() -> None:
       whaleview [PATH...] [--labels TABLE] [--store FILE] [--model MODEL]... [--reviewer NAME]
       whaleview --demo
 
-    PATH is an audio file, a folder or a store. SOURCE is a store, or a folder with --labels. MODEL is
-    a model file or a sample model: upcall-hmm (the default), thesis-gmm, thesis-frame-gmms, thesis-hmm,
-    thesis-left-right or psk-svm.
+    PATH is an audio file, a folder or a store. SOURCE is a store, or a folder with --labels.
+    MODEL is a model file or a sample model: upcall-hmm (the default), thesis-gmm,
+    thesis-frame-gmms, thesis-hmm, thesis-left-right or psk-svm.
 
     Exit status: 0 done; 1 done, but some inputs were skipped; 2 nothing done.
     """

@@ -39,7 +39,8 @@ def import_(
             len(store.recordings)
         )
         run.report.notes.append(
-            f"{store_path}: {counted(len(store), 'clip')} ({len(store) - before:,} new){recordings}."
+            f"{store_path}: {counted(len(store), 'clip')} ({len(store) - before:,}"
+            f" new){recordings}."
         )
 
 
@@ -117,7 +118,8 @@ def relocate(store_path: Path, folder: Path) -> None:
 
     with Run() as run, Store.open(store_path) as store:
         run.say(
-            f"Found {counted(relocating.relocate(store, folder, run.report, run.progress), 'file')}."
+            "Found"
+            f" {counted(relocating.relocate(store, folder, run.report, run.progress), 'file')}."
         )
 
 

@@ -56,7 +56,8 @@ def spectrogram(
     spectra = centred_magnitudes(samples, taper, hop, int(top_hz / bin_hz) + 2) + np.float32(1e-12)
     noise = median_over_time(spectra)[0]
     if equalised:
-        # A median over two seconds is itself noisy, and would draw stripes; its neighbours steady it.
+        # A median over two seconds is itself noisy, and would draw stripes; its neighbours
+        # steady it.
         smooth = np.convolve(
             np.pad(noise, 2 * zoom, "edge"), np.full(4 * zoom + 1, 1 / (4 * zoom + 1)), "valid"
         )

@@ -38,7 +38,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("relocate", "Find missing audio…", "", "Choose the folder that it moved to"),
         None,
         Submenu("export", "Export"),
-        Action("save_figure", "Save the clip as a figure…", "", "PNG, SVG or PDF"),
+        Action("save_figure", "Save the view as a figure…", "", "PNG, SVG or PDF"),
         Action("save_elsewhere", "Continue in another store…", "", "Copy the review, and go on"),
         None,
         Action("quit", "Quit", "Ctrl+Q", "Every verdict is already saved"),

@@ -12,6 +12,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import bundled
 from whaleview.gui.window import Window
 from whaleview.models.classifier import Classifier
@@ -37,7 +38,8 @@ def run(request: Request, models: Sequence[Classifier], reviewer: str | None) ->
     def report(
         kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
-        traceback.print_exception(kind, error, trace)
+        if not isinstance(error, WhaleviewError):
+            traceback.print_exception(kind, error, trace)
         window.desk.fail(error)
 
     sys.excepthook = report

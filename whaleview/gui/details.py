@@ -1,4 +1,5 @@
-"""The panel beside the clip: its label, the models' opinions, the verdict buttons and its history."""
+"""The panel beside the clip: its label, the models' opinions, the verdict buttons and its
+history."""
 
 from functools import partial
 
@@ -39,6 +40,8 @@ class Details(QWidget):
             QListWidget(), "History", "All that was done to this clip, latest first"
         )
         self._history.setWordWrap(True)
+        self._history.setAlternatingRowColors(True)
+        self._history.setSpacing(2)
         self._history.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._history.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._buttons = {
@@ -111,14 +114,17 @@ class Details(QWidget):
         for entry in reversed(remarks.history(store, row, class_name)):
             void = "" if entry.in_force else " (withdrawn)"
             self._history.addItem(
-                f"{entry.what[:300]}{void}\n{entry.reviewer}, {entry.time.astimezone():%d %b %Y %H:%M}"
+                f"{entry.what[:300]}{void}\n{entry.reviewer},"
+                f" {entry.time.astimezone():%d %b %Y %H:%M}"
             )
         if store.clips.original_disputed[row]:
             self._history.addItem("Imported with labels that disagree")
         elif (original := store.clips.original_label[row]) != UNLABELLED:
             self._history.addItem(f"Imported as {label_name(original, class_name)}")
         details = [
-            f"{key}: {text[:300]}" for key, text in store.clips.details_of(row).items() if text
+            f"{key.replace('_', ' ')}: {text[:300]}"
+            for key, text in store.clips.details_of(row).items()
+            if text
         ]
         self._history.addItems(details[:SHOWN_DETAILS])
 

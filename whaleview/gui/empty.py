@@ -32,16 +32,25 @@ class Empty(QWidget):
         if len(store.recordings) and not len(store):
             if store.recordings.scanned.all():
                 return (
-                    "The scan found no calls. If you see one, drag a box around it in the context view.",
+                    (
+                        "The scan found no calls. If you see one, drag a box around it in the"
+                        " context view."
+                    ),
                     (),
                 )
             return (
-                f"This store has {counted(len(store.recordings), 'recording')} and no clips yet.\nScan for calls, or add a table from another detector.",
+                (
+                    f"This store has {counted(len(store.recordings), 'recording')} and no clips"
+                    " yet.\nScan for calls, or add a table from another detector."
+                ),
                 ("scan", "add_table"),
             )
         if not len(store):
             return (
-                "Open a folder of clips or recordings, or drop one here.\nDrop its table of labels with it, if it has one.",
+                (
+                    "Open a folder of clips or recordings, or drop one here.\nDrop its table of"
+                    " labels with it, if it has one."
+                ),
                 ("open_folder", "open_files", "demo"),
             )
         if session.search:

@@ -155,7 +155,10 @@ class Files:
         self._desk.tell(report)
         if report.unknown_labels and request:
             unknown = report.unknown_labels
-            text = f"whaleview does not know what {counted(len(unknown), 'label')} in the table mean, such as '{next(iter(unknown))}'."
+            text = (
+                f"whaleview does not know what {counted(len(unknown), 'label')} in the table mean,"
+                f" such as '{next(iter(unknown))}'."
+            )
 
             def ask() -> None:
                 LabelMap(

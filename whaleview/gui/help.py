@@ -29,7 +29,7 @@ def show_keys(parent: QWidget) -> None:
         for titles in KEY_COLUMNS
     )
     _show_page(
-        parent, "Keys", f"<table cellpadding=8 width=100%><tr>{columns}</tr></table>", 1240, 620
+        parent, "Keys", f"<table cellpadding=8 width=100%><tr>{columns}</tr></table>", 1180, 500
     )
 
 

@@ -111,7 +111,7 @@ class Lanes(QWidget):
                     self._picture,
                     frames,
                     energies,
-                    (energies.max() - 45, energies.max()),
+                    (float(np.percentile(energies, 10)), energies.max()),
                     self._desk.colours,
                 ),
             ),

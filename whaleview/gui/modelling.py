@@ -4,14 +4,12 @@ from functools import partial
 from pathlib import Path
 
 from whaleview.analysis.adapting import Adaptation, adapt
-from whaleview.analysis.charts.clip import clip_charts
-from whaleview.analysis.charts.paper import save_charts
 from whaleview.analysis.densities import model_from_files
 from whaleview.analysis.exports.frames import export_frames
 from whaleview.analysis.recipes import load_recipe
 from whaleview.analysis.report import Report
 from whaleview.analysis.reproducing import reproduce
-from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.errors import require
 from whaleview.base.files import safe_name, unused
 from whaleview.base.progress import Progress
 from whaleview.gui import dialogs
@@ -40,7 +38,6 @@ class Modelling:
         desk.on("reproduce", self._reproduce)
         desk.on("import_hmm", self._import_hmm)
         desk.on("frames", self._frames)
-        desk.on("save_figure", self._save_figure)
 
     def load(self, model: str | Path) -> None:
         self._desk.run(
@@ -69,7 +66,10 @@ class Modelling:
 
         def done(found: tuple[Adaptation, Path]) -> None:
             desk.use_model(found[0].model)
-            saved = f"Saved as {found[1]}, and now in use.\n{model.name} is unchanged, and still loaded."
+            saved = (
+                f"Saved as {found[1]}, and now in use.\n{model.name} is unchanged, and still"
+                " loaded."
+            )
             show_text(desk.window, "Before and after", f"{found[0].text()}\n\n{saved}")
 
         desk.run("adapting", work, done)
@@ -96,14 +96,6 @@ class Modelling:
         store, rows, model = session.store, session.cursor.rows, session.model
         asked = dialogs.ask_new_file(desk, "Export paths and features", "frames.csv", ".h5")
         desk.write(asked, partial(export_frames, store, rows, model))
-
-    def _save_figure(self) -> None:
-        desk, shown = self._desk, self._desk.shown
-        if not shown:
-            raise WhaleviewError("There is no clip on screen.")
-        name, models = desk.session.name(shown.row), [book.model for book in desk.session.books]
-        asked = dialogs.ask_new_file(desk, "Save the figure", "clip.png", ".svg", ".pdf")
-        desk.write(asked, lambda out, _: save_charts(clip_charts(name, shown.sound, models), out))
 
     def _open_model(self) -> None:
         for path in dialogs.ask_files(self._desk, "Use a model", dialogs.MODELS):

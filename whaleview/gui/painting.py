@@ -6,18 +6,29 @@ from functools import cache
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from whaleview.analysis.charts.chart import ink_on, runs, state_colour
+from whaleview.analysis.charts.chart import BACKGROUND, ink_on, rgb, runs, state_colour
 from whaleview.base.arrays import Ints
 from whaleview.models.scorer import Frames, Lane
 
 NARROWEST_NUMBER_PX = 7
-FAINT = 0.35
+# A path that found no call keeps only this much of its colour.
+FAINT = 0.2
 
 
 @cache
-def state_colours(state: int, background: tuple[int, ...]) -> tuple[QColor, QColor]:
+def state_colours(
+    state: int, background: tuple[int, ...], faint: bool = False
+) -> tuple[QColor, QColor]:
     """The fill, and the ink for the number on it."""
     fill = state_colour(state, background)
+    if faint:
+        fill = (
+            "#"
+            + bytes(
+                round(FAINT * own + (1 - FAINT) * grey)
+                for own, grey in zip(rgb(fill), rgb(BACKGROUND), strict=True)
+            ).hex()
+        )
     return QColor(fill), QColor(ink_on(fill))
 
 
@@ -30,8 +41,7 @@ def paint_path(
     path: Ints,
     faint: bool = False,
 ) -> None:
-    """Each state is centred on its frames' centres. A path that found no call is `faint`."""
-    painter.setOpacity(FAINT if faint else 1.0)
+    """Each state is centred on its frames' centres."""
     numbered = area.height() >= painter.fontMetrics().ascent()
     for first, last, state in runs(path):
         left, right = (
@@ -39,9 +49,8 @@ def paint_path(
             x_of(frames.times_s[last] + frames.hop_s / 2),
         )
         cell = QRectF(left, area.top(), max(1.0, right - left - 1), area.height()).intersected(area)
-        fill, ink = state_colours(state, tuple(lane.background))
+        fill, ink = state_colours(state, tuple(lane.background), faint)
         painter.fillRect(cell, fill)
         if numbered and cell.width() >= NARROWEST_NUMBER_PX * len(str(state + 1)):
             painter.setPen(ink)
             painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, str(state + 1))
-    painter.setOpacity(1.0)

@@ -46,8 +46,8 @@ class Canvas(pg.GraphicsLayoutWidget):
 
 
 class SoundView(pg.ViewBox):
-    """A spectrogram. Dragging draws a box, the right button or Shift pans, and the wheel zooms time,
-    or with Ctrl frequency."""
+    """A spectrogram. Dragging draws a box, the right button or Shift pans, and the wheel zooms
+    time, or with Ctrl frequency."""
 
     boxed = Signal(QRectF)
     clicked = Signal(QPointF)

@@ -1,4 +1,5 @@
-"""What goes on in the background: scoring, bringing the HDF5 file up to date, and keeping the place."""
+"""What goes on in the background: scoring, bringing the HDF5 file up to date, and keeping
+the place."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +33,7 @@ class Upkeep(QObject):
             signal.connect(self._soon.start)
         for signal in (desk.moved, desk.labels_changed):
             signal.connect(self._idle.start)
+        desk.on("refresh", self._soon.start)
         desk.arriving.connect(self._arrive)
         desk.leaving.connect(lambda: save_place(desk.session))
         desk.saved.connect(lambda: setattr(self, "_place", None))

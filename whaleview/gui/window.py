@@ -16,6 +16,7 @@ from whaleview.gui.clip_view import ClipView
 from whaleview.gui.desk import Desk
 from whaleview.gui.details import Details
 from whaleview.gui.empty import Empty
+from whaleview.gui.figures import save_view
 from whaleview.gui.files import Files
 from whaleview.gui.grid import Grid
 from whaleview.gui.looks import add_look_actions
@@ -32,7 +33,7 @@ from whaleview.gui.widgets import column, row
 from whaleview.models.classifier import Classifier
 
 SIZE = 1366, 728
-LIST_PX = 262
+LIST_PX, WIDEST_LIST_PX = 262, 400
 
 
 class Window(QMainWindow):
@@ -65,8 +66,10 @@ class Window(QMainWindow):
         desk.on("quit", self.close)
         desk.on("keys", partial(help_.show_keys, self))
         desk.on("about", partial(help_.show_about, self))
+        desk.on("save_figure", partial(save_view, desk, self.grid))
         desk.on("grid", desk.reshow)
         desk.opened.connect(self._show_title)
+        desk.opened.connect(self._fit_list)
         for signal in (desk.shown_changed, desk.queue_changed, desk.scores_changed):
             signal.connect(self._choose_page)
         desk.reshow()
@@ -92,12 +95,12 @@ class Window(QMainWindow):
             QSplitter(Qt.Orientation.Horizontal),
             QWidget(),
         )
+        self._splitter = splitter
         for page in (self.empty, self.clip, self.grid):
             self._pages.addWidget(page)
         splitter.addWidget(self.clips)
         splitter.addWidget(self._pages)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([LIST_PX, SIZE[0]])
         centre.setLayout(layout := column(self.banner, row(splitter, self.details)))
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -112,6 +115,14 @@ class Window(QMainWindow):
     def _show_title(self) -> None:
         path = self.desk.session.store.path
         self.setWindowTitle(f"{path.name} – whaleview" if path else "whaleview")
+
+    def _fit_list(self) -> None:
+        """Detections' names are longer than clips'."""
+        longest = "0" * self.desk.session.store.clips.name.itemsize
+        width = min(
+            max(LIST_PX, self.fontMetrics().horizontalAdvance(longest) + 145), WIDEST_LIST_PX
+        )
+        self._splitter.setSizes([width, self.width() - self.details.width() - width])
 
     def _choose_page(self) -> None:
         desk = self.desk

@@ -22,7 +22,8 @@ class Card:
     slope: float = 1.0
     intercept: float = 0.0
     threshold: float = 0.5
-    # In continuous audio it is sigmoid(scan_weights . [cues, 1]), if recordings were there to fit it.
+    # In continuous audio it is sigmoid(scan_weights . [cues, 1]), if recordings were there to
+    # fit it.
     scan_weights: tuple[float, ...] = ()
     scan_threshold: float = 0.5
     credit: str = ""

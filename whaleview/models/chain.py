@@ -11,6 +11,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
+from whaleview.base.limits import MAX_STATES
 
 # exp(-40) vanishes beside any term that matters, and products of two never become denormal.
 NEGLIGIBLE = -40.0
@@ -35,6 +36,7 @@ class Chain:
 
     def __post_init__(self) -> None:
         states = len(self.start)
+        require(states <= MAX_STATES, f"An HMM may have up to {MAX_STATES} states.")
         require(
             self.start.shape == self.end.shape == (states,)
             and self.transitions.shape == (states, states),

@@ -33,7 +33,8 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """All that a view needs to show what a model made of one clip. Times are from the clip's start."""
+    """All that a view needs to show what a model made of one clip. Times are from the
+    clip's start."""
 
     heard: Heard  # of this one clip
     score: float

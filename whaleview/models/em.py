@@ -11,6 +11,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.limits import MAX_STATES
 from whaleview.base.parallel import blocks, each
 from whaleview.models.chain import Chain
 from whaleview.models.gaussians import Mixtures, expand
@@ -35,7 +36,7 @@ class Shape:
     start_from_bounds: bool = False
 
     def __post_init__(self) -> None:
-        require(1 <= self.states <= 256, "Use from 1 to 256 states.")
+        require(1 <= self.states <= MAX_STATES, f"Use from 1 to {MAX_STATES} states.")
         require(1 <= self.components <= 1024, "Use from 1 to 1,024 components.")
 
 

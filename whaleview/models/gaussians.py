@@ -11,6 +11,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
+from whaleview.base.limits import MAX_GAUSSIANS
 from whaleview.models.chain import IMPOSSIBLE, draw
 
 MAX_FULL_DIMENSIONS = 64
@@ -43,6 +44,10 @@ class Mixtures:
 
     def __post_init__(self) -> None:
         shape = self.means.shape
+        require(
+            self.weights.size <= MAX_GAUSSIANS,
+            f"A model may have up to {MAX_GAUSSIANS:,} Gaussians.",
+        )
         require(
             len(shape) == 3
             and self.means.size

@@ -19,7 +19,8 @@ ORDINARY_SHARE = 0.2
 
 
 def song_around(samples: Floats, middles: Ints, rate_hz: int) -> Floats:
-    """For each sample position, the share of the time around it, beyond the ordinary, that holds a tone."""
+    """For each sample position, the share of the time around it, beyond the ordinary, that
+    holds a tone."""
     taper, reach = np.hanning(FRAME_SAMPLES).astype(np.float32), REACH_S * rate_hz
     shares = np.zeros(len(middles))
     for index, middle in enumerate(middles.tolist()):

@@ -1,7 +1,7 @@
 """Finding calls in continuous audio.
 
-Every step looks only a bounded distance either way, so with `MARGIN_S` of audio on each side a block
-gives the same calls as the whole recording would.
+Every step looks only a bounded distance either way, so with `MARGIN_S` of audio on each side a
+block gives the same calls as the whole recording would.
 """
 
 from dataclasses import dataclass
@@ -79,7 +79,8 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
 
 
 def grain_and_margin(model: Classifier) -> tuple[int, int]:
-    """Blocks must start at multiples of the first, and have the second, in samples, on each side."""
+    """Blocks must start at multiples of the first, and have the second, in samples, on each
+    side."""
     grain = model.window_samples // STEPS_PER_WINDOW
     if isinstance(model.scorer, Convolutional):
         grain = model.scorer.grain_samples(model.window_samples)

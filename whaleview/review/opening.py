@@ -21,7 +21,10 @@ from whaleview.store.paths import rebase
 from whaleview.store.store import Store
 
 STORE_NAME = "whaleview.h5"
-DEMO_NOTE = "These clips are synthetic, made to show how whaleview works. A few labels are wrong on purpose."
+DEMO_NOTE = (
+    "These clips are synthetic, made to show how whaleview works. A few labels are wrong on"
+    " purpose."
+)
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,8 @@ def stand_in(folder: Path) -> Path:
 
 
 def other_stores(store: Store, recent: Iterable[Path] = ()) -> list[tuple[Path, int]]:
-    """Stores above, beside or below the audio that have verdicts on these clips which this one lacks."""
+    """Stores above, beside or below the audio that have verdicts on these clips which this
+    one lacks."""
     ours = store.clips.path
     parts = np.unique(np.strings.rpartition(ours, b"/")[0]).tolist() if len(ours) else []
     inside = [Path(os.path.normpath(store.folder / decode_path(part))) for part in parts]

@@ -58,7 +58,10 @@ class Disk:
         except Damaged as error:
             if not self.backup.is_file():
                 raise
-            advice = f'It was left as it is. Bring back its last good copy with: whaleview restore "{self.path}"'
+            advice = (
+                "It was left as it is. Bring back its last good copy with: whaleview restore"
+                f' "{self.path}"'
+            )
             raise Damaged(f"{error}. {advice}") from error
         actions, unusable = journal.parse(lines, contents.id, len(contents.clips))
         known = set(np.unique(contents.events.action).tolist()) if actions else set()

@@ -1,4 +1,5 @@
-"""The journal: each action is one checksummed line, on disk before anyone is told that it is saved."""
+"""The journal: each action is one checksummed line, on disk before anyone is told that it
+is saved."""
 
 import json
 import os

@@ -43,6 +43,7 @@ class Store:
         self.read_only_because = read_only_because
         self._changes = self._changes_written = 0
         self._guard, self._writing = threading.RLock(), threading.RLock()
+        self._by_name: Ints = np.zeros(0, int)
         self.reviewed: Mask  # whether each clip has a verdict
         self._derive_all()
 
@@ -131,8 +132,13 @@ class Store:
         return [notes.pop(0) for _ in list(notes)]
 
     def row(self, name: str) -> int:
-        found = np.flatnonzero(self.clips.name == encode([name])[0])
-        require(len(found), f"There is no clip named '{name}' in the store.")
+        names, wanted = self.clips.name, encode([name])
+        if len(self._by_name) != len(names):
+            self._by_name = np.argsort(names, kind="stable")
+        # A key of the column's own width saves numpy from converting every name.
+        at = int(np.searchsorted(names, wanted.astype(names.dtype), sorter=self._by_name)[0])
+        found = self._by_name[at : at + 1]
+        require((names[found] == wanted).any(), f"There is no clip named '{name}' in the store.")
         return int(found[0])
 
     def label(self, name: str) -> int:
@@ -309,7 +315,8 @@ class Store:
 
 
 def restore(path: StrPath) -> Path | None:
-    """Replace a damaged or lost store by its last good copy. Returns where the damaged one is kept."""
+    """Replace a damaged or lost store by its last good copy. Returns where the damaged one
+    is kept."""
     disk = Disk(Path(path))
     if reason := disk.lock():
         raise WhaleviewError(f"Cannot restore {path}: {reason}.")

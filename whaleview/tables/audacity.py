@@ -10,12 +10,17 @@ from whaleview.tables.rows import BadRow, Format, Row, span
 
 def find(lines: Sequence[Line]) -> int | None:
     def is_label(cells: list[str]) -> bool:
-        return len(cells) >= 2 and not any(cells[3:]) and number(cells[0]) <= number(cells[1])
+        times = len(cells) >= 2 and not any(cells[3:]) and number(cells[0]) <= number(cells[1])
+        return times or cells[0] == "\\"
 
-    first = next((index for index, (_, cells) in enumerate(lines) if is_label(cells)), None)
-    if first is None or not all(is_label(cells) or cells[0] == "\\" for _, cells in lines[first:]):
-        return None
-    return first
+    # A line with one good time starts the table too, so that its bad one is named and not dropped.
+    timed = [
+        i
+        for i, (_, cells) in enumerate(lines)
+        if any(number(x) >= 0 for x in cells[:2]) and cells[1:]
+    ]
+    labels = sum(is_label(cells) for _, cells in lines)
+    return timed[0] if labels and 2 * labels > len(timed) else None
 
 
 def read(lines: Sequence[Line]) -> list[Row]:

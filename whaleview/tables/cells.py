@@ -9,12 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
-
-import charset_normalizer
+from unicodedata import normalize
 
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import check_output, replacing
-from whaleview.base.limits import MAX_TABLE_BYTES, MAX_TABLE_COLUMNS, MAX_TABLE_ROWS
+from whaleview.base.limits import (
+    MAX_TABLE_BYTES,
+    MAX_TABLE_CELLS,
+    MAX_TABLE_COLUMNS,
+    MAX_TABLE_ROWS,
+)
 
 Line: TypeAlias = tuple[int, list[str]]
 """A line's number in its file, and its cells."""
@@ -28,6 +32,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 def readings(path: Path) -> Iterator[Iterator[Line]]:
     """The ways to split the file into lines of cells: each separator, or each worksheet."""
+    import charset_normalizer
+
     require(path.is_file(), f"There is no table at {path}.")
     _require_size(path, path.stat().st_size)
     content = path.read_bytes()
@@ -46,8 +52,15 @@ def readings(path: Path) -> Iterator[Iterator[Line]]:
         max(clean.count("\n"), clean.count("\r")) <= MAX_TABLE_ROWS + 1,
         f"{path} has more rows than the limit of {MAX_TABLE_ROWS:,}.",
     )
+    cells = max(map(clean.count, SEPARATORS))
+    require(
+        cells <= MAX_TABLE_CELLS, f"{path} has more cells than the limit of {MAX_TABLE_CELLS:,}."
+    )
+    # The readings share these bytes. Two empty lines at the end show whether every quote was
+    # closed.
+    utf8 = clean.encode(errors="replace") + b"\n\n\n"
     for separator in SEPARATORS:
-        yield _tidy(path, _split(path, clean, separator))
+        yield _tidy(path, _split(path, utf8, separator))
 
 
 def write_cells(path: Path, rows: Iterable[Sequence[object]], separator: str = ",") -> None:
@@ -66,7 +79,8 @@ def write_cells(path: Path, rows: Iterable[Sequence[object]], separator: str = "
 
 def number(text: str) -> float:
     """NaN unless the text is a plain number, with a decimal point or comma."""
-    text = text.replace(",", ".").replace("\u2212", "-")
+    text = normalize("NFKC", text).replace(",", ".").replace("\u2212", "-")
+    text = text.removesuffix(" s").removesuffix(" Hz")
     return float(text) if _NUMBER.fullmatch(text) else math.nan
 
 
@@ -78,22 +92,26 @@ def _cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _split(path: Path, text: str, separator: str) -> Iterator[Line]:
+def _split(path: Path, utf8: bytes, separator: str) -> Iterator[Line]:
     # Programs that write tabs do not quote, so there a lone quote is only a character.
     quoted = separator != "\t" or not re.search(
-        r'(?:^|[\t\r\n])"(?!(?:[^"]|"")*+"(?:[\t\r\n]|$))', text
+        rb'(?:^|[\t\r\n])"(?!(?:[^"]|"")*+"(?:[\t\r\n]|$))', utf8
     )
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline=""),
         delimiter=separator,
         skipinitialspace=True,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
     )
+    line, cells = 0, list[str]()
     try:
         for cells in reader:
-            yield reader.line_num, cells
+            if cells:
+                yield line + 1, cells
+            line = line if cells and cells[-1].endswith("\n\n\n") else reader.line_num
+        require(not cells, f"{path}, line {line + 1}: a quote is never closed.")
     except csv.Error as error:
-        raise WhaleviewError(f"{path}, line {reader.line_num}: {error}.") from error
+        raise WhaleviewError(f"{path}, line {line + 1}: {error}.") from error
 
 
 def _sheets(path: Path, content: bytes) -> Iterator[Iterator[list[str]]]:
@@ -129,7 +147,7 @@ def _tidy(path: Path, lines: Iterable[Line]) -> Iterator[Line]:
             limits = f"{MAX_TABLE_ROWS:,} rows and {MAX_TABLE_COLUMNS:,} columns"
             raise WhaleviewError(f"{path}, line {line}: past the limit of {limits}.")
         stripped = [cell.strip() for cell in cells]
-        if any(stripped):
+        if any(stripped) and not stripped[0].startswith("```"):
             yield line, [x[1:] if x[:1] == "'" and _FORMULA.match(x) else x for x in stripped]
 
 

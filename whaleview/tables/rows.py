@@ -13,6 +13,8 @@ LABEL_HEADERS = (
     *("label", "annotation", "species", "class", "soundtype", "calltype", "verdict", "tags"),
     *("labels", "classlabel", "category", "target", "upcall", "isupcall", "whale", "call"),
 )
+TOTALS = {"total", "totals", "total:", "grand total", "sum"}
+UNITS = {"", "-", "s", "(s)", "hz", "(hz)"}
 
 
 @dataclass(slots=True)
@@ -57,7 +59,7 @@ class Sheet:
         self.lines = [
             (line, cells + [""] * (width - len(cells)))
             for line, cells in lines[1:]
-            if cells != self.header and not (cells[0].startswith("#") and not any(cells[1:]))
+            if cells != self.header and not _is_aside(cells)
         ]
 
     def column(self, *names: str) -> int | None:
@@ -85,6 +87,14 @@ class Sheet:
         """A function from a line's cells to those of the columns that are not `used`."""
         kept = [(i, name) for i, name in enumerate(self.header) if name and i not in used]
         return lambda cells: {name: cells[i] for i, name in kept}
+
+
+def _is_aside(cells: list[str]) -> bool:
+    """A comment, a row of units under the header, or a spreadsheet's total."""
+    first = cells[0].lower()
+    if first.startswith("#"):
+        return not any(cells[1:])
+    return first in TOTALS or (first in UNITS and all(cell.lower() in UNITS for cell in cells))
 
 
 def header_with(*groups: Collection[str]) -> Callable[[Sequence[Line]], int | None]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
@@ -22,7 +23,7 @@ _WORDS = {
 
 def plain(text: str) -> str:
     """Without letter case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", normalize("NFKC", text).casefold())
 
 
 def meaning(text: str) -> int | None:

@@ -17,10 +17,20 @@ from whaleview.analysis.charts.chart import (
     state_image,
 )
 from whaleview.audio.reading import Sound
-from whaleview.dsp.display import spectrogram, usual_top_hz
+from whaleview.dsp.display import Spectrogram, spectrogram, usual_top_hz
 from whaleview.models.classifier import Classifier
 
 BANK_SHARE = 0.06
+
+
+def spectrogram_chart(title: str, picture: Spectrogram, start_s: float = 0.0) -> Chart:
+    _, length_s, *band_hz = picture.extent
+    image = Picture(
+        picture.decibels,
+        (start_s, start_s + length_s, band_hz[0], band_hz[1]),
+        levels=picture.levels(),
+    )
+    return Chart(title, "Time (s)", "Frequency (Hz)", (), image)
 
 
 def clip_charts(
@@ -30,8 +40,7 @@ def clip_charts(
     picture = spectrogram(sound.samples, sound.rate_hz, top_hz)
     gains, hertz = filter_outline(models[0].scorer.front_end.bank)
     bank = Line((gains - 1) * BANK_SHARE * picture.duration_s, hertz, colour="#555555")
-    image = Picture(picture.decibels, picture.extent, levels=picture.levels())
-    charts = [Chart(name, "", "Frequency (Hz)", [bank], image)]
+    charts = [replace(spectrogram_chart(name, picture), x_label="", lines=[bank])]
     for model in models:
         explanation = model.explain(sound.samples, sound.rate_hz)
         frames, times_s = explanation.frames, explanation.frames.times_s
@@ -47,7 +56,10 @@ def clip_charts(
                 for first, last, state in runs(lane.path)
                 if last - first + 1 >= len(lane.path) / 40
             ]
-            title = f"{model.name}, {lane.name} model's {lane.unit}s (p = {explanation.probability:.2f})"
+            title = (
+                f"{model.name}, {lane.name} model's {lane.unit}s (p ="
+                f" {explanation.probability:.2f})"
+            )
             path = Picture(state_image(lane.path[None], lane.background), extent)
             edges = Line(np.array([bank.x[0], picture.duration_s]), np.full(2, np.nan))
             charts.append(Chart(title, "", "", [edges], path, numbers, y_names=[""], height=0.1))

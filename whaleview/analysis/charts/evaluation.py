@@ -33,7 +33,8 @@ class Judged:
         labels = book.store.clips.label[rows].astype(int)
         require(
             0 < labels.sum() < len(labels),
-            f"To evaluate {book.model.name}, label clips of both classes that it was not trained on.",
+            f"To evaluate {book.model.name}, label clips of both classes that it was not"
+            " trained on.",
         )
         return cls(book.model.name, scores, book.model.probability(scores), labels, rows)
 

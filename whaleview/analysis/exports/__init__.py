@@ -53,7 +53,8 @@ def export(
     report.skipped += checked.skipped[missing:]
     if missing:
         report.notes.append(
-            f"The audio of {counted(missing, 'clip')} cannot be read: {some_of(checked.skipped[:missing])}."
+            f"The audio of {counted(missing, 'clip')} cannot be read:"
+            f" {some_of(checked.skipped[:missing])}."
         )
     rows = np.arange(len(store)) if rows is None else rows
     EXPORTS[kind].write(Job(store, rows, out, unreadable, report, progress))

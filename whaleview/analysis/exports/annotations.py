@@ -79,7 +79,8 @@ def _rows(job: Job) -> list[Row]:
 
 
 def _files(job: Job) -> dict[bytes, tuple[str, float, float]]:
-    """Each file's name, its start in the sequence of all the store's files, and its top frequency."""
+    """Each file's name, its start in the sequence of all the store's files, and its top
+    frequency."""
     store = job.store
     lengths_s = dict(
         zip(store.clips.path.tolist(), np.nan_to_num(store.clips.end).tolist(), strict=True)

@@ -21,7 +21,8 @@ class Job:
     progress: Progress
 
     def new_file(self, name: str, suffix: str) -> Path:
-        """A path directly inside the output folder that nothing has yet, whatever the name holds."""
+        """A path directly inside the output folder that nothing has yet, whatever the name
+        holds."""
         require(
             not self.out.is_file(),
             f"This export makes several files, so {self.out} must be a folder.",

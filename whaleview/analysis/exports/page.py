@@ -52,7 +52,8 @@ def write_page(job: Job) -> None:
             )
             caption = "<br>".join(escape(texts[row]) for texts in said if texts.get(row))
             figures.append(
-                f'<figure><img alt="Spectrogram of {name}" src="data:image/jpeg;base64,{_picture(sound)}">'
+                f'<figure><img alt="Spectrogram of {name}"'
+                f' src="data:image/jpeg;base64,{_picture(sound)}">'
                 f"<figcaption><strong>{name}</strong><br>{verdict}<br>{caption}</figcaption></figure>"
             )
     page = Template((bundled("resources") / "report.html").read_text("utf-8")).substitute(

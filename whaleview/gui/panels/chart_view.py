@@ -9,10 +9,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
 from whaleview.analysis.charts.chart import Chart
-from whaleview.analysis.charts.paper import save_charts
 from whaleview.base.errors import require
-from whaleview.gui import dialogs
 from whaleview.gui.desk import Desk
+from whaleview.gui.figures import save_figure
 from whaleview.gui.plots import Canvas
 from whaleview.gui.widgets import colour_map, named
 
@@ -48,12 +47,8 @@ class ChartView(Canvas):
             _fill(plot, iter(items), chart)
 
     def save(self) -> None:
-        charts = self.charts
-        require(charts, "There is nothing to save yet.")
-        asked = dialogs.ask_new_file(
-            self._desk, "Save the figure", f"{self._name}.png", ".svg", ".pdf"
-        )
-        self._desk.write(asked, lambda out, _: save_charts(charts, out))
+        require(self.charts, "There is nothing to save yet.")
+        save_figure(self._desk, self._name, list(self.charts).copy)
 
     def _furnish(self, plot: pg.PlotItem, chart: Chart) -> list[Any]:
         items: list[Any] = [pg.ImageItem(axisOrder="row-major")] if chart.picture else []
@@ -102,6 +97,8 @@ def _fill(plot: pg.PlotItem, items: Any, chart: Chart) -> None:
         reach = min([left, *(np.nanmin(line.x) for line in chart.lines)])
         plot.setRange(xRange=(reach, right), yRange=(bottom, top), padding=0)
         title += f" ({picture.range[0]:.3g} to {picture.range[1]:.3g})" if picture.scale else ""
+    elif chart.x_names:
+        plot.setXRange(0.5, len(chart.x_names) + 0.5, padding=0)
     for line in chart.lines:
         drawn = np.isfinite(line.y) | (not line.dots)
         next(items).setData(

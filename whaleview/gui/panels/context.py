@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtWidgets import QComboBox, QGraphicsRectItem, QSpinBox
 
+from whaleview.analysis.charts.clip import spectrogram_chart
 from whaleview.analysis.presence import clock_of
 from whaleview.analysis.scanning import recordings_of
 from whaleview.audio.reading import FileFacts, Span, file_facts, read_clip
@@ -20,6 +22,7 @@ from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
 from whaleview.gui.desk import Desk
+from whaleview.gui.figures import save_figure
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.plots import Canvas, SoundView
 from whaleview.gui.widgets import LABEL_COLOURS, action_button, button, label, named, row
@@ -37,13 +40,14 @@ class Context(Panel):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk, (desk.look_changed,))
         self.path, self._width_s = "", USUAL_S
-        self._facts: FileFacts | None = None
+        self._stretch: Stretch | None = None
         self._neighbours: Ints = np.zeros(0, int)
         self.view = SoundView()
         canvas = named(
             Canvas(),
             "Context",
-            "Click a mark to go to its clip. Drag a box to add a call.\n▼ call, × not a call, ◆ possible, ● waiting",
+            "Click a mark to go to its clip. Drag a box to add a call.\n▼ call, × not a call, ◆"
+            " possible, ● waiting",
         )
         plot = canvas.add_plot(0, 0, self.view, labels={"left": "Hz"})
         canvas.restyle()
@@ -65,7 +69,10 @@ class Context(Panel):
             for name in ("earlier", "later", "wider", "narrower")
         ]
         play = button("Play", "Play what is in view, up to two minutes", self._play)
-        self.arrange(canvas, row(self.recording, self.channel, self._where, None, *moves, play))
+        save = button("Save figure…", "PNG, SVG or PDF", self._save)
+        self.arrange(
+            canvas, row(self.recording, self.channel, self._where, None, *moves, play, save)
+        )
         self.recording.activated.connect(
             lambda: desk.attempt(self._look_at, self.recording.currentData(), 0.0)
         )
@@ -112,13 +119,14 @@ class Context(Panel):
         return work
 
     def present(self, result: Stretch) -> None:
-        desk, span = self.desk, result.span
+        desk, span, self._stretch = self.desk, result.span, result
         self._width_s = max(span.end_s - span.start_s, NARROWEST_S)
         self.view.draw(result.picture, span.start_s, desk.look.contrast, desk.colours)
         self.view.setYRange(0, result.picture.extent[3], padding=0)
         when = f"{span.start_s:,.0f} s"
         with suppress(WhaleviewError):
-            when = f"{clock_of(desk.session.store).start(span.path) + timedelta(seconds=span.start_s):%Y-%m-%d %H:%M:%S %Z}"
+            start = clock_of(desk.session.store).start(span.path)
+            when = f"{start + timedelta(seconds=span.start_s):%Y-%m-%d %H:%M:%S %Z}"
         self._where.setText(f"{self._width_s:,.0f} s from {when}" + ", sampled" * result.is_sampled)
         self._mark()
 
@@ -154,11 +162,11 @@ class Context(Panel):
 
     def _look_at(self, path: str, middle_s: float, facts: FileFacts | None = None) -> None:
         if path:
-            self.path, self._facts = path, facts or file_facts(path)
-            length_s = self._facts.duration_s
+            self.path, facts = path, facts or file_facts(path)
+            length_s = facts.duration_s
             self.recording.setCurrentIndex(self.recording.findData(path))
-            self.channel.setMaximum(self._facts.channels)
-            self.channel.setVisible(self._facts.channels > 1)
+            self.channel.setMaximum(facts.channels)
+            self.channel.setVisible(facts.channels > 1)
             self.view.setLimits(xMin=0, xMax=length_s, minXRange=min(NARROWEST_S, length_s))
             self.view.setXRange(
                 middle_s - self._width_s / 2, middle_s + self._width_s / 2, padding=0
@@ -202,6 +210,11 @@ class Context(Panel):
         apart_s = np.abs((clips.start[rows] + clips.end[rows]) / 2 - point.x())
         if len(rows) and apart_s.min() <= max(1.0, self._width_s / 100):
             self.desk.reach(int(rows[apart_s.argmin()]))
+
+    def _save(self) -> None:
+        if drawn := self._stretch:
+            chart = spectrogram_chart(Path(drawn.span.path).name, drawn.picture, drawn.span.start_s)
+            save_figure(self.desk, "context", lambda: [chart])
 
     def _play(self) -> None:
         span = self._span()

@@ -102,7 +102,8 @@ def _figures(one: Judged, groups: Ints) -> str:
     figures, interval = one.curves.figures(), auc_interval(one.scores, one.labels, groups[one.rows])
     spread = f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
     return (
-        f"{one.name[:30]}: AUC {figures['auc']:.3f}{spread}, best accuracy {figures['best_accuracy']:.3f}, "
-        f"best F1 {figures['best_f1']:.3f}, calibration error {calibration_error(one.probabilities, one.labels):.3f}, "
-        f"on {len(one.rows):,} unseen or out-of-fold clips"
+        f"{one.name[:30]}: AUC {figures['auc']:.3f}{spread}, best accuracy"
+        f" {figures['best_accuracy']:.3f}, best F1 {figures['best_f1']:.3f}, calibration error"
+        f" {calibration_error(one.probabilities, one.labels):.3f}, on {len(one.rows):,} unseen or"
+        " out-of-fold clips"
     )

@@ -37,7 +37,8 @@ class Training(QDialog):
         self._desk, self.form, self.problem = desk, RecipeForm(), label(wrap=True)
         self.curves: dict[str, list[tuple[int, float]]] = {}
         self.view, self.result_text = ChartView(desk, "training"), text_box("Result")
-        self.result_text.setPlainText("Train shows each run's log-likelihood here as it goes.")
+        self.result_text.setPlainText("Choose a recipe, then Train. The result will appear here.")
+        self.view.draw([Chart("Training", "Iteration", "Log-likelihood of a clip")])
         self.recipes = named(QComboBox(), "Recipe", "The settings to start from")
         self.recipes.addItems(recipe_names())
         self._recordings = named(

@@ -17,7 +17,8 @@ def gradient(
     prior_logit: float,
     bounds: Floats | None = None,
 ) -> tuple[Floats, Floats, float]:
-    """The mean loss's slope at (clips, frames, call states) scores, each clip's error, and the loss.
+    """The mean loss's slope at (clips, frames, call states) scores, each clip's error, and the
+    loss.
 
     A clip's score is the forward log-sum, whose slope at each emission is that state's posterior.
     Where `bounds` (clips, 2), in frames, are known, the path through them is made likelier too.
@@ -44,7 +45,8 @@ def gradient(
 
 
 def _path(bounds: Floats, frames: int) -> Floats:
-    """(frames, call states), one-hot: the bounds, with the sweep's states sharing what is between."""
+    """(frames, call states), one-hot: the bounds, with the sweep's states sharing what is
+    between."""
     first = min(round(bounds[0]), frames - CALL_STATES)
     last = min(max(round(bounds[1]) - 1, first + CALL_STATES - 1), frames - 1)
     inner = last - first - 1

@@ -8,9 +8,9 @@ from whaleview.models.chain import Chain
 STATE_NAMES = (
     "background before",
     "call begins",
-    "low part of the sweep",
-    "middle of the sweep",
-    "high part of the sweep",
+    "low sweep",
+    "middle sweep",
+    "high sweep",
     "call ends",
     "background after",
 )

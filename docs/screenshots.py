@@ -1,0 +1,87 @@
+"""Takes the docs' screenshots, of the demo: python -m docs.screenshots
+
+With a folder as its argument it takes every view and dialog there instead, in light and dark, for
+checking by eye. Set QT_SCALE_FACTOR=2 to see them at 200%.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication, QDialog
+
+import whaleview
+from tests.gui.driver import Driver
+from tests.gui.screen import virtual_screen
+from tests.support import with_calls, write
+from whaleview.analysis.demo import make_demo
+
+IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context")
+
+
+def views(home):
+    """Yields the name of each view, and the widget that shows it."""
+    clips, table = make_demo(home / "demo")
+    models = [whaleview.load_model()]
+    app = Driver(models, setattr)
+    yield "empty", app.settle().window
+    app.destroy()
+
+    app = Driver(models, setattr, clips, tables=[table], store=home / "synthetic demo.h5").settle()
+    yield "clip", app.press("N", "Ctrl+Z", "Y", "Up").settle().window
+    app.desk.choose("suspects")
+    yield "grid", app.press("G", "Shift+Right", "Y", "Shift+Right").settle().window
+    app.desk.choose("conflicts")
+    yield "empty-queue", app.press("G").settle().window
+    app.desk.choose("all")
+    for name in ("thesis-left-right", "thesis-hmm"):
+        app.window.modelling.load(name)
+        app.settle()
+    yield "models", app.press("Shift+F").settle().window
+    app.press("Shift+F", "O")
+    for name in ("evaluation", "inspector", "raster", "averages", "audit", "agreement"):
+        app.panel(name)
+        yield name, app.window
+        app.window.panels.docks[name].close()
+    for name in ("train", "keys", "about"):
+        (dialog,) = [one for one in app.do(name).window.findChildren(QDialog) if one.isVisible()]
+        yield name, dialog
+        dialog.close()
+    app.destroy()
+
+    for day in (1, 2, 4):
+        calls_s = [8, 21, 33, 47, 55, 140][: 8 - 2 * day]
+        write(
+            home / "sea" / f"synthetic_UTC_2027010{day}_0{day}0000.wav",
+            with_calls(calls_s, 300, day),
+        )
+    app = Driver(models, setattr, home / "sea").settle()
+    yield "recording", app.window
+    yield "context", app.do("scan").press("X", "Y", "Y").settle().window
+    app.panel("presence")
+    yield "presence", app.window
+    app.destroy()
+
+
+def main(folder=None):
+    with virtual_screen("2800x1600") as screen, tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(screen)
+        application = QApplication([])
+        application.setStyle("Fusion")
+        for theme in ("light", "dark") if folder else ("light",):
+            os.environ.update(
+                {f"XDG_{kind}_HOME": f"{scratch}/{theme}" for kind in ("CACHE", "CONFIG", "DATA")}
+            )
+            if theme == "dark":
+                application.setPalette(QPalette(QColor("#3a3d41"), QColor("#2b2d30")))
+            for name, widget in views(Path(scratch) / theme):
+                if folder:
+                    widget.grab().save(f"{folder}/{name}-{theme}.png")
+                elif name in IN_THE_DOCS:
+                    widget.grab().save(str(Path(__file__).parent / "images" / f"{name}.png"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
