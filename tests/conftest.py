@@ -24,9 +24,11 @@ settings.load_profile("seeded")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("WHALEVIEW_NO_SKIPS"):
-        report.outcome = (
-            "skipped" if NO_DATA in str(report.longrepr) and not DATA.exists() else "failed"
+    is_excused = NO_DATA in str(report.longrepr) and not DATA.exists()
+    if report.skipped and os.environ.get("WHALEVIEW_NO_SKIPS") and not is_excused:
+        report.outcome, report.longrepr = (
+            "failed",
+            f"Nothing may be skipped here: {report.longrepr}",
         )
     return report
 

@@ -8,6 +8,7 @@ import pytest
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import resample_poly
 
 from tests.support import noise, read_csv, with_calls, write
 from whaleview import WhaleviewError
@@ -43,8 +44,6 @@ def test_lossless_formats_give_their_samples(tmp_path, name, format_, subtype):
 
 @pytest.mark.parametrize("name", ["a.ogg", "a.mp3"])
 def test_lossy_formats_still_hold_the_call(tmp_path, model, name):
-    from scipy.signal import resample_poly
-
     sound = read(write(tmp_path / name, resample_poly(SOUND, 8, 1), 16000))
     assert model.probability(model.score(sound.samples, sound.rate_hz)) > 0.8
 

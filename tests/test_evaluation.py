@@ -105,8 +105,8 @@ def test_only_an_unbroken_run_of_audit_verdicts_counts(demo, model):
     for rows, label in ((line[:27], 1), (line[27:30], 0), (line[30:31], 2), (line[40:45], 0)):
         store.record(b"verdict", rows, label=label, queue="audit")
     store.record(b"verdict", line, label=0, queue="false positives")
-    found = audit.estimate(book, 0.5, wanted=0.7)
+    found = audit.estimate_precision(book, 0.5, wanted=0.7)
     assert (found.judged, found.possible, found.after_a_gap, found.precision) == (30, 1, 5, 0.9)
     assert found.interval == pytest.approx(tuple(binomtest(27, 30).proportion_ci(method="wilson")))
     assert found.threshold_for_wanted == book.probabilities(line[:30]).min()
-    assert audit.estimate(book, 0.5, wanted=0.99).threshold_for_wanted is None
+    assert audit.estimate_precision(book, 0.5, wanted=0.99).threshold_for_wanted is None

@@ -109,6 +109,12 @@ def test_a_real_raven_table_finds_its_recording_by_name(data):
     }
 
 
+def test_an_empty_raven_table_gives_no_clip_and_no_error(bring, tmp_path):
+    files(tmp_path, "sea.wav")
+    assert "has no rows" in bring("Selection\tBegin Time (s)\tEnd Time (s)\t\n")
+    assert plain_labels(tmp_path / "s.h5") == {}
+
+
 def test_nothing_to_import_leaves_no_store(cli, tmp_path):
     cli("import", tmp_path, "--store", tmp_path / "s.h5", status=2)
     assert not list(tmp_path.iterdir())

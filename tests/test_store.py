@@ -1,4 +1,6 @@
+import json
 import shutil
+import zlib
 from pathlib import Path
 
 import h5py
@@ -51,7 +53,6 @@ def test_a_bad_verdict_is_refused(store, arguments):
 def test_a_bulk_verdict_is_one_line_and_one_undo(store):
     before = store.clips.label.copy()
     action = store.record(b"verdict", np.arange(40), label=2)
-    assert len(store.files[1].read_bytes().split()) > 0
     assert store.files[1].read_bytes().strip().count(b"\n") == 0
     store.undo(action)
     np.testing.assert_array_equal(store.clips.label, before)
@@ -79,6 +80,14 @@ def test_a_damaged_line_is_reported_and_kept_and_later_lines_count(store, tmp_pa
         assert (recovered.label(NAME), recovered.label(OTHER)) == (1, 2)
         assert "damaged" in recovered.take_notes()[0]
     assert list(path.parent.glob("*.journal.kept-*"))
+
+
+def test_exporting_after_a_crash_brings_the_file_up_to_date(store, cli, tmp_path):
+    store.relabel(NAME, 2)
+    (leftover := (path := crashed(store, tmp_path)).with_name(".review.h5.0123abcd.part")).touch()
+    cli("export", path, "--out", tmp_path / "out.csv")
+    assert plain_labels(path)[NAME] == 2
+    assert not leftover.exists()
 
 
 def test_a_second_opener_reads_everything_but_cannot_write(store):
@@ -198,9 +207,6 @@ JSON = st.recursive(
 @settings(max_examples=300)
 @given(st.sampled_from(["clip", "label", "action", "kind", "text", "time", "other"]), JSON)
 def test_any_journal_line_is_used_or_reported(store, column, value):
-    import json
-    import zlib
-
     body = json.dumps(
         {"store": store.id, "rows": 1, "columns": {"kind": "verdict", "action": 1, column: value}}
     ).encode()

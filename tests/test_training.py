@@ -10,6 +10,7 @@ import whaleview
 from tests.support import noise, with_calls, write
 from whaleview import WhaleviewError, load_recipe, train
 from whaleview.analysis.splits import deal, groups_of
+from whaleview.dsp.synthesis import Sweep, add_sweep
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.upcall.objective import gradient
 from whaleview.store.columns import Clips, encode
@@ -179,8 +180,6 @@ def test_without_pytorch_the_command_says_how_to_get_it(demo, tmp_path):
 
 
 def test_adapting_removes_a_new_false_alarm_and_keeps_the_calls(model, cli, tmp_path):
-    from whaleview.dsp.synthesis import Sweep, add_sweep
-
     def whoop(seed):
         return add_sweep(
             noise(seed=seed), Sweep(0.6, 1.2, 150, 330), 8, 2000, np.random.default_rng(seed)

@@ -37,7 +37,7 @@ def review_features(path, model):
         "Count every queue": lambda: queues.counts(queues.Facts(store, books, 0.5, [])),
         "More like this": partial(books[0].nearest, 5, 120),
         "Suspects": lambda: list(whaleview.suspects_table(books)),
-        "Audit": partial(audit.estimate, books[0], 0.5, 0.9),
+        "Audit": partial(audit.estimate_precision, books[0], 0.5, 0.9),
         "Evaluate": partial(whaleview.evaluate_clips, books[0]),
         "Verdict on every clip, and undo": lambda: (one := store.detached()).undo(
             one.record(b"verdict", np.arange(len(one)), label=2)

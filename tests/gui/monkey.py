@@ -1,5 +1,6 @@
 """Random actions on a window. Prints the memory in use after each tenth of them."""
 
+import ctypes
 import gc
 import random
 import sys
@@ -69,6 +70,9 @@ def main(folder, count):
             gc.collect()
         if step % (count // 10) == 0:
             app.settle()
+            gc.collect()
+            # The allocator keeps freed memory for reuse, which is no growth.
+            ctypes.CDLL("libc.so.6").malloc_trim(0)
             print(psutil.Process().memory_info().rss >> 20, flush=True)
     store = app.session.store
     app.destroy()

@@ -70,7 +70,7 @@ def audit_labels(book: ScoreBook) -> Ints:
     return labels
 
 
-def estimate(book: ScoreBook, threshold: float, wanted: float) -> Audit:
+def estimate_precision(book: ScoreBook, threshold: float, wanted: float) -> Audit:
     line = line_up(book, threshold)
     labels = audit_labels(book)[line]
     size = int(np.argmax(np.append(labels, UNLABELLED) == UNLABELLED))

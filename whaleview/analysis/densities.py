@@ -14,12 +14,12 @@ from whaleview.base.limits import MAX_MODEL_BYTES
 from whaleview.dsp.cepstra import CepstralFrontEnd
 from whaleview.models.card import Card
 from whaleview.models.classifier import Classifier
-from whaleview.models.gaussians import expand
+from whaleview.models.em import Expanded
 from whaleview.models.hmm import Density, Hmm
 from whaleview.models.pair import PairScorer
 
 ARRAYS = ("start", "transitions", "weights", "means", "covariances")
-DISTANCE_CLIPS, SAMPLED_CLIPS = 2000, 4
+DISTANCE_CLIPS, SAMPLED_CLIPS = 400, 4
 
 
 def model_from_arrays(
@@ -76,8 +76,10 @@ def distance(first: Density, second: Density, frames: int, seed: int = 0) -> flo
     losses = []
     for source, other in ((first, second), (second, first)):
         features = source.sample(frames, DISTANCE_CLIPS, np.random.default_rng(seed))[0]
-        terms = expand(features, source.mixtures.full or other.mixtures.full)
-        losses.append(np.mean(source.log_likelihood(terms) - other.log_likelihood(terms)) / frames)
+        sampled = Expanded(features.astype(np.float32), source.mixtures.full or other.mixtures.full)
+        losses.append(
+            np.mean(sampled.log_likelihoods(source) - sampled.log_likelihoods(other)) / frames
+        )
     return float(np.mean(losses))
 
 

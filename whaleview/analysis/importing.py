@@ -32,7 +32,7 @@ def import_files(
     report, read = Report(), [read_table(table) for table in tables]
     files = Inventory.of(paths, store.folder, report)
     report.notes += [f"{table.path} has no rows." for table in read if not table.rows]
-    has_spans = any(table.has_spans and table.rows for table in read)
+    has_spans = any(table.has_spans for table in read)
     whole = _whole_clips(store, files, channel) if paths else _stored_clips(store)
     labelled: set[int] = set()
     for table in read:

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and finding whaleview's own."""
 
+import glob
 import os
 import re
 import secrets
@@ -34,6 +35,13 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def remove_unfinished(path: Path) -> None:
+    """Remove what `replacing` left when it was killed. Only the file's one writer may call this."""
+    with suppress(OSError):
+        for leftover in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.part"):
+            leftover.unlink()
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -124,12 +124,12 @@ def audit(
     store_path: Path, model_name: str | None, threshold: float | None, precision: float
 ) -> None:
     """Estimate precision from the verdicts of the window's random audit."""
-    from whaleview.analysis.audit import estimate
+    from whaleview.analysis.audit import estimate_precision
     from whaleview.analysis.scorebook import scored
 
     with Run() as run:
         (book,) = scored(run.read([store_path]), load_models(model_name), run.report, run.progress)
-        found = estimate(
+        found = estimate_precision(
             book, book.model.card.threshold if threshold is None else threshold, precision
         )
         run.say("\n".join(found.sentences(precision)))

@@ -66,8 +66,9 @@ def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> N
     import numpy as np
 
     from whaleview.analysis import exports
-    from whaleview.store.store import Store
+    from whaleview.store.store import Store, recover
 
+    recover(store_path)
     with Run() as run, Store.open(store_path, read_only=True) as store:
         rows = np.flatnonzero(np.isin(store.clips.label, labels)) if labels else None
         run.report.notes += store.take_notes()

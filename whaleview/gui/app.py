@@ -3,16 +3,13 @@
 import gc
 import signal
 import sys
-import traceback
 from collections.abc import Sequence
-from types import TracebackType
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import bundled
 from whaleview.gui.window import Window
 from whaleview.models.classifier import Classifier
@@ -31,18 +28,12 @@ def run(request: Request, models: Sequence[Classifier], reviewer: str | None) ->
     if not request.is_empty:
         window.files.open_now(request)
     window.show()
+    window.activateWindow()
     # What exists by now lasts as long as the window, so no collection need walk through it.
     gc.freeze()
     collector = GarbageCollector()
 
-    def report(
-        kind: type[BaseException], error: BaseException, trace: TracebackType | None
-    ) -> None:
-        if not isinstance(error, WhaleviewError):
-            traceback.print_exception(kind, error, trace)
-        window.desk.fail(error)
-
-    sys.excepthook = report
+    sys.excepthook = lambda _kind, error, _trace: window.desk.fail(error)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     # Python handles signals only while it runs, so it is woken now and then.

@@ -1,5 +1,6 @@
 """What the views share: the session, the actions, the jobs, and signals that say what changed."""
 
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from whaleview.analysis.listening import read_row, spans
 from whaleview.analysis.report import Report
 from whaleview.audio.reading import Unreadable, read_clip
 from whaleview.base.arrays import Ints
-from whaleview.base.errors import WhaleviewError
+from whaleview.base.errors import Cancelled, WhaleviewError
 from whaleview.base.progress import Progress
 from whaleview.dsp.display import usual_top_hz
 from whaleview.gui.actions import build_menus
@@ -112,6 +113,8 @@ class Desk(QObject):
             self.save_failed.emit(str(error))
         else:
             is_expected = isinstance(error, WhaleviewError | OSError)
+            if not is_expected:
+                traceback.print_exception(error)
             self.noticed.emit(
                 Notice(str(error) if is_expected else f"Something went wrong: {error!r}", True)
             )
@@ -128,7 +131,18 @@ class Desk(QObject):
         done: Callable[[Any], object],
         quiet: bool = False,
     ) -> None:
-        self.tasks.start(name, work, partial(self.attempt, done), quiet)
+        store, size = self.session.store, len(self.session.store)
+
+        def unless_overtaken(progress: Progress) -> Any:
+            try:
+                return work(progress)
+            except (IndexError, ValueError):
+                if not quiet or len(store) == size:
+                    raise
+                # Clips were added under a view's feet. It hears of that, and works things out anew.
+                raise Cancelled from None
+
+        self.tasks.start(name, unless_overtaken, partial(self.attempt, done), quiet)
 
     def write(self, asked: Sequence[Path], work: Callable[[Path, Progress], object]) -> None:
         """If the user chose a place, run a job that writes there, and say when it has."""

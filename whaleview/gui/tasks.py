@@ -6,6 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from whaleview.base.errors import Cancelled
 from whaleview.base.progress import Progress
 from whaleview.review.jobs import Job
 
@@ -67,10 +68,11 @@ class Tasks(QObject):
     def _deliver(self, job: Job) -> None:
         task = self._running.pop(job)
         job.wait()
-        if job.error and not job.is_cancelled:
-            self.failed.emit(job.error)
-        elif not job.is_cancelled:
-            task.done(job.result)
+        if not job.is_cancelled and not isinstance(job.error, Cancelled):
+            if job.error:
+                self.failed.emit(job.error)
+            else:
+                task.done(job.result)
         # An error holds its frames, and they whatever the job had open.
         job.result = job.error = None
         self.changed.emit()

@@ -156,7 +156,7 @@ class Classifier:
         return filled(clips, self.window_samples)
 
     def _at_rate(self, clips: Floats, rate_hz: float) -> Floats:
-        peak = max(clips.max(), -clips.min())
+        peak = max(float(clips.max()), -float(clips.min()))
         require(peak <= LOUDEST, "The audio holds NaN, infinite or impossibly large values.")
         return resample(clips, rate_hz, self.rate_hz)
 

@@ -208,7 +208,8 @@ class Session:
     def _return_to(self, change: Change | None) -> Change | None:
         self._just_judged = None
         if change:
-            self.reach(int(change.rows[0]))
+            listed = self.cursor.rows[np.isin(self.cursor.rows, change.rows)]
+            self.reach(int(listed[0] if len(listed) else change.rows[0]))
         return change
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import replacing, write_whole
+from whaleview.base.files import remove_unfinished, replacing, write_whole
 from whaleview.base.hdf5 import Damaged
 from whaleview.base.limits import MAX_STORE_BYTES
 from whaleview.store import journal, layout
@@ -52,6 +52,9 @@ class Disk:
                 lines = file.read(min(os.fstat(file.fileno()).st_size, MAX_STORE_BYTES))
         except FileNotFoundError:
             lines = b""
+        if lines and self._lock.is_locked:
+            remove_unfinished(self.path)
+            remove_unfinished(self.backup)
         self._seen = self._signature()
         try:
             contents = layout.read(self.path)

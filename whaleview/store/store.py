@@ -314,6 +314,13 @@ class Store:
         )
 
 
+def recover(path: StrPath) -> None:
+    """Move into the HDF5 file what a crash left in the journal, unless someone is at work on it."""
+    if Disk(Path(path)).journal.exists():
+        with suppress(SaveFailed):
+            Store.open(path).close()
+
+
 def restore(path: StrPath) -> Path | None:
     """Replace a damaged or lost store by its last good copy. Returns where the damaged one
     is kept."""

@@ -30,7 +30,8 @@ def read_table(path: Path) -> Table:
         except WhaleviewError as error:  # with the wrong separator, a good table may not read
             failures.append(error)
     if not failures and not any(head for head, _ in heads):
-        return Table(path, [], has_spans=True)  # Audacity saves an empty track as an empty file
+        # Audacity saves a track with no labels as an empty .txt.
+        return Table(path, [], has_spans=path.suffix.lower() == ".txt")
     for format_ in FORMATS:
         found = [
             (head[at:], rest) for head, rest in heads if (at := format_.find(head)) is not None

@@ -24,7 +24,7 @@ def write_table(format_: Format, job: Job) -> None:
     by_file = defaultdict(list)
     for row in rows:
         by_file[row.file].append(row)
-    if format_.one_file_each and len(by_file) > 1:
+    if format_.one_file_each and (len(by_file) > 1 or job.out.is_dir()):
         for file, own in by_file.items():
             format_.write(own, job.new_file(PurePosixPath(file).stem, format_.suffix))
         job.report.notes.append(f"{job.out} is a folder, with a table for each recording.")

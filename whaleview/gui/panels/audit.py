@@ -46,7 +46,10 @@ class Audit(Panel):
     def job(self) -> Callable[[Progress], Any]:
         session, is_scoring = self.desk.session, self.desk.tasks.is_running("scoring")
         estimate = partial(
-            audit.estimate, session.books[0], session.threshold, self._wanted.value() / 100
+            audit.estimate_precision,
+            session.books[0],
+            session.threshold,
+            self._wanted.value() / 100,
         )
 
         def work(_: Progress) -> audit.Audit:

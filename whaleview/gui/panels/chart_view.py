@@ -26,6 +26,7 @@ class ChartView(Canvas):
         self._desk, self._name = desk, name
         self.charts: Sequence[Chart] = []
         self.plots: list[pg.PlotItem] = []
+        self.guests: dict[int, pg.GraphicsObject] = {}  # a panel's own items, by chart
         self._drawn: list[list[Any]] = []
         named(self, name, tip)
         self.setMinimumHeight(140)
@@ -35,12 +36,17 @@ class ChartView(Canvas):
     def draw(self, charts: Sequence[Chart]) -> None:
         """Plots and their items are used again where they can be: making them is the slow part."""
         if [_outline(chart) for chart in charts] != [_outline(chart) for chart in self.charts]:
+            # Or they would be destroyed with their plots.
+            for index, item in self.guests.items() if self.plots else ():
+                self.plots[index].removeItem(item)
             self.ci.clear()
             self.plots = [self.add_plot(0, index) for index in range(len(charts))]
             self._drawn = [
                 self._furnish(plot, chart) for plot, chart in zip(self.plots, charts, strict=True)
             ]
             self.ci.addLabel(_legend(charts), 1, 0, colspan=max(1, len(charts)), size="9pt")
+            for index, item in self.guests.items():
+                self.plots[index].addItem(item)
             self.restyle()
         self.charts = charts
         for plot, items, chart in zip(self.plots, self._drawn, charts, strict=True):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
 
 from whaleview.analysis.charts.evaluation import Judged, evaluation_charts
@@ -33,7 +34,7 @@ class Evaluation(Panel):
             desk, (desk.opened, desk.labels_changed, desk.scores_changed, desk.models_changed)
         )
         self.judged: list[Judged] = []
-        self._groups: Ints | None = None
+        self._groups: Ints = np.zeros(0, int)
         self.view = ChartView(
             desk,
             "evaluation",
@@ -41,6 +42,7 @@ class Evaluation(Panel):
         )
         self.figures = label()
         self.line = pg.InfiniteLine(movable=True, bounds=(0, 1), pen=pg.mkPen("#cc79a7", width=2))
+        self.view.guests[HISTOGRAM] = self.line
         self.line.sigDragged.connect(lambda: desk.set_threshold(self.line.value()))
         cells = [
             button(title, "Review these clips", partial(self.open_cell, *cell))
@@ -56,7 +58,7 @@ class Evaluation(Panel):
         )
         self.view.picked.connect(self._picked)
         desk.threshold_changed.connect(self._draw)
-        desk.opened.connect(lambda: setattr(self, "_groups", None))
+        desk.opened.connect(lambda: setattr(self, "_groups", np.zeros(0, int)))
 
     def job(self) -> Callable[[Progress], Any]:
         session, known = self.desk.session, self._groups
@@ -65,7 +67,7 @@ class Evaluation(Panel):
         def work(_: Progress) -> tuple[list[Judged], list[str], Ints]:
             require(not is_blind, "Evaluation waits while blind mode is on.")
             judged = [Judged.of(book) for book in books]
-            groups = groups_of(session.store.clips) if known is None else known
+            groups = known if len(known) == len(session.store) else groups_of(session.store.clips)
             return judged, [_figures(one, groups) for one in judged], groups
 
         return work
@@ -85,8 +87,6 @@ class Evaluation(Panel):
     def _draw(self) -> None:
         if self.judged and self.isVisible():
             self.view.draw(evaluation_charts(self.judged, self.desk.session.threshold, detailed=1))
-            if self.line.getViewBox() is not self.view.plots[HISTOGRAM].vb:
-                self.view.plots[HISTOGRAM].addItem(self.line)
             self.line.setValue(self.desk.session.threshold)
 
     def _picked(self, chart: int, x: float, y: float) -> None:

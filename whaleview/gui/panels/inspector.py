@@ -65,7 +65,7 @@ class Inspector(Panel):
 
     def present(self, result: tuple[Paths, list[list[Chart]], dict[str, float]]) -> None:
         self.paths, self._pages, apart = result
-        lane = self.paths.examples[0].lanes[0]
+        lane = self.paths.like.lanes[0]
         self.state.clear()
         self.state.addItems(
             [f"Review a {lane.unit}…", *map(lane.state_name, range(self.paths.state_count))]

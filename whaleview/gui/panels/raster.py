@@ -27,6 +27,7 @@ class Raster(Panel):
             desk, "paths", "One row for each clip. Click a row to go to it; the wheel zooms."
         )
         self._line = pg.InfiniteLine(angle=0, pen=pg.mkPen("w", width=2))
+        self.view.guests[0] = self._line
         self.arrange(
             self.view,
             row(
@@ -47,8 +48,6 @@ class Raster(Panel):
         self.paths = result
         self.view.draw([result.raster()])
         self.view.plots[0].setMouseEnabled(False, True)
-        if self._line.getViewBox() is not self.view.plots[0].vb:
-            self.view.plots[0].addItem(self._line)
         self._follow()
 
     def _follow(self) -> None:
