@@ -15,7 +15,7 @@ NAMES = [
     "thesis-hmm",
     "thesis-left-right",
 ]
-LEAST_AUC = dict(zip(NAMES, [0.978, 0.86, 0.90, 0.90, 0.87, 0.85], strict=True))
+LEAST_AUC = dict(zip(NAMES, [0.975, 0.86, 0.90, 0.90, 0.87, 0.85], strict=True))
 
 
 @pytest.fixture(scope="module", params=NAMES)

@@ -6,12 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from whaleview.analysis.annotated import Annotated, Outcome, match, scan_figures
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.models.card import Card
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.sweeping import Candidates, scan_probability
 
 FEWEST_SCAN_CALLS = 20
+# A missed whale costs more than a false alarm, so scans use the threshold that finds this share of
+# the held-out calls, within these limits.
+SCAN_RECALL, SCAN_THRESHOLDS = 0.88, (0.15, 0.5)
 GENTLEST_SLOPE = 1e-6
 
 
@@ -35,7 +38,12 @@ def calibrated_for_scans(card: Card, swept: Sequence[tuple[Annotated, Candidates
         inputs = np.column_stack([cues, np.ones(len(cues))])
         stiffness = np.diag([*np.ones(cues.shape[1]), 1e-3])
         weights = fit_logistic(inputs, np.concatenate(found) * 1.0, stiffness)
-        card = replace(card, scan_weights=tuple(weights.tolist()))
+        on_calls = np.sort(sigmoid(inputs @ weights)[np.concatenate(found)])[::-1]
+        wanted = int(SCAN_RECALL * sum(len(recording.calls_s) for recording, _ in swept))
+        threshold = np.clip(
+            np.floor(100 * on_calls.take(wanted, mode="clip")) / 100, *SCAN_THRESHOLDS
+        )
+        card = replace(card, scan_weights=tuple(weights.tolist()), scan_threshold=float(threshold))
     outcomes = []
     for recording, one in swept:
         probabilities = scan_probability(card, one.cues)

@@ -20,8 +20,9 @@ from whaleview.models.song import song_around
 
 MARGIN_S = 32
 STEPS_PER_WINDOW = 4
-# Puts the song cue on the scale of the scores, so that one prior suits every cue.
-SONG_SCALE = 10
+# These put the other cues on the scale of the scores, so that one prior suits them all.
+SONG_SCALE, RISE_SCALE = 10, 1 / 40
+FULL_RISE_HZ = 140
 # Without recordings to calibrate on, calls are taken to be this much rarer (in log odds) than
 # they were among the training clips.
 RARITY = 3.0
@@ -44,7 +45,7 @@ class Convolutional(Protocol):
 class Candidates:
     bounds_s: Floats  # (candidates, 2)
     scores: Floats
-    cues: Floats  # (candidates, 3): the score as a clip, the score in context, and the song around
+    cues: Floats  # (candidates, 4): the score as a clip and in context, the song, the rise in pitch
     hertz: Floats  # (candidates, 2): where the sweep starts and ends
 
     def take(self, chosen: Array) -> "Candidates":
@@ -75,7 +76,8 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     clips = sliding_window_view(samples, window)[centred]
     hertz = call_frequencies(clips, bounds_s - centred[:, None] / model.rate_hz, model.rate_hz)
     song = SONG_SCALE * song_around(samples, centred + window // 2, model.rate_hz)
-    return Candidates(bounds_s, again, np.stack([again, scores, song], axis=1), hertz)
+    rise = np.clip(hertz[:, 1] - hertz[:, 0], 0, FULL_RISE_HZ) * RISE_SCALE
+    return Candidates(bounds_s, again, np.stack([again, scores, song, rise], axis=1), hertz)
 
 
 def grain_and_margin(model: Classifier) -> tuple[int, int]:
