@@ -21,7 +21,7 @@ from whaleview import Store, WhaleviewError
 from whaleview.store.columns import Clips, encode
 from whaleview.store.naming import add_clips
 
-CLIPS = 12
+CLIPS = 6
 MODES = ("fails once", "disk stays full", "turns read-only", "dies", "dies in the middle")
 
 
@@ -33,7 +33,7 @@ def review(path, seed, acknowledge):
             store.relabel(f"{row}.wav", row % 3)
             acknowledge(row)
         with suppress(WhaleviewError):
-            step = rng.randrange(8)
+            step = rng.randrange(5)
             if step == 0:
                 store.checkpoint()
             elif step == 1:

@@ -13,9 +13,7 @@ Value = TypeVar("Value")
 
 def from_settings(kind: type[Value], settings: Mapping[str, Any]) -> Value:
     """The dataclass that the settings describe. A misspelt setting is an error, never ignored."""
-    known = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
-    for name in settings:
-        require(name in known, f"There is no setting '{name}'. Choose from: {', '.join(known)}.")
+    _check_names(kind, settings)
     try:
         return msgspec.convert(settings, kind)
     except msgspec.ValidationError as error:
@@ -25,3 +23,11 @@ def from_settings(kind: type[Value], settings: Mapping[str, Any]) -> Value:
 def to_settings(value: Any) -> dict[str, Any]:
     """With the defaults too, so that a file means the same if a default ever changes."""
     return dataclasses.asdict(value)
+
+
+def _check_names(kind: Any, settings: Mapping[str, Any]) -> None:
+    known = {field.name: field.type for field in dataclasses.fields(kind)}
+    for name, value in settings.items():
+        require(name in known, f"There is no setting '{name}'. Choose from: {', '.join(known)}.")
+        if dataclasses.is_dataclass(known[name]) and isinstance(value, dict):
+            _check_names(known[name], value)

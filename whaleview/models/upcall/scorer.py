@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +16,6 @@ from whaleview.base.progress import Progress
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.dsp.spectra import running_median
 from whaleview.models.chain import Chain
-from whaleview.models.logistic import fit_logistic
 from whaleview.models.scorer import Frames, Heard, Lane, Lesson, Monitor, call_bounds
 from whaleview.models.upcall.runtime import Runtime
 from whaleview.models.upcall.states import CALL_STATES, CHAIN, STATE_NAMES, with_background
@@ -26,9 +26,11 @@ NOISE_FRAMES, NOISE_CELL_FRAMES = 192, 32
 # The network sees less than this far either way, so strips that overlap by it join exactly.
 STRIP_FRAMES, REACH_FRAMES = 1024, 40
 MEMORY_CLIPS = 6000
-ADAPTATION_ROUNDS = 3
+ADAPTATION_STEPS = 15
 # How firmly the training clips hold the emission layer, against one new verdict each.
-MEMORY_WEIGHT = 2000.0
+MEMORY_WEIGHT = 1200.0
+# Holds the weights that the training clips never used, which new sounds would otherwise abuse.
+RIDGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,22 +146,35 @@ class UpcallScorer:
     def adapted(
         self, lesson: Lesson, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "UpcallScorer":
-        """Refit the emission layer. Scores are nearly linear in it, so a few rounds of logistic
-        regression do, with the training clips standing in as a Gaussian prior."""
-        hidden = self._all_hidden(lesson.clips, progress)
+        """Refit the emission layer, with the training clips standing in as a Gaussian prior."""
+        from scipy.optimize import minimize
+
+        hidden, size = self._all_hidden(lesson.clips, progress), self.emission.size
         gain = float(np.diff(logit(np.array([0.0, 1.0])))[0])
-        ridge = np.eye(self.emission.size) * np.diag(self.stiffness).mean() * 0.01
-        stiffness = MEMORY_WEIGHT * (self.stiffness + ridge)
-        scorer = self
-        change: Floats = np.zeros(self.emission.size)
-        for round_ in range(ADAPTATION_ROUNDS):
-            progress("Refitting the emission layer", round_ / ADAPTATION_ROUNDS)
-            scores, slopes = scorer._slopes(hidden)
-            offsets = logit(scores - slopes @ change)
-            change = fit_logistic(slopes * gain, lesson.labels * 1.0, stiffness, offsets)
-            emission = self.emission + change.reshape(self.emission.shape).astype(np.float32)
-            scorer = replace(self, emission=emission)
-        return scorer
+        ridge = np.eye(size) * np.diag(self.stiffness).mean() * RIDGE
+        # In these coordinates the prior is round, and a few steps reach the optimum.
+        unfold = np.linalg.inv(np.linalg.cholesky(MEMORY_WEIGHT * (self.stiffness + ridge))).T
+        steps = count()
+
+        def moved(position: Floats) -> "UpcallScorer":
+            change = (unfold @ position).reshape(self.emission.shape).astype(np.float32)
+            return replace(self, emission=self.emission + change)
+
+        def loss_and_slope(position: Floats) -> tuple[float, Floats]:
+            progress("Refitting the emission layer", min(1, next(steps) / ADAPTATION_STEPS))
+            scores, slopes = moved(position)._slopes(hidden)
+            logits = logit(scores)
+            loss = (
+                np.sum(np.logaddexp(0, logits) - lesson.labels * logits) + position @ position / 2
+            )
+            return float(loss), gain * (
+                sigmoid(logits) - lesson.labels
+            ) @ slopes @ unfold + position
+
+        options = {"maxfun": ADAPTATION_STEPS}
+        return moved(
+            minimize(loss_and_slope, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x
+        )
 
     @cached_property
     def runtime(self) -> Runtime:
