@@ -52,6 +52,8 @@ def install(extras: list[str]) -> None:
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     target = f".[{','.join(extras)}]" if extras else "."
     subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", target], cwd=ROOT, check=True)
+    # pip compiles the libraries, but not a package that it only points to.
+    subprocess.run([PYTHON, "-m", "compileall", "-q", ROOT / "whaleview"], check=True)
     for stamp in stamps:
         stamp.touch()
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 import whaleview
 from tests.support import noise, with_calls, write
@@ -210,6 +211,12 @@ def test_adapting_removes_a_new_false_alarm_and_keeps_the_calls(model, cli, tmp_
 
 
 @pytest.mark.parametrize("name", ["thesis-hmm", "thesis-frame-gmms", "psk-svm"])
-def test_adapting_helps_the_other_models_too(source, name):
-    result = whaleview.adapt(source, whaleview.load_model(name), whaleview.Report())
-    assert result.after["log_loss"] < result.before["log_loss"]
+def test_adapting_moves_the_other_models_towards_the_labels(source, name):
+    model = whaleview.load_model(name)
+    books = whaleview.scored(
+        source,
+        [model, whaleview.adapt(source, model, whaleview.Report()).model],
+        whaleview.Report(),
+    )
+    before, after = (roc_auc_score(source.clips.label, book.scores()) for book in books)
+    assert after > before

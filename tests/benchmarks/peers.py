@@ -10,6 +10,7 @@ from pomegranate.distributions import Normal
 from pomegranate.gmm import GeneralMixtureModel
 from pomegranate.hmm import DenseHMM
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 import whaleview
 from tests.benchmarks.measure import against, best, line, shown
@@ -55,7 +56,7 @@ def run():
 
     for some in (clips[:1], clips):
         ours, theirs = (
-            best(lambda x=some: model.score(x, 2000), 5),
+            best(lambda x=some: model.score(x, 2000), 7),
             best(lambda x=some: peer_score(x)),
         )
         against(
@@ -79,7 +80,7 @@ def run():
     )
 
     for points in (features[:, 10], features.reshape(-1, 12)):
-        gmm_race(points)
+        gmm_race(np.unique(points, axis=0))
 
     peer = GMMHMM(15, 3, covariance_type="full")
     peer.startprob_, peer.transmat_, peer.weights_, peer.means_, peer.covars_ = (
@@ -129,6 +130,12 @@ def gmm_race(points):
         ],
         1,
     )
+    # On small matrices a second thread can slow it down, so it gets the better of the two.
+    with threadpool_limits(1):
+        alone_s = best(
+            lambda: [GaussianMixture(10, random_state=seed).fit(points) for seed in range(3)], 1
+        )
+    peer_s = min(peer_s, alone_s)
     reached = np.mean([Expanded(points[:, None], True).log_likelihoods(one).mean() for one in ours])
     peer_reached = np.mean([one.score(points) for one in theirs])
     title = f"GMM of 10, {len(points):,} frames, to {reached:.2f} a frame"

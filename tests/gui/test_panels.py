@@ -94,7 +94,7 @@ def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_pat
     ).settle()
     context = app.window.panels.docks["context"].widget()
     assert "Scan for calls" in app.window.empty.text.text()
-    assert context.view.picture.image.size and context.channel.maximum() == 2
+    assert context.view.picture.pixmap().width() and context.channel.maximum() == 2
     store = app.do("scan").session.store
     assert store.clips.start.round().tolist() == [20, 40, 50, 55, 250]
     assert app.click(context.view, 40.5, 400).desk.shown.row == 1

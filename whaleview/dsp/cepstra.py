@@ -17,8 +17,8 @@ RELATIVE_FLOOR = 1e-10
 SILENCE_FLOOR = 1e-30
 SUBTRACTION_FLOOR = 0.1
 MAX_FRAME_SAMPLES = 2**16
-# Frames of this many samples in all, and their spectra, stay in a core's cache.
-CACHED_SAMPLES = 2**17
+# Frames of this many samples in all stay in the cache, yet keep numpy clear of the GIL for a while.
+CACHED_SAMPLES = 2**19
 
 
 @dataclass(frozen=True)

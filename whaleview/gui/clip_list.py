@@ -1,5 +1,6 @@
 """The list of the queue's clips. It is virtual: only the rows on screen are ever looked up."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.gui.desk import Desk
 from whaleview.gui.widgets import named
+from whaleview.store.columns import decode
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -26,7 +28,7 @@ SHORT_LABELS = {CALL: "yes", NOT_CALL: "no", POSSIBLE: "possible"}
 DISPLAY, ALIGNMENT = Role.DisplayRole.value, Role.TextAlignmentRole.value
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-REMEMBERED_ROWS = 500
+AT_ONCE = 60
 
 
 class Rows(QAbstractTableModel):
@@ -55,27 +57,34 @@ class Rows(QAbstractTableModel):
         if role == DISPLAY:
             position = index.row()
             if position not in self.cells:
-                if len(self.cells) > REMEMBERED_ROWS:
-                    self.cells.clear()
-                self.cells[position] = self.texts(position)
+                self.cells = self.texts(max(0, position - AT_ONCE), position + AT_ONCE)
             return self.cells[position][index.column()]
         return RIGHT if role == ALIGNMENT and index.column() == 2 else None
 
-    def texts(self, position: int) -> tuple[str, str, str]:
-        session, row = self._desk.session, int(self.rows[position])
-        if session.is_hidden(row):
-            return session.name(row), "", ""
-        clips, book, one = session.store.clips, session.books[0], slice(row, row + 1)
-        label = "conflict" if clips.conflict[row] else SHORT_LABELS.get(clips.label[row], "")
-        probability = float(book.probabilities(one)[0])
-        chance = (
-            "" if np.isnan(probability) else f"{'• ' * int(book.seen(one)[0])}{probability:.2f}"
+    def texts(self, first: int, end: int) -> dict[int, tuple[str, str, str]]:
+        """The cells of a run of positions."""
+        session, rows = self._desk.session, self.rows[first:end]
+        clips, book, cells = session.store.clips, session.books[0], {}
+        columns = (
+            rows,
+            clips.name[rows],
+            clips.label[rows],
+            clips.conflict[rows],
+            session.store.reviewed[rows],
+            book.probabilities(rows),
+            book.seen(rows),
         )
-        return (
-            session.name(row),
-            "✓ " * int(session.store.reviewed[row]) + label,
-            "!" if row in session.unreadable else chance,
-        )
+        for position, values in enumerate(zip(*(x.tolist() for x in columns), strict=True), first):
+            row, name, label, conflict, reviewed, probability, seen = values
+            verdict = "✓ " * reviewed + ("conflict" if conflict else SHORT_LABELS.get(label, ""))
+            chance = "" if math.isnan(probability) else f"{'• ' * seen}{probability:.2f}"
+            chance = "!" if row in session.unreadable else chance
+            cells[position] = (
+                (decode(name), "", "")
+                if session.is_hidden(row)
+                else (decode(name), verdict, chance)
+            )
+        return cells
 
 
 class ClipList(QTableView):
@@ -179,7 +188,7 @@ class ClipList(QTableView):
             return
         count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 2
         before, visible = model.cells, range(top, min(len(model.rows), top + count))
-        model.cells = {position: model.texts(position) for position in visible}
+        model.cells = model.texts(visible.start, visible.stop)
         for position in visible:
             if model.cells[position] != before.get(position):
                 self.viewport().update(

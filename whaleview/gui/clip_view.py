@@ -10,7 +10,7 @@ from whaleview.analysis.charts.chart import COLOURS, filter_outline
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.gui.bounds import Bounds
 from whaleview.gui.desk import Desk
-from whaleview.gui.lanes import Lanes, Strip
+from whaleview.gui.lanes import Lanes, Strip, TimeAxis
 from whaleview.gui.overlay import Layers, Overlay
 from whaleview.gui.plots import Canvas, SoundView
 from whaleview.gui.widgets import column, named
@@ -39,6 +39,7 @@ class ClipView(QWidget):
         self._preview: FilterBank | None = None
         self._outlined: FilterBank | None = None
         self._extent = QRectF()
+        self._drawn_for: object = None
         self.canvas = named(
             Canvas(), "Spectrogram", "Drag a box to hear it. Wheel: zoom. Right button: pan."
         )
@@ -48,14 +49,14 @@ class ClipView(QWidget):
         self.play_cursor = pg.InfiniteLine(pen=pg.mkPen("#ff5555", width=2))
         self.play_cursor.hide()
         self.view.addItem(self.play_cursor)
-        self.lanes = Lanes(desk, self._x_of, self._edges)
+        self.lanes = Lanes(desk, self._time_axis)
         self.setLayout(layout := column(self.canvas, self.lanes))
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
 
         for signal in (desk.shown_changed, desk.threshold_changed):
             signal.connect(self.redraw)
-        desk.labels_changed.connect(self._draw_explanation)
+        desk.labels_changed.connect(self._follow_labels)
         desk.bank_previewed.connect(self._preview_bank)
         for name in TOGGLES:
             desk.on(name, self.redraw)
@@ -137,9 +138,21 @@ class ClipView(QWidget):
         ):
             for item in items:
                 plot.addItem(item)
+        # These seldom change from clip to clip, and drawing their text is slow.
+        for axis in (self._bank_plot.getAxis("left"), self._plot.getAxis("bottom")):
+            axis.setCacheMode(axis.CacheMode.DeviceCoordinateCache)
         canvas.restyle()
 
+    def _follow_labels(self) -> None:
+        """A verdict that moved on has been drawn already."""
+        if self._drawn_for != self._state():
+            self._draw_explanation()
+
+    def _state(self) -> object:
+        return len(self._desk.session.store.events), self._desk.session.is_blind
+
     def _draw_explanation(self) -> None:
+        self._drawn_for = self._state()
         desk, shown = self._desk, self._desk.shown
         if not shown or desk.is_on("grid"):
             return
@@ -174,16 +187,9 @@ class ClipView(QWidget):
         self._preview = bank
         self._draw_explanation()
 
-    def _edges(self) -> tuple[float, float]:
-        area = self.view.sceneBoundingRect()
-        return area.left(), area.right()
-
-    def _x_of(self, time_s: float) -> float:
-        """Of a time from the clip's start."""
-        (left, right), (first_s, last_s) = self._edges(), self.view.state["viewRange"][0]
-        return float(
-            left + (self._extent.left() + time_s - first_s) / (last_s - first_s) * (right - left)
-        )
+    def _time_axis(self) -> TimeAxis:
+        area, (first_s, last_s) = self.view.sceneBoundingRect(), self.view.viewRange()[0]
+        return TimeAxis(area.left(), area.right(), first_s - self._extent.left(), last_s - first_s)
 
     def _point(self, position: QPointF) -> None:
         desk, shown, point = self._desk, self._desk.shown, self.view.mapSceneToView(position)

@@ -31,14 +31,25 @@ class Strip:
     lane: Lane
 
 
+@dataclass(frozen=True)
+class TimeAxis:
+    left: float
+    right: float
+    first_s: float  # from the clip's start
+    length_s: float
+
+    def x_of(self, time_s: float) -> float:
+        return self.left + (float(time_s) - self.first_s) / self.length_s * (self.right - self.left)
+
+
 class Lanes(QWidget):
     hovered = Signal(object, float)  # a strip or None, and the x position
 
-    def __init__(
-        self, desk: Desk, x_of: Callable[[float], float], edges: Callable[[], tuple[float, float]]
-    ) -> None:
+    def __init__(self, desk: Desk, axis: Callable[[], TimeAxis]) -> None:
         super().__init__(mouseTracking=True)
-        self._desk, self._x_of, self._edges = desk, x_of, edges
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self._desk, self._find_axis = desk, axis
+        self._x_of = axis().x_of
         self.strips: list[Strip] = []
         named(
             self,
@@ -131,7 +142,8 @@ class Lanes(QWidget):
         return sum(strip.height + GAP_PX for strip in self.strips) + GAP_PX
 
     def _areas(self) -> list[tuple[Strip, QRectF]]:
-        (left, right), top, areas = self._edges(), float(GAP_PX), []
+        axis, top, areas = self._find_axis(), float(GAP_PX), []
+        left, right, self._x_of = axis.left, axis.right, axis.x_of
         scale = min(1.0, self.height() / self._wanted_px())
         for strip in self.strips:
             areas.append((strip, QRectF(left, top, right - left, strip.height * scale)))

@@ -4,11 +4,11 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QGraphicsRectItem
+from PySide6.QtGui import QPalette, QPixmap, QTransform
+from PySide6.QtWidgets import QGraphicsPixmapItem, QGraphicsRectItem
 
 from whaleview.dsp.display import Spectrogram
-from whaleview.gui.widgets import colour_map
+from whaleview.gui.widgets import image
 from whaleview.review.showing import shades
 
 
@@ -55,24 +55,23 @@ class SoundView(pg.ViewBox):
     def __init__(self) -> None:
         super().__init__(enableMenu=False, defaultPadding=0)
         self.disableAutoRange()
-        self.picture = pg.ImageItem(axisOrder="row-major")
+        self.picture = QGraphicsPixmapItem()
+        self.picture.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
+        self.picture.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
         self.box = QGraphicsRectItem()
         self.box.setPen(pg.mkPen("w", width=1, style=Qt.PenStyle.DashLine))
         self.box.setZValue(10)
         self.box.hide()
         self.addItem(self.picture)
         self.addItem(self.box)
-        self._colours = ""
 
     def draw(self, picture: Spectrogram, start_s: float, contrast: float, colours: str) -> None:
-        if colours != self._colours:
-            self._colours = colours
-            self.picture.setLookupTable(colour_map(colours).getLookupTable(nPts=256))
         _, length_s, bottom_hz, top_hz = picture.extent
-        self.picture.setImage(
-            shades(picture.decibels, picture.levels(contrast)), levels=None, autoLevels=False
-        )
-        self.picture.setRect(start_s, bottom_hz, length_s, top_hz - bottom_hz)
+        # Qt scales a picture of whole colours faster than one of indices into a table.
+        pixels = image(shades(picture.decibels, picture.levels(contrast))[::-1], colours)
+        self.picture.setPixmap(QPixmap.fromImage(pixels))
+        scale = length_s / pixels.width(), (top_hz - bottom_hz) / pixels.height()
+        self.picture.setTransform(QTransform.fromTranslate(start_s, bottom_hz).scale(*scale))
 
     def wheelEvent(self, event: Any, axis: int | None = None) -> None:
         by_frequency = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)

@@ -37,6 +37,8 @@ def in_force(events: Events, clips: Clips, among: Ints, kind: bytes) -> Ints:
 
 def standing(events: Events, clips: Clips, among: Ints, kind: bytes) -> Ints:
     """Those in force that none has replaced: one row for each action and clip, oldest first."""
+    if not len(among):  # as for most clips
+        return among
     live = in_force(events, clips, among, kind)
     clip = events.clip[live].astype(np.uint64)
     # Actions are random 64-bit numbers, so their sum with a clip's row is as unique as the pair.
