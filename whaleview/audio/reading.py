@@ -24,8 +24,9 @@ MIN_CLIP_S = 2.0
 CHUNK_SAMPLES = 2**20
 LOSSY = ("MPEG", "VORBIS", "OPUS")
 TRUNCATED = "is cut short, and was read as far as it goes"
-# How libsndfile's log reports a chunk of samples that runs past the end of the file.
-_SHORTFALL = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)|truncated", re.MULTILINE)
+# How libsndfile's log reports a chunk of samples that runs past the end of the file. The
+# largest size of all only means that the writer did not know it.
+_SHORTFALL = re.compile(r"(?:data|SSND) *: (?!4294967295)\d+ \(should be|truncated")
 
 
 class Unreadable(WhaleviewError):
@@ -152,7 +153,7 @@ def opened(path: str) -> Iterator[tuple[soundfile.SoundFile, FileFacts]]:
             log, warning = file.extra_info, ""
             if not file.frames:
                 file = stack.enter_context(soundfile.SoundFile(stack.enter_context(Mended(path))))
-            elif (short := _SHORTFALL.search(log)) and short[1] != str(0xFFFFFFFF):
+            elif ("should be" in log or "truncated" in log) and _SHORTFALL.search(log):
                 warning = TRUNCATED
             if "harp" in log and is_duty_cycled(stack.enter_context(open(path, "rb"))):
                 raise Unreadable(

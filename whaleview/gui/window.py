@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from whaleview.gui import help as help_
@@ -74,6 +74,9 @@ class Window(QMainWindow):
             signal.connect(self._choose_page)
         desk.reshow()
 
+    def showEvent(self, _: QShowEvent) -> None:
+        self._fit_list()
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
@@ -120,7 +123,7 @@ class Window(QMainWindow):
         """Detections' names are longer than clips'."""
         longest = "0" * self.desk.session.store.clips.name.itemsize
         width = min(
-            max(LIST_PX, self.fontMetrics().horizontalAdvance(longest) + 145), WIDEST_LIST_PX
+            max(LIST_PX, self.fontMetrics().horizontalAdvance(longest) + 150), WIDEST_LIST_PX
         )
         self._splitter.setSizes([width, self.width() - self.details.width() - width])
 

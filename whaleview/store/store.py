@@ -145,7 +145,7 @@ class Store:
         return int(self.clips.label[self.row(name)])
 
     def audio_path(self, stored: bytes) -> str:
-        return os.path.normpath(os.path.join(self.folder, decode_path(stored)))
+        return os.path.normpath(os.path.join(str(self.folder), decode_path(stored)))
 
     def relabel(self, name: str, label: int, reviewer: str | None = None) -> int:
         """Give a verdict: 1 call, 0 not a call, 2 possible. Returns the action, for `undo`."""

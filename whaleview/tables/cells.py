@@ -85,10 +85,10 @@ def number(text: str) -> float:
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(value)
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(float(value))
     return "" if value is None else str(value)
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from whaleview.analysis.charts.chart import (
     Chart,
     Line,
@@ -56,11 +54,7 @@ def clip_charts(
                 for first, last, state in runs(lane.path)
                 if last - first + 1 >= len(lane.path) / 40
             ]
-            title = (
-                f"{model.name}, {lane.name} model's {lane.unit}s (p ="
-                f" {explanation.probability:.2f})"
-            )
+            title = f"{model.name}: {lane.name} {lane.unit}s"
             path = Picture(state_image(lane.path[None], lane.background), extent)
-            edges = Line(np.array([bank.x[0], picture.duration_s]), np.full(2, np.nan))
-            charts.append(Chart(title, "", "", [edges], path, numbers, y_names=[""], height=0.1))
+            charts.append(Chart(title, "", "", (), path, numbers, y_names=[""], height=0.1))
     return [*charts[:-1], replace(charts[-1], x_label="Time (s)")]

@@ -37,7 +37,7 @@ def render(charts: Sequence[Chart], kind: str, columns: int = 0, dpi: int = 300)
         figure = Figure(figsize=size, layout="constrained")
         grid = figure.add_gridspec(len(heights), columns, height_ratios=heights)
         for index, chart in enumerate(charts):
-            shared = figure.axes[0] if are_lanes and index >= columns == 1 else None
+            shared = figure.axes[index % columns] if are_lanes and index >= columns else None
             _draw(chart, figure.add_subplot(grid[divmod(index, columns)], sharex=shared))
         figure.savefig(output := io.BytesIO(), format=kind, dpi=dpi)
     return output.getvalue()
@@ -46,7 +46,9 @@ def render(charts: Sequence[Chart], kind: str, columns: int = 0, dpi: int = 300)
 def _draw(chart: Chart, axes: "Axes") -> None:
     from matplotlib.colors import LinearSegmentedColormap
 
-    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set_title(chart.title, fontsize=9 if chart.height >= 1 else 8, pad=3)
+    axes.tick_params(labelbottom=bool(chart.x_label))
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     if picture := chart.picture:
         diverging = LinearSegmentedColormap.from_list(DIVERGING, BLUE_TO_RED)
         image = axes.imshow(
@@ -60,6 +62,7 @@ def _draw(chart: Chart, axes: "Axes") -> None:
             cmap=diverging if picture.colours == DIVERGING else picture.colours, clim=picture.range
         )
         axes.set_ylim(picture.extent[2:])
+        axes.autoscale(axis="x", tight=True)
         if picture.scale:
             axes.figure.colorbar(image, ax=axes, label=picture.scale)
     for line in chart.lines:
