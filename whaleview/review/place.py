@@ -13,6 +13,7 @@ from whaleview.base.files import data_folder, write_whole
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.review.session import Session
 from whaleview.store.columns import decode
+from whaleview.store.standing import VERDICT
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,11 @@ def find_place(session: Session) -> Place | None:
     with suppress(OSError, msgspec.DecodeError):
         place = msgspec.json.decode(_path(session).read_bytes(), type=Place)
     if len(events) > (place.events if place else 0):
-        queue = decode(events.queue[-1]) or ALL
-        row = min(int(events.clip[-1]) + (queue == ALL), len(session.store) - 1)
+        verdicts = np.flatnonzero(events.kind == VERDICT)
+        queue = (decode(events.queue[verdicts[-1]]) if len(verdicts) else "") or ALL
+        # A verdict moves on; an undo or a note stays on its clip.
+        moved_on = queue == ALL and events.kind[-1] == VERDICT
+        row = min(int(events.clip[-1]) + int(moved_on), len(session.store) - 1)
         place = Place(queue, row, place.threshold if place else session.threshold, len(events))
     return place if place and 0 <= place.row < len(session.store) else None
 
