@@ -20,7 +20,7 @@ def find(lines: Sequence[Line]) -> int | None:
         if any(number(x) >= 0 for x in cells[:2]) and cells[1:]
     ]
     labels = sum(is_label(cells) for _, cells in lines)
-    return timed[0] if labels and 2 * labels > len(timed) else None
+    return timed[0] if timed and 2 * labels > len(timed) else None
 
 
 def read(lines: Sequence[Line]) -> list[Row]:
