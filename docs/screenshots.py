@@ -16,7 +16,7 @@ import whaleview
 from tests.gui.driver import Driver
 from tests.gui.screen import virtual_screen
 from tests.support import with_calls, write
-from whaleview.analysis.demo import make_demo
+from whaleview.importing.demo import make_demo
 
 IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context")
 

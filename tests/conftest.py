@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, settings
 
 import whaleview
 from tests.support import DATA, NO_DATA
-from whaleview.analysis.demo import make_demo
 from whaleview.cli import main
+from whaleview.importing.demo import make_demo
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(

@@ -7,8 +7,8 @@ import h5py
 import numpy as np
 import soundfile
 
-from whaleview.analysis.demo import sea_noise
 from whaleview.dsp.synthesis import Sweep, add_sweep
+from whaleview.importing.demo import sea_noise
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"

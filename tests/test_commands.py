@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from tests.support import ROOT, noise, read_csv, with_calls, write
-from whaleview.analysis import scoring
 from whaleview.cli import commands
+from whaleview.detection import scoring
 from whaleview.gui import system
 
 

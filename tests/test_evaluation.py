@@ -8,8 +8,8 @@ from sklearn import metrics as reference
 import whaleview
 from tests.support import read_csv
 from whaleview import Report, scored
-from whaleview.analysis import audit, metrics, scorebook
-from whaleview.analysis.suspects import doubts, ranked
+from whaleview.evaluation import audit, metrics
+from whaleview.evaluation.suspects import doubts, ranked
 from whaleview.models.card import Memory
 
 RNG = np.random.default_rng(0)
@@ -57,7 +57,7 @@ def test_scores_are_cached_by_sound_and_a_torn_cache_is_harmless(store, model, m
     (book,) = scored(store, [model], Report())
     with open(book._path, "ab") as cache:
         cache.write(b"torn")
-    monkeypatch.setattr(scorebook, "hear_sounds", None)
+    monkeypatch.setattr(score_table, "hear_sounds", None)
     np.testing.assert_array_equal(
         scored(store.detached(), [model], Report())[0].scores(), book.scores()
     )

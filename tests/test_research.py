@@ -9,10 +9,10 @@ import soundfile
 import whaleview
 from tests.support import read_csv, write
 from whaleview import Report, load_model
-from whaleview.analysis import selection
 from whaleview.models.chain import Chain
 from whaleview.models.gaussians import Mixtures
 from whaleview.models.hmm import Hmm
+from whaleview.training import selection
 
 QUICK = "--set", "model.em.restarts=1", "--set", "model.em.max_iterations=3"
 

@@ -7,9 +7,9 @@ from scipy.signal import resample_poly
 import whaleview
 from tests.support import noise, plain_labels, read_csv, with_calls, write
 from whaleview import Report, Store, recordings_in, scan
-from whaleview.analysis import scan_blocks
-from whaleview.analysis.annotated import match
 from whaleview.base.errors import Cancelled
+from whaleview.detection import scan_blocks
+from whaleview.evaluation.annotated import match
 
 # Some lie at the ends, across the join of two blocks (458.752 s), or close together.
 CALLS_S = [0.3, 61, 199.5, 300, 302, 458.3, 598.6]

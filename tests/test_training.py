@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 import whaleview
 from tests.support import noise, with_calls, write
 from whaleview import WhaleviewError, load_recipe, train
-from whaleview.analysis.splits import deal, groups_of
 from whaleview.dsp.synthesis import Sweep, add_sweep
+from whaleview.evaluation.splits import deal, groups_of
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.upcall.objective import gradient
 from whaleview.store.columns import Clips, encode

@@ -9,8 +9,8 @@ import whaleview
 from tests.benchmarks.large import real_clips
 from tests.benchmarks.measure import line
 from tests.support import DATA, cornell
-from whaleview.analysis.suspects import ranked
 from whaleview.dsp import synthesis
+from whaleview.evaluation.suspects import ranked
 from whaleview.models.scorer import Lesson
 
 

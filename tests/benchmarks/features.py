@@ -11,7 +11,7 @@ import whaleview
 from tests.benchmarks.large import real_clips, repeated
 from tests.benchmarks.measure import best, line, shown
 from whaleview import Report, Store
-from whaleview.analysis import audit
+from whaleview.evaluation import audit
 from whaleview.review import queues
 
 

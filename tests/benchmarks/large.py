@@ -4,7 +4,7 @@ import numpy as np
 
 import whaleview
 from tests.benchmarks.measure import CLIPS, LABELS
-from whaleview.analysis.listening import verify
+from whaleview.importing.clip_loading import verify
 from whaleview.store.columns import encode
 
 

@@ -4,12 +4,13 @@ import numpy as np
 
 import whaleview
 from tests.benchmarks.measure import CLIPS, LABELS, line
-from whaleview.analysis.dataset import labelled_rows, load_dataset
-from whaleview.analysis.metrics import Curves
-from whaleview.analysis.splits import deal
-from whaleview.analysis.training import fit
 from whaleview.base.progress import silent
+from whaleview.evaluation.metrics import Curves
+from whaleview.evaluation.splits import deal
 from whaleview.models.scorer import Monitor
+from whaleview.store.queries import labelled_rows
+from whaleview.training.dataset import load_dataset
+from whaleview.training.fitting import fit
 
 
 def both(**shape):

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 import whaleview
 from tests.gui.driver import Driver
 from tests.support import with_calls, write
-from whaleview.analysis.demo import make_demo
+from whaleview.importing.demo import make_demo
 from whaleview.review.queues import QUEUES
 
 # These end the run, wait for typing, or take seconds each; other tests cover them.

@@ -3,8 +3,8 @@ import pytest
 
 import whaleview
 from tests.support import with_calls, write
-from whaleview.analysis.recipes import load_recipe
 from whaleview.dsp.synthesis import Sweep, add_sweep
+from whaleview.training.recipes import load_recipe
 
 
 def test_evaluation_follows_verdicts_and_a_cell_opens_its_clips(app, tmp_path):

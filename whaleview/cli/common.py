@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from whaleview.analysis.report import Report
 from whaleview.base.errors import require
+from whaleview.base.report import Report
 
 if TYPE_CHECKING:
     from whaleview.models.classifier import Classifier
@@ -127,7 +127,7 @@ class Run:
         pairs: Sequence[str] = (),
         channel: int = 1,
     ) -> Store:
-        from whaleview.analysis.sources import read_source
+        from whaleview.importing.sources import read_source
         from whaleview.tables.vocabulary import parse_mapping
 
         store = read_source(given, tables, parse_mapping(pairs), self.report, channel - 1)

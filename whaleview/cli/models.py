@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from whaleview.analysis.report import figure_lines
+from whaleview.base.report import figure_lines
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
 
@@ -50,11 +50,11 @@ def train(
     out: Path,
 ) -> None:
     """Train a model on the current labels."""
-    from whaleview.analysis import training
-    from whaleview.analysis.annotated import annotated_recordings
-    from whaleview.analysis.recipes import load_recipe, parse_changes
+    from whaleview.evaluation.annotated import annotated_recordings
     from whaleview.models.files import check_model_output, save_model
     from whaleview.models.scorer import Monitor
+    from whaleview.training import fitting
+    from whaleview.training.recipes import load_recipe, parse_changes
 
     check_model_output(out, [source, *tables, *annotations, Path(recipe_name)])
     recipe = load_recipe(recipe_name).changed(
@@ -64,7 +64,7 @@ def train(
     with Run() as run:
         store = run.read([source], tables, pairs)
         recordings = annotated_recordings(run.read(folders, annotations, pairs)) if folders else []
-        model = training.train(store, recipe, recordings, Monitor(run.progress), run.report)
+        model = fitting.train(store, recipe, recordings, Monitor(run.progress), run.report)
         save_model(model, out)
         run.say("\n".join([f"Saved {out}. Validation:", *figure_lines(model.card.validation)]))
 
@@ -74,7 +74,7 @@ def train(
 @common.changes
 def recipe(name: str, changes: tuple[str, ...]) -> None:
     """Print a recipe with every setting, to save and edit."""
-    from whaleview.analysis.recipes import load_recipe, parse_changes
+    from whaleview.training.recipes import load_recipe, parse_changes
 
     click.echo(load_recipe(name).changed(parse_changes(changes)).toml(), nl=False)
 
@@ -92,9 +92,9 @@ def adapt(
     out: Path,
 ) -> None:
     """Teach a model a store's verdicts, and save it as a new one."""
-    from whaleview.analysis import adapting
     from whaleview.base.errors import require
     from whaleview.models.files import save_model
+    from whaleview.training import adapting
 
     require(not out.exists(), f"{out} already exists. An adapted model never replaces a file.")
     with Run(out) as run:
@@ -108,7 +108,7 @@ def adapt(
 @click.argument("names", nargs=-1, required=True, metavar="MODEL...")
 def describe(names: tuple[str, ...]) -> None:
     """Show what models are, their validation figures, and the distances between their HMMs."""
-    from whaleview.analysis.densities import distances
+    from whaleview.inspection.densities import distances
 
     models = load_models(*names)
     for model in models:
@@ -147,9 +147,9 @@ def import_hmm(
 
     Each is an .npz file with the arrays start, transitions, weights, means and covariances.
     """
-    from whaleview.analysis.densities import model_from_files
-    from whaleview.analysis.recipes import load_recipe, parse_changes
     from whaleview.models.files import check_model_output, save_model
+    from whaleview.training.imported_hmms import model_from_files
+    from whaleview.training.recipes import load_recipe, parse_changes
 
     check_model_output(out, [positive, negative])
     recipe = load_recipe(recipe_name).changed(parse_changes(changes) | {"name": out.stem})

@@ -50,10 +50,10 @@ def scan(
     """Find calls in recordings of any length. After an interruption, run it again to carry on."""
     from contextlib import nullcontext
 
-    from whaleview.analysis import scanning
-    from whaleview.analysis.report import counted
-    from whaleview.analysis.sources import extending
     from whaleview.audio.clock import Clock
+    from whaleview.base.report import counted
+    from whaleview.detection import scanning
+    from whaleview.importing.sources import extending
     from whaleview.tables.cells import write_cells
 
     require(out or store_path, "Say where the detections should go, with --out or --store.")
@@ -105,10 +105,10 @@ def presence(
     store_path: Path, calls: int, zone: str | None, pattern: str, figure: Path | None, out: Path
 ) -> None:
     """Report each day in NOAA's four categories."""
-    from whaleview.analysis.charts.paper import save_charts
-    from whaleview.analysis.charts.presence import presence_charts
-    from whaleview.analysis.listening import verify
-    from whaleview.analysis.presence import Calendar, clock_of, daily_presence, presence_table
+    from whaleview.charts.figures import save_charts
+    from whaleview.importing.clip_loading import verify
+    from whaleview.reporting.presence import Calendar, clock_of, daily_presence, presence_table
+    from whaleview.reporting.presence_charts import presence_charts
     from whaleview.tables.cells import write_cells
 
     with Run(out, store_path) as run:

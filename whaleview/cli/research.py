@@ -37,10 +37,10 @@ def select(
     out: Path | None,
 ) -> None:
     """Train a grid of sizes and try every pair. After an interruption, run it again to carry on."""
-    from whaleview.analysis import selection
-    from whaleview.analysis.charts.paper import save_charts
-    from whaleview.analysis.recipes import load_recipe, parse_changes
+    from whaleview.charts.figures import save_charts
     from whaleview.models.files import check_model_output, save_model
+    from whaleview.training import selection
+    from whaleview.training.recipes import load_recipe, parse_changes
 
     if out:
         check_model_output(out, [source, *tables, Path(recipe_name)])
@@ -68,8 +68,8 @@ def reproduce(
     out: Path,
 ) -> None:
     """Redo the thesis's tables 6.6 to 6.9 and figures 6.4 to 6.10."""
-    from whaleview.analysis import reproducing
-    from whaleview.analysis.recipes import parse_changes
+    from whaleview.training import reproducing
+    from whaleview.training.recipes import parse_changes
 
     with Run() as run:
         store = run.read([source], tables, pairs)
@@ -100,14 +100,14 @@ def plot(
     """Draw one of the window's views for a paper."""
     import numpy as np
 
-    from whaleview.analysis.charts.clip import clip_charts
-    from whaleview.analysis.charts.evaluation import Judged, evaluation_charts
-    from whaleview.analysis.charts.paper import save_charts
-    from whaleview.analysis.densities import model_charts
-    from whaleview.analysis.listening import read_row
-    from whaleview.analysis.scorebook import scored
-    from whaleview.analysis.states import trace_paths
-    from whaleview.analysis.survey import survey
+    from whaleview.charts.figures import save_charts
+    from whaleview.detection.score_table import scored
+    from whaleview.evaluation.charts import Judged, evaluation_charts
+    from whaleview.importing.clip_loading import read_row
+    from whaleview.inspection.clip_charts import clip_charts
+    from whaleview.inspection.densities import model_charts
+    from whaleview.inspection.state_paths import trace_paths
+    from whaleview.inspection.survey import survey
 
     with Run(out, source, *tables) as run:
         models, store = load_models(*model_names), run.read([source], tables, pairs)
@@ -139,7 +139,7 @@ def frames(paths: tuple[Path, ...], model_name: str | None, out: Path) -> None:
     """Write each frame's state, posteriors, evidence and features."""
     import numpy as np
 
-    from whaleview.analysis.exports.frames import export_frames
+    from whaleview.inspection.frames import export_frames
 
     with Run(out, *paths, model_name) as run:
         (model,), store = load_models(model_name), run.read(paths)
@@ -159,7 +159,7 @@ def oddities(
     out: Path,
 ) -> None:
     """List exact duplicates, and clips unlike the rest."""
-    from whaleview.analysis.survey import oddities_table, survey
+    from whaleview.inspection.survey import oddities_table, survey
     from whaleview.tables.cells import write_cells
 
     with Run(out, source, *tables) as run:

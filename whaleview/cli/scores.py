@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from whaleview.analysis.report import figure_lines
 from whaleview.base.errors import require
+from whaleview.base.report import figure_lines
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
 
@@ -26,8 +26,8 @@ TITLES = {
 @common.out("The CSV to write.")
 def score(paths: tuple[Path, ...], model_name: str | None, channel: int, out: Path) -> None:
     """Score clips, and find the bounds of their calls."""
-    from whaleview.analysis.scoring import COLUMNS, score_table
-    from whaleview.analysis.sources import read_as_clips
+    from whaleview.detection.scoring import COLUMNS, score_table
+    from whaleview.importing.sources import read_as_clips
     from whaleview.tables.cells import write_cells
 
     with Run(out, *paths, model_name) as run:
@@ -63,9 +63,9 @@ def evaluate(
 
     Recordings with a table of annotations are scanned, and the detections judged against the table.
     """
-    from whaleview.analysis.dataset import labelled_rows
-    from whaleview.analysis.evaluation import evaluate_clips, evaluate_scan
-    from whaleview.analysis.scorebook import scored
+    from whaleview.detection.score_table import scored
+    from whaleview.evaluation.accuracy import evaluate_clips, evaluate_scan
+    from whaleview.store.queries import labelled_rows
 
     with Run() as run:
         models, store = load_models(*model_names), run.read([source], tables, pairs)
@@ -98,9 +98,9 @@ def suspects(
     out: Path,
 ) -> None:
     """Rank every labelled clip, the likeliest wrong label first."""
-    from whaleview.analysis.dataset import labelled_rows
-    from whaleview.analysis.scorebook import scored
-    from whaleview.analysis.suspects import suspects_table
+    from whaleview.detection.score_table import scored
+    from whaleview.evaluation.suspects import suspects_table
+    from whaleview.store.queries import labelled_rows
     from whaleview.tables.cells import write_cells
 
     with Run(out, source, *tables, *model_names) as run:
@@ -124,8 +124,8 @@ def audit(
     store_path: Path, model_name: str | None, threshold: float | None, precision: float
 ) -> None:
     """Estimate precision from the verdicts of the window's random audit."""
-    from whaleview.analysis.audit import estimate_precision
-    from whaleview.analysis.scorebook import scored
+    from whaleview.detection.score_table import scored
+    from whaleview.evaluation.audit import estimate_precision
 
     with Run() as run:
         (book,) = scored(run.read([store_path]), load_models(model_name), run.report, run.progress)

@@ -24,8 +24,8 @@ def import_(
     store_path: Path,
 ) -> None:
     """Create or extend a store. Labels never override verdicts, so repeating it is harmless."""
-    from whaleview.analysis.report import counted
-    from whaleview.analysis.sources import add_sources, extending
+    from whaleview.base.report import counted
+    from whaleview.importing.sources import add_sources, extending
     from whaleview.tables.vocabulary import parse_mapping
 
     with Run() as run, extending(store_path, run.report) as store:
@@ -65,7 +65,7 @@ def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> N
     """Write a store's labels, history or clips."""
     import numpy as np
 
-    from whaleview.analysis import exports
+    from whaleview.reporting import exports
     from whaleview.store.store import Store, recover
 
     recover(store_path)
@@ -87,8 +87,8 @@ def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> N
 )
 def merge(sources: tuple[Path, ...], store_path: Path) -> None:
     """Combine reviewers' stores, keeping every event. Disagreements become conflicts to settle."""
-    from whaleview.analysis.report import counted
-    from whaleview.analysis.sources import extending, merge_stores
+    from whaleview.base.report import counted
+    from whaleview.importing.sources import extending, merge_stores
 
     with Run() as run:
         with extending(store_path, run.report) as store:
@@ -102,7 +102,7 @@ def merge(sources: tuple[Path, ...], store_path: Path) -> None:
 @common.store_argument
 def agreement(store_path: Path) -> None:
     """Show Cohen's kappa, and the table behind it, for each two reviewers."""
-    from whaleview.analysis.agreement import agreement_text
+    from whaleview.evaluation.agreement import agreement_text
     from whaleview.store.store import Store
 
     click.echo(agreement_text(Store.open(store_path, read_only=True)))
@@ -113,8 +113,8 @@ def agreement(store_path: Path) -> None:
 @click.argument("folder", type=common.PATH)
 def relocate(store_path: Path, folder: Path) -> None:
     """Find a store's missing audio in FOLDER."""
-    from whaleview.analysis import relocating
-    from whaleview.analysis.report import counted
+    from whaleview.base.report import counted
+    from whaleview.importing import relocating
     from whaleview.store.store import Store
 
     with Run() as run, Store.open(store_path) as store:

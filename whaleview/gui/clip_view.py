@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from whaleview.analysis.charts.chart import COLOURS, filter_outline
+from whaleview.charts.chart import COLOURS, filter_outline
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.gui.bounds import Bounds
 from whaleview.gui.desk import Desk

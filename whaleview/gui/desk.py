@@ -12,16 +12,16 @@ import platformdirs
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 from PySide6.QtWidgets import QMainWindow
 
-from whaleview.analysis.listening import read_row, spans
-from whaleview.analysis.report import Report
 from whaleview.audio.reading import Unreadable, read_clip
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import Cancelled, WhaleviewError
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report
 from whaleview.dsp.display import usual_top_hz
 from whaleview.gui.actions import build_menus
 from whaleview.gui.tasks import Tasks
 from whaleview.gui.widgets import COLOUR_MAPS
+from whaleview.importing.clip_loading import read_row, spans
 from whaleview.models.classifier import Classifier
 from whaleview.review.session import Session
 from whaleview.review.showing import Look, Shown, show

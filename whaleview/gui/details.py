@@ -7,14 +7,14 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QListWidget, QSizePolicy, QWidget
 
-from whaleview.analysis.duplicates import copies_of, labels_differ
-from whaleview.analysis.report import counted
 from whaleview.base.labels import UNLABELLED, label_name
 from whaleview.base.limits import MAX_NOTE_CHARACTERS
+from whaleview.base.report import counted
 from whaleview.gui.desk import Desk
 from whaleview.gui.reference import Reference
 from whaleview.gui.widgets import action_button, column, label, menu_text, named
 from whaleview.store import remarks, standing
+from whaleview.store.duplicates import copies_of, labels_differ
 
 SHOWN_DETAILS, LOWEST_PX = 8, 300
 

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from whaleview.analysis.report import counted
+from whaleview.base.report import counted
 from whaleview.gui.desk import Desk
 from whaleview.gui.widgets import action_button, column, label, row
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from whaleview.analysis.charts.chart import Chart
-from whaleview.analysis.charts.clip import clip_charts, spectrogram_chart
-from whaleview.analysis.charts.paper import save_charts
 from whaleview.base.errors import WhaleviewError
+from whaleview.charts.chart import Chart
+from whaleview.charts.figures import save_charts
 from whaleview.gui import dialogs
 from whaleview.gui.desk import Desk
 from whaleview.gui.grid import SIZES, Grid
+from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 
 
 def save_figure(

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtGui import QAction
 
-from whaleview.analysis.exports import EXPORTS, export
-from whaleview.analysis.relocating import relocate
-from whaleview.analysis.report import Report, counted
 from whaleview.base.errors import require
 from whaleview.base.hdf5 import Damaged
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report, counted
 from whaleview.gui import dialogs
 from whaleview.gui.desk import Desk, Notice
 from whaleview.gui.label_map import LabelMap
 from whaleview.gui.widgets import menu_text
+from whaleview.importing.relocating import relocate
+from whaleview.reporting.exports import EXPORTS, export
 from whaleview.review.opening import Request, add_request, open_request, other_stores
 from whaleview.review.session import Session
 from whaleview.store.disk import SaveFailed

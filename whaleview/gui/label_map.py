@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QScrollArea, QWidget
 
-from whaleview.analysis.report import counted
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
+from whaleview.base.report import counted
 from whaleview.gui.desk import Desk
 from whaleview.gui.widgets import button, column, label, named, row
 

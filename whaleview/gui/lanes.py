@@ -9,8 +9,8 @@ from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from whaleview.analysis.charts.chart import COLOURS, DIVERGING
 from whaleview.base.arrays import Floats
+from whaleview.charts.chart import COLOURS, DIVERGING
 from whaleview.gui.desk import Desk
 from whaleview.gui.painting import paint_path, state_colours
 from whaleview.gui.widgets import image, named

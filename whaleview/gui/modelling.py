@@ -3,20 +3,20 @@
 from functools import partial
 from pathlib import Path
 
-from whaleview.analysis.adapting import Adaptation, adapt
-from whaleview.analysis.densities import model_from_files
-from whaleview.analysis.exports.frames import export_frames
-from whaleview.analysis.recipes import load_recipe
-from whaleview.analysis.report import Report
-from whaleview.analysis.reproducing import reproduce
 from whaleview.base.errors import require
 from whaleview.base.files import safe_name, unused
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report
 from whaleview.gui import dialogs
 from whaleview.gui.desk import Desk
 from whaleview.gui.help import show_text
+from whaleview.inspection.frames import export_frames
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model, sample_models, save_model
+from whaleview.training.adapting import Adaptation, adapt
+from whaleview.training.imported_hmms import model_from_files
+from whaleview.training.recipes import load_recipe
+from whaleview.training.reproducing import reproduce
 
 
 def keep_model(model: Classifier, folder: Path) -> Path:

@@ -6,8 +6,8 @@ from functools import cache
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from whaleview.analysis.charts.chart import BACKGROUND, ink_on, rgb, runs, state_colour
 from whaleview.base.arrays import Ints
+from whaleview.charts.chart import BACKGROUND, ink_on, rgb, runs, state_colour
 from whaleview.models.scorer import Frames, Lane
 
 NARROWEST_NUMBER_PX = 7

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from whaleview.analysis import scanning
-from whaleview.analysis.presence import clock_of
-from whaleview.analysis.report import Report, counted
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report, counted
+from whaleview.detection import scanning
 from whaleview.gui.desk import Desk
 from whaleview.gui.files import Files
 from whaleview.gui.panels import Panels
+from whaleview.reporting.presence import clock_of
 from whaleview.store.store import Store
 
 

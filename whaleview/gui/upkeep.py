@@ -7,9 +7,9 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
 
-from whaleview.analysis.report import Report, counted
-from whaleview.analysis.scorebook import fill_books
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report, counted
+from whaleview.detection.score_table import fill_books
 from whaleview.gui.desk import Desk, Notice
 from whaleview.review.place import Place, find_place, return_to, save_place
 from whaleview.store.disk import SaveFailed

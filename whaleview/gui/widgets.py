@@ -19,9 +19,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from whaleview.analysis.charts.chart import BLUE_TO_RED, DIVERGING
 from whaleview.base.arrays import Array
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.charts.chart import BLUE_TO_RED, DIVERGING
 
 Widget = TypeVar("Widget", bound=QWidget)
 Value = TypeVar("Value")

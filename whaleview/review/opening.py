@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from whaleview.analysis.demo import make_demo
-from whaleview.analysis.report import Report
-from whaleview.analysis.sources import add_sources, is_store, open_or_draft
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import data_folder
 from whaleview.base.progress import Progress, silent
+from whaleview.base.report import Report
+from whaleview.importing.demo import make_demo
+from whaleview.importing.sources import add_sources, is_store, open_or_draft
 from whaleview.store.columns import decode_path
 from whaleview.store.paths import rebase
 from whaleview.store.store import Store

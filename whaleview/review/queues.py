@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from whaleview.analysis import audit, presence, suspects
-from whaleview.analysis.duplicates import duplicate_rows
-from whaleview.analysis.exports.labels import changed_rows
-from whaleview.analysis.scorebook import ScoreBook
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.detection.score_table import ScoreBook
+from whaleview.evaluation import audit, suspects
+from whaleview.reporting import presence
+from whaleview.store.duplicates import duplicate_rows
+from whaleview.store.queries import changed_rows
 from whaleview.store.store import Store
 
 NEAR = 0.15

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from whaleview.analysis import presence
-from whaleview.analysis.entries import HIGH_HZ, LOW_HZ, add_span
-from whaleview.analysis.report import counted
-from whaleview.analysis.scorebook import ScoreBook
 from whaleview.audio.reading import Span
 from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import CALL, label_name
+from whaleview.base.report import counted
+from whaleview.detection.score_table import ScoreBook
+from whaleview.importing.entries import HIGH_HZ, LOW_HZ, add_span
 from whaleview.models.classifier import Classifier
+from whaleview.reporting import presence
 from whaleview.review.cursor import Cursor
 from whaleview.review.queues import ALL, DAYS, QUEUES, Facts, Queue
 from whaleview.review.undo import Change, History

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whaleview.analysis.listening import model_windows
-from whaleview.analysis.report import Report
 from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Array, Floats, Ints
 from whaleview.base.progress import Progress, silent
+from whaleview.base.report import Report
 from whaleview.dsp.display import Spectrogram, spectrogram
+from whaleview.importing.clip_loading import model_windows
 from whaleview.models.classifier import Classifier, Explanation
 from whaleview.models.scorer import Frames
 from whaleview.store.store import Store

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from whaleview.analysis.agreement import agreement_text
 from whaleview.base.progress import Progress
+from whaleview.evaluation.agreement import agreement_text
 from whaleview.gui.desk import Desk
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.widgets import action_button, button, row, text_box

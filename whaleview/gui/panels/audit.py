@@ -6,10 +6,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QSpinBox
 
-from whaleview.analysis import audit
 from whaleview.base.errors import require
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
+from whaleview.evaluation import audit
 from whaleview.gui.desk import Desk
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.widgets import button, label, named, row

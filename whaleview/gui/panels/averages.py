@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from whaleview.analysis.report import Report
-from whaleview.analysis.survey import Survey, oddities_table, survey
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report
 from whaleview.gui import dialogs
 from whaleview.gui.desk import Desk
 from whaleview.gui.panels.chart_view import ChartView
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.widgets import button, row
+from whaleview.inspection.survey import Survey, oddities_table, survey
 from whaleview.tables.cells import write_cells
 
 

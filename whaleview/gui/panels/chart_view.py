@@ -8,8 +8,8 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
-from whaleview.analysis.charts.chart import Chart
 from whaleview.base.errors import require
+from whaleview.charts.chart import Chart
 from whaleview.gui.desk import Desk
 from whaleview.gui.figures import save_figure
 from whaleview.gui.plots import Canvas

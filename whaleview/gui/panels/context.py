@@ -13,19 +13,19 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtWidgets import QComboBox, QGraphicsRectItem, QSpinBox
 
-from whaleview.analysis.charts.clip import spectrogram_chart
-from whaleview.analysis.presence import clock_of
-from whaleview.analysis.scanning import recordings_of
 from whaleview.audio.reading import FileFacts, Span, file_facts, read_clip
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
+from whaleview.detection.scanning import recordings_of
 from whaleview.gui.desk import Desk
 from whaleview.gui.figures import save_figure
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.plots import Canvas, SoundView
 from whaleview.gui.widgets import LABEL_COLOURS, action_button, button, label, named, row
+from whaleview.inspection.clip_charts import spectrogram_chart
+from whaleview.reporting.presence import clock_of
 from whaleview.review.surroundings import Stretch, stretch
 from whaleview.store.columns import encode
 from whaleview.store.paths import stored_path

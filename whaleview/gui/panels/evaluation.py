@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 
-from whaleview.analysis.charts.evaluation import Judged, evaluation_charts
-from whaleview.analysis.metrics import auc_interval, calibration_error
-from whaleview.analysis.splits import groups_of
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
+from whaleview.evaluation.charts import Judged, evaluation_charts
+from whaleview.evaluation.metrics import auc_interval, calibration_error
+from whaleview.evaluation.splits import groups_of
 from whaleview.gui.desk import Desk
 from whaleview.gui.panels.chart_view import ChartView
 from whaleview.gui.panels.panel import Panel

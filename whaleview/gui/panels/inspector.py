@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QListWidget
 
-from whaleview.analysis.charts.chart import Chart
-from whaleview.analysis.densities import distances, model_charts
-from whaleview.analysis.report import Report
-from whaleview.analysis.states import Paths, trace_paths
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report
+from whaleview.charts.chart import Chart
 from whaleview.gui.desk import Desk
 from whaleview.gui.panels.chart_view import ChartView
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.widgets import button, label, named, row
+from whaleview.inspection.densities import distances, model_charts
+from whaleview.inspection.state_paths import Paths, trace_paths
 
 MOST_CLIPS, LISTED = 20_000, 200
 

@@ -6,17 +6,17 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit, QSpinBox
 
-from whaleview.analysis.charts.chart import Chart
-from whaleview.analysis.charts.presence import presence_charts
-from whaleview.analysis.presence import Calendar, Day, clock_of, daily_presence, presence_table
 from whaleview.audio.clock import Clock
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
+from whaleview.charts.chart import Chart
 from whaleview.gui import dialogs
 from whaleview.gui.desk import Desk
 from whaleview.gui.panels.chart_view import ChartView
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.widgets import button, label, named, row, text_box
+from whaleview.reporting.presence import Calendar, Day, clock_of, daily_presence, presence_table
+from whaleview.reporting.presence_charts import presence_charts
 from whaleview.review.queues import DAYS
 from whaleview.tables.cells import write_cells
 

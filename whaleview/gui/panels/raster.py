@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 
-from whaleview.analysis.report import Report
-from whaleview.analysis.states import Paths, trace_paths
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report
 from whaleview.gui.desk import Desk
 from whaleview.gui.panels.chart_view import ChartView
 from whaleview.gui.panels.panel import Panel
 from whaleview.gui.widgets import button, row
+from whaleview.inspection.state_paths import Paths, trace_paths
 
 
 class Raster(Panel):

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from whaleview.analysis.recipes import Recipe, parse_changes
 from whaleview.gui.widgets import named
+from whaleview.training.recipes import Recipe, parse_changes
 
 CHOICES = {
     "split": ("blocks", "random"),

@@ -9,15 +9,12 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog
 
-from whaleview.analysis.annotated import annotated_recordings
-from whaleview.analysis.charts.chart import Chart, Line, colour
-from whaleview.analysis.recipes import load_recipe, recipe_names
-from whaleview.analysis.report import Report, figure_lines
-from whaleview.analysis.selection import Selection, select
-from whaleview.analysis.training import train
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import check_output, write_whole
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report, figure_lines
+from whaleview.charts.chart import Chart, Line, colour
+from whaleview.evaluation.annotated import annotated_recordings
 from whaleview.gui import dialogs
 from whaleview.gui.desk import Desk
 from whaleview.gui.modelling import keep_model
@@ -26,6 +23,9 @@ from whaleview.gui.panels.recipe_form import RecipeForm
 from whaleview.gui.widgets import button, column, label, named, row, text_box
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Monitor
+from whaleview.training.fitting import train
+from whaleview.training.recipes import load_recipe, recipe_names
+from whaleview.training.selection import Selection, select
 
 JOB, REDRAW_MS, SHOWN_RUNS = "training", 300, 6
 

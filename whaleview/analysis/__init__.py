@@ -1,1 +1,0 @@
-"""Whole jobs: importing, scoring, training, evaluating, scanning and exporting."""

@@ -1,0 +1,89 @@
+"""Scoring a store's clips for a table of results."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from whaleview.audio.reading import Sound, Span
+from whaleview.base.arrays import Floats, Ints
+from whaleview.base.parallel import blocks, each, each_in_processes
+from whaleview.base.progress import Progress, silent
+from whaleview.base.report import Report
+from whaleview.importing.clip_loading import (
+    BATCH_CLIPS,
+    Batch,
+    note_changes,
+    read_spans,
+    spans,
+    take_in,
+)
+from whaleview.models.classifier import Classifier
+from whaleview.models.scorer import Heard
+from whaleview.store.columns import decode
+from whaleview.store.store import Store
+
+COLUMNS = (
+    *("clip_name", "score", "probability", "call_start", "call_end"),
+    *("call_duration", "call_start_hz", "call_end_hz"),
+)
+# Opening files holds the GIL. With this many, that costs more than starting processes does.
+MANY_CLIPS = 6000
+
+
+def alike(sounds: Sequence[Sound]) -> Iterator[tuple[Ints, Floats, int]]:
+    """The positions, stacked samples and rate of each set of sounds of one rate and length."""
+    groups = defaultdict(list)
+    for index, sound in enumerate(sounds):
+        groups[sound.rate_hz, len(sound.samples)].append(index)
+    for (rate_hz, _), members in groups.items():
+        yield np.array(members), np.stack([sounds[index].samples for index in members]), rate_hz
+
+
+def hear_sounds(model: Classifier, sounds: Sequence[Sound]) -> Heard:
+    order, parts = [], []
+    for members, clips, rate_hz in alike(sounds):
+        order.append(members)
+        parts.append(model.hear(clips, rate_hz))
+    return Heard.join(parts).take(np.argsort(np.concatenate(order)))
+
+
+def score_table(
+    store: Store, model: Classifier, report: Report, progress: Progress = silent
+) -> Iterator[tuple[object, ...]]:
+    """A row of `COLUMNS` for each clip that can be read."""
+    rows = np.arange(len(store))
+    parts = blocks(len(rows), 2 * BATCH_CLIPS)
+    jobs = ((rows[part].tolist(), spans(store, rows[part])) for part in parts)
+    spread = each_in_processes if len(rows) >= MANY_CLIPS else each
+    for done, results in enumerate(spread(partial(_score_spans, model), jobs), 1):
+        for batch, values in results:
+            take_in(store, batch, report)
+            names = map(decode, store.clips.name[batch.seen["row"]].tolist())
+            yield from (
+                (name, *numbers) for name, numbers in zip(names, values.tolist(), strict=True)
+            )
+        progress("Scoring", done / len(parts))
+    note_changes(store, report)
+
+
+def _score_spans(
+    model: Classifier, job: tuple[list[int], list[Span]]
+) -> list[tuple[Batch, Floats]]:
+    results = []
+    for batch in read_spans(*job):
+        values = np.full((len(batch.sounds), len(COLUMNS) - 1), np.nan)
+        for members, clips, rate_hz in alike(batch.sounds):
+            heard = model.hear(clips, rate_hz)
+            probabilities = model.probability(heard.scores)
+            values[members, 0], values[members, 1] = heard.scores.round(5), probabilities.round(9)
+            calls = (probabilities >= model.card.threshold) & np.isfinite(heard.bounds_s[:, 0])
+            if calls.any():
+                bounds_s, called = heard.bounds_s[calls], members[calls]
+                in_file_s = bounds_s + batch.seen["start_s"][called, None]
+                hertz = model.frequencies(clips[calls], rate_hz, bounds_s).round(1)
+                values[called, 2:] = np.hstack([in_file_s, np.diff(bounds_s), hertz]).round(3)
+        results.append((replace(batch, sounds=()), values))
+    return results

@@ -1,0 +1,1 @@
+"""Measuring models and reviewers: accuracy, the audit, suspect labels and agreement."""

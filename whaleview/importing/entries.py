@@ -1,0 +1,102 @@
+"""Clips that should be in a store, and putting them there."""
+
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whaleview.audio.reading import Span, printable
+from whaleview.base.labels import UNLABELLED
+from whaleview.base.progress import Progress, silent
+from whaleview.base.report import Report
+from whaleview.importing.clip_loading import verify
+from whaleview.store.columns import Clips, Recordings, encode
+from whaleview.store.merging import add_recordings
+from whaleview.store.naming import add_clips
+from whaleview.store.paths import stored_path
+from whaleview.store.store import Store
+
+LABEL_TEXT, LOW_HZ, HIGH_HZ = "label_text", "low_hz", "high_hz"
+
+
+@dataclass(slots=True)
+class Entry:
+    """A clip that should be in the store, and what a table says of it."""
+
+    name: str
+    path: str
+    channel: int
+    span_s: tuple[float, float] | None = None
+    label: int = UNLABELLED
+    details: bytes = b""
+    row: int | None = None  # in the store, if it is there already
+
+
+def apply_entries(
+    store: Store,
+    entries: Sequence[Entry],
+    recordings: Recordings,
+    report: Report,
+    read_audio: bool,
+    progress: Progress = silent,
+) -> None:
+    new = [entry for entry in entries if entry.row is None]
+    spans_s = np.array([entry.span_s or (0.0, math.nan) for entry in new]).reshape(-1, 2)
+    added = Clips(
+        len(new),
+        name=encode(entry.name for entry in new),
+        path=encode(entry.path for entry in new),
+        channel=[entry.channel for entry in new],
+        start=spans_s[:, 0],
+        end=spans_s[:, 1],
+        whole_file=[entry.span_s is None for entry in new],
+        original_label=[entry.label for entry in new],
+        details=[entry.details for entry in new],
+    )
+    if read_audio:
+        verify(store, report, progress)
+        trial = Store.in_memory(added, store.folder)
+        # A row of a table is kept even where its audio fails: it is someone's work.
+        added = added.take(~verify(trial, report, progress) | (added.whole_file == 0))
+    clips = store.clips
+    relabelled = [
+        entry
+        for entry in entries
+        if entry.row is not None
+        and (
+            entry.label not in (UNLABELLED, clips.original_label[entry.row])
+            or entry.details not in (b"", clips.details[entry.row])
+        )
+    ]
+    known = set(
+        zip(store.recordings.path.tolist(), store.recordings.duration.tolist(), strict=True)
+    )
+    offered = set(zip(recordings.path.tolist(), recordings.duration.tolist(), strict=True))
+    if not (len(added) or relabelled or offered - known or recordings.scanned.any()):
+        return
+    with store.changing() as contents:
+        for entry in relabelled:
+            contents.clips.details[entry.row] = entry.details or clips.details[entry.row]
+            if entry.label != UNLABELLED:
+                contents.clips.original_label[entry.row] = entry.label
+                contents.clips.original_disputed[entry.row] = 0
+        add_clips(contents.clips, added)
+        add_recordings(contents.recordings, recordings)
+
+
+def add_span(store: Store, span: Span, details: Mapping[str, str]) -> int:
+    """Add one clip from a recording, and return its row."""
+    name = span_name(printable(os.path.basename(span.path)), span.start_s, span.channel)
+    entry = Entry(
+        name, stored_path(span.path, store.folder), span.channel, (span.start_s, span.end_s)
+    )
+    entry.details = json.dumps(details).encode()
+    apply_entries(store, [entry], Recordings(), Report(), read_audio=False)
+    return len(store) - 1
+
+
+def span_name(file_name: str, start_s: float, channel: int) -> str:
+    return f"{file_name}@{start_s:.2f}" + (f"ch{channel + 1}" if channel else "")

@@ -1,0 +1,1 @@
+"""Looking inside models and data: paths, states, frames and averages."""

@@ -1,0 +1,1 @@
+"""What a review produces: daily presence and exports."""

@@ -1,0 +1,61 @@
+"""Getting a review out of a store."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from whaleview.base.arrays import Ints
+from whaleview.base.errors import require
+from whaleview.base.files import check_output
+from whaleview.base.progress import Progress, silent
+from whaleview.base.report import Report, counted, some_of
+from whaleview.importing.clip_loading import verify
+from whaleview.reporting.exports import annotations, audio, labels, page
+from whaleview.reporting.exports.job import Job
+from whaleview.store.store import Store
+from whaleview.tables.formats import WRITERS
+
+
+@dataclass(frozen=True)
+class Export:
+    title: str
+    suffix: str  # empty for a folder
+    write: Callable[[Job], None]
+
+
+EXPORTS = {
+    "csv": Export("Everything about each clip", ".csv", labels.write_all),
+    "kaggle": Export("Corrected labels, Kaggle layout", ".csv", labels.write_kaggle),
+    "changes": Export("Changed labels only", ".csv", labels.write_changes),
+    "history": Export("Full history", ".csv", labels.write_history),
+    "wav": Export("Clips as WAV", "", audio.write_clips),
+    "html": Export("Report with pictures", ".html", page.write_page),
+} | {
+    name: Export(format_.title, format_.suffix, partial(annotations.write_table, format_))
+    for name, format_ in WRITERS.items()
+}
+
+
+def export(
+    store: Store, kind: str, out: Path, rows: Ints | None = None, progress: Progress = silent
+) -> Report:
+    """Of the given rows, or of every clip."""
+    require(kind in EXPORTS, f"There is no format '{kind}'. Choose from: {', '.join(EXPORTS)}.")
+    if not out.is_dir():
+        check_output(out, store.files)
+    report, checked = Report(), Report()
+    unreadable = verify(store, checked, progress)
+    # Verdicts outlive their audio, so only the formats that need the sound count it as skipped.
+    missing = int(unreadable.sum())
+    report.skipped += checked.skipped[missing:]
+    if missing:
+        report.notes.append(
+            f"The audio of {counted(missing, 'clip')} cannot be read:"
+            f" {some_of(checked.skipped[:missing])}."
+        )
+    rows = np.arange(len(store)) if rows is None else rows
+    EXPORTS[kind].write(Job(store, rows, out, unreadable, report, progress))
+    return report

@@ -1,0 +1,29 @@
+"""Clips as WAV files."""
+
+import io
+
+import numpy as np
+import soundfile
+
+from whaleview.audio.finding import is_audio
+from whaleview.base.files import write_whole
+from whaleview.importing.clip_loading import read_clips
+from whaleview.reporting.exports.job import Job
+from whaleview.store.columns import decode
+
+
+def write_clips(job: Job) -> None:
+    for batch in read_clips(job.store, job.rows, job.report, job.progress):
+        for row, sound in zip(batch.seen["row"], batch.sounds, strict=True):
+            name = decode(job.store.clips.name[row])
+            counts = sound.samples * 2**15
+            # 16 bits where they hold the samples exactly, as every program reads those.
+            is_16_bit = np.array_equal(counts, counts.round().clip(-(2**15), 2**15 - 1))
+            samples, subtype = (
+                (counts.astype(np.int16), "PCM_16") if is_16_bit else (sound.samples, "FLOAT")
+            )
+            soundfile.write(packed := io.BytesIO(), samples, sound.rate_hz, subtype, format="WAV")
+            write_whole(
+                job.new_file(name.rpartition(".")[0] if is_audio(name) else name, ".wav"),
+                packed.getvalue(),
+            )

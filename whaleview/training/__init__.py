@@ -1,0 +1,1 @@
+"""Making models: recipes, fitting, calibration, adaptation and model selection."""
