@@ -6,7 +6,7 @@ import soundfile
 import whaleview
 from tests.support import noise, plain_labels, read_csv, write
 from whaleview import Store
-from whaleview.store import remarks
+from whaleview.store import annotations
 
 NOTE = '=1+1 <b>x</b>, "quoted"'
 
@@ -41,7 +41,7 @@ def test_the_csv_holds_the_whole_review_and_comes_back(store, export, clips):
     assert (second["reviewer"], second["call_start"], second["end"]) == ("", "", "2.0")
     again = whaleview.read_source([clips], [path])
     np.testing.assert_array_equal(again.clips.label, store.clips.label)
-    assert remarks.remarks(again, b"note") == {0: NOTE}
+    assert annotations.remarks(again, b"note") == {0: NOTE}
 
 
 def test_kaggle_changes_and_history(store, export):

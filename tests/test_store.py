@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support import plain_labels
 from whaleview import Store, WhaleviewError
-from whaleview.store import remarks
+from whaleview.store import annotations
 from whaleview.store.disk import SaveFailed
 
 NAME, OTHER = "synthetic001.wav", "synthetic002.wav"
@@ -38,7 +38,9 @@ def test_plain_h5py_sees_labels_and_every_event(store):
         assert list(file["events/kind"].asstr()) == ["verdict", "undo", "verdict", "note"]
         assert list(file["events/reviewer"].asstr()[::2]) == ["Åsa", "鯨"]
     assert not store.files[1].exists()
-    assert remarks.remarks(Store.open(store.path, read_only=True), b"note") == {0: "long " * 500}
+    assert annotations.remarks(Store.open(store.path, read_only=True), b"note") == {
+        0: "long " * 500
+    }
 
 
 @pytest.mark.parametrize(
@@ -214,7 +216,9 @@ def test_any_journal_line_is_used_or_reported(store, column, value):
     opened = Store.open(store.path, read_only=True)
     assert len(opened.events) + len(opened.take_notes()) == 1
     assert all(
-        entry.what for row in opened.events.clip for entry in remarks.history(opened, row, "call")
+        entry.what
+        for row in opened.events.clip
+        for entry in annotations.history(opened, row, "call")
     )
     opened.detached().save_as(path := store.folder / "copy.h5")
     for made in store.folder.glob(f"{path.name}*"):

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from whaleview.audio.reading import Unreadable
-from whaleview.audio.tape import Tape
+from whaleview.audio.timeline import Tape
 from whaleview.base.arrays import Floats
-from whaleview.base.cache import Kept
+from whaleview.base.checkpoint import Kept
 from whaleview.base.errors import WhaleviewError, require_extra
 from whaleview.base.parallel import each, work_alone
 from whaleview.models.classifier import Classifier
-from whaleview.models.sweeping import find_candidates, grain_and_margin, scan_probability
+from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
 
 BLOCK_MARGINS = 14
 CONNECT_TIMEOUT_S = 15

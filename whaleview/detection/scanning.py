@@ -11,7 +11,7 @@ import numpy as np
 
 from whaleview.audio.clock import Clock
 from whaleview.audio.reading import TRUNCATED, FileFacts, Unreadable, file_facts, printable
-from whaleview.audio.tape import Tape, join_files
+from whaleview.audio.timeline import Tape, join_files
 from whaleview.base.arrays import Floats
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report

@@ -7,7 +7,7 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
-from whaleview.store import standing
+from whaleview.store import event_state
 from whaleview.store.columns import decode
 from whaleview.store.store import Store
 
@@ -47,7 +47,7 @@ def agreements(store: Store) -> list[Agreement]:
     """For each two reviewers who judged the same clips. A verdict that settled a conflict is left
     out, so that settling does not raise the figure."""
     events = store.events
-    live = standing.in_force(events, store.clips, np.arange(len(events)), standing.VERDICT)
+    live = event_state.in_force(events, store.clips, np.arange(len(events)), event_state.VERDICT)
     keys = events.action[live] + events.clip[live].astype(np.uint64)
     _, which, replaced = np.unique(keys, return_inverse=True, return_counts=True)
     live = live[replaced[which] == 1][::-1]

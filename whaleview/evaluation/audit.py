@@ -13,7 +13,7 @@ import xxhash
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_table import ScoreBook
-from whaleview.store import standing
+from whaleview.store import event_state
 
 QUEUE = "audit"
 Z_95 = 1.959964
@@ -62,7 +62,7 @@ def line_up(book: ScoreBook, threshold: float) -> Ints:
 def audit_labels(book: ScoreBook) -> Ints:
     """Each clip's latest verdict from the audit's queue."""
     events, clips = book.store.events, book.store.clips
-    live = standing.in_force(events, clips, np.arange(len(events)), standing.VERDICT)
+    live = event_state.in_force(events, clips, np.arange(len(events)), event_state.VERDICT)
     live = live[events.queue[live] == QUEUE.encode()][::-1]
     rows, latest = np.unique(events.clip[live], return_index=True)
     labels = np.full(len(clips), UNLABELLED)

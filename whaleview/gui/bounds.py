@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 from whaleview.gui.desk import Desk
 from whaleview.gui.plots import SoundView
 from whaleview.models.classifier import Call
-from whaleview.store import remarks
+from whaleview.store import annotations
 
 NUDGE_S = 0.03
 MARKED = "#ff9ed2"
@@ -60,7 +60,7 @@ class Bounds:
             return None, False
         sound, marked = (
             shown.sound,
-            remarks.call_bounds(session.store, [shown.row]) - shown.sound.start_s,
+            annotations.call_bounds(session.store, [shown.row]) - shown.sound.start_s,
         )
         is_own = not session.is_hidden(shown.row) or session.has_marked(shown.row)
         if np.isfinite(marked).all() and is_own:

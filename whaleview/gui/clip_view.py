@@ -14,8 +14,8 @@ from whaleview.gui.lanes import Lanes, Strip, TimeAxis
 from whaleview.gui.overlay import Layers, Overlay
 from whaleview.gui.plots import Canvas, SoundView
 from whaleview.gui.widgets import column, named
-from whaleview.review.pointing import nearest_filter, nearest_frame, read_out
-from whaleview.review.showing import envelope
+from whaleview.review.hover import nearest_filter, nearest_frame, read_out
+from whaleview.review.render import envelope
 
 MARGIN_PX, WAVEFORM_PX = 132, 56
 TOGGLES = (

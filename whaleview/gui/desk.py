@@ -23,8 +23,8 @@ from whaleview.gui.tasks import Tasks
 from whaleview.gui.widgets import COLOUR_MAPS
 from whaleview.importing.clip_loading import read_row, spans
 from whaleview.models.classifier import Classifier
+from whaleview.review.render import Look, Shown, show
 from whaleview.review.session import Session
-from whaleview.review.showing import Look, Shown, show
 from whaleview.review.undo import Change
 from whaleview.store.disk import SaveFailed
 from whaleview.store.store import Store

@@ -13,7 +13,7 @@ from whaleview.base.report import counted
 from whaleview.gui.desk import Desk
 from whaleview.gui.reference import Reference
 from whaleview.gui.widgets import action_button, column, label, menu_text, named
-from whaleview.store import remarks, standing
+from whaleview.store import annotations, event_state
 from whaleview.store.duplicates import copies_of, labels_differ
 
 SHOWN_DETAILS, LOWEST_PX = 8, 300
@@ -106,12 +106,14 @@ class Details(QWidget):
         )
         if not self._note.isModified():
             self._note.setText(
-                "" if is_hidden else remarks.remarks(store, standing.NOTE, [row]).get(row, "")
+                ""
+                if is_hidden
+                else annotations.remarks(store, event_state.NOTE, [row]).get(row, "")
             )
         if is_hidden:
             return
         class_name = session.model.card.class_name
-        for entry in reversed(remarks.history(store, row, class_name)):
+        for entry in reversed(annotations.history(store, row, class_name)):
             void = "" if entry.in_force else " (withdrawn)"
             self._history.addItem(
                 f"{entry.what[:300]}{void}\n{entry.reviewer},"
@@ -139,7 +141,7 @@ class Details(QWidget):
     def _describe(self, row: int) -> list[str]:
         session, lines, one = self._desk.session, [], slice(row, row + 1)
         clips = session.store.clips
-        if standing.has_changed(clips, one)[0]:
+        if event_state.has_changed(clips, one)[0]:
             lines.append(
                 "⚠ The sound has changed since import. Labels given to the old sound do not apply."
             )
@@ -156,7 +158,7 @@ class Details(QWidget):
                 lines.append(
                     "  trained on this clip" + ("" if np.isnan(fair) else f"; {fair:.0%} without")
                 )
-        if reason := remarks.remarks(session.store, standing.REASON, [row]).get(row):
+        if reason := annotations.remarks(session.store, event_state.REASON, [row]).get(row):
             lines.append(f"Reason: {reason[:100]}")
         if len(copies := copies_of(clips, row)) > 1:
             differ = ", with another label" if labels_differ(clips, copies).any() else ""

@@ -12,7 +12,7 @@ from whaleview.base.arrays import Ints
 from whaleview.gui.desk import Desk
 from whaleview.gui.painting import paint_path
 from whaleview.gui.widgets import LABEL_COLOURS, NO_LABEL_COLOUR, add_choices, image, named
-from whaleview.review.showing import Tile, shades, tiles
+from whaleview.review.render import Tile, shades, tiles
 
 # Clips on a page, and how many columns they take.
 SIZES = {12: 4, 20: 5, 30: 6, 42: 7, 60: 10}

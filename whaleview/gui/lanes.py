@@ -15,7 +15,7 @@ from whaleview.gui.desk import Desk
 from whaleview.gui.painting import paint_path, state_colours
 from whaleview.gui.widgets import image, named
 from whaleview.models.scorer import Frames, Lane
-from whaleview.review.showing import shades
+from whaleview.review.render import shades
 
 STATES_PX, LEGEND_PX, PICTURE_PX, EVIDENCE_PX, GAP_PX = 20, 20, 52, 44, 3
 MOST_PX = 330

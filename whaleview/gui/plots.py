@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGraphicsPixmapItem, QGraphicsRectItem
 
 from whaleview.dsp.display import Spectrogram
 from whaleview.gui.widgets import image
-from whaleview.review.showing import shades
+from whaleview.review.render import shades
 
 
 class Canvas(pg.GraphicsLayoutWidget):

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from whaleview.gui.desk import Desk
 from whaleview.gui.widgets import image, named
-from whaleview.review.showing import Shown, shades
+from whaleview.review.render import Shown, shades
 
 HEIGHT_PX = 150
 

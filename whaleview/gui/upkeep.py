@@ -11,7 +11,7 @@ from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
 from whaleview.detection.score_table import fill_books
 from whaleview.gui.desk import Desk, Notice
-from whaleview.review.place import Place, find_place, return_to, save_place
+from whaleview.review.position import Place, find_place, return_to, save_place
 from whaleview.store.disk import SaveFailed
 
 FIRST_PAINT_MS, SCORES_MS, IDLE_MS = 150, 500, 3000

@@ -12,7 +12,7 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.models.classifier import Classifier
 from whaleview.store.columns import decode
-from whaleview.store.standing import has_changed
+from whaleview.store.event_state import has_changed
 from whaleview.store.store import Store
 
 BATCH_CLIPS = 256

@@ -16,7 +16,7 @@ import numpy as np
 from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
-from whaleview.store import standing
+from whaleview.store import event_state
 from whaleview.store.columns import Clips, Events, Recordings, decode, decode_path, encode
 from whaleview.store.disk import Disk, SaveFailed
 from whaleview.store.layout import Contents
@@ -150,7 +150,7 @@ class Store:
     def relabel(self, name: str, label: int, reviewer: str | None = None) -> int:
         """Give a verdict: 1 call, 0 not a call, 2 possible. Returns the action, for `undo`."""
         require(label in (0, 1, 2), f"A verdict is 0, 1 or 2, not {label!r}.")
-        return self.record(standing.VERDICT, [self.row(name)], reviewer, label=int(label))
+        return self.record(event_state.VERDICT, [self.row(name)], reviewer, label=int(label))
 
     def record(
         self, kind: bytes, rows: Sequence[int] | Ints, reviewer: str | None = None, **values: Any
@@ -172,9 +172,9 @@ class Store:
         """Withdraw an action, by one more event."""
         with self._guard:
             own = np.flatnonzero(self.events.action == np.uint64(action))
-            require(len(own) and self.events.kind[own[0]] != standing.UNDO, "Nothing to undo.")
+            require(len(own) and self.events.kind[own[0]] != event_state.UNDO, "Nothing to undo.")
             rows = np.unique(self.events.clip[own])
-            return self._commit(standing.UNDO, rows, reviewer, replaces=action)
+            return self._commit(event_state.UNDO, rows, reviewer, replaces=action)
 
     def standing(self, kind: bytes, rows: Sequence[int] | Ints | None = None) -> Ints:
         """The events of one kind that hold now, for these clips or for all."""
@@ -182,9 +182,9 @@ class Store:
         among = (
             np.arange(len(events))
             if rows is None
-            else standing.about(events, clips, np.asarray(rows))
+            else event_state.about(events, clips, np.asarray(rows))
         )
-        return standing.standing(events, clips, among, kind)
+        return event_state.standing(events, clips, among, kind)
 
     def observe(self, rows: Ints, hashes: Ints, ends_s: Array, sizes: Ints, times_ns: Ints) -> None:
         """Record what the audio was found to be. Verdicts on other sound stop counting."""
@@ -297,10 +297,10 @@ class Store:
             raise SaveFailed(f"Not saved to {self.path}: {self.read_only_because}.")
 
     def _derive(self, rows: Ints) -> None:
-        self.reviewed[rows] = standing.derive_labels(self.events, self.clips, rows)
+        self.reviewed[rows] = event_state.derive_labels(self.events, self.clips, rows)
 
     def _derive_all(self) -> None:
-        self.reviewed = standing.derive_labels(self.events, self.clips, np.arange(len(self)))
+        self.reviewed = event_state.derive_labels(self.events, self.clips, np.arange(len(self)))
 
     def _copy(self) -> Contents:
         """Events are never altered, so their rows can be shared."""

@@ -9,7 +9,7 @@ from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.evaluation.annotated import Annotated, Outcome, match, scan_figures
 from whaleview.models.card import Card
 from whaleview.models.logistic import fit_logistic
-from whaleview.models.sweeping import Candidates, scan_probability
+from whaleview.models.scanning import Candidates, scan_probability
 
 FEWEST_SCAN_CALLS = 20
 # A missed whale costs more than a false alarm, so scans use the threshold that finds this share of

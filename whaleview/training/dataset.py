@@ -14,7 +14,7 @@ from whaleview.evaluation.splits import groups_of
 from whaleview.importing.clip_loading import read_clips
 from whaleview.models.classifier import filled
 from whaleview.models.scorer import Lesson
-from whaleview.store.remarks import call_bounds
+from whaleview.store.annotations import call_bounds
 from whaleview.store.store import Store
 
 

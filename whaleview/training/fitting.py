@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from whaleview.audio.tape import Tape
+from whaleview.audio.timeline import Tape
 from whaleview.base.arrays import Mask
 from whaleview.base.errors import require
 from whaleview.base.progress import part
@@ -17,8 +17,8 @@ from whaleview.evaluation.splits import deal
 from whaleview.models.card import Card, Memory
 from whaleview.models.classifier import Classifier
 from whaleview.models.kinds import scorer_type
+from whaleview.models.scanning import Candidates, find_candidates
 from whaleview.models.scorer import Monitor, Recording
-from whaleview.models.sweeping import Candidates, find_candidates
 from whaleview.store.queries import labelled_rows
 from whaleview.store.store import Store
 from whaleview.training.calibration import calibrated, calibrated_for_scans

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whaleview.base.arrays import Floats
-from whaleview.base.cache import Kept
+from whaleview.base.checkpoint import Kept
 from whaleview.base.errors import require
 from whaleview.base.parallel import each
 from whaleview.base.progress import Progress, silent

@@ -26,7 +26,7 @@ from whaleview.gui.plots import Canvas, SoundView
 from whaleview.gui.widgets import LABEL_COLOURS, action_button, button, label, named, row
 from whaleview.inspection.clip_charts import spectrogram_chart
 from whaleview.reporting.presence import clock_of
-from whaleview.review.surroundings import Stretch, stretch
+from whaleview.review.context import Stretch, stretch
 from whaleview.store.columns import encode
 from whaleview.store.paths import stored_path
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.base.arrays import Floats
-from whaleview.base.cache import Kept
+from whaleview.base.checkpoint import Kept
 from whaleview.base.errors import require
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.models.scorer import Lesson, Monitor

@@ -13,8 +13,8 @@ from whaleview.base.files import check_output
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.clip_loading import verify
-from whaleview.reporting.exports import annotations, audio, labels, page
-from whaleview.reporting.exports.job import Job
+from whaleview.reporting.exports import audio, labels, page, tables
+from whaleview.reporting.exports.request import Job
 from whaleview.store.store import Store
 from whaleview.tables.formats import WRITERS
 
@@ -34,7 +34,7 @@ EXPORTS = {
     "wav": Export("Clips as WAV", "", audio.write_clips),
     "html": Export("Report with pictures", ".html", page.write_page),
 } | {
-    name: Export(format_.title, format_.suffix, partial(annotations.write_table, format_))
+    name: Export(format_.title, format_.suffix, partial(tables.write_table, format_))
     for name, format_ in WRITERS.items()
 }
 

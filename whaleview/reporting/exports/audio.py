@@ -8,7 +8,7 @@ import soundfile
 from whaleview.audio.finding import is_audio
 from whaleview.base.files import write_whole
 from whaleview.importing.clip_loading import read_clips
-from whaleview.reporting.exports.job import Job
+from whaleview.reporting.exports.request import Job
 from whaleview.store.columns import decode
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import UNLABELLED
-from whaleview.reporting.exports.job import Job
-from whaleview.store import remarks, standing
+from whaleview.reporting.exports.request import Job
+from whaleview.store import annotations, event_state
 from whaleview.store.columns import decode
 from whaleview.store.queries import changed_rows
 from whaleview.tables.cells import write_cells
@@ -21,10 +21,10 @@ COLUMNS = (
 
 def write_all(job: Job) -> None:
     store, clips = job.store, job.store.clips.take(job.rows)
-    reviewers = remarks.texts(store, standing.VERDICT, column="reviewer")
-    said = [remarks.remarks(store, kind) for kind in (standing.REASON, standing.NOTE)]
+    reviewers = annotations.texts(store, event_state.VERDICT, column="reviewer")
+    said = [annotations.remarks(store, kind) for kind in (event_state.REASON, event_state.NOTE)]
     states = np.select(
-        [job.unreadable[job.rows], standing.has_changed(clips)], ["unreadable", "changed"], "ok"
+        [job.unreadable[job.rows], event_state.has_changed(clips)], ["unreadable", "changed"], "ok"
     )
     details = [clips.details_of(index) for index in range(len(clips))]
     extra = [
@@ -37,7 +37,7 @@ def write_all(job: Job) -> None:
         clips.start.tolist(),
         clips.end.tolist(),
         *([texts.get(row, "") for row in rows] for texts in (reviewers, *said)),
-        *remarks.call_bounds(store, job.rows).round(3).T.tolist(),
+        *annotations.call_bounds(store, job.rows).round(3).T.tolist(),
         clips.conflict.tolist(),
         map(decode, clips.path.tolist()),
         (clips.channel + 1).tolist(),
@@ -63,7 +63,9 @@ def write_history(job: Job) -> None:
     events = job.store.events.take(np.isin(job.store.events.clip, job.rows))
     columns = {
         "clip_name": map(decode, job.store.clips.name[events.clip].tolist()),
-        "time": (remarks.moment(time).isoformat(timespec="milliseconds") for time in events.time),
+        "time": (
+            annotations.moment(time).isoformat(timespec="milliseconds") for time in events.time
+        ),
         **{
             name: map(decode, getattr(events, name).tolist())
             for name in ("reviewer", "kind", "text", "queue", "model")

@@ -13,8 +13,8 @@ from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_na
 from whaleview.dsp.display import spectrogram
 from whaleview.evaluation.agreement import agreements
 from whaleview.importing.clip_loading import read_clips
-from whaleview.reporting.exports.job import Job
-from whaleview.store import remarks, standing
+from whaleview.reporting.exports.request import Job
+from whaleview.store import annotations, event_state
 from whaleview.store.columns import decode
 from whaleview.store.queries import changed_rows
 
@@ -36,8 +36,8 @@ def write_page(job: Job) -> None:
         for x in (CALL, NOT_CALL, POSSIBLE, UNLABELLED)
     }
     shown = np.append(reviewed[is_changed], reviewed[~is_changed])[:MOST_PICTURES]
-    said = [remarks.texts(store, standing.VERDICT, column="reviewer")]
-    said += [remarks.remarks(store, kind) for kind in (standing.REASON, standing.NOTE)]
+    said = [annotations.texts(store, event_state.VERDICT, column="reviewer")]
+    said += [annotations.remarks(store, kind) for kind in (event_state.REASON, event_state.NOTE)]
     figures = []
     for batch in read_clips(store, shown, job.report, job.progress):
         for row, sound in zip(batch.seen["row"].tolist(), batch.sounds, strict=True):

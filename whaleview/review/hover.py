@@ -4,7 +4,7 @@ import numpy as np
 
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.models.scorer import Frames
-from whaleview.review.showing import Shown
+from whaleview.review.render import Shown
 
 
 def nearest_filter(bank: FilterBank, hertz: float) -> int | None:

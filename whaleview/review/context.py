@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whaleview.audio.reading import Span, opened, read_chunks
-from whaleview.audio.tape import Tape
+from whaleview.audio.timeline import Tape
 from whaleview.dsp.display import FRAME_SAMPLES, Spectrogram, spectrogram, working_rate_hz
-from whaleview.review.showing import Look
+from whaleview.review.render import Look
 
 # Past this many samples a stretch is not read whole, but sampled in this many glimpses.
 WHOLE_SAMPLES, WHOLE_S = 3_000_000, 240

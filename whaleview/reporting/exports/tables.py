@@ -10,8 +10,8 @@ import numpy as np
 from whaleview.audio.reading import Unreadable, file_facts
 from whaleview.base.labels import UNLABELLED
 from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ
-from whaleview.reporting.exports.job import Job
-from whaleview.store import remarks, standing
+from whaleview.reporting.exports.request import Job
+from whaleview.store import annotations, event_state
 from whaleview.store.columns import decode
 from whaleview.tables.cells import number
 from whaleview.tables.rows import Format, Row
@@ -36,10 +36,15 @@ def _rows(job: Job) -> list[Row]:
     store, clips = job.store, job.store.clips
     rows = job.rows[np.lexsort((clips.start[job.rows], clips.path[job.rows]))]
     files = _files(job)
-    said = {decode(kind): remarks.remarks(store, kind) for kind in (standing.REASON, standing.NOTE)}
-    said["reviewer"] = remarks.texts(store, standing.VERDICT, column="reviewer")
+    said = {
+        decode(kind): annotations.remarks(store, kind)
+        for kind in (event_state.REASON, event_state.NOTE)
+    }
+    said["reviewer"] = annotations.texts(store, event_state.VERDICT, column="reviewer")
     table = []
-    for row, bounds_s in zip(rows.tolist(), remarks.call_bounds(store, rows).tolist(), strict=True):
+    for row, bounds_s in zip(
+        rows.tolist(), annotations.call_bounds(store, rows).tolist(), strict=True
+    ):
         if math.isnan(clips.end[row]):
             job.report.skipped.append(
                 f"{decode(clips.name[row])}: its length is unknown, as it cannot be read"

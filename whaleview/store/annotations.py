@@ -9,7 +9,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import label_name
-from whaleview.store import standing
+from whaleview.store import event_state
 from whaleview.store.columns import decode
 from whaleview.store.store import Store
 
@@ -43,7 +43,7 @@ def remarks(store: Store, kind: bytes, rows: Rows = None) -> dict[int, str]:
 
 def call_bounds(store: Store, rows: Rows = None) -> Floats:
     """(clips, 2): the bounds that reviewers set, in seconds from the file's start, or NaN."""
-    events = store.standing(standing.BOUNDS, rows)
+    events = store.standing(event_state.BOUNDS, rows)
     marked = np.stack([store.events.call_start[events], store.events.call_end[events]], axis=1)
     latest = dict(zip(store.events.clip[events].tolist(), marked, strict=True))
     wanted = np.arange(len(store)) if rows is None else np.asarray(rows)
@@ -56,16 +56,16 @@ def call_bounds(store: Store, rows: Rows = None) -> Floats:
 def history(store: Store, row: int, class_name: str) -> list[Entry]:
     """Everything that was done to one clip, oldest first."""
     events, entries = store.events, {}
-    own = standing.about(events, store.clips, np.array([row]))
+    own = event_state.about(events, store.clips, np.array([row]))
     for index in own.tolist():
         kind = bytes(events.kind[index])
         start_s, end_s = events.call_start[index], events.call_end[index]
         what = {
-            standing.VERDICT: label_name(int(events.label[index]), class_name),
-            standing.BOUNDS: f"call from {start_s:.2f} to {end_s:.2f} s",
-            standing.UNDO: "undo",
+            event_state.VERDICT: label_name(int(events.label[index]), class_name),
+            event_state.BOUNDS: f"call from {start_s:.2f} to {end_s:.2f} s",
+            event_state.UNDO: "undo",
         }.get(kind, f"{decode(kind)}: {decode(events.text[index])}")
-        holds = index in standing.in_force(events, store.clips, own, kind)
+        holds = index in event_state.in_force(events, store.clips, own, kind)
         reviewer = decode(events.reviewer[index])
         entries[events.action[index]] = Entry(moment(events.time[index]), reviewer, what, holds)
     return list(entries.values())

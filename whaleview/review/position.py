@@ -13,7 +13,7 @@ from whaleview.base.files import data_folder, write_whole
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.review.session import Session
 from whaleview.store.columns import decode
-from whaleview.store.standing import VERDICT
+from whaleview.store.event_state import VERDICT
 
 
 @dataclass(frozen=True)
