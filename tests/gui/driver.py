@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from whaleview.gui import dialogs
+from whaleview.gui.dialogs import file_pickers
 from whaleview.gui.window import Window
 from whaleview.review.opening import Request
 
@@ -18,7 +18,7 @@ class Driver:
         self.desk = self.window.desk
         self.answers = []  # what each file dialog in turn will return
         for name in ("ask_folder", "ask_files", "ask_new_file"):
-            patch(dialogs, name, lambda *_: self.answers.pop(0) if self.answers else [])
+            patch(file_pickers, name, lambda *_: self.answers.pop(0) if self.answers else [])
         if paths:
             self.window.files.open_now(Request(paths, **request))
         self.window.resize(1366, 728)

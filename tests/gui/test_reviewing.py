@@ -20,8 +20,8 @@ from tests.support import noise, plain_labels, read_csv, write
 from whaleview import Store, load_model
 from whaleview.audio.playback import Player
 from whaleview.gui.actions import MENUS, SUBMENUS, Action
-from whaleview.gui.label_map import LabelMap
-from whaleview.gui.panels import DOCKS
+from whaleview.gui.dialogs.label_map import LabelMap
+from whaleview.gui.docks import DOCKS
 from whaleview.store import annotations
 
 

@@ -20,7 +20,7 @@ from whaleview.base.report import Report
 from whaleview.dsp.display import usual_top_hz
 from whaleview.gui.actions import build_menus
 from whaleview.gui.tasks import Tasks
-from whaleview.gui.widgets import COLOUR_MAPS
+from whaleview.gui.widgets.controls import COLOUR_MAPS
 from whaleview.importing.clip_loading import read_row, spans
 from whaleview.models.classifier import Classifier
 from whaleview.review.render import Look, Shown, show

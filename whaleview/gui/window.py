@@ -9,27 +9,27 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
-from whaleview.gui import help as help_
-from whaleview.gui.banner import Banner
-from whaleview.gui.clip_list import ClipList
-from whaleview.gui.clip_view import ClipView
+from whaleview.gui.autosave import Upkeep
 from whaleview.gui.desk import Desk
-from whaleview.gui.details import Details
-from whaleview.gui.empty import Empty
-from whaleview.gui.figures import save_view
-from whaleview.gui.files import Files
-from whaleview.gui.grid import Grid
-from whaleview.gui.looks import add_look_actions
-from whaleview.gui.modelling import Modelling
-from whaleview.gui.panels import Panels
-from whaleview.gui.recordings import Recordings
-from whaleview.gui.reference import Reference
-from whaleview.gui.reviewing import Reviewing
-from whaleview.gui.sound import Playing
-from whaleview.gui.status import Status
-from whaleview.gui.toolbar import Toolbar
-from whaleview.gui.upkeep import Upkeep
-from whaleview.gui.widgets import column, row
+from whaleview.gui.dialogs import help as help_
+from whaleview.gui.dialogs.figures import save_view
+from whaleview.gui.docks import Panels
+from whaleview.gui.menus.display import add_look_actions
+from whaleview.gui.menus.files import Files
+from whaleview.gui.menus.models import Modelling
+from whaleview.gui.menus.playback import Playing
+from whaleview.gui.menus.recordings import Recordings
+from whaleview.gui.menus.review import Reviewing
+from whaleview.gui.views.banner import Banner
+from whaleview.gui.views.clip_list import ClipList
+from whaleview.gui.views.clip_view import ClipView
+from whaleview.gui.views.details import Details
+from whaleview.gui.views.empty_page import Empty
+from whaleview.gui.views.grid import Grid
+from whaleview.gui.views.reference import Reference
+from whaleview.gui.views.status_bar import Status
+from whaleview.gui.views.toolbar import Toolbar
+from whaleview.gui.widgets.controls import column, row
 from whaleview.models.classifier import Classifier
 
 SIZE = 1366, 728
