@@ -10,7 +10,7 @@ from tests.support import read_csv
 from whaleview import Report, scored
 from whaleview.evaluation import audit, metrics
 from whaleview.evaluation.suspects import doubts, ranked
-from whaleview.models.card import Memory
+from whaleview.models.card import TrainingManifest
 
 RNG = np.random.default_rng(0)
 LABELS = (RNG.random(2000) < 0.3).astype(int)
@@ -18,7 +18,7 @@ SCORES = (RNG.normal(size=2000) + 1.5 * LABELS).round(1)  # with many ties
 
 
 def test_figures_match_scikit_learn():
-    figures = metrics.Curves.of(SCORES, LABELS).figures()
+    figures = metrics.ThresholdCurves.of(SCORES, LABELS).figures()
     assert figures["auc"] == pytest.approx(reference.roc_auc_score(LABELS, SCORES))
     assert figures["average_precision"] == pytest.approx(
         reference.average_precision_score(LABELS, SCORES)
@@ -54,12 +54,12 @@ def test_calibration_error_by_hand():
 
 
 def test_scores_are_cached_by_sound_and_a_torn_cache_is_harmless(store, model, monkeypatch):
-    (book,) = scored(store, [model], Report())
-    with open(book._path, "ab") as cache:
+    (score_table,) = scored(store, [model], Report())
+    with open(score_table._path, "ab") as cache:
         cache.write(b"torn")
-    monkeypatch.setattr(score_table, "hear_sounds", None)
+    monkeypatch.setattr("whaleview.detection.score_table.predict_sounds", None)
     np.testing.assert_array_equal(
-        scored(store.detached(), [model], Report())[0].scores(), book.scores()
+        scored(store.detached(), [model], Report())[0].scores(), score_table.scores()
     )
 
 
@@ -78,35 +78,37 @@ def test_suspects_finds_the_demos_wrong_labels(demo, cli, tmp_path):
 def test_a_model_does_not_vouch_for_labels_that_it_learnt(store, model):
     assert doubts(scored(store, [model], Report()))[0] < -3
     for out_of_fold, least in ((-20.0, 10), (np.nan, -3)):
-        taught = replace(model, memory=Memory.of(store.clips.hash[:1], np.array([out_of_fold])))
+        taught = replace(
+            model, manifest=TrainingManifest.of(store.clips.hash[:1], np.array([out_of_fold]))
+        )
         assert doubts(scored(store, [taught], Report()))[0] >= least
 
 
 def test_flipped_labels_come_first_among_the_real_clips(data, model):
     store = whaleview.read_source([data / "cornell" / "clips"], [data / "cornell" / "labels.csv"])
-    books, flipped = scored(store, [model], Report()), RNG.choice(20000, 600, replace=False)
-    assert books[0].seen().all()
+    score_tables, flipped = scored(store, [model], Report()), RNG.choice(20000, 600, replace=False)
+    assert score_tables[0].seen().all()
     store.clips.label[flipped] ^= 1
-    assert np.isin(flipped, ranked(books)[:1200]).mean() >= 0.87
+    assert np.isin(flipped, ranked(score_tables)[:1200]).mean() >= 0.87
 
 
 def test_clips_like_a_call_are_calls(demo, model):
-    (book,) = scored(whaleview.read_source([demo[0]]), [model], Report())
-    nearest, rows = book.nearest(0, 20), read_csv(demo[1])
+    (score_table,) = scored(whaleview.read_source([demo[0]]), [model], Report())
+    nearest, rows = score_table.nearest(0, 20), read_csv(demo[1])
     assert nearest[0] == 0
     assert {rows[row]["made_as"] for row in nearest} == {"synthetic up-call"}
 
 
 def test_only_an_unbroken_run_of_audit_verdicts_counts(demo, model):
     store = whaleview.read_source([demo[0]])
-    (book,) = scored(store, [model], Report())
-    line = audit.line_up(book, 0.5)
-    assert sorted(line) == list(np.flatnonzero(book.probabilities() >= 0.5)) != list(line)
+    (score_table,) = scored(store, [model], Report())
+    line = audit.line_up(score_table, 0.5)
+    assert sorted(line) == list(np.flatnonzero(score_table.probabilities() >= 0.5)) != list(line)
     for rows, label in ((line[:27], 1), (line[27:30], 0), (line[30:31], 2), (line[40:45], 0)):
         store.record(b"verdict", rows, label=label, queue="audit")
     store.record(b"verdict", line, label=0, queue="false positives")
-    found = audit.estimate_precision(book, 0.5, wanted=0.7)
+    found = audit.estimate_precision(score_table, 0.5, wanted=0.7)
     assert (found.judged, found.possible, found.after_a_gap, found.precision) == (30, 1, 5, 0.9)
     assert found.interval == pytest.approx(tuple(binomtest(27, 30).proportion_ci(method="wilson")))
-    assert found.threshold_for_wanted == book.probabilities(line[:30]).min()
-    assert audit.estimate_precision(book, 0.5, wanted=0.99).threshold_for_wanted is None
+    assert found.threshold_for_wanted == score_table.probabilities(line[:30]).min()
+    assert audit.estimate_precision(score_table, 0.5, wanted=0.99).threshold_for_wanted is None

@@ -33,8 +33,8 @@ def test_selection_trains_each_size_once_resumes_and_tests_on_unseen_clips(sourc
     assert len(fitted) == 8
     assert result.aucs.shape == (4, 4)
     assert result.top()[0][2] == result.aucs.max()
-    assert not result.model.memory.recall(source.clips.hash[result.test.rows])[0].any()
-    assert len(result.test.rows) + len(result.model.memory.hashes) == 240
+    assert not result.model.manifest.look_up(source.clips.hash[result.test.rows])[0].any()
+    assert len(result.test.rows) + len(result.model.manifest.hashes) == 240
 
 
 def test_the_default_grid_is_the_thesiss():

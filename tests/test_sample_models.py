@@ -35,7 +35,7 @@ def test_each_carries_its_recipe_credit_and_figures(each_model):
     assert card.recipe["front_end"]["rate_hz"] == 2000
     assert card.validation["auc"] >= LEAST_AUC[card.name]
     assert card.validation["calibration_error"] < (0.02 if card.name == "upcall-hmm" else 0.06)
-    assert np.isfinite(each_model.memory.out_of_fold).sum() == card.validation["clips"]
+    assert np.isfinite(each_model.manifest.out_of_fold).sum() == card.validation["clips"]
 
 
 def test_any_audio_gets_a_finite_score(each_model):
@@ -102,9 +102,9 @@ def test_the_default_finds_a_calls_time_and_pitch_in_a_long_clip(model):
 
 def test_the_default_is_sensible_on_the_demo(model, demo):
     store = whaleview.read_source([demo[0]])
-    (book,) = whaleview.scored(store, [model], whaleview.Report())
+    (score_table,) = whaleview.scored(store, [model], whaleview.Report())
     is_call = [row["made_as"] == "synthetic up-call" for row in read_csv(demo[1])]
-    assert np.mean((book.probabilities() >= 0.5) == is_call) > 0.93
+    assert np.mean((score_table.probabilities() >= 0.5) == is_call) > 0.93
 
 
 def test_the_path_lies_on_faint_calls_in_real_noise(data, model):

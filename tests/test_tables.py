@@ -67,9 +67,9 @@ def test_numbered_clips_without_a_header_are_not_taken_for_times(tmp_path):
 
 
 def test_a_workbook(tmp_path):
-    book = openpyxl.Workbook()
-    book.active.append(["Read me first"])
-    sheet = book.create_sheet()
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Read me first"])
+    sheet = workbook.create_sheet()
     for row in (
         ["Labels"],
         [],
@@ -79,7 +79,7 @@ def test_a_workbook(tmp_path):
         [None, "c.wav"],
     ):
         sheet.append(row)
-    book.save(tmp_path / "labels.xlsx")
+    workbook.save(tmp_path / "labels.xlsx")
     assert labels(read_table(tmp_path / "labels.xlsx")) == EXPECTED
 
 

@@ -11,7 +11,7 @@ import whaleview
 from tests.support import noise, with_calls, write
 from whaleview import WhaleviewError, load_recipe, train
 from whaleview.dsp.synthesis import Sweep, add_sweep
-from whaleview.evaluation.splits import deal, groups_of
+from whaleview.evaluation.splits import assign_folds, groups_of
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.upcall.objective import gradient
 from whaleview.store.columns import Clips, encode
@@ -53,18 +53,18 @@ def source(demo):
 )
 def test_each_recipe_and_option_learns_and_survives_saving(source, name, changes, tmp_path):
     whaleview.save_model(train(source, load_recipe(name).changed(changes)), tmp_path / "m.h5")
-    (book,) = whaleview.scored(
+    (score_table,) = whaleview.scored(
         source, [whaleview.load_model(tmp_path / "m.h5")], whaleview.Report()
     )
-    figures = whaleview.evaluate_clips(book)
+    figures = whaleview.evaluate_clips(score_table)
     assert figures["seen"]["auc"] > 0.7
-    assert figures["unseen"]["clips"] == book.model.card.validation["clips"] == 48
+    assert figures["unseen"]["clips"] == score_table.model.card.validation["clips"] == 48
 
 
 def test_out_of_fold_scores_do_not_flatter(source):
     recipe = load_recipe("thesis-frame-gmms").changed(SMALL | {"folds": 3})
-    (book,) = whaleview.scored(source, [train(source, recipe)], whaleview.Report())
-    figures = whaleview.evaluate_clips(book)
+    (score_table,) = whaleview.scored(source, [train(source, recipe)], whaleview.Report())
+    figures = whaleview.evaluate_clips(score_table)
     assert figures["unseen"]["clips"] == 0
     assert figures["seen"]["auc"] > 0.99 > 0.9 > figures["seen_out_of_fold"]["auc"]
 
@@ -92,7 +92,7 @@ def test_blocks_and_recordings_stay_together():
     names = encode(f"train{number}.aiff" for number in numbers)
     groups = groups_of(Clips(8000, name=names, path=names))
     np.testing.assert_array_equal(groups, (numbers - 1) // 500)
-    folds = deal(numbers % 4 == 0, groups, 4, seed=0)
+    folds = assign_folds(numbers % 4 == 0, groups, 4, seed=0)
     assert all(len(set(folds[groups == group])) == 1 for group in range(16))
     paths = encode(f"{number % 7}.wav" for number in numbers)
     np.testing.assert_array_equal(
@@ -213,10 +213,12 @@ def test_adapting_removes_a_new_false_alarm_and_keeps_the_calls(model, cli, tmp_
 @pytest.mark.parametrize("name", ["thesis-hmm", "thesis-frame-gmms", "psk-svm"])
 def test_adapting_moves_the_other_models_towards_the_labels(source, name):
     model = whaleview.load_model(name)
-    books = whaleview.scored(
+    score_tables = whaleview.scored(
         source,
         [model, whaleview.adapt(source, model, whaleview.Report()).model],
         whaleview.Report(),
     )
-    before, after = (roc_auc_score(source.clips.label, book.scores()) for book in books)
+    before, after = (
+        roc_auc_score(source.clips.label, score_table.scores()) for score_table in score_tables
+    )
     assert after > before

@@ -11,7 +11,7 @@ from tests.benchmarks.measure import line
 from tests.support import DATA, cornell
 from whaleview.dsp import synthesis
 from whaleview.evaluation.suspects import ranked
-from whaleview.models.scorer import Lesson
+from whaleview.models.scorer import TrainingSet
 
 
 def run():
@@ -26,15 +26,15 @@ def run():
             synthesis.add_sweep(clip, sweep, snr_db, 2000, rng)
             for clip, sweep in zip(clips[labels == 0][::6], sweeps, strict=False)
         ]
-        heard, true_s = (
-            model.hear(np.stack(mixed), 2000),
+        prediction, true_s = (
+            model.predict(np.stack(mixed), 2000),
             np.array([(x.start_s, x.end_s) for x in sweeps]),
         )
         inner, outer = (
-            np.diff(np.sort([heard.bounds_s, true_s], axis=0)[[a, b], :, [0, 1]], axis=0)[0]
+            np.diff(np.sort([prediction.bounds_s, true_s], axis=0)[[a, b], :, [0, 1]], axis=0)[0]
             for a, b in ((1, 0), (0, 1))
         )
-        overlaps = (model.probability(heard.scores) >= 0.5) * np.maximum(inner, 0) / outer
+        overlaps = (model.probability(prediction.scores) >= 0.5) * np.maximum(inner, 0) / outer
         line(f"Median overlap at {snr_db} dB", f"{np.median(overlaps):.3f}")
 
     def other_recorder(some):
@@ -51,11 +51,11 @@ def run():
     )
 
     store, found = real_clips(), []
-    books = whaleview.scored(store, [model], whaleview.Report())
+    score_tables = whaleview.scored(store, [model], whaleview.Report())
     for _ in range(5):
         flipped = rng.choice(len(store), 600, replace=False)
         store.clips.label[flipped] ^= 1
-        found.append(np.isin(flipped, ranked(books)[:1200]).mean())
+        found.append(np.isin(flipped, ranked(score_tables)[:1200]).mean())
         store.clips.label[flipped] ^= 1
     line("Flipped labels in the first 6%", f"{np.mean(found):.1%}")
     adaptation(clips, labels)
@@ -86,9 +86,11 @@ def adaptation(clips, labels):
 
     for title, taught, other in (("11 January", *songs), ("25 February", *songs[::-1])):
         worst = taught[np.argsort(-model.score(taught, 2000))[:150]]
-        lesson = Lesson(worst, np.zeros(len(worst), int), np.full((len(worst), 2), np.nan))
+        training_set = TrainingSet(
+            worst, np.zeros(len(worst), int), np.full((len(worst), 2), np.nan)
+        )
         adapted = whaleview.Classifier(
-            model.scorer.adapted(lesson, model.card.logit, lambda *_: None), model.card
+            model.scorer.adapted(training_set, model.card.logit, lambda *_: None), model.card
         )
         aucs = (f"{roc_auc_score(labels, one.score(clips, 2000)):.4f}" for one in (model, adapted))
         line(

@@ -27,18 +27,18 @@ def review_features(path, model):
                 label=label,
             )
     store.checkpoint()
-    books = whaleview.scored(store, [model], Report())
+    score_tables = whaleview.scored(store, [model], Report())
     colleague = Store.open(shutil.copy(path, path.with_suffix(".copy.h5")), read_only=True)
     return {
         "Open a store": partial(Store.open, path, read_only=True),
         "Check the audio and load cached scores": partial(
             whaleview.scored, store, [model], Report()
         ),
-        "Count every queue": lambda: queues.counts(queues.Facts(store, books, 0.5, [])),
-        "More like this": partial(books[0].nearest, 5, 120),
-        "Suspects": lambda: list(whaleview.suspects_table(books)),
-        "Audit": partial(audit.estimate_precision, books[0], 0.5, 0.9),
-        "Evaluate": partial(whaleview.evaluate_clips, books[0]),
+        "Count every queue": lambda: queues.counts(queues.Facts(store, score_tables, 0.5, [])),
+        "More like this": partial(score_tables[0].nearest, 5, 120),
+        "Suspects": lambda: list(whaleview.suspects_table(score_tables)),
+        "Audit": partial(audit.estimate_precision, score_tables[0], 0.5, 0.9),
+        "Evaluate": partial(whaleview.evaluate_clips, score_tables[0]),
         "Verdict on every clip, and undo": lambda: (one := store.detached()).undo(
             one.record(b"verdict", np.arange(len(one)), label=2)
         ),

@@ -5,9 +5,9 @@ import numpy as np
 import whaleview
 from tests.benchmarks.measure import CLIPS, LABELS, line
 from whaleview.base.progress import silent
-from whaleview.evaluation.metrics import Curves
-from whaleview.evaluation.splits import deal
-from whaleview.models.scorer import Monitor
+from whaleview.evaluation.metrics import ThresholdCurves
+from whaleview.evaluation.splits import assign_folds
+from whaleview.models.scorer import TrainingMonitor
 from whaleview.store.queries import labelled_rows
 from whaleview.training.dataset import load_dataset
 from whaleview.training.fitting import fit
@@ -63,16 +63,18 @@ PSK = {
 def run(trials=THESIS | PSK):
     store = whaleview.read_source([CLIPS], [LABELS])
     data = load_dataset(store, labelled_rows(store), 2000, 0, whaleview.Report(), silent)
-    lesson = data.lesson
+    training_set = data.training_set
     held, some_calls = (
-        deal(lesson.labels, data.groups, 3, 0) == 0,
-        np.flatnonzero(lesson.labels)[::8],
+        assign_folds(training_set.labels, data.groups, 3, 0) == 0,
+        np.flatnonzero(training_set.labels)[::8],
     )
-    lesson.bounds_s[some_calls] = (
-        whaleview.load_model().hear(lesson.clips[some_calls], 2000).bounds_s
+    training_set.bounds_s[some_calls] = (
+        whaleview.load_model().predict(training_set.clips[some_calls], 2000).bounds_s
     )
     for name, options in trials.items():
         for title, changes in options.items():
             recipe = whaleview.load_recipe(name).changed({"model.em.restarts": 1, **changes})
-            scores = fit(data, recipe, ~held, [], Monitor()).score(lesson.clips[held], 2000)
-            line(name, title, f"{Curves.of(scores, lesson.labels[held]).auc:.3f}")
+            scores = fit(data, recipe, ~held, [], TrainingMonitor()).score(
+                training_set.clips[held], 2000
+            )
+            line(name, title, f"{ThresholdCurves.of(scores, training_set.labels[held]).auc:.3f}")

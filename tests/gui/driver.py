@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from whaleview.gui.dialogs import file_pickers
 from whaleview.gui.window import Window
-from whaleview.review.opening import Request
+from whaleview.review.opening import OpenRequest
 
 
 class Driver:
@@ -20,7 +20,7 @@ class Driver:
         for name in ("ask_folder", "ask_files", "ask_new_file"):
             patch(file_pickers, name, lambda *_: self.answers.pop(0) if self.answers else [])
         if paths:
-            self.window.files.open_now(Request(paths, **request))
+            self.window.files.open_now(OpenRequest(paths, **request))
         self.window.resize(1366, 728)
         self.window.show()
         self.window.activateWindow()

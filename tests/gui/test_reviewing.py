@@ -67,11 +67,13 @@ def test_keys_work_wherever_the_focus_is_but_in_text(app):
 def test_a_verdict_does_not_move_the_queue(app):
     app.desk.set_threshold(0.001)
     app.desk.choose("false positives")
-    before, book = app.settle().rows, app.session.books[0]
+    before, score_table = app.settle().rows, app.session.score_tables[0]
     assert set(before) == set(
-        np.flatnonzero((app.session.store.clips.label == 0) & (book.probabilities() >= 0.001))
+        np.flatnonzero(
+            (app.session.store.clips.label == 0) & (score_table.probabilities() >= 0.001)
+        )
     )
-    assert np.all(np.diff(book.scores()[before]) <= 0)
+    assert np.all(np.diff(score_table.scores()[before]) <= 0)
     app.press("Y", "Y").settle()
     assert (app.rows, app.desk.shown.row) == (before, before[2])
     assert app.window.toolbar.queue.currentText() == f"False positives ({len(before) - 2})"
@@ -80,7 +82,7 @@ def test_a_verdict_does_not_move_the_queue(app):
 
 def test_sorting_keeps_the_clip(app):
     app.press("Down").window.clips.sort_by("probability")
-    assert app.rows == np.argsort(-app.session.books[0].scores()).tolist()
+    assert app.rows == np.argsort(-app.session.score_tables[0].scores()).tolist()
     assert app.desk.shown.row == 1
 
 
@@ -223,7 +225,7 @@ def test_changed_and_missing_audio_are_noticed_on_screen(app, clips):
     assert "is missing" in app.press("Down").window.empty.text.text()
     app.press("Up")
     assert app.session.store.clips.label[0] == -1
-    assert app.session.books[0].probabilities()[0] < 0.1
+    assert app.session.score_tables[0].probabilities()[0] < 0.1
 
 
 def test_dropping_a_folder_with_a_table_that_needs_explaining(launch, clips, tmp_path):

@@ -79,9 +79,9 @@ class Player:
         """What is being heard now, in the seconds of the samples that were given."""
         if self._origin_s is None:
             return 0.0
-        heard = max(0.0, time.monotonic() - self._origin_s) * self._rate_hz
-        heard = heard % len(self._sound) if self._loop else heard
-        return min(heard, self._length) / self._rate_hz * self._speed
+        played = max(0.0, time.monotonic() - self._origin_s) * self._rate_hz
+        played = played % len(self._sound) if self._loop else played
+        return min(played, self._length) / self._rate_hz * self._speed
 
     def _fill(self, out: Floats, frames: int, clock: Any, _status: object) -> None:
         import sounddevice

@@ -14,7 +14,7 @@ import numpy as np
 import soundfile
 import xxhash
 
-from whaleview.audio.wav_faults import Mended, is_duty_cycled
+from whaleview.audio.wav_faults import RepairedWav, is_duty_cycled
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.limits import MAX_CHANNELS, MAX_CLIP_SAMPLES, MAX_RATE_HZ, MIN_RATE_HZ
@@ -152,7 +152,9 @@ def opened(path: str) -> Iterator[tuple[soundfile.SoundFile, FileFacts]]:
             )
             log, warning = file.extra_info, ""
             if not file.frames:
-                file = stack.enter_context(soundfile.SoundFile(stack.enter_context(Mended(path))))
+                file = stack.enter_context(
+                    soundfile.SoundFile(stack.enter_context(RepairedWav(path)))
+                )
             elif ("should be" in log or "truncated" in log) and _SHORTFALL.search(log):
                 warning = TRUNCATED
             if "harp" in log and is_duty_cycled(stack.enter_context(open(path, "rb"))):

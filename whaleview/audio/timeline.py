@@ -13,12 +13,12 @@ from whaleview.base.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Tape:
+class Timeline:
     paths: tuple[str, ...]
     files: tuple[FileFacts, ...]  # all of one rate and channel count
 
     @classmethod
-    def of(cls, path: str) -> "Tape":
+    def of(cls, path: str) -> "Timeline":
         return cls((path,), (file_facts(path),))
 
     @cached_property
@@ -34,11 +34,11 @@ class Tape:
     def duration_s(self) -> float:
         return float(self.edges[-1] / self.rate_hz)
 
-    def part(self, start_s: float, end_s: float) -> tuple["Tape", float]:
+    def part(self, start_s: float, end_s: float) -> tuple["Timeline", float]:
         """Only the files that a stretch touches, and when the first of them begins."""
         first = max(0, int(np.searchsorted(self.edges, start_s * self.rate_hz, "right")) - 1)
         last = int(np.searchsorted(self.edges, end_s * self.rate_hz))
-        return Tape(self.paths[first:last], self.files[first:last]), float(
+        return Timeline(self.paths[first:last], self.files[first:last]), float(
             self.edges[first] / self.rate_hz
         )
 
@@ -64,7 +64,7 @@ class Tape:
         return np.concatenate(pieces)
 
 
-def join_files(files: Mapping[str, FileFacts], clock: Clock) -> list[Tape]:
+def join_files(files: Mapping[str, FileFacts], clock: Clock) -> list[Timeline]:
     """Join the files of one recorder where, by their names, one begins as the last ends."""
     stamped = [(stamp, path) for path in files if (stamp := clock.stamp(path))]
     stamped.sort(key=lambda one: (one[0].recorder, one[0].time.replace(tzinfo=None)))
@@ -83,4 +83,4 @@ def join_files(files: Mapping[str, FileFacts], clock: Clock) -> list[Tape]:
         else:
             runs.append([path])
     runs += [[path] for path in files.keys() - {path for _, path in stamped}]
-    return [Tape(tuple(run), tuple(files[path] for path in run)) for run in sorted(runs)]
+    return [Timeline(tuple(run), tuple(files[path] for path in run)) for run in sorted(runs)]

@@ -47,7 +47,7 @@ def is_duty_cycled(file: BinaryIO) -> bool:
     return False
 
 
-class Mended(io.FileIO):
+class RepairedWav(io.FileIO):
     """A WAV whose header was never finished, read as if it stated the file's true length."""
 
     def __init__(self, path: str) -> None:

@@ -14,7 +14,7 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import cache_folder, write_whole
 
 
-class Kept:
+class Checkpoint:
     """The place of one result, named by everything that it depends on."""
 
     def __init__(self, folder: str, settings: object, *arrays: Array) -> None:

@@ -51,7 +51,7 @@ def main(arguments: list[str] | None = None) -> None:
         error.show()
         status = NOTHING_DONE
     except (WhaleviewError, OSError, MemoryError) as error:
-        click.echo(f"whaleview: {str(error) or 'Out of memory.'}", err=True)
+        click.echo(f"whaleview: {str(error) or 'Out of manifest.'}", err=True)
         status = NOTHING_DONE
     except click.Abort:
         click.echo("whaleview: stopped.", err=True)

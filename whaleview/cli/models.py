@@ -52,7 +52,7 @@ def train(
     """Train a model on the current labels."""
     from whaleview.evaluation.annotated import annotated_recordings
     from whaleview.models.files import check_model_output, save_model
-    from whaleview.models.scorer import Monitor
+    from whaleview.models.scorer import TrainingMonitor
     from whaleview.training import fitting
     from whaleview.training.recipes import load_recipe, parse_changes
 
@@ -64,7 +64,7 @@ def train(
     with Run() as run:
         store = run.read([source], tables, pairs)
         recordings = annotated_recordings(run.read(folders, annotations, pairs)) if folders else []
-        model = fitting.train(store, recipe, recordings, Monitor(run.progress), run.report)
+        model = fitting.train(store, recipe, recordings, TrainingMonitor(run.progress), run.report)
         save_model(model, out)
         run.say("\n".join([f"Saved {out}. Validation:", *figure_lines(model.card.validation)]))
 
@@ -115,7 +115,7 @@ def describe(names: tuple[str, ...]) -> None:
         card, others = model.card, [other for other in models if other is not model]
         apart = {f"distance to {name}": value for name, value in distances(model, others).items()}
         facts = {
-            "clips and recordings trained on": len(model.memory.hashes),
+            "clips and recordings trained on": len(model.manifest.hashes),
             **card.validation,
             **apart,
         }

@@ -102,7 +102,7 @@ def plot(
 
     from whaleview.charts.figures import save_charts
     from whaleview.detection.score_table import scored
-    from whaleview.evaluation.charts import Judged, evaluation_charts
+    from whaleview.evaluation.charts import LabelledScores, evaluation_charts
     from whaleview.importing.clip_loading import read_row
     from whaleview.inspection.clip_charts import clip_charts
     from whaleview.inspection.densities import model_charts
@@ -113,7 +113,10 @@ def plot(
         models, store = load_models(*model_names), run.read([source], tables, pairs)
         require(len(store), "There are no clips to draw.")
         if view == "evaluation":
-            judged = [Judged.of(book) for book in scored(store, models, run.report, run.progress)]
+            judged = [
+                LabelledScores.of(score_table)
+                for score_table in scored(store, models, run.report, run.progress)
+            ]
             charts = evaluation_charts(
                 judged, models[0].card.threshold if threshold is None else threshold
             )

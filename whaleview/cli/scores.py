@@ -26,13 +26,13 @@ TITLES = {
 @common.out("The CSV to write.")
 def score(paths: tuple[Path, ...], model_name: str | None, channel: int, out: Path) -> None:
     """Score clips, and find the bounds of their calls."""
-    from whaleview.detection.scoring import COLUMNS, score_table
+    from whaleview.detection.scoring import COLUMNS, score_rows
     from whaleview.importing.sources import read_as_clips
     from whaleview.tables.cells import write_cells
 
     with Run(out, *paths, model_name) as run:
         (model,), store = load_models(model_name), read_as_clips(paths, run.report, channel - 1)
-        rows = score_table(store, model, run.report, run.progress)
+        rows = score_rows(store, model, run.report, run.progress)
         first = next(rows, ())
         require(first, "No audio could be read.")
         write_cells(out, chain([COLUMNS, first], rows))
@@ -72,11 +72,13 @@ def evaluate(
         by_scan = bool(len(store.recordings) and (by_scan or tables or not len(store)))
         require(by_scan or len(labelled_rows(store)), "No clip is labelled 0 or 1. Give --labels.")
         results: list[dict[str, Any]] = []
-        for book in scored(store, models, run.report, run.progress):
-            results.append({"model": book.model.name, **evaluate_clips(book, threshold)})
+        for score_table in scored(store, models, run.report, run.progress):
+            results.append(
+                {"model": score_table.model.name, **evaluate_clips(score_table, threshold)}
+            )
             if by_scan:
                 results[-1]["scan"] = evaluate_scan(
-                    store, book.model, run.report, threshold, run.progress
+                    store, score_table.model, run.report, threshold, run.progress
                 )
         run.say(
             json.dumps({"models": results}, indent=2)
@@ -128,9 +130,13 @@ def audit(
     from whaleview.evaluation.audit import estimate_precision
 
     with Run() as run:
-        (book,) = scored(run.read([store_path]), load_models(model_name), run.report, run.progress)
+        (score_table,) = scored(
+            run.read([store_path]), load_models(model_name), run.report, run.progress
+        )
         found = estimate_precision(
-            book, book.model.card.threshold if threshold is None else threshold, precision
+            score_table,
+            score_table.model.card.threshold if threshold is None else threshold,
+            precision,
         )
         run.say("\n".join(found.sentences(precision)))
 

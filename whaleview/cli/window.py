@@ -32,15 +32,15 @@ def open_window(
     """Open the window. The word "open" may be left out."""
     from whaleview.base.errors import require
     from whaleview.gui.system import check_system
-    from whaleview.review.opening import Request
+    from whaleview.review.opening import OpenRequest
     from whaleview.tables.vocabulary import parse_mapping
 
     for path in (*paths, *tables):
         require(path.exists(), f"There is no file, folder or command called '{path}'. Try --help.")
     request = (
-        Request.demo(store)
+        OpenRequest.demo(store)
         if demo
-        else Request(paths, tables, store, parse_mapping(pairs), channel - 1)
+        else OpenRequest(paths, tables, store, parse_mapping(pairs), channel - 1)
     )
     check_system()
     models = common.load_models(*model_names)

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from whaleview.audio.reading import Unreadable
-from whaleview.audio.timeline import Tape
+from whaleview.audio.timeline import Timeline
 from whaleview.base.arrays import Floats
-from whaleview.base.checkpoint import Kept
+from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import WhaleviewError, require_extra
 from whaleview.base.parallel import each, work_alone
 from whaleview.models.classifier import Classifier
@@ -24,8 +24,8 @@ START, END, SCORE, PROBABILITY, START_HZ, END_HZ, CHANNEL = range(7)
 
 @dataclass(frozen=True)
 class Block:
-    tape: Tape  # only the files that it reads
-    tape_start_s: float  # where those begin in the whole recording
+    timeline: Timeline  # only the files that it reads
+    timeline_start_s: float  # where those begin in the whole recording
     channel: int
     read_s: tuple[float, float]
     own_s: tuple[float, float]  # it reports the calls whose middle lies here
@@ -38,20 +38,20 @@ class BlockResult:
     failure: Unreadable | None = None
 
 
-def cut_blocks(tape: Tape, channel: int, model: Classifier) -> Iterator[Block]:
+def cut_blocks(timeline: Timeline, channel: int, model: Classifier) -> Iterator[Block]:
     margin_s = grain_and_margin(model)[1] / model.rate_hz
     block_s = BLOCK_MARGINS * margin_s
-    for index in range(int(np.ceil(tape.duration_s / block_s))):
+    for index in range(int(np.ceil(timeline.duration_s / block_s))):
         own_s = index * block_s, (index + 1) * block_s
-        read_s = max(0.0, own_s[0] - margin_s), min(tape.duration_s, own_s[1] + margin_s)
-        yield Block(*tape.part(*read_s), channel, read_s, own_s)
+        read_s = max(0.0, own_s[0] - margin_s), min(timeline.duration_s, own_s[1] + margin_s)
+        yield Block(*timeline.part(*read_s), channel, read_s, own_s)
 
 
 def scan_block(model: Classifier, min_probability: float, block: Block) -> BlockResult:
     (start_s, end_s), nothing = block.read_s, np.zeros((0, CHANNEL + 1))
     try:
-        offset_s = block.tape_start_s
-        samples = block.tape.read(
+        offset_s = block.timeline_start_s
+        samples = block.timeline.read(
             start_s - offset_s, end_s - offset_s, block.channel, model.rate_hz
         )
     except Unreadable as error:
@@ -77,7 +77,7 @@ def run_blocks(
 ) -> Iterator[tuple[int, BlockResult]]:
     """Each block's position and result, in any order. Results are kept until the last is in."""
     key = model.fingerprint, repr(model.card), min_probability
-    kept, waiting = [Kept("scans", (key, block)) for block in blocks], []
+    kept, waiting = [Checkpoint("scans", (key, block)) for block in blocks], []
     for index, place in enumerate(kept):
         if arrays := place.load():
             yield index, BlockResult(arrays["calls"])

@@ -11,13 +11,13 @@ import numpy as np
 
 from whaleview.audio.clock import Clock
 from whaleview.audio.reading import TRUNCATED, FileFacts, Unreadable, file_facts, printable
-from whaleview.audio.timeline import Tape, join_files
+from whaleview.audio.timeline import Timeline, join_files
 from whaleview.base.arrays import Floats
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.detection import scan_blocks
 from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START
-from whaleview.importing.entries import HIGH_HZ, LOW_HZ, Entry, apply_entries, span_name
+from whaleview.importing.entries import HIGH_HZ, LOW_HZ, ClipEntry, apply_entries, span_name
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.sources import is_store
 from whaleview.models.classifier import Classifier
@@ -100,12 +100,12 @@ def scan(
     result, files = Scan(model.name, names), _readable(list(names), channel, report, progress)
     threshold = model.card.scan_threshold if min_probability is None else min_probability
     while files:
-        tapes = join_files(files, clock or Clock())
+        timelines = join_files(files, clock or Clock())
         work = [
             (index, block)
-            for index, tape in enumerate(tapes)
-            for track in (range(tape.files[0].channels) if channel is None else [channel])
-            for block in scan_blocks.cut_blocks(tape, track, model)
+            for index, timeline in enumerate(timelines)
+            for track in (range(timeline.files[0].channels) if channel is None else [channel])
+            for block in scan_blocks.cut_blocks(timeline, track, model)
         ]
         calls, failed = defaultdict(list), {}
         results = scan_blocks.run_blocks([block for _, block in work], model, threshold, scheduler)
@@ -116,17 +116,17 @@ def scan(
             if found.failure:
                 failed[found.failure.args[0]] = str(found.failure)
             if found.is_short:
-                result.unfinished.update(block.tape.paths)
+                result.unfinished.update(block.timeline.paths)
             progress("Scanning", done / len(work))
         report.skipped += failed.values()
         # The neighbours of a file that failed are scanned again without it.
         again: dict[str, FileFacts] = {}
-        for index, tape in enumerate(tapes):
-            if failed.keys() & tape.paths:
-                again |= {path: files[path] for path in tape.paths if path not in failed}
+        for index, timeline in enumerate(timelines):
+            if failed.keys() & timeline.paths:
+                again |= {path: files[path] for path in timeline.paths if path not in failed}
             else:
-                result.detections += _detections(tape, np.concatenate(calls[index]))
-                result.durations_s |= {path: files[path].duration_s for path in tape.paths}
+                result.detections += _detections(timeline, np.concatenate(calls[index]))
+                result.durations_s |= {path: files[path].duration_s for path in timeline.paths}
         files = again
     report.notes += [
         f"{printable(path)}, or a file beside it, {TRUNCATED}" for path in sorted(result.unfinished)
@@ -158,7 +158,7 @@ def add_to_store(store: Store, result: Scan, report: Report) -> int:
         name = span_name(result.names[found.path], found.start_s, found.channel)
         span_s = found.start_s, found.end_s
         entries.append(
-            Entry(
+            ClipEntry(
                 name,
                 stored[found.path],
                 found.channel,
@@ -195,7 +195,7 @@ def _readable(
     return files
 
 
-def _detections(tape: Tape, calls: Floats) -> list[Detection]:
+def _detections(timeline: Timeline, calls: Floats) -> list[Detection]:
     """A call that several channels heard is reported once, from the one that heard it best."""
     calls = calls[np.lexsort((calls[:, CHANNEL], calls[:, START] + calls[:, END]))]
     middles_s = (calls[:, START] + calls[:, END]) / 2
@@ -204,12 +204,12 @@ def _detections(tape: Tape, calls: Floats) -> list[Detection]:
     for index, (first, last) in enumerate(reach.T):
         if first + calls[first:last, PROBABILITY].argmax() == index:
             start_s, end_s, score, probability, *hertz, channel = calls[index].tolist()
-            file = int(np.searchsorted(tape.edges[1:-1], start_s * tape.rate_hz, "right"))
-            begins_s = float(tape.edges[file] / tape.rate_hz)
+            file = int(np.searchsorted(timeline.edges[1:-1], start_s * timeline.rate_hz, "right"))
+            begins_s = float(timeline.edges[file] / timeline.rate_hz)
             times_s = round(start_s - begins_s, 3), round(end_s - begins_s, 3)
             band_hz = round(min(hertz), 1), round(max(hertz), 1)
             numbers = round(score, 4), round(probability, 6)
             detections.append(
-                Detection(tape.paths[file], *times_s, *numbers, *band_hz, int(channel))
+                Detection(timeline.paths[file], *times_s, *numbers, *band_hz, int(channel))
             )
     return detections

@@ -13,9 +13,9 @@ from whaleview.base.parallel import blocks, each
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.detection.score_cache import CHUNK_ROWS, Cache
-from whaleview.detection.scoring import hear_sounds
+from whaleview.detection.scoring import predict_sounds
 from whaleview.importing.clip_loading import (
-    Batch,
+    ClipBatch,
     note_changes,
     read_spans,
     spans,
@@ -23,7 +23,7 @@ from whaleview.importing.clip_loading import (
     unverified,
 )
 from whaleview.models.classifier import Classifier
-from whaleview.models.scorer import Heard
+from whaleview.models.scorer import Prediction
 from whaleview.store.store import Store
 
 # Raise this when a change to the code makes cached scores out of date.
@@ -31,12 +31,12 @@ CACHE_VERSION = 1
 JOB_CLIPS = 128
 
 
-class ScoreBook:
+class ScoreTable:
     """A score is shown only while the clip still has the sound that it was computed for."""
 
     def __init__(self, store: Store, model: Classifier) -> None:
         self.store, self.model = store, model
-        size = model.hear(np.zeros((0, model.window_samples)), model.rate_hz).embeddings.shape[1]
+        size = model.predict(np.zeros((0, model.window_samples)), model.rate_hz).embeddings.shape[1]
         self._record = np.dtype([("hash", "<u8"), ("score", "<f4"), ("embedding", "i1", size)])
         self._path = cache_folder("scores") / f"{model.fingerprint}-{CACHE_VERSION}.bin"
         self._hashes, self._scores = np.zeros(0, np.uint64), np.zeros(0, np.float32)
@@ -94,53 +94,56 @@ class ScoreBook:
 
     def enter(self, rows: Ints, records: Array) -> None:
         self._scores[rows], self._embeddings[rows] = records["score"], records["embedding"]
-        self._seen[rows], self._out_of_fold[rows] = self.model.memory.recall(records["hash"])
+        self._seen[rows], self._out_of_fold[rows] = self.model.manifest.look_up(records["hash"])
         self._hashes[rows] = records["hash"]
 
-    def enter_sound(self, row: int, sound_hash: int, heard: Heard) -> None:
+    def enter_sound(self, row: int, sound_hash: int, prediction: Prediction) -> None:
         """A clip that was scored because it is on screen."""
         if not self.known(np.array([row]))[0]:
-            self.enter(np.array([row]), self.records(np.array([sound_hash], np.uint64), heard))
+            self.enter(np.array([row]), self.records(np.array([sound_hash], np.uint64), prediction))
 
-    def records(self, hashes: Ints, heard: Heard) -> Array:
+    def records(self, hashes: Ints, prediction: Prediction) -> Array:
         records = np.empty(len(hashes), self._record)
-        records["hash"], records["score"] = hashes, heard.scores
-        scale = 127 / (np.abs(heard.embeddings).max(axis=1, keepdims=True) + 1e-12)
-        records["embedding"] = np.round(heard.embeddings * scale)
+        records["hash"], records["score"] = hashes, prediction.scores
+        scale = 127 / (np.abs(prediction.embeddings).max(axis=1, keepdims=True) + 1e-12)
+        records["embedding"] = np.round(prediction.embeddings * scale)
         return records
 
     def open_cache(self) -> Cache:
         return Cache(self._path, self._record)
 
 
-def fill_books(
-    books: Sequence[ScoreBook], report: Report, progress: Progress = silent, first: int = 0
+def fill_tables(
+    score_tables: Sequence[ScoreTable], report: Report, progress: Progress = silent, first: int = 0
 ) -> dict[int, str]:
     """Score what is not cached, starting from row `first`. Returns why rows could not be read."""
-    store, failures = books[0].store, dict[int, str]()
+    store, failures = score_tables[0].store, dict[int, str]()
     rows = np.roll(np.arange(len(store)), -first)
-    stale, caches = unverified(store, rows, progress), [book.open_cache() for book in books]
-    for book, cache in zip(books, caches, strict=True):
-        book.forget(rows[stale])
-        wanted = rows[~stale & ~book.known(rows)]
+    stale, caches = (
+        unverified(store, rows, progress),
+        [score_table.open_cache() for score_table in score_tables],
+    )
+    for score_table, cache in zip(score_tables, caches, strict=True):
+        score_table.forget(rows[stale])
+        wanted = rows[~stale & ~score_table.known(rows)]
         for part in blocks(len(wanted), CHUNK_ROWS):
             found, records = cache.get(store.clips.hash[wanted[part]])
-            book.enter(wanted[part][found], records)
+            score_table.enter(wanted[part][found], records)
             progress("Reading earlier scores", part.stop / len(wanted))
-    rows = rows[~np.logical_and.reduce([book.known(rows) for book in books])]
+    rows = rows[~np.logical_and.reduce([score_table.known(rows) for score_table in score_tables])]
 
-    def work(job: tuple[list[int], list[Span]]) -> list[Batch]:
+    def work(job: tuple[list[int], list[Span]]) -> list[ClipBatch]:
         batches = []
         for batch in read_spans(*job):
             batches.append(replace(batch, sounds=()))
-            for book, cache in zip(books, caches, strict=True):
+            for score_table, cache in zip(score_tables, caches, strict=True):
                 found, records = cache.get(batch.seen["hash"])
-                book.enter(batch.seen["row"][found], records)
+                score_table.enter(batch.seen["row"][found], records)
                 if fresh := [batch.sounds[index] for index in np.flatnonzero(~found).tolist()]:
-                    records = book.records(
-                        batch.seen["hash"][~found], hear_sounds(book.model, fresh)
+                    records = score_table.records(
+                        batch.seen["hash"][~found], predict_sounds(score_table.model, fresh)
                     )
-                    book.enter(batch.seen["row"][~found], records)
+                    score_table.enter(batch.seen["row"][~found], records)
                     cache.add(records)
         return batches
 
@@ -157,7 +160,7 @@ def fill_books(
 
 def scored(
     store: Store, models: Sequence[Classifier], report: Report, progress: Progress = silent
-) -> list[ScoreBook]:
-    books = [ScoreBook(store, model) for model in models]
-    fill_books(books, report, progress)
-    return books
+) -> list[ScoreTable]:
+    score_tables = [ScoreTable(store, model) for model in models]
+    fill_tables(score_tables, report, progress)
+    return score_tables

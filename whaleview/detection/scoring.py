@@ -14,14 +14,14 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.importing.clip_loading import (
     BATCH_CLIPS,
-    Batch,
+    ClipBatch,
     note_changes,
     read_spans,
     spans,
     take_in,
 )
 from whaleview.models.classifier import Classifier
-from whaleview.models.scorer import Heard
+from whaleview.models.scorer import Prediction
 from whaleview.store.columns import decode
 from whaleview.store.store import Store
 
@@ -42,15 +42,15 @@ def alike(sounds: Sequence[Sound]) -> Iterator[tuple[Ints, Floats, int]]:
         yield np.array(members), np.stack([sounds[index].samples for index in members]), rate_hz
 
 
-def hear_sounds(model: Classifier, sounds: Sequence[Sound]) -> Heard:
+def predict_sounds(model: Classifier, sounds: Sequence[Sound]) -> Prediction:
     order, parts = [], []
     for members, clips, rate_hz in alike(sounds):
         order.append(members)
-        parts.append(model.hear(clips, rate_hz))
-    return Heard.join(parts).take(np.argsort(np.concatenate(order)))
+        parts.append(model.predict(clips, rate_hz))
+    return Prediction.join(parts).take(np.argsort(np.concatenate(order)))
 
 
-def score_table(
+def score_rows(
     store: Store, model: Classifier, report: Report, progress: Progress = silent
 ) -> Iterator[tuple[object, ...]]:
     """A row of `COLUMNS` for each clip that can be read."""
@@ -71,17 +71,20 @@ def score_table(
 
 def _score_spans(
     model: Classifier, job: tuple[list[int], list[Span]]
-) -> list[tuple[Batch, Floats]]:
+) -> list[tuple[ClipBatch, Floats]]:
     results = []
     for batch in read_spans(*job):
         values = np.full((len(batch.sounds), len(COLUMNS) - 1), np.nan)
         for members, clips, rate_hz in alike(batch.sounds):
-            heard = model.hear(clips, rate_hz)
-            probabilities = model.probability(heard.scores)
-            values[members, 0], values[members, 1] = heard.scores.round(5), probabilities.round(9)
-            calls = (probabilities >= model.card.threshold) & np.isfinite(heard.bounds_s[:, 0])
+            prediction = model.predict(clips, rate_hz)
+            probabilities = model.probability(prediction.scores)
+            values[members, 0], values[members, 1] = (
+                prediction.scores.round(5),
+                probabilities.round(9),
+            )
+            calls = (probabilities >= model.card.threshold) & np.isfinite(prediction.bounds_s[:, 0])
             if calls.any():
-                bounds_s, called = heard.bounds_s[calls], members[calls]
+                bounds_s, called = prediction.bounds_s[calls], members[calls]
                 in_file_s = bounds_s + batch.seen["start_s"][called, None]
                 hertz = model.frequencies(clips[calls], rate_hz, bounds_s).round(1)
                 values[called, 2:] = np.hstack([in_file_s, np.diff(bounds_s), hertz]).round(3)

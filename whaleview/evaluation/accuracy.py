@@ -8,8 +8,13 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.detection.scanning import recordings_of, scan
-from whaleview.detection.score_table import ScoreBook
-from whaleview.evaluation.annotated import Outcome, annotated_recordings, match, scan_figures
+from whaleview.detection.score_table import ScoreTable
+from whaleview.evaluation.annotated import (
+    MatchedDetections,
+    annotated_recordings,
+    match,
+    scan_figures,
+)
 from whaleview.evaluation.metrics import summary
 from whaleview.evaluation.splits import groups_of
 from whaleview.models.classifier import Classifier
@@ -17,13 +22,17 @@ from whaleview.store.queries import labelled_rows
 from whaleview.store.store import Store
 
 
-def evaluate_clips(book: ScoreBook, threshold: float | None = None) -> dict[str, object]:
+def evaluate_clips(score_table: ScoreTable, threshold: float | None = None) -> dict[str, object]:
     """Figures for clips that the model has not seen, for those it has, and for those again by their
     out-of-fold scores."""
-    model, store = book.model, book.store
+    model, store = score_table.model, score_table.store
     threshold = model.card.threshold if threshold is None else threshold
     rows, groups = labelled_rows(store), groups_of(store.clips)
-    seen, scores, held_out = book.seen(rows), book.scores(), book.held_out_scores()
+    seen, scores, held_out = (
+        score_table.seen(rows),
+        score_table.scores(),
+        score_table.held_out_scores(),
+    )
     figures: dict[str, object] = {"threshold": threshold}
     for name, chosen, values in (
         ("unseen", rows[~seen], scores),
@@ -38,10 +47,10 @@ def evaluate_clips(book: ScoreBook, threshold: float | None = None) -> dict[str,
     return figures
 
 
-def fair_scores(book: ScoreBook) -> tuple[Ints, Floats]:
+def fair_scores(score_table: ScoreTable) -> tuple[Ints, Floats]:
     """The labelled rows that have a score which training cannot have flattered, and those
     scores."""
-    rows, scores = labelled_rows(book.store), book.held_out_scores()
+    rows, scores = labelled_rows(score_table.store), score_table.held_out_scores()
     rows = rows[np.isfinite(scores[rows])]
     return rows, scores[rows]
 
@@ -59,12 +68,12 @@ def evaluate_scan(
     by_path: dict[str, list[Sequence[float]]] = {path: [] for path in result.durations_s}
     for one in result.detections:
         by_path[one.path].append((one.start_s, one.end_s, one.probability))
-    outcomes: dict[str, list[Outcome]] = {"unseen": [], "seen": []}
+    outcomes: dict[str, list[MatchedDetections]] = {"unseen": [], "seen": []}
     for recording in annotated_recordings(store):
         if recording.path in by_path:
             found = np.array(by_path[recording.path]).reshape(-1, 3)
-            is_seen = model.memory.recall(np.array([recording.hash], np.uint64))[0][0]
-            outcome = Outcome(
+            is_seen = model.manifest.look_up(np.array([recording.hash], np.uint64))[0][0]
+            outcome = MatchedDetections(
                 recording, found[:, 2], match(found[:, :2], found[:, 2], recording.calls_s)
             )
             outcomes["seen" if is_seen else "unseen"].append(outcome)

@@ -7,7 +7,7 @@ import numpy as np
 from whaleview.audio.reading import Span, read_clip
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.labels import CALL
-from whaleview.evaluation.metrics import Curves
+from whaleview.evaluation.metrics import ThresholdCurves
 from whaleview.store.store import Store
 
 TOLERANCE_S = 0.5
@@ -15,7 +15,7 @@ FINGERPRINT_S = 30.0
 
 
 @dataclass(frozen=True, eq=False)
-class Annotated:
+class AnnotatedRecording:
     path: str
     duration_s: float
     calls_s: Floats  # (calls, 2)
@@ -27,20 +27,20 @@ class Annotated:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class MatchedDetections:
     """One recording's detections, each marked as having found a call or not."""
 
-    recording: Annotated
+    recording: AnnotatedRecording
     probabilities: Floats
     found_call: Mask
 
 
-def annotated_recordings(store: Store) -> list[Annotated]:
+def annotated_recordings(store: Store) -> list[AnnotatedRecording]:
     clips, recordings = store.clips, store.recordings
     calls = clips.take((clips.label == CALL) & (clips.whole_file == 0))
     spans_s = np.stack([calls.start, calls.end], axis=1)
     return [
-        Annotated(store.audio_path(path), duration_s, spans_s[calls.path == path])
+        AnnotatedRecording(store.audio_path(path), duration_s, spans_s[calls.path == path])
         for path, duration_s in sorted(
             zip(recordings.path.tolist(), recordings.duration.tolist(), strict=True)
         )
@@ -64,7 +64,7 @@ def match(bounds_s: Floats, ranking: Floats, calls_s: Floats) -> Mask:
     return found
 
 
-def scan_figures(outcomes: list[Outcome], threshold: float) -> dict[str, object]:
+def scan_figures(outcomes: list[MatchedDetections], threshold: float) -> dict[str, object]:
     """Precision and recall in the recordings that have calls, and false alarms in both kinds."""
     figures: dict[str, object] = {"recordings": len(outcomes), "threshold": threshold}
     with_calls = [one for one in outcomes if len(one.recording.calls_s)]
@@ -73,7 +73,7 @@ def scan_figures(outcomes: list[Outcome], threshold: float) -> dict[str, object]
         probabilities = np.concatenate([one.probabilities for one in with_calls])
         found = np.concatenate([one.found_call for one in with_calls])
         calls = sum(len(one.recording.calls_s) for one in with_calls)
-        curves = Curves.of(probabilities, found.astype(int), calls - int(found.sum()))
+        curves = ThresholdCurves.of(probabilities, found.astype(int), calls - int(found.sum()))
         recall = float(np.sum(found & (probabilities >= threshold)) / calls)
         figures |= {"calls": calls, "average_precision": curves.average_precision, "recall": recall}
     for name, some in (("with_calls", with_calls), ("without_calls", without)):

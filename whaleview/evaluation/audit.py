@@ -12,7 +12,7 @@ import xxhash
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
-from whaleview.detection.score_table import ScoreBook
+from whaleview.detection.score_table import ScoreTable
 from whaleview.store import event_state
 
 QUEUE = "audit"
@@ -52,16 +52,18 @@ class Audit:
         return lines + gap * bool(self.after_a_gap)
 
 
-def line_up(book: ScoreBook, threshold: float) -> Ints:
+def line_up(score_table: ScoreTable, threshold: float) -> Ints:
     """The detections, in random order."""
-    rows = np.flatnonzero(book.probabilities() >= threshold)
-    places = [xxhash.xxh3_64_intdigest(name) for name in book.store.clips.name[rows].tolist()]
+    rows = np.flatnonzero(score_table.probabilities() >= threshold)
+    places = [
+        xxhash.xxh3_64_intdigest(name) for name in score_table.store.clips.name[rows].tolist()
+    ]
     return rows[np.argsort(np.array(places, np.uint64))]
 
 
-def audit_labels(book: ScoreBook) -> Ints:
+def audit_labels(score_table: ScoreTable) -> Ints:
     """Each clip's latest verdict from the audit's queue."""
-    events, clips = book.store.events, book.store.clips
+    events, clips = score_table.store.events, score_table.store.clips
     live = event_state.in_force(events, clips, np.arange(len(events)), event_state.VERDICT)
     live = live[events.queue[live] == QUEUE.encode()][::-1]
     rows, latest = np.unique(events.clip[live], return_index=True)
@@ -70,15 +72,15 @@ def audit_labels(book: ScoreBook) -> Ints:
     return labels
 
 
-def estimate_precision(book: ScoreBook, threshold: float, wanted: float) -> Audit:
-    line = line_up(book, threshold)
-    labels = audit_labels(book)[line]
+def estimate_precision(score_table: ScoreTable, threshold: float, wanted: float) -> Audit:
+    line = line_up(score_table, threshold)
+    labels = audit_labels(score_table)[line]
     size = int(np.argmax(np.append(labels, UNLABELLED) == UNLABELLED))
     judged = np.flatnonzero(labels[:size] != POSSIBLE)
     later = int(np.sum(labels[size:] != UNLABELLED))
     if not len(judged):
         return Audit(len(line), 0, size, np.nan, (0.0, 1.0), None, later)
-    probabilities = book.probabilities(line[judged])
+    probabilities = score_table.probabilities(line[judged])
     order = np.argsort(-probabilities)
     calls, counts = np.cumsum(labels[judged][order] == CALL), np.arange(1, len(judged) + 1)
     low, high = wilson(calls, counts)

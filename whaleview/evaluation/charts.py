@@ -9,16 +9,16 @@ import numpy as np
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.charts.chart import BACKGROUND, Chart, Line, Picture, Text, colour
-from whaleview.detection.score_table import ScoreBook
+from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation.accuracy import fair_scores
-from whaleview.evaluation.metrics import Curves, confusion, reliability
+from whaleview.evaluation.metrics import ThresholdCurves, confusion, reliability
 
 CLASS_COLOURS = ("#882255", "#117733")
 CURVE_POINTS, HISTOGRAM_BINS = 400, 25
 
 
 @dataclass(frozen=True, eq=False)
-class Judged:
+class LabelledScores:
     """One model's probabilities for labelled clips of both classes."""
 
     name: str
@@ -28,19 +28,21 @@ class Judged:
     rows: Ints
 
     @classmethod
-    def of(cls, book: ScoreBook) -> "Judged":
-        rows, scores = fair_scores(book)
-        labels = book.store.clips.label[rows].astype(int)
+    def of(cls, score_table: ScoreTable) -> "LabelledScores":
+        rows, scores = fair_scores(score_table)
+        labels = score_table.store.clips.label[rows].astype(int)
         require(
             0 < labels.sum() < len(labels),
-            f"To evaluate {book.model.name}, label clips of both classes that it was not"
+            f"To evaluate {score_table.model.name}, label clips of both classes that it was not"
             " trained on.",
         )
-        return cls(book.model.name, scores, book.model.probability(scores), labels, rows)
+        return cls(
+            score_table.model.name, scores, score_table.model.probability(scores), labels, rows
+        )
 
     @cached_property
-    def curves(self) -> Curves:
-        return Curves.of(self.scores, self.labels)
+    def curves(self) -> ThresholdCurves:
+        return ThresholdCurves.of(self.scores, self.labels)
 
     @property
     def corner_probability(self) -> float:
@@ -48,7 +50,7 @@ class Judged:
         return float(self.probabilities[np.argmax(self.scores == self.curves.nearest_corner)])
 
 
-def curve_charts(models: Sequence[Judged]) -> list[Chart]:
+def curve_charts(models: Sequence[LabelledScores]) -> list[Chart]:
     roc, recall = [], []
     for index, one in enumerate(models):
         curves = one.curves
@@ -63,7 +65,7 @@ def curve_charts(models: Sequence[Judged]) -> list[Chart]:
     ]
 
 
-def calibration_chart(models: Sequence[Judged]) -> Chart:
+def calibration_chart(models: Sequence[LabelledScores]) -> Chart:
     lines = [Line(np.arange(2), np.arange(2), colour=BACKGROUND)]
     for index, one in enumerate(models):
         lines.append(
@@ -74,7 +76,7 @@ def calibration_chart(models: Sequence[Judged]) -> Chart:
     return Chart("Calibration", "Probability", "Share that are calls", lines)
 
 
-def histogram_chart(one: Judged) -> Chart:
+def histogram_chart(one: LabelledScores) -> Chart:
     lines = []
     for label, name in enumerate(("labelled 0", "labelled 1")):
         counts, edges = np.histogram(one.probabilities[one.labels == label], HISTOGRAM_BINS, (0, 1))
@@ -84,7 +86,7 @@ def histogram_chart(one: Judged) -> Chart:
     return Chart(f"{one.name}: scores", "Probability", "log10 (1 + clips)", lines)
 
 
-def confusion_chart(one: Judged, threshold: float) -> Chart:
+def confusion_chart(one: LabelledScores, threshold: float) -> Chart:
     """Laid out as the thesis's are. Rows run from the bottom, so label 0 comes first."""
     counts = np.reshape(list(confusion(one.probabilities, one.labels, threshold).values()), (2, 2))[
         :, ::-1
@@ -99,7 +101,7 @@ def confusion_chart(one: Judged, threshold: float) -> Chart:
 
 
 def evaluation_charts(
-    models: Sequence[Judged], threshold: float, detailed: int | None = None
+    models: Sequence[LabelledScores], threshold: float, detailed: int | None = None
 ) -> list[Chart]:
     """The first `detailed` models, or all, get a histogram and a confusion matrix."""
     own = [

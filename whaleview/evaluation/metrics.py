@@ -17,7 +17,7 @@ RESAMPLES, MAX_RESAMPLED_GROUPS = 1000, 60
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
+class ThresholdCurves:
     """Counts at every threshold, from the highest down. Both classes must be present."""
 
     thresholds: Floats
@@ -26,7 +26,7 @@ class Curves:
     positives: int
 
     @classmethod
-    def of(cls, scores: Floats, labels: Ints, missed: int = 0) -> "Curves":
+    def of(cls, scores: Floats, labels: Ints, missed: int = 0) -> "ThresholdCurves":
         """`missed` counts calls that got no score at all."""
         order = np.argsort(-scores)
         ranked = scores[order]
@@ -134,7 +134,7 @@ def summary(
     """Every figure for one set of clips. Those that need both classes are left out without them."""
     figures: dict[str, object] = {"clips": len(labels), "calls": int(labels.sum())}
     if 0 < labels.sum() < len(labels):
-        figures |= Curves.of(scores, labels).figures()
+        figures |= ThresholdCurves.of(scores, labels).figures()
         figures["auc_interval"] = auc_interval(scores, labels, groups)
     if len(labels):
         figures["calibration_error"] = calibration_error(probabilities, labels)

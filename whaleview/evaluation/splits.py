@@ -39,7 +39,7 @@ def groups_of(clips: Clips) -> Ints:
     return place // max(1, min(len(clips) // (2 * FEWEST_GROUPS), BLOCK_CLIPS))
 
 
-def deal(labels: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:
+def assign_folds(labels: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:
     """Each clip's fold, with the classes spread evenly. Without groups, clips go at random."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
@@ -48,10 +48,10 @@ def deal(labels: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:
     if groups is None:
         splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(labels, labels)
     else:
-        dealer = StratifiedGroupKFold(
+        splitter = StratifiedGroupKFold(
             min(folds, len(np.unique(groups))), shuffle=True, random_state=seed
         )
-        splits = dealer.split(labels, labels, groups)
+        splits = splitter.split(labels, labels, groups)
     fold_of = np.empty(len(labels), int)
     for fold, (_, held_out) in enumerate(splits):
         fold_of[held_out] = fold

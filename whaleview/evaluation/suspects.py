@@ -6,7 +6,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
-from whaleview.detection.score_table import ScoreBook
+from whaleview.detection.score_table import ScoreTable
 from whaleview.store.columns import decode
 
 # A model that learnt a label, and has no out-of-fold score, may doubt it but not clear it: such a
@@ -14,29 +14,30 @@ from whaleview.store.columns import decode
 UNVOUCHED = -3.0
 
 
-def doubts(books: Sequence[ScoreBook]) -> Floats:
+def doubts(score_tables: Sequence[ScoreTable]) -> Floats:
     """The log odds against each clip's label, averaged over the models. NaN unless it is 0 or 1."""
-    labels = books[0].store.clips.label
+    labels = score_tables[0].store.clips.label
     against = np.select([labels == NOT_CALL, labels == CALL], [1.0, -1.0], np.nan)
     total = np.zeros(len(labels))
-    for book in books:
+    for score_table in score_tables:
         fair, own = (
-            against * book.model.card.logit(x) for x in (book.held_out_scores(), book.scores())
+            against * score_table.model.card.logit(x)
+            for x in (score_table.held_out_scores(), score_table.scores())
         )
         total += np.where(np.isnan(fair), np.maximum(own, UNVOUCHED), fair)
-    return total / len(books)
+    return total / len(score_tables)
 
 
-def ranked(books: Sequence[ScoreBook]) -> Ints:
+def ranked(score_tables: Sequence[ScoreTable]) -> Ints:
     """Every labelled row, likeliest to be wrong first."""
-    rows = np.flatnonzero(books[0].store.clips.label != UNLABELLED)
-    return rows[np.argsort(-doubts(books)[rows], kind="stable")]
+    rows = np.flatnonzero(score_tables[0].store.clips.label != UNLABELLED)
+    return rows[np.argsort(-doubts(score_tables)[rows], kind="stable")]
 
 
-def suspects_table(books: Sequence[ScoreBook]) -> Iterator[Sequence[object]]:
-    clips, rows, first = books[0].store.clips, ranked(books), books[0]
+def suspects_table(score_tables: Sequence[ScoreTable]) -> Iterator[Sequence[object]]:
+    clips, rows, first = score_tables[0].store.clips, ranked(score_tables), score_tables[0]
     with np.errstate(invalid="ignore"):
-        doubt = sigmoid(doubts(books)[rows]).round(6)
+        doubt = sigmoid(doubts(score_tables)[rows]).round(6)
     kinds = [~first.known(), ~first.seen(), np.isfinite(first.held_out_scores())]
     basis = np.select(kinds, ["not scored", "unseen", "out of fold"], "trained on it")
     yield "clip_name", "label", "doubt", "basis"

@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QApplication
 from whaleview.base.files import bundled
 from whaleview.gui.window import Window
 from whaleview.models.classifier import Classifier
-from whaleview.review.opening import Request
+from whaleview.review.opening import OpenRequest
 
 WAKE_MS = 200
 
 
-def run(request: Request, models: Sequence[Classifier], reviewer: str | None) -> int:
+def run(request: OpenRequest, models: Sequence[Classifier], reviewer: str | None) -> int:
     # A collection on a worker thread could destroy Qt objects there, which crashes.
     gc.disable()
     application = QApplication.instance() or QApplication(["whaleview"])

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
-from whaleview.detection.score_table import fill_books
+from whaleview.detection.score_table import fill_tables
 from whaleview.gui.desk import Desk, Notice
 from whaleview.review.position import Place, find_place, return_to, save_place
 from whaleview.store.disk import SaveFailed
@@ -46,7 +46,9 @@ class Upkeep(QObject):
     def _score(self) -> None:
         session, report = self._desk.session, Report()
         if len(session.store):
-            work = partial(fill_books, list(session.books), report, first=session.cursor.row or 0)
+            work = partial(
+                fill_tables, list(session.score_tables), report, first=session.cursor.row or 0
+            )
             self._desk.run("scoring", work, partial(self._scored, report))
             self._tick.start()
 

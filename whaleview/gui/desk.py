@@ -23,7 +23,7 @@ from whaleview.gui.tasks import Tasks
 from whaleview.gui.widgets.controls import COLOUR_MAPS
 from whaleview.importing.clip_loading import read_row, spans
 from whaleview.models.classifier import Classifier
-from whaleview.review.render import Look, Shown, show
+from whaleview.review.render import DisplaySettings, RenderedClip, show
 from whaleview.review.session import Session
 from whaleview.review.undo import Change
 from whaleview.store.disk import SaveFailed
@@ -73,13 +73,13 @@ class Desk(QObject):
         self.settings = QSettings(str(settings), QSettings.Format.IniFormat, self)
         self.session = Session(Store.in_memory(), models, reviewer or self.recall("reviewer", ""))
         contrast = self.recall("contrast", 0.5)
-        self.look = Look(usual_top_hz(models[0].rate_hz), contrast=contrast)
+        self.look = DisplaySettings(usual_top_hz(models[0].rate_hz), contrast=contrast)
         self.colours = (
             name if (name := self.recall("colours", "")) in COLOUR_MAPS else COLOUR_MAPS[0]
         )
         self.is_arriving = False
-        self.shown: Shown | None = None
-        self._prepared: tuple[object, Shown] | None = None
+        self.shown: RenderedClip | None = None
+        self._prepared: tuple[object, RenderedClip] | None = None
         self._prepare = self.timer(PREPARE_MS, self._prepare_next)
         self.tasks.failed.connect(self.fail)
         self.queue_changed.connect(self.moved)
@@ -219,14 +219,14 @@ class Desk(QObject):
             sound = read_row(session.store, row)
         except Unreadable as error:
             session.unreadable[row] = str(error)
-            for book in session.books:
-                book.forget([row])
+            for score_table in session.score_tables:
+                score_table.forget([row])
             self._set_shown(None)
             return
         session.unreadable.pop(row, None)
         if known not in (0, sound.hash):
             self.labels_changed.emit()
-        models, look = [book.model for book in session.books], self.look
+        models, look = [score_table.model for score_table in session.score_tables], self.look
         if self._prepared and self._prepared[0] == (row, sound.hash, sound.start_s, models, look):
             self._set_shown(self._prepared[1])
         elif (
@@ -243,22 +243,24 @@ class Desk(QObject):
         if not self.shown or self.shown.row != self.session.cursor.row:
             self.reshow()
 
-    def _set_shown(self, shown: Shown | None) -> None:
+    def _set_shown(self, shown: RenderedClip | None) -> None:
         self.shown = shown
         if shown:
-            for book, (_, explanation) in zip(self.session.books, shown.explanations, strict=False):
-                book.enter_sound(shown.row, shown.sound.hash, explanation.heard)
+            for score_table, (_, explanation) in zip(
+                self.session.score_tables, shown.explanations, strict=False
+            ):
+                score_table.enter_sound(shown.row, shown.sound.hash, explanation.prediction)
         self.shown_changed.emit()
 
     def _prepare_next(self) -> None:
         """While the reviewer looks at one clip, the next is made ready."""
         session, look = self.session, self.look
         models, ahead = (
-            [book.model for book in session.books],
+            [score_table.model for score_table in session.score_tables],
             session.cursor.rows[session.cursor.position + 1 :][:1],
         )
 
-        def work(_: Progress) -> tuple[object, Shown] | None:
+        def work(_: Progress) -> tuple[object, RenderedClip] | None:
             for row, span in zip(ahead.tolist(), spans(session.store, ahead), strict=True):
                 with suppress(Unreadable):
                     sound = read_clip(span)

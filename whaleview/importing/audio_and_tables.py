@@ -7,7 +7,7 @@ import numpy as np
 
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
-from whaleview.importing.entries import Entry, apply_entries
+from whaleview.importing.entries import ClipEntry, apply_entries
 from whaleview.importing.inventory import Inventory, recording_lengths
 from whaleview.importing.table_entries import label_clips, span_clips
 from whaleview.store.columns import Recordings, decode_path, encode
@@ -66,17 +66,19 @@ def import_files(
     return report
 
 
-def _whole_clips(store: Store, files: Inventory, channel: int) -> list[Entry]:
+def _whole_clips(store: Store, files: Inventory, channel: int) -> list[ClipEntry]:
     clips = store.clips
     rows = np.flatnonzero((clips.whole_file == 1) & (clips.channel == channel))
     row_of = dict(zip(map(decode_path, clips.path[rows].tolist()), rows.tolist(), strict=True))
     pairs = zip(files.names, files.paths, strict=True)
-    return [Entry(name, path, channel, row=row_of.get(path)) for name, path in pairs]
+    return [ClipEntry(name, path, channel, row=row_of.get(path)) for name, path in pairs]
 
 
-def _stored_clips(store: Store) -> list[Entry]:
+def _stored_clips(store: Store) -> list[ClipEntry]:
     pairs = zip(store.names, store.clips.path.tolist(), strict=True)
-    return [Entry(name, decode_path(path), 0, row=row) for row, (name, path) in enumerate(pairs)]
+    return [
+        ClipEntry(name, decode_path(path), 0, row=row) for row, (name, path) in enumerate(pairs)
+    ]
 
 
 def _stored_recordings(store: Store) -> Inventory:

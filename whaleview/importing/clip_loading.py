@@ -30,7 +30,7 @@ SEEN = np.dtype(
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class ClipBatch:
     seen: Array  # of SEEN, one for each sound
     sounds: Sequence[Sound]
     failures: dict[int, str]  # by row
@@ -50,11 +50,11 @@ def spans(store: Store, rows: Ints) -> list[Span]:
 def read_row(store: Store, row: int) -> Sound:
     """One clip, now. The store takes note if its sound has changed."""
     sound = read_clip(spans(store, np.array([row]))[0])
-    take_in(store, Batch(np.array([_seen(row, sound)], SEEN), [sound], {}, []), Report())
+    take_in(store, ClipBatch(np.array([_seen(row, sound)], SEEN), [sound], {}, []), Report())
     return sound
 
 
-def read_spans(rows: Sequence[int], wanted: Sequence[Span]) -> Iterator[Batch]:
+def read_spans(rows: Sequence[int], wanted: Sequence[Span]) -> Iterator[ClipBatch]:
     """Long clips come in smaller batches, so that memory stays flat."""
     at = 0
     while at < len(rows):
@@ -71,10 +71,10 @@ def read_spans(rows: Sequence[int], wanted: Sequence[Span]) -> Iterator[Batch]:
                 if sound.file.warning:
                     warnings.append(f"{printable(wanted[at].path)}: {sound.file.warning}")
             at += 1
-        yield Batch(np.array(seen, SEEN), sounds, failures, warnings)
+        yield ClipBatch(np.array(seen, SEEN), sounds, failures, warnings)
 
 
-def take_in(store: Store, batch: Batch, report: Report) -> None:
+def take_in(store: Store, batch: ClipBatch, report: Report) -> None:
     seen = batch.seen
     store.observe(seen["row"], seen["hash"], seen["end_s"], seen["size"], seen["ns"])
     report.skipped += batch.failures.values()
@@ -83,7 +83,7 @@ def take_in(store: Store, batch: Batch, report: Report) -> None:
 
 def read_clips(
     store: Store, rows: Ints, report: Report, progress: Progress = silent
-) -> Iterator[Batch]:
+) -> Iterator[ClipBatch]:
     for first in range(0, len(rows), BATCH_CLIPS):
         progress("Reading the clips", first / len(rows))
         some = rows[first : first + BATCH_CLIPS]

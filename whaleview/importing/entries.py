@@ -23,7 +23,7 @@ LABEL_TEXT, LOW_HZ, HIGH_HZ = "label_text", "low_hz", "high_hz"
 
 
 @dataclass(slots=True)
-class Entry:
+class ClipEntry:
     """A clip that should be in the store, and what a table says of it."""
 
     name: str
@@ -37,7 +37,7 @@ class Entry:
 
 def apply_entries(
     store: Store,
-    entries: Sequence[Entry],
+    entries: Sequence[ClipEntry],
     recordings: Recordings,
     report: Report,
     read_audio: bool,
@@ -90,7 +90,7 @@ def apply_entries(
 def add_span(store: Store, span: Span, details: Mapping[str, str]) -> int:
     """Add one clip from a recording, and return its row."""
     name = span_name(printable(os.path.basename(span.path)), span.start_s, span.channel)
-    entry = Entry(
+    entry = ClipEntry(
         name, stored_path(span.path, store.folder), span.channel, (span.start_s, span.end_s)
     )
     entry.details = json.dumps(details).encode()

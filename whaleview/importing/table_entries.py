@@ -10,7 +10,7 @@ import numpy as np
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.report import Report, counted, some_of
-from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ, Entry, span_name
+from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ, ClipEntry, span_name
 from whaleview.importing.inventory import Inventory, recording_lengths
 from whaleview.importing.name_matching import Matcher
 from whaleview.store.columns import decode_path
@@ -21,7 +21,7 @@ from whaleview.tables.vocabulary import meanings
 
 
 def label_clips(
-    entries: Sequence[Entry], table: Table, mapping: Mapping[str, int], report: Report
+    entries: Sequence[ClipEntry], table: Table, mapping: Mapping[str, int], report: Report
 ) -> set[int]:
     """Give the entries their labels. Returns those that have a row."""
     matcher = Matcher([entry.name for entry in entries], [entry.path for entry in entries])
@@ -46,7 +46,7 @@ def label_clips(
 
 def span_clips(
     store: Store, files: Inventory, table: Table, mapping: Mapping[str, int], report: Report
-) -> list[Entry]:
+) -> list[ClipEntry]:
     pairs = _matched(table, Matcher(files.names, files.paths), files.paths, report)
     labels, clips = _labels(table, mapping, report), store.clips
     starts_s = _sequence_starts(store, files, table, pairs)
@@ -58,7 +58,7 @@ def span_clips(
     for row, index in pairs:
         start_s, end_s = (row.start_s or 0.0) - starts_s[index], row.end_s - starts_s[index]
         name = span_name(files.names[index], start_s, row.channel)
-        entry = Entry(name, files.paths[index], row.channel, (start_s, end_s))
+        entry = ClipEntry(name, files.paths[index], row.channel, (start_s, end_s))
         entry.label, entry.details = _meaning(row, labels[row.label])
         same = present[entry.path, row.channel, np.round(start_s, 3), np.round(end_s, 3)]
         entry.row = same.pop() if same else None

@@ -43,7 +43,7 @@ class Card:
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class TrainingManifest:
     """The clips that a model was trained on, by content hash, in ascending order."""
 
     hashes: Ints = field(default_factory=lambda: np.zeros(0, np.uint64))
@@ -58,12 +58,12 @@ class Memory:
         )
 
     @classmethod
-    def of(cls, hashes: Ints, out_of_fold: Floats) -> "Memory":
+    def of(cls, hashes: Ints, out_of_fold: Floats) -> "TrainingManifest":
         """Where a hash repeats, its first score is kept."""
         unique, first = np.unique(hashes, return_index=True)
         return cls(unique, out_of_fold[first].astype(np.float32))
 
-    def recall(self, hashes: Ints) -> tuple[Mask, Floats]:
+    def look_up(self, hashes: Ints) -> tuple[Mask, Floats]:
         """Which of these clips were trained on, and their scores from a model that was not."""
         at, seen = look_up(self.hashes, hashes)
         scores = np.full(len(hashes), np.nan)

@@ -8,7 +8,7 @@ from whaleview.base.arrays import Floats
 from whaleview.base.parallel import blocks, each
 from whaleview.dsp.cepstra import DB_PER_NEPER, CepstralFrontEnd
 from whaleview.models.em import OnIteration
-from whaleview.models.scorer import Frames, Lane, Monitor
+from whaleview.models.scorer import Frames, Lane, TrainingMonitor
 
 
 def all_features(front_end: CepstralFrontEnd, clips: Floats) -> Floats:
@@ -31,7 +31,7 @@ def cepstral_frames(
     )
 
 
-def reporter(monitor: Monitor, name: str, fraction: float) -> OnIteration:
+def reporter(monitor: TrainingMonitor, name: str, fraction: float) -> OnIteration:
     def report(run: str, iteration: int, log_likelihood: float) -> None:
         monitor.progress(f"Training the {name} model, {run}", fraction)
         monitor.curve(f"{name}, {run}", iteration, log_likelihood)

@@ -14,9 +14,9 @@ from whaleview.base.limits import MAX_CLIP_SAMPLES, MAX_RATE_HZ, MIN_RATE_HZ
 from whaleview.base.parallel import blocks, each
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.resampling import resample
-from whaleview.models.card import Card, Memory
+from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.contour import call_frequencies
-from whaleview.models.scorer import Frames, Heard, Scorer
+from whaleview.models.scorer import Frames, Prediction, Scorer
 
 WINDOWS_PER_LENGTH = 8
 # Squares of anything louder overflow float32. No recorder's units come near it.
@@ -36,7 +36,7 @@ class Explanation:
     """All that a view needs to show what a model made of one clip. Times are from the
     clip's start."""
 
-    heard: Heard  # of this one clip
+    prediction: Prediction  # of this one clip
     score: float
     probability: float
     window_s: tuple[float, float]  # the part of the clip that gave the score
@@ -49,7 +49,7 @@ class Explanation:
 class Classifier:
     scorer: Scorer
     card: Card
-    memory: Memory = field(default_factory=Memory)
+    manifest: TrainingManifest = field(default_factory=TrainingManifest)
 
     @property
     def name(self) -> str:
@@ -73,7 +73,7 @@ class Classifier:
 
     def score(self, clips: ArrayLike, rate_hz: float) -> Floats:
         """(clips, samples) -> (clips,): the log-likelihood ratio of each clip's best window."""
-        return self.hear(clips, rate_hz).scores
+        return self.predict(clips, rate_hz).scores
 
     def probability(self, scores: ArrayLike) -> Floats:
         """The calibrated probability of a call, from scores."""
@@ -96,15 +96,17 @@ class Classifier:
         parts = blocks(len(windows), self.scorer.block_samples // self.window_samples)
         return np.concatenate(list(each(lambda part: self.scorer.paths(windows[part]), parts)))
 
-    def hear(self, clips: ArrayLike, rate_hz: float) -> Heard:
+    def predict(self, clips: ArrayLike, rate_hz: float) -> Prediction:
         """Scores, the paths' call bounds, and embeddings, for (clips, samples)."""
         audio = self._checked(clips, rate_hz)
         if not len(audio):
-            return self.scorer.hear(np.zeros((1, self.window_samples), np.float32)).take(slice(0))
+            return self.scorer.predict(np.zeros((1, self.window_samples), np.float32)).take(
+                slice(0)
+            )
         per_clip = len(self._starts(round(audio.shape[1] * self.rate_hz / rate_hz)))
         parts = blocks(len(audio), self.scorer.block_samples // (self.window_samples * per_clip))
         best = each(lambda part: self._best_windows(self._at_rate(audio[part], rate_hz))[0], parts)
-        return Heard.join(list(best))
+        return Prediction.join(list(best))
 
     def frequencies(self, clips: ArrayLike, rate_hz: float, bounds_s: Floats) -> Floats:
         """(clips, 2): the start and end frequency of a call within each of the given bounds."""
@@ -113,40 +115,43 @@ class Classifier:
 
     def explain(self, clip: ArrayLike, rate_hz: float) -> Explanation:
         samples = self._at_rate(self._checked(clip, rate_hz, single=True), rate_hz)
-        heard, (first,) = self._best_windows(samples)
+        prediction, (first,) = self._best_windows(samples)
         frames = self.scorer.frames(self._filled(samples)[0, first:][: self.window_samples])
         start_s, candidate = first / self.rate_hz, None
-        if np.isfinite(heard.bounds_s).all():
-            hertz = self.frequencies(samples, self.rate_hz, heard.bounds_s)
-            candidate = Call(*heard.bounds_s[0].tolist(), *hertz[0].tolist())
+        if np.isfinite(prediction.bounds_s).all():
+            hertz = self.frequencies(samples, self.rate_hz, prediction.bounds_s)
+            candidate = Call(*prediction.bounds_s[0].tolist(), *hertz[0].tolist())
         return Explanation(
-            heard=heard,
-            score=float(heard.scores[0]),
-            probability=float(self.probability(heard.scores)[0]),
+            prediction=prediction,
+            score=float(prediction.scores[0]),
+            probability=float(self.probability(prediction.scores)[0]),
             window_s=(start_s, start_s + self.card.window_s),
             bank=self.scorer.front_end.bank,
             frames=replace(frames, times_s=frames.times_s + start_s),
             candidate=candidate,
         )
 
-    def _best_windows(self, clips: Floats) -> tuple[Heard, Ints]:
+    def _best_windows(self, clips: Floats) -> tuple[Prediction, Ints]:
         """What was heard in each clip's best window, and that window's first sample."""
         duration_s, starts = clips.shape[1] / self.rate_hz, self._starts(clips.shape[1])
         if len(starts) == 1:
-            heard, firsts = self.scorer.hear(self._filled(clips)), np.zeros(len(clips), int)
+            prediction, firsts = self.scorer.predict(self._filled(clips)), np.zeros(len(clips), int)
         else:
             windows = sliding_window_view(clips, self.window_samples, axis=1)
             which, where = np.divmod(np.arange(len(clips) * len(starts)), len(starts))
             parts = blocks(len(which), self.scorer.block_samples // self.window_samples)
-            every = Heard.join(
-                [self.scorer.hear(windows[which[p], starts[where[p]]]) for p in parts]
+            every = Prediction.join(
+                [self.scorer.predict(windows[which[p], starts[where[p]]]) for p in parts]
             )
             best = every.scores.reshape(len(clips), -1).argmax(axis=1)
-            heard, firsts = every.take(np.arange(len(clips)) * len(starts) + best), starts[best]
-        bounds_s = heard.bounds_s + firsts[:, None] / self.rate_hz
+            prediction, firsts = (
+                every.take(np.arange(len(clips)) * len(starts) + best),
+                starts[best],
+            )
+        bounds_s = prediction.bounds_s + firsts[:, None] / self.rate_hz
         # A short clip was repeated to fill the window, so its call may have been found in a repeat.
         bounds_s -= bounds_s.mean(axis=1, keepdims=True) // duration_s * duration_s
-        return replace(heard, bounds_s=np.clip(bounds_s, 0, duration_s)), firsts
+        return replace(prediction, bounds_s=np.clip(bounds_s, 0, duration_s)), firsts
 
     def _starts(self, samples: int) -> Ints:
         last = max(0, samples - self.window_samples)

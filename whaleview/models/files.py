@@ -15,7 +15,7 @@ from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import bundled, check_output, write_whole
 from whaleview.base.limits import MAX_CLIP_SAMPLES, MAX_MODEL_BYTES
 from whaleview.base.settings import from_settings, to_settings
-from whaleview.models.card import Card, Memory
+from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.kinds import kind_of, scorer_type
 from whaleview.models.upcall.runtime import check_graph
@@ -60,8 +60,8 @@ def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
         file.attrs["card"] = json.dumps(to_settings(model.card))
         for name, array in model.scorer.arrays().items():
             hdf5.add_array(file, f"scorer/{name}", array)
-        hdf5.add_array(file, "training/hash", model.memory.hashes)
-        hdf5.add_array(file, "training/out_of_fold_score", model.memory.out_of_fold)
+        hdf5.add_array(file, "training/hash", model.manifest.hashes)
+        hdf5.add_array(file, "training/out_of_fold_score", model.manifest.out_of_fold)
         write_whole(Path(path), hdf5.image(file))
 
 
@@ -77,7 +77,7 @@ def _read(reader: hdf5.Reader, trusted: bool) -> Classifier:
     model = Classifier(
         kind.from_arrays(front_end, arrays),
         from_settings(Card, json.loads(attributes["card"])),
-        Memory(reader.array("training/hash"), reader.array("training/out_of_fold_score")),
+        TrainingManifest(reader.array("training/hash"), reader.array("training/out_of_fold_score")),
     )
     if not trusted:
         _try_out(model)

@@ -16,7 +16,15 @@ from whaleview.models.chain import Chain
 from whaleview.models.em import Expanded, Schedule, Shape, fit_density
 from whaleview.models.gaussians import expand
 from whaleview.models.hmm import Density, Hmm, density_from_arrays, shifted
-from whaleview.models.scorer import Frames, Heard, Lane, Lesson, Monitor, call_bounds, no_bounds
+from whaleview.models.scorer import (
+    Frames,
+    Lane,
+    Prediction,
+    TrainingMonitor,
+    TrainingSet,
+    call_bounds,
+    no_bounds,
+)
 
 SIDES = ("positive", "negative")
 # In adaptation, a Gaussian moves halfway to the new frames once it has this many clips' worth.
@@ -55,12 +63,12 @@ class PairScorer:
         cls,
         front_end: CepstralFrontEnd,
         options: PairOptions,
-        lesson: Lesson,
+        training_set: TrainingSet,
         seed: int,
-        monitor: Monitor,
+        monitor: TrainingMonitor,
     ) -> "PairScorer":
-        features, is_call = all_features(front_end, lesson.clips), lesson.labels == 1
-        samples = lesson.bounds_s[is_call] * front_end.rate_hz - front_end.frame_samples / 2
+        features, is_call = all_features(front_end, training_set.clips), training_set.labels == 1
+        samples = training_set.bounds_s[is_call] * front_end.rate_hz - front_end.frame_samples / 2
         call_frames = np.round(samples / front_end.hop_samples)
         positive = fit_density(
             features[is_call],
@@ -93,7 +101,7 @@ class PairScorer:
             for name, array in getattr(self, side).arrays().items()
         }
 
-    def hear(self, windows: Floats) -> Heard:
+    def predict(self, windows: Floats) -> Prediction:
         features = self.front_end.features(windows)
         terms = self._expand(features)
         positive, negative = self._centred
@@ -107,7 +115,9 @@ class PairScorer:
             )
         centred = terms[1 : 1 + features.shape[2]]
         stretches = np.array_split(centred, min(EMBEDDING_STRETCHES, features.shape[1]), axis=1)
-        return Heard(scores, bounds_s, np.concatenate([part.mean(axis=1) for part in stretches]).T)
+        return Prediction(
+            scores, bounds_s, np.concatenate([part.mean(axis=1) for part in stretches]).T
+        )
 
     def paths(self, windows: Floats) -> Ints:
         return self._centred[0].paths(self._expand(self.front_end.features(windows))).T
@@ -124,14 +134,18 @@ class PairScorer:
         return cepstral_frames(self.front_end, window, lanes, evidence)
 
     def adapted(
-        self, lesson: Lesson, logit: Callable[[Floats], Floats], progress: Progress
+        self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "PairScorer":
-        features = all_features(self.front_end, lesson.clips)
+        features = all_features(self.front_end, training_set.clips)
         progress("Adapting the Gaussians", 0.5)
         return replace(
             self,
-            positive=map_adapted(self.positive, features[lesson.labels == 1], RELEVANCE_CLIPS),
-            negative=map_adapted(self.negative, features[lesson.labels == 0], RELEVANCE_CLIPS),
+            positive=map_adapted(
+                self.positive, features[training_set.labels == 1], RELEVANCE_CLIPS
+            ),
+            negative=map_adapted(
+                self.negative, features[training_set.labels == 0], RELEVANCE_CLIPS
+            ),
         )
 
     @cached_property

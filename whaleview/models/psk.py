@@ -19,7 +19,14 @@ from whaleview.models.em import Schedule, Shape, fit_density
 from whaleview.models.gaussians import Mixtures, expand
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.pair import map_adapted
-from whaleview.models.scorer import Frames, Heard, Lane, Lesson, Monitor, no_bounds
+from whaleview.models.scorer import (
+    Frames,
+    Lane,
+    Prediction,
+    TrainingMonitor,
+    TrainingSet,
+    no_bounds,
+)
 
 GMM_FRAMES = 100_000
 UBM_RELEVANCE_FRAMES = 16
@@ -64,14 +71,14 @@ class PskScorer:
         cls,
         front_end: CepstralFrontEnd,
         options: PskOptions,
-        lesson: Lesson,
+        training_set: TrainingSet,
         seed: int,
-        monitor: Monitor,
+        monitor: TrainingMonitor,
     ) -> "PskScorer":
         from sklearn.svm import LinearSVC
 
         rng = np.random.default_rng(seed)
-        features = all_features(front_end, lesson.clips)
+        features = all_features(front_end, training_set.clips)
         flat = features.reshape(-1, front_end.dimensions)
         mean, spread = flat.mean(axis=0, dtype=np.float64), flat.std(axis=0) + 1e-6
         standard = (flat[:: 1 + len(flat) // GMM_FRAMES] - mean) / spread
@@ -83,9 +90,9 @@ class PskScorer:
             drawn = rng.permutation(np.flatnonzero(chosen))[: 1 + GMM_FRAMES // features.shape[1]]
             return _prepare(features[drawn], mean, decorrelation, warp_frames)
 
-        calls = some(lesson.labels == 1)
+        calls = some(training_set.labels == 1)
         shape = Shape("gmm", 1, options.components, "diagonal")
-        material = some(lesson.labels >= 0) if options.ubm else calls
+        material = some(training_set.labels >= 0) if options.ubm else calls
         gmm = fit_density(material, shape, options.em, seed, reporter(monitor, "Gaussian", 0.2))
         mixtures = gmm.mixtures
         if options.ubm:
@@ -104,7 +111,7 @@ class PskScorer:
         whitening = _whitening(rows.T @ rows / len(rows), options.ridge)
         # Scaling the kernel as a whole gives C the same meaning for either S.
         whitening /= np.sqrt((vectors @ whitening).var(axis=0).mean()) + 1e-12
-        svm = LinearSVC(C=options.svm_c, dual=False).fit(vectors @ whitening, lesson.labels)
+        svm = LinearSVC(C=options.svm_c, dual=False).fit(vectors @ whitening, training_set.labels)
         bias = svm.intercept_[0] / len(mixtures.weights)
         return replace(draft, svm=whitening @ svm.coef_[0] + bias)
 
@@ -127,9 +134,9 @@ class PskScorer:
             "svm": self.svm,
         }
 
-    def hear(self, windows: Floats) -> Heard:
+    def predict(self, windows: Floats) -> Prediction:
         vectors = self._vectors(self.front_end.features(windows))
-        return Heard(vectors @ self.svm, no_bounds(len(windows)), vectors - self._usual)
+        return Prediction(vectors @ self.svm, no_bounds(len(windows)), vectors - self._usual)
 
     def paths(self, windows: Floats) -> Ints:
         own = self._shares(self.front_end.features(windows))[: self.mixtures.weights.shape[1]]
@@ -145,14 +152,18 @@ class PskScorer:
         return cepstral_frames(self.front_end, window, lanes, self.svm @ shares / shares.shape[1])
 
     def adapted(
-        self, lesson: Lesson, logit: Callable[[Floats], Floats], progress: Progress
+        self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "PskScorer":
-        vectors = self._vectors(all_features(self.front_end, lesson.clips))
+        vectors = self._vectors(all_features(self.front_end, training_set.clips))
         progress("Refitting the SVM's weights", 0.5)
         inputs = vectors * np.diff(logit(np.array([0.0, 1.0])))
         moments = inputs.T @ inputs / len(inputs)
-        stiffness = STIFFNESS_CLIPS / 4 * (moments + np.eye(len(moments)) * np.diag(moments).mean())
-        change = fit_logistic(inputs, lesson.labels * 1.0, stiffness, logit(vectors @ self.svm))
+        prior_precision = (
+            STIFFNESS_CLIPS / 4 * (moments + np.eye(len(moments)) * np.diag(moments).mean())
+        )
+        change = fit_logistic(
+            inputs, training_set.labels * 1.0, prior_precision, logit(vectors @ self.svm)
+        )
         return replace(self, svm=self.svm + change)
 
     @cached_property

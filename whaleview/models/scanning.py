@@ -15,7 +15,7 @@ from whaleview.base.parallel import blocks
 from whaleview.models.card import Card
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.contour import call_frequencies
-from whaleview.models.scorer import Heard
+from whaleview.models.scorer import Prediction
 from whaleview.models.song import song_around
 
 MARGIN_S = 32
@@ -37,7 +37,7 @@ class Convolutional(Protocol):
     def grain_samples(self, window: int) -> int:
         """Audio that starts a multiple of this later gives the same results."""
 
-    def hear_along(self, samples: Floats, window: int) -> tuple[Ints, Heard]:
+    def predict_along(self, samples: Floats, window: int) -> tuple[Ints, Prediction]:
         """The first sample of each window, and what was heard in it."""
 
 
@@ -59,20 +59,24 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     window, duration_s = model.window_samples, len(samples) / model.rate_hz
     samples = filled(samples[None], window)[0]
     if isinstance(model.scorer, Convolutional):
-        starts, heard = model.scorer.hear_along(samples, window)
+        starts, prediction = model.scorer.predict_along(samples, window)
     else:
         last = len(samples) - window
         starts = np.append(np.arange(0, last, window // STEPS_PER_WINDOW), last)
-        heard = _hear_at(model, samples, starts)
-    bounds_s = np.where(np.isnan(heard.bounds_s), [0, model.card.window_s], heard.bounds_s)
+        prediction = _predict_at(model, samples, starts)
+    bounds_s = np.where(
+        np.isnan(prediction.bounds_s), [0, model.card.window_s], prediction.bounds_s
+    )
     bounds_s = np.minimum(bounds_s + starts[:, None] / model.rate_hz, duration_s)
-    is_peak = _peaks(heard.scores, bounds_s) & (model.card.logit(heard.scores) > FAINTEST_LOGIT)
+    is_peak = _peaks(prediction.scores, bounds_s) & (
+        model.card.logit(prediction.scores) > FAINTEST_LOGIT
+    )
     is_peak &= bounds_s[:, 0] < duration_s
-    bounds_s, scores = bounds_s[is_peak], heard.scores[is_peak]
+    bounds_s, scores = bounds_s[is_peak], prediction.scores[is_peak]
     # Each candidate is heard again as a clip centred on it, which is how a reviewer will meet it.
     centred = np.round(bounds_s.mean(axis=1) * model.rate_hz - window / 2).astype(int)
     centred = np.clip(centred, 0, len(samples) - window)
-    again = _hear_at(model, samples, centred).scores
+    again = _predict_at(model, samples, centred).scores
     clips = sliding_window_view(samples, window)[centred]
     hertz = call_frequencies(clips, bounds_s - centred[:, None] / model.rate_hz, model.rate_hz)
     song = SONG_SCALE * song_around(samples, centred + window // 2, model.rate_hz)
@@ -97,10 +101,10 @@ def scan_probability(card: Card, cues: Floats) -> Floats:
     return sigmoid(cues @ weights[:-1] + weights[-1])
 
 
-def _hear_at(model: Classifier, samples: Floats, starts: Ints) -> Heard:
+def _predict_at(model: Classifier, samples: Floats, starts: Ints) -> Prediction:
     windows = sliding_window_view(samples, model.window_samples)
     parts = blocks(len(starts), 128) or [slice(0)]
-    return Heard.join([model.hear(windows[starts[part]], model.rate_hz) for part in parts])
+    return Prediction.join([model.predict(windows[starts[part]], model.rate_hz) for part in parts])
 
 
 def _peaks(scores: Floats, bounds_s: Floats) -> Array:

@@ -20,7 +20,7 @@ class FrontEnd(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Heard:
+class Prediction:
     """What a scorer makes of a batch of windows."""
 
     scores: Floats  # (windows,)
@@ -28,12 +28,12 @@ class Heard:
     embeddings: Floats  # (windows, size): similar sounds lie at small angles
 
     @classmethod
-    def join(cls, parts: Sequence["Heard"]) -> "Heard":
+    def join(cls, parts: Sequence["Prediction"]) -> "Prediction":
         columns = zip(*((p.scores, p.bounds_s, p.embeddings) for p in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
-    def take(self, chosen: Array | slice) -> "Heard":
-        return Heard(self.scores[chosen], self.bounds_s[chosen], self.embeddings[chosen])
+    def take(self, chosen: Array | slice) -> "Prediction":
+        return Prediction(self.scores[chosen], self.bounds_s[chosen], self.embeddings[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Recording:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """What a scorer is fitted to."""
 
     clips: Floats  # (clips, samples), at the model's rate
@@ -83,12 +83,14 @@ class Lesson:
     bounds_s: Floats  # (clips, 2): reviewers' call bounds, or NaN
     recordings: Sequence[Recording] = field(default=())
 
-    def subset(self, chosen: Array, recordings: Sequence[Recording] = ()) -> "Lesson":
-        return Lesson(self.clips[chosen], self.labels[chosen], self.bounds_s[chosen], recordings)
+    def subset(self, chosen: Array, recordings: Sequence[Recording] = ()) -> "TrainingSet":
+        return TrainingSet(
+            self.clips[chosen], self.labels[chosen], self.bounds_s[chosen], recordings
+        )
 
 
 @dataclass(frozen=True)
-class Monitor:
+class TrainingMonitor:
     progress: Progress = silent
     curve: Callable[[str, int, float], None] = lambda *_: None  # name, iteration, log-likelihood
 
@@ -110,7 +112,12 @@ class Scorer(Protocol):
 
     @classmethod
     def fit(
-        cls, front_end: Any, options: Any, lesson: Lesson, seed: int, monitor: Monitor
+        cls,
+        front_end: Any,
+        options: Any,
+        training_set: TrainingSet,
+        seed: int,
+        monitor: TrainingMonitor,
     ) -> Self: ...
 
     @classmethod
@@ -118,7 +125,7 @@ class Scorer(Protocol):
 
     def arrays(self) -> dict[str, Array]: ...
 
-    def hear(self, windows: Floats) -> Heard: ...
+    def predict(self, windows: Floats) -> Prediction: ...
 
     def frames(self, window: Floats) -> Frames: ...
 
@@ -126,7 +133,7 @@ class Scorer(Protocol):
         """(windows, frames): the positive model's paths."""
 
     def adapted(
-        self, lesson: Lesson, logit: Callable[[Floats], Floats], progress: Progress
+        self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> Self:
         """Moved towards a few new labels, without forgetting. `logit` is the calibration."""
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.models.scorer import Frames
-from whaleview.review.render import Shown
+from whaleview.review.render import RenderedClip
 
 
 def nearest_filter(bank: FilterBank, hertz: float) -> int | None:
@@ -17,7 +17,11 @@ def nearest_frame(frames: Frames, time_s: float) -> int:
 
 
 def read_out(
-    shown: Shown, time_s: float | None, hertz: float, bank: FilterBank | None, is_hidden: bool
+    shown: RenderedClip,
+    time_s: float | None,
+    hertz: float,
+    bank: FilterBank | None,
+    is_hidden: bool,
 ) -> str:
     """With no time, the mouse is on the filter bank."""
     index = nearest_filter(bank, hertz) if bank else None

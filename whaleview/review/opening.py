@@ -28,7 +28,7 @@ DEMO_NOTE = (
 
 
 @dataclass(frozen=True)
-class Request:
+class OpenRequest:
     paths: Sequence[Path] = ()
     tables: Sequence[Path] = ()
     store: Path | None = None
@@ -37,7 +37,7 @@ class Request:
     note: str = ""
 
     @classmethod
-    def demo(cls, store: Path | None = None) -> "Request":
+    def demo(cls, store: Path | None = None) -> "OpenRequest":
         clips, table = make_demo(data_folder() / "demo")
         return cls([clips], [table], store or table.with_name("synthetic demo.h5"), note=DEMO_NOTE)
 
@@ -61,7 +61,7 @@ class Request:
         return stand_in(folder)
 
 
-def open_request(request: Request, progress: Progress = silent) -> tuple[Store, Report]:
+def open_request(request: OpenRequest, progress: Progress = silent) -> tuple[Store, Report]:
     path = request.store_path()
     store = open_or_draft(path)
     try:
@@ -79,7 +79,7 @@ def open_request(request: Request, progress: Progress = silent) -> tuple[Store, 
     return store, report
 
 
-def add_request(store: Store, request: Request, progress: Progress = silent) -> Report:
+def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Report:
     return add_sources(
         store, request.paths, request.tables, request.mapping, request.channel, False, progress
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.detection.score_table import ScoreBook
+from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation import audit, suspects
 from whaleview.reporting import presence
 from whaleview.store.duplicates import duplicate_rows
@@ -23,24 +23,29 @@ class Facts:
     """What queues are made from, at one moment."""
 
     store: Store
-    books: Sequence[ScoreBook]  # the active model's first
+    score_tables: Sequence[ScoreTable]  # the active model's first
     threshold: float
     unreadable: Sequence[int]
 
     @cached_property
     def probabilities(self) -> Floats:
-        return self.books[0].probabilities()
+        return self.score_tables[0].probabilities()
 
     @cached_property
     def spread(self) -> Floats:
         """How far apart the models are, where they fall on both sides of the threshold."""
-        every = np.array([self.probabilities, *(book.probabilities() for book in self.books[1:])])
+        every = np.array(
+            [
+                self.probabilities,
+                *(score_table.probabilities() for score_table in self.score_tables[1:]),
+            ]
+        )
         low, high = every.min(axis=0), every.max(axis=0)
         return np.where((low < self.threshold) & (high >= self.threshold), high - low, 0)
 
     @cached_property
     def doubts(self) -> Floats:
-        return suspects.doubts(self.books[:1])
+        return suspects.doubts(self.score_tables[:1])
 
     @cached_property
     def labels(self) -> Ints:
@@ -122,7 +127,7 @@ QUEUES = {
     audit.QUEUE: Queue(
         "Random audit",
         _where(lambda f: f.probabilities >= f.threshold),
-        lambda f, _: audit.line_up(f.books[0], f.threshold),
+        lambda f, _: audit.line_up(f.score_tables[0], f.threshold),
         needs_scores=True,
     ),
     DAYS: Queue(

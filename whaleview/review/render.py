@@ -20,14 +20,14 @@ WAVEFORM_POINTS = 500
 
 
 @dataclass(frozen=True)
-class Look:
+class DisplaySettings:
     top_hz: float
     equalised: bool = True
     contrast: float = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class RenderedClip:
     row: int
     sound: Sound
     picture: Spectrogram
@@ -41,17 +41,19 @@ class Tile:
     like: Frames  # any clip's, for the frames' times and the states' meanings
 
 
-def show(row: int, sound: Sound, models: Sequence[Classifier], look: Look) -> Shown:
+def show(
+    row: int, sound: Sound, models: Sequence[Classifier], look: DisplaySettings
+) -> RenderedClip:
     picture = spectrogram(
         sound.samples, sound.rate_hz, min(look.top_hz, sound.rate_hz / 2), look.equalised
     )
-    return Shown(
+    return RenderedClip(
         row, sound, picture, [(one, one.explain(sound.samples, sound.rate_hz)) for one in models]
     )
 
 
 def tiles(
-    store: Store, rows: Ints, model: Classifier, look: Look, progress: Progress = silent
+    store: Store, rows: Ints, model: Classifier, look: DisplaySettings, progress: Progress = silent
 ) -> dict[int, Tile]:
     """For those of the rows that can be read. A clip of another length shows its scored window."""
     found = {}

@@ -10,7 +10,7 @@ from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import CALL, label_name
 from whaleview.base.report import counted
-from whaleview.detection.score_table import ScoreBook
+from whaleview.detection.score_table import ScoreTable
 from whaleview.importing.entries import HIGH_HZ, LOW_HZ, add_span
 from whaleview.models.classifier import Classifier
 from whaleview.reporting import presence
@@ -30,7 +30,9 @@ class Session:
         self, store: Store, models: Sequence[Classifier], reviewer: str | None = None
     ) -> None:
         self.store, self.reviewer = store, reviewer or login_name()
-        self.books = [ScoreBook(store, model) for model in models]  # the active model's first
+        self.score_tables = [
+            ScoreTable(store, model) for model in models
+        ]  # the active model's first
         self.threshold = models[0].card.threshold
         self.unreadable: dict[int, str] = {}
         self.is_blind = self.covers_duplicates = False
@@ -44,10 +46,10 @@ class Session:
 
     @property
     def model(self) -> Classifier:
-        return self.books[0].model
+        return self.score_tables[0].model
 
     def facts(self) -> Facts:
-        return Facts(self.store, list(self.books), self.threshold, list(self.unreadable))
+        return Facts(self.store, list(self.score_tables), self.threshold, list(self.unreadable))
 
     def name(self, row: int) -> str:
         return decode(self.store.clips.name[row])
@@ -82,8 +84,10 @@ class Session:
 
     def choose_similar(self) -> None:
         row = self._current()
-        require(self.books[0].known(np.array([row]))[0], "This clip has not been scored yet.")
-        self.choose_rows(f"Like {self.name(row)}", self.books[0].nearest(row, SIMILAR_CLIPS))
+        require(
+            self.score_tables[0].known(np.array([row]))[0], "This clip has not been scored yet."
+        )
+        self.choose_rows(f"Like {self.name(row)}", self.score_tables[0].nearest(row, SIMILAR_CLIPS))
 
     def rebuild(self) -> None:
         """A queue changes only when this is called, never because of a verdict."""
@@ -103,12 +107,16 @@ class Session:
     def activate(self, model: Classifier) -> None:
         """Add the model if it is new, and put it first."""
         same = [
-            book
-            for book in self.books
-            if (book.model.fingerprint, book.model.card) == (model.fingerprint, model.card)
+            score_table
+            for score_table in self.score_tables
+            if (score_table.model.fingerprint, score_table.model.card)
+            == (model.fingerprint, model.card)
         ]
-        first = same[0] if same else ScoreBook(self.store, model)
-        self.books = [first, *(book for book in self.books if book is not first)]
+        first = same[0] if same else ScoreTable(self.store, model)
+        self.score_tables = [
+            first,
+            *(score_table for score_table in self.score_tables if score_table is not first),
+        ]
 
     def judge(self, label: int) -> Change:
         """Save a verdict on the selection, and move past it."""
@@ -166,7 +174,7 @@ class Session:
         if self.search:
             rows = rows[_contains(clips.name[rows], self.search)]
         if self.sort == "probability":
-            scores = self.books[0].scores(rows)
+            scores = self.score_tables[0].scores(rows)
             return rows[np.argsort(-scores if self.descending else scores)]
         if self.sort:
             rows = rows[np.argsort(getattr(clips, self.sort)[rows], kind="stable")]
@@ -182,7 +190,7 @@ class Session:
         shown: dict[str, Any] = (
             {}
             if self.is_blind
-            else {"model": self.model.name[:200], "score": self.books[0].scores(rows)}
+            else {"model": self.model.name[:200], "score": self.score_tables[0].scores(rows)}
         )
         what = label_name(label, self.model.card.class_name)
         change = self._do(

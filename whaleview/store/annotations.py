@@ -17,7 +17,7 @@ Rows = Sequence[int] | Ints | None
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryEntry:
     time: datetime
     reviewer: str
     what: str
@@ -53,7 +53,7 @@ def call_bounds(store: Store, rows: Rows = None) -> Floats:
     return bounds
 
 
-def history(store: Store, row: int, class_name: str) -> list[Entry]:
+def history(store: Store, row: int, class_name: str) -> list[HistoryEntry]:
     """Everything that was done to one clip, oldest first."""
     events, entries = store.events, {}
     own = event_state.about(events, store.clips, np.array([row]))
@@ -67,7 +67,9 @@ def history(store: Store, row: int, class_name: str) -> list[Entry]:
         }.get(kind, f"{decode(kind)}: {decode(events.text[index])}")
         holds = index in event_state.in_force(events, store.clips, own, kind)
         reviewer = decode(events.reviewer[index])
-        entries[events.action[index]] = Entry(moment(events.time[index]), reviewer, what, holds)
+        entries[events.action[index]] = HistoryEntry(
+            moment(events.time[index]), reviewer, what, holds
+        )
     return list(entries.values())
 
 

@@ -21,7 +21,7 @@ class SaveFailed(WhaleviewError):
     """The change was not made, in memory or on disk."""
 
 
-class Disk:
+class StoreFiles:
     def __init__(self, path: Path) -> None:
         self.path = path = Path(os.path.realpath(path))
         self.journal, self.backup = (path.with_name(path.name + x) for x in (".journal", ".backup"))

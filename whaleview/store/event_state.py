@@ -28,10 +28,10 @@ def in_force(events: Events, clips: Clips, among: Ints, kind: bytes) -> Ints:
     kinds = events.kind[among]
     undone = events.replaces[among[kinds == UNDO]]
     chosen = among[kinds == kind]
-    heard, present = events.hash[chosen], clips.hash[events.clip[chosen]]
+    judged_hash, present = events.hash[chosen], clips.hash[events.clip[chosen]]
     # A verdict given before the audio was read belongs to the audio that was first found there.
-    heard = np.where(heard == 0, clips.first_hash[events.clip[chosen]], heard)
-    holds = ~np.isin(events.action[chosen], undone) & ((heard == present) | (present == 0))
+    judged_hash = np.where(judged_hash == 0, clips.first_hash[events.clip[chosen]], judged_hash)
+    holds = ~np.isin(events.action[chosen], undone) & ((judged_hash == present) | (present == 0))
     return np.asarray(chosen[holds])
 
 

@@ -18,7 +18,7 @@ from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
 from whaleview.store import event_state
 from whaleview.store.columns import Clips, Events, Recordings, decode, decode_path, encode
-from whaleview.store.disk import Disk, SaveFailed
+from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.layout import Contents
 from whaleview.store.paths import rebase
 
@@ -36,7 +36,7 @@ class Store:
     """Use `Store.open` or `Store.create`. A change is on disk when its method returns."""
 
     def __init__(
-        self, disk: Disk | None, contents: Contents, folder: Path, read_only_because: str = ""
+        self, disk: StoreFiles | None, contents: Contents, folder: Path, read_only_because: str = ""
     ) -> None:
         self.folder = folder  # what the paths of audio are relative to
         self._disk, self._contents = disk, contents
@@ -50,7 +50,7 @@ class Store:
     @classmethod
     def open(cls, path: StrPath, read_only: bool = False) -> Self:
         """If another program is writing to it, or it cannot be written, it opens read-only."""
-        disk = Disk(Path(path))
+        disk = StoreFiles(Path(path))
         require(disk.path.is_file(), f"There is no store at {path}.")
         reason = "it was opened for reading" if read_only else disk.lock()
         try:
@@ -236,7 +236,7 @@ class Store:
 
     def save_as(self, path: StrPath) -> None:
         """Carry on in a new file, with everything so far."""
-        disk = Disk(Path(path))
+        disk = StoreFiles(Path(path))
         require(not disk.path.exists(), f"{path} already exists, and will not be replaced.")
         require(disk.path.parent.is_dir(), f"Cannot create {path}: its folder does not exist.")
         if reason := disk.lock():
@@ -316,7 +316,7 @@ class Store:
 
 def recover(path: StrPath) -> None:
     """Move into the HDF5 file what a crash left in the journal, unless someone is at work on it."""
-    if Disk(Path(path)).journal.exists():
+    if StoreFiles(Path(path)).journal.exists():
         with suppress(SaveFailed):
             Store.open(path).close()
 
@@ -324,7 +324,7 @@ def recover(path: StrPath) -> None:
 def restore(path: StrPath) -> Path | None:
     """Replace a damaged or lost store by its last good copy. Returns where the damaged one
     is kept."""
-    disk = Disk(Path(path))
+    disk = StoreFiles(Path(path))
     if reason := disk.lock():
         raise WhaleviewError(f"Cannot restore {path}: {reason}.")
     try:

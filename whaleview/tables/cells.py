@@ -125,8 +125,8 @@ def _sheets(path: Path, content: bytes) -> Iterator[Iterator[list[str]]]:
     with _as_workbook_error(path):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _require_size(path, sum(member.file_size for member in archive.infolist()))
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    for sheet in book.worksheets:
+        workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # some programs state them wrongly
         yield cells(sheet)
 

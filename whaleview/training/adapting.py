@@ -8,8 +8,8 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
-from whaleview.evaluation.metrics import Curves, confusion
-from whaleview.models.card import Memory
+from whaleview.evaluation.metrics import ThresholdCurves, confusion
+from whaleview.models.card import TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.logistic import fit_logistic
 from whaleview.store.queries import labelled_rows
@@ -19,7 +19,7 @@ from whaleview.training.dataset import load_dataset
 FEWEST_VERDICTS, MOST_VERDICTS = 8, 12_000
 HOLD_OUT_EVERY = 4
 # Verdicts mostly come from queues of errors, so the old calibration counts for a lot.
-CALIBRATION_STIFFNESS = np.diag([2000.0, 500.0])
+CALIBRATION_PRIOR_PRECISION = np.diag([2000.0, 500.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +59,17 @@ def adapt(
     data = load_dataset(store, rows, model.rate_hz, model.card.window_s, report, progress)
     held = data.groups % HOLD_OUT_EVERY == 1
     require(held.any(), "The verdicts are all on one sound. Review some different clips.")
-    lesson, test = data.lesson.subset(~held), data.lesson.subset(held)
-    scorer = model.scorer.adapted(lesson, model.card.logit, progress)
+    training_set, test = data.training_set.subset(~held), data.training_set.subset(held)
+    scorer = model.scorer.adapted(training_set, model.card.logit, progress)
     progress("Calibrating", 0.5)
-    some = lesson.subset(np.arange(len(lesson.labels))[:: 1 + len(lesson.labels) // 2000])
+    some = training_set.subset(
+        np.arange(len(training_set.labels))[:: 1 + len(training_set.labels) // 2000]
+    )
     logits = model.card.logit(Classifier(scorer, model.card).score(some.clips, model.rate_hz))
     inputs = np.stack([logits, np.ones(len(logits))], axis=1)
-    stretch, shift = fit_logistic(inputs, some.labels * 1.0, CALIBRATION_STIFFNESS, logits).tolist()
+    stretch, shift = fit_logistic(
+        inputs, some.labels * 1.0, CALIBRATION_PRIOR_PRECISION, logits
+    ).tolist()
     gain = max(1 + stretch, 0.1)
     card = replace(
         model.card,
@@ -73,15 +77,15 @@ def adapt(
         slope=model.card.slope * gain,
         intercept=model.card.intercept * gain + shift,
     )
-    memory = Memory.of(
-        np.append(model.memory.hashes, data.hashes[~held]),
-        np.append(model.memory.out_of_fold, np.full(len(lesson.labels), np.nan)),
+    manifest = TrainingManifest.of(
+        np.append(model.manifest.hashes, data.hashes[~held]),
+        np.append(model.manifest.out_of_fold, np.full(len(training_set.labels), np.nan)),
     )
-    adapted = Classifier(scorer, card, memory)
+    adapted = Classifier(scorer, card, manifest)
     progress("Testing", 0.8)
     before, after = (_figures(one, test.clips, test.labels) for one in (model, adapted))
     card = replace(card, validation={"method": "verdicts held out from adaptation", **after})
-    return Adaptation(replace(adapted, card=card), len(lesson.labels), before, after)
+    return Adaptation(replace(adapted, card=card), len(training_set.labels), before, after)
 
 
 def _figures(model: Classifier, clips: Floats, labels: Ints) -> dict[str, float]:
@@ -90,5 +94,5 @@ def _figures(model: Classifier, clips: Floats, labels: Ints) -> dict[str, float]
     figures: dict[str, float] = {"clips": len(labels), "log_loss": float(loss)}
     figures |= confusion(model.probability(scores), labels, model.card.threshold)
     if 0 < labels.sum() < len(labels):
-        figures["auc"] = Curves.of(scores, labels).auc
+        figures["auc"] = ThresholdCurves.of(scores, labels).auc
     return figures

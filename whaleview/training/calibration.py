@@ -6,7 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, sigmoid
-from whaleview.evaluation.annotated import Annotated, Outcome, match, scan_figures
+from whaleview.evaluation.annotated import (
+    AnnotatedRecording,
+    MatchedDetections,
+    match,
+    scan_figures,
+)
 from whaleview.models.card import Card
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.scanning import Candidates, scan_probability
@@ -31,13 +36,15 @@ def calibrated(card: Card, scores: Floats, labels: Ints) -> Card:
     return replace(card, slope=float(slope), intercept=float(level - slope * centre))
 
 
-def calibrated_for_scans(card: Card, swept: Sequence[tuple[Annotated, Candidates]]) -> Card:
+def calibrated_for_scans(
+    card: Card, swept: Sequence[tuple[AnnotatedRecording, Candidates]]
+) -> Card:
     found = [match(one.bounds_s, one.scores, recording.calls_s) for recording, one in swept]
     if sum(int(one.sum()) for one in found) >= FEWEST_SCAN_CALLS:
         cues = np.concatenate([one.cues for _, one in swept])
         inputs = np.column_stack([cues, np.ones(len(cues))])
-        stiffness = np.diag([*np.ones(cues.shape[1]), 1e-3])
-        weights = fit_logistic(inputs, np.concatenate(found) * 1.0, stiffness)
+        prior_precision = np.diag([*np.ones(cues.shape[1]), 1e-3])
+        weights = fit_logistic(inputs, np.concatenate(found) * 1.0, prior_precision)
         on_calls = np.sort(sigmoid(inputs @ weights)[np.concatenate(found)])[::-1]
         wanted = int(SCAN_RECALL * sum(len(recording.calls_s) for recording, _ in swept))
         threshold = np.clip(
@@ -48,7 +55,9 @@ def calibrated_for_scans(card: Card, swept: Sequence[tuple[Annotated, Candidates
     for recording, one in swept:
         probabilities = scan_probability(card, one.cues)
         outcomes.append(
-            Outcome(recording, probabilities, match(one.bounds_s, probabilities, recording.calls_s))
+            MatchedDetections(
+                recording, probabilities, match(one.bounds_s, probabilities, recording.calls_s)
+            )
         )
     figures = {"scan": scan_figures(outcomes, card.scan_threshold)} if swept else {}
     return replace(card, validation=card.validation | figures)

@@ -13,14 +13,14 @@ from whaleview.dsp.resampling import resample
 from whaleview.evaluation.splits import groups_of
 from whaleview.importing.clip_loading import read_clips
 from whaleview.models.classifier import filled
-from whaleview.models.scorer import Lesson
+from whaleview.models.scorer import TrainingSet
 from whaleview.store.annotations import call_bounds
 from whaleview.store.store import Store
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    lesson: Lesson
+    training_set: TrainingSet
     rows: Ints
     hashes: Ints
     groups: Ints
@@ -51,10 +51,10 @@ def load_dataset(
         clip[:] = filled(sounds[index][None, first : first + length], length)
     if cut := int(np.sum(lengths > length)):
         report.notes.append(f"{counted(cut, 'longer clip')} gave only {length / rate_hz:g} s each.")
-    lesson = Lesson(
+    training_set = TrainingSet(
         clips, store.clips.label[rows].astype(int), bounds_s - firsts[:, None] / rate_hz
     )
-    return Dataset(lesson, rows, store.clips.hash[rows], groups_of(store.clips.take(rows)))
+    return Dataset(training_set, rows, store.clips.hash[rows], groups_of(store.clips.take(rows)))
 
 
 def _distinct(hashes: Ints, labels: Ints, report: Report) -> Ints:

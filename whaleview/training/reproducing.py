@@ -12,7 +12,7 @@ from whaleview.charts.figures import save_charts
 from whaleview.evaluation.charts import confusion_chart, curve_charts
 from whaleview.importing.clip_loading import read_row
 from whaleview.inspection.clip_charts import clip_charts
-from whaleview.models.scorer import Monitor
+from whaleview.models.scorer import TrainingMonitor
 from whaleview.store.columns import decode
 from whaleview.store.queries import labelled_rows
 from whaleview.store.store import Store
@@ -62,7 +62,7 @@ def reproduce(
     for number, chart in enumerate(curve_charts([result.test for result in results]), 4):
         save_charts([chart], folder / f"figure-6.{number}.png")
 
-    test, monitor = results[2].test, Monitor(part(progress, 3, 4))
+    test, monitor = results[2].test, TrainingMonitor(part(progress, 3, 4))
     left_right = []
     for count in range(1, 5):
         sizes = {f"model.{side}.components": count for side in ("positive", "negative")}

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whaleview.base.arrays import Floats
-from whaleview.base.checkpoint import Kept
+from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import require
 from whaleview.base.parallel import each
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.base.settings import to_settings
 from whaleview.charts.chart import Chart, Picture
-from whaleview.evaluation.charts import Judged
-from whaleview.evaluation.metrics import Curves
-from whaleview.evaluation.splits import deal
-from whaleview.models.card import Memory
+from whaleview.evaluation.charts import LabelledScores
+from whaleview.evaluation.metrics import ThresholdCurves
+from whaleview.evaluation.splits import assign_folds
+from whaleview.models.card import TrainingManifest
 from whaleview.models.cepstral import all_features
 from whaleview.models.classifier import Classifier
 from whaleview.models.em import Expanded, Schedule, Shape, fit_density
@@ -40,7 +40,7 @@ class Selection:
     shapes: Sequence[Shape]
     aucs: Floats  # (positive, negative), on the selection clips
     model: Classifier  # the best pair
-    test: Judged  # that pair, on clips that neither training nor selection saw
+    test: LabelledScores  # that pair, on clips that neither training nor selection saw
 
     def top(self) -> list[tuple[str, str, float]]:
         best = np.unravel_index(np.argsort(-self.aucs, axis=None)[:TOP], self.aucs.shape)
@@ -113,10 +113,12 @@ def select(
     front_end, options, labels = (
         recipe.build_front_end(),
         recipe.build_options(),
-        data.lesson.labels,
+        data.training_set.labels,
     )
     roles = ROLES[
-        deal(labels, data.groups if recipe.split == "blocks" else None, len(ROLES), recipe.seed)
+        assign_folds(
+            labels, data.groups if recipe.split == "blocks" else None, len(ROLES), recipe.seed
+        )
     ]
     for role in (TRAIN, SELECT, TEST):
         require(
@@ -124,7 +126,7 @@ def select(
             "Too little data: each part of the split needs both classes.",
         )
     progress("Computing features", 0.0)
-    features = all_features(front_end, data.lesson.clips)
+    features = all_features(front_end, data.training_set.clips)
     shapes = grid(options.positive, states, components)
     trial = Expanded(features[roles == SELECT], options.positive.covariance == "full")
     tasks = [(label, shape) for label in (1, 0) for shape in shapes]
@@ -144,7 +146,10 @@ def select(
     positives, negatives = np.split(np.array([trial.log_likelihoods(one) for one in finished]), 2)
     truth = labels[roles == SELECT]
     aucs = np.array(
-        [[Curves.of(ours - theirs, truth).auc for theirs in negatives] for ours in positives]
+        [
+            [ThresholdCurves.of(ours - theirs, truth).auc for theirs in negatives]
+            for ours in positives
+        ]
     )
     p, n = divmod(int(aucs.argmax()), len(shapes))
     recipe = recipe.changed(
@@ -155,10 +160,10 @@ def select(
     model = Classifier(
         PairScorer(front_end, finished[p], finished[len(shapes) + n]),
         card,
-        Memory.of(used, np.full(len(used), np.nan)),
+        TrainingManifest.of(used, np.full(len(used), np.nan)),
     )
-    scores = model.score(data.lesson.clips[roles == TEST], model.rate_hz)
-    test = Judged(
+    scores = model.score(data.training_set.clips[roles == TEST], model.rate_hz)
+    test = LabelledScores(
         model.name,
         scores,
         model.probability(scores),
@@ -175,9 +180,9 @@ def select(
 def _density(
     features: Floats, shape: Shape, schedule: Schedule, seed: int, tick: Callable[[], None]
 ) -> Density:
-    kept = Kept("selection", (features.shape, shape, schedule, seed), features)
-    if arrays := kept.load():
+    checkpoint = Checkpoint("selection", (features.shape, shape, schedule, seed), features)
+    if arrays := checkpoint.load():
         return density_from_arrays(arrays)
     density = fit_density(features, shape, schedule, seed, lambda *_: tick())
-    kept.save(density.arrays())
+    checkpoint.save(density.arrays())
     return density

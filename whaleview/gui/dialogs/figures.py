@@ -27,7 +27,7 @@ def save_view(desk: Desk, grid: Grid) -> None:
     ]:
         save_figure(desk, "grid", charts.copy, SIZES[grid.page_size])
     elif shown:
-        models = [book.model for book in session.books]
+        models = [score_table.model for score_table in session.score_tables]
         save_figure(
             desk, "clip", partial(clip_charts, session.name(shown.row), shown.sound, models)
         )

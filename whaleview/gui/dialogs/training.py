@@ -22,7 +22,7 @@ from whaleview.gui.menus.models import keep_model
 from whaleview.gui.widgets.chart_view import ChartView
 from whaleview.gui.widgets.controls import button, column, label, named, row, text_box
 from whaleview.models.classifier import Classifier
-from whaleview.models.scorer import Monitor
+from whaleview.models.scorer import TrainingMonitor
 from whaleview.training.fitting import train
 from whaleview.training.recipes import load_recipe, recipe_names
 from whaleview.training.selection import Selection, select
@@ -106,7 +106,9 @@ class Training(QDialog):
                 (iteration, value),
             ]
 
-        self._start(lambda progress: train(store, recipe, recordings, Monitor(progress, record)))
+        self._start(
+            lambda progress: train(store, recipe, recordings, TrainingMonitor(progress, record))
+        )
 
     def select(self) -> None:
         self._start(partial(select, self._desk.session.store, self.form.recipe(), (), (), Report()))

@@ -47,7 +47,7 @@ class Audit(Panel):
         session, is_scoring = self.desk.session, self.desk.tasks.is_running("scoring")
         estimate = partial(
             audit.estimate_precision,
-            session.books[0],
+            session.score_tables[0],
             session.threshold,
             self._wanted.value() / 100,
         )
@@ -66,7 +66,7 @@ class Audit(Panel):
     def carry_on(self) -> None:
         session = self.desk.session
         self.desk.choose(audit.QUEUE)
-        waiting = audit.audit_labels(session.books[0])[session.cursor.rows] == UNLABELLED
+        waiting = audit.audit_labels(session.score_tables[0])[session.cursor.rows] == UNLABELLED
         self.desk.go(int(waiting.argmax()) if len(waiting) else 0)
 
     def _apply(self) -> None:

@@ -10,7 +10,7 @@ import pyqtgraph as pg
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
-from whaleview.evaluation.charts import Judged, evaluation_charts
+from whaleview.evaluation.charts import LabelledScores, evaluation_charts
 from whaleview.evaluation.metrics import auc_interval, calibration_error
 from whaleview.evaluation.splits import groups_of
 from whaleview.gui.desk import Desk
@@ -33,7 +33,7 @@ class Evaluation(Panel):
         super().__init__(
             desk, (desk.opened, desk.labels_changed, desk.scores_changed, desk.models_changed)
         )
-        self.judged: list[Judged] = []
+        self.judged: list[LabelledScores] = []
         self._groups: Ints = np.zeros(0, int)
         self.view = ChartView(
             desk,
@@ -62,17 +62,17 @@ class Evaluation(Panel):
 
     def job(self) -> Callable[[Progress], Any]:
         session, known = self.desk.session, self._groups
-        books, is_blind = list(session.books), session.is_blind
+        score_tables, is_blind = list(session.score_tables), session.is_blind
 
-        def work(_: Progress) -> tuple[list[Judged], list[str], Ints]:
+        def work(_: Progress) -> tuple[list[LabelledScores], list[str], Ints]:
             require(not is_blind, "Evaluation waits while blind mode is on.")
-            judged = [Judged.of(book) for book in books]
+            judged = [LabelledScores.of(score_table) for score_table in score_tables]
             groups = known if len(known) == len(session.store) else groups_of(session.store.clips)
             return judged, [_figures(one, groups) for one in judged], groups
 
         return work
 
-    def present(self, result: tuple[list[Judged], list[str], Ints]) -> None:
+    def present(self, result: tuple[list[LabelledScores], list[str], Ints]) -> None:
         self.judged, lines, self._groups = result
         self.figures.setText("\n".join(lines))
         self._draw()
@@ -98,7 +98,7 @@ class Evaluation(Panel):
             self.desk.set_threshold(one.corner_probability)
 
 
-def _figures(one: Judged, groups: Ints) -> str:
+def _figures(one: LabelledScores, groups: Ints) -> str:
     figures, interval = one.curves.figures(), auc_interval(one.scores, one.labels, groups[one.rows])
     spread = f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
     return (

@@ -53,7 +53,7 @@ class Inspector(Panel):
     def job(self) -> Callable[[Progress], Any]:
         store, (model, *others) = (
             self.desk.session.store,
-            (book.model for book in self.desk.session.books),
+            (score_table.model for score_table in self.desk.session.score_tables),
         )
         rows = np.arange(0, len(store), 1 + (len(store) - 1) // MOST_CLIPS or 1)
 

@@ -18,7 +18,7 @@ from whaleview.gui.dialogs.label_map import LabelMap
 from whaleview.gui.widgets.controls import menu_text
 from whaleview.importing.relocating import relocate
 from whaleview.reporting.exports import EXPORTS, export
-from whaleview.review.opening import Request, add_request, open_request, other_stores
+from whaleview.review.opening import OpenRequest, add_request, open_request, other_stores
 from whaleview.review.session import Session
 from whaleview.store.disk import SaveFailed
 from whaleview.store.store import Store, restore
@@ -38,21 +38,21 @@ class Files:
             "open_files",
             lambda: self.open_paths(file_pickers.ask_files(desk, "Open", file_pickers.AUDIO)),
         )
-        desk.on("demo", lambda: self.open(Request.demo()))
+        desk.on("demo", lambda: self.open(OpenRequest.demo()))
         desk.on(
             "add_table",
             lambda: self.add(
-                Request(tables=file_pickers.ask_files(desk, "Add labels", file_pickers.TABLES))
+                OpenRequest(tables=file_pickers.ask_files(desk, "Add labels", file_pickers.TABLES))
             ),
         )
         desk.on(
             "add_folder",
-            lambda: self.add(Request(file_pickers.ask_folder(desk, "Add a folder of audio"))),
+            lambda: self.add(OpenRequest(file_pickers.ask_folder(desk, "Add a folder of audio"))),
         )
         desk.on(
             "merge",
             lambda: self.add(
-                Request(file_pickers.ask_files(desk, "Merge stores", file_pickers.STORES))
+                OpenRequest(file_pickers.ask_files(desk, "Merge stores", file_pickers.STORES))
             ),
         )
         desk.on("relocate", self._relocate)
@@ -70,9 +70,9 @@ class Files:
         """As dropped on the window. Tables on their own are added to what is open."""
         tables = [path for path in paths if path.suffix.lower() in file_pickers.TABLE_SUFFIXES]
         others = [path for path in paths if path not in tables]
-        (self.open if others else self.add)(Request(others, tables))
+        (self.open if others else self.add)(OpenRequest(others, tables))
 
-    def open(self, request: Request) -> None:
+    def open(self, request: OpenRequest) -> None:
         if (
             request.store_path().resolve() == self._desk.session.store.path
             and not self._desk.session.store.read_only_because
@@ -81,16 +81,16 @@ class Files:
         else:
             self._desk.run("opening", partial(self._load, request), partial(self._opened, request))
 
-    def open_now(self, request: Request) -> None:
+    def open_now(self, request: OpenRequest) -> None:
         """At the start, so that the keys work as soon as the window shows."""
         self._desk.attempt(lambda: self._opened(request, self._load(request, lambda *_: None)))
 
-    def add(self, request: Request) -> None:
+    def add(self, request: OpenRequest) -> None:
         if request.paths or request.tables:
             self.extend(lambda store, progress: add_request(store, request, progress), request)
 
     def extend(
-        self, work: Callable[[Store, Progress], Report], request: Request | None = None
+        self, work: Callable[[Store, Progress], Report], request: OpenRequest | None = None
     ) -> None:
         """Run a job that adds to the open store."""
         desk, store = self._desk, self._desk.session.store
@@ -121,13 +121,13 @@ class Files:
         return ""
 
     @staticmethod
-    def _load(request: Request, progress: Progress) -> tuple[Store, Report] | Damaged:
+    def _load(request: OpenRequest, progress: Progress) -> tuple[Store, Report] | Damaged:
         try:
             return open_request(request, progress)
         except Damaged as error:
             return error
 
-    def _opened(self, request: Request, result: tuple[Store, Report] | Damaged) -> None:
+    def _opened(self, request: OpenRequest, result: tuple[Store, Report] | Damaged) -> None:
         desk, old = self._desk, self._desk.session
         if isinstance(result, Damaged):
             desk.noticed.emit(
@@ -138,7 +138,9 @@ class Files:
             return
         store, report = result
         problem = self.close()
-        desk.begin(Session(store, [book.model for book in old.books], old.reviewer))
+        desk.begin(
+            Session(store, [score_table.model for score_table in old.score_tables], old.reviewer)
+        )
         self._remember(store)
         self._report(replace(report, notes=[*report.notes, *filter(None, [problem])]), request)
         if store.read_only_because:
@@ -153,10 +155,10 @@ class Files:
                 f"{path} has earlier work on {count:,} of these clips, which is not in this store."
             )
             self._desk.noticed.emit(
-                Notice(text, False, "Bring it in", partial(self.add, Request([path])))
+                Notice(text, False, "Bring it in", partial(self.add, OpenRequest([path])))
             )
 
-    def _report(self, report: Report, request: Request | None) -> None:
+    def _report(self, report: Report, request: OpenRequest | None) -> None:
         self._desk.tell(report)
         if report.unknown_labels and request:
             unknown = report.unknown_labels
@@ -174,7 +176,7 @@ class Files:
 
             self._desk.noticed.emit(Notice(text, False, "Say what they mean…", ask))
 
-    def _restore(self, request: Request) -> None:
+    def _restore(self, request: OpenRequest) -> None:
         kept = restore(request.store_path())
         self.open_now(request)
         self._desk.tell(f"Restored. The damaged file is kept as {kept}.")
@@ -232,7 +234,7 @@ class Files:
         menu.clear()
         for path in filter(Path.exists, self._recent()):
             menu.addAction(
-                menu_text(str(path)), partial(self._desk.attempt, self.open, Request([path]))
+                menu_text(str(path)), partial(self._desk.attempt, self.open, OpenRequest([path]))
             )
         if menu.isEmpty():
             menu.addAction("Nothing yet").setEnabled(False)

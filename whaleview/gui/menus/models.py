@@ -30,7 +30,7 @@ class Modelling:
         self._desk = desk
         for name in sample_models():
             desk.menus["models"].addAction(name, partial(self.load, name))
-        desk.on("next_model", lambda: desk.use_model(desk.session.books[-1].model))
+        desk.on("next_model", lambda: desk.use_model(desk.session.score_tables[-1].model))
         desk.on("open_model", self._open_model)
         desk.on("close_model", self._close_model)
         desk.on("save_model", self._save_model)
@@ -46,9 +46,9 @@ class Modelling:
 
     def _close_model(self) -> None:
         session = self._desk.session
-        require(len(session.books) > 1, "This is the only model that is loaded.")
-        self._desk.use_model(session.books[1].model)
-        del session.books[1]
+        require(len(session.score_tables) > 1, "This is the only model that is loaded.")
+        self._desk.use_model(session.score_tables[1].model)
+        del session.score_tables[1]
         self._desk.models_changed.emit()
 
     def _save_model(self) -> None:

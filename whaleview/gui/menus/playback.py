@@ -22,7 +22,7 @@ class Playing(QObject):
         super().__init__(desk)
         self._desk, self._clip, self.player = desk, clip, Player()
         self._from_s: float | None = None
-        self._heard: tuple[int, int] | None = None
+        self._current_sound: tuple[int, int] | None = None
         self.speed = named(
             QComboBox(), "Playback speed", "Faster is higher, which small speakers need (, and .)"
         )
@@ -87,8 +87,8 @@ class Playing(QObject):
 
     def _arrived(self) -> None:
         shown = self._desk.shown
-        if (now := (shown.row, shown.sound.hash) if shown else None) != self._heard:
-            self._heard = now
+        if (now := (shown.row, shown.sound.hash) if shown else None) != self._current_sound:
+            self._current_sound = now
             self.stop()
             if self._desk.is_on("autoplay"):
                 self._autoplay.start()

@@ -64,15 +64,15 @@ class Rows(QAbstractTableModel):
     def texts(self, first: int, end: int) -> dict[int, tuple[str, str, str]]:
         """The cells of a run of positions."""
         session, rows = self._desk.session, self.rows[first:end]
-        clips, book, cells = session.store.clips, session.books[0], {}
+        clips, score_table, cells = session.store.clips, session.score_tables[0], {}
         columns = (
             rows,
             clips.name[rows],
             clips.label[rows],
             clips.conflict[rows],
             session.store.reviewed[rows],
-            book.probabilities(rows),
-            book.seen(rows),
+            score_table.probabilities(rows),
+            score_table.seen(rows),
         )
         for position, values in enumerate(zip(*(x.tolist() for x in columns), strict=True), first):
             row, name, label, conflict, reviewed, probability, seen = values

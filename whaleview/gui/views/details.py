@@ -147,14 +147,14 @@ class Details(QWidget):
             )
         if (shown := self._desk.shown) and shown.sound.file.warning:
             lines.append(f"⚠ The file {shown.sound.file.warning}.")
-        for book in session.books:
-            probability = book.probabilities(one)[0]
+        for score_table in session.score_tables:
+            probability = score_table.probabilities(one)[0]
             lines.append(
-                f"{book.model.name[:40]}: "
+                f"{score_table.model.name[:40]}: "
                 + ("…" if np.isnan(probability) else f"{probability:.1%}")
             )
-            if book.seen(one)[0]:
-                fair = book.model.probability(book.held_out_scores(one))[0]
+            if score_table.seen(one)[0]:
+                fair = score_table.model.probability(score_table.held_out_scores(one))[0]
                 lines.append(
                     "  trained on this clip" + ("" if np.isnan(fair) else f"; {fair:.0%} without")
                 )

@@ -102,7 +102,7 @@ class Grid(QWidget):
             area.left(), area.bottom() - metrics.height(), area.width(), metrics.height()
         )
         face, is_hidden = area.adjusted(0, 0, 0, -caption.height()), session.is_hidden(row)
-        probability = float(session.books[0].probabilities(slice(row, row + 1))[0])
+        probability = float(session.score_tables[0].probabilities(slice(row, row + 1))[0])
         painter.setPen(ink)
         if tile := self.tiles.get(row):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)

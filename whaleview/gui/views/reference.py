@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from whaleview.gui.desk import Desk
 from whaleview.gui.widgets.controls import image, named
-from whaleview.review.render import Shown, shades
+from whaleview.review.render import RenderedClip, shades
 
 HEIGHT_PX = 150
 
@@ -15,7 +15,7 @@ class Reference(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self._desk, self._title = desk, ""
-        self.pinned: Shown | None = None
+        self.pinned: RenderedClip | None = None
         named(self, "Reference clip", "Shift+Space plays it. Press R on the same clip to unpin it.")
         self.setMaximumHeight(HEIGHT_PX)
         self.hide()

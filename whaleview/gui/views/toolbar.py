@@ -69,7 +69,9 @@ class Toolbar(QToolBar):
         desk.models_changed.connect(self._show_models)
         desk.threshold_changed.connect(self._show_threshold)
         self.queue.activated.connect(self._choose)
-        self.model.activated.connect(lambda index: desk.use_model(desk.session.books[index].model))
+        self.model.activated.connect(
+            lambda index: desk.use_model(desk.session.score_tables[index].model)
+        )
         self.threshold.valueChanged.connect(lambda value: desk.set_threshold(value / STEPS))
         self.search.textEdited.connect(lambda: self._settle.start())
         self.search.returnPressed.connect(self._leave_search)
@@ -119,7 +121,9 @@ class Toolbar(QToolBar):
 
     def _show_models(self) -> None:
         self.model.clear()
-        self.model.addItems([book.model.name for book in self._desk.session.books])
+        self.model.addItems(
+            [score_table.model.name for score_table in self._desk.session.score_tables]
+        )
         if self._desk.session.queue.needs_scores:
             self._settle.start()
 

@@ -6,10 +6,10 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from whaleview.base.arrays import Floats, sigmoid
 from whaleview.dsp.equalised import EqualisedFrontEnd
-from whaleview.models.scorer import Lesson, Monitor
-from whaleview.models.upcall.examples import CLIPS, Batch, Examples
+from whaleview.models.scorer import TrainingMonitor, TrainingSet
+from whaleview.models.upcall.examples import CLIPS, Examples, TrainingBatch
 from whaleview.models.upcall.network import Network
-from whaleview.models.upcall.objective import gradient
+from whaleview.models.upcall.objective import loss_gradient
 from whaleview.models.upcall.states import CHAIN, with_background
 from whaleview.models.upcall.training import UpcallOptions
 
@@ -22,22 +22,22 @@ TEACHER_FROM, TEACHER_SHARE = 0.25, 0.5
 def descend(
     front_end: EqualisedFrontEnd,
     options: UpcallOptions,
-    lesson: Lesson,
+    training_set: TrainingSet,
     seed: int,
-    monitor: Monitor,
+    monitor: TrainingMonitor,
 ) -> Network:
     """Train, and return the running average of the weights, which generalises better."""
     torch.manual_seed(seed)
     network = Network(len(front_end.frame_samples) + 1, front_end.filters, options.width)
-    examples = Examples(front_end, lesson, np.random.default_rng(seed))
-    steps = max(20, round(options.epochs * len(lesson.clips) / CLIPS))
-    prior_logit = float(np.log(lesson.labels.mean() / (1 - lesson.labels.mean())))
+    examples = Examples(front_end, training_set, np.random.default_rng(seed))
+    steps = max(20, round(options.epochs * len(training_set.clips) / CLIPS))
+    prior_logit = float(np.log(training_set.labels.mean() / (1 - training_set.labels.mean())))
     losses = []
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.6, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps + 1, pct_start=0.15)
-    memory = get_ema_multi_avg_fn(max(0.0, 1 - 80 / steps))  # type: ignore[no-untyped-call]
-    average = AveragedModel(network, multi_avg_fn=memory, use_buffers=True)
+    moving_average = get_ema_multi_avg_fn(max(0.0, 1 - 80 / steps))  # type: ignore[no-untyped-call]
+    average = AveragedModel(network, multi_avg_fn=moving_average, use_buffers=True)
     for step in range(steps):
         batch = examples.draw()
         targets = batch.labels.copy()
@@ -45,7 +45,7 @@ def descend(
             opinion = _opinion(average.module, batch.images[:CLIPS], prior_logit)
             targets[:CLIPS] += TEACHER_SHARE * (opinion - targets[:CLIPS])
         scores = _scores(network, batch, joined=step % 4 == 0)
-        slope, errors, loss = gradient(
+        gradient, errors, loss = loss_gradient(
             scores.detach().numpy(),
             targets,
             batch.weights,
@@ -54,7 +54,7 @@ def descend(
         )
         examples.learn(errors)
         optimiser.zero_grad()
-        scores.backward(torch.from_numpy(slope))  # type: ignore[no-untyped-call]
+        scores.backward(torch.from_numpy(gradient))  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
         schedule.step()
@@ -76,7 +76,7 @@ def _opinion(teacher: torch.nn.Module, images: Floats, prior_logit: float) -> Fl
     return sigmoid(CHAIN.log_likelihood(with_background(scores.numpy())) + prior_logit)
 
 
-def _scores(network: Network, batch: Batch, joined: bool) -> torch.Tensor:
+def _scores(network: Network, batch: TrainingBatch, joined: bool) -> torch.Tensor:
     """Joining clips end to end teaches the network to work without a clip's edges in view."""
     count, images, frames, bands = batch.images.shape
     size = int(np.gcd(count, STRIP_CLIPS)) if joined and frames % 2 == 0 else 1

@@ -7,7 +7,7 @@ import numpy as np
 from whaleview.base.arrays import Floats, Ints
 from whaleview.dsp import synthesis
 from whaleview.dsp.equalised import EqualisedFrontEnd
-from whaleview.models.scorer import Lesson, Recording
+from whaleview.models.scorer import Recording, TrainingSet
 
 CLIPS, SWEEPS, CONFUSERS, BACKGROUNDS, ANNOTATED = 48, 7, 2, 6, 1
 # A sweep that merely looks like a call is weaker evidence than an analyst's label.
@@ -17,7 +17,7 @@ NOISE_LEVEL = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class TrainingBatch:
     images: Floats  # (examples, images, frames, bands)
     labels: Floats
     weights: Floats
@@ -44,9 +44,9 @@ class Pool:
 
 class Examples:
     def __init__(
-        self, front_end: EqualisedFrontEnd, lesson: Lesson, rng: np.random.Generator
+        self, front_end: EqualisedFrontEnd, training_set: TrainingSet, rng: np.random.Generator
     ) -> None:
-        clips, labels = lesson.clips, lesson.labels
+        clips, labels = training_set.clips, training_set.labels
         self._front_end, self._clips, self._labels, self._rng = front_end, clips, labels, rng
         self._length = clips.shape[1]
         self._negatives = np.flatnonzero(labels == 0)
@@ -54,7 +54,7 @@ class Examples:
         self._calls: list[Floats] = []
         self._backgrounds: list[Floats] = []
         minable: list[bool] = []
-        for recording in lesson.recordings:
+        for recording in training_set.recordings:
             self._cut(recording)
             # Where analysts marked calls they left out doubtful ones: mining would find those.
             minable += [not len(recording.calls_s)] * (len(self._backgrounds) - len(minable))
@@ -62,7 +62,7 @@ class Examples:
         self._background_pool = Pool(len(self._backgrounds), floor=0.02)
         self._mined: Ints = np.empty(0, np.intp)
 
-    def draw(self) -> Batch:
+    def draw(self) -> TrainingBatch:
         rng, rate_hz = self._rng, self._front_end.rate_hz
         rows: list[tuple[Floats, float, float]] = []
         for index, weight in zip(*self._clip_pool.draw(CLIPS, rng), strict=True):
@@ -85,7 +85,7 @@ class Examples:
         sounds, labels, weights = (
             np.array(column, np.float32) for column in zip(*rows, strict=True)
         )
-        return Batch(self._images(sounds), labels, weights, np.array(bounds_s))
+        return TrainingBatch(self._images(sounds), labels, weights, np.array(bounds_s))
 
     def learn(self, errors: Floats) -> None:
         """Take note of how wrong the network was on each example of the last batch."""

@@ -10,7 +10,7 @@ LABEL_NOISE = 0.005
 BOUNDS_WEIGHT = 0.08
 
 
-def gradient(
+def loss_gradient(
     call_scores: Floats,
     labels: Floats,
     weights: Floats,
@@ -34,14 +34,16 @@ def gradient(
         * (observed - labels)
         / (observed * (1 - observed))
     )
-    slope = occupancy * (pull * weights).astype(np.float32)[:, None, None]
+    gradient = occupancy * (pull * weights).astype(np.float32)[:, None, None]
     if bounds is not None:
         for clip in np.flatnonzero(np.isfinite(bounds[:, 0])):
-            slope[clip] += BOUNDS_WEIGHT * (occupancy[clip] - _path(bounds[clip], slope.shape[1]))
+            gradient[clip] += BOUNDS_WEIGHT * (
+                occupancy[clip] - _path(bounds[clip], gradient.shape[1])
+            )
     loss = float(
         np.mean(-weights * (labels * np.log(observed) + (1 - labels) * np.log1p(-observed)))
     )
-    return np.ascontiguousarray(slope / len(labels), np.float32), np.abs(pull), loss
+    return np.ascontiguousarray(gradient / len(labels), np.float32), np.abs(pull), loss
 
 
 def _path(bounds: Floats, frames: int) -> Floats:

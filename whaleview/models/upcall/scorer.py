@@ -16,7 +16,14 @@ from whaleview.base.progress import Progress
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.dsp.spectra import running_median
 from whaleview.models.chain import Chain
-from whaleview.models.scorer import Frames, Heard, Lane, Lesson, Monitor, call_bounds
+from whaleview.models.scorer import (
+    Frames,
+    Lane,
+    Prediction,
+    TrainingMonitor,
+    TrainingSet,
+    call_bounds,
+)
 from whaleview.models.upcall.runtime import Runtime
 from whaleview.models.upcall.states import CALL_STATES, CHAIN, STATE_NAMES, with_background
 from whaleview.models.upcall.training import UpcallOptions, train_network
@@ -38,7 +45,7 @@ class UpcallScorer:
     front_end: EqualisedFrontEnd
     network: bytes  # ONNX, from images to hidden units
     emission: Floats  # (hidden + 1, call states): the last row is the bias
-    stiffness: (
+    prior_precision: (
         Floats  # (emission.size, emission.size): what moving the layer costs on its old clips
     )
 
@@ -53,32 +60,34 @@ class UpcallScorer:
         cls,
         front_end: EqualisedFrontEnd,
         options: UpcallOptions,
-        lesson: Lesson,
+        training_set: TrainingSet,
         seed: int,
-        monitor: Monitor,
+        monitor: TrainingMonitor,
     ) -> "UpcallScorer":
-        network, emission = train_network(front_end, options, lesson, seed, monitor)
+        network, emission = train_network(front_end, options, training_set, seed, monitor)
         draft = cls(front_end, network, emission, np.zeros(0))
-        some = np.random.default_rng(seed).permutation(len(lesson.clips))[:MEMORY_CLIPS]
-        scores, slopes = draft._slopes(draft._all_hidden(lesson.clips[some], monitor.progress))
+        some = np.random.default_rng(seed).permutation(len(training_set.clips))[:MEMORY_CLIPS]
+        scores, gradients = draft._gradients(
+            draft._all_hidden(training_set.clips[some], monitor.progress)
+        )
         # The log loss's curvature, with a floor so that clear cases hold the layer too.
         curvature = sigmoid(scores) * sigmoid(-scores) + 0.01
-        stiffness = (slopes.T * curvature) @ slopes / len(slopes)
-        return replace(draft, stiffness=stiffness.astype(np.float32))
+        prior_precision = (gradients.T * curvature) @ gradients / len(gradients)
+        return replace(draft, prior_precision=prior_precision.astype(np.float32))
 
     @classmethod
     def from_arrays(
         cls, front_end: EqualisedFrontEnd, arrays: Mapping[str, Array]
     ) -> "UpcallScorer":
         emission = arrays["emission"].astype(np.float32).reshape(-1, CALL_STATES)
-        stiffness = arrays["stiffness"].reshape(emission.size, emission.size)
-        return cls(front_end, arrays["onnx"].tobytes(), emission, stiffness)
+        prior_precision = arrays["stiffness"].reshape(emission.size, emission.size)
+        return cls(front_end, arrays["onnx"].tobytes(), emission, prior_precision)
 
     def arrays(self) -> dict[str, Array]:
         network = np.frombuffer(self.network, np.uint8)
-        return {"onnx": network, "emission": self.emission, "stiffness": self.stiffness}
+        return {"onnx": network, "emission": self.emission, "stiffness": self.prior_precision}
 
-    def hear(self, windows: Floats) -> Heard:
+    def predict(self, windows: Floats) -> Prediction:
         return self._decode(self._hidden(windows))
 
     def grain_samples(self, window: int) -> int:
@@ -89,7 +98,7 @@ class UpcallScorer:
         """In the network's steps, from one window of a recording to the next: about a quarter."""
         return math.ceil(window / (2 * self.front_end.hop_samples) / 4)
 
-    def hear_along(self, samples: Floats, window: int) -> tuple[Ints, Heard]:
+    def predict_along(self, samples: Floats, window: int) -> tuple[Ints, Prediction]:
         """Run the network once along a recording, against noise measured over many seconds."""
         power = self.front_end.power(samples[None])
         images = self.front_end.images(
@@ -108,13 +117,13 @@ class UpcallScorer:
         firsts = np.append(np.arange(0, steps - length, self._stride(window)), steps - length)
         return firsts * step, self._decode(hidden[firsts[:, None] + np.arange(length)])
 
-    def _decode(self, hidden: Floats) -> Heard:
+    def _decode(self, hidden: Floats) -> Prediction:
         """From (windows, frames, hidden) to scores, and the bounds of the Viterbi paths' calls."""
         emissions = self._emissions(hidden)
         in_call = ~np.isin(CHAIN.viterbi(emissions), BACKGROUND)
         bounds_s = call_bounds(in_call, self._times_s(len(in_call)), self.front_end.step_s)
         embeddings = (in_call.T[:, None].astype(np.float32) @ hidden)[:, 0]
-        return Heard(CHAIN.log_likelihood(emissions), bounds_s, embeddings)
+        return Prediction(CHAIN.log_likelihood(emissions), bounds_s, embeddings)
 
     def paths(self, windows: Floats) -> Ints:
         return CHAIN.viterbi(self._emissions(self._hidden(windows))).T
@@ -144,36 +153,39 @@ class UpcallScorer:
         )
 
     def adapted(
-        self, lesson: Lesson, logit: Callable[[Floats], Floats], progress: Progress
+        self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "UpcallScorer":
         """Refit the emission layer, with the training clips standing in as a Gaussian prior."""
         from scipy.optimize import minimize
 
-        hidden, size = self._all_hidden(lesson.clips, progress), self.emission.size
+        hidden, size = self._all_hidden(training_set.clips, progress), self.emission.size
         gain = float(np.diff(logit(np.array([0.0, 1.0])))[0])
-        ridge = np.eye(size) * np.diag(self.stiffness).mean() * RIDGE
+        ridge = np.eye(size) * np.diag(self.prior_precision).mean() * RIDGE
         # In these coordinates the prior is round, and a few steps reach the optimum.
-        unfold = np.linalg.inv(np.linalg.cholesky(MEMORY_WEIGHT * (self.stiffness + ridge))).T
+        unfold = np.linalg.inv(np.linalg.cholesky(MEMORY_WEIGHT * (self.prior_precision + ridge))).T
         steps = count()
 
         def moved(position: Floats) -> "UpcallScorer":
             change = (unfold @ position).reshape(self.emission.shape).astype(np.float32)
             return replace(self, emission=self.emission + change)
 
-        def loss_and_slope(position: Floats) -> tuple[float, Floats]:
+        def loss_and_gradient(position: Floats) -> tuple[float, Floats]:
             progress("Refitting the emission layer", min(1, next(steps) / ADAPTATION_STEPS))
-            scores, slopes = moved(position)._slopes(hidden)
+            scores, gradients = moved(position)._gradients(hidden)
             logits = logit(scores)
             loss = (
-                np.sum(np.logaddexp(0, logits) - lesson.labels * logits) + position @ position / 2
+                np.sum(np.logaddexp(0, logits) - training_set.labels * logits)
+                + position @ position / 2
             )
             return float(loss), gain * (
-                sigmoid(logits) - lesson.labels
-            ) @ slopes @ unfold + position
+                sigmoid(logits) - training_set.labels
+            ) @ gradients @ unfold + position
 
         options = {"maxfun": ADAPTATION_STEPS}
         return moved(
-            minimize(loss_and_slope, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x
+            minimize(
+                loss_and_gradient, np.zeros(size), jac=True, method="L-BFGS-B", options=options
+            ).x
         )
 
     @cached_property
@@ -195,12 +207,12 @@ class UpcallScorer:
     def _emissions(self, hidden: Floats) -> Floats:
         return with_background(hidden @ self.emission[:-1] + self.emission[-1])
 
-    def _slopes(self, hidden: Floats) -> tuple[Floats, Floats]:
+    def _gradients(self, hidden: Floats) -> tuple[Floats, Floats]:
         """Each clip's score, and its (clips, emission.size) slope in the emission layer."""
         posteriors = CHAIN.posteriors(self._emissions(hidden))
         occupancy = np.ascontiguousarray(posteriors.states[1:-1].T)
-        slopes = [hidden.swapaxes(1, 2) @ occupancy, occupancy.sum(axis=1, keepdims=True)]
-        flat = np.concatenate(slopes, axis=1, dtype=np.float64).reshape(len(hidden), -1)
+        gradients = [hidden.swapaxes(1, 2) @ occupancy, occupancy.sum(axis=1, keepdims=True)]
+        flat = np.concatenate(gradients, axis=1, dtype=np.float64).reshape(len(hidden), -1)
         return posteriors.log_likelihood, flat
 
     def _times_s(self, frames: int) -> Floats:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.base.arrays import Floats
-from whaleview.base.checkpoint import Kept
+from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import require
 from whaleview.dsp.equalised import EqualisedFrontEnd
-from whaleview.models.scorer import Lesson, Monitor
+from whaleview.models.scorer import TrainingMonitor, TrainingSet
 
 # Raise this when a change to the training code makes earlier networks out of date.
 METHOD_VERSION = 1
@@ -27,18 +27,20 @@ class UpcallOptions:
 def train_network(
     front_end: EqualisedFrontEnd,
     options: UpcallOptions,
-    lesson: Lesson,
+    training_set: TrainingSet,
     seed: int,
-    monitor: Monitor,
+    monitor: TrainingMonitor,
 ) -> tuple[bytes, Floats]:
     """The ONNX network and the emission layer."""
-    recorded = [part for one in lesson.recordings for part in (one.samples, one.calls_s)]
+    recorded = [part for one in training_set.recordings for part in (one.samples, one.calls_s)]
     settings = METHOD_VERSION, front_end, options, seed
-    kept = Kept("networks", settings, lesson.clips, lesson.labels.astype(np.int8), *recorded)
-    if not (arrays := kept.load()):
+    checkpoint = Checkpoint(
+        "networks", settings, training_set.clips, training_set.labels.astype(np.int8), *recorded
+    )
+    if not (arrays := checkpoint.load()):
         from whaleview.models.upcall.descent import descend
 
-        network = descend(front_end, options, lesson, seed, monitor)
+        network = descend(front_end, options, training_set, seed, monitor)
         arrays = {"onnx": np.frombuffer(network.onnx(), np.uint8), "emission": network.last_layer()}
-        kept.save(arrays)
+        checkpoint.save(arrays)
     return arrays["onnx"].tobytes(), arrays["emission"]

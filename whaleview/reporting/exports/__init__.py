@@ -14,7 +14,7 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.clip_loading import verify
 from whaleview.reporting.exports import audio, labels, page, tables
-from whaleview.reporting.exports.request import Job
+from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store.store import Store
 from whaleview.tables.formats import WRITERS
 
@@ -23,7 +23,7 @@ from whaleview.tables.formats import WRITERS
 class Export:
     title: str
     suffix: str  # empty for a folder
-    write: Callable[[Job], None]
+    write: Callable[[ExportRequest], None]
 
 
 EXPORTS = {
@@ -57,5 +57,5 @@ def export(
             f" {some_of(checked.skipped[:missing])}."
         )
     rows = np.arange(len(store)) if rows is None else rows
-    EXPORTS[kind].write(Job(store, rows, out, unreadable, report, progress))
+    EXPORTS[kind].write(ExportRequest(store, rows, out, unreadable, report, progress))
     return report

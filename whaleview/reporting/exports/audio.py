@@ -8,14 +8,14 @@ import soundfile
 from whaleview.audio.finding import is_audio
 from whaleview.base.files import write_whole
 from whaleview.importing.clip_loading import read_clips
-from whaleview.reporting.exports.request import Job
+from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store.columns import decode
 
 
-def write_clips(job: Job) -> None:
-    for batch in read_clips(job.store, job.rows, job.report, job.progress):
+def write_clips(request: ExportRequest) -> None:
+    for batch in read_clips(request.store, request.rows, request.report, request.progress):
         for row, sound in zip(batch.seen["row"], batch.sounds, strict=True):
-            name = decode(job.store.clips.name[row])
+            name = decode(request.store.clips.name[row])
             counts = sound.samples * 2**15
             # 16 bits where they hold the samples exactly, as every program reads those.
             is_16_bit = np.array_equal(counts, counts.round().clip(-(2**15), 2**15 - 1))
@@ -24,6 +24,6 @@ def write_clips(job: Job) -> None:
             )
             soundfile.write(packed := io.BytesIO(), samples, sound.rate_hz, subtype, format="WAV")
             write_whole(
-                job.new_file(name.rpartition(".")[0] if is_audio(name) else name, ".wav"),
+                request.new_file(name.rpartition(".")[0] if is_audio(name) else name, ".wav"),
                 packed.getvalue(),
             )

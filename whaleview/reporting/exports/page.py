@@ -13,7 +13,7 @@ from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_na
 from whaleview.dsp.display import spectrogram
 from whaleview.evaluation.agreement import agreements
 from whaleview.importing.clip_loading import read_clips
-from whaleview.reporting.exports.request import Job
+from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations, event_state
 from whaleview.store.columns import decode
 from whaleview.store.queries import changed_rows
@@ -22,24 +22,24 @@ MOST_PICTURES = 300
 TOP_HZ = 500.0
 
 
-def write_page(job: Job) -> None:
-    store, clips = job.store, job.store.clips
-    reviewed = job.rows[store.reviewed[job.rows]]
+def write_page(request: ExportRequest) -> None:
+    store, clips = request.store, request.store.clips
+    reviewed = request.rows[store.reviewed[request.rows]]
     is_changed = np.isin(reviewed, changed_rows(store))
     counts = {
-        "Clips": len(job.rows),
+        "Clips": len(request.rows),
         "Reviewed": len(reviewed),
         "Changed by review": is_changed.sum(),
-        "In conflict": clips.conflict[job.rows].sum(),
+        "In conflict": clips.conflict[request.rows].sum(),
     } | {
-        f"Now {label_name(x)}": np.sum(clips.label[job.rows] == x)
+        f"Now {label_name(x)}": np.sum(clips.label[request.rows] == x)
         for x in (CALL, NOT_CALL, POSSIBLE, UNLABELLED)
     }
     shown = np.append(reviewed[is_changed], reviewed[~is_changed])[:MOST_PICTURES]
     said = [annotations.texts(store, event_state.VERDICT, column="reviewer")]
     said += [annotations.remarks(store, kind) for kind in (event_state.REASON, event_state.NOTE)]
     figures = []
-    for batch in read_clips(store, shown, job.report, job.progress):
+    for batch in read_clips(store, shown, request.report, request.progress):
         for row, sound in zip(batch.seen["row"].tolist(), batch.sounds, strict=True):
             name = escape(decode(clips.name[row]))
             before, now = label_name(clips.original_label[row]), label_name(clips.label[row])
@@ -66,7 +66,7 @@ def write_page(job: Job) -> None:
         top_hz=f"{TOP_HZ:g}",
         figures="\n".join(figures),
     )
-    write_whole(job.out, page.encode(errors="backslashreplace"))
+    write_whole(request.out, page.encode(errors="backslashreplace"))
 
 
 def _picture(sound: Sound) -> str:

@@ -12,7 +12,7 @@ from whaleview.store.store import Store
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class ExportRequest:
     store: Store
     rows: Ints
     out: Path

@@ -10,7 +10,7 @@ import numpy as np
 from whaleview.audio.reading import Unreadable, file_facts
 from whaleview.base.labels import UNLABELLED
 from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ
-from whaleview.reporting.exports.request import Job
+from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations, event_state
 from whaleview.store.columns import decode
 from whaleview.tables.cells import number
@@ -18,24 +18,24 @@ from whaleview.tables.rows import Format, Row
 from whaleview.tables.vocabulary import meaning
 
 
-def write_table(format_: Format, job: Job) -> None:
+def write_table(format_: Format, request: ExportRequest) -> None:
     assert format_.write
-    rows = _rows(job)
+    rows = _rows(request)
     by_file = defaultdict(list)
     for row in rows:
         by_file[row.file].append(row)
-    if format_.one_file_each and (len(by_file) > 1 or job.out.is_dir()):
+    if format_.one_file_each and (len(by_file) > 1 or request.out.is_dir()):
         for file, own in by_file.items():
-            format_.write(own, job.new_file(PurePosixPath(file).stem, format_.suffix))
-        job.report.notes.append(f"{job.out} is a folder, with a table for each recording.")
+            format_.write(own, request.new_file(PurePosixPath(file).stem, format_.suffix))
+        request.report.notes.append(f"{request.out} is a folder, with a table for each recording.")
     else:
-        format_.write(rows, job.out)
+        format_.write(rows, request.out)
 
 
-def _rows(job: Job) -> list[Row]:
-    store, clips = job.store, job.store.clips
-    rows = job.rows[np.lexsort((clips.start[job.rows], clips.path[job.rows]))]
-    files = _files(job)
+def _rows(request: ExportRequest) -> list[Row]:
+    store, clips = request.store, request.store.clips
+    rows = request.rows[np.lexsort((clips.start[request.rows], clips.path[request.rows]))]
+    files = _files(request)
     said = {
         decode(kind): annotations.remarks(store, kind)
         for kind in (event_state.REASON, event_state.NOTE)
@@ -46,7 +46,7 @@ def _rows(job: Job) -> list[Row]:
         rows.tolist(), annotations.call_bounds(store, rows).tolist(), strict=True
     ):
         if math.isnan(clips.end[row]):
-            job.report.skipped.append(
+            request.report.skipped.append(
                 f"{decode(clips.name[row])}: its length is unknown, as it cannot be read"
             )
             continue
@@ -83,10 +83,10 @@ def _rows(job: Job) -> list[Row]:
     return table
 
 
-def _files(job: Job) -> dict[bytes, tuple[str, float, float]]:
+def _files(request: ExportRequest) -> dict[bytes, tuple[str, float, float]]:
     """Each file's name, its start in the sequence of all the store's files, and its top
     frequency."""
-    store = job.store
+    store = request.store
     lengths_s = dict(
         zip(store.clips.path.tolist(), np.nan_to_num(store.clips.end).tolist(), strict=True)
     )
