@@ -7,7 +7,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -32,10 +32,15 @@ _SHORTFALL = re.compile(r"(?:data|SSND) *: (?!4294967295)\d+ \(should be|truncat
 class Unreadable(WhaleviewError):
     def __init__(self, path: str, why: str) -> None:
         super().__init__(path, why)
+        self.path = path
         self.why = why
 
     def __str__(self) -> str:
         return f"{printable(self.args[0])}: {self.why}"
+
+
+class MissingAudio(Unreadable):
+    """There is no file at the path. It may only have moved."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class Span:
     channel: int = 0
     start_s: float = 0.0
     end_s: float = math.nan  # NaN for the end of the file
+    any_channel: bool = False  # nobody chose the channel, so a model may take its best
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ class Sound:
     start_s: float  # where the samples begin in the file
     hash: int  # of the content; never 0, which stands for "not read yet"
     file: FileFacts
+    channel: int  # where the samples come from
+    channels_hash: int  # of every channel that the span allows; `hash` if that is one channel
 
     @property
     def rate_hz(self) -> int:
@@ -94,7 +102,13 @@ def read_clip(span: Span) -> Sound:
             raise Unreadable(span.path, "is too long to be one clip; scan it instead")
         if span.channel >= facts.channels:
             raise Unreadable(span.path, f"has no channel {span.channel + 1}")
-        pieces = [chunk[:, span.channel] for chunk in read_chunks(span.path, file, first, length)]
+        has_choice = span.any_channel and facts.channels > 1
+        every_channel = xxhash.xxh3_64(seed=facts.rate_hz)
+        pieces = []
+        for chunk in read_chunks(span.path, file, first, length):
+            pieces.append(chunk[:, span.channel])
+            if has_choice:
+                every_channel.update(chunk.data)
         is_lossy = file.subtype.startswith(LOSSY)
     if not pieces:
         raise Unreadable(span.path, "holds no audio that can be read")
@@ -106,9 +120,15 @@ def read_clip(span: Span) -> Sound:
         )
     # Lossy decoders differ in their last bits from one system to another; the file's bytes do not.
     content = _bytes_key(span, facts, first, length) if is_lossy else samples.data
-    return Sound(
-        samples, first / facts.rate_hz, xxhash.xxh3_64_intdigest(content, facts.rate_hz) or 1, facts
-    )
+    own_hash = xxhash.xxh3_64_intdigest(content, facts.rate_hz) or 1
+    channels_hash = (every_channel.intdigest() or 1) if has_choice else own_hash
+    return Sound(samples, first / facts.rate_hz, own_hash, facts, span.channel, channels_hash)
+
+
+def read_channels(span: Span) -> Iterator[Sound]:
+    """Each of the file's channels in turn, as `read_clip` gives it for that channel alone."""
+    for channel in range(file_facts(span.path).channels):
+        yield read_clip(replace(span, channel=channel, any_channel=False))
 
 
 def file_facts(path: str) -> FileFacts:
@@ -164,7 +184,7 @@ def opened(path: str) -> Iterator[tuple[soundfile.SoundFile, FileFacts]]:
                     " its pieces as a WAV first",
                 )
         except FileNotFoundError as error:
-            raise Unreadable(path, "is missing") from error
+            raise MissingAudio(path, "is missing") from error
         except soundfile.LibsndfileError as error:
             raise Unreadable(
                 path, f"cannot be read as audio ({error.error_string.rstrip('.')})"

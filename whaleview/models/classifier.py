@@ -8,6 +8,7 @@ import xxhash
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from whaleview.audio.reading import Sound, Span, Unreadable, read_channels
 from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.base.errors import require
 from whaleview.base.limits import MAX_CLIP_SAMPLES, MAX_RATE_HZ, MIN_RATE_HZ
@@ -84,6 +85,25 @@ class Classifier:
         """The positive model's state for each frame of the whole clip, counted from 0."""
         samples = self._at_rate(self._checked(clip, rate_hz, single=True), rate_hz)
         return np.asarray(self.scorer.paths(self._filled(samples))[0])
+
+    def best_channel(self, span: Span, sound: Sound) -> Sound:
+        """`sound`, which was read from `span`, with the samples of the channel that scores best.
+
+        It is returned as it is if the span has no choice of channel. Its hashes never change,
+        because they identify the clip whichever model looks at it.
+        """
+        if not span.any_channel or sound.file.channels == 1:
+            return sound
+        best = max(read_channels(span), key=lambda one: self.score(one.samples, one.rate_hz)[0])
+        return replace(sound, samples=best.samples, channel=best.channel)
+
+    def require_scorable(self, path: str, sound: Sound) -> None:
+        """Raise `Unreadable`, which names the file, if this model cannot score the sound."""
+        length = len(sound.samples) * self.rate_hz / sound.rate_hz
+        if length < 1:
+            raise Unreadable(path, f"has only {len(sound.samples)} samples, too few to score")
+        if length > MAX_CLIP_SAMPLES:
+            raise Unreadable(path, "is too long to be one clip; scan it instead")
 
     def window(self, clip: Floats, rate_hz: float) -> Floats:
         """The part of a clip that gives its score, at the model's rate and length."""
