@@ -8,13 +8,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
+from typing import TypeAlias
 
 import platformdirs
 
 from whaleview.base.errors import WhaleviewError, require
 
+StrPath: TypeAlias = str | os.PathLike[str]
+StrPaths: TypeAlias = StrPath | Iterable[StrPath]
+
 MAX_FILE_NAME_BYTES = 200
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+def as_paths(paths: StrPaths) -> list[Path]:
+    """Convert one path or several, as text or as path objects, to a list of paths."""
+    if isinstance(paths, str | os.PathLike):
+        return [Path(paths)]
+    return [Path(path) for path in paths]
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from whaleview.audio.finding import is_audio
 from whaleview.base.errors import require
+from whaleview.base.files import StrPath
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.importing.audio_and_tables import import_files
@@ -14,7 +15,7 @@ from whaleview.importing.inventory import Inventory
 from whaleview.store.columns import Clips, encode
 from whaleview.store.merging import merge_into
 from whaleview.store.naming import add_clips
-from whaleview.store.store import Store, StrPath
+from whaleview.store.store import Store
 
 STORE_SUFFIXES = (".h5", ".hdf5")
 

@@ -15,14 +15,13 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.files import StrPath
 from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
 from whaleview.store import event_state
 from whaleview.store.columns import Clips, Events, Recordings, decode, decode_path, encode
 from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.layout import Contents
 from whaleview.store.paths import rebase
-
-StrPath = str | os.PathLike[str]
 
 
 def login_name() -> str:
