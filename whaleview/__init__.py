@@ -4,7 +4,13 @@ Names are imported when first used, so that the command line starts at once.
 """
 
 import importlib
+import os
 from typing import Any
+
+# onnxruntime sends telemetry and stores a device identifier unless this is set before it starts.
+# It is set here because every process runs this file before any other part of whaleview, even a
+# worker that only unpickles a model. Keep it above every import from outside the standard library.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {
     "training.adapting": ["adapt"],
