@@ -5,7 +5,7 @@ import math
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -22,6 +22,8 @@ from whaleview.base.limits import MAX_CHANNELS, MAX_CLIP_SAMPLES, MAX_RATE_HZ, M
 # A shorter span is heard, shown and hashed with enough of its surroundings to last this long.
 MIN_CLIP_S = 2.0
 CHUNK_SAMPLES = 2**20
+# One pass over a file keeps as many channels as fit in this many samples (32 MB), and at least one.
+PASS_SAMPLES = 2**23
 LOSSY = ("MPEG", "VORBIS", "OPUS")
 TRUNCATED = "is cut short, and was read as far as it goes"
 # How libsndfile's log reports a chunk of samples that runs past the end of the file. The
@@ -90,45 +92,76 @@ def printable(name: str) -> str:
 
 
 def read_clip(span: Span) -> Sound:
+    """Read one channel of a span, widened to at least `MIN_CLIP_S` if the file allows."""
     with opened(span.path) as (file, facts):
-        first, last = round(span.start_s * facts.rate_hz), facts.frames
-        if not math.isnan(span.end_s):
-            last = min(last, round(span.end_s * facts.rate_hz))
-        if first > facts.frames:
-            raise Unreadable(span.path, f"ends before {span.start_s:g} s")
-        length = min(facts.frames, max(last - first, round(MIN_CLIP_S * facts.rate_hz)))
-        first = min(max(0, (first + last - length) // 2), facts.frames - length)
-        if length > MAX_CLIP_SAMPLES:
-            raise Unreadable(span.path, "is too long to be one clip; scan it instead")
-        if span.channel >= facts.channels:
-            raise Unreadable(span.path, f"has no channel {span.channel + 1}")
-        has_choice = span.any_channel and facts.channels > 1
-        every_channel = xxhash.xxh3_64(seed=facts.rate_hz)
-        pieces = []
-        for chunk in read_chunks(span.path, file, first, length):
-            pieces.append(chunk[:, span.channel])
-            if has_choice:
-                every_channel.update(chunk.data)
-        is_lossy = file.subtype.startswith(LOSSY)
-    if not pieces:
-        raise Unreadable(span.path, "holds no audio that can be read")
-    samples = np.concatenate(pieces)
-    if len(samples) < length:
-        frames = first + len(samples)
-        facts = FileFacts(
-            facts.rate_hz, facts.channels, frames, facts.size, facts.modified_ns, TRUNCATED
-        )
-    # Lossy decoders differ in their last bits from one system to another; the file's bytes do not.
-    content = _bytes_key(span, facts, first, length) if is_lossy else samples.data
-    own_hash = xxhash.xxh3_64_intdigest(content, facts.rate_hz) or 1
-    channels_hash = (every_channel.intdigest() or 1) if has_choice else own_hash
-    return Sound(samples, first / facts.rate_hz, own_hash, facts, span.channel, channels_hash)
+        return _read_pass(span, file, facts, [span.channel])[0]
 
 
 def read_channels(span: Span) -> Iterator[Sound]:
-    """Each of the file's channels in turn, as `read_clip` gives it for that channel alone."""
-    for channel in range(file_facts(span.path).channels):
-        yield read_clip(replace(span, channel=channel, any_channel=False))
+    """Yield each of the file's channels in turn, as `read_clip` gives it for that channel alone."""
+    span = replace(span, any_channel=False)
+    with opened(span.path) as (file, facts):
+        _, length = _frame_range(span, facts.rate_hz, facts.frames)
+        channels = range(facts.channels)
+        per_pass = max(1, PASS_SAMPLES // length)
+        for first in channels[::per_pass]:
+            yield from _read_pass(span, file, facts, channels[first : first + per_pass])
+
+
+def _frame_range(span: Span, rate_hz: int, frames: int) -> tuple[int, int]:
+    """Return the first frame and the number of frames to read, in a file of `frames` frames."""
+    first = round(span.start_s * rate_hz)
+    last = frames if math.isnan(span.end_s) else min(frames, round(span.end_s * rate_hz))
+    length = min(frames, max(last - first, round(MIN_CLIP_S * rate_hz)))
+    centred = (first + last - length) // 2
+    return min(max(0, centred), frames - length), length
+
+
+def _read_pass(
+    span: Span, file: soundfile.SoundFile, facts: FileFacts, channels: Sequence[int]
+) -> list[Sound]:
+    """Decode the span once, and keep only these channels."""
+    if round(span.start_s * facts.rate_hz) > facts.frames:
+        raise Unreadable(span.path, f"ends before {span.start_s:g} s")
+    first, length = _frame_range(span, facts.rate_hz, facts.frames)
+    if length > MAX_CLIP_SAMPLES:
+        raise Unreadable(span.path, "is too long to be one clip; scan it instead")
+    if channels[-1] >= facts.channels:
+        raise Unreadable(span.path, f"has no channel {channels[-1] + 1}")
+
+    # Lossy decoders differ in their last bits from one system to another; the file's bytes do not.
+    is_lossy = file.subtype.startswith(LOSSY)
+    has_choice = span.any_channel and facts.channels > 1
+    interleaved = xxhash.xxh3_64(seed=facts.rate_hz) if has_choice and not is_lossy else None
+    tracks = [np.empty(length, np.float32) for _ in channels]
+    filled = 0
+    for chunk in read_chunks(span.path, file, first, length):
+        for channel, track in zip(channels, tracks, strict=True):
+            track[filled : filled + len(chunk)] = chunk[:, channel]
+        if interleaved is not None:
+            interleaved.update(chunk.data)
+        filled += len(chunk)
+    if not filled:
+        raise Unreadable(span.path, "holds no audio that can be read")
+    if filled < length:
+        facts = replace(facts, frames=first + filled, warning=TRUNCATED)
+        tracks = [track[:filled].copy() for track in tracks]
+
+    sounds = []
+    for channel, samples in zip(channels, tracks, strict=True):
+        content = _bytes_key(span, facts, channel, first, length) if is_lossy else samples.data
+        own_hash = xxhash.xxh3_64_intdigest(content, facts.rate_hz) or 1
+        if interleaved is not None:
+            channels_hash = interleaved.intdigest() or 1
+        elif has_choice:
+            key = _bytes_key(span, facts, "all", first, length)
+            channels_hash = xxhash.xxh3_64_intdigest(key, facts.rate_hz) or 1
+        else:
+            channels_hash = own_hash
+        sounds.append(
+            Sound(samples, first / facts.rate_hz, own_hash, facts, channel, channels_hash)
+        )
+    return sounds
 
 
 def file_facts(path: str) -> FileFacts:
@@ -209,9 +242,9 @@ def opened(path: str) -> Iterator[tuple[soundfile.SoundFile, FileFacts]]:
         )
 
 
-def _bytes_key(span: Span, facts: FileFacts, first: int, length: int) -> bytes:
+def _bytes_key(span: Span, facts: FileFacts, channel: int | str, first: int, length: int) -> bytes:
     whole = _file_digest(span.path, facts.size, facts.modified_ns)
-    return f"{whole} {span.channel} {first} {length}".encode()
+    return f"{whole} {channel} {first} {length}".encode()
 
 
 @lru_cache(maxsize=64)
