@@ -28,24 +28,52 @@ def as_paths(paths: StrPaths) -> list[Path]:
     return [Path(path) for path in paths]
 
 
+class StagedFile:
+    """The next content of a file, written under a temporary name beside it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = Path(os.path.realpath(path))
+        self.temporary = self.path.with_name(f".{self.path.name[:100]}.{secrets.token_hex(4)}.part")
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield the temporary path to write to. Afterwards its content is on disk."""
+        with self._cleaning_up():
+            yield self.temporary
+            with self.temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            with suppress(FileNotFoundError):
+                self.temporary.chmod(self.path.stat().st_mode)
+
+    def commit(self) -> None:
+        """Put the new content in the file's place, in one step."""
+        with self._cleaning_up():
+            os.replace(self.temporary, self.path)
+            sync_folder(self.path.parent)
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.temporary.unlink()
+
+    @contextmanager
+    def _cleaning_up(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.discard()
+            raise WhaleviewError(f"Cannot write {self.path}: {error.strerror or error}.") from error
+        except BaseException:
+            self.discard()
+            raise
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path, which takes the place of `path` once it is complete and on disk."""
-    path = Path(os.path.realpath(path))
-    temporary = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
-    try:
+    """Yield a temporary path, which takes the place of `path` once it is complete and on disk."""
+    staged = StagedFile(path)
+    with staged.writing() as temporary:
         yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        with suppress(FileNotFoundError):
-            temporary.chmod(path.stat().st_mode)
-        os.replace(temporary, path)
-        sync_folder(path.parent)
-    except OSError as error:
-        raise WhaleviewError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
+    staged.commit()
 
 
 def remove_unfinished(path: Path) -> None:

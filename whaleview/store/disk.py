@@ -3,22 +3,37 @@
 import os
 import shutil
 import time
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import remove_unfinished, replacing, write_whole
+from whaleview.base.files import StagedFile, remove_unfinished, replacing, write_whole
 from whaleview.base.hdf5 import Damaged
 from whaleview.base.limits import MAX_STORE_BYTES
 from whaleview.store import journal, layout
-from whaleview.store.columns import Events
-from whaleview.store.layout import Contents
+from whaleview.store.schema import Contents, Events
 
 
 class SaveFailed(WhaleviewError):
     """The change was not made, in memory or on disk."""
+
+
+@dataclass(frozen=True)
+class StagedFiles:
+    """A store's next HDF5 file and backup, under temporary names."""
+
+    store: StagedFile
+    backup: StagedFile
+    signature: tuple[int, int, int] | None  # of the file that they were built from
+    must_keep_old: bool  # that file is damaged, or is another store
+
+    def discard(self) -> None:
+        self.store.discard()
+        self.backup.discard()
 
 
 class StoreFiles:
@@ -89,24 +104,49 @@ class StoreFiles:
         except OSError as error:
             raise SaveFailed(f"Not saved to {self.path}: {error.strerror or error}.") from error
 
-    def write(self, contents: Contents, origin: Path | None = None) -> None:
-        """Replace the HDF5 file, then its backup. The journal stays until `drop_journal`.
+    def stage(self, contents: Contents, origin: Path | None = None) -> StagedFiles:
+        """Write the next HDF5 file and backup under temporary names. Any thread may call this.
 
         A new file takes over what a user added to the store at `origin`.
         """
+        store, backup = StagedFile(self.path), StagedFile(self.backup)
         try:
-            image = self._image(contents, origin)
-            write_whole(self.path, image)
+            signature = self._signature()
+            image, is_foreign = self._image(contents, origin)
+            for staged in (store, backup):
+                with staged.writing() as temporary, temporary.open("wb") as file:
+                    file.write(image)
+        except (OSError, WhaleviewError) as error:
+            store.discard()
+            raise SaveFailed(str(error)) from error
+        return StagedFiles(store, backup, signature, is_foreign)
+
+    def commit(self, staged: StagedFiles) -> bool:
+        """Replace the HDF5 file, then its backup. The journal stays until `drop_journal`.
+
+        Returns False, and changes nothing, if the file has changed since `stage` read it.
+        """
+        try:
+            if self._signature() != staged.signature:
+                return False
+            if staged.must_keep_old:
+                kept = self._copy_aside(self.path)
+                self.notes.append(
+                    f"{self.path} was damaged or replaced while open. It is kept as {kept}."
+                )
+            staged.store.commit()
             self._seen = self._signature()
-            write_whole(self.backup, image)
+            staged.backup.commit()
         except (OSError, WhaleviewError) as error:
             raise SaveFailed(str(error)) from error
+        finally:
+            staged.discard()
+        return True
 
     def drop_journal(self) -> None:
-        try:
-            self.journal.unlink(missing_ok=True)
-        except OSError as error:
-            raise SaveFailed(f"Cannot remove {self.journal}: {error.strerror}.") from error
+        # If it stays, its lines are only read twice, which does no harm.
+        with suppress(OSError):
+            self.journal.unlink()
 
     def clear_leftovers(self) -> None:
         """Before a new store is made: what a deleted one left may still be someone's only copy."""
@@ -126,24 +166,20 @@ class StoreFiles:
         write_whole(self.path, self.backup.read_bytes())
         return kept
 
-    def _image(self, contents: Contents, origin: Path | None) -> bytes:
+    def _image(self, contents: Contents, origin: Path | None) -> tuple[bytes, bool]:
+        """Return the next file's bytes, and whether the present file must be kept beside it."""
         if not self.path.exists():
-            return layout.build(
-                contents, origin if origin and origin.is_file() and _is_sound(origin) else None
-            )
+            has_origin = origin and origin.is_file() and _is_sound(origin)
+            return layout.build(contents, origin if has_origin else None), False
         try:
             if self._signature() != self._seen:
                 other = layout.read(self.path)
                 is_ours = np.isin(other.events.action, contents.events.action).all()
                 if other.id != contents.id or not is_ours:
                     raise Damaged("another store has taken its place")
-            return layout.build(contents, self.path)
+            return layout.build(contents, self.path), False
         except WhaleviewError:
-            kept = self._copy_aside(self.path)
-            self.notes.append(
-                f"{self.path} was damaged or replaced while open. It is kept as {kept}."
-            )
-            return layout.build(contents, None)
+            return layout.build(contents, None), True
 
     def _copy_aside(self, path: Path) -> Path:
         kept = path.with_name(f"{path.name}.kept-{time.time_ns()}")

@@ -1,21 +1,19 @@
-"""Deriving the present from the events.
+"""Compute each clip's current label, note, reason and bounds from its events.
 
-An event names the ones that it replaces: those that stood, in its own store, when it was made. So
-two reviewers' verdicts that never saw each other both stand after a merge, whatever their clocks
-say, and if they differ the clip is in conflict.
+An event names the events that it replaces: those that were current, in its own store, when it was
+made. After a merge, two verdicts whose reviewers never saw each other's are therefore both current,
+whatever their clocks say. If they differ, the clip is in conflict.
 """
 
 import numpy as np
 
-from whaleview.base.arrays import Array, Ints, Mask
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import UNLABELLED
-from whaleview.store.columns import Clips, Events
-
-VERDICT, REASON, NOTE, BOUNDS, UNDO = b"verdict", b"reason", b"note", b"bounds", b"undo"
+from whaleview.store.schema import Clips, EventKind, Events
 
 
-def about(events: Events, clips: Clips, rows: Ints) -> Ints:
-    """The events that concern these clips."""
+def events_of(events: Events, clips: Clips, rows: Ints) -> Ints:
+    """Return the events that concern these clips."""
     if len(rows) == 1:
         return np.flatnonzero(events.clip == rows[0])
     wanted = np.zeros(len(clips), bool)
@@ -23,45 +21,40 @@ def about(events: Events, clips: Clips, rows: Ints) -> Ints:
     return np.flatnonzero(wanted[events.clip])
 
 
-def in_force(events: Events, clips: Clips, among: Ints, kind: bytes) -> Ints:
-    """Those of one kind that were not undone, and were made for the sound that the clip has now."""
-    kinds = events.kind[among]
-    undone = events.replaces[among[kinds == UNDO]]
-    chosen = among[kinds == kind]
-    judged_hash, present = events.hash[chosen], clips.hash[events.clip[chosen]]
+def valid_events(events: Events, clips: Clips, among: Ints, kind: str) -> Ints:
+    """Return the events of one kind that were not undone, and were made for the present audio."""
+    undone = events.replaces[among[events.kind.equals(EventKind.UNDO, among)]]
+    chosen = among[events.kind.equals(kind, among)]
+    rows = events.clip[chosen]
     # A verdict given before the audio was read belongs to the audio that was first found there.
-    judged_hash = np.where(judged_hash == 0, clips.first_hash[events.clip[chosen]], judged_hash)
-    holds = ~np.isin(events.action[chosen], undone) & ((judged_hash == present) | (present == 0))
-    return np.asarray(chosen[holds])
+    judged_hash = np.where(events.hash[chosen] == 0, clips.first_hash[rows], events.hash[chosen])
+    is_same_audio = (judged_hash == clips.hash[rows]) | (clips.hash[rows] == 0)
+    return np.asarray(chosen[is_same_audio & ~np.isin(events.action[chosen], undone)])
 
 
-def standing(events: Events, clips: Clips, among: Ints, kind: bytes) -> Ints:
-    """Those in force that none has replaced: one row for each action and clip, oldest first."""
+def current_events(events: Events, clips: Clips, among: Ints, kind: EventKind) -> Ints:
+    """Return the valid events that none replaces: one for each action and clip, oldest first."""
     if not len(among):  # as for most clips
         return among
-    live = in_force(events, clips, among, kind)
-    clip = events.clip[live].astype(np.uint64)
+    valid = valid_events(events, clips, among, kind)
+    clip = events.clip[valid].astype(np.uint64)
     # Actions are random 64-bit numbers, so their sum with a clip's row is as unique as the pair.
-    keys, first = np.unique(events.action[live] + clip, return_index=True)
-    live = live[first[~np.isin(keys, events.replaces[live] + clip)]]
-    return live[np.lexsort((events.action[live], events.time[live]))]
+    keys, first = np.unique(events.action[valid] + clip, return_index=True)
+    current = valid[first[~np.isin(keys, events.replaces[valid] + clip)]]
+    return current[np.lexsort((events.action[current], events.time[current]))]
 
 
-def derive_labels(events: Events, clips: Clips, rows: Ints) -> Mask:
+def compute_labels(events: Events, clips: Clips, rows: Ints) -> Mask:
     """Set `label` and `conflict` for these ascending rows. Returns which of them have a verdict."""
-    verdicts = standing(events, clips, about(events, clips, rows), VERDICT)
-    at = np.searchsorted(rows, events.clip[verdicts])
-    lowest, highest = np.full(len(rows), 127, np.int8), np.full(len(rows), -128, np.int8)
-    np.minimum.at(lowest, at, events.label[verdicts])
-    np.maximum.at(highest, at, events.label[verdicts])
+    verdicts = current_events(events, clips, events_of(events, clips, rows), EventKind.VERDICT)
+    positions = np.searchsorted(rows, events.clip[verdicts])
+    lowest = np.full(len(rows), 127, np.int8)
+    highest = np.full(len(rows), -128, np.int8)
+    np.minimum.at(lowest, positions, events.label[verdicts])
+    np.maximum.at(highest, positions, events.label[verdicts])
     reviewed = lowest <= highest
-    original = np.where(has_changed(clips, rows), UNLABELLED, clips.original_label[rows])
+    original = np.where(clips.has_changed(rows), UNLABELLED, clips.original_label[rows])
     conflict = np.where(reviewed, lowest != highest, clips.original_disputed[rows])
-    clips.label[rows] = np.where(conflict, UNLABELLED, np.where(reviewed, lowest, original))
-    clips.conflict[rows] = conflict
+    clips.put("label", rows, np.where(conflict, UNLABELLED, np.where(reviewed, lowest, original)))
+    clips.put("conflict", rows, conflict)
     return np.asarray(reviewed)
-
-
-def has_changed(clips: Clips, rows: Array | slice = slice(None)) -> Mask:
-    """Whether each clip's sound is no longer the one that was imported."""
-    return np.asarray(clips.hash[rows] != clips.first_hash[rows])

@@ -12,11 +12,12 @@ import numpy as np
 
 from whaleview.base.arrays import Array
 from whaleview.base.files import sync_folder
-from whaleview.store.columns import Events, decode
+from whaleview.store.schema import Events
+from whaleview.store.text import decode
 
 
 def append(path: Path, store_id: str, events: Events) -> None:
-    columns = {name: _packed(column) for name, column in events.columns().items()}
+    columns = {name: _packed(column) for name, column in events.arrays().items()}
     body = json.dumps({"store": store_id, "rows": len(events), "columns": columns}).encode()
     # Opened afresh each time, so that a folder that has gone or turned read-only is noticed.
     with path.open("ab", buffering=0) as file:
@@ -67,7 +68,7 @@ def _action(body: bytes, store_id: str, clip_count: int) -> Events | None:
         RecursionError,
     ):
         return None
-    is_text = all(isinstance(text, bytes) for text in events.text)
+    is_text = all(isinstance(text, bytes) for text in events.text.encoded)
     return events if is_text and events.are_valid(clip_count) else None
 
 
@@ -80,6 +81,8 @@ def _packed(column: Array) -> Any:
 
 
 def _unpacked(value: Any) -> Any:
+    if isinstance(value, list) and isinstance(value[0], str):
+        return np.array([item.encode() for item in value], object)
     if isinstance(value, list):
-        return [_unpacked(item) for item in value] if isinstance(value[0], str) else value
+        return np.array(value, object)
     return value.encode() if isinstance(value, str) else value

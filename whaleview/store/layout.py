@@ -1,7 +1,5 @@
 """The store as an HDF5 file."""
 
-import secrets
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,23 +10,16 @@ from whaleview.base import hdf5
 from whaleview.base.arrays import Array
 from whaleview.base.errors import require
 from whaleview.base.limits import MAX_CLIPS, MAX_STORE_BYTES
-from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Clips, Columns, Events, Recordings
+from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
+from whaleview.store.schema import Clips, Contents, Events, Recordings
 
 FORMAT_VERSION = 1
 # Past this width, free text is stored at variable length: slower, but with no padding.
 FIXED_WIDTH_BYTES = 256
+OPTIONAL_COLUMNS = ("any_channel", "channels_hash")
 SETTINGS = ("time_pattern", "time_zone")
 
 Table = TypeVar("Table", bound=Columns)
-
-
-@dataclass
-class Contents:
-    id: str = field(default_factory=lambda: secrets.token_hex(16))
-    clips: Clips = field(default_factory=Clips)
-    events: Events = field(default_factory=Events)
-    recordings: Recordings = field(default_factory=Recordings)
-    settings: dict[str, str] = field(default_factory=dict)
 
 
 def read(path: Path) -> Contents:
@@ -43,6 +34,7 @@ def read(path: Path) -> Contents:
             _table(reader, "recordings", Recordings),
             {name: str(attributes[name]) for name in SETTINGS if name in attributes},
         )
+        _read_optional_columns(reader, contents.clips)
         if not (contents.clips.are_valid() and contents.events.are_valid(count)):
             raise ValueError("it holds labels, times or row numbers that cannot be")
         return contents
@@ -53,9 +45,9 @@ def build(contents: Contents, previous: Path | None) -> bytes:
     with hdf5.in_memory("store", FORMAT_VERSION) as file:
         file.attrs.update(store_id=contents.id, **contents.settings)
         for group in ("clips", "events", "recordings"):
-            for name, column in getattr(contents, group).columns().items():
+            for name, column in getattr(contents, group).arrays().items():
                 hdf5.add_array(file, f"{group}/{name}", _compact(column))
-        hdf5.add_array(file, "events/clip_name", contents.clips.name[contents.events.clip])
+        hdf5.add_array(file, "events/clip_name", contents.clips.name.encoded[contents.events.clip])
         if previous:
             with hdf5.reading(previous, "store", FORMAT_VERSION, MAX_STORE_BYTES) as reader:
                 _keep_additions(reader.file, file)
@@ -63,11 +55,13 @@ def build(contents: Contents, previous: Path | None) -> bytes:
 
 
 def _table(reader: hdf5.Reader, group: str, kind: type[Table]) -> Table:
-    columns = {name: reader.array(f"{group}/{name}") for name in kind.SCHEMA}
+    required = [name for name in kind.SCHEMA if name not in OPTIONAL_COLUMNS]
+    columns = {name: reader.array(f"{group}/{name}") for name in required}
     shapes = {column.shape for column in columns.values()}
     if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
         raise ValueError(f"the columns of /{group} differ in length")
-    for name, (wanted, _) in kind.SCHEMA.items():
+    for name in required:
+        wanted = kind.SCHEMA[name][0]
         if wanted in (SHORT_TEXT, FREE_TEXT):
             fits = columns[name].dtype.kind in (SHORT_TEXT, wanted)
         else:
@@ -75,6 +69,16 @@ def _table(reader: hdf5.Reader, group: str, kind: type[Table]) -> Table:
         if not fits:
             raise ValueError(f"/{group}/{name} has the wrong type")
     return kind(shape[0], **columns)
+
+
+def _read_optional_columns(reader: hdf5.Reader, clips: Clips) -> None:
+    """Without them, a whole file on its first channel is one whose channel nobody chose."""
+    clips.put("any_channel", slice(None), (clips.whole_file == 1) & (clips.channel == 0))
+    for name in OPTIONAL_COLUMNS:
+        if name in reader.member("clips"):
+            column = reader.array(f"clips/{name}")
+            if column.shape == (len(clips),):
+                clips.put(name, slice(None), column)
 
 
 def _compact(column: Array) -> Array:

@@ -8,10 +8,11 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import UNLABELLED
-from whaleview.store.columns import Clips, Recordings
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
+from whaleview.store.schema import Clips, Recordings
 from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,11 @@ class Merged:
     conflicts: int
 
 
-def merge_into(target: Store, source: Store) -> Merged:
-    theirs = source.clips.copy()
-    theirs.put("path", np.arange(len(theirs)), rebase(theirs.path, source.folder, target.folder))
+def merge_into(target: Store, source: StoreView) -> Merged:
+    theirs = source.clips.snapshot()
+    theirs.put(
+        "path", np.arange(len(theirs)), rebase(theirs.path.encoded, source.folder, target.folder)
+    )
     rows = _match(target.clips, theirs)
     new, old = np.flatnonzero(rows < 0), np.flatnonzero(rows >= 0)
     events = source.events.take(~np.isin(source.events.action, target.events.action))
@@ -32,17 +35,17 @@ def merge_into(target: Store, source: Store) -> Merged:
         _adopt_paths(target, contents.clips, rows[old], theirs.take(old))
         rows[new] = len(contents.clips) + np.arange(len(new))
         add_clips(contents.clips, theirs.take(new))
-        events.clip[:] = rows[events.clip]
+        events.put("clip", slice(None), rows[events.clip])
         contents.events.extend(events)
         every = contents.events
         contents.events = every.take(
             np.lexsort((every.replaces, every.clip, every.action, every.time))
         )
-        recordings = source.recordings.copy()
-        paths = rebase(recordings.path, source.folder, target.folder)
+        recordings = source.recordings.snapshot()
+        paths = rebase(recordings.path.encoded, source.folder, target.folder)
         recordings.put("path", np.arange(len(paths)), paths)
         add_recordings(contents.recordings, recordings)
-        contents.settings = source.settings | contents.settings
+        contents.settings = {**source.settings, **contents.settings}
     return Merged(len(new), len(events), int(target.clips.conflict.sum()))
 
 
@@ -52,8 +55,8 @@ def add_recordings(ours: Recordings, theirs: Recordings) -> None:
     known = rows >= 0
     # A file that has grown is no longer scanned to its end.
     same = ours.duration[rows[known]] == theirs.duration[known]
-    ours.scanned[rows[known]] = theirs.scanned[known] | (ours.scanned[rows[known]] & same)
-    ours.duration[rows[known]] = theirs.duration[known]
+    ours.put("scanned", rows[known], theirs.scanned[known] | (ours.scanned[rows[known]] & same))
+    ours.put("duration", rows[known], theirs.duration[known])
     ours.extend(theirs.take(~known))
 
 
@@ -91,8 +94,8 @@ def _keys(clips: Clips) -> list[tuple[int, int, float, float]]:
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def _leaf(name: bytes) -> bytes:
-    return name.rpartition(b"/")[2].partition(b"#")[0]
+def _leaf(name: str) -> str:
+    return name.rpartition("/")[2].partition("#")[0]
 
 
 def _join(ours: Clips, rows: Ints, theirs: Clips) -> None:
@@ -100,20 +103,20 @@ def _join(ours: Clips, rows: Ints, theirs: Clips) -> None:
     mine, other = ours.original_label[rows], theirs.original_label
     differ = (mine != other) & (mine != UNLABELLED) & (other != UNLABELLED)
     disputed = differ | (ours.original_disputed[rows] | theirs.original_disputed).astype(bool)
-    ours.original_label[rows] = np.where(disputed, UNLABELLED, np.maximum(mine, other))
-    ours.original_disputed[rows] = disputed
+    ours.put("original_label", rows, np.where(disputed, UNLABELLED, np.maximum(mine, other)))
+    ours.put("original_disputed", rows, disputed)
     unread = ours.first_hash[rows] == 0
     for name in ("first_hash", "hash", "end"):
-        getattr(ours, name)[rows[unread]] = getattr(theirs, name)[unread]
-    ours.details[rows] = np.maximum(ours.details[rows], theirs.details)
+        ours.put(name, rows[unread], theirs.array(name)[unread])
+    ours.put("details", rows, np.maximum(ours.details.encoded[rows], theirs.details.encoded))
 
 
 def _adopt_paths(target: Store, ours: Clips, rows: Ints, theirs: Clips) -> None:
     """A store that came by mail points nowhere; the other may know where the audio is."""
     lost = [
         index
-        for index in np.flatnonzero(ours.path[rows] != theirs.path).tolist()
+        for index in np.flatnonzero(ours.path.encoded[rows] != theirs.path.encoded).tolist()
         if not os.path.exists(target.audio_path(ours.path[rows[index]]))
         and os.path.exists(target.audio_path(theirs.path[index]))
     ]
-    ours.put("path", rows[lost], theirs.path[lost])
+    ours.put("path", rows[lost], theirs.path.encoded[lost])

@@ -6,13 +6,15 @@ import numpy as np
 
 from whaleview.base.errors import require
 from whaleview.base.limits import MAX_CLIPS, MAX_NAME_BYTES
-from whaleview.store.columns import Clips
+from whaleview.store.schema import Clips
 
 
 def add_clips(clips: Clips, added: Clips) -> None:
     require(len(clips) + len(added) <= MAX_CLIPS, f"A store holds up to {MAX_CLIPS:,} clips.")
-    require(added.name.itemsize <= MAX_NAME_BYTES, f"A name is over {MAX_NAME_BYTES:,} bytes long.")
-    taken, names = set(clips.name.tolist()), added.name.tolist()
+    require(
+        added.name.longest() <= MAX_NAME_BYTES, f"A name is over {MAX_NAME_BYTES:,} bytes long."
+    )
+    taken, names = set(clips.name.encoded.tolist()), added.name.encoded.tolist()
     repeats: Counter[bytes] = Counter()
     for index, wanted in enumerate(names):
         while names[index] in taken:

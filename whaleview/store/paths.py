@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from whaleview.base.arrays import Array
-from whaleview.store.columns import decode_path, encode
+from whaleview.store.text import decode_path, encode
 
 
 def prefix(folder: str | Path, base: Path) -> str:

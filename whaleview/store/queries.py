@@ -4,14 +4,14 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 
-def labelled_rows(store: Store) -> Ints:
+def labelled_rows(store: StoreView) -> Ints:
     return np.flatnonzero(np.isin(store.clips.label, (NOT_CALL, CALL)))
 
 
-def changed_rows(store: Store) -> Ints:
+def changed_rows(store: StoreView) -> Ints:
     """Those whose verdicts have left them with another label than they came with."""
     clips = store.clips
     return np.flatnonzero(

@@ -1,0 +1,171 @@
+"""The store's tables and their columns. docs/store.md says what each column holds."""
+
+import secrets
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import ClassVar
+
+import msgspec
+import numpy as np
+
+from whaleview.base.arrays import Array, Floats, Ints, Mask
+from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
+from whaleview.store.text import TextColumn
+
+
+class EventKind(StrEnum):
+    VERDICT = "verdict"
+    REASON = "reason"
+    NOTE = "note"
+    BOUNDS = "bounds"
+    UNDO = "undo"
+
+
+class Clips(Columns):
+    """One row for each clip: a whole file, or a span of one."""
+
+    SCHEMA: ClassVar = {
+        "name": (SHORT_TEXT, ""),
+        "path": (SHORT_TEXT, ""),
+        "channel": (np.int16, 0),
+        "any_channel": (np.int8, 0),
+        "start": (np.float64, 0.0),
+        "end": (np.float64, np.nan),
+        "whole_file": (np.int8, 1),
+        "hash": (np.uint64, 0),
+        "channels_hash": (np.uint64, 0),
+        "file_size": (np.int64, 0),
+        "file_modified_ns": (np.int64, 0),
+        "first_hash": (np.uint64, 0),
+        "original_label": (np.int8, -1),
+        "original_disputed": (np.int8, 0),
+        "label": (np.int8, -1),
+        "conflict": (np.int8, 0),
+        "details": (FREE_TEXT, ""),
+    }
+    name: TextColumn
+    path: TextColumn
+    channel: Ints
+    any_channel: Ints  # 1 if nobody chose the channel, so that each model takes its best
+    start: Floats
+    end: Floats
+    whole_file: Ints
+    hash: Ints  # of the samples of `channel`; 0 until they are read
+    channels_hash: Ints  # of every channel that a model may take; 0 until they are read
+    file_size: Ints
+    file_modified_ns: Ints
+    first_hash: Ints
+    original_label: Ints
+    original_disputed: Ints
+    label: Ints
+    conflict: Ints
+    details: TextColumn
+
+    def are_valid(self) -> bool:
+        labels = (self.original_label >= -1) & (self.original_label <= 2)
+        spans = (self.channel >= 0) & (self.start >= 0) & ~(self.end < self.start)
+        return bool(np.all(labels & spans & (self.start < 1e9) & ~(self.end > 1e9)))
+
+    def details_of(self, row: int) -> dict[str, str]:
+        """Return what a table or a scan said about a clip, beyond its span and label."""
+        try:
+            return msgspec.json.decode(self.details.encoded[row] or b"{}", type=dict[str, str])
+        except ValueError:
+            return {"details": self.details[row]}
+
+    def has_changed(self, rows: Array | slice = slice(None)) -> Mask:
+        """Return which clips' audio is no longer the audio that was imported."""
+        return np.asarray(self.hash[rows] != self.first_hash[rows])
+
+
+class Events(Columns):
+    """One row for each clip that an action touched. Rows are never changed."""
+
+    SCHEMA: ClassVar = {
+        "action": (np.uint64, 0),
+        "time": (np.float64, 0.0),
+        "reviewer": (SHORT_TEXT, ""),
+        "kind": (SHORT_TEXT, ""),
+        "clip": (np.int64, 0),
+        "hash": (np.uint64, 0),
+        "replaces": (np.uint64, 0),
+        "label": (np.int8, -1),
+        "text": (FREE_TEXT, ""),
+        "call_start": (np.float64, np.nan),
+        "call_end": (np.float64, np.nan),
+        "queue": (SHORT_TEXT, ""),
+        "model": (SHORT_TEXT, ""),
+        "score": (np.float32, np.nan),
+    }
+    action: Ints
+    time: Floats
+    reviewer: TextColumn
+    kind: TextColumn  # each is an EventKind
+    clip: Ints
+    hash: Ints
+    replaces: Ints
+    label: Ints
+    text: TextColumn
+    call_start: Floats
+    call_end: Floats
+    queue: TextColumn
+    model: TextColumn
+    score: Floats
+
+    def are_valid(self, clip_count: int) -> bool:
+        clips_exist = (self.clip >= 0) & (self.clip < clip_count)
+        labels_exist = (self.label >= -1) & (self.label <= 2)
+        return bool(np.all(clips_exist & labels_exist))
+
+
+class Recordings(Columns):
+    """One row for each file that is too long to be a clip."""
+
+    SCHEMA: ClassVar = {
+        "path": (SHORT_TEXT, ""),
+        "duration": (np.float64, 0.0),
+        "scanned": (np.int8, 0),
+    }
+    path: TextColumn
+    duration: Floats
+    scanned: Ints
+
+
+class Observations(Columns):
+    """What reading some clips' audio found. A store takes it in by `record_observations`."""
+
+    SCHEMA: ClassVar = {
+        "row": (np.int64, 0),
+        "hash": (np.uint64, 0),
+        "channels_hash": (np.uint64, 0),
+        "end": (np.float64, np.nan),
+        "file_size": (np.int64, 0),
+        "file_modified_ns": (np.int64, 0),
+    }
+    row: Ints
+    hash: Ints
+    channels_hash: Ints
+    end: Floats
+    file_size: Ints
+    file_modified_ns: Ints
+
+
+@dataclass
+class Contents:
+    """Everything that a store's file holds."""
+
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    clips: Clips = field(default_factory=Clips)
+    events: Events = field(default_factory=Events)
+    recordings: Recordings = field(default_factory=Recordings)
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def snapshot(self) -> "Contents":
+        """Return the contents as they are now. Later changes to either do not reach the other."""
+        return Contents(
+            self.id,
+            self.clips.snapshot(),
+            self.events.snapshot(),
+            self.recordings.snapshot(),
+            dict(self.settings),
+        )
