@@ -18,8 +18,8 @@ from pathlib import Path
 import h5py
 
 from whaleview import Store, WhaleviewError
-from whaleview.store.columns import Clips, encode
 from whaleview.store.naming import add_clips
+from whaleview.store.schema import Clips
 
 CLIPS = 6
 MODES = ("fails once", "disk stays full", "turns read-only", "dies", "dies in the middle")
@@ -118,7 +118,7 @@ def trial(template, folder, seed, fault=None, kill_after_s=None):
 def main(root, injected=800, killed=200):
     (template := root / "template").mkdir()
     with Store.create(template / "s.h5") as store, store.changing() as contents:
-        add_clips(contents.clips, Clips(CLIPS, name=encode(f"{row}.wav" for row in range(CLIPS))))
+        add_clips(contents.clips, Clips(CLIPS, name=[f"{row}.wav" for row in range(CLIPS)]))
     struck, seeds = Counter(), count()
     while struck.total() < injected:
         seed = next(seeds)

@@ -11,6 +11,7 @@ from whaleview import Report, scored
 from whaleview.evaluation import audit, metrics
 from whaleview.evaluation.suspects import doubts, ranked
 from whaleview.models.card import TrainingManifest
+from whaleview.store.schema import EventKind
 
 RNG = np.random.default_rng(0)
 LABELS = (RNG.random(2000) < 0.3).astype(int)
@@ -59,7 +60,7 @@ def test_scores_are_cached_by_sound_and_a_torn_cache_is_harmless(store, model, m
         cache.write(b"torn")
     monkeypatch.setattr("whaleview.detection.score_table.predict_sounds", None)
     np.testing.assert_array_equal(
-        scored(store.detached(), [model], Report())[0].scores(), score_table.scores()
+        scored(Store.copy_of(store), [model], Report())[0].scores(), score_table.scores()
     )
 
 
@@ -105,8 +106,8 @@ def test_only_an_unbroken_run_of_audit_verdicts_counts(demo, model):
     line = audit.line_up(score_table, 0.5)
     assert sorted(line) == list(np.flatnonzero(score_table.probabilities() >= 0.5)) != list(line)
     for rows, label in ((line[:27], 1), (line[27:30], 0), (line[30:31], 2), (line[40:45], 0)):
-        store.record(b"verdict", rows, label=label, queue="audit")
-    store.record(b"verdict", line, label=0, queue="false positives")
+        store.record(EventKind.VERDICT, rows, label=label, queue="audit")
+    store.record(EventKind.VERDICT, line, label=0, queue="false positives")
     found = audit.estimate_precision(score_table, 0.5, wanted=0.7)
     assert (found.judged, found.possible, found.after_a_gap, found.precision) == (30, 1, 5, 0.9)
     assert found.interval == pytest.approx(tuple(binomtest(27, 30).proportion_ci(method="wilson")))

@@ -7,6 +7,7 @@ import whaleview
 from tests.support import noise, plain_labels, read_csv, write
 from whaleview import Store
 from whaleview.store import annotations
+from whaleview.store.schema import EventKind
 
 NOTE = '=1+1 <b>x</b>, "quoted"'
 
@@ -22,9 +23,9 @@ def export(cli, tmp_path):
 
 def test_the_csv_holds_the_whole_review_and_comes_back(store, export, clips):
     store.relabel("synthetic001.wav", 0, "@ab")
-    store.record(b"note", [0], text=NOTE)
-    store.record(b"reason", [0], text="ship")
-    store.record(b"bounds", [0], call_start=0.5, call_end=1.25)
+    store.record(EventKind.NOTE, [0], text=NOTE)
+    store.record(EventKind.REASON, [0], text="ship")
+    store.record(EventKind.BOUNDS, [0], call_start=0.5, call_end=1.25)
     first, second, *_ = read_csv(path := export(store, "csv"))
     assert list(first.values())[:10] == [
         "synthetic001.wav",
@@ -41,7 +42,7 @@ def test_the_csv_holds_the_whole_review_and_comes_back(store, export, clips):
     assert (second["reviewer"], second["call_start"], second["end"]) == ("", "", "2.0")
     again = whaleview.read_source([clips], [path])
     np.testing.assert_array_equal(again.clips.label, store.clips.label)
-    assert annotations.remarks(again, b"note") == {0: NOTE}
+    assert annotations.remarks(again, EventKind.NOTE) == {0: NOTE}
 
 
 def test_kaggle_changes_and_history(store, export):
@@ -55,7 +56,7 @@ def test_kaggle_changes_and_history(store, export):
 
 def test_the_report_has_pictures_and_no_markup_from_users(store, export):
     store.relabel(store.names[0], 0, "<script>")
-    store.record(b"note", [0], text=NOTE)
+    store.record(EventKind.NOTE, [0], text=NOTE)
     page = export(store, "html", "report.html").read_text("utf-8")
     assert page.count("data:image/jpeg") == 1
     assert "&lt;b&gt;x" in page

@@ -13,6 +13,7 @@ from tests.support import plain_labels
 from whaleview import Store, WhaleviewError
 from whaleview.store import annotations
 from whaleview.store.disk import SaveFailed
+from whaleview.store.schema import EventKind
 
 NAME, OTHER = "synthetic001.wav", "synthetic002.wav"
 
@@ -28,7 +29,7 @@ def crashed(store, tmp_path):
 def test_plain_h5py_sees_labels_and_every_event(store):
     store.undo(store.relabel(NAME, 2, reviewer="Åsa"))
     store.relabel(NAME, 0, reviewer="鯨")
-    store.record(b"note", [0], text="long " * 500)
+    store.record(EventKind.NOTE, [0], text="long " * 500)
     store.close()
     assert plain_labels(store.path)[NAME] == 0
     assert plain_labels(store.path, "original_label")[NAME] == 1
@@ -38,7 +39,7 @@ def test_plain_h5py_sees_labels_and_every_event(store):
         assert list(file["events/kind"].asstr()) == ["verdict", "undo", "verdict", "note"]
         assert list(file["events/reviewer"].asstr()[::2]) == ["Åsa", "鯨"]
     assert not store.files[1].exists()
-    assert annotations.remarks(Store.open(store.path, read_only=True), b"note") == {
+    assert annotations.remarks(Store.open(store.path, read_only=True), EventKind.NOTE) == {
         0: "long " * 500
     }
 
@@ -54,7 +55,7 @@ def test_a_bad_verdict_is_refused(store, arguments):
 
 def test_a_bulk_verdict_is_one_line_and_one_undo(store):
     before = store.clips.label.copy()
-    action = store.record(b"verdict", np.arange(40), label=2)
+    action = store.record(EventKind.VERDICT, np.arange(40), label=2)
     assert store.files[1].read_bytes().strip().count(b"\n") == 0
     store.undo(action)
     np.testing.assert_array_equal(store.clips.label, before)
@@ -220,6 +221,6 @@ def test_any_journal_line_is_used_or_reported(store, column, value):
         for row in opened.events.clip
         for entry in annotations.history(opened, row, "call")
     )
-    opened.detached().save_as(path := store.folder / "copy.h5")
+    Store.copy_of(opened).save_as(path := store.folder / "copy.h5")
     for made in store.folder.glob(f"{path.name}*"):
         made.unlink()

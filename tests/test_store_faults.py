@@ -11,8 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from tests.support import ROOT
 from whaleview import Store, merge_into
-from whaleview.store.columns import Clips, encode
 from whaleview.store.naming import add_clips
+from whaleview.store.schema import Clips, EventKind
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -42,7 +42,7 @@ class Team(RuleBasedStateMachine):
                     contents.clips,
                     Clips(
                         3,
-                        name=encode(map(str, order)),
+                        name=list(map(str, order)),
                         hash=hashes,
                         first_hash=hashes,
                         original_label=0,
@@ -65,7 +65,7 @@ class Team(RuleBasedStateMachine):
     def judge(self, who, clips, label):
         store = self.stores[who]
         action = store.record(
-            b"verdict", [store.row(str(clip)) for clip in clips], str(who), label=label
+            EventKind.VERDICT, [store.row(str(clip)) for clip in clips], str(who), label=label
         )
         self.verdicts[who] |= {
             (action, clip, label, frozenset(x[0] for x in self.standing(who, clip)))

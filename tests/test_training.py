@@ -14,7 +14,7 @@ from whaleview.dsp.synthesis import Sweep, add_sweep
 from whaleview.evaluation.splits import assign_folds, groups_of
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.upcall.objective import gradient
-from whaleview.store.columns import Clips, encode
+from whaleview.store.schema import Clips, EventKind
 
 QUICK = {"folds": 1, "model.em.restarts": 1, "model.em.max_iterations": 8}
 SMALL = QUICK | {
@@ -70,7 +70,7 @@ def test_out_of_fold_scores_do_not_flatter(source):
 
 
 def test_training_uses_verdicts_and_says_when_a_class_is_missing(store):
-    store.record(b"verdict", np.arange(len(store)), label=0)
+    store.record(EventKind.VERDICT, np.arange(len(store)), label=0)
     with pytest.raises(WhaleviewError, match="one class"):
         train(store, load_recipe("thesis-gmm"))
 
@@ -89,12 +89,12 @@ def test_a_recipe_prints_and_reads_back_and_typos_are_errors(cli, tmp_path):
 
 def test_blocks_and_recordings_stay_together():
     numbers = np.arange(1, 8001)
-    names = encode(f"train{number}.aiff" for number in numbers)
+    names = list(f"train{number}.aiff" for number in numbers)
     groups = groups_of(Clips(8000, name=names, path=names))
     np.testing.assert_array_equal(groups, (numbers - 1) // 500)
     folds = assign_folds(numbers % 4 == 0, groups, 4, seed=0)
     assert all(len(set(folds[groups == group])) == 1 for group in range(16))
-    paths = encode(f"{number % 7}.wav" for number in numbers)
+    paths = list(f"{number % 7}.wav" for number in numbers)
     np.testing.assert_array_equal(
         groups_of(Clips(8000, name=names, path=paths, whole_file=0)), numbers % 7
     )
@@ -190,7 +190,7 @@ def test_adapting_removes_a_new_false_alarm_and_keeps_the_calls(model, cli, tmp_
         write(tmp_path / "c" / f"{seed}.wav", whoop(seed))
     with whaleview.Store.create(tmp_path / "s.h5") as store:
         whaleview.import_files(store, [tmp_path / "c"])
-        store.record(b"verdict", np.arange(80), label=0)
+        store.record(EventKind.VERDICT, np.arange(80), label=0)
     assert "before" in cli("adapt", tmp_path / "s.h5", "--out", tmp_path / "new.h5").out
     assert (
         "already exists"

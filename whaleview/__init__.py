@@ -29,7 +29,7 @@ _HOMES = {
     "base.report": ["Report"],
     "training.reproducing": ["reproduce"],
     "detection.scanning": ["add_to_store", "recordings_in", "scan"],
-    "detection.score_table": ["scored"],
+    "detection.store_scoring": ["scored"],
     "training.selection": ["select"],
     "importing.sources": ["read_source"],
     "inspection.state_paths": ["trace_paths"],

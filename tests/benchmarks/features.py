@@ -13,6 +13,7 @@ from tests.benchmarks.measure import best, line, shown
 from whaleview import Report, Store
 from whaleview.evaluation import audit
 from whaleview.review import queues
+from whaleview.store.schema import EventKind
 
 
 def review_features(path, model):
@@ -21,7 +22,7 @@ def review_features(path, model):
     for reviewer in "ab":
         for label in (0, 1):
             store.record(
-                b"verdict",
+                EventKind.VERDICT,
                 rng.choice(len(store), len(store) // 10, replace=False),
                 reviewer,
                 label=label,
@@ -39,8 +40,8 @@ def review_features(path, model):
         "Suspects": lambda: list(whaleview.suspects_table(score_tables)),
         "Audit": partial(audit.estimate_precision, score_tables[0], 0.5, 0.9),
         "Evaluate": partial(whaleview.evaluate_clips, score_tables[0]),
-        "Verdict on every clip, and undo": lambda: (one := store.detached()).undo(
-            one.record(b"verdict", np.arange(len(one)), label=2)
+        "Verdict on every clip, and undo": lambda: (one := Store.copy_of(store)).undo(
+            one.record(EventKind.VERDICT, np.arange(len(one)), label=2)
         ),
         "Agreement": partial(whaleview.agreements, store),
         "Merge": partial(whaleview.merge_into, store, colleague),

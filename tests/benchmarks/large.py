@@ -5,7 +5,6 @@ import numpy as np
 import whaleview
 from tests.benchmarks.measure import CLIPS, LABELS
 from whaleview.importing.clip_loading import verify
-from whaleview.store.columns import encode
 
 
 def real_clips():
@@ -16,7 +15,7 @@ def real_clips():
 
 def repeated(real, count, path):
     clips = real.clips.take(np.arange(count) % len(real))
-    clips.put("name", np.arange(count), encode(f"clip{row + 1:07}.aiff" for row in range(count)))
+    clips.put("name", np.arange(count), [f"clip{row + 1:07}.aiff" for row in range(count)])
     with whaleview.Store.in_memory(clips, real.folder) as store:
         store.save_as(path)
     return path

@@ -23,6 +23,7 @@ from whaleview.gui.actions import MENUS, SUBMENUS, Action
 from whaleview.gui.dialogs.label_map import LabelMap
 from whaleview.gui.docks import DOCKS
 from whaleview.store import annotations
+from whaleview.store.schema import EventKind
 
 
 @pytest.fixture
@@ -105,16 +106,16 @@ def test_reason_note_and_bounds(app):
     app.press("T").type("<b>yes</b> no").press("Return", "N", "2")
     store = on_disk(app)
     assert annotations.call_bounds(store)[0] == pytest.approx([model_start_s, 1.9], abs=0.01)
-    assert annotations.remarks(store, b"note") == {0: "<b>yes</b> no"}
-    assert annotations.remarks(store, b"reason") == {0: "ship"}
+    assert annotations.remarks(store, EventKind.NOTE) == {0: "<b>yes</b> no"}
+    assert annotations.remarks(store, EventKind.REASON) == {0: "ship"}
     app.press(*["Ctrl+Z"] * 4, "]")
-    assert not annotations.remarks(on_disk(app), b"note")
+    assert not annotations.remarks(on_disk(app), EventKind.NOTE)
     assert annotations.call_bounds(on_disk(app))[0, 0] == pytest.approx(model_start_s + 0.03)
 
 
 def test_a_half_typed_note_goes_to_its_own_clip(app):
     app.press("T").type("faint").press("Down").type("loud").window.close()
-    assert annotations.remarks(on_disk(app), b"note") == {0: "faint", 1: "loud"}
+    assert annotations.remarks(on_disk(app), EventKind.NOTE) == {0: "faint", 1: "loud"}
 
 
 def test_the_grid_gives_one_verdict_to_many_and_undoes_it_at_once(app):

@@ -106,14 +106,16 @@ def presence(
 ) -> None:
     """Report each day in NOAA's four categories."""
     from whaleview.charts.figures import save_charts
-    from whaleview.importing.clip_loading import verify
+    from whaleview.importing.audio_checks import check_audio
     from whaleview.reporting.presence import Calendar, clock_of, daily_presence, presence_table
     from whaleview.reporting.presence_charts import presence_charts
     from whaleview.tables.cells import write_cells
 
     with Run(out, store_path) as run:
         store = run.read([store_path])
-        verify(store, run.report, run.progress)
+        checked = check_audio(store, run.report, run.progress)
+        checked.add_problems_to(run.report)
+        store.record_observations(checked.observations)
         clock = clock_of(store)
         calendar = Calendar.of(
             store, replace(clock, pattern=pattern or clock.pattern, zone=zone or clock.zone)

@@ -101,9 +101,9 @@ def plot(
     import numpy as np
 
     from whaleview.charts.figures import save_charts
-    from whaleview.detection.score_table import scored
+    from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.charts import LabelledScores, evaluation_charts
-    from whaleview.importing.clip_loading import read_row
+    from whaleview.importing.clip_loading import load_clip
     from whaleview.inspection.clip_charts import clip_charts
     from whaleview.inspection.densities import model_charts
     from whaleview.inspection.state_paths import trace_paths
@@ -124,7 +124,7 @@ def plot(
             charts = survey(store, models[0], run.report, run.progress).charts()
         elif view == "clip":
             row = store.row(name) if name else 0
-            charts = clip_charts(store.names[row], read_row(store, row), models)
+            charts = clip_charts(store.names[row], load_clip(store, row), models)
         else:
             rows = np.argsort(store.clips.label, kind="stable")
             paths = trace_paths(store, rows, models[0], run.report, run.progress)

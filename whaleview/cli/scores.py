@@ -63,7 +63,7 @@ def evaluate(
 
     Recordings with a table of annotations are scanned, and the detections judged against the table.
     """
-    from whaleview.detection.score_table import scored
+    from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.accuracy import evaluate_clips, evaluate_scan
     from whaleview.store.queries import labelled_rows
 
@@ -100,7 +100,7 @@ def suspects(
     out: Path,
 ) -> None:
     """Rank every labelled clip, the likeliest wrong label first."""
-    from whaleview.detection.score_table import scored
+    from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.suspects import suspects_table
     from whaleview.store.queries import labelled_rows
     from whaleview.tables.cells import write_cells
@@ -126,7 +126,7 @@ def audit(
     store_path: Path, model_name: str | None, threshold: float | None, precision: float
 ) -> None:
     """Estimate precision from the verdicts of the window's random audit."""
-    from whaleview.detection.score_table import scored
+    from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.audit import estimate_precision
 
     with Run() as run:

@@ -21,9 +21,10 @@ from whaleview.importing.entries import HIGH_HZ, LOW_HZ, ClipEntry, apply_entrie
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.sources import is_store
 from whaleview.models.classifier import Classifier
-from whaleview.store.columns import Recordings, decode, encode
 from whaleview.store.paths import stored_path
+from whaleview.store.schema import Recordings
 from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 COLUMNS = ("filename", "start", "end", "score", "probability", "channel", "freq_min", "freq_max")
 SAME_CALL_S = 0.5
@@ -79,9 +80,9 @@ def recordings_in(paths: Sequence[Path], report: Report) -> dict[str, str]:
     return names
 
 
-def recordings_of(store: Store) -> dict[str, str]:
+def recordings_of(store: StoreView) -> dict[str, str]:
     return {
-        store.audio_path(path): decode(path).rpartition("/")[2]
+        store.audio_path(path): printable(path).rpartition("/")[2]
         for path in store.recordings.path.tolist()
     }
 
@@ -143,7 +144,7 @@ def add_to_store(store: Store, result: Scan, report: Report) -> int:
         rows_of[clips.path[row]].append(row)
     entries = []
     for found in result.detections:
-        rows = rows_of[encode([stored[found.path]])[0]]
+        rows = rows_of[stored[found.path]]
         middle_s = (found.start_s + found.end_s) / 2
         # A long selection around a bout of calls does not stand for each of them.
         apart_s = np.abs((clips.start[rows] + clips.end[rows]) / 2 - middle_s)
@@ -163,12 +164,12 @@ def add_to_store(store: Store, result: Scan, report: Report) -> int:
                 stored[found.path],
                 found.channel,
                 span_s,
-                details=json.dumps(details).encode(),
+                details=json.dumps(details),
             )
         )
     recordings = Recordings(
         len(stored),
-        path=encode(stored.values()),
+        path=list(stored.values()),
         duration=list(result.durations_s.values()),
         scanned=[path not in result.unfinished for path in stored],
     )

@@ -12,17 +12,10 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.parallel import blocks, each, each_in_processes
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
-from whaleview.importing.clip_loading import (
-    BATCH_CLIPS,
-    ClipBatch,
-    note_changes,
-    read_spans,
-    spans,
-    take_in,
-)
+from whaleview.importing.audio_checks import report_changed_audio
+from whaleview.importing.clip_loading import BATCH_CLIPS, ClipBatch, read_batches, spans
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
-from whaleview.store.columns import decode
 from whaleview.store.store import Store
 
 COLUMNS = (
@@ -60,20 +53,21 @@ def score_rows(
     spread = each_in_processes if len(rows) >= MANY_CLIPS else each
     for done, results in enumerate(spread(partial(_score_spans, model), jobs), 1):
         for batch, values in results:
-            take_in(store, batch, report)
-            names = map(decode, store.clips.name[batch.seen["row"]].tolist())
+            store.record_observations(batch.observations)
+            batch.add_problems_to(report)
+            names = store.clips.name.tolist(batch.rows)
             yield from (
                 (name, *numbers) for name, numbers in zip(names, values.tolist(), strict=True)
             )
         progress("Scoring", done / len(parts))
-    note_changes(store, report)
+    report_changed_audio(store, report)
 
 
 def _score_spans(
     model: Classifier, job: tuple[list[int], list[Span]]
 ) -> list[tuple[ClipBatch, Floats]]:
     results = []
-    for batch in read_spans(*job):
+    for batch in read_batches(*job, model):
         values = np.full((len(batch.sounds), len(COLUMNS) - 1), np.nan)
         for members, clips, rate_hz in alike(batch.sounds):
             prediction = model.predict(clips, rate_hz)
@@ -85,7 +79,7 @@ def _score_spans(
             calls = (probabilities >= model.card.threshold) & np.isfinite(prediction.bounds_s[:, 0])
             if calls.any():
                 bounds_s, called = prediction.bounds_s[calls], members[calls]
-                in_file_s = bounds_s + batch.seen["start_s"][called, None]
+                in_file_s = bounds_s + np.array([[batch.sounds[at].start_s] for at in called])
                 hertz = model.frequencies(clips[calls], rate_hz, bounds_s).round(1)
                 values[called, 2:] = np.hstack([in_file_s, np.diff(bounds_s), hertz]).round(3)
         results.append((replace(batch, sounds=()), values))

@@ -19,7 +19,7 @@ from whaleview.evaluation.metrics import summary
 from whaleview.evaluation.splits import groups_of
 from whaleview.models.classifier import Classifier
 from whaleview.store.queries import labelled_rows
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 
 def evaluate_clips(score_table: ScoreTable, threshold: float | None = None) -> dict[str, object]:
@@ -56,7 +56,7 @@ def fair_scores(score_table: ScoreTable) -> tuple[Ints, Floats]:
 
 
 def evaluate_scan(
-    store: Store,
+    store: StoreView,
     model: Classifier,
     report: Report,
     threshold: float | None = None,

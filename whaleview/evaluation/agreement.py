@@ -8,8 +8,8 @@ import numpy as np
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.store import event_state
-from whaleview.store.columns import decode
-from whaleview.store.store import Store
+from whaleview.store.schema import EventKind
+from whaleview.store.view import StoreView
 
 ORDER = (CALL, NOT_CALL, POSSIBLE)
 
@@ -43,19 +43,19 @@ class Agreement:
         return "\n".join(lines)
 
 
-def agreements(store: Store) -> list[Agreement]:
+def agreements(store: StoreView) -> list[Agreement]:
     """For each two reviewers who judged the same clips. A verdict that settled a conflict is left
     out, so that settling does not raise the figure."""
     events = store.events
-    live = event_state.in_force(events, store.clips, np.arange(len(events)), event_state.VERDICT)
+    live = event_state.valid_events(events, store.clips, np.arange(len(events)), EventKind.VERDICT)
     keys = events.action[live] + events.clip[live].astype(np.uint64)
     _, which, replaced = np.unique(keys, return_inverse=True, return_counts=True)
     live = live[replaced[which] == 1][::-1]
     latest = {}
-    for reviewer in np.unique(events.reviewer[live]).tolist():
-        own = live[events.reviewer[live] == reviewer]
+    for reviewer in events.reviewer.factorize(live)[0]:
+        own = live[events.reviewer.equals(reviewer, live)]
         rows, last = np.unique(events.clip[own], return_index=True)
-        latest[decode(reviewer)] = rows, events.label[own[last]].clip(0)
+        latest[reviewer] = rows, events.label[own[last]].clip(0)
     found = []
     for first, second in combinations(latest, 2):
         shared, ours, theirs = np.intersect1d(
@@ -67,6 +67,6 @@ def agreements(store: Store) -> list[Agreement]:
     return found
 
 
-def agreement_text(store: Store) -> str:
+def agreement_text(store: StoreView) -> str:
     none = "No two reviewers have judged the same clip yet. Merge a colleague's store first."
     return "\n\n".join(one.text() for one in agreements(store)) or none

@@ -8,7 +8,7 @@ from whaleview.audio.reading import Span, read_clip
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.labels import CALL
 from whaleview.evaluation.metrics import ThresholdCurves
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 TOLERANCE_S = 0.5
 FINGERPRINT_S = 30.0
@@ -35,12 +35,12 @@ class MatchedDetections:
     found_call: Mask
 
 
-def annotated_recordings(store: Store) -> list[AnnotatedRecording]:
+def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:
     clips, recordings = store.clips, store.recordings
     calls = clips.take((clips.label == CALL) & (clips.whole_file == 0))
     spans_s = np.stack([calls.start, calls.end], axis=1)
     return [
-        AnnotatedRecording(store.audio_path(path), duration_s, spans_s[calls.path == path])
+        AnnotatedRecording(store.audio_path(path), duration_s, spans_s[calls.path.equals(path)])
         for path, duration_s in sorted(
             zip(recordings.path.tolist(), recordings.duration.tolist(), strict=True)
         )

@@ -14,6 +14,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
 from whaleview.store import event_state
+from whaleview.store.schema import EventKind
 
 QUEUE = "audit"
 Z_95 = 1.959964
@@ -56,7 +57,8 @@ def line_up(score_table: ScoreTable, threshold: float) -> Ints:
     """The detections, in random order."""
     rows = np.flatnonzero(score_table.probabilities() >= threshold)
     places = [
-        xxhash.xxh3_64_intdigest(name) for name in score_table.store.clips.name[rows].tolist()
+        xxhash.xxh3_64_intdigest(name.encode())
+        for name in score_table.store.clips.name.tolist(rows)
     ]
     return rows[np.argsort(np.array(places, np.uint64))]
 
@@ -64,8 +66,8 @@ def line_up(score_table: ScoreTable, threshold: float) -> Ints:
 def audit_labels(score_table: ScoreTable) -> Ints:
     """Each clip's latest verdict from the audit's queue."""
     events, clips = score_table.store.events, score_table.store.clips
-    live = event_state.in_force(events, clips, np.arange(len(events)), event_state.VERDICT)
-    live = live[events.queue[live] == QUEUE.encode()][::-1]
+    live = event_state.valid_events(events, clips, np.arange(len(events)), EventKind.VERDICT)
+    live = live[events.queue.equals(QUEUE, live)][::-1]
     rows, latest = np.unique(events.clip[live], return_index=True)
     labels = np.full(len(clips), UNLABELLED)
     labels[rows] = events.label[live[latest]]

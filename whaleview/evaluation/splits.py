@@ -6,11 +6,11 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
-from whaleview.store.columns import Clips
+from whaleview.store.schema import Clips
 
 BLOCK_CLIPS = 500
 FEWEST_GROUPS = 10
-_NUMBERED = re.compile(rb"(.*?)(\d{1,9})\.\w+", re.DOTALL)
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})\.\w+", re.DOTALL | re.ASCII)
 
 
 def groups_of(clips: Clips) -> Ints:
@@ -24,9 +24,9 @@ def groups_of(clips: Clips) -> Ints:
     ):
         numbered = _NUMBERED.fullmatch(name) if whole else None
         keys.append(
-            b"%s/%012d" % (numbered[1], (int(numbered[2]) - 1) // BLOCK_CLIPS) if numbered else path
+            f"{numbered[1]}/{(int(numbered[2]) - 1) // BLOCK_CLIPS:012d}" if numbered else path
         )
-    groups = np.unique(np.array(keys, "S"), return_inverse=True)[1]
+    groups = np.unique(np.array(keys, str), return_inverse=True)[1]
     count = groups.max(initial=0) + 1
     if clips.whole_file.any():
         is_usable = FEWEST_GROUPS <= count <= len(clips) / 20
@@ -35,7 +35,7 @@ def groups_of(clips: Clips) -> Ints:
     if is_usable:
         return groups
     place = np.empty(len(clips), int)
-    place[np.lexsort((clips.start, clips.path))] = np.arange(len(clips))
+    place[np.lexsort((clips.start, clips.path.ranks()))] = np.arange(len(clips))
     return place // max(1, min(len(clips) // (2 * FEWEST_GROUPS), BLOCK_CLIPS))
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
-from whaleview.store.columns import decode
 
 # A model that learnt a label, and has no out-of-fold score, may doubt it but not clear it: such a
 # clip's doubt is at least this, in log odds.
@@ -41,7 +40,7 @@ def suspects_table(score_tables: Sequence[ScoreTable]) -> Iterator[Sequence[obje
     kinds = [~first.known(), ~first.seen(), np.isfinite(first.held_out_scores())]
     basis = np.select(kinds, ["not scored", "unseen", "out of fold"], "trained on it")
     yield "clip_name", "label", "doubt", "basis"
-    names = map(decode, clips.name[rows].tolist())
+    names = clips.name.tolist(rows)
     yield from zip(
         names, clips.label[rows].tolist(), doubt.tolist(), basis[rows].tolist(), strict=True
     )

@@ -21,7 +21,7 @@ from whaleview.dsp.display import usual_top_hz
 from whaleview.gui.actions import build_menus
 from whaleview.gui.tasks import Tasks
 from whaleview.gui.widgets.controls import COLOUR_MAPS
-from whaleview.importing.clip_loading import read_row, spans
+from whaleview.importing.clip_loading import load_clip, spans
 from whaleview.models.classifier import Classifier
 from whaleview.review.render import DisplaySettings, RenderedClip, show
 from whaleview.review.session import Session
@@ -216,7 +216,7 @@ class Desk(QObject):
             return
         known = session.store.clips.hash[row]
         try:
-            sound = read_row(session.store, row)
+            sound = load_clip(session.store, row)
         except Unreadable as error:
             session.unreadable[row] = str(error)
             for score_table in session.score_tables:

@@ -10,7 +10,7 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.entries import ClipEntry, apply_entries
 from whaleview.importing.inventory import Inventory, recording_lengths
 from whaleview.importing.table_entries import label_clips, span_clips
-from whaleview.store.columns import Recordings, decode_path, encode
+from whaleview.store.schema import Recordings
 from whaleview.store.store import Store
 from whaleview.tables.formats import read_table
 
@@ -20,7 +20,7 @@ def import_files(
     paths: Sequence[Path],
     tables: Sequence[Path] = (),
     mapping: Mapping[str, int] | None = None,
-    channel: int = 0,
+    channel: int | None = None,
     read_audio: bool = True,
     progress: Progress = silent,
 ) -> Report:
@@ -54,7 +54,7 @@ def import_files(
         report.notes.append(f"{counted(len(names), 'recording')} had no row: {some_of(names)}.")
     entries = [*whole, *spans]
     readable = {path: seconds for path, seconds in durations.items() if seconds}
-    recordings = Recordings(len(readable), path=encode(readable), duration=list(readable.values()))
+    recordings = Recordings(len(readable), path=list(readable), duration=list(readable.values()))
     apply_entries(store, entries, recordings, report, read_audio, progress)
     if report.unknown_labels:
         report.notes.append(
@@ -66,21 +66,19 @@ def import_files(
     return report
 
 
-def _whole_clips(store: Store, files: Inventory, channel: int) -> list[ClipEntry]:
+def _whole_clips(store: Store, files: Inventory, channel: int | None) -> list[ClipEntry]:
     clips = store.clips
-    rows = np.flatnonzero((clips.whole_file == 1) & (clips.channel == channel))
-    row_of = dict(zip(map(decode_path, clips.path[rows].tolist()), rows.tolist(), strict=True))
+    rows = np.flatnonzero((clips.whole_file == 1) & (clips.channel == (channel or 0)))
+    row_of = dict(zip(clips.path.tolist(rows), rows.tolist(), strict=True))
     pairs = zip(files.names, files.paths, strict=True)
     return [ClipEntry(name, path, channel, row=row_of.get(path)) for name, path in pairs]
 
 
 def _stored_clips(store: Store) -> list[ClipEntry]:
     pairs = zip(store.names, store.clips.path.tolist(), strict=True)
-    return [
-        ClipEntry(name, decode_path(path), 0, row=row) for row, (name, path) in enumerate(pairs)
-    ]
+    return [ClipEntry(name, path, 0, row=row) for row, (name, path) in enumerate(pairs)]
 
 
 def _stored_recordings(store: Store) -> Inventory:
-    paths = [decode_path(path) for path in store.recordings.path.tolist()]
+    paths = store.recordings.path.tolist()
     return Inventory([path.rpartition("/")[2] for path in paths], paths)

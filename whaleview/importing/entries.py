@@ -12,11 +12,11 @@ from whaleview.audio.reading import Span, printable
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
-from whaleview.importing.clip_loading import verify
-from whaleview.store.columns import Clips, Recordings, encode
+from whaleview.importing.audio_checks import check_audio
 from whaleview.store.merging import add_recordings
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import stored_path
+from whaleview.store.schema import Clips, Recordings
 from whaleview.store.store import Store
 
 LABEL_TEXT, LOW_HZ, HIGH_HZ = "label_text", "low_hz", "high_hz"
@@ -28,10 +28,10 @@ class ClipEntry:
 
     name: str
     path: str
-    channel: int
+    channel: int | None  # None if nobody chose one
     span_s: tuple[float, float] | None = None
     label: int = UNLABELLED
-    details: bytes = b""
+    details: str = ""
     row: int | None = None  # in the store, if it is there already
 
 
@@ -47,9 +47,10 @@ def apply_entries(
     spans_s = np.array([entry.span_s or (0.0, math.nan) for entry in new]).reshape(-1, 2)
     added = Clips(
         len(new),
-        name=encode(entry.name for entry in new),
-        path=encode(entry.path for entry in new),
-        channel=[entry.channel for entry in new],
+        name=[entry.name for entry in new],
+        path=[entry.path for entry in new],
+        channel=[entry.channel or 0 for entry in new],
+        any_channel=[entry.channel is None for entry in new],
         start=spans_s[:, 0],
         end=spans_s[:, 1],
         whole_file=[entry.span_s is None for entry in new],
@@ -57,10 +58,13 @@ def apply_entries(
         details=[entry.details for entry in new],
     )
     if read_audio:
-        verify(store, report, progress)
-        trial = Store.in_memory(added, store.folder)
+        checked = check_audio(store, report, progress)
+        checked.add_problems_to(report)
+        store.record_observations(checked.observations)
+        checked = check_audio(Store.in_memory(added, store.folder), report, progress)
+        checked.add_problems_to(report)
         # A row of a table is kept even where its audio fails: it is someone's work.
-        added = added.take(~verify(trial, report, progress) | (added.whole_file == 0))
+        added = checked.store.clips.take(~checked.unreadable | (added.whole_file == 0))
     clips = store.clips
     relabelled = [
         entry
@@ -68,7 +72,7 @@ def apply_entries(
         if entry.row is not None
         and (
             entry.label not in (UNLABELLED, clips.original_label[entry.row])
-            or entry.details not in (b"", clips.details[entry.row])
+            or entry.details not in ("", clips.details[entry.row])
         )
     ]
     known = set(
@@ -79,10 +83,11 @@ def apply_entries(
         return
     with store.changing() as contents:
         for entry in relabelled:
-            contents.clips.details[entry.row] = entry.details or clips.details[entry.row]
+            assert entry.row is not None
+            contents.clips.put("details", entry.row, entry.details or clips.details[entry.row])
             if entry.label != UNLABELLED:
-                contents.clips.original_label[entry.row] = entry.label
-                contents.clips.original_disputed[entry.row] = 0
+                contents.clips.put("original_label", entry.row, entry.label)
+                contents.clips.put("original_disputed", entry.row, 0)
         add_clips(contents.clips, added)
         add_recordings(contents.recordings, recordings)
 
@@ -93,7 +98,7 @@ def add_span(store: Store, span: Span, details: Mapping[str, str]) -> int:
     entry = ClipEntry(
         name, stored_path(span.path, store.folder), span.channel, (span.start_s, span.end_s)
     )
-    entry.details = json.dumps(details).encode()
+    entry.details = json.dumps(details)
     apply_entries(store, [entry], Recordings(), Report(), read_audio=False)
     return len(store) - 1
 

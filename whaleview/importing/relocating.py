@@ -11,7 +11,6 @@ from whaleview.base.report import Report, counted
 from whaleview.importing.clip_loading import spans
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import Matcher
-from whaleview.store.columns import decode_path, encode
 from whaleview.store.store import Store
 
 
@@ -26,7 +25,7 @@ def relocate(store: Store, folder: Path, report: Report, progress: Progress = si
     moved = {}
     for index, path in enumerate(missing):
         progress("Looking for the audio", index / len(missing))
-        options = encode(files.paths[at] for at in matcher.ranked(decode_path(path))).tolist()
+        options = [files.paths[at] for at in matcher.ranked(path)]
         row = witness[path]
         if row >= 0 and clips.hash[row]:
             (span,), known = spans(store, np.array([row])), (clips.hash[row], clips.first_hash[row])
@@ -36,7 +35,7 @@ def relocate(store: Store, folder: Path, report: Report, progress: Progress = si
     if moved:
         with store.changing() as contents:
             for table in (contents.clips, contents.recordings):
-                paths = np.array([moved.get(path, path) for path in table.path.tolist()], "S")
+                paths = [moved.get(path, path) for path in table.path.tolist()]
                 table.put("path", np.arange(len(table)), paths)
     if len(moved) < len(missing):
         report.skipped.append(

@@ -10,11 +10,11 @@ from whaleview.base.files import StrPath
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.importing.audio_and_tables import import_files
-from whaleview.importing.clip_loading import verify
+from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.inventory import Inventory
-from whaleview.store.columns import Clips, encode
 from whaleview.store.merging import merge_into
 from whaleview.store.naming import add_clips
+from whaleview.store.schema import Clips
 from whaleview.store.store import Store
 
 STORE_SUFFIXES = (".h5", ".hdf5")
@@ -52,7 +52,7 @@ def read_source(
     tables: Sequence[StrPath] = (),
     mapping: Mapping[str, int] | None = None,
     report: Report | None = None,
-    channel: int = 0,
+    channel: int | None = None,
 ) -> Store:
     """Everything named, as one store in memory. No file is created or changed."""
     given, report = [Path(path) for path in paths], Report() if report is None else report
@@ -61,7 +61,7 @@ def read_source(
     store = Store.in_memory()
     for first in [path for path in given if is_store(path)][:1]:
         opened = Store.open(first, read_only=True)
-        store, report.notes = opened.detached(), report.notes + opened.take_notes()
+        store, report.notes = Store.copy_of(opened), report.notes + opened.take_notes()
         given.remove(first)
     report.absorb(
         add_sources(store, given, [Path(table) for table in tables], mapping, channel, False)
@@ -69,13 +69,22 @@ def read_source(
     return store
 
 
-def read_as_clips(paths: Sequence[Path], report: Report, channel: int = 0) -> Store:
+def read_as_clips(paths: Sequence[Path], report: Report, channel: int | None = None) -> Store:
     """Like `read_source`, but each audio file is one clip however long it is."""
     store = read_source([path for path in paths if is_store(path)], report=report)
     files = Inventory.of([path for path in paths if not is_store(path)], store.folder, report)
     with store.changing() as contents:
-        names, stored = encode(files.names), encode(files.paths)
-        add_clips(contents.clips, Clips(len(names), name=names, path=stored, channel=channel))
+        names, stored = files.names, files.paths
+        add_clips(
+            contents.clips,
+            Clips(
+                len(names),
+                name=names,
+                path=stored,
+                channel=channel or 0,
+                any_channel=channel is None,
+            ),
+        )
     return store
 
 
@@ -84,7 +93,7 @@ def add_sources(
     paths: Sequence[Path],
     tables: Sequence[Path],
     mapping: Mapping[str, int] | None,
-    channel: int,
+    channel: int | None,
     read_audio: bool,
     progress: Progress = silent,
 ) -> Report:
@@ -104,7 +113,7 @@ def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silen
         # Clips are matched by their sound, so any that a hurried review left unread are read now.
         for one in (store, source):
             if not one.clips.hash.all():
-                verify(one, Report(), progress)
+                one.record_observations(check_audio(one, Report(), progress).observations)
         merged = merge_into(store, source)
         report.notes += source.take_notes()
         report.notes.append(

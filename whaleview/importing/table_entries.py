@@ -13,7 +13,6 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ, ClipEntry, span_name
 from whaleview.importing.inventory import Inventory, recording_lengths
 from whaleview.importing.name_matching import Matcher
-from whaleview.store.columns import decode_path
 from whaleview.store.store import Store
 from whaleview.tables.formats import Table
 from whaleview.tables.rows import Row
@@ -53,7 +52,7 @@ def span_clips(
     present = defaultdict(list)
     for at in np.flatnonzero(clips.whole_file == 0)[::-1].tolist():
         span_s = round(clips.start[at], 3), round(clips.end[at], 3)
-        present[decode_path(clips.path[at]), clips.channel[at], *span_s].append(at)
+        present[clips.path[at], clips.channel[at], *span_s].append(at)
     entries = []
     for row, index in pairs:
         start_s, end_s = (row.start_s or 0.0) - starts_s[index], row.end_s - starts_s[index]
@@ -114,7 +113,7 @@ def _labels(table: Table, mapping: Mapping[str, int], report: Report) -> dict[st
     return labels
 
 
-def _meaning(row: Row, label: int | None) -> tuple[int, bytes]:
+def _meaning(row: Row, label: int | None) -> tuple[int, str]:
     """The label to store, and all else that the row says."""
     details = dict(row.others)
     if label is None:
@@ -122,5 +121,5 @@ def _meaning(row: Row, label: int | None) -> tuple[int, bytes]:
     for key, hertz in ((LOW_HZ, row.low_hz), (HIGH_HZ, row.high_hz)):
         if math.isfinite(hertz):
             details[key] = repr(hertz)
-    packed = json.dumps(details, ensure_ascii=False).encode(errors="replace") if details else b""
+    packed = json.dumps(details, ensure_ascii=False) if details else ""
     return UNLABELLED if label is None else label, packed

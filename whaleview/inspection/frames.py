@@ -11,23 +11,22 @@ from whaleview.base.arrays import Array, Ints
 from whaleview.base.files import check_output, replacing
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
-from whaleview.importing.clip_loading import read_clips
+from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.sources import STORE_SUFFIXES
 from whaleview.models.classifier import Classifier
-from whaleview.store.columns import decode
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 from whaleview.tables.cells import write_cells
 
 
 def export_frames(
-    store: Store, rows: Ints, model: Classifier, out: Path, progress: Progress = silent
+    store: StoreView, rows: Ints, model: Classifier, out: Path, progress: Progress = silent
 ) -> Report:
     """HDF5 if the name ends in .h5, with clips along each dataset's first axis; else CSV."""
     check_output(out, store.files)
     report = Report()
     batches = (
-        (store.clips.name[batch.seen["row"]], [_arrays(model, sound) for sound in batch.sounds])
-        for batch in read_clips(store, rows, report, progress)
+        (store.clips.name.tolist(batch.rows), [_arrays(model, sound) for sound in batch.sounds])
+        for batch in load_clips(store, rows, report, progress, model)
         if batch.sounds
     )
     if out.suffix.lower() not in STORE_SUFFIXES:
@@ -36,7 +35,9 @@ def export_frames(
     with replacing(out) as temporary, h5py.File(temporary, "w") as file:
         for names, clips in batches:
             stacked = {key: np.stack([clip[key] for clip in clips]) for key in clips[0]}
-            for key, values in (stacked | {"clip_name": names.astype(h5py.string_dtype())}).items():
+            for key, values in (
+                stacked | {"clip_name": np.array(names, h5py.string_dtype())}
+            ).items():
                 shape = values.shape[1:]
                 if key not in file:
                     file.create_dataset(key, (0, *shape), values.dtype, maxshape=(None, *shape))
@@ -56,7 +57,9 @@ def _arrays(model: Classifier, sound: Sound) -> dict[str, Array]:
     return arrays | {"feature": frames.features}
 
 
-def _lines(batches: Iterator[tuple[Array, list[dict[str, Array]]]]) -> Iterator[Sequence[object]]:
+def _lines(
+    batches: Iterator[tuple[list[str], list[dict[str, Array]]]],
+) -> Iterator[Sequence[object]]:
     header: list[str] = []
     for names, clips in batches:
         if not header:
@@ -68,6 +71,6 @@ def _lines(batches: Iterator[tuple[Array, list[dict[str, Array]]]]) -> Iterator[
         for name, clip in zip(names, clips, strict=True):
             for frame in np.column_stack(list(clip.values())).round(5).tolist():
                 yield [
-                    decode(name),
+                    name,
                     *(int(value) if value.is_integer() else value for value in frame),
                 ]

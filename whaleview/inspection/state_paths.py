@@ -24,7 +24,7 @@ from whaleview.dsp.spectra import magnitudes
 from whaleview.importing.clip_loading import model_windows
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +94,16 @@ class Paths:
 
 
 def trace_paths(
-    store: Store, rows: Ints, model: Classifier, report: Report, progress: Progress = silent
+    store: StoreView, rows: Ints, model: Classifier, report: Report, progress: Progress = silent
 ) -> Paths:
     like = model.scorer.frames(np.zeros(model.window_samples, np.float32))
     sums = np.zeros((len(like.lanes[0].posteriors), like.energies_db.shape[1]))
     read, states = [], []
-    for some, clips in model_windows(store, rows, model, report, progress):
-        read.append(some)
+    labels = []
+    for batch in model_windows(store, rows, model, report, progress):
+        clips = batch.samples
+        read.append(batch.rows)
+        labels.append(batch.labels)
         states.append(model.paths(clips).astype(np.int16))
         members = states[-1].ravel() == np.arange(len(sums))[:, None]
         sums += members.astype(np.float32) @ _energies_db(model, like, clips).reshape(
@@ -110,7 +113,7 @@ def trace_paths(
     rows, paths = np.concatenate(read), np.concatenate(states)
     visits = np.bincount(paths.ravel(), minlength=len(sums))[:, None]
     spectra_db = np.where(visits, sums / np.maximum(visits, 1) - sums.sum(axis=0) / paths.size, 0)
-    return Paths(store.id, model, rows, store.clips.label[rows], paths, spectra_db, like)
+    return Paths(store.id, model, rows, np.concatenate(labels), paths, spectra_db, like)
 
 
 def _energies_db(model: Classifier, like: Frames, clips: Floats) -> Floats:

@@ -14,9 +14,8 @@ from whaleview.charts.chart import DIVERGING, Chart, Line, Picture, filter_outli
 from whaleview.dsp.spectra import centred_magnitudes
 from whaleview.importing.clip_loading import model_windows
 from whaleview.models.classifier import Classifier
-from whaleview.store.columns import decode
 from whaleview.store.duplicates import duplicate_rows, labels_differ
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 FRAME_SAMPLES, HOP_SAMPLES, BANDS = 256, 128, 8
 # In robust standard deviations.
@@ -52,18 +51,23 @@ class Survey:
         ]
 
 
-def survey(store: Store, model: Classifier, report: Report, progress: Progress = silent) -> Survey:
+def survey(
+    store: StoreView, model: Classifier, report: Report, progress: Progress = silent
+) -> Survey:
     sums: dict[int, Floats] = {}
     outliers: dict[int, str] = {}
     rows, traits = [], []
     taper = np.hanning(FRAME_SAMPLES).astype(np.float32)
-    for some, clips in model_windows(store, np.arange(len(store)), model, report, progress):
+    observed_labels = []
+    for batch in model_windows(store, np.arange(len(store)), model, report, progress):
+        some, clips = batch.rows, batch.samples
+        observed_labels += batch.labels.tolist()
         clips = clips - clips.mean(axis=1, keepdims=True)
         decibels = 20 * np.log10(centred_magnitudes(clips, taper, HOP_SAMPLES) + np.float32(1e-9))
         level = decibels.mean(axis=(1, 2), keepdims=True)
         decibels -= level
-        for label in {CALL, NOT_CALL} & set(store.clips.label[some].tolist()):
-            sums[label] = sums.get(label, 0) + decibels[store.clips.label[some] == label].sum(
+        for label in {CALL, NOT_CALL} & set(batch.labels.tolist()):
+            sums[label] = sums.get(label, 0) + decibels[batch.labels == label].sum(
                 axis=0, dtype=float
             )
         bands = decibels[..., 1:].mean(axis=1).reshape(len(clips), BANDS, -1).mean(axis=2)
@@ -87,7 +91,7 @@ def survey(store: Store, model: Classifier, report: Report, progress: Progress =
     reasons = ["unusual level", "sudden changes of level", *["unusual spectrum"] * BANDS]
     for index in np.flatnonzero(apart.max(axis=1) > OUTLYING):
         outliers.setdefault(rows[index], reasons[apart[index].argmax()])
-    labels = store.clips.label[rows]
+    labels = np.array(observed_labels)
     return Survey(
         model,
         {label: (total / np.sum(labels == label)).T for label, total in sums.items()},
@@ -95,13 +99,13 @@ def survey(store: Store, model: Classifier, report: Report, progress: Progress =
     )
 
 
-def oddities_table(store: Store, found: Survey) -> Iterator[Sequence[object]]:
+def oddities_table(store: StoreView, found: Survey) -> Iterator[Sequence[object]]:
     """The thesis's section 2.3: duplicates, and clips unlike the rest."""
     clips, rows = store.clips, duplicate_rows(store.clips)
     first_of: dict[int, str] = {}
     yield "clip_name", "finding", "same_as"
     for row, differ in zip(rows.tolist(), labels_differ(clips, rows), strict=True):
-        name = decode(clips.name[row])
-        if (first := first_of.setdefault(clips.hash[row], name)) != name:
+        name = clips.name[row]
+        if (first := first_of.setdefault(clips.channels_hash[row], name)) != name:
             yield name, "duplicate, labelled differently" if differ else "duplicate", first
-    yield from ((decode(clips.name[row]), why, "") for row, why in sorted(found.outliers.items()))
+    yield from ((clips.name[row], why, "") for row, why in sorted(found.outliers.items()))

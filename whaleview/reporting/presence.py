@@ -10,8 +10,7 @@ from whaleview.audio.clock import Clock, parse_zone
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, POSSIBLE
-from whaleview.store.columns import decode
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 CALLS_FOR_DETECTED = 3
 MAX_DAYS = 40 * 366
@@ -29,11 +28,13 @@ class Calendar:
     scanned_h: Floats  # (days,)
 
     @classmethod
-    def of(cls, store: Store, clock: Clock) -> "Calendar":
+    def of(cls, store: StoreView, clock: Clock) -> "Calendar":
         clips, recordings = store.clips, store.recordings
-        paths, which = np.unique(np.append(recordings.path, clips.path), return_inverse=True)
+        paths, which = np.unique(
+            recordings.path.tolist() + clips.path.tolist(), return_inverse=True
+        )
         require(len(paths), "There are no recordings yet. Open and scan some first.")
-        starts = [clock.start(decode(path)) for path in paths.tolist()]
+        starts = [clock.start(path) for path in paths.tolist()]
         zone = parse_zone(clock.zone) or starts[0].tzinfo
         assert zone is not None
         begins = np.array([start.timestamp() for start in starts])[which]
@@ -66,20 +67,22 @@ class Day:
     hours_scanned: float
 
 
-def clock_of(store: Store) -> Clock:
+def clock_of(store: StoreView) -> Clock:
     return Clock(store.settings.get("time_pattern", ""), store.settings.get("time_zone", ""))
 
 
-def verified(store: Store, label: int = CALL) -> Ints:
+def verified(store: StoreView, label: int = CALL) -> Ints:
     """A table's label may be a detector's guess, so only a verdict verifies."""
     return np.flatnonzero(store.reviewed & (store.clips.label == label))
 
 
-def pending(store: Store) -> Ints:
+def pending(store: StoreView) -> Ints:
     return np.flatnonzero(~store.reviewed | (store.clips.conflict == 1))
 
 
-def daily_presence(store: Store, calendar: Calendar, needed: int = CALLS_FOR_DETECTED) -> list[Day]:
+def daily_presence(
+    store: StoreView, calendar: Calendar, needed: int = CALLS_FOR_DETECTED
+) -> list[Day]:
     counts = (
         calendar.count(rows).tolist()
         for rows in (verified(store), verified(store, POSSIBLE), pending(store))

@@ -6,10 +6,10 @@ import numpy as np
 
 from whaleview.charts.chart import Chart, Line, Picture, colour
 from whaleview.reporting.presence import Calendar, pending, verified
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 
-def presence_charts(store: Store, calendar: Calendar) -> list[Chart]:
+def presence_charts(store: StoreView, calendar: Calendar) -> list[Chart]:
     count, calls = len(calendar.recorded_h), verified(store)
     days = [str(calendar.first_day + timedelta(day)) for day in range(count)]
     edges = (np.arange(count + 1) + 0.5).repeat(2)[1:-1]

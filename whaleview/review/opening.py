@@ -16,7 +16,6 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.importing.demo import make_demo
 from whaleview.importing.sources import add_sources, is_store, open_or_draft
-from whaleview.store.columns import decode_path
 from whaleview.store.paths import rebase
 from whaleview.store.store import Store
 

@@ -12,7 +12,6 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, write_whole
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.review.session import Session
-from whaleview.store.columns import decode
 from whaleview.store.event_state import VERDICT
 
 

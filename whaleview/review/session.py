@@ -17,8 +17,8 @@ from whaleview.reporting import presence
 from whaleview.review.cursor import Cursor
 from whaleview.review.queues import ALL, DAYS, QUEUES, Facts, Queue
 from whaleview.review.undo import Change, History
-from whaleview.store import annotations, event_state
-from whaleview.store.columns import decode
+from whaleview.store import annotations
+from whaleview.store.schema import EventKind
 from whaleview.store.store import Store, login_name
 
 SIMILAR_CLIPS = 120
@@ -52,7 +52,7 @@ class Session:
         return Facts(self.store, list(self.score_tables), self.threshold, list(self.unreadable))
 
     def name(self, row: int) -> str:
-        return decode(self.store.clips.name[row])
+        return self.store.clips.name[row]
 
     def label_name(self, row: int) -> str:
         clips = self.store.clips
@@ -69,7 +69,7 @@ class Session:
     def has_marked(self, row: int) -> bool:
         """Whether the clip's call bounds are this reviewer's own."""
         return (
-            annotations.texts(self.store, event_state.BOUNDS, [row], "reviewer").get(row)
+            annotations.texts(self.store, EventKind.BOUNDS, [row], "reviewer").get(row)
             == self.reviewer
         )
 
@@ -135,17 +135,15 @@ class Session:
         row, rows = self._current(), self.cursor.rows[self.cursor.selected]
         if self._just_judged and self._just_judged[1] == row and len(rows) == 1:
             rows = self._just_judged[0]
-        return self._do(event_state.REASON, rows, f"reason {reason}", text=reason)
+        return self._do(EventKind.REASON, rows, f"reason {reason}", text=reason)
 
     def write_note(self, row: int, text: str) -> Change:
-        return self._do(event_state.NOTE, np.array([row]), "note", text=text.strip())
+        return self._do(EventKind.NOTE, np.array([row]), "note", text=text.strip())
 
     def set_bounds(self, row: int, start_s: float, end_s: float) -> Change:
         start_s, end_s = sorted((round(start_s, 3), round(end_s, 3)))
         what = f"call from {start_s:.2f} to {end_s:.2f} s"
-        return self._do(
-            event_state.BOUNDS, np.array([row]), what, call_start=start_s, call_end=end_s
-        )
+        return self._do(EventKind.BOUNDS, np.array([row]), what, call_start=start_s, call_end=end_s)
 
     def add_call(self, span: Span, band_hz: tuple[float, float]) -> Change:
         """A call that the model missed becomes a clip, with a verdict."""
@@ -193,9 +191,7 @@ class Session:
             else {"model": self.model.name[:200], "score": self.score_tables[0].scores(rows)}
         )
         what = label_name(label, self.model.card.class_name)
-        change = self._do(
-            event_state.VERDICT, rows, what, label=label, queue=self.queue_key, **shown
-        )
+        change = self._do(EventKind.VERDICT, rows, what, label=label, queue=self.queue_key, **shown)
         if self.is_blind:
             self._revealed = np.append(self._revealed, rows)
         return change

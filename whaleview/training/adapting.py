@@ -13,7 +13,7 @@ from whaleview.models.card import TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.logistic import fit_logistic
 from whaleview.store.queries import labelled_rows
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 from whaleview.training.dataset import load_dataset
 
 FEWEST_VERDICTS, MOST_VERDICTS = 8, 12_000
@@ -46,7 +46,7 @@ class Adaptation:
 
 
 def adapt(
-    store: Store, model: Classifier, report: Report, progress: Progress = silent
+    store: StoreView, model: Classifier, report: Report, progress: Progress = silent
 ) -> Adaptation:
     """From the clips that have a verdict or, in a store without any, from all its labels."""
     rows = labelled_rows(store)

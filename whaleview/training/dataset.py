@@ -11,11 +11,12 @@ from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
 from whaleview.dsp.resampling import resample
 from whaleview.evaluation.splits import groups_of
-from whaleview.importing.clip_loading import read_clips
+from whaleview.importing.clip_loading import load_clips
 from whaleview.models.classifier import filled
 from whaleview.models.scorer import TrainingSet
 from whaleview.store.annotations import call_bounds
-from whaleview.store.store import Store
+from whaleview.store.schema import Observations
+from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +28,19 @@ class Dataset:
 
 
 def load_dataset(
-    store: Store, rows: Ints, rate_hz: int, window_s: float, report: Report, progress: Progress
+    store: StoreView, rows: Ints, rate_hz: int, window_s: float, report: Report, progress: Progress
 ) -> Dataset:
     """One copy of each sound, cut or filled to `window_s`; 0 takes the clips' median length."""
     sounds: list[Floats] = []
-    read, starts_s = [], []
-    for batch in read_clips(store, rows, report, progress):
+    starts_s: list[float] = []
+    observations = Observations()
+    for batch in load_clips(store, rows, report, progress):
         sounds += [resample(sound.samples, sound.rate_hz, rate_hz) for sound in batch.sounds]
-        read += batch.seen["row"].tolist()
-        starts_s += batch.seen["start_s"].tolist()
-    rows = np.array(read, int)
-    kept = _distinct(store.clips.hash[rows], store.clips.label[rows], report)
+        observations.extend(batch.observations)
+        starts_s += [sound.start_s for sound in batch.sounds]
+    store = store.with_observations(observations)
+    rows = observations.row
+    kept = _distinct(store.clips.channels_hash[rows], store.clips.label[rows], report)
     require(len(kept), "No clip is labelled 0 or 1. Give a table of labels, or review some clips.")
     lengths = np.array([len(sounds[index]) for index in kept])
     length = round(window_s * rate_hz) or int(np.median(lengths))
@@ -54,7 +57,9 @@ def load_dataset(
     training_set = TrainingSet(
         clips, store.clips.label[rows].astype(int), bounds_s - firsts[:, None] / rate_hz
     )
-    return Dataset(training_set, rows, store.clips.hash[rows], groups_of(store.clips.take(rows)))
+    return Dataset(
+        training_set, rows, store.clips.channels_hash[rows], groups_of(store.clips.take(rows))
+    )
 
 
 def _distinct(hashes: Ints, labels: Ints, report: Report) -> Ints:

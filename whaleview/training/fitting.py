@@ -20,7 +20,7 @@ from whaleview.models.kinds import scorer_type
 from whaleview.models.scanning import Candidates, find_candidates
 from whaleview.models.scorer import Recording, TrainingMonitor
 from whaleview.store.queries import labelled_rows
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 from whaleview.training.calibration import calibrated, calibrated_for_scans
 from whaleview.training.dataset import Dataset, load_dataset
 from whaleview.training.recipes import Recipe
@@ -33,7 +33,7 @@ Loaded: TypeAlias = Sequence[tuple[AnnotatedRecording, Recording]]
 
 
 def train(
-    store: Store,
+    store: StoreView,
     recipe: Recipe,
     recordings: Sequence[AnnotatedRecording] = (),
     monitor: TrainingMonitor | None = None,

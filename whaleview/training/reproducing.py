@@ -10,12 +10,11 @@ from whaleview.base.progress import Progress, part, silent
 from whaleview.base.report import Report
 from whaleview.charts.figures import save_charts
 from whaleview.evaluation.charts import confusion_chart, curve_charts
-from whaleview.importing.clip_loading import read_row
+from whaleview.importing.clip_loading import load_clip
 from whaleview.inspection.clip_charts import clip_charts
 from whaleview.models.scorer import TrainingMonitor
-from whaleview.store.columns import decode
 from whaleview.store.queries import labelled_rows
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 from whaleview.tables.cells import write_cells
 from whaleview.training.dataset import load_dataset
 from whaleview.training.fitting import fit
@@ -27,7 +26,7 @@ EXAMPLES = 3
 
 
 def reproduce(
-    store: Store,
+    store: StoreView,
     folder: Path,
     changes: Mapping[str, Any],
     report: Report,
@@ -69,7 +68,7 @@ def reproduce(
         recipe = recipes[3].changed({"name": f"left-right, {count} in each state", **sizes})
         left_right.append(fit(data, recipe, ~np.isin(data.rows, test.rows), [], monitor))
     chosen = test.rows[np.argsort(-np.where(test.labels == 1, test.scores, -np.inf))[:EXAMPLES]]
-    sounds = {decode(store.clips.name[row]): read_row(store, row) for row in chosen.tolist()}
+    sounds = {store.clips.name[row]: load_clip(store, row) for row in chosen.tolist()}
     for number, models in ((9, [results[2].model]), (10, left_right)):
         stacks = [
             clip_charts(name, sound, models, negatives=False) for name, sound in sounds.items()

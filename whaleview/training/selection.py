@@ -23,7 +23,7 @@ from whaleview.models.em import Expanded, Schedule, Shape, fit_density
 from whaleview.models.hmm import Density, density_from_arrays
 from whaleview.models.pair import PairScorer
 from whaleview.store.queries import labelled_rows
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 from whaleview.training.calibration import calibrated
 from whaleview.training.dataset import load_dataset
 from whaleview.training.fitting import new_card
@@ -97,7 +97,7 @@ def grid(shape: Shape, states: Sequence[int] = (), components: Sequence[int] = (
 
 
 def select(
-    store: Store,
+    store: StoreView,
     recipe: Recipe,
     states: Sequence[int] = (),
     components: Sequence[int] = (),

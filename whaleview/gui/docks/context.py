@@ -27,7 +27,6 @@ from whaleview.gui.widgets.plots import Canvas, SoundView
 from whaleview.inspection.clip_charts import spectrogram_chart
 from whaleview.reporting.presence import clock_of
 from whaleview.review.context import Stretch, stretch
-from whaleview.store.columns import encode
 from whaleview.store.paths import stored_path
 
 USUAL_S, NARROWEST_S, PLAYED_S = 60.0, 4.0, 120.0

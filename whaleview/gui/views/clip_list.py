@@ -18,7 +18,6 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.gui.desk import Desk
 from whaleview.gui.widgets.controls import named
-from whaleview.store.columns import decode
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

@@ -15,6 +15,7 @@ from whaleview.gui.views.reference import Reference
 from whaleview.gui.widgets.controls import action_button, column, label, menu_text, named
 from whaleview.store import annotations, event_state
 from whaleview.store.duplicates import copies_of, labels_differ
+from whaleview.store.schema import EventKind
 
 SHOWN_DETAILS, LOWEST_PX = 8, 300
 
@@ -106,9 +107,7 @@ class Details(QWidget):
         )
         if not self._note.isModified():
             self._note.setText(
-                ""
-                if is_hidden
-                else annotations.remarks(store, event_state.NOTE, [row]).get(row, "")
+                "" if is_hidden else annotations.remarks(store, EventKind.NOTE, [row]).get(row, "")
             )
         if is_hidden:
             return
@@ -158,7 +157,7 @@ class Details(QWidget):
                 lines.append(
                     "  trained on this clip" + ("" if np.isnan(fair) else f"; {fair:.0%} without")
                 )
-        if reason := annotations.remarks(session.store, event_state.REASON, [row]).get(row):
+        if reason := annotations.remarks(session.store, EventKind.REASON, [row]).get(row):
             lines.append(f"Reason: {reason[:100]}")
         if len(copies := copies_of(clips, row)) > 1:
             differ = ", with another label" if labels_differ(clips, copies).any() else ""

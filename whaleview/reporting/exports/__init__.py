@@ -12,10 +12,10 @@ from whaleview.base.errors import require
 from whaleview.base.files import check_output
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
-from whaleview.importing.clip_loading import verify
+from whaleview.importing.audio_checks import check_audio, report_changed_audio
 from whaleview.reporting.exports import audio, labels, page, tables
 from whaleview.reporting.exports.request import ExportRequest
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 from whaleview.tables.formats import WRITERS
 
 
@@ -40,22 +40,23 @@ EXPORTS = {
 
 
 def export(
-    store: Store, kind: str, out: Path, rows: Ints | None = None, progress: Progress = silent
+    store: StoreView, kind: str, out: Path, rows: Ints | None = None, progress: Progress = silent
 ) -> Report:
     """Of the given rows, or of every clip."""
     require(kind in EXPORTS, f"There is no format '{kind}'. Choose from: {', '.join(EXPORTS)}.")
     if not out.is_dir():
         check_output(out, store.files)
-    report, checked = Report(), Report()
-    unreadable = verify(store, checked, progress)
+    report = Report()
+    checked = check_audio(store, Report(), progress)
+    report_changed_audio(checked.store, report)
     # Verdicts outlive their audio, so only the formats that need the sound count it as skipped.
-    missing = int(unreadable.sum())
-    report.skipped += checked.skipped[missing:]
-    if missing:
+    if checked.failures:
         report.notes.append(
-            f"The audio of {counted(missing, 'clip')} cannot be read:"
-            f" {some_of(checked.skipped[:missing])}."
+            f"The audio of {counted(len(checked.failures), 'clip')} cannot be read:"
+            f" {some_of([str(error) for error in checked.failures.values()])}."
         )
     rows = np.arange(len(store)) if rows is None else rows
-    EXPORTS[kind].write(ExportRequest(store, rows, out, unreadable, report, progress))
+    EXPORTS[kind].write(
+        ExportRequest(checked.store, rows, out, checked.unreadable, report, progress)
+    )
     return report

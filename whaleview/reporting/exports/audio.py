@@ -7,15 +7,14 @@ import soundfile
 
 from whaleview.audio.finding import is_audio
 from whaleview.base.files import write_whole
-from whaleview.importing.clip_loading import read_clips
+from whaleview.importing.clip_loading import load_clips
 from whaleview.reporting.exports.request import ExportRequest
-from whaleview.store.columns import decode
 
 
 def write_clips(request: ExportRequest) -> None:
-    for batch in read_clips(request.store, request.rows, request.report, request.progress):
-        for row, sound in zip(batch.seen["row"], batch.sounds, strict=True):
-            name = decode(request.store.clips.name[row])
+    for batch in load_clips(request.store, request.rows, request.report, request.progress):
+        for row, sound in zip(batch.rows, batch.sounds, strict=True):
+            name = request.store.clips.name[row]
             counts = sound.samples * 2**15
             # 16 bits where they hold the samples exactly, as every program reads those.
             is_16_bit = np.array_equal(counts, counts.round().clip(-(2**15), 2**15 - 1))

@@ -5,12 +5,13 @@ from itertools import chain
 
 import numpy as np
 
+from whaleview.audio.reading import printable
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import UNLABELLED
 from whaleview.reporting.exports.request import ExportRequest
-from whaleview.store import annotations, event_state
-from whaleview.store.columns import decode
+from whaleview.store import annotations
 from whaleview.store.queries import changed_rows
+from whaleview.store.schema import EventKind
 from whaleview.tables.cells import write_cells
 
 COLUMNS = (
@@ -21,10 +22,10 @@ COLUMNS = (
 
 def write_all(request: ExportRequest) -> None:
     store, clips = request.store, request.store.clips.take(request.rows)
-    reviewers = annotations.texts(store, event_state.VERDICT, column="reviewer")
-    said = [annotations.remarks(store, kind) for kind in (event_state.REASON, event_state.NOTE)]
+    reviewers = annotations.texts(store, EventKind.VERDICT, column="reviewer")
+    said = [annotations.remarks(store, kind) for kind in (EventKind.REASON, EventKind.NOTE)]
     states = np.select(
-        [request.unreadable[request.rows], event_state.has_changed(clips)],
+        [request.unreadable[request.rows], clips.has_changed()],
         ["unreadable", "changed"],
         "ok",
     )
@@ -34,14 +35,14 @@ def write_all(request: ExportRequest) -> None:
     ]
     rows = request.rows.tolist()
     columns = (
-        map(decode, clips.name.tolist()),
+        clips.name.tolist(),
         *map(_labels, (clips.label, clips.original_label)),
         clips.start.tolist(),
         clips.end.tolist(),
         *([texts.get(row, "") for row in rows] for texts in (reviewers, *said)),
         *annotations.call_bounds(store, request.rows).round(3).T.tolist(),
         clips.conflict.tolist(),
-        map(decode, clips.path.tolist()),
+        map(printable, clips.path.tolist()),
         (clips.channel + 1).tolist(),
         states.tolist(),
         *([one.get(name, "") for one in details] for name in extra),
@@ -57,21 +58,21 @@ def write_changes(request: ExportRequest) -> None:
 
 def write_kaggle(request: ExportRequest) -> None:
     names, labels = (
-        request.store.clips.name[request.rows].tolist(),
+        request.store.clips.name.tolist(request.rows),
         _labels(request.store.clips.label[request.rows]),
     )
-    write_cells(request.out, chain([COLUMNS[:2]], zip(map(decode, names), labels, strict=True)))
+    write_cells(request.out, chain([COLUMNS[:2]], zip(names, labels, strict=True)))
 
 
 def write_history(request: ExportRequest) -> None:
     events = request.store.events.take(np.isin(request.store.events.clip, request.rows))
     columns = {
-        "clip_name": map(decode, request.store.clips.name[events.clip].tolist()),
+        "clip_name": request.store.clips.name.tolist(events.clip),
         "time": (
             annotations.moment(time).isoformat(timespec="milliseconds") for time in events.time
         ),
         **{
-            name: map(decode, getattr(events, name).tolist())
+            name: getattr(events, name).tolist()
             for name in ("reviewer", "kind", "text", "queue", "model")
         },
         "label": _labels(events.label),

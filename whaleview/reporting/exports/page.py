@@ -12,11 +12,11 @@ from whaleview.base.files import bundled, write_whole
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
 from whaleview.dsp.display import spectrogram
 from whaleview.evaluation.agreement import agreements
-from whaleview.importing.clip_loading import read_clips
+from whaleview.importing.clip_loading import load_clips
 from whaleview.reporting.exports.request import ExportRequest
-from whaleview.store import annotations, event_state
-from whaleview.store.columns import decode
+from whaleview.store import annotations
 from whaleview.store.queries import changed_rows
+from whaleview.store.schema import EventKind
 
 MOST_PICTURES = 300
 TOP_HZ = 500.0
@@ -36,12 +36,12 @@ def write_page(request: ExportRequest) -> None:
         for x in (CALL, NOT_CALL, POSSIBLE, UNLABELLED)
     }
     shown = np.append(reviewed[is_changed], reviewed[~is_changed])[:MOST_PICTURES]
-    said = [annotations.texts(store, event_state.VERDICT, column="reviewer")]
-    said += [annotations.remarks(store, kind) for kind in (event_state.REASON, event_state.NOTE)]
+    said = [annotations.texts(store, EventKind.VERDICT, column="reviewer")]
+    said += [annotations.remarks(store, kind) for kind in (EventKind.REASON, EventKind.NOTE)]
     figures = []
-    for batch in read_clips(store, shown, request.report, request.progress):
-        for row, sound in zip(batch.seen["row"].tolist(), batch.sounds, strict=True):
-            name = escape(decode(clips.name[row]))
+    for batch in load_clips(store, shown, request.report, request.progress):
+        for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):
+            name = escape(clips.name[row])
             before, now = label_name(clips.original_label[row]), label_name(clips.label[row])
             verdict = (
                 "in conflict"

@@ -8,12 +8,12 @@ from whaleview.base.errors import require
 from whaleview.base.files import safe_name, unused
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
-from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True, eq=False)
 class ExportRequest:
-    store: Store
+    store: StoreView
     rows: Ints
     out: Path
     unreadable: Mask

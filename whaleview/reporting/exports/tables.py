@@ -7,12 +7,12 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from whaleview.audio.reading import Unreadable, file_facts
+from whaleview.audio.reading import Unreadable, file_facts, printable
 from whaleview.base.labels import UNLABELLED
 from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ
 from whaleview.reporting.exports.request import ExportRequest
-from whaleview.store import annotations, event_state
-from whaleview.store.columns import decode
+from whaleview.store import annotations
+from whaleview.store.schema import EventKind
 from whaleview.tables.cells import number
 from whaleview.tables.rows import Format, Row
 from whaleview.tables.vocabulary import meaning
@@ -34,20 +34,19 @@ def write_table(format_: Format, request: ExportRequest) -> None:
 
 def _rows(request: ExportRequest) -> list[Row]:
     store, clips = request.store, request.store.clips
-    rows = request.rows[np.lexsort((clips.start[request.rows], clips.path[request.rows]))]
+    rows = request.rows[np.lexsort((clips.start[request.rows], clips.path.ranks(request.rows)))]
     files = _files(request)
     said = {
-        decode(kind): annotations.remarks(store, kind)
-        for kind in (event_state.REASON, event_state.NOTE)
+        kind.value: annotations.remarks(store, kind) for kind in (EventKind.REASON, EventKind.NOTE)
     }
-    said["reviewer"] = annotations.texts(store, event_state.VERDICT, column="reviewer")
+    said["reviewer"] = annotations.texts(store, EventKind.VERDICT, column="reviewer")
     table = []
     for row, bounds_s in zip(
         rows.tolist(), annotations.call_bounds(store, rows).tolist(), strict=True
     ):
         if math.isnan(clips.end[row]):
             request.report.skipped.append(
-                f"{decode(clips.name[row])}: its length is unknown, as it cannot be read"
+                f"{clips.name[row]}: its length is unknown, as it cannot be read"
             )
             continue
         name, begins_s, nyquist_hz = files[clips.path[row]]
@@ -83,7 +82,7 @@ def _rows(request: ExportRequest) -> list[Row]:
     return table
 
 
-def _files(request: ExportRequest) -> dict[bytes, tuple[str, float, float]]:
+def _files(request: ExportRequest) -> dict[str, tuple[str, float, float]]:
     """Each file's name, its start in the sequence of all the store's files, and its top
     frequency."""
     store = request.store
@@ -94,7 +93,7 @@ def _files(request: ExportRequest) -> dict[bytes, tuple[str, float, float]]:
         zip(store.recordings.path.tolist(), store.recordings.duration.tolist(), strict=True)
     )
     # Names count from the deepest folder that holds every file.
-    folders = zip(*(path.split(b"/")[:-1] for path in lengths_s), strict=False)
+    folders = zip(*(path.split("/")[:-1] for path in lengths_s), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
     files, begins_s = {}, 0.0
     for path in sorted(lengths_s):
@@ -103,6 +102,6 @@ def _files(request: ExportRequest) -> dict[bytes, tuple[str, float, float]]:
             length_s, nyquist_hz = facts.duration_s, facts.rate_hz / 2
         except Unreadable:
             length_s, nyquist_hz = lengths_s[path], 1000.0
-        files[path] = decode(path.split(b"/", shared)[-1]), begins_s, nyquist_hz
+        files[path] = printable(path.split("/", shared)[-1]), begins_s, nyquist_hz
         begins_s += length_s
     return files

@@ -1,0 +1,78 @@
+"""Finding out whether clips' audio is still what the store recorded."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from whaleview.audio.reading import Unreadable
+from whaleview.base.arrays import Ints, Mask
+from whaleview.base.parallel import blocks
+from whaleview.base.progress import Progress, silent
+from whaleview.base.report import Report
+from whaleview.importing.clip_loading import load_clips
+from whaleview.store.schema import Observations
+from whaleview.store.view import StoreView
+
+FILES_PER_STEP = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class AudioCheck:
+    """The result of checking every clip. The store that was checked is not changed."""
+
+    store: StoreView  # a snapshot in which the audio is as it was found
+    observations: Observations
+    failures: dict[int, Unreadable]  # by row
+
+    @property
+    def unreadable(self) -> Mask:
+        mask = np.zeros(len(self.store), bool)
+        mask[list(self.failures)] = True
+        return mask
+
+    def add_problems_to(self, report: Report) -> None:
+        report.skipped += map(str, self.failures.values())
+        report_changed_audio(self.store, report)
+
+
+def check_audio(store: StoreView, report: Report, progress: Progress = silent) -> AudioCheck:
+    """Read every clip whose file is new or has changed. Only warnings go to the report."""
+    rows = np.arange(len(store))
+    observations = Observations()
+    failures: dict[int, Unreadable] = {}
+    for batch in load_clips(store, rows[needs_reading(store, rows, progress)], Report(), progress):
+        observations.extend(batch.observations)
+        failures |= batch.failures
+        report.notes += batch.warnings
+    return AudioCheck(store.with_observations(observations), observations, failures)
+
+
+def needs_reading(store: StoreView, rows: Ints, progress: Progress = silent) -> Mask:
+    """Return which clips were never read, or have a file whose size or time has changed since."""
+    clips = store.clips
+    is_stale = clips.hash[rows] == 0
+    read_before = np.flatnonzero(~is_stale)
+    for part in blocks(len(read_before), FILES_PER_STEP):
+        progress("Checking the audio", part.start / len(read_before))
+        some = rows[read_before[part]]
+        found = [_size_and_time(store.audio_path(path)) for path in clips.path.tolist(some)]
+        recorded = np.stack([clips.file_size[some], clips.file_modified_ns[some]], axis=1)
+        is_stale[read_before[part]] = (np.array(found) != recorded).any(axis=1)
+    return np.asarray(is_stale)
+
+
+def report_changed_audio(store: StoreView, report: Report) -> None:
+    """Name each clip whose audio has changed since import, unless it has been reviewed since."""
+    for name in store.clips.name.tolist(store.clips.has_changed() & ~store.reviewed):
+        report.skipped.append(
+            f"{name}: its sound has changed since import, so its earlier labels do not apply"
+        )
+
+
+def _size_and_time(path: str) -> tuple[int, int]:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return -1, -1
+    return status.st_size, status.st_mtime_ns
