@@ -1,15 +1,16 @@
 """The store's tables and their columns. docs/store.md says what each column holds."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
 
-import msgspec
 import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
+from whaleview.store.details import decode_details
 from whaleview.store.text import TextColumn
 
 
@@ -68,10 +69,13 @@ class Clips(Columns):
 
     def details_of(self, row: int) -> dict[str, str]:
         """Return what a table or a scan said about a clip, beyond its span and label."""
-        try:
-            return msgspec.json.decode(self.details.encoded[row] or b"{}", type=dict[str, str])
-        except ValueError:
-            return {"details": self.details[row]}
+        return decode_details(self.details.encoded[row])
+
+    def details_of_rows(self, rows: Ints) -> list[Mapping[str, str]]:
+        """Return `details_of` for each row. Rows with the same details share one mapping."""
+        encoded = self.details.encoded[rows].tolist()
+        decoded = {text: decode_details(text) for text in set(encoded)}
+        return [decoded[text] for text in encoded]
 
     def has_changed(self, rows: Array | slice = slice(None)) -> Mask:
         """Return which clips' audio is no longer the audio that was imported."""
