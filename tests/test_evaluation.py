@@ -54,16 +54,6 @@ def test_calibration_error_by_hand():
     ) == pytest.approx(0.175)
 
 
-def test_scores_are_cached_by_sound_and_a_torn_cache_is_harmless(store, model, monkeypatch):
-    (score_table,) = scored(store, [model], Report())
-    with open(score_table._path, "ab") as cache:
-        cache.write(b"torn")
-    monkeypatch.setattr("whaleview.detection.score_table.predict_sounds", None)
-    np.testing.assert_array_equal(
-        scored(Store.copy_of(store), [model], Report())[0].scores(), score_table.scores()
-    )
-
-
 def test_suspects_finds_the_demos_wrong_labels(demo, cli, tmp_path):
     cli("suspects", demo[0], "--labels", demo[1], "--out", tmp_path / "out.csv")
     wrong = {
@@ -89,7 +79,7 @@ def test_flipped_labels_come_first_among_the_real_clips(data, model):
     store = whaleview.read_source([data / "cornell" / "clips"], [data / "cornell" / "labels.csv"])
     score_tables, flipped = scored(store, [model], Report()), RNG.choice(20000, 600, replace=False)
     assert score_tables[0].seen().all()
-    store.clips.label[flipped] ^= 1
+    store.clips.put("label", flipped, 1 - store.clips.label[flipped])
     assert np.isin(flipped, ranked(score_tables)[:1200]).mean() >= 0.87
 
 

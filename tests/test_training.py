@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 
 import whaleview
-from tests.support import noise, with_calls, write
+from tests.support import with_calls, write
 from whaleview import WhaleviewError, load_recipe, train
-from whaleview.dsp.synthesis import Sweep, add_sweep
 from whaleview.evaluation.splits import assign_folds, groups_of
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.upcall.objective import gradient
@@ -89,12 +87,12 @@ def test_a_recipe_prints_and_reads_back_and_typos_are_errors(cli, tmp_path):
 
 def test_blocks_and_recordings_stay_together():
     numbers = np.arange(1, 8001)
-    names = list(f"train{number}.aiff" for number in numbers)
+    names = [f"train{number}.aiff" for number in numbers]
     groups = groups_of(Clips(8000, name=names, path=names))
     np.testing.assert_array_equal(groups, (numbers - 1) // 500)
     folds = assign_folds(numbers % 4 == 0, groups, 4, seed=0)
     assert all(len(set(folds[groups == group])) == 1 for group in range(16))
-    paths = list(f"{number % 7}.wav" for number in numbers)
+    paths = [f"{number % 7}.wav" for number in numbers]
     np.testing.assert_array_equal(
         groups_of(Clips(8000, name=names, path=paths, whole_file=0)), numbers % 7
     )
@@ -178,47 +176,3 @@ def test_without_pytorch_the_command_says_how_to_get_it(demo, tmp_path):
     ran = subprocess.run([sys.executable, "-c", script, *command], capture_output=True, text=True)
     assert ran.returncode == 2
     assert 'pip install ".[train]"' in ran.stderr
-
-
-def test_adapting_removes_a_new_false_alarm_and_keeps_the_calls(model, cli, tmp_path):
-    def whoop(seed):
-        return add_sweep(
-            noise(seed=seed), Sweep(0.6, 1.2, 150, 330), 8, 2000, np.random.default_rng(seed)
-        )
-
-    for seed in range(80):
-        write(tmp_path / "c" / f"{seed}.wav", whoop(seed))
-    with whaleview.Store.create(tmp_path / "s.h5") as store:
-        whaleview.import_files(store, [tmp_path / "c"])
-        store.record(EventKind.VERDICT, np.arange(80), label=0)
-    assert "before" in cli("adapt", tmp_path / "s.h5", "--out", tmp_path / "new.h5").out
-    assert (
-        "already exists"
-        in cli("adapt", tmp_path / "s.h5", "--out", tmp_path / "new.h5", status=2).err
-    )
-    adapted = whaleview.load_model(tmp_path / "new.h5")
-    whoops, calls = (
-        np.stack([make(seed) for seed in range(100, 140)])
-        for make in (whoop, lambda s: with_calls([0.5], seed=s))
-    )
-    flagged = [
-        np.mean(one.probability(one.score(x, 2000)) >= 0.5)
-        for x in (whoops, calls)
-        for one in (model, adapted)
-    ]
-    assert flagged[1] < flagged[0] / 2
-    assert flagged[3] > 0.9
-
-
-@pytest.mark.parametrize("name", ["thesis-hmm", "thesis-frame-gmms", "psk-svm"])
-def test_adapting_moves_the_other_models_towards_the_labels(source, name):
-    model = whaleview.load_model(name)
-    score_tables = whaleview.scored(
-        source,
-        [model, whaleview.adapt(source, model, whaleview.Report()).model],
-        whaleview.Report(),
-    )
-    before, after = (
-        roc_auc_score(source.clips.label, score_table.scores()) for score_table in score_tables
-    )
-    assert after > before

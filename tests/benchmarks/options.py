@@ -62,7 +62,9 @@ PSK = {
 
 def run(trials=THESIS | PSK):
     store = whaleview.read_source([CLIPS], [LABELS])
-    data = load_dataset(store, labelled_rows(store), 2000, 0, whaleview.Report(), silent)
+    data = load_dataset(
+        store, labelled_rows(store), whaleview.CepstralFrontEnd(), 0, whaleview.Report(), silent
+    )
     training_set = data.training_set
     held, some_calls = (
         assign_folds(training_set.labels, data.groups, 3, 0) == 0,

@@ -8,6 +8,7 @@ from whaleview.audio.reading import Span, read_clip
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.labels import CALL
 from whaleview.evaluation.metrics import ThresholdCurves
+from whaleview.models.classifier import Classifier
 from whaleview.store.view import StoreView
 
 TOLERANCE_S = 0.5
@@ -23,7 +24,7 @@ class AnnotatedRecording:
     @property
     def hash(self) -> int:
         """Its opening seconds stand for the whole in a model's list of what it was trained on."""
-        return read_clip(Span(self.path, 0, 0.0, FINGERPRINT_S)).hash
+        return recording_hash(self.path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,17 @@ class MatchedDetections:
     recording: AnnotatedRecording
     probabilities: Floats
     found_call: Mask
+
+
+def recording_hash(path: str) -> int:
+    """Hash a recording's opening seconds, which identify it in a model's training manifest."""
+    return read_clip(Span(path, 0, 0.0, FINGERPRINT_S)).hash
+
+
+def was_trained_on(model: Classifier, path: str) -> bool:
+    """Return whether the recording at this path is among the model's training recordings."""
+    is_seen, _ = model.manifest.look_up(np.array([recording_hash(path)], np.uint64))
+    return bool(is_seen[0])
 
 
 def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:

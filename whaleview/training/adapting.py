@@ -1,98 +1,242 @@
-"""Teaching a model a store's verdicts."""
+"""Adapting a model to a store's verdicts, and testing whether that made it better."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints
+from whaleview.audio.reading import Unreadable
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress, silent
-from whaleview.base.report import Report
-from whaleview.evaluation.metrics import ThresholdCurves, confusion
-from whaleview.models.card import TrainingManifest
+from whaleview.base.report import Report, counted
+from whaleview.base.warning import reporting_to
+from whaleview.evaluation.annotated import was_trained_on
+from whaleview.evaluation.comparison import (
+    MIN_CLIPS_OF_EACH_CLASS,
+    HeldOutPredictions,
+    Outcome,
+    compare,
+)
+from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.logistic import fit_logistic
+from whaleview.models.scorer import TrainingSet
 from whaleview.store.queries import labelled_rows
 from whaleview.store.view import StoreView
-from whaleview.training.dataset import load_dataset
+from whaleview.training.dataset import Dataset, load_dataset
 
-FEWEST_VERDICTS, MOST_VERDICTS = 8, 12_000
+MIN_VERDICTS = 8
+MAX_VERDICTS = 12_000
 HOLD_OUT_EVERY = 4
+MAX_CALIBRATION_CLIPS = 2000
 # Verdicts mostly come from queues of errors, so the old calibration counts for a lot.
 CALIBRATION_PRIOR_PRECISION = np.diag([2000.0, 500.0])
+MIN_CALIBRATION_GAIN = 0.1
+
+FIGURE_TITLES = {
+    "false_positives": "False positives",
+    "false_negatives": "Missed calls",
+    "log_loss": "Log loss (lower is better)",
+    "auc": "AUC",
+}
+CONCLUSIONS = {
+    Outcome.BETTER: (
+        "The new model is better: it makes fewer errors, by more than luck explains, and misses no"
+        " more calls.\nUse it for sounds like these."
+    ),
+    Outcome.HIGHER_LOSS: (
+        "The new model is worse: its log loss is higher, by more than luck explains.\n"
+        "Keep the old model. Check the verdicts, and give more of both yes and no."
+    ),
+    Outcome.MISSES_MORE_CALLS: (
+        "The new model is worse where it matters most: it misses more calls.\n"
+        "Keep the old model. Give more verdicts of yes, above all on faint calls, and try again."
+    ),
+    Outcome.TOO_FEW_CLIPS: (
+        f"The new model is not shown to be better: the test needs {MIN_CLIPS_OF_EACH_CLASS}"
+        f" verdicts of yes and {MIN_CLIPS_OF_EACH_CLASS} of no.\nKeep the old model. Give about"
+        " 50 verdicts of each, on clips that it was not trained on, and try again."
+    ),
+    Outcome.NO_BETTER_THAN_CHANCE: (
+        "The new model is not shown to be better: it does not clearly tell your yes from your no.\n"
+        "Keep the old model. Check the verdicts, give more of both kinds, and try again."
+    ),
+    Outcome.NO_CLEAR_DIFFERENCE: (
+        "The new model is not shown to be better: the difference is small, or could be luck.\n"
+        "Keep the old model. Review more of the clips that it gets wrong, and try again."
+    ),
+}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Adaptation:
+    """An adapted model, and how it compares with the old one on verdicts that were held out.
+
+    Attributes
+    ----------
+    model : Classifier
+        The adapted model. Use it only if `is_better`.
+    learnt_from : int
+        How many verdicts it was adapted to.
+    before, after : dict
+        The old and the new model's figures on the held-out verdicts.
+    outcome : Outcome
+        What the comparison shows.
+    already_seen : int
+        How many verdicts were no use for the test, because the old model was trained on them.
+    """
+
     model: Classifier
     learnt_from: int
     before: dict[str, float]
     after: dict[str, float]
+    outcome: Outcome
+    already_seen: int
+
+    def __repr__(self) -> str:
+        outcome = self.outcome.name.lower().replace("_", " ")
+        return f"<Adaptation to {counted(self.learnt_from, 'verdict')}: {outcome}>"
+
+    @property
+    def is_better(self) -> bool:
+        """Whether the held-out verdicts show that the new model is better than the old."""
+        return self.outcome is Outcome.BETTER
 
     def text(self) -> str:
-        titles = {
-            "false_positives": "False positives",
-            "false_negatives": "False negatives",
-            "log_loss": "Log loss (lower is better)",
-            "auc": "AUC",
-        }
-        held_out = self.before["clips"]
-        lines = [f"Learnt from {self.learnt_from:,} verdicts, and tested on {held_out:,} others."]
-        lines.append(f"{'':28}{'before':>8}{'after':>8}")
-        for name, title in titles.items():
+        """Return the figures before and after, the conclusion, and what to do next."""
+        lines = [
+            f"Learnt from {counted(self.learnt_from, 'verdict')}, and tested on"
+            f" {counted(int(self.before['clips']), 'other')}."
+        ]
+        if self.already_seen:
+            lines.append(
+                f"The old model was trained on {self.already_seen:,} of the clips, which therefore"
+                " cannot test it."
+            )
+        if self.before["clips"]:
+            lines.append(f"{'':28}{'before':>10}{'after':>10}")
+        for name, title in FIGURE_TITLES.items():
             if name in self.before:
-                lines.append(f"{title:28}{self.before[name]:>8.4g}{self.after[name]:>8.4g}")
-        return "\n".join(lines)
+                lines.append(f"{title:28}{self.before[name]:>10.4g}{self.after[name]:>10.4g}")
+        return "\n".join([*lines, "", CONCLUSIONS[self.outcome]])
 
 
 def adapt(
-    store: StoreView, model: Classifier, report: Report, progress: Progress = silent
+    store: StoreView,
+    model: Classifier,
+    report: Report | None = None,
+    progress: Progress | None = None,
 ) -> Adaptation:
-    """From the clips that have a verdict or, in a store without any, from all its labels."""
-    rows = labelled_rows(store)
-    rows = rows[store.reviewed[rows]] if store.reviewed.any() else rows
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_VERDICTS])
+    """Adapt a model to a store's verdicts, and test it on a quarter of them that is held out.
+
+    Parameters
+    ----------
+    store : Store
+        Its verdicts of yes and no are used or, if it has no verdicts, all its labels.
+    model : Classifier
+        The model to start from. It is not changed.
+    report : Report, optional
+        Collects the clips that were skipped. Without it, they cause a warning.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``.
+
+    Returns
+    -------
+    Adaptation
+        The new model, and whether it is shown to be better.
+    """
+    progress = progress or silent
+    rows = _rows_with_verdicts(store)
+    with reporting_to(report) as report:
+        data = load_dataset(
+            store, rows, model.scorer.front_end, model.card.window_s, report, progress, model
+        )
     require(
-        len(rows) >= FEWEST_VERDICTS,
-        f"Adapting needs at least {FEWEST_VERDICTS} verdicts of yes or no.",
+        len(np.unique(data.groups)) > 1,
+        "The verdicts are all on one sound. Review some different clips.",
     )
-    data = load_dataset(store, rows, model.rate_hz, model.card.window_s, report, progress)
-    held = data.groups % HOLD_OUT_EVERY == 1
-    require(held.any(), "The verdicts are all on one sound. Review some different clips.")
-    training_set, test = data.training_set.subset(~held), data.training_set.subset(held)
+    is_seen = _seen_by(model, store, data)
+    is_held_out = _held_out(data, is_seen)
+    adapted = _adapted(model, data, ~is_held_out, progress)
+
+    progress("Testing", 0.8)
+    test_set = data.training_set.subset(is_held_out & ~is_seen)
+    before = _predictions(model, test_set)
+    after = _predictions(adapted, test_set)
+    validation = {"method": "verdicts held out from adaptation", **after.figures()}
+    return Adaptation(
+        model=replace(adapted, card=replace(adapted.card, validation=validation)),
+        learnt_from=int(np.sum(~is_held_out)),
+        before=before.figures(),
+        after=after.figures(),
+        outcome=compare(before, after),
+        already_seen=int(is_seen.sum()),
+    )
+
+
+def _rows_with_verdicts(store: StoreView) -> Ints:
+    """Return the rows to learn from: a random sample, if there are too many."""
+    rows = labelled_rows(store)
+    if store.reviewed.any():
+        rows = rows[store.reviewed[rows]]
+    require(
+        len(rows) >= MIN_VERDICTS, f"Adapting needs at least {MIN_VERDICTS} verdicts of yes or no."
+    )
+    return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_VERDICTS])
+
+
+def _seen_by(model: Classifier, store: StoreView, data: Dataset) -> Mask:
+    """Return which clips the model was trained on, as clips or as parts of a recording."""
+    is_seen, _ = model.manifest.look_up(data.hashes)
+    parts = np.flatnonzero(store.clips.whole_file[data.rows] == 0)
+    paths, path_of = store.clips.path.factorize(data.rows[parts])
+    for index, path in enumerate(paths):
+        # A recording whose start cannot be read cannot have been trained on.
+        with suppress(Unreadable):
+            is_seen[parts[path_of == index]] |= was_trained_on(model, store.audio_path(path))
+    return is_seen
+
+
+def _held_out(data: Dataset, is_seen: Mask) -> Mask:
+    """Hold out every fourth of the groups that have clips which the old model has not seen.
+
+    The groups are taken in order of their share of calls, so that both classes get tested.
+    """
+    groups, group_of = np.unique(data.groups[~is_seen], return_inverse=True)
+    call_shares = np.bincount(group_of, data.training_set.labels[~is_seen]) / np.bincount(group_of)
+    ordered = groups[np.argsort(call_shares, kind="stable")]
+    return np.isin(data.groups, ordered[1::HOLD_OUT_EVERY])
+
+
+def _adapted(model: Classifier, data: Dataset, chosen: Mask, progress: Progress) -> Classifier:
+    """Return the model with its scorer and calibration moved towards the chosen clips' labels."""
+    training_set = data.training_set.subset(chosen)
     scorer = model.scorer.adapted(training_set, model.card.logit, progress)
     progress("Calibrating", 0.5)
-    some = training_set.subset(
-        np.arange(len(training_set.labels))[:: 1 + len(training_set.labels) // 2000]
-    )
-    logits = model.card.logit(Classifier(scorer, model.card).score(some.clips, model.rate_hz))
-    inputs = np.stack([logits, np.ones(len(logits))], axis=1)
-    stretch, shift = fit_logistic(
-        inputs, some.labels * 1.0, CALIBRATION_PRIOR_PRECISION, logits
-    ).tolist()
-    gain = max(1 + stretch, 0.1)
-    card = replace(
-        model.card,
-        name=f"{model.name.removesuffix('-adapted')}-adapted",
-        slope=model.card.slope * gain,
-        intercept=model.card.intercept * gain + shift,
-    )
+    card = _recalibrated(Classifier(scorer, model.card), training_set)
+    card = replace(card, name=f"{model.name.removesuffix('-adapted')}-adapted")
     manifest = TrainingManifest.of(
-        np.append(model.manifest.hashes, data.hashes[~held]),
+        np.append(model.manifest.hashes, data.hashes[chosen]),
         np.append(model.manifest.out_of_fold, np.full(len(training_set.labels), np.nan)),
     )
-    adapted = Classifier(scorer, card, manifest)
-    progress("Testing", 0.8)
-    before, after = (_figures(one, test.clips, test.labels) for one in (model, adapted))
-    card = replace(card, validation={"method": "verdicts held out from adaptation", **after})
-    return Adaptation(replace(adapted, card=card), len(training_set.labels), before, after)
+    return Classifier(scorer, card, manifest)
 
 
-def _figures(model: Classifier, clips: Floats, labels: Ints) -> dict[str, float]:
-    scores = model.score(clips, model.rate_hz)
-    loss = np.logaddexp(0, (1 - 2 * labels) * model.card.logit(scores)).mean()
-    figures: dict[str, float] = {"clips": len(labels), "log_loss": float(loss)}
-    figures |= confusion(model.probability(scores), labels, model.card.threshold)
-    if 0 < labels.sum() < len(labels):
-        figures["auc"] = ThresholdCurves.of(scores, labels).auc
-    return figures
+def _recalibrated(model: Classifier, training_set: TrainingSet) -> Card:
+    """Return the model's card, with its calibration moved a little towards these labels."""
+    count = len(training_set.labels)
+    sample = training_set.subset(np.arange(0, count, 1 + count // MAX_CALIBRATION_CLIPS))
+    logits = model.card.logit(model.score(sample.clips, model.rate_hz))
+    inputs = np.stack([logits, np.ones(len(logits))], axis=1)
+    targets = sample.labels.astype(float)
+    extra_gain, shift = fit_logistic(inputs, targets, CALIBRATION_PRIOR_PRECISION, logits).tolist()
+    gain = max(1 + extra_gain, MIN_CALIBRATION_GAIN)
+    return replace(
+        model.card, slope=model.card.slope * gain, intercept=model.card.intercept * gain + shift
+    )
+
+
+def _predictions(model: Classifier, test_set: TrainingSet) -> HeldOutPredictions:
+    logits = model.card.logit(model.score(test_set.clips, model.rate_hz))
+    return HeldOutPredictions(logits, test_set.labels, model.card.threshold)

@@ -51,7 +51,9 @@ def train(
         hours <= MAX_RECORDING_HOURS, f"Train on up to {MAX_RECORDING_HOURS} hours of recordings."
     )
     rows = labelled_rows(store)
-    data = load_dataset(store, rows, rate_hz, recipe.window_s, report or Report(), monitor.progress)
+    data = load_dataset(
+        store, rows, recipe.build_front_end(), recipe.window_s, report or Report(), monitor.progress
+    )
     loaded = [
         (one, Recording(Timeline.of(one.path).read(0, one.duration_s, 0, rate_hz), one.calls_s))
         # Dealt out in this order, every fold gets recordings with calls and without.

@@ -37,7 +37,7 @@ def reproduce(
         for name in (*RECIPES, "thesis-left-right")
     ]
     data = load_dataset(
-        store, labelled_rows(store), recipes[0].build_front_end().rate_hz, 0, report, progress
+        store, labelled_rows(store), recipes[0].build_front_end(), 0, report, progress
     )
     folder.mkdir(exist_ok=True)
     results = [

@@ -106,9 +106,13 @@ def select(
 ) -> Selection:
     """Finished models are cached, so running it again after an interruption carries on."""
     require(recipe.kind == "pair", "Model selection is for recipes of the kind 'pair'.")
-    rate_hz = recipe.build_front_end().rate_hz
     data = load_dataset(
-        store, labelled_rows(store), rate_hz, recipe.window_s, report or Report(), progress
+        store,
+        labelled_rows(store),
+        recipe.build_front_end(),
+        recipe.window_s,
+        report or Report(),
+        progress,
     )
     front_end, options, labels = (
         recipe.build_front_end(),
