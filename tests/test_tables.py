@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from whaleview import WhaleviewError
 from whaleview.tables.cells import write_cells
-from whaleview.tables.formats import read_table
+from whaleview.tables.formats import WRITERS, read_table
+from whaleview.tables.rows import Row
 from whaleview.tables.vocabulary import meanings
 
 CLEAN = "clip_name,label\nbaleine é.wav,1\nb.wav,0\nc.wav,\n"
@@ -54,6 +55,49 @@ def labels(found):
 )
 def test_a_table_as_people_save_it_gives_what_the_clean_one_does(tmp_path, content):
     assert labels(table(tmp_path, content)) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_tables_with_a_few_accents_read_alike_in_every_encoding(tmp_path, encoding):
+    for word in "é Samaná Müller año Åland ø Œuf café€ São ÉÈ 5° “x” ž µPa".split():
+        for text in (f"{word}.wav,1", f"file;label\r\n{word}.wav;1\r\n"):
+            assert labels(table(tmp_path, text.encode(encoding))) == [(f"{word}.wav", 1)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_file_is_an_empty_table(tmp_path, caplog, encoding):
+    assert table(tmp_path, "".encode(encoding)).rows == []
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "text", ["1201.25", "1201,25", "1,201.25", "1.201,25", "1 201,25", "1\xa0201,25", "1'201.25 Hz"]
+)
+def test_numbers_as_spreadsheets_format_them(tmp_path, text):
+    (row,) = table(tmp_path, f"start;end;freq_max\n0;{text};{text}\n").rows
+    assert (row.end_s, row.high_hz) == (1201.25, 1201.25)
+
+
+@pytest.mark.parametrize(
+    ("content", "channels"),
+    [
+        ("1\t2\tcall\n", [None]),
+        ("filename,start,end\na,1,2\n", [None]),
+        ("filename,start,end,channel\na,1,2,1\na,1,2,\na,1,2,3\n", [0, None, 2]),
+        ("Begin Time (s)\tEnd Time (s)\n1\t2\n", [None]),
+        ("Channel\tBegin Time (s)\tEnd Time (s)\n1\t1\t2\n", [0]),
+        ("Selection\tChannel\tBegin Time (s)\tEnd Time (s)\n1\t1\t1\t2\n1\t2\t1\t2\n", [None]),
+    ],
+)
+def test_only_a_row_that_states_a_channel_has_one(tmp_path, content, channels):
+    assert [row.channel for row in table(tmp_path, content).rows] == channels
+
+
+@pytest.mark.parametrize(("name", "expected"), [("ketos", [None, 1]), ("raven", [0, 1])])
+def test_a_row_without_a_channel_can_be_written(tmp_path, name, expected):
+    rows = [Row("a.wav", "1", start_s=1, end_s=2, channel=channel) for channel in (None, 1)]
+    WRITERS[name].write(rows, tmp_path / "out.txt")
+    assert [row.channel for row in read_table(tmp_path / "out.txt").rows] == expected
 
 
 def test_numbered_clips_without_a_header_are_not_taken_for_times(tmp_path):
@@ -106,8 +150,9 @@ def test_another_scheme_is_not_guessed_at():
         ("clip_name,label\n" + "a,1\n" * 2_000_002, "limit"),
         ("clip_name,label" + "," * 2000, "limit"),
         (b"PK\x03\x04 broken", "workbook"),
+        ("filename,start,end,freq_max\na.wav,1,2,0.2 kHz\n", "'0.2 kHz' is not a frequency"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_ambiguous_or_wrong_names_its_cause(tmp_path, content, cause):
     with pytest.raises(WhaleviewError, match=cause):

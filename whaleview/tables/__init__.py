@@ -1,1 +1,1 @@
-"""Label and annotation tables, as people and other programs save them."""
+"""Read and write label and annotation tables, as people and other programs save them."""

@@ -1,51 +1,70 @@
-"""Audacity label tracks."""
+"""Read and write Audacity label tracks.
+
+A label is a line of start, end and text. A line that starts with a backslash gives the
+frequencies of the label above it.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from whaleview.tables.cells import Line, number, write_cells
-from whaleview.tables.rows import BadRow, Format, Row, span
+from whaleview.tables.cells import number, write_cells
+from whaleview.tables.rows import BadRow, Format, Row, parse_frequency, parse_span
+from whaleview.tables.splitting import Line
+
+FREQUENCY_MARK = "\\"
+UNDEFINED_HZ = -1.0
 
 
-def find(lines: Sequence[Line]) -> int | None:
-    def is_label(cells: list[str]) -> bool:
-        times = len(cells) >= 2 and not any(cells[3:]) and number(cells[0]) <= number(cells[1])
-        return times or cells[0] == "\\"
-
-    # A line with one good time starts the table too, so that its bad one is named and not dropped.
-    timed = [
-        i
-        for i, (_, cells) in enumerate(lines)
-        if any(number(x) >= 0 for x in cells[:2]) and cells[1:]
-    ]
-    labels = sum(is_label(cells) for _, cells in lines)
-    return timed[0] if timed and 2 * labels > len(timed) else None
+def find_start(lines: Sequence[Line]) -> int | None:
+    # One good time is enough to start the table, so that a bad one beside it is reported.
+    timed = [index for index, (_, cells) in enumerate(lines) if _has_a_time(cells)]
+    well_formed_count = sum(_is_well_formed(cells) for _, cells in lines)
+    if timed and 2 * well_formed_count > len(timed):
+        return timed[0]
+    return None
 
 
 def read(lines: Sequence[Line]) -> list[Row]:
     rows: list[Row] = []
     for line, cells in lines:
-        first, second, text, *_ = (*cells, "", "")
-        if first != "\\":
-            rows.append(Row("", text, line, *span(line, first, second)))
+        first, second, third = [*cells, "", ""][:3]
+        if first != FREQUENCY_MARK:
+            start_s, end_s = parse_span(line, first, second)
+            rows.append(Row(file="", label=third, line=line, start_s=start_s, end_s=end_s))
         elif rows:
-            # -1 stands for an edge that was left undefined.
-            low_hz, high_hz = (hz if hz >= 0 else math.nan for hz in map(number, (second, text)))
-            rows[-1].low_hz, rows[-1].high_hz = low_hz, high_hz
+            rows[-1].low_hz = _defined_frequency(line, second)
+            rows[-1].high_hz = _defined_frequency(line, third)
         else:
             raise BadRow(line, "frequencies come before any label")
     return rows
 
 
 def write(rows: Sequence[Row], path: Path) -> None:
-    def lines() -> Iterator[list[object]]:
-        for row in rows:
-            yield [f"{row.start_s or 0:.6f}", f"{row.end_s:.6f}", row.label]
-            if not (math.isnan(row.low_hz) and math.isnan(row.high_hz)):
-                yield ["\\", *(-1.0 if math.isnan(hz) else hz for hz in (row.low_hz, row.high_hz))]
-
-    write_cells(path, lines(), "\t")
+    write_cells(path, _lines(rows), "\t")
 
 
-FORMAT = Format("audacity", find, read, write, one_file_each=True, title="Audacity labels")
+def _lines(rows: Sequence[Row]) -> Iterator[list[object]]:
+    for row in rows:
+        yield [f"{row.start_s or 0:.6f}", f"{row.end_s:.6f}", row.label]
+        band_hz = (row.low_hz, row.high_hz)
+        if not all(map(math.isnan, band_hz)):
+            yield [FREQUENCY_MARK, *(UNDEFINED_HZ if math.isnan(hz) else hz for hz in band_hz)]
+
+
+def _has_a_time(cells: list[str]) -> bool:
+    return len(cells) >= 2 and (number(cells[0]) >= 0 or number(cells[1]) >= 0)
+
+
+def _is_well_formed(cells: list[str]) -> bool:
+    if cells[0] == FREQUENCY_MARK:
+        return True
+    return len(cells) >= 2 and not any(cells[3:]) and number(cells[0]) <= number(cells[1])
+
+
+def _defined_frequency(line: int, text: str) -> float:
+    frequency_hz = parse_frequency(line, text)
+    return frequency_hz if frequency_hz >= 0 else math.nan
+
+
+FORMAT = Format("audacity", find_start, read, write, one_file_each=True, title="Audacity labels")

@@ -1,55 +1,87 @@
-"""The formats of table, and recognising one by its content."""
+"""List the table formats, and read a table in whichever of them its content shows."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.tables import audacity, clip_labels, ketos, raven
-from whaleview.tables.cells import Line, readings
-from whaleview.tables.rows import BadRow, Row
+from whaleview.tables.rows import BadRow, Format, Row
+from whaleview.tables.splitting import Line, possible_splits
 
-# Tried in this order, so formats with a header come before those without.
-FORMATS = (raven.FORMAT, ketos.FORMAT, clip_labels.FORMAT, audacity.FORMAT, clip_labels.UNHEADED)
+# They are tried in this order, so formats with a header come before those without.
+FORMATS = (
+    raven.FORMAT,
+    ketos.FORMAT,
+    clip_labels.FORMAT,
+    audacity.FORMAT,
+    clip_labels.FORMAT_WITHOUT_HEADER,
+)
 WRITERS = {format_.name: format_ for format_ in FORMATS if format_.write}
 HEAD_LINES = 50
 
 
 @dataclass(frozen=True)
 class Table:
+    """The rows of one label or annotation file."""
+
     path: Path
     rows: list[Row]
-    has_spans: bool
+    has_spans: bool  # each row is a span of a recording, not a whole file
+
+
+@dataclass(frozen=True)
+class _SplitLines:
+    """One way to split a file into cells. Only its first lines have been read."""
+
+    head: list[Line]
+    rest: Iterator[Line]
+
+    @property
+    def multi_cell_lines(self) -> int:
+        return sum(len(cells) > 1 for _, cells in self.head)
 
 
 def read_table(path: Path) -> Table:
-    heads, failures = [], []
-    for lines in readings(path):
+    """Read a table of any known format, separator and encoding."""
+    splits = []
+    errors = []
+    for lines in possible_splits(path):
         try:
-            heads.append((list(islice(lines, HEAD_LINES)), lines))
-        except WhaleviewError as error:  # with the wrong separator, a good table may not read
-            failures.append(error)
-    if not failures and not any(head for head, _ in heads):
+            splits.append(_SplitLines(list(islice(lines, HEAD_LINES)), lines))
+        except WhaleviewError as error:  # a good table may fail with the wrong separator
+            errors.append(error)
+    if not errors and not any(split.head for split in splits):
         # Audacity saves a track with no labels as an empty .txt.
         return Table(path, [], has_spans=path.suffix.lower() == ".txt")
     for format_ in FORMATS:
-        found = [
-            (head[at:], rest) for head, rest in heads if (at := format_.find(head)) is not None
-        ]
-        # The true separator splits most lines; ties go to the one that text seldom holds.
-        head, rest = max(found, key=lambda one: _split_lines(one[0]), default=([], iter(())))
-        if 2 * _split_lines(head) > len(head) or (head and len(head) <= 2):
-            try:
-                return Table(path, format_.read([*head, *rest]), format_.name != "labels")
-            except BadRow as error:
-                raise WhaleviewError(f"{path}, {error}") from error
-    advice = (
-        "It needs columns such as clip_name and label, or to come from Raven, Audacity or ketos."
-    )
-    raise next(
-        iter(failures), WhaleviewError(f"{path} is not a table that whaleview knows. {advice}")
+        split = _best_split(format_, splits)
+        if split is None:
+            continue
+        try:
+            rows = format_.read([*split.head, *split.rest])
+        except BadRow as error:
+            raise WhaleviewError(f"{path}, {error}") from error
+        return Table(path, rows, format_.has_spans)
+    if errors:
+        raise errors[0]
+    raise WhaleviewError(
+        f"{path} is not a table that whaleview knows. It needs columns such as clip_name and"
+        " label, or to come from Raven, Audacity or ketos."
     )
 
 
-def _split_lines(lines: list[Line]) -> int:
-    return sum(len(cells) > 1 for _, cells in lines)
+def _best_split(format_: Format, splits: Sequence[_SplitLines]) -> _SplitLines | None:
+    """Return the split that best fits this format, from the table's first line, if any does."""
+    fitting = []
+    for split in splits:
+        start = format_.find_start(split.head)
+        if start is not None:
+            fitting.append(_SplitLines(split.head[start:], split.rest))
+    if not fitting:
+        return None
+    # The true separator splits the most lines. A tie goes to the earlier separator.
+    best = max(fitting, key=lambda split: split.multi_cell_lines)
+    is_mostly_split = 2 * best.multi_cell_lines > len(best.head)
+    return best if is_mostly_split or len(best.head) <= 2 else None

@@ -1,73 +1,125 @@
-"""Raven selection tables."""
+"""Read and write Raven selection tables."""
 
 import math
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
-from whaleview.tables.cells import Line, number, write_cells
-from whaleview.tables.rows import Format, Row, Sheet, cell, channel, header_with, span, with_others
+from whaleview.tables.cells import write_cells
+from whaleview.tables.rows import (
+    Format,
+    Row,
+    parse_channel,
+    parse_frequency,
+    parse_span,
+    with_other_columns,
+)
+from whaleview.tables.sheet import Sheet, cell, cells_by_header, header_finder
+from whaleview.tables.splitting import Line
 
 HEADER = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"),
     *("High Freq (Hz)", "Begin File", "File Offset (s)", "Annotation"),
 )
-BEGIN, END = ("begintimes", "begintime"), ("endtimes", "endtime")
+# The headers that are accepted when reading, as `normalised` spells them.
+BEGIN_HEADERS = ("begintimes", "begintime")
+END_HEADERS = ("endtimes", "endtime")
 # Raven rounds File Offset to 3 or 4 decimals.
-ROUNDING_S = 0.001
+OFFSET_ROUNDING_S = 0.001
 
 
 def read(lines: Sequence[Line]) -> list[Row]:
+    """Return one row for each selection, though Raven writes a line for each of its views."""
     sheet = Sheet(lines)
-    begin, end, label = sheet.column(*BEGIN), sheet.column(*END), sheet.label_column()
-    names = ("selection", "view", "channel", "lowfreqhz", "highfreqhz", "beginfile", "fileoffsets")
-    used = [sheet.column(name) for name in names]
-    selection, _, track, low, high, file, offset = used
-    folder = sheet.column("beginpath")
-    others = sheet.others([begin, end, *used])
-    rows: dict[object, Row] = {}
+    selection = sheet.column("selection")
+    view = sheet.column("view")
+    channel = sheet.column("channel")
+    begin = sheet.column(*BEGIN_HEADERS)
+    end = sheet.column(*END_HEADERS)
+    low = sheet.column("lowfreqhz")
+    high = sheet.column("highfreqhz")
+    file = sheet.column("beginfile")
+    path = sheet.column("beginpath")
+    offset = sheet.column("fileoffsets")
+    label = sheet.label_column()
+    other_columns = sheet.other_columns(
+        [selection, view, channel, begin, end, low, high, file, offset]
+    )
+    selections: dict[tuple[str | int, str, float, float], Row] = {}
     for line, cells in sheet.lines:
-        start_s, end_s = span(line, cell(cells, begin), cell(cells, end))
-        name = cell(cells, folder) or cell(cells, file)
-        row = Row(name, cell(cells, label), line, start_s, end_s, channel(line, cell(cells, track)))
-        if name and cell(cells, offset):
-            offset_s = span(line, cell(cells, offset), cell(cells, offset))[0]
-            if abs(offset_s - start_s) > ROUNDING_S:
-                row.start_s, row.end_s = offset_s, offset_s + end_s - start_s
-        elif name:
-            row.file_start_s = math.nan
-        # A selection has a row for each view. Joined tables reuse numbers, but not with one span.
-        row = rows.setdefault((cell(cells, selection) or line, name, start_s, end_s), row)
-        row.label = row.label or cell(cells, label)
-        row.others |= {key: text for key, text in others(cells).items() if not row.others.get(key)}
-        if not math.isnan(number(cell(cells, low))):
-            row.low_hz, row.high_hz = number(cell(cells, low)), number(cell(cells, high))
-    return list(rows.values())
+        start_s, end_s = parse_span(line, cell(cells, begin), cell(cells, end))
+        row = Row(
+            file=cell(cells, path) or cell(cells, file),
+            label=cell(cells, label),
+            line=line,
+            start_s=start_s,
+            end_s=end_s,
+            channel=parse_channel(line, cell(cells, channel)),
+            low_hz=parse_frequency(line, cell(cells, low)),
+            high_hz=parse_frequency(line, cell(cells, high)),
+            others=cells_by_header(cells, other_columns),
+        )
+        if row.file:
+            _apply_file_offset(row, start_s, cell(cells, offset))
+        # Joined tables reuse selection numbers, but not with the same file and span.
+        key = (cell(cells, selection) or line, row.file, start_s, end_s)
+        if key in selections:
+            _add_view(selections[key], row)
+        else:
+            selections[key] = row
+    return list(selections.values())
 
 
 def write(rows: Sequence[Row], path: Path) -> None:
-    def own(selection: int, row: Row) -> list[object]:
-        start_s = row.start_s or 0.0
-        times = [round(row.file_start_s + time_s, 9) for time_s in (start_s, row.end_s)]
-        where = [PureWindowsPath(row.file).name, start_s]
-        low_hz = 0.0 if math.isnan(row.low_hz) else row.low_hz
-        high_hz = row.nyquist_hz if math.isnan(row.high_hz) else row.high_hz
-        return [
-            selection,
-            "Spectrogram 1",
-            row.channel + 1,
-            *times,
-            low_hz,
-            high_hz,
-            *where,
-            row.label,
-        ]
-
+    files = {row.file for row in rows}
+    file_names = {PureWindowsPath(file).name for file in files}
     # Where two folders hold files of one name, only the path tells them apart.
-    if len({row.file for row in rows}) > len({PureWindowsPath(row.file).name for row in rows}):
+    if len(file_names) < len(files):
         for row in rows:
             row.others["Begin Path"] = row.file
-    cells = (own(selection, row) for selection, row in enumerate(rows, 1))
-    write_cells(path, with_others(HEADER, rows, cells), "\t")
+    own_cells = (_own_cells(selection, row) for selection, row in enumerate(rows, 1))
+    write_cells(path, with_other_columns(HEADER, rows, own_cells), "\t")
 
 
-FORMAT = Format("raven", header_with(BEGIN, END), read, write, title="Raven selection table")
+def _apply_file_offset(row: Row, begin_s: float, offset: str) -> None:
+    """Make the row's times count from the start of its file, or mark that they may not."""
+    if not offset:
+        row.file_start_s = math.nan
+        return
+    offset_s, _ = parse_span(row.line, offset, offset)
+    if abs(offset_s - begin_s) > OFFSET_ROUNDING_S:
+        row.start_s = offset_s
+        row.end_s = offset_s + row.end_s - begin_s
+
+
+def _add_view(selection: Row, view: Row) -> None:
+    """Add to a selection what the line of another of its views says."""
+    selection.label = selection.label or view.label
+    if view.channel != selection.channel:
+        selection.channel = None  # it was drawn across several channels
+    for name, text in view.others.items():
+        selection.others[name] = selection.others[name] or text
+    if not math.isnan(view.low_hz):
+        selection.low_hz = view.low_hz
+        selection.high_hz = view.high_hz
+
+
+def _own_cells(selection: int, row: Row) -> list[object]:
+    """Return the cells under `HEADER`. Raven needs a channel and a band in every row."""
+    start_s = row.start_s or 0.0
+    return [
+        selection,
+        "Spectrogram 1",
+        (row.channel or 0) + 1,
+        round(row.file_start_s + start_s, 9),
+        round(row.file_start_s + row.end_s, 9),
+        0.0 if math.isnan(row.low_hz) else row.low_hz,
+        row.nyquist_hz if math.isnan(row.high_hz) else row.high_hz,
+        PureWindowsPath(row.file).name,
+        start_s,
+        row.label,
+    ]
+
+
+FORMAT = Format(
+    "raven", header_finder(BEGIN_HEADERS, END_HEADERS), read, write, title="Raven selection table"
+)
