@@ -7,19 +7,24 @@ import click
 from whaleview.base.errors import WhaleviewError
 from whaleview.cli import models, recordings, research, scores, stores, window
 
-NOTHING_DONE, INTERRUPTED = 2, 130
+# Exit statuses. `common.Run` sets the one for skipped inputs.
+NOTHING_DONE = 2
+INTERRUPTED = 130
 
 
-class Commands(click.Group):
-    """Anything that is not a command opens the window."""
+class CommandGroup(click.Group):
+    """A group in which arguments that name no command are passed to `open`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        own = (*self.commands, "--help", "-h", "--version")
-        return super().parse_args(ctx, args if args and args[0] in own else ["open", *args])
+        known = (*self.commands, "--help", "-h", "--version")
+        if not args or args[0] not in known:
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
 
 
 @click.group(
-    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=CommandGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="whaleview")
 def commands() -> None:
@@ -45,13 +50,14 @@ for module in (window, scores, stores, models, recordings, research):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit. An error that the user can put right is shown with no traceback."""
     try:
         status = commands.main(arguments, "whaleview", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         status = NOTHING_DONE
     except (WhaleviewError, OSError, MemoryError) as error:
-        click.echo(f"whaleview: {str(error) or 'Out of manifest.'}", err=True)
+        click.echo(f"whaleview: {str(error) or 'Out of memory.'}", err=True)
         status = NOTHING_DONE
     except click.Abort:
         click.echo("whaleview: stopped.", err=True)

@@ -1,4 +1,4 @@
-"""The options, the progress bar and the ending that commands share."""
+"""The options, progress bar and error reporting that commands share."""
 
 from __future__ import annotations
 
@@ -11,15 +11,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from whaleview.base.errors import require
+from whaleview.base.limits import MAX_CHANNELS
 from whaleview.base.report import Report
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from whaleview.models.classifier import Classifier
     from whaleview.store.store import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-SOME_SKIPPED = 1
-QUIET_S = 0.5
+SOME_SKIPPED = 1  # the exit status
+# A command that ends sooner than this shows no progress bar.
+BAR_DELAY_S = 0.5
+BAR_LAYOUT = "{desc}{percentage:3.0f}%|{bar}| {elapsed}"
 
 PATH = click.Path(path_type=Path)
 paths = click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
@@ -36,7 +41,9 @@ models = click.option(
     help="A model file or a sample model's name. Repeat for several.",
 )
 channel = click.option(
-    "--channel", type=click.IntRange(1, 256), default=1, help="Of audio with several. [default: 1]"
+    "--channel",
+    type=click.IntRange(1, MAX_CHANNELS),
+    help="The channel to use, counted from 1. [default: the one that scores best]",
 )
 threshold = click.option(
     "--threshold", type=click.FloatRange(0, 1), help="A probability. [default: the model's own]"
@@ -51,18 +58,20 @@ changes = click.option(
 
 
 def out(description: str, required: bool = True) -> Callable[[Command], Command]:
+    """Return a decorator that adds `--out`, with this help."""
     return click.option("--out", type=PATH, required=required, help=description)
 
 
 def labels(command: Command) -> Command:
-    mapping = click.option(
+    """Add `--labels` and `--map` to a command."""
+    map_option = click.option(
         "--map",
         "pairs",
         multiple=True,
         metavar="TEXT=LABEL",
         help="What a table's own label means: 1 call, 0 not a call, 2 possible.",
     )
-    tables = click.option(
+    labels_option = click.option(
         "--labels",
         "tables",
         multiple=True,
@@ -70,78 +79,92 @@ def labels(command: Command) -> Command:
         metavar="TABLE",
         help="Clip labels, or a Raven, Audacity or ketos table.",
     )
-    return tables(mapping(command))
+    return labels_option(map_option(command))
+
+
+def channel_index(number: int | None) -> int | None:
+    """Convert the value of `--channel`, which counts from 1, to an index that counts from 0."""
+    return None if number is None else number - 1
 
 
 class Run:
-    """One command's progress bar and report. Leaving it without an error sets the exit status."""
+    """One command's progress bar and report.
+
+    Leaving it prints the report and, if inputs were skipped, sets the exit status.
+    """
 
     def __init__(self, out: Path | None = None, *inputs: Path | str | None) -> None:
+        """Check, before any work, that `out` can be written and is none of the `inputs`."""
         from whaleview.base.files import check_output
 
         self.report = Report()
-        self._bar: Any = None
-        self._drawing = threading.Lock()
+        self._bar: tqdm | None = None
+        self._bar_lock = threading.Lock()  # workers report progress too
         if out:
-            check_output(out, [Path(one) for one in inputs if one])
+            check_output(out, [Path(path) for path in inputs if path])
 
     def __enter__(self) -> Run:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self._clear()
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._remove_bar()
         for line in dict.fromkeys(self.report.notes):
             click.echo(line, err=True)
         for line in dict.fromkeys(self.report.skipped):
             click.echo(f"Skipped: {line}", err=True)
-        if kind is None and self.report.skipped:
+        if error_type is None and self.report.skipped:
             raise click.exceptions.Exit(SOME_SKIPPED)
 
     def progress(self, stage: str, fraction: float) -> None:
-        with self._drawing:
+        """Show progress on stderr. Pass this method to a job as its `progress`."""
+        with self._bar_lock:
             if self._bar is None and fraction < 1:
-                from tqdm import tqdm
-
-                layout = "{desc}{percentage:3.0f}%|{bar}| {elapsed}"
-                pace = 0.1 if sys.stderr.isatty() else 10
-                self._bar = tqdm(
-                    total=1,
-                    bar_format=layout,
-                    delay=QUIET_S,
-                    mininterval=pace,
-                    miniters=0,
-                    leave=False,
-                )
+                self._bar = _progress_bar()
             if self._bar is not None:
                 self._bar.set_description(stage, refresh=False)
                 self._bar.update(fraction - self._bar.n)
 
     def say(self, text: str) -> None:
-        self._clear()
+        """Print a result on stdout."""
+        self._remove_bar()
         click.echo(text)
 
     def read(
-        self,
-        given: Sequence[Path],
-        tables: Sequence[Path] = (),
-        pairs: Sequence[str] = (),
-        channel: int = 1,
+        self, given: Sequence[Path], tables: Sequence[Path] = (), pairs: Sequence[str] = ()
     ) -> Store:
+        """Open a command's paths, `--labels` and `--map` as one store in memory."""
         from whaleview.importing.sources import read_source
         from whaleview.tables.vocabulary import parse_mapping
 
-        store = read_source(given, tables, parse_mapping(pairs), self.report, channel - 1)
+        store = read_source(given, tables, parse_mapping(pairs), self.report)
         require(len(store) or len(store.recordings), "No audio was found.")
         return store
 
-    def _clear(self) -> None:
+    def _remove_bar(self) -> None:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
 
 
 def load_models(*names: str | None) -> list[Classifier]:
-    """The default model, if none is named."""
+    """Load the models that `--model` names, or the default model if it names none."""
     from whaleview.models.files import DEFAULT_MODEL, load_model
 
-    return [load_model(name or DEFAULT_MODEL) for name in names or [None]]
+    if not names:
+        return [load_model(DEFAULT_MODEL)]
+    return [load_model(name or DEFAULT_MODEL) for name in names]
+
+
+def _progress_bar() -> tqdm:
+    from tqdm import tqdm
+
+    # A log file keeps every redrawing, so it gets few.
+    interval_s = 0.1 if sys.stderr.isatty() else 10
+    return tqdm(
+        total=1,
+        bar_format=BAR_LAYOUT,
+        delay=BAR_DELAY_S,
+        mininterval=interval_s,
+        miniters=0,
+        leave=False,
+    )

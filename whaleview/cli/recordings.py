@@ -1,4 +1,4 @@
-"""Commands for long recordings."""
+"""Commands that scan long recordings and report on them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -24,9 +24,13 @@ pattern_option = click.option(
     "--min-probability",
     type=click.FloatRange(0, 1),
     metavar="P",
-    help="[default: the model's own threshold]",
+    help="The lowest probability to report. [default: the model's own threshold]",
 )
-@click.option("--channel", type=click.IntRange(1), help="[default: every channel]")
+@click.option(
+    "--channel",
+    type=click.IntRange(1),
+    help="The channel to search, counted from 1. [default: every channel]",
+)
 @pattern_option
 @click.option(
     "--scheduler",
@@ -63,27 +67,25 @@ def scan(
         Run(out, *paths, model_name) as run,
         extending(store_path, run.report) if store_path else nullcontext() as store,
     ):
-        (model,), names = load_models(model_name), scanning.recordings_in(paths, run.report)
-        track = None if channel is None else channel - 1
+        (model,) = load_models(model_name)
         result = scanning.scan(
-            names,
+            paths,
             model,
             run.report,
-            min_probability,
-            track,
-            Clock(pattern),
-            scheduler,
-            run.progress,
+            min_probability=min_probability,
+            channel=common.channel_index(channel),
+            clock=Clock(pattern),
+            scheduler=scheduler,
+            progress=run.progress,
         )
         require(result.durations_s, "No recording could be read.")
         if out:
             write_cells(out, result.table())
         if store is not None:
-            scanning.add_to_store(store, result, run.report)
+            scanning.add_to_store(store, result, run.report, run.progress)
+        detections = counted(len(result.detections), "detection")
         hours = sum(result.durations_s.values()) / 3600
-        run.report.notes.append(
-            f"{counted(len(result.detections), 'detection')} in {hours:.2f} hours."
-        )
+        run.report.notes.append(f"{detections} in {hours:.2f} hours.")
 
 
 @click.command()
@@ -95,7 +97,9 @@ def scan(
     show_default=True,
     help="Verified calls that make a day DETECTED.",
 )
-@click.option("--zone", help="Of the days, and of file names that give none, as in UTC-5.")
+@click.option(
+    "--zone", help="The time zone of the days, and of file names that give none, as in UTC-5."
+)
 @pattern_option
 @click.option(
     "--figure", type=common.PATH, help="Also plot calls by day and hour, as PNG, SVG or PDF."
@@ -116,10 +120,11 @@ def presence(
         checked = check_audio(store, run.report, run.progress)
         checked.add_problems_to(run.report)
         store.record_observations(checked.observations)
-        clock = clock_of(store)
-        calendar = Calendar.of(
-            store, replace(clock, pattern=pattern or clock.pattern, zone=zone or clock.zone)
+        stored_clock = clock_of(store)
+        clock = replace(
+            stored_clock, pattern=pattern or stored_clock.pattern, zone=zone or stored_clock.zone
         )
+        calendar = Calendar.of(store, clock)
         if figure:
             save_charts(presence_charts(store, calendar), figure)
         write_cells(out, presence_table(daily_presence(store, calendar, calls)))

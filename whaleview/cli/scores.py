@@ -1,7 +1,6 @@
 """Commands that score clips."""
 
 import json
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,12 @@ from whaleview.base.report import figure_lines
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
 
+NO_LABELS = "No clip is labelled 0 or 1. Give --labels."
+# The heading for each group of figures that `evaluate` prints.
 TITLES = {
     "unseen": "not trained on",
     "seen_out_of_fold": "trained on, by their out-of-fold scores",
-    "seen": "trained on (these figures flatter the model)",
+    "seen": "trained on (so these figures are optimistic)",
 }
 
 
@@ -24,18 +25,16 @@ TITLES = {
 @common.model
 @common.channel
 @common.out("The CSV to write.")
-def score(paths: tuple[Path, ...], model_name: str | None, channel: int, out: Path) -> None:
+def score(paths: tuple[Path, ...], model_name: str | None, channel: int | None, out: Path) -> None:
     """Score clips, and find the bounds of their calls."""
-    from whaleview.detection.scoring import COLUMNS, score_rows
+    from whaleview.detection.score_listing import score_listing
     from whaleview.importing.sources import read_as_clips
     from whaleview.tables.cells import write_cells
 
     with Run(out, *paths, model_name) as run:
-        (model,), store = load_models(model_name), read_as_clips(paths, run.report, channel - 1)
-        rows = score_rows(store, model, run.report, run.progress)
-        first = next(rows, ())
-        require(first, "No audio could be read.")
-        write_cells(out, chain([COLUMNS, first], rows))
+        (model,) = load_models(model_name)
+        store = read_as_clips(paths, run.report, common.channel_index(channel))
+        write_cells(out, score_listing(store, model, run.report, run.progress))
 
 
 @click.command()
@@ -68,23 +67,22 @@ def evaluate(
     from whaleview.store.queries import labelled_rows
 
     with Run() as run:
-        models, store = load_models(*model_names), run.read([source], tables, pairs)
-        by_scan = bool(len(store.recordings) and (by_scan or tables or not len(store)))
-        require(by_scan or len(labelled_rows(store)), "No clip is labelled 0 or 1. Give --labels.")
-        results: list[dict[str, Any]] = []
+        models = load_models(*model_names)
+        store = run.read([source], tables, pairs)
+        wants_scan = by_scan or len(tables) > 0 or len(store) == 0
+        must_scan = wants_scan and len(store.recordings) > 0
+        require(must_scan or len(labelled_rows(store)), NO_LABELS)
+        results = []
         for score_table in scored(store, models, run.report, run.progress):
-            results.append(
-                {"model": score_table.model.name, **evaluate_clips(score_table, threshold)}
-            )
-            if by_scan:
-                results[-1]["scan"] = evaluate_scan(
-                    store, score_table.model, run.report, threshold, run.progress
-                )
-        run.say(
-            json.dumps({"models": results}, indent=2)
-            if as_json
-            else "\n\n".join(map(_text, results))
-        )
+            model = score_table.model
+            result: dict[str, Any] = {"model": model.name, **evaluate_clips(score_table, threshold)}
+            if must_scan:
+                result["scan"] = evaluate_scan(store, model, run.report, threshold, run.progress)
+            results.append(result)
+        if as_json:
+            run.say(json.dumps({"models": results}, indent=2))
+        else:
+            run.say("\n\n".join(map(_evaluation_text, results)))
 
 
 @click.command()
@@ -106,9 +104,11 @@ def suspects(
     from whaleview.tables.cells import write_cells
 
     with Run(out, source, *tables, *model_names) as run:
-        models, store = load_models(*model_names), run.read([source], tables, pairs)
-        require(len(labelled_rows(store)), "No clip is labelled 0 or 1. Give --labels.")
-        write_cells(out, suspects_table(scored(store, models, run.report, run.progress)))
+        models = load_models(*model_names)
+        store = run.read([source], tables, pairs)
+        require(len(labelled_rows(store)), NO_LABELS)
+        score_tables = scored(store, models, run.report, run.progress)
+        write_cells(out, suspects_table(score_tables))
 
 
 @click.command()
@@ -130,21 +130,23 @@ def audit(
     from whaleview.evaluation.audit import estimate_precision
 
     with Run() as run:
-        (score_table,) = scored(
-            run.read([store_path]), load_models(model_name), run.report, run.progress
-        )
-        found = estimate_precision(
-            score_table,
-            score_table.model.card.threshold if threshold is None else threshold,
-            precision,
-        )
-        run.say("\n".join(found.sentences(precision)))
+        store = run.read([store_path])
+        (model,) = load_models(model_name)
+        if threshold is None:
+            threshold = model.card.threshold
+        (score_table,) = scored(store, model, run.report, run.progress)
+        estimate = estimate_precision(score_table, threshold, precision)
+        run.say("\n".join(estimate.sentences(precision)))
 
 
-def _text(result: dict[str, Any]) -> str:
+def _evaluation_text(result: dict[str, Any]) -> str:
+    """Format one model's figures, leaving out the groups that have no clips or recordings."""
+    groups_of = {"clips": result, "recordings": result.get("scan", {})}
     lines = []
-    for noun, parts in (("clips", result), ("recordings", result.get("scan", {}))):
+    for noun, groups in groups_of.items():
         for key, title in TITLES.items():
-            if parts.get(key, {}).get(noun):
-                lines += [f"{result['model']}: {noun} {title}", *figure_lines(parts[key])]
+            figures = groups.get(key, {})
+            if figures.get(noun):
+                lines.append(f"{result['model']}: {noun} {title}")
+                lines += figure_lines(figures)
     return "\n".join(lines)

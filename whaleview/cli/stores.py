@@ -1,10 +1,11 @@
-"""Commands that fill, combine and empty stores."""
+"""Commands that import into, export, merge and repair stores."""
 
 from pathlib import Path
 
 import click
 
 from whaleview.base.errors import require
+from whaleview.base.report import counted
 from whaleview.cli import common
 from whaleview.cli.common import Run
 
@@ -20,28 +21,30 @@ def import_(
     paths: tuple[Path, ...],
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
-    channel: int,
+    channel: int | None,
     store_path: Path,
 ) -> None:
     """Create or extend a store. Labels never override verdicts, so repeating it is harmless."""
-    from whaleview.base.report import counted
     from whaleview.importing.sources import add_sources, extending
     from whaleview.tables.vocabulary import parse_mapping
 
     with Run() as run, extending(store_path, run.report) as store:
-        before = len(store)
-        mapping = parse_mapping(pairs)
-        run.report.absorb(
-            add_sources(store, paths, tables, mapping, channel - 1, True, run.progress)
+        clips_before = len(store)
+        imported = add_sources(
+            store,
+            paths,
+            tables,
+            mapping=parse_mapping(pairs),
+            channel=common.channel_index(channel),
+            read_audio=True,
+            progress=run.progress,
         )
+        run.report.absorb(imported)
         require(len(store) or len(store.recordings), "No audio could be imported.")
-        recordings = f" and {counted(len(store.recordings), 'recording')}" * bool(
-            len(store.recordings)
-        )
-        run.report.notes.append(
-            f"{store_path}: {counted(len(store), 'clip')} ({len(store) - before:,}"
-            f" new){recordings}."
-        )
+        summary = f"{counted(len(store), 'clip')} ({len(store) - clips_before:,} new)"
+        if len(store.recordings):
+            summary += f" and {counted(len(store.recordings), 'recording')}"
+        run.report.notes.append(f"{store_path}: {summary}.")
 
 
 @click.command()
@@ -87,21 +90,20 @@ def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> N
 )
 def merge(sources: tuple[Path, ...], store_path: Path) -> None:
     """Combine reviewers' stores, keeping every event. Disagreements become conflicts to settle."""
-    from whaleview.base.report import counted
     from whaleview.importing.sources import extending, merge_stores
 
     with Run() as run:
         with extending(store_path, run.report) as store:
             run.report.absorb(merge_stores(store, sources, run.progress))
-        run.say(
-            f"{store_path}: {counted(len(store), 'clip')}, {counted(len(store.events), 'event')}."
-        )
+        clips = counted(len(store), "clip")
+        events = counted(len(store.events), "event")
+        run.say(f"{store_path}: {clips}, {events}.")
 
 
 @click.command()
 @common.store_argument
 def agreement(store_path: Path) -> None:
-    """Show Cohen's kappa, and the table behind it, for each two reviewers."""
+    """Show Cohen's kappa, and the table behind it, for each pair of reviewers."""
     from whaleview.evaluation.agreement import agreement_text
     from whaleview.store.store import Store
 
@@ -113,15 +115,12 @@ def agreement(store_path: Path) -> None:
 @click.argument("folder", type=common.PATH)
 def relocate(store_path: Path, folder: Path) -> None:
     """Find a store's missing audio in FOLDER."""
-    from whaleview.base.report import counted
     from whaleview.importing import relocating
     from whaleview.store.store import Store
 
     with Run() as run, Store.open(store_path) as store:
-        run.say(
-            "Found"
-            f" {counted(relocating.relocate(store, folder, run.report, run.progress), 'file')}."
-        )
+        found_count = relocating.relocate(store, folder, run.report, run.progress)
+        run.say(f"Found {counted(found_count, 'file')}.")
 
 
 @click.command()
@@ -130,8 +129,10 @@ def restore(store_path: Path) -> None:
     """Replace a damaged or deleted store by its last good copy."""
     from whaleview.store import store
 
-    kept = store.restore(store_path)
+    damaged_path = store.restore(store_path)
+    # Opening it moves any verdicts that are in the journal into the restored file.
     store.Store.open(store_path).close()
-    click.echo(
-        f"Restored {store_path}." + (f" The damaged file is kept as {kept}." if kept else "")
-    )
+    message = f"Restored {store_path}."
+    if damaged_path:
+        message += f" The damaged file is kept as {damaged_path}."
+    click.echo(message)

@@ -1,1 +1,1 @@
-"""Running a model: scoring clips and scanning recordings."""
+"""Run models over audio: score clips, and scan recordings for calls."""

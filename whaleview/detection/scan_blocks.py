@@ -1,8 +1,11 @@
-"""The unit of a scan's work, and the three places where its result can come from: an interrupted
-scan's leftovers, this computer's cores, or a Dask cluster."""
+"""Cut recordings into blocks and scan each one, on this computer or on a Dask cluster.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+Each block's result is kept in a checkpoint, so that an interrupted scan can carry on.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -13,89 +16,121 @@ from whaleview.base.arrays import Floats
 from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import WhaleviewError, require_extra
 from whaleview.base.parallel import each, work_alone
+from whaleview.importing.clip_loading import as_unreadable, without_frames
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
 
+# A block is this many times as long as the margin that is read on each side of it.
 BLOCK_MARGINS = 14
 CONNECT_TIMEOUT_S = 15
-# A block's result has these columns.
+# A block that reads shorter than it should by more than this has met the early end of a file.
+LENGTH_TOLERANCE_S = 0.1
+# The columns of a block's calls.
 START, END, SCORE, PROBABILITY, START_HZ, END_HZ, CHANNEL = range(7)
 
 
 @dataclass(frozen=True)
-class Block:
+class ScanBlock:
+    """One channel of one stretch of a recording. Times count from the whole recording's start."""
+
     timeline: Timeline  # only the files that it reads
-    timeline_start_s: float  # where those begin in the whole recording
+    timeline_start_s: float  # where those files begin
     channel: int
-    read_s: tuple[float, float]
+    read_s: tuple[float, float]  # with margins, so that its edges change no result
     own_s: tuple[float, float]  # it reports the calls whose middle lies here
 
 
 @dataclass(frozen=True, eq=False)
 class BlockResult:
-    calls: Floats  # (calls, columns), timed from the whole recording's start
-    is_short: bool = False  # a file gave out before its stated end
+    """The calls in one block, or why it could not be scanned."""
+
+    calls: Floats = field(default_factory=lambda: np.zeros((0, CHANNEL + 1)))  # (calls, columns)
+    is_short: bool = False  # a file's audio ended before its stated length
     failure: Unreadable | None = None
 
 
-def cut_blocks(timeline: Timeline, channel: int, model: Classifier) -> Iterator[Block]:
-    margin_s = grain_and_margin(model)[1] / model.rate_hz
+def cut_blocks(timeline: Timeline, channel: int, model: Classifier) -> Iterator[ScanBlock]:
+    """Yield the blocks that cover one channel of a recording."""
+    _, margin_samples = grain_and_margin(model)
+    margin_s = margin_samples / model.rate_hz
     block_s = BLOCK_MARGINS * margin_s
-    for index in range(int(np.ceil(timeline.duration_s / block_s))):
-        own_s = index * block_s, (index + 1) * block_s
-        read_s = max(0.0, own_s[0] - margin_s), min(timeline.duration_s, own_s[1] + margin_s)
-        yield Block(*timeline.part(*read_s), channel, read_s, own_s)
+    for index in range(math.ceil(timeline.duration_s / block_s)):
+        start_s = index * block_s
+        end_s = (index + 1) * block_s
+        read_s = (max(0.0, start_s - margin_s), min(timeline.duration_s, end_s + margin_s))
+        files, files_start_s = timeline.part(*read_s)
+        yield ScanBlock(files, files_start_s, channel, read_s, own_s=(start_s, end_s))
 
 
-def scan_block(model: Classifier, min_probability: float, block: Block) -> BlockResult:
-    (start_s, end_s), nothing = block.read_s, np.zeros((0, CHANNEL + 1))
+def scan_block(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
+    """Find the calls in one block. An error becomes a failure that names a file."""
     try:
-        offset_s = block.timeline_start_s
-        samples = block.timeline.read(
-            start_s - offset_s, end_s - offset_s, block.channel, model.rate_hz
-        )
+        # An error that names no file is put down to the first. The others are then scanned
+        # again without it, so a later file that was the cause is found too.
+        with as_unreadable(block.timeline.paths[0], "scanned"):
+            return _find_calls(model, min_probability, block)
     except Unreadable as error:
-        return BlockResult(nothing, failure=error)
-    is_short = len(samples) / model.rate_hz < end_s - start_s - 0.1
-    if not len(samples):
-        return BlockResult(nothing, is_short)
-    found = find_candidates(model, samples)
-    middles_s = start_s + found.bounds_s.mean(axis=1)
-    probabilities = scan_probability(model.card, found.cues)
-    kept = (
-        (block.own_s[0] <= middles_s)
-        & (middles_s < block.own_s[1])
-        & (probabilities >= min_probability)
-    )
-    found = found.take(kept)
-    columns = [start_s + found.bounds_s, found.scores, probabilities[kept], found.hertz]
-    return BlockResult(np.column_stack([*columns, np.full(kept.sum(), block.channel)]), is_short)
+        return BlockResult(failure=without_frames(error))
 
 
 def run_blocks(
-    blocks: Sequence[Block], model: Classifier, min_probability: float, scheduler: str | None
+    blocks: Sequence[ScanBlock], model: Classifier, min_probability: float, scheduler: str | None
 ) -> Iterator[tuple[int, BlockResult]]:
-    """Each block's position and result, in any order. Results are kept until the last is in."""
-    key = model.fingerprint, repr(model.card), min_probability
-    kept, waiting = [Checkpoint("scans", (key, block)) for block in blocks], []
-    for index, place in enumerate(kept):
-        if arrays := place.load():
-            yield index, BlockResult(arrays["calls"])
+    """Yield each block's index and result, in any order. Checkpoints go when all are done."""
+    settings = (model.fingerprint, repr(model.card), min_probability)
+    checkpoints = [Checkpoint("scans", (settings, block)) for block in blocks]
+    pending = []
+    for index, checkpoint in enumerate(checkpoints):
+        if saved := checkpoint.load():
+            yield index, BlockResult(saved["calls"])
         else:
-            waiting.append(index)
-    work, todo = partial(scan_block, model, min_probability), [blocks[index] for index in waiting]
-    results = _on_cluster(work, todo, scheduler) if scheduler else enumerate(each(work, todo))
+            pending.append(index)
+
+    scan_one = partial(scan_block, model, min_probability)
+    pending_blocks = [blocks[index] for index in pending]
+    if scheduler:
+        results = _map_on_cluster(scan_one, pending_blocks, scheduler)
+    else:
+        results = enumerate(each(scan_one, pending_blocks))
     for position, result in results:
-        if not (result.failure or result.is_short):
-            kept[waiting[position]].save({"calls": result.calls})
-        yield waiting[position], result
-    for place in kept:
-        place.discard()
+        index = pending[position]
+        if result.failure is None and not result.is_short:
+            checkpoints[index].save({"calls": result.calls})
+        yield index, result
+    for checkpoint in checkpoints:
+        checkpoint.discard()
 
 
-def _on_cluster(
-    work: "partial[BlockResult]", blocks: Sequence[Block], scheduler: str
+def _find_calls(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
+    start_s, end_s = block.read_s
+    offset_s = block.timeline_start_s
+    samples = block.timeline.read(
+        start_s - offset_s, end_s - offset_s, block.channel, model.rate_hz
+    )
+    is_short = len(samples) / model.rate_hz < end_s - start_s - LENGTH_TOLERANCE_S
+    if not len(samples):
+        return BlockResult(is_short=is_short)
+    candidates = find_candidates(model, samples)
+    probabilities = scan_probability(model.card, candidates.cues)
+    middles_s = start_s + candidates.bounds_s.mean(axis=1)
+    is_own = (block.own_s[0] <= middles_s) & (middles_s < block.own_s[1])
+    is_call = is_own & (probabilities >= min_probability)
+    calls = candidates.take(is_call)
+    channels = np.full(is_call.sum(), block.channel)
+    columns = [
+        start_s + calls.bounds_s,
+        calls.scores,
+        probabilities[is_call],
+        calls.hertz,
+        channels,
+    ]
+    return BlockResult(np.column_stack(columns), is_short)
+
+
+def _map_on_cluster(
+    scan_one: Callable[[ScanBlock], BlockResult], blocks: Sequence[ScanBlock], scheduler: str
 ) -> Iterator[tuple[int, BlockResult]]:
+    """Yield each block's index and result as the cluster finishes it."""
     require_extra("dask", "Scanning on a cluster")
     from distributed import Client, KilledWorker, as_completed
 
@@ -104,17 +139,18 @@ def _on_cluster(
     except (OSError, ValueError) as error:
         raise WhaleviewError(f"No Dask scheduler answered at {scheduler}: {error}") from error
     with client:
-        # As a task's result, and not scattered data, the model outlives a worker that dies.
-        shared = client.submit(partial, work, pure=False)
-        futures = client.map(_call, [shared] * len(blocks), blocks, pure=False)
-        position_of = {future.key: position for position, future in enumerate(futures)}
+        # The model is sent once, as the result of a task. Dask can compute that again if the
+        # worker that holds it dies, which it cannot do for scattered data.
+        shared = client.submit(partial, scan_one, pure=False)
+        futures = client.map(_run_on_worker, [shared] * len(blocks), blocks, pure=False)
+        index_of_key = {future.key: index for index, future in enumerate(futures)}
         try:
             for future in as_completed(futures, loop=client.loop):
-                yield position_of[future.key], future.result()
+                yield index_of_key[future.key], future.result()
         except KilledWorker as error:
             raise WhaleviewError(f"The cluster could not finish the scan: {error}") from error
 
 
-def _call(work: "partial[BlockResult]", block: Block) -> BlockResult:
+def _run_on_worker(scan_one: Callable[[ScanBlock], BlockResult], block: ScanBlock) -> BlockResult:
     work_alone()
-    return work(block)
+    return scan_one(block)

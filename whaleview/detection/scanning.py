@@ -1,10 +1,9 @@
-"""Running a model over long recordings."""
+"""Search long recordings for calls, and add the detections to a store."""
 
 import json
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,74 +12,58 @@ from whaleview.audio.clock import Clock
 from whaleview.audio.reading import TRUNCATED, FileFacts, Unreadable, file_facts, printable
 from whaleview.audio.timeline import Timeline, join_files
 from whaleview.base.arrays import Floats
+from whaleview.base.files import StrPaths, as_paths
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
+from whaleview.base.warning import reporting_to
 from whaleview.detection import scan_blocks
-from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START
+from whaleview.detection.model_arguments import ModelLike, as_model
+from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START, BlockResult, ScanBlock
+from whaleview.detection.scan_results import Detection, Scan
+from whaleview.importing.clip_loading import as_unreadable
 from whaleview.importing.entries import HIGH_HZ, LOW_HZ, ClipEntry, apply_entries, span_name
 from whaleview.importing.inventory import Inventory
-from whaleview.importing.sources import is_store
+from whaleview.importing.sources import split_stores
 from whaleview.models.classifier import Classifier
 from whaleview.store.paths import stored_path
 from whaleview.store.schema import Recordings
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
-COLUMNS = ("filename", "start", "end", "score", "probability", "channel", "freq_min", "freq_max")
+# Two calls whose middles are at most this far apart are the same call.
 SAME_CALL_S = 0.5
 
 
-@dataclass(frozen=True)
-class Detection:
-    path: str
-    start_s: float
-    end_s: float  # past the file's end if the call runs on into the next
-    score: float
-    probability: float
-    low_hz: float
-    high_hz: float
-    channel: int
+def recordings_in(paths: StrPaths, report: Report | None = None) -> dict[str, str]:
+    """List audio files for `scan`, without opening them.
 
+    Parameters
+    ----------
+    paths : path or list of paths
+        Audio files, folders to search at any depth, and stores, which stand for their recordings.
+    report : Report, optional
+        Collects the paths that could not be listed. Without one, they give a warning.
 
-@dataclass
-class Scan:
-    model_name: str
-    names: Mapping[str, str]  # each recording's name, by its path
-    detections: list[Detection] = field(default_factory=list)
-    durations_s: dict[str, float] = field(default_factory=dict)  # of those that could be read
-    unfinished: set[str] = field(default_factory=set)
-
-    def table(self) -> list[Sequence[object]]:
-        rows = (
-            (
-                self.names[x.path],
-                x.start_s,
-                x.end_s,
-                x.score,
-                x.probability,
-                x.channel + 1,
-                x.low_hz,
-                x.high_hz,
-            )
-            for x in self.detections
-        )
-        return [COLUMNS, *rows]
-
-
-def recordings_in(paths: Sequence[Path], report: Report) -> dict[str, str]:
-    """The name of each audio file, by its full path. A store stands for its recordings."""
+    Returns
+    -------
+    dict of str to str
+        Each file's name, by its full path.
+    """
+    store_paths, audio_paths = split_stores(as_paths(paths))
     here = Path.cwd()
-    files = Inventory.of([path for path in paths if not is_store(path)], here, report)
+    with reporting_to(report) as report:
+        files = Inventory.of(audio_paths, here, report)
     names = {
         os.path.normpath(here / path): name
         for path, name in zip(files.paths, files.names, strict=True)
     }
-    for store_path in filter(is_store, paths):
+    for store_path in store_paths:
         names |= recordings_of(Store.open(store_path, read_only=True))
     return names
 
 
 def recordings_of(store: StoreView) -> dict[str, str]:
+    """Return the name of each of a store's recordings, by its full path."""
     return {
         store.audio_path(path): printable(path).rpartition("/")[2]
         for path in store.recordings.path.tolist()
@@ -88,105 +71,147 @@ def recordings_of(store: StoreView) -> dict[str, str]:
 
 
 def scan(
-    names: Mapping[str, str],
-    model: Classifier,
-    report: Report,
+    recordings: StrPaths | Mapping[str, str],
+    model: ModelLike = None,
+    report: Report | None = None,
     min_probability: float | None = None,
     channel: int | None = None,
     clock: Clock | None = None,
     scheduler: str | None = None,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> Scan:
-    """One detection for each call. With no `channel`, every channel is searched."""
-    result, files = Scan(model.name, names), _readable(list(names), channel, report, progress)
-    threshold = model.card.scan_threshold if min_probability is None else min_probability
-    while files:
-        timelines = join_files(files, clock or Clock())
-        work = [
-            (index, block)
-            for index, timeline in enumerate(timelines)
-            for track in (range(timeline.files[0].channels) if channel is None else [channel])
-            for block in scan_blocks.cut_blocks(timeline, track, model)
-        ]
-        calls, failed = defaultdict(list), {}
-        results = scan_blocks.run_blocks([block for _, block in work], model, threshold, scheduler)
-        progress("Scanning", 0.0)
-        for done, (position, found) in enumerate(results, 1):
-            index, block = work[position]
-            calls[index].append(found.calls)
-            if found.failure:
-                failed[found.failure.args[0]] = str(found.failure)
-            if found.is_short:
-                result.unfinished.update(block.timeline.paths)
-            progress("Scanning", done / len(work))
-        report.skipped += failed.values()
-        # The neighbours of a file that failed are scanned again without it.
-        again: dict[str, FileFacts] = {}
-        for index, timeline in enumerate(timelines):
-            if failed.keys() & timeline.paths:
-                again |= {path: files[path] for path in timeline.paths if path not in failed}
-            else:
-                result.detections += _detections(timeline, np.concatenate(calls[index]))
-                result.durations_s |= {path: files[path].duration_s for path in timeline.paths}
-        files = again
-    report.notes += [
-        f"{printable(path)}, or a file beside it, {TRUNCATED}" for path in sorted(result.unfinished)
-    ]
-    result.detections.sort(key=lambda one: (one.path, one.start_s))
+    """Find the calls in recordings of any length. If interrupted, it carries on when run again.
+
+    Parameters
+    ----------
+    recordings : path, list of paths, or dict
+        Audio files, folders and stores, or the result of `recordings_in`.
+    model : Classifier, str or path, optional
+        A model, a sample model's name or a model file. By default the default model.
+    report : Report, optional
+        Collects the files that could not be scanned. Without one, they give a warning.
+    min_probability : float, optional
+        The lowest probability to report. By default the model's own threshold for scanning.
+    channel : int, optional
+        The channel to search, counted from 0. By default every channel is searched, and a call
+        is reported once.
+    clock : Clock, optional
+        How to read the times in files' names. Files that follow one another are scanned as one.
+    scheduler : str, optional
+        The address of a Dask scheduler whose workers see the audio at the same paths.
+    progress : callable, optional
+        Called with the stage and the fraction that is done.
+
+    Returns
+    -------
+    Scan
+        One detection for each call, and the length of each file that was scanned.
+    """
+    model = as_model(model)
+    progress = progress or silent
+    if min_probability is None:
+        min_probability = model.card.scan_threshold
+    with reporting_to(report) as report:
+        names = recordings if isinstance(recordings, Mapping) else recordings_in(recordings, report)
+        result = Scan(model.name, names)
+        files = _scannable_files(list(names), model, channel, report, progress)
+        while files:
+            timelines = join_files(files, clock or Clock())
+            scanned = _scan_timelines(
+                timelines, model, min_probability, channel, scheduler, progress
+            )
+            files = {}
+            for timeline, blocks in zip(timelines, scanned, strict=True):
+                files |= _add_to_result(result, timeline, blocks, report)
+        for path in sorted(result.unfinished):
+            report.notes.append(f"{printable(path)}, or a file beside it, {TRUNCATED}")
+    result.detections.sort(key=lambda detection: (detection.path, detection.start_s))
     return result
 
 
-def add_to_store(store: Store, result: Scan, report: Report) -> int:
-    """Add the detections that the store has no clip for yet. Returns how many."""
-    stored = {path: stored_path(path, store.folder) for path in result.durations_s}
-    clips, rows_of = store.clips, defaultdict(list)
-    for row in np.flatnonzero(clips.whole_file == 0).tolist():
-        rows_of[clips.path[row]].append(row)
+def add_to_store(
+    store: Store, result: Scan, report: Report | None = None, progress: Progress | None = None
+) -> int:
+    """Add a scan's detections to a store as clips, and record that its recordings were scanned.
+
+    A detection is left out if the store has a clip whose middle is within 0.5 s of its own.
+
+    Parameters
+    ----------
+    store : Store
+        The store to extend.
+    result : Scan
+        The result of `scan`.
+    report : Report, optional
+        Collects the clips that could not be read. Without one, they give a warning.
+    progress : callable, optional
+        Called with the stage and the fraction that is done.
+
+    Returns
+    -------
+    int
+        How many clips were added.
+    """
+    stored_paths = {path: stored_path(path, store.folder) for path in result.durations_s}
+    clips = store.clips
+    span_rows = np.flatnonzero(clips.whole_file == 0)
+    rows_of_path = defaultdict(list)
+    for row, path in zip(span_rows.tolist(), clips.path.tolist(span_rows), strict=True):
+        rows_of_path[path].append(row)
+    # Middles are compared, because a long selection around a bout does not stand for each call.
+    middles_s = {
+        path: (clips.start[rows_of_path[path]] + clips.end[rows_of_path[path]]) / 2
+        for path in stored_paths.values()
+    }
     entries = []
-    for found in result.detections:
-        rows = rows_of[stored[found.path]]
-        middle_s = (found.start_s + found.end_s) / 2
-        # A long selection around a bout of calls does not stand for each of them.
-        apart_s = np.abs((clips.start[rows] + clips.end[rows]) / 2 - middle_s)
-        if np.any(apart_s <= SAME_CALL_S):
-            continue
-        details = {
-            "scan_model": result.model_name,
-            "scan_probability": f"{found.probability:.3f}",
-            LOW_HZ: repr(found.low_hz),
-            HIGH_HZ: repr(found.high_hz),
-        }
-        name = span_name(result.names[found.path], found.start_s, found.channel)
-        span_s = found.start_s, found.end_s
-        entries.append(
-            ClipEntry(
-                name,
-                stored[found.path],
-                found.channel,
-                span_s,
-                details=json.dumps(details),
-            )
-        )
+    for detection in result.detections:
+        path = stored_paths[detection.path]
+        middle_s = (detection.start_s + detection.end_s) / 2
+        if not np.any(np.abs(middles_s[path] - middle_s) <= SAME_CALL_S):
+            entries.append(_clip_entry(result, detection, path))
     recordings = Recordings(
-        len(stored),
-        path=list(stored.values()),
+        len(stored_paths),
+        path=list(stored_paths.values()),
         duration=list(result.durations_s.values()),
-        scanned=[path not in result.unfinished for path in stored],
+        scanned=[path not in result.unfinished for path in stored_paths],
     )
-    apply_entries(store, entries, recordings, report, read_audio=True)
+    with reporting_to(report) as report:
+        apply_entries(
+            store, entries, recordings, report, read_audio=True, progress=progress or silent
+        )
     return len(entries)
 
 
-def _readable(
-    paths: Sequence[str], channel: int | None, report: Report, progress: Progress
+def _clip_entry(result: Scan, detection: Detection, path_in_store: str) -> ClipEntry:
+    details = {
+        "scan_model": result.model_name,
+        "scan_probability": f"{detection.probability:.3f}",
+        LOW_HZ: repr(detection.low_hz),
+        HIGH_HZ: repr(detection.high_hz),
+    }
+    return ClipEntry(
+        name=span_name(result.names[detection.path], detection.start_s, detection.channel),
+        path=path_in_store,
+        channel=detection.channel,
+        span_s=(detection.start_s, detection.end_s),
+        details=json.dumps(details),
+    )
+
+
+def _scannable_files(
+    paths: Sequence[str], model: Classifier, channel: int | None, report: Report, progress: Progress
 ) -> dict[str, FileFacts]:
+    """Open each file. Those that cannot be scanned are named in the report and left out."""
     files = {}
     for index, path in enumerate(paths):
         progress("Listing the recordings", index / len(paths))
         try:
-            facts = file_facts(path)
+            with as_unreadable(path, "read"):
+                facts = file_facts(path)
             if channel is not None and channel >= facts.channels:
                 raise Unreadable(path, f"has no channel {channel + 1}")
+            if facts.duration_s * model.rate_hz < 1:
+                raise Unreadable(path, f"has only {facts.frames} samples, too few to scan")
         except Unreadable as error:
             report.skipped.append(str(error))
             continue
@@ -196,21 +221,85 @@ def _readable(
     return files
 
 
-def _detections(timeline: Timeline, calls: Floats) -> list[Detection]:
-    """A call that several channels heard is reported once, from the one that heard it best."""
-    calls = calls[np.lexsort((calls[:, CHANNEL], calls[:, START] + calls[:, END]))]
+def _scan_timelines(
+    timelines: Sequence[Timeline],
+    model: Classifier,
+    min_probability: float,
+    channel: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> list[list[tuple[ScanBlock, BlockResult]]]:
+    """Return, for each timeline, each of its blocks with its result."""
+    blocks: list[ScanBlock] = []
+    timeline_of_block = []
+    for index, timeline in enumerate(timelines):
+        channels = range(timeline.files[0].channels) if channel is None else [channel]
+        for one_channel in channels:
+            for block in scan_blocks.cut_blocks(timeline, one_channel, model):
+                blocks.append(block)
+                timeline_of_block.append(index)
+
+    scanned: list[list[tuple[ScanBlock, BlockResult]]] = [[] for _ in timelines]
+    progress("Scanning", 0.0)
+    results = scan_blocks.run_blocks(blocks, model, min_probability, scheduler)
+    for done, (index, result) in enumerate(results, 1):
+        scanned[timeline_of_block[index]].append((blocks[index], result))
+        progress("Scanning", done / len(blocks))
+    return scanned
+
+
+def _add_to_result(
+    result: Scan,
+    timeline: Timeline,
+    blocks: Sequence[tuple[ScanBlock, BlockResult]],
+    report: Report,
+) -> dict[str, FileFacts]:
+    """Add a timeline's detections to the result, unless one of its files failed.
+
+    In that case, return its other files, which must be scanned again without that one.
+    """
+    files = dict(zip(timeline.paths, timeline.files, strict=True))
+    failures = {found.failure.path: str(found.failure) for _, found in blocks if found.failure}
+    if failures:
+        report.skipped += failures.values()
+        return {path: facts for path, facts in files.items() if path not in failures}
+    for block, found in blocks:
+        if found.is_short:
+            result.unfinished.update(block.timeline.paths)
+    calls = np.concatenate([found.calls for _, found in blocks])
+    result.detections += [_detection(timeline, call) for call in _best_of_channels(calls)]
+    result.durations_s |= {path: facts.duration_s for path, facts in files.items()}
+    return {}
+
+
+def _best_of_channels(calls: Floats) -> Floats:
+    """Keep only the likeliest of the calls that several channels give for the same time."""
     middles_s = (calls[:, START] + calls[:, END]) / 2
-    reach = np.searchsorted(middles_s, np.stack([middles_s - SAME_CALL_S, middles_s + SAME_CALL_S]))
-    detections = []
-    for index, (first, last) in enumerate(reach.T):
-        if first + calls[first:last, PROBABILITY].argmax() == index:
-            start_s, end_s, score, probability, *hertz, channel = calls[index].tolist()
-            file = int(np.searchsorted(timeline.edges[1:-1], start_s * timeline.rate_hz, "right"))
-            begins_s = float(timeline.edges[file] / timeline.rate_hz)
-            times_s = round(start_s - begins_s, 3), round(end_s - begins_s, 3)
-            band_hz = round(min(hertz), 1), round(max(hertz), 1)
-            numbers = round(score, 4), round(probability, 6)
-            detections.append(
-                Detection(timeline.paths[file], *times_s, *numbers, *band_hz, int(channel))
-            )
-    return detections
+    order = np.lexsort((calls[:, CHANNEL], middles_s))
+    calls = calls[order]
+    middles_s = middles_s[order]
+    firsts = np.searchsorted(middles_s, middles_s - SAME_CALL_S)
+    ends = np.searchsorted(middles_s, middles_s + SAME_CALL_S)
+    best = [
+        index
+        for index, (first, end) in enumerate(zip(firsts, ends, strict=True))
+        if first + calls[first:end, PROBABILITY].argmax() == index
+    ]
+    return calls[best]
+
+
+def _detection(timeline: Timeline, call: Floats) -> Detection:
+    """Convert a row of a block's calls to a detection in the file where the call starts."""
+    start_s, end_s, score, probability, start_hz, end_hz, channel = call.tolist()
+    file = int(np.searchsorted(timeline.edges[1:-1], start_s * timeline.rate_hz, "right"))
+    file_start_s = float(timeline.edges[file] / timeline.rate_hz)
+    return Detection(
+        path=timeline.paths[file],
+        start_s=round(start_s - file_start_s, 3),
+        end_s=round(end_s - file_start_s, 3),
+        score=round(score, 4),
+        probability=round(probability, 6),
+        low_hz=round(min(start_hz, end_hz), 1),
+        high_hz=round(max(start_hz, end_hz), 1),
+        channel=int(channel),
+    )

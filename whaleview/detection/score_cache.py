@@ -1,49 +1,176 @@
-"""Scores on disk, by the hash of the sound."""
+"""Keep scores on disk, by model and by the hash of the audio.
 
-import os
+Each model has one SQLite file. A row holds a whole batch of clips, because a row for each clip is
+several times slower to read and write. Any failure of the cache only means scoring again.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+import xxhash
 
-from whaleview.base.arrays import Array, Ints, Mask, look_up
+from whaleview.base.arrays import Array, Ints, look_up
+from whaleview.base.files import cache_folder
 from whaleview.base.parallel import blocks
+from whaleview.detection.score_table import ClipScores
+from whaleview.models.classifier import Classifier
 
-CHUNK_ROWS = 16384
+# Raise this when a change to the code makes cached scores out of date.
+CACHE_VERSION = 2
+LOCK_TIMEOUT_S = 0.5
+CLIPS_PER_STEP = 16384
+
+_CREATE_TABLE = """
+    CREATE TABLE IF NOT EXISTS batches (
+        id INTEGER PRIMARY KEY, checksum BLOB NOT NULL, hashes BLOB NOT NULL, records BLOB NOT NULL
+    )
+"""
+# The conditions leave out rows that are damaged.
+_SELECT_HASHES = """
+    SELECT id, hashes FROM batches WHERE typeof(hashes) = 'blob' AND length(hashes) % 8 = 0
+"""
 
 
-class Cache:
-    """A file of fixed-size records that only grows. Failing to use it costs only time."""
+class ScoreCache:
+    """One model's cached scores, as they were when it was opened. Threads may share it."""
 
-    def __init__(self, path: os.PathLike[str], record: np.dtype[np.void]) -> None:
-        self._path, self._record = path, record
-        self._hashes = np.zeros(0, np.uint64)
-        with suppress(OSError, ValueError):
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            count, torn = divmod(os.path.getsize(path), record.itemsize)
-            if torn:
-                os.truncate(path, count * record.itemsize)
-            parts = [self._read(part)["hash"].copy() for part in blocks(count, 8 * CHUNK_ROWS)]
-            self._hashes = np.concatenate(parts)
-        self._order = np.argsort(self._hashes)
-        self._hashes = self._hashes[self._order]
+    def __init__(self, model: Classifier) -> None:
+        # The card is part of the key because the score of a long clip depends on its calibration.
+        key = xxhash.xxh3_128_hexdigest(repr((model.fingerprint, model.card)).encode())
+        self._path = cache_folder("scores") / f"{key}-{CACHE_VERSION}.sqlite"
+        no_clips = np.zeros((0, model.window_samples))
+        embedding_size = model.predict(no_clips, model.rate_hz).embeddings.shape[1]
+        self._record_type = np.dtype(
+            [("hash", "<u8"), ("score", "<f4"), ("embedding", "i1", (embedding_size,))]
+        )
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._is_writable = True
+        self._connect()
 
-    def get(self, hashes: Ints) -> tuple[Mask, Array]:
-        """Which hashes it has, and their records."""
-        at, found = look_up(self._hashes, hashes)
-        places = self._order[at[found]]
-        records = np.zeros(len(places), self._record)
-        with suppress(OSError, ValueError, IndexError):
-            if len(places):
-                records = np.memmap(self._path, self._record, "r", shape=len(self._order))[places]
-        # Someone may have cleared the cache since it was opened.
-        sound = records["hash"] == hashes[found]
-        found[found] = sound
-        return found, np.asarray(records[sound])
+        # The index gives each hash a position among the records of all batches, end to end.
+        batches = self._query(_SELECT_HASHES)
+        hashes = np.frombuffer(b"".join(packed for _, packed in batches), "<u8")
+        self._batch_ids = np.array([batch_id for batch_id, _ in batches], int)
+        self._batch_edges = np.cumsum([0, *(len(packed) // 8 for _, packed in batches)])
+        self._positions = np.argsort(hashes)
+        self._sorted_hashes = hashes[self._positions]
 
-    def add(self, records: Array) -> None:
-        with suppress(OSError), open(self._path, "ab") as file:
-            file.write(records.tobytes())
+    def look_up(self, rows: Ints, hashes: Ints) -> Iterator[ClipScores]:
+        """Yield, in steps and in any order, the cached scores of these rows with these hashes."""
+        indices, is_cached = look_up(self._sorted_hashes, hashes)
+        positions = self._positions[indices[is_cached]]
+        # In the order of their positions, the clips need each batch to be read only once.
+        order = np.argsort(positions, kind="stable")
+        positions = positions[order]
+        rows = rows[is_cached][order]
+        hashes = hashes[is_cached][order]
+        for step in blocks(len(positions), CLIPS_PER_STEP):
+            records = self._records_at(positions[step])
+            # The hashes differ where a batch was damaged, or has been replaced since opening.
+            is_valid = records["hash"] == hashes[step]
+            if not is_valid.all():
+                records = records[is_valid]
+            yield ClipScores(
+                rows[step][is_valid], records["hash"], records["score"], records["embedding"]
+            )
 
-    def _read(self, part: slice) -> Array:
-        count, offset = part.stop - part.start, part.start * self._record.itemsize
-        return np.fromfile(self._path, self._record, count, offset=offset)
+    def add(self, scores: ClipScores) -> None:
+        """Save these scores as one batch, for the next time that the cache is opened."""
+        if not len(scores.rows) or not self._is_writable:
+            return
+        records = np.empty(len(scores.rows), self._record_type)
+        records["hash"] = scores.hashes
+        records["score"] = scores.scores
+        records["embedding"] = scores.embeddings
+        content = records.tobytes()
+        self._query(
+            "INSERT INTO batches (checksum, hashes, records) VALUES (?, ?, ?)",
+            (xxhash.xxh3_64_digest(content), records["hash"].tobytes(), content),
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _records_at(self, positions: Ints) -> Array:
+        """Return the records at these ascending positions. One that is lost has a hash of 0."""
+        records = np.zeros(len(positions), self._record_type)
+        # Copying whole records as bytes is much quicker than copying them field by field.
+        raw_records = records.view(f"V{records.itemsize}")
+        edges = np.searchsorted(positions, self._batch_edges)
+        for batch in np.flatnonzero(np.diff(edges)).tolist():
+            first, end = self._batch_edges[batch : batch + 2].tolist()
+            content = self._read_batch(int(self._batch_ids[batch]))
+            if len(content) == (end - first) * records.itemsize:
+                wanted = slice(edges[batch], edges[batch + 1])
+                stored = np.frombuffer(content, raw_records.dtype)
+                raw_records[wanted] = stored[positions[wanted] - first]
+        return records
+
+    def _read_batch(self, batch_id: int) -> bytes:
+        """Return a batch's records, or no bytes. SQLite does not notice damage inside a value."""
+        found = self._query("SELECT checksum, records FROM batches WHERE id = ?", (batch_id,))
+        if not found:
+            return b""
+        checksum, content = found[0]
+        if isinstance(content, bytes) and xxhash.xxh3_64_digest(content) == checksum:
+            return content
+        self._query("DELETE FROM batches WHERE id = ?", (batch_id,))
+        return b""
+
+    def _query(self, statement: str, values: Sequence[int | bytes] = ()) -> list[Any]:
+        """Run one statement and return its rows. After a failure there are none."""
+        with self._lock:
+            if self._connection is None:
+                return []
+            try:
+                return self._connection.execute(statement, values).fetchall()
+            except sqlite3.Error as error:
+                self._handle_failure(error)
+                return []
+
+    def _connect(self, may_start_again: bool = True) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(
+                self._path, timeout=LOCK_TIMEOUT_S, isolation_level=None, check_same_thread=False
+            )
+            # A power cut may then damage the file, which costs less than waiting for the disk.
+            self._connection.execute("PRAGMA synchronous = OFF")
+            self._connection.execute(_CREATE_TABLE)
+        except (OSError, sqlite3.Error) as error:
+            self._disconnect()
+            if may_start_again and _is_damage(error):
+                self._start_again()
+
+    def _handle_failure(self, error: sqlite3.Error) -> None:
+        if _is_damage(error):
+            self._start_again()
+        elif self._is_writable:
+            # The file is read-only, full or locked. What it holds may still be readable.
+            self._is_writable = False
+        else:
+            self._disconnect()
+
+    def _start_again(self) -> None:
+        """Replace a damaged file by an empty one."""
+        self._disconnect()
+        with suppress(OSError):
+            self._path.unlink()
+            self._connect(may_start_again=False)
+
+    def _disconnect(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+
+def _is_damage(error: Exception) -> bool:
+    """Return whether the file is not, or is no longer, a database with the expected table."""
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

@@ -1,6 +1,7 @@
-"""One model's scores for the clips of one store."""
+"""Hold one model's scores for the clips of one store."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.parallel import blocks
+from whaleview.base.report import counted
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
 from whaleview.store.columns import Columns
@@ -27,13 +29,25 @@ class ClipScores:
 
     @classmethod
     def of(cls, rows: Ints, hashes: Ints, prediction: Prediction) -> "ClipScores":
+        """Take the scores and embeddings from a prediction for these rows."""
         # Only the angles between embeddings matter, so each is scaled to fill 8 bits.
         scale = 127 / (np.abs(prediction.embeddings).max(axis=1, keepdims=True) + 1e-12)
         embeddings = np.round(prediction.embeddings * scale).astype(np.int8)
         return cls(rows, hashes, prediction.scores.astype(np.float32), embeddings)
 
+    @classmethod
+    def join(cls, parts: Sequence["ClipScores"]) -> "ClipScores":
+        return cls(
+            rows=np.concatenate([part.rows for part in parts]),
+            hashes=np.concatenate([part.hashes for part in parts]),
+            scores=np.concatenate([part.scores for part in parts]),
+            embeddings=np.concatenate([part.embeddings for part in parts]),
+        )
+
 
 class _ScoreColumns(Columns):
+    """One row for each clip of the store. A hash of 0 means that it has not been scored."""
+
     SCHEMA: ClassVar = {
         "hash": (np.uint64, 0),
         "score": (np.float32, np.nan),
@@ -47,9 +61,17 @@ class _ScoreColumns(Columns):
 
 
 class ScoreTable:
-    """A score counts only while the clip still has the audio that it was computed for.
+    """One model's scores for the clips of a store. `scored` returns these.
 
-    Only the store's own thread may use a table: give other threads a `snapshot`.
+    A score counts only while the clip still has the audio that it was computed for. Only the
+    store's own thread may use a table: give other threads a `snapshot`.
+
+    Parameters
+    ----------
+    store : Store
+        The store whose clips are scored. It is also an attribute.
+    model : Classifier
+        The model that scores them. It is also an attribute.
     """
 
     def __init__(self, store: StoreView, model: Classifier) -> None:
@@ -58,8 +80,23 @@ class ScoreTable:
         self._columns = _ScoreColumns()
         self._embeddings: Array = np.zeros((0, 0), np.int8)
 
+    def __repr__(self) -> str:
+        clips = counted(len(self.store), "clip")
+        return f"<ScoreTable: {self.model.name}, {self.known().sum():,} of {clips} scored>"
+
     def snapshot(self, store: StoreView) -> "ScoreTable":
-        """Return the scores as they are now, for a snapshot of the store. It has no embeddings."""
+        """Return the scores as they are now, for use on another thread.
+
+        Parameters
+        ----------
+        store : StoreView
+            A snapshot of this table's store, taken at the same time.
+
+        Returns
+        -------
+        ScoreTable
+            A table that never changes. It has no embeddings, so `nearest` does not work on it.
+        """
         self._add_missing_rows()
         snapshot = copy.copy(self)
         snapshot.store = store
@@ -68,34 +105,102 @@ class ScoreTable:
         return snapshot
 
     def known(self, rows: Array | slice = slice(None)) -> Mask:
-        """Return which clips have been scored."""
+        """Return which clips have been scored.
+
+        Parameters
+        ----------
+        rows : array of int or bool, or slice, optional
+            The clips' rows in the store. By default all.
+
+        Returns
+        -------
+        ndarray of bool, shape (clips,)
+        """
         self._add_missing_rows()
         hashes = self._columns.hash[rows]
         return np.asarray((hashes != 0) & (hashes == self.store.clips.channels_hash[rows]))
 
     def scores(self, rows: Array | slice = slice(None)) -> Floats:
-        """Return the clips' scores, with NaN where a clip has not been scored."""
+        """Return the clips' scores, which are higher for a call.
+
+        Parameters
+        ----------
+        rows : array of int or bool, or slice, optional
+            The clips' rows in the store. By default all.
+
+        Returns
+        -------
+        ndarray of float, shape (clips,)
+            NaN where a clip has not been scored.
+        """
         return np.where(self.known(rows), self._columns.score[rows], np.nan)
 
     def probabilities(self, rows: Array | slice = slice(None)) -> Floats:
+        """Return each clip's calibrated probability of holding a call.
+
+        Parameters
+        ----------
+        rows : array of int or bool, or slice, optional
+            The clips' rows in the store. By default all.
+
+        Returns
+        -------
+        ndarray of float, shape (clips,)
+            NaN where a clip has not been scored.
+        """
         return self.model.probability(self.scores(rows))
 
     def seen(self, rows: Array | slice = slice(None)) -> Mask:
-        """Return which clips the model was trained on."""
+        """Return which of the scored clips the model was trained on.
+
+        Parameters
+        ----------
+        rows : array of int or bool, or slice, optional
+            The clips' rows in the store. By default all.
+
+        Returns
+        -------
+        ndarray of bool, shape (clips,)
+        """
         return self.known(rows) & self._columns.seen[rows]
 
     def held_out_scores(self, rows: Array | slice = slice(None)) -> Floats:
-        """Return the scores, but for a training clip its out-of-fold score, or NaN without one."""
+        """Return the scores, but for a training clip its out-of-fold score.
+
+        Parameters
+        ----------
+        rows : array of int or bool, or slice, optional
+            The clips' rows in the store. By default all.
+
+        Returns
+        -------
+        ndarray of float, shape (clips,)
+            NaN where a clip has not been scored, or is a training clip with no such score.
+        """
         return np.where(self.seen(rows), self._columns.out_of_fold[rows], self.scores(rows))
 
     def nearest(self, row: int, count: int) -> Ints:
-        """Return the clips whose embeddings are most like this scored clip's, itself first."""
+        """Find the clips whose embeddings are most like one clip's.
+
+        Parameters
+        ----------
+        row : int
+            The row of a clip that has been scored.
+        count : int
+            How many clips to return, if that many have been scored.
+
+        Returns
+        -------
+        ndarray of int, shape (count,)
+            Rows, the most similar first. The first is `row` itself.
+        """
         known = self.known()
         query = self._embeddings[row].astype(np.float32)
         cosines = np.zeros(len(known), np.float32)
         for part in blocks(min(len(known), len(self._embeddings)), ROWS_PER_STEP):
             others = self._embeddings[part].astype(np.float32)
-            cosines[part] = others @ query / np.sqrt(np.einsum("ij,ij->i", others, others) + 1e-6)
+            lengths = np.sqrt(np.einsum("ij,ij->i", others, others) + 1e-6)
+            cosines[part] = others @ query / lengths
         cosines[~known] = -np.inf
         cosines[row] = np.inf
         count = min(count, max(1, int(known.sum())))
@@ -103,6 +208,13 @@ class ScoreTable:
         return best[np.argsort(-cosines[best])]
 
     def add(self, scores: ClipScores) -> None:
+        """Record some clips' scores, in place of any that they had.
+
+        Parameters
+        ----------
+        scores : ClipScores
+            Scores from this table's model.
+        """
         if not len(scores.rows):
             return
         self._add_missing_rows()
@@ -112,18 +224,26 @@ class ScoreTable:
         self._columns.put("seen", scores.rows, seen)
         self._columns.put("out_of_fold", scores.rows, out_of_fold)
         if len(self._embeddings) < len(self.store):
+            # The spare rows let clips be added one at a time without a copy for each.
             grown = np.zeros((len(self.store) * 9 // 8, scores.embeddings.shape[1]), np.int8)
             grown[: len(self._embeddings), : self._embeddings.shape[1]] = self._embeddings
             self._embeddings = grown
         self._embeddings[scores.rows] = scores.embeddings
 
     def forget(self, rows: Ints) -> None:
-        """Drop the scores of clips whose audio has changed or can no longer be read."""
+        """Drop the scores of clips whose audio has changed or can no longer be read.
+
+        Parameters
+        ----------
+        rows : array of int
+            The clips' rows in the store.
+        """
         if len(rows):
             self._add_missing_rows()
             self._columns.put("hash", rows, 0)
 
     def _add_missing_rows(self) -> None:
+        """Make room for the clips that the store has gained."""
         missing = len(self.store) - len(self._columns)
         if missing:
             self._columns.extend(_ScoreColumns(missing))

@@ -1,86 +1,195 @@
-"""Scoring a store's clips for a table of results."""
+"""Read and score a store's clips on every core. All scoring of stored clips goes through here.
+
+Nothing here changes the store. A clip that cannot be read or scored becomes a failure, and never
+stops the others.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from whaleview.audio.reading import Sound, Span
+from whaleview.audio.reading import Sound, Span, Unreadable
 from whaleview.base.arrays import Floats, Ints
+from whaleview.base.errors import require
 from whaleview.base.parallel import blocks, each, each_in_processes
 from whaleview.base.progress import Progress, silent
-from whaleview.base.report import Report
-from whaleview.importing.audio_checks import report_changed_audio
-from whaleview.importing.clip_loading import BATCH_CLIPS, ClipBatch, read_batches, spans
+from whaleview.detection.score_cache import ScoreCache
+from whaleview.detection.score_table import ClipScores
+from whaleview.importing.clip_loading import (
+    ClipBatch,
+    as_unreadable,
+    prepare_for_model,
+    read_batches,
+    spans,
+    without_frames,
+)
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
-from whaleview.store.store import Store
+from whaleview.store.schema import Observations
+from whaleview.store.view import StoreView
 
-COLUMNS = (
-    *("clip_name", "score", "probability", "call_start", "call_end"),
-    *("call_duration", "call_start_hz", "call_end_hz"),
-)
-# Opening files holds the GIL. With this many, that costs more than starting processes does.
+# Small jobs let the window show scores steadily. Large ones are quicker when nobody is watching.
+SMALL_JOB_CLIPS = 128
+LARGE_JOB_CLIPS = 512
+# Opening files holds the GIL. With this many clips, that costs more than starting processes does.
 MANY_CLIPS = 6000
 
 
-def alike(sounds: Sequence[Sound]) -> Iterator[tuple[Ints, Floats, int]]:
-    """The positions, stacked samples and rate of each set of sounds of one rate and length."""
-    groups = defaultdict(list)
-    for index, sound in enumerate(sounds):
-        groups[sound.rate_hz, len(sound.samples)].append(index)
-    for (rate_hz, _), members in groups.items():
-        yield np.array(members), np.stack([sounds[index].samples for index in members]), rate_hz
+@dataclass(frozen=True, eq=False)
+class ScoringTask:
+    """One model to score with, and what is wanted of it."""
+
+    model: Classifier
+    cache: ScoreCache | None = None  # clips that are in it are not scored, and others are added
+    with_details: bool = False
 
 
-def predict_sounds(model: Classifier, sounds: Sequence[Sound]) -> Prediction:
-    order, parts = [], []
-    for members, clips, rate_hz in alike(sounds):
-        order.append(members)
-        parts.append(model.predict(clips, rate_hz))
-    return Prediction.join(parts).take(np.argsort(np.concatenate(order)))
+@dataclass(frozen=True, eq=False)
+class ClipDetails:
+    """What is known about freshly scored clips, beyond what a score table keeps."""
+
+    rows: Ints
+    scores: Floats  # before they are rounded to 32 bits
+    channels: Ints  # the one that was scored, counted from 0
+    has_several_channels: bool  # whether any of the clips' files has
+    # These are NaN unless the clip passes the threshold and the model can place its call.
+    call_bounds_s: Floats  # (clips, 2): the call's start and end in the file
+    call_frequencies_hz: Floats  # (clips, 2): at its start and end
 
 
-def score_rows(
-    store: Store, model: Classifier, report: Report, progress: Progress = silent
-) -> Iterator[tuple[object, ...]]:
-    """A row of `COLUMNS` for each clip that can be read."""
-    rows = np.arange(len(store))
-    parts = blocks(len(rows), 2 * BATCH_CLIPS)
+@dataclass(frozen=True, eq=False)
+class ScoredBatch:
+    """The results for one batch of clips. It holds no audio."""
+
+    observations: Observations  # of the clips that could be read
+    scores: list[tuple[int, ClipScores]]  # each with the index of its task
+    details: list[tuple[int, ClipDetails]]  # likewise
+    failures: dict[int, Unreadable]  # by row: clips that could not be read, or that a model failed
+    warnings: Sequence[str]
+
+
+class _LoadedClip(NamedTuple):
+    row: int
+    span: Span
+    sound: Sound
+
+
+def score_clips(
+    store: StoreView,
+    rows: Ints,
+    tasks: Sequence[ScoringTask],
+    progress: Progress = silent,
+    job_clips: int = SMALL_JOB_CLIPS,
+) -> Iterator[ScoredBatch]:
+    """Yield the results for these rows, batch by batch and in order.
+
+    Each clip is read once for all the models, though choosing among channels reads it again.
+    """
+    parts = blocks(len(rows), job_clips)
     jobs = ((rows[part].tolist(), spans(store, rows[part])) for part in parts)
-    spread = each_in_processes if len(rows) >= MANY_CLIPS else each
-    for done, results in enumerate(spread(partial(_score_spans, model), jobs), 1):
-        for batch, values in results:
-            store.record_observations(batch.observations)
-            batch.add_problems_to(report)
-            names = store.clips.name.tolist(batch.rows)
-            yield from (
-                (name, *numbers) for name, numbers in zip(names, values.tolist(), strict=True)
-            )
+    # An open cache cannot be sent to another process.
+    use_processes = len(rows) >= MANY_CLIPS and all(task.cache is None for task in tasks)
+    parallel_map = each_in_processes if use_processes else each
+    for done, batches in enumerate(parallel_map(partial(_run_job, tasks), jobs), 1):
+        yield from batches
         progress("Scoring", done / len(parts))
-    report_changed_audio(store, report)
 
 
-def _score_spans(
-    model: Classifier, job: tuple[list[int], list[Span]]
-) -> list[tuple[ClipBatch, Floats]]:
+def _run_job(tasks: Sequence[ScoringTask], job: tuple[list[int], list[Span]]) -> list[ScoredBatch]:
+    span_of_row = dict(zip(*job, strict=True))
+    return [_score_batch(tasks, batch, span_of_row) for batch in read_batches(span_of_row.items())]
+
+
+def _score_batch(
+    tasks: Sequence[ScoringTask], batch: ClipBatch, span_of_row: dict[int, Span]
+) -> ScoredBatch:
+    result = ScoredBatch(batch.observations, [], [], dict(batch.failures), batch.warnings)
+    for index, task in enumerate(tasks):
+        cached_rows: set[int] = set()
+        if task.cache is not None:
+            for scores in task.cache.look_up(batch.rows, batch.observations.channels_hash):
+                result.scores.append((index, scores))
+                cached_rows.update(scores.rows.tolist())
+        clips = [
+            _LoadedClip(row, span_of_row[row], sound)
+            for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True)
+            if row not in cached_rows
+        ]
+        scored_groups = _score_groups(task, clips, result.failures)
+        if scored_groups:
+            scores = ClipScores.join([scores for scores, _ in scored_groups])
+            result.scores.append((index, scores))
+            if task.cache is not None:
+                task.cache.add(scores)
+        result.details.extend((index, details) for _, details in scored_groups if details)
+    return result
+
+
+def _score_groups(
+    task: ScoringTask, clips: Sequence[_LoadedClip], failures: dict[int, Unreadable]
+) -> list[tuple[ClipScores, ClipDetails | None]]:
+    """Score clips in groups of one rate and length. Those that fail are added to `failures`."""
+    groups = defaultdict(list)
+    for row, span, sound in clips:
+        try:
+            sound = prepare_for_model(span, sound, task.model)
+        except Unreadable as error:
+            failures[row] = without_frames(error)
+        else:
+            groups[sound.rate_hz, len(sound.samples)].append(_LoadedClip(row, span, sound))
+
     results = []
-    for batch in read_batches(*job, model):
-        values = np.full((len(batch.sounds), len(COLUMNS) - 1), np.nan)
-        for members, clips, rate_hz in alike(batch.sounds):
-            prediction = model.predict(clips, rate_hz)
-            probabilities = model.probability(prediction.scores)
-            values[members, 0], values[members, 1] = (
-                prediction.scores.round(5),
-                probabilities.round(9),
-            )
-            calls = (probabilities >= model.card.threshold) & np.isfinite(prediction.bounds_s[:, 0])
-            if calls.any():
-                bounds_s, called = prediction.bounds_s[calls], members[calls]
-                in_file_s = bounds_s + np.array([[batch.sounds[at].start_s] for at in called])
-                hertz = model.frequencies(clips[calls], rate_hz, bounds_s).round(1)
-                values[called, 2:] = np.hstack([in_file_s, np.diff(bounds_s), hertz]).round(3)
-        results.append((replace(batch, sounds=()), values))
+    waiting = list(groups.values())
+    while waiting:
+        group = waiting.pop()
+        try:
+            with as_unreadable(group[0].span.path, "scored"):
+                results.append(_score_group(task, group))
+        except Unreadable as error:
+            if len(group) == 1:
+                failures[group[0].row] = without_frames(error)
+            else:
+                # The error does not say which clip caused it, so each is tried alone.
+                waiting += [[clip] for clip in reversed(group)]
     return results
+
+
+def _score_group(
+    task: ScoringTask, clips: Sequence[_LoadedClip]
+) -> tuple[ClipScores, ClipDetails | None]:
+    """Score clips of one rate and length together."""
+    sounds = [clip.sound for clip in clips]
+    samples = np.stack([sound.samples for sound in sounds])
+    prediction = task.model.predict(samples, sounds[0].rate_hz)
+    require(np.isfinite(prediction.scores).all(), "the model's score is not a number")
+    rows = np.array([clip.row for clip in clips])
+    hashes = np.array([sound.channels_hash for sound in sounds], np.uint64)
+    scores = ClipScores.of(rows, hashes, prediction)
+    if not task.with_details:
+        return scores, None
+    return scores, _details(task.model, rows, sounds, samples, prediction)
+
+
+def _details(
+    model: Classifier, rows: Ints, sounds: Sequence[Sound], samples: Floats, prediction: Prediction
+) -> ClipDetails:
+    passes_threshold = model.probability(prediction.scores) >= model.card.threshold
+    has_call = passes_threshold & np.isfinite(prediction.bounds_s[:, 0])
+    bounds_s = np.where(has_call[:, None], prediction.bounds_s, np.nan)
+    frequencies_hz = np.full((len(rows), 2), np.nan)
+    if has_call.any():
+        rate_hz = sounds[0].rate_hz
+        frequencies_hz[has_call] = model.frequencies(samples[has_call], rate_hz, bounds_s[has_call])
+    clip_starts_s = np.array([sound.start_s for sound in sounds])
+    return ClipDetails(
+        rows=rows,
+        scores=prediction.scores,
+        channels=np.array([sound.channel for sound in sounds]),
+        has_several_channels=any(sound.file.channels > 1 for sound in sounds),
+        call_bounds_s=bounds_s + clip_starts_s[:, None],
+        call_frequencies_hz=frequencies_hz,
+    )

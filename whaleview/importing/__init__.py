@@ -1,1 +1,1 @@
-"""Bringing audio, tables and other stores into a store, and loading its clips' audio."""
+"""Bring audio, tables and other stores into a store, and load its clips' audio."""

@@ -1,4 +1,4 @@
-"""Finding out whether clips' audio is still what the store recorded."""
+"""Check whether clips' audio is still what the store recorded."""
 
 import os
 from dataclasses import dataclass
@@ -27,11 +27,13 @@ class AudioCheck:
 
     @property
     def unreadable(self) -> Mask:
+        """(clips,): which clips could not be read."""
         mask = np.zeros(len(self.store), bool)
         mask[list(self.failures)] = True
         return mask
 
     def add_problems_to(self, report: Report) -> None:
+        """Name the clips that could not be read, and those whose audio has changed."""
         report.skipped += map(str, self.failures.values())
         report_changed_audio(self.store, report)
 
@@ -41,7 +43,8 @@ def check_audio(store: StoreView, report: Report, progress: Progress = silent) -
     rows = np.arange(len(store))
     observations = Observations()
     failures: dict[int, Unreadable] = {}
-    for batch in load_clips(store, rows[needs_reading(store, rows, progress)], Report(), progress):
+    stale_rows = rows[needs_reading(store, rows, progress)]
+    for batch in load_clips(store, stale_rows, Report(), progress):
         observations.extend(batch.observations)
         failures |= batch.failures
         report.notes += batch.warnings
@@ -55,10 +58,12 @@ def needs_reading(store: StoreView, rows: Ints, progress: Progress = silent) -> 
     read_before = np.flatnonzero(~is_stale)
     for part in blocks(len(read_before), FILES_PER_STEP):
         progress("Checking the audio", part.start / len(read_before))
-        some = rows[read_before[part]]
-        found = [_size_and_time(store.audio_path(path)) for path in clips.path.tolist(some)]
-        recorded = np.stack([clips.file_size[some], clips.file_modified_ns[some]], axis=1)
-        is_stale[read_before[part]] = (np.array(found) != recorded).any(axis=1)
+        positions = read_before[part]
+        step_rows = rows[positions]
+        paths = map(store.audio_path, clips.path.tolist(step_rows))
+        found = np.array([_size_and_time(path) for path in paths])
+        recorded = np.stack([clips.file_size[step_rows], clips.file_modified_ns[step_rows]], axis=1)
+        is_stale[positions] = (found != recorded).any(axis=1)
     return np.asarray(is_stale)
 
 
@@ -71,6 +76,7 @@ def report_changed_audio(store: StoreView, report: Report) -> None:
 
 
 def _size_and_time(path: str) -> tuple[int, int]:
+    """Return a file's size and modification time in nanoseconds, or -1 for both if it is gone."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):

@@ -1,6 +1,8 @@
-"""Reading the audio of a store's clips, in batches. Nothing here changes the store."""
+"""Read the audio of a store's clips, in batches. Nothing here changes the store."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,19 +49,16 @@ class ModelWindows:
 def spans(store: StoreView, rows: Ints) -> list[Span]:
     """Return where each of these clips' audio is."""
     clips = store.clips
-    return list(
-        map(
-            Span,
-            map(store.audio_path, clips.path.tolist(rows)),
-            clips.channel[rows].tolist(),
-            clips.start[rows].tolist(),
-            np.where(clips.whole_file[rows], np.nan, clips.end[rows]).tolist(),
-            clips.any_channel[rows].astype(bool).tolist(),
-        )
-    )
+    paths = map(store.audio_path, clips.path.tolist(rows))
+    channels = clips.channel[rows].tolist()
+    starts_s = clips.start[rows].tolist()
+    ends_s = np.where(clips.whole_file[rows], np.nan, clips.end[rows]).tolist()
+    any_channels = clips.any_channel[rows].astype(bool).tolist()
+    return list(map(Span, paths, channels, starts_s, ends_s, any_channels))
 
 
 def observations_of(rows: Sequence[int], sounds: Sequence[Sound]) -> Observations:
+    """Return what a store should record about these rows, now that they have been read."""
     return Observations(
         len(rows),
         row=rows,
@@ -71,44 +70,72 @@ def observations_of(rows: Sequence[int], sounds: Sequence[Sound]) -> Observation
     )
 
 
+@contextmanager
+def as_unreadable(path: str, action: str) -> Iterator[None]:
+    """Turn any error into `Unreadable` for this file, so that one bad file cannot end a job.
+
+    `action` completes "cannot be ...". Decoders and models raise errors of no common type.
+    """
+    try:
+        yield
+    except Unreadable:
+        raise
+    except Exception as error:
+        cause = str(error).rstrip(".") or type(error).__name__
+        raise Unreadable(path, f"cannot be {action} ({cause})") from error
+
+
 def read_for_model(span: Span, model: Classifier | None) -> Sound:
     """Read one clip. With a model, it is a clip that the model can score, on its best channel."""
-    sound = read_clip(span)
-    if model is None:
-        return sound
-    model.require_scorable(span.path, sound)
-    return model.best_channel(span, sound)
+    with as_unreadable(span.path, "read"):
+        sound = read_clip(span)
+    return sound if model is None else prepare_for_model(span, sound, model)
+
+
+def prepare_for_model(span: Span, sound: Sound, model: Classifier) -> Sound:
+    """Return the model's best channel of a clip that was read, or raise `Unreadable`."""
+    with as_unreadable(span.path, "scored"):
+        model.require_scorable(span.path, sound)
+        return model.best_channel(span, sound)
 
 
 def load_clip(store: StoreView, row: int, model: Classifier | None = None) -> Sound:
-    return read_for_model(spans(store, np.array([row]))[0], model)
+    """Read one of a store's clips, as `read_for_model` does."""
+    (span,) = spans(store, np.array([row]))
+    return read_for_model(span, model)
 
 
 def read_batches(
-    rows: Sequence[int], wanted: Sequence[Span], model: Classifier | None = None
+    rows_and_spans: Iterable[tuple[int, Span]], model: Classifier | None = None
 ) -> Iterator[ClipBatch]:
     """Read these rows' spans. Long clips come in smaller batches, so that memory stays flat."""
-    position = 0
-    while position < len(rows):
-        load_clips: list[int] = []
+    waiting = deque(rows_and_spans)
+    while waiting:
+        rows: list[int] = []
         sounds: list[Sound] = []
         failures: dict[int, Unreadable] = {}
         warnings: list[str] = []
         sample_count = 0
-        while position < len(rows) and sample_count < BATCH_SAMPLES:
-            span = wanted[position]
+        while waiting and sample_count < BATCH_SAMPLES:
+            row, span = waiting.popleft()
             try:
                 sound = read_for_model(span, model)
             except Unreadable as error:
-                failures[rows[position]] = error.with_traceback(None)
-            else:
-                load_clips.append(rows[position])
-                sounds.append(sound)
-                sample_count += len(sound.samples)
-                if sound.file.warning:
-                    warnings.append(f"{printable(span.path)}: {sound.file.warning}")
-            position += 1
-        yield ClipBatch(observations_of(load_clips, sounds), sounds, failures, warnings)
+                failures[row] = without_frames(error)
+                continue
+            rows.append(row)
+            sounds.append(sound)
+            sample_count += len(sound.samples)
+            if sound.file.warning:
+                warnings.append(f"{printable(span.path)}: {sound.file.warning}")
+        yield ClipBatch(observations_of(rows, sounds), sounds, failures, warnings)
+
+
+def without_frames(error: Unreadable) -> Unreadable:
+    """Return the error without its traceback and causes, whose frames would keep audio alive."""
+    error.__cause__ = None
+    error.__context__ = None
+    return error.with_traceback(None)
 
 
 def load_clips(
@@ -121,8 +148,9 @@ def load_clips(
     """Read these clips in order. Those that cannot be read are named in the report."""
     for first in range(0, len(rows), BATCH_CLIPS):
         progress("Reading the clips", first / len(rows))
-        some = rows[first : first + BATCH_CLIPS]
-        for batch in read_batches(some.tolist(), spans(store, some), model):
+        batch_rows = rows[first : first + BATCH_CLIPS]
+        rows_and_spans = zip(batch_rows.tolist(), spans(store, batch_rows), strict=True)
+        for batch in read_batches(rows_and_spans, model):
             batch.add_problems_to(report)
             yield batch
 
@@ -130,6 +158,7 @@ def load_clips(
 def model_windows(
     store: StoreView, rows: Ints, model: Classifier, report: Report, progress: Progress = silent
 ) -> Iterator[ModelWindows]:
+    """Read these clips in batches, and yield the window of each that gives its score."""
     for batch in load_clips(store, rows, report, progress, model):
         if batch.sounds:
             windows = [model.window(sound.samples, sound.rate_hz) for sound in batch.sounds]

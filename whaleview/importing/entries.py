@@ -1,4 +1,4 @@
-"""Clips that should be in a store, and putting them there."""
+"""Describe the clips that should be in a store, and add or update them in one save."""
 
 import json
 import math
@@ -13,25 +13,29 @@ from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.importing.audio_checks import check_audio
+from whaleview.importing.channel_choice import with_chosen_channels
 from whaleview.store.merging import add_recordings
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import stored_path
 from whaleview.store.schema import Clips, Recordings
 from whaleview.store.store import Store
 
-LABEL_TEXT, LOW_HZ, HIGH_HZ = "label_text", "low_hz", "high_hz"
+# Keys of a clip's details.
+LABEL_TEXT = "label_text"
+LOW_HZ = "low_hz"
+HIGH_HZ = "high_hz"
 
 
 @dataclass(slots=True)
 class ClipEntry:
-    """A clip that should be in the store, and what a table says of it."""
+    """A clip that should be in the store, and what a table or a scan says about it."""
 
     name: str
-    path: str
+    path: str  # relative to the store's folder
     channel: int | None  # None if nobody chose one
-    span_s: tuple[float, float] | None = None
+    span_s: tuple[float, float] | None = None  # None for the whole file
     label: int = UNLABELLED
-    details: str = ""
+    details: str = ""  # a JSON object, or empty
     row: int | None = None  # in the store, if it is there already
 
 
@@ -43,65 +47,107 @@ def apply_entries(
     read_audio: bool,
     progress: Progress = silent,
 ) -> None:
-    new = [entry for entry in entries if entry.row is None]
-    spans_s = np.array([entry.span_s or (0.0, math.nan) for entry in new]).reshape(-1, 2)
-    added = Clips(
-        len(new),
-        name=[entry.name for entry in new],
-        path=[entry.path for entry in new],
-        channel=[entry.channel or 0 for entry in new],
-        any_channel=[entry.channel is None for entry in new],
-        start=spans_s[:, 0],
-        end=spans_s[:, 1],
-        whole_file=[entry.span_s is None for entry in new],
-        original_label=[entry.label for entry in new],
-        details=[entry.details for entry in new],
-    )
+    """Add the new entries and recordings, and update the rest. Nothing is saved without need."""
+    added = _as_clips([entry for entry in entries if entry.row is None])
     if read_audio:
         checked = check_audio(store, report, progress)
         checked.add_problems_to(report)
         store.record_observations(checked.observations)
-        checked = check_audio(Store.in_memory(added, store.folder), report, progress)
-        checked.add_problems_to(report)
-        # A row of a table is kept even where its audio fails: it is someone's work.
-        added = checked.store.clips.take(~checked.unreadable | (added.whole_file == 0))
-    clips = store.clips
-    relabelled = [
-        entry
+        added = _read_new_clips(store, added, report, progress)
+
+    is_unchosen = store.clips.any_channel
+    channel_of_row = {
+        entry.row: entry.channel
         for entry in entries
-        if entry.row is not None
-        and (
-            entry.label not in (UNLABELLED, clips.original_label[entry.row])
-            or entry.details not in ("", clips.details[entry.row])
-        )
-    ]
-    known = set(
-        zip(store.recordings.path.tolist(), store.recordings.duration.tolist(), strict=True)
-    )
-    offered = set(zip(recordings.path.tolist(), recordings.duration.tolist(), strict=True))
-    if not (len(added) or relabelled or offered - known or recordings.scanned.any()):
+        if entry.row is not None and entry.channel is not None and is_unchosen[entry.row]
+    }
+    with_channels = with_chosen_channels(store, channel_of_row, report, progress)
+    updates = _changed_entries(store.clips, entries)
+    has_changes = len(added) or updates or with_channels is not None
+    if not (has_changes or _changes_recordings(store, recordings)):
         return
+
     with store.changing() as contents:
-        for entry in relabelled:
-            assert entry.row is not None
-            contents.clips.put("details", entry.row, entry.details or clips.details[entry.row])
+        if with_channels is not None:
+            contents.clips = with_channels
+        for row, entry in updates:
+            if entry.details:
+                contents.clips.put("details", row, entry.details)
             if entry.label != UNLABELLED:
-                contents.clips.put("original_label", entry.row, entry.label)
-                contents.clips.put("original_disputed", entry.row, 0)
+                contents.clips.put("original_label", row, entry.label)
+                contents.clips.put("original_disputed", row, 0)
         add_clips(contents.clips, added)
         add_recordings(contents.recordings, recordings)
 
 
 def add_span(store: Store, span: Span, details: Mapping[str, str]) -> int:
     """Add one clip from a recording, and return its row."""
-    name = span_name(printable(os.path.basename(span.path)), span.start_s, span.channel)
+    channel = None if span.any_channel else span.channel
+    file_name = printable(os.path.basename(span.path))
     entry = ClipEntry(
-        name, stored_path(span.path, store.folder), span.channel, (span.start_s, span.end_s)
+        name=span_name(file_name, span.start_s, channel),
+        path=stored_path(span.path, store.folder),
+        channel=channel,
+        span_s=(span.start_s, span.end_s),
+        details=json.dumps(details),
     )
-    entry.details = json.dumps(details)
     apply_entries(store, [entry], Recordings(), Report(), read_audio=False)
     return len(store) - 1
 
 
-def span_name(file_name: str, start_s: float, channel: int) -> str:
-    return f"{file_name}@{start_s:.2f}" + (f"ch{channel + 1}" if channel else "")
+def span_name(file_name: str, start_s: float, channel: int | None) -> str:
+    """Name a clip after its recording, its start and any channel but the first."""
+    name = f"{file_name}@{start_s:.2f}"
+    if channel:
+        name += f"ch{channel + 1}"
+    return name
+
+
+def _as_clips(entries: Sequence[ClipEntry]) -> Clips:
+    spans_s = np.array([entry.span_s or (0.0, math.nan) for entry in entries]).reshape(-1, 2)
+    return Clips(
+        len(entries),
+        name=[entry.name for entry in entries],
+        path=[entry.path for entry in entries],
+        channel=[entry.channel or 0 for entry in entries],
+        any_channel=[entry.channel is None for entry in entries],
+        start=spans_s[:, 0],
+        end=spans_s[:, 1],
+        whole_file=[entry.span_s is None for entry in entries],
+        original_label=[entry.label for entry in entries],
+        details=[entry.details for entry in entries],
+    )
+
+
+def _read_new_clips(store: Store, clips: Clips, report: Report, progress: Progress) -> Clips:
+    """Return the clips with their hashes, without the whole files that cannot be read."""
+    checked = check_audio(Store.in_memory(clips, store.folder), report, progress)
+    checked.add_problems_to(report)
+    # A span is someone's annotation, so it is kept even if its audio cannot be read.
+    is_span = clips.whole_file == 0
+    return checked.store.clips.take(~checked.unreadable | is_span)
+
+
+def _changed_entries(clips: Clips, entries: Sequence[ClipEntry]) -> list[tuple[int, ClipEntry]]:
+    """Return the row and entry of each existing clip whose label or details would change."""
+    labels = clips.original_label
+    details = clips.details
+    updates = []
+    for entry in entries:
+        if entry.row is None:
+            continue
+        has_new_label = entry.label != UNLABELLED and entry.label != labels[entry.row]
+        has_new_details = entry.details and entry.details != details[entry.row]
+        if has_new_label or has_new_details:
+            updates.append((entry.row, entry))
+    return updates
+
+
+def _changes_recordings(store: Store, recordings: Recordings) -> bool:
+    """Return whether any of these recordings is new, has another length or was just scanned."""
+
+    def paths_and_durations(table: Recordings) -> set[tuple[str, float]]:
+        return set(zip(table.path.tolist(), table.duration.tolist(), strict=True))
+
+    is_known = paths_and_durations(recordings) <= paths_and_durations(store.recordings)
+    return not is_known or bool(recordings.scanned.any())

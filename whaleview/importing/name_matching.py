@@ -1,68 +1,87 @@
-"""Matching the names in a table to audio files."""
+"""Match the names in a table to audio files."""
 
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from whaleview.audio.finding import is_audio
 
 
-class Matcher:
+class _MatchQuality(NamedTuple):
+    """How well a name matches a file with the same stem. Greater is better."""
+
+    shared_folders: int  # counted from the file upwards
+    has_same_extension: bool
+
+
+class NameMatcher:
+    """Finds files by name, in any letter case, with or without their extension and folders.
+
+    Every method returns indices into the `paths` that the matcher was made with.
+    """
+
     def __init__(self, names: Sequence[str], paths: Sequence[str]) -> None:
+        """`names` are the files' own names in the store, which match before anything else."""
         self._paths = paths
-        self._exact: defaultdict[str, list[int]] = defaultdict(list)
+        self._files_named: defaultdict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(names):
-            self._exact[name].append(index)
+            self._files_named[name].append(index)
 
     def find(self, name: str) -> list[int]:
-        """The files that fit best: with or without the extension or folders, in any letter case."""
-        if name in self._exact:
-            return self._exact[name]
-        fits = self._fits(name)
-        best = max(fits.values(), default=None)
-        return [index for index, fit in fits.items() if fit == best]
+        """Return the files that match best. There are several if the name is ambiguous."""
+        if name in self._files_named:
+            return self._files_named[name]
+        qualities = self._qualities(name)
+        best = max(qualities.values(), default=None)
+        return [index for index, quality in qualities.items() if quality == best]
 
     def ranked(self, name: str) -> list[int]:
-        """Every file of this name, the best fit first."""
-        fits = self._fits(name)
-        return sorted(fits, key=fits.__getitem__, reverse=True)
+        """Return every file that matches, the best first."""
+        qualities = self._qualities(name)
+        return sorted(qualities, key=qualities.__getitem__, reverse=True)
 
     def find_for_table(self, table_name: str) -> list[int]:
-        """The recordings whose name a table's own name starts with, as Raven's do."""
-        own = _parts(table_name)[-1]
-        for cut in range(len(own), 0, -1):
-            if not own[cut : cut + 1].isalnum() and own[:cut] in self._by_stem:
-                return self._by_stem[own[:cut]]
+        """Return the recordings whose name starts a table's own name, or the only recording."""
+        file_name = _path_parts(table_name)[-1]
+        for length in range(len(file_name), 0, -1):
+            stem = file_name[:length]
+            ends_a_word = not file_name[length : length + 1].isalnum()
+            if ends_a_word and stem in self._files_with_stem:
+                return self._files_with_stem[stem]
         return [0] if len(self._paths) == 1 else []
 
-    def _fits(self, name: str) -> dict[int, tuple[int, bool]]:
-        wanted = _parts(name)
-        candidates = self._by_stem.get(_stem(wanted[-1]), [])
-        return {index: _fit(wanted, _parts(self._paths[index])) for index in candidates}
+    def _qualities(self, name: str) -> dict[int, _MatchQuality]:
+        wanted = _path_parts(name)
+        candidates = self._files_with_stem.get(_stem(wanted[-1]), [])
+        return {index: _quality(wanted, _path_parts(self._paths[index])) for index in candidates}
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[int]]:
-        stems = defaultdict(list)
+    def _files_with_stem(self) -> dict[str, list[int]]:
+        files = defaultdict(list)
         for index, path in enumerate(self._paths):
-            stems[_stem(_parts(path)[-1])].append(index)
-        return dict(stems)
+            file_name = _path_parts(path)[-1]
+            files[_stem(file_name)].append(index)
+        return dict(files)
 
 
-def _parts(name: str) -> list[str]:
+def _path_parts(name: str) -> list[str]:
     # macOS stores accents apart from their letters; a table usually has them joined.
     return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")
 
 
-def _stem(leaf: str) -> str:
-    return (leaf.rpartition(".")[0] if is_audio(leaf) else leaf).strip()
+def _stem(file_name: str) -> str:
+    """Remove the extension only if it is one for audio, since names often hold other dots."""
+    if is_audio(file_name):
+        file_name = file_name.rpartition(".")[0]
+    return file_name.strip()
 
 
-def _fit(wanted: list[str], path: list[str]) -> tuple[int, bool]:
-    """How many folders agree, counted from the file upwards, and whether the extension does."""
-    folders = 0
-    for ours, theirs in zip(wanted[-2::-1], path[-2::-1], strict=False):
-        if ours != theirs:
+def _quality(wanted: list[str], path: list[str]) -> _MatchQuality:
+    shared_folders = 0
+    for wanted_folder, folder in zip(reversed(wanted[:-1]), reversed(path[:-1]), strict=False):
+        if wanted_folder != folder:
             break
-        folders += 1
-    return folders, wanted[-1] == path[-1]
+        shared_folders += 1
+    return _MatchQuality(shared_folders, has_same_extension=wanted[-1] == path[-1])

@@ -1,14 +1,17 @@
-"""Opening what a user names: audio, folders, tables and stores."""
+"""Open whatever a user names: audio files, folders, tables and stores."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from whaleview.audio.finding import is_audio
 from whaleview.base.errors import require
-from whaleview.base.files import StrPath
+from whaleview.base.files import StrPaths, as_paths
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
+from whaleview.base.warning import reporting_to
 from whaleview.importing.audio_and_tables import import_files
 from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.inventory import Inventory
@@ -18,27 +21,45 @@ from whaleview.store.schema import Clips
 from whaleview.store.store import Store
 
 STORE_SUFFIXES = (".h5", ".hdf5")
+HDF5_SIGNATURE = b"\x89HDF"
 
 
 def is_store(path: Path) -> bool:
-    """By its name or, as a store may be called anything, by its first bytes."""
+    """Recognise a store by its extension or, since it may have any name, by its first bytes."""
     if path.suffix.lower() in STORE_SUFFIXES:
         return not path.is_dir()
-    if is_audio(path.name) or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(4) == b"\x89HDF"
+    try:
+        if is_audio(path.name) or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
+    except OSError:
+        return False  # It is then taken for audio, and is named when it cannot be read.
+
+
+def split_stores(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Return the stores among these paths, and the rest."""
+    stores: list[Path] = []
+    others: list[Path] = []
+    for path in paths:
+        if is_store(path):
+            stores.append(path)
+        else:
+            others.append(path)
+    return stores, others
 
 
 def open_or_draft(path: Path) -> Store:
-    """A new store starts in memory, so that a job that fails leaves no empty file behind."""
+    """Open a store, or start one in memory so that a job that fails leaves no empty file."""
     require(path.parent.is_dir(), f"Cannot create {path}: its folder does not exist.")
-    return Store.open(path) if path.exists() else Store.in_memory(folder=path.resolve().parent)
+    if path.exists():
+        return Store.open(path)
+    return Store.in_memory(folder=path.resolve().parent)
 
 
 @contextmanager
 def extending(path: Path, report: Report) -> Iterator[Store]:
-    """The store at `path`, which is created if it is not there and all goes well."""
+    """Yield the store at `path` for writing. A new one is created only if no error is raised."""
     with open_or_draft(path) as store:
         store.require_writable()
         yield store
@@ -48,43 +69,78 @@ def extending(path: Path, report: Report) -> Iterator[Store]:
 
 
 def read_source(
-    paths: Sequence[StrPath],
-    tables: Sequence[StrPath] = (),
+    paths: StrPaths,
+    tables: StrPaths = (),
     mapping: Mapping[str, int] | None = None,
     report: Report | None = None,
     channel: int | None = None,
+    progress: Progress | None = None,
 ) -> Store:
-    """Everything named, as one store in memory. No file is created or changed."""
-    given, report = [Path(path) for path in paths], Report() if report is None else report
-    for path in given:
-        require(path.exists() or len(given) > 1, f"There is no file or folder at {path}.")
-    store = Store.in_memory()
-    for first in [path for path in given if is_store(path)][:1]:
-        opened = Store.open(first, read_only=True)
-        store, report.notes = Store.copy_of(opened), report.notes + opened.take_notes()
-        given.remove(first)
-    report.absorb(
-        add_sources(store, given, [Path(table) for table in tables], mapping, channel, False)
-    )
+    """Open audio, tables and stores as one store in memory. No file is created or changed.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Audio files, folders and stores. Several stores are merged.
+    tables : path or list of paths, optional
+        Tables of clip labels, or Raven, Audacity or ketos tables.
+    mapping : dict of str to int, optional
+        What the tables' own labels mean: 1 call, 0 not a call, 2 possible.
+    report : Report, optional
+        Collects what was skipped. Without one, skipped inputs give a warning.
+    channel : int, optional
+        The channel to use where no table states one, counted from 0. By default each model takes
+        the channel that it scores highest.
+    progress : callable, optional
+        Called with the stage and the fraction that is done.
+
+    Returns
+    -------
+    Store
+        Its clips have not been read yet, so unreadable ones are found when they are used.
+    """
+    given = as_paths(paths)
+    if len(given) == 1:
+        require(given[0].exists(), f"There is no file or folder at {given[0]}.")
+    store_paths, audio_paths = split_stores(given)
+    with reporting_to(report) as report:
+        store = Store.in_memory()
+        if store_paths:
+            first = Store.open(store_paths[0], read_only=True)
+            report.notes += first.take_notes()
+            store = Store.copy_of(first)
+        added = add_sources(
+            store,
+            store_paths[1:] + audio_paths,
+            as_paths(tables),
+            mapping,
+            channel,
+            read_audio=False,
+            progress=progress or silent,
+        )
+        report.absorb(added)
     return store
 
 
 def read_as_clips(paths: Sequence[Path], report: Report, channel: int | None = None) -> Store:
-    """Like `read_source`, but each audio file is one clip however long it is."""
-    store = read_source([path for path in paths if is_store(path)], report=report)
-    files = Inventory.of([path for path in paths if not is_store(path)], store.folder, report)
+    """Open paths for scoring. Unlike `read_source`, this makes a file of any length one clip.
+
+    `channel` also applies to those of a store's clips that have no channel of their own.
+    """
+    store_paths, audio_paths = split_stores(paths)
+    store = read_source(store_paths, report=report)
+    files = Inventory.of(audio_paths, store.folder, report)
     with store.changing() as contents:
-        names, stored = files.names, files.paths
-        add_clips(
-            contents.clips,
-            Clips(
-                len(names),
-                name=names,
-                path=stored,
-                channel=channel or 0,
-                any_channel=channel is None,
-            ),
-        )
+        clips = contents.clips
+        add_clips(clips, Clips(len(files.names), name=files.names, path=files.paths, any_channel=1))
+        if channel is not None:
+            rows = np.flatnonzero(clips.any_channel)
+            # The hashes of one channel must not be compared with the audio of another.
+            moved_rows = rows[clips.channel[rows] != channel]
+            clips.put("hash", moved_rows, 0)
+            clips.put("first_hash", moved_rows, 0)
+            clips.put("channel", rows, channel)
+            clips.put("any_channel", rows, 0)
     return store
 
 
@@ -97,28 +153,34 @@ def add_sources(
     read_audio: bool,
     progress: Progress = silent,
 ) -> Report:
-    """Merge the stores among `paths` into this one, and import the rest."""
-    report = merge_stores(store, list(filter(is_store, paths)), progress)
-    audio = [path for path in paths if not is_store(path)]
-    if audio or tables:
-        report.absorb(import_files(store, audio, tables, mapping, channel, read_audio, progress))
+    """Merge the stores among `paths` into this one, and import the rest as `import_files` does."""
+    store_paths, audio_paths = split_stores(paths)
+    report = merge_stores(store, store_paths, progress)
+    if audio_paths or tables:
+        import_files(store, audio_paths, tables, mapping, channel, read_audio, progress, report)
     return report
 
 
 def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silent) -> Report:
+    """Merge these stores into `store`. The report says what each one added."""
+    # They are sorted, so that even the order of the rows does not depend on how they were given.
+    source_paths = sorted({path.resolve() for path in paths if path.resolve() != store.path})
+    # All are opened first, so that a damaged one is found before anything is changed.
+    sources = [Store.open(path, read_only=True) for path in source_paths]
     report = Report()
-    # In a fixed order, so that even the rows of the result do not depend on how they were named.
-    others = sorted({path.resolve() for path in paths} - {store.path})
-    for path, source in [(path, Store.open(path, read_only=True)) for path in others if path]:
-        # Clips are matched by their sound, so any that a hurried review left unread are read now.
-        for one in (store, source):
-            if not one.clips.hash.all():
-                one.record_observations(check_audio(one, Report(), progress).observations)
+    for path, source in zip(source_paths, sources, strict=True):
+        _read_unread_clips(store, progress)
+        _read_unread_clips(source, progress)
         merged = merge_into(store, source)
         report.notes += source.take_notes()
-        report.notes.append(
-            f"{path.name} added {counted(merged.events_added, 'event')} and"
-            f" {counted(merged.clips_added, 'clip')}; {counted(merged.conflicts, 'conflict')} to"
-            " settle."
-        )
+        events = counted(merged.events_added, "event")
+        clips = counted(merged.clips_added, "clip")
+        conflicts = counted(merged.conflicts, "conflict")
+        report.notes.append(f"{path.name} added {events} and {clips}; {conflicts} to settle.")
     return report
+
+
+def _read_unread_clips(store: Store, progress: Progress) -> None:
+    """Merging matches clips by their hashes, which a clip has only once it has been read."""
+    if not store.clips.hash.all():
+        store.record_observations(check_audio(store, Report(), progress).observations)

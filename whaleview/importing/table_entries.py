@@ -1,4 +1,4 @@
-"""What the rows of a table mean for the clips."""
+"""Turn the rows of a table into labels for whole files, or into clips of recordings."""
 
 import json
 import math
@@ -10,101 +10,167 @@ import numpy as np
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.report import Report, counted, some_of
+from whaleview.importing.durations import durations_s
 from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ, ClipEntry, span_name
-from whaleview.importing.inventory import Inventory, recording_lengths
-from whaleview.importing.name_matching import Matcher
-from whaleview.store.store import Store
+from whaleview.importing.inventory import Inventory
+from whaleview.importing.name_matching import NameMatcher
+from whaleview.store.schema import Clips
+from whaleview.store.view import StoreView
 from whaleview.tables.formats import Table
 from whaleview.tables.rows import Row
 from whaleview.tables.vocabulary import meanings
 
+# Two spans are the same if their times agree to this many decimals of a second.
+SPAN_DECIMALS = 3
 
-def label_clips(
+
+def label_entries(
     entries: Sequence[ClipEntry], table: Table, mapping: Mapping[str, int], report: Report
 ) -> set[int]:
-    """Give the entries their labels. Returns those that have a row."""
-    matcher = Matcher([entry.name for entry in entries], [entry.path for entry in entries])
-    labels = _labels(table, mapping, report)
-    first_rows: dict[int, Row] = {}
+    """Give entries the labels and details of their rows. Returns the indices that have a row."""
+    files = Inventory([entry.name for entry in entries], [entry.path for entry in entries])
+    labels = _labels_by_text(table, mapping, report)
+    row_of_entry: dict[int, Row] = {}
     contradicted = set()
-    for row, index in _matched(table, matcher, [entry.path for entry in entries], report):
-        label, earlier = labels[row.label], first_rows.setdefault(index, row)
-        if label != UNLABELLED and labels[earlier.label] not in (label, UNLABELLED):
+    for row, index in _rows_with_files(table, files, report):
+        earlier = row_of_entry.setdefault(index, row)
+        if row is earlier or labels[row.label] == UNLABELLED:
+            continue
+        if labels[earlier.label] in (labels[row.label], UNLABELLED):
+            row_of_entry[index] = row
+        else:
             contradicted.add(index)
             report.skipped.append(
                 f"{table.path}: line {earlier.line} labels {earlier.file} '{earlier.label}', but "
                 f"line {row.line} labels {row.file} '{row.label}'. Neither was used"
             )
-        elif row is earlier or label != UNLABELLED:
-            first_rows[index] = row
-    for index, row in first_rows.items():
+    for index, row in row_of_entry.items():
         if index not in contradicted:
-            entries[index].label, entries[index].details = _meaning(row, labels[row.label])
-    return set(first_rows)
+            _set_label_and_details(entries[index], row, labels[row.label])
+    return set(row_of_entry)
 
 
-def span_clips(
-    store: Store, files: Inventory, table: Table, mapping: Mapping[str, int], report: Report
+def span_entries(
+    store: StoreView,
+    files: Inventory,
+    table: Table,
+    mapping: Mapping[str, int],
+    channel: int | None,
+    report: Report,
 ) -> list[ClipEntry]:
-    pairs = _matched(table, Matcher(files.names, files.paths), files.paths, report)
-    labels, clips = _labels(table, mapping, report), store.clips
-    starts_s = _sequence_starts(store, files, table, pairs)
-    present = defaultdict(list)
-    for at in np.flatnonzero(clips.whole_file == 0)[::-1].tolist():
-        span_s = round(clips.start[at], 3), round(clips.end[at], 3)
-        present[clips.path[at], clips.channel[at], *span_s].append(at)
+    """Return an entry for each row that has a recording. `channel` is for rows that state none."""
+    rows_with_files = _rows_with_files(table, files, report)
+    labels = _labels_by_text(table, mapping, report)
+    file_starts_s = _file_starts_s(store, files, table, rows_with_files)
     entries = []
-    for row, index in pairs:
-        start_s, end_s = (row.start_s or 0.0) - starts_s[index], row.end_s - starts_s[index]
-        name = span_name(files.names[index], start_s, row.channel)
-        entry = ClipEntry(name, files.paths[index], row.channel, (start_s, end_s))
-        entry.label, entry.details = _meaning(row, labels[row.label])
-        same = present[entry.path, row.channel, np.round(start_s, 3), np.round(end_s, 3)]
-        entry.row = same.pop() if same else None
+    for row, file in rows_with_files:
+        start_s = (row.start_s or 0.0) - file_starts_s[file]
+        end_s = row.end_s - file_starts_s[file]
+        row_channel = channel if row.channel is None else row.channel
+        entry = ClipEntry(
+            name=span_name(files.names[file], start_s, row_channel),
+            path=files.paths[file],
+            channel=row_channel,
+            span_s=(start_s, end_s),
+        )
+        _set_label_and_details(entry, row, labels[row.label])
         entries.append(entry)
+    _find_existing_clips(store.clips, entries)
+    if channel is None:
+        # Raven writes channel 1 even if nobody chose it, so that must not narrow an existing clip.
+        for entry in entries:
+            if entry.row is not None and entry.channel == 0:
+                entry.channel = None
     return entries
 
 
-def _sequence_starts(
-    store: Store, files: Inventory, table: Table, pairs: Sequence[tuple[Row, int]]
-) -> Mapping[int, float]:
-    """Where each file begins, if the table's times count through a sequence of files."""
-    unsure = [(row.start_s or 0.0, index) for row, index in pairs if math.isnan(row.file_start_s)]
-    if not unsure:
-        return defaultdict(float)
-    lengths_s = list(recording_lengths(store, files.paths, Report(), long_only=False).values())
-    for starts_s in (np.zeros(len(lengths_s)), np.cumsum([0, *lengths_s])):
-        if all(0 <= time_s - starts_s[index] <= lengths_s[index] for time_s, index in unsure):
-            return dict(enumerate(starts_s.tolist()))
+def _find_existing_clips(clips: Clips, entries: Sequence[ClipEntry]) -> None:
+    """Set the row of each entry whose span the store has. No two entries get the same row.
+
+    Only two different chosen channels of a span are different clips.
+    """
+    rows = np.flatnonzero(clips.whole_file == 0)
+    if not len(rows):
+        return
+    # For each span, the rows that no entry has taken yet, with their channels.
+    free: defaultdict[tuple[str, float, float], dict[int, int | None]] = defaultdict(dict)
+    spans_s = np.round([clips.start[rows], clips.end[rows]], SPAN_DECIMALS).tolist()
+    for row, path, start_s, end_s in zip(
+        rows.tolist(), clips.path.tolist(rows), *spans_s, strict=True
+    ):
+        free[path, start_s, end_s][row] = None if clips.any_channel[row] else clips.channel[row]
+
+    entry_spans_s = np.round([entry.span_s or (0, 0) for entry in entries], SPAN_DECIMALS).tolist()
+    for needs_same_channel in (True, False):
+        for entry, (start_s, end_s) in zip(entries, entry_spans_s, strict=True):
+            if entry.row is not None:
+                continue
+            candidates = free[entry.path, start_s, end_s]
+            for row, channel in candidates.items():
+                either_is_unchosen = channel is None or entry.channel is None
+                if channel == entry.channel or (either_is_unchosen and not needs_same_channel):
+                    entry.row = row
+                    del candidates[row]
+                    break
+
+
+def _file_starts_s(
+    store: StoreView, files: Inventory, table: Table, rows_with_files: Sequence[tuple[Row, int]]
+) -> list[float]:
+    """Return the time in the table at which each file begins.
+
+    That is 0, unless the table counts time through a sequence of files, as Raven's can.
+    """
+    from_zero = [0.0] * len(files.paths)
+    uncertain = [
+        (row.start_s or 0.0, file) for row, file in rows_with_files if math.isnan(row.file_start_s)
+    ]
+    if not uncertain:
+        return from_zero
+    lengths_s = list(durations_s(store.folder, files.paths, Report()).values())
+    in_sequence: list[float] = np.cumsum([0, *lengths_s]).tolist()
+    for starts_s in (from_zero, in_sequence):
+        if all(0 <= time_s - starts_s[file] <= lengths_s[file] for time_s, file in uncertain):
+            return starts_s
     raise WhaleviewError(
         f"{table.path} counts time through several files, and not all of them were given. "
         "Give them all, or add Raven's File Offset (s) column."
     )
 
 
-def _matched(
-    table: Table, matcher: Matcher, paths: Sequence[str], report: Report
-) -> list[tuple[Row, int]]:
-    found: dict[str, list[int]] = {}
+def _rows_with_files(table: Table, files: Inventory, report: Report) -> list[tuple[Row, int]]:
+    """Pair each row with the index of its file. Rows that match none or several are reported."""
+    matcher = NameMatcher(files.names, files.paths)
+    matches: dict[str, list[int]] = {}
     for name in dict.fromkeys(row.file for row in table.rows):
-        by_table = table.has_spans and not name
-        found[name] = matcher.find_for_table(table.path.name) if by_table else matcher.find(name)
-        if len(found[name]) > 1:
-            rivals = some_of([paths[index] for index in found[name]])
+        if table.has_spans and not name:
+            matches[name] = matcher.find_for_table(table.path.name)
+        else:
+            matches[name] = matcher.find(name)
+        if len(matches[name]) > 1:
+            candidates = some_of([files.paths[index] for index in matches[name]])
             report.skipped.append(
-                f"{table.path}: '{name or table.path.name}' could be any of {rivals}"
+                f"{table.path}: '{name or table.path.name}' could be any of {candidates}"
             )
-    lost = [row.file or f"line {row.line}" for row in table.rows if not found[row.file]]
-    if lost:
-        hint = " Name the table after its recording." if table.has_spans and "" in found else ""
-        message = (
-            f"{counted(len(lost), 'row')} of {table.path} had no audio: {some_of(lost)}.{hint}"
-        )
-        (report.skipped if len(lost) == len(table.rows) else report.notes).append(message)
-    return [(row, found[row.file][0]) for row in table.rows if len(found[row.file]) == 1]
+
+    unmatched = [row.file or f"line {row.line}" for row in table.rows if not matches[row.file]]
+    if unmatched:
+        rows = counted(len(unmatched), "row")
+        message = f"{rows} of {table.path} had no audio: {some_of(unmatched)}."
+        if table.has_spans and "" in matches:
+            message += " Name the table after its recording."
+        # A table often covers more audio than was given, but one that matches none was not used.
+        if len(unmatched) == len(table.rows):
+            report.skipped.append(message)
+        else:
+            report.notes.append(message)
+    return [(row, matches[row.file][0]) for row in table.rows if len(matches[row.file]) == 1]
 
 
-def _labels(table: Table, mapping: Mapping[str, int], report: Report) -> dict[str, int | None]:
+def _labels_by_text(
+    table: Table, mapping: Mapping[str, int], report: Report
+) -> dict[str, int | None]:
+    """Return the label for each text in the table. Unknown texts are None, and are reported."""
     counts = Counter(row.label for row in table.rows)
     labels = meanings(counts, mapping)
     for text, count in counts.items():
@@ -113,13 +179,14 @@ def _labels(table: Table, mapping: Mapping[str, int], report: Report) -> dict[st
     return labels
 
 
-def _meaning(row: Row, label: int | None) -> tuple[int, str]:
-    """The label to store, and all else that the row says."""
+def _set_label_and_details(entry: ClipEntry, row: Row, label: int | None) -> None:
+    """The details keep all else that the row says, including a label that is unknown."""
     details = dict(row.others)
     if label is None:
         details[LABEL_TEXT] = row.label
-    for key, hertz in ((LOW_HZ, row.low_hz), (HIGH_HZ, row.high_hz)):
-        if math.isfinite(hertz):
-            details[key] = repr(hertz)
-    packed = json.dumps(details, ensure_ascii=False) if details else ""
-    return UNLABELLED if label is None else label, packed
+    if math.isfinite(row.low_hz):
+        details[LOW_HZ] = repr(row.low_hz)
+    if math.isfinite(row.high_hz):
+        details[HIGH_HZ] = repr(row.high_hz)
+    entry.label = UNLABELLED if label is None else label
+    entry.details = json.dumps(details, ensure_ascii=False) if details else ""
