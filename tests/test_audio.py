@@ -2,6 +2,7 @@ import os
 import struct
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,7 +58,8 @@ def test_the_same_sound_has_one_hash_in_any_lossless_format(tmp_path):
 
 def test_the_end_of_an_rf64_file_over_4_gb(tmp_path):
     header = bytearray(write(path := tmp_path / "big.wav", SOUND, format="RF64").read_bytes())
-    start, size = header.index(b"data") + 8, 5 * 10**9
+    start = header.index(b"data") + 8
+    size = 5 * 10**9
     struct.pack_into("<QQQ", header, 20, start + size - 8, size, size // 2)
     with path.open("wb") as file:  # all but its ends is a hole, which takes no room
         file.write(header[:start])
@@ -87,7 +89,7 @@ def test_a_truncated_file_is_read_as_far_as_it_goes(tmp_path, name):
     assert "cut short" in sound.file.warning
 
 
-def test_a_short_span_is_heard_with_its_surroundings(tmp_path):
+def test_a_short_span_is_read_with_its_surroundings(tmp_path):
     path = write(tmp_path / "a.wav", noise(10))
     assert [(x.start_s, x.end_s) for x in (read(path, 0, 5, 5), read(path, 0, 9.5, 12))] == [
         (4, 6),
@@ -121,9 +123,9 @@ def test_bad_files_are_named_and_the_batch_goes_on(cli, tmp_path, command):
     write(folder / "nan.wav", SOUND * np.nan, subtype="FLOAT")
     out = ("--store", tmp_path / "s.h5") if command == "import" else ("--out", tmp_path / "out.csv")
     errors = cli(command, folder, *out, status=1).err
-    assert [name in errors for name in ("empty", "text", "header.wav", "nan", "good")] == [
-        True
-    ] * 4 + [False]
+    for name in ("empty.wav", "text.wav", "header.wav", "nan.wav"):
+        assert name in errors
+    assert "good.wav" not in errors
     if command == "import":
         cli("export", tmp_path / "s.h5", "--out", tmp_path / "out.csv")
     assert [next(iter(row.values())) for row in read_csv(tmp_path / "out.csv")] == ["good.wav"]
@@ -167,7 +169,9 @@ def test_a_damaged_header_gives_sound_or_a_reason(tmp_path, damage, length):
     ],
 )
 def test_times_in_file_names(name, clock, utc):
-    assert clock.start(name) == datetime.fromisoformat(utc).replace(tzinfo=UTC)
+    expected = datetime.fromisoformat(utc).replace(tzinfo=UTC)
+    assert clock.start(name) == expected
+    assert clock.start(Path("site", name)) == expected
 
 
 def test_the_computers_zone_is_never_assumed():

@@ -6,7 +6,7 @@ import scipy.stats
 
 from tests.support import noise
 from whaleview.base.errors import WhaleviewError
-from whaleview.dsp.audible import for_listening
+from whaleview.dsp.audible import for_playback
 from whaleview.dsp.cepstra import CepstralFrontEnd
 from whaleview.dsp.display import spectrogram
 from whaleview.dsp.equalised import EqualisedFrontEnd
@@ -25,7 +25,8 @@ def test_mfccs_and_filters_match_voicebox(data, frame, hop):
 
 
 def test_coefficients_are_scipys_dct_of_the_log_energies():
-    front_end, clips = CepstralFrontEnd(), noise()[None]
+    front_end = CepstralFrontEnd()
+    clips = noise()[None]
     expected = scipy.fft.dct(front_end.log_energies(clips), norm="ortho")[..., 1:13]
     np.testing.assert_allclose(front_end.features(clips), expected, atol=1e-4)
 
@@ -61,6 +62,13 @@ def test_impossible_settings_say_why(options, cause):
         CepstralFrontEnd(**options)
 
 
+def test_clips_may_be_a_list_but_must_be_two_dimensional():
+    front_end = CepstralFrontEnd()
+    np.testing.assert_array_equal(front_end.features([noise()]), front_end.features(noise()[None]))
+    with pytest.raises(WhaleviewError, match="For one clip"):
+        front_end.features(noise())
+
+
 def test_equalised_images_ignore_gain_and_tilt():
     front_end = EqualisedFrontEnd()
     power = front_end.power(noise()[None])
@@ -94,7 +102,7 @@ def test_a_tone_burst_is_drawn_where_it_is(rate_hz):
 
 def test_band_pass_and_speed_leave_only_the_raised_tone():
     times = np.arange(4000) / 2000
-    sound = for_listening(
+    sound = for_playback(
         np.sin(2 * np.pi * 150 * times) + np.sin(2 * np.pi * 700 * times),
         2000,
         48000,

@@ -29,10 +29,8 @@ player.stop()
 
 def play(home, device, *arguments):
     (home / ".asoundrc").write_text(device)
-    command, environment = (
-        [sys.executable, "-c", PLAY, *map(str, arguments)],
-        os.environ | {"HOME": str(home)},
-    )
+    command = [sys.executable, "-c", PLAY, *map(str, arguments)]
+    environment = os.environ | {"HOME": str(home)}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
 
@@ -41,10 +39,8 @@ def test_the_device_gets_the_whole_sound_at_its_rate_and_an_even_loudness(tmp_pa
     device = (
         f'pcm.!default {{ type file; slave.pcm "null"; file "{tmp_path}/out.raw"; format "raw" }}'
     )
-    rate_hz, played = (
-        float(play(tmp_path, device, level, speed).stdout),
-        np.fromfile(tmp_path / "out.raw", np.float32),
-    )
+    rate_hz = float(play(tmp_path, device, level, speed).stdout)
+    played = np.fromfile(tmp_path / "out.raw", np.float32)
     first, *_, last = np.flatnonzero(played)
     sound = played[first : last + 1]
     assert len(sound) / rate_hz == pytest.approx(2 / speed, abs=0.002)

@@ -1,4 +1,4 @@
-"""Playing sound, where there is a device to play it on."""
+"""Playing sound on the computer's output device, if it has one."""
 
 import time
 from contextlib import suppress
@@ -8,7 +8,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import WhaleviewError
-from whaleview.dsp.audible import for_listening
+from whaleview.dsp.audible import for_playback
 
 # Devices drop the end of a sound unless silence follows for their latency and this much more.
 TAIL_S = 0.1
@@ -16,13 +16,18 @@ LOOP_GAP_S = 0.3
 
 
 class Player:
+    """Plays one sound at a time, without blocking, and reports how far it has got."""
+
     def __init__(self) -> None:
-        self._stream: Any = None
-        self._sound: Floats = np.zeros(0, np.float32)
-        self._sent = 0
+        self._stream: Any = None  # sounddevice has no type information
+        self._buffer: Floats = np.zeros(0, np.float32)  # the sound, then silence
+        self._sound_frames = 0
+        self._sent_frames = 0
+        self._device_hz = 1.0
+        self._speed = 1.0
         self._loop = False
-        self._rate_hz, self._speed, self._length = 1.0, 1.0, 0
-        self._origin_s: float | None = None  # when the first sample was, or will be, heard
+        # When the first sample left the device, or will, on the clock of `time.monotonic`.
+        self._origin_s: float | None = None
 
     def play(
         self,
@@ -32,7 +37,9 @@ class Player:
         band_hz: tuple[float, float] | None = None,
         loop: bool = False,
     ) -> None:
+        """Stop any other sound and start this one, keeping only `band_hz` if that is given."""
         self.stop()
+        # Importing sounddevice loads PortAudio, which the rest of the program does not need.
         try:
             import sounddevice
         except OSError as error:
@@ -41,15 +48,18 @@ class Player:
                 "sudo apt-get install libportaudio2"
             ) from error
         try:
-            self._rate_hz = sounddevice.query_devices(kind="output")["default_samplerate"]
-            sound = for_listening(samples, rate_hz, self._rate_hz, speed, band_hz)
+            self._device_hz = sounddevice.query_devices(kind="output")["default_samplerate"]
+            sound = for_playback(samples, rate_hz, self._device_hz, speed, band_hz)
             self._stream = sounddevice.OutputStream(
-                self._rate_hz, channels=1, dtype="float32", callback=self._fill
+                self._device_hz, channels=1, dtype="float32", callback=self._fill_output
             )
             silence_s = LOOP_GAP_S if loop else self._stream.latency + TAIL_S
-            self._sound = np.pad(sound, (0, int(silence_s * self._rate_hz)))
-            self._length, self._speed, self._loop = len(sound), speed, loop
-            self._sent, self._origin_s = 0, None
+            self._buffer = np.pad(sound, (0, int(silence_s * self._device_hz)))
+            self._sound_frames = len(sound)
+            self._sent_frames = 0
+            self._speed = speed
+            self._loop = loop
+            self._origin_s = None
             self._stream.start()
         except (sounddevice.PortAudioError, ValueError) as error:
             self.stop()
@@ -60,7 +70,9 @@ class Player:
             raise WhaleviewError(f"No sound: no output device can be used ({error}).") from error
 
     def stop(self) -> None:
-        stream, self._stream = self._stream, None
+        """Stop the sound, if one is playing."""
+        stream = self._stream
+        self._stream = None
         if stream is not None:
             stream.close(ignore_errors=True)
 
@@ -72,26 +84,29 @@ class Player:
 
         try:
             return bool(self._stream.active)
-        except sounddevice.PortAudioError:  # the device has gone
+        except sounddevice.PortAudioError:  # The device has been unplugged.
             return False
 
     def position_s(self) -> float:
-        """What is being heard now, in the seconds of the samples that were given."""
+        """Return the time, within the samples given to `play`, that is being played now."""
         if self._origin_s is None:
             return 0.0
-        played = max(0.0, time.monotonic() - self._origin_s) * self._rate_hz
-        played = played % len(self._sound) if self._loop else played
-        return min(played, self._length) / self._rate_hz * self._speed
+        played_frames = max(0.0, time.monotonic() - self._origin_s) * self._device_hz
+        if self._loop:
+            played_frames %= len(self._buffer)
+        return min(played_frames, self._sound_frames) / self._device_hz * self._speed
 
-    def _fill(self, out: Floats, frames: int, clock: Any, _status: object) -> None:
+    def _fill_output(self, out: Floats, frames: int, times: Any, _status: object) -> None:
+        """Give the device its next frames. PortAudio calls this on a thread of its own."""
         import sounddevice
 
-        # Some hosts give no time for the buffer; the stream's latency is then the best guess.
-        stated = clock.outputBufferDacTime - clock.currentTime
-        ahead_s = stated if clock.outputBufferDacTime else getattr(self._stream, "latency", 0.0)
-        self._origin_s = time.monotonic() + ahead_s - self._sent / self._rate_hz
-        wanted = np.arange(self._sent, self._sent + frames)
-        out[:, 0] = self._sound.take(wanted, mode="wrap" if self._loop else "clip")
-        self._sent += frames
-        if not self._loop and self._sent >= len(self._sound):
+        if times.outputBufferDacTime:
+            delay_s = times.outputBufferDacTime - times.currentTime
+        else:  # Some hosts give no time for the buffer. The stream's latency is the best guess.
+            delay_s = getattr(self._stream, "latency", 0.0)
+        self._origin_s = time.monotonic() + delay_s - self._sent_frames / self._device_hz
+        indices = np.arange(self._sent_frames, self._sent_frames + frames)
+        out[:, 0] = self._buffer.take(indices, mode="wrap" if self._loop else "clip")
+        self._sent_frames += frames
+        if not self._loop and self._sent_frames >= len(self._buffer):
             raise sounddevice.CallbackStop

@@ -1,29 +1,36 @@
-"""Files that follow one another without a gap, read as one long recording."""
+"""Reading files that follow one another without a gap as one long recording."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 import soxr
 
 from whaleview.audio.clock import Clock
-from whaleview.audio.reading import FileFacts, file_facts, opened, read_chunks
+from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
 from whaleview.base.arrays import Floats, Ints
+
+# Names give whole seconds, so a file may seem to begin this far from where the last one ended.
+JOIN_TOLERANCE_S = 1.0
 
 
 @dataclass(frozen=True)
 class Timeline:
+    """Consecutive files of one rate and channel count. Times count from the first one's start."""
+
     paths: tuple[str, ...]
-    files: tuple[FileFacts, ...]  # all of one rate and channel count
+    files: tuple[FileFacts, ...]
 
     @classmethod
     def of(cls, path: str) -> "Timeline":
+        """Return the timeline of a single file."""
         return cls((path,), (file_facts(path),))
 
     @cached_property
     def edges(self) -> Ints:
-        """The frame at which each file begins, and last of all the tape's length."""
+        """(files + 1,): the frame at which each file begins, and then the timeline's length."""
         return np.cumsum([0, *(file.frames for file in self.files)])
 
     @property
@@ -35,52 +42,85 @@ class Timeline:
         return float(self.edges[-1] / self.rate_hz)
 
     def part(self, start_s: float, end_s: float) -> tuple["Timeline", float]:
-        """Only the files that a stretch touches, and when the first of them begins."""
+        """Return the timeline of the files that a span touches, and when that begins in this."""
         first = max(0, int(np.searchsorted(self.edges, start_s * self.rate_hz, "right")) - 1)
         last = int(np.searchsorted(self.edges, end_s * self.rate_hz))
-        return Timeline(self.paths[first:last], self.files[first:last]), float(
-            self.edges[first] / self.rate_hz
-        )
+        part = Timeline(self.paths[first:last], self.files[first:last])
+        return part, float(self.edges[first] / self.rate_hz)
 
     def read(self, start_s: float, end_s: float, channel: int, rate_hz: int) -> Floats:
-        """One channel, resampled as it is read so that a high rate costs no memory.
+        """Read one channel, resampling it on the way so that a high rate costs no memory.
 
-        The result is short if a file gives out before its header says it should.
+        The result stops short at the timeline's end, or at damage that the decoder cannot pass.
         """
-        first, last = (min(round(t * self.rate_hz), int(self.edges[-1])) for t in (start_s, end_s))
-        stream = soxr.ResampleStream(self.rate_hz, rate_hz, 1) if rate_hz != self.rate_hz else None
-        pieces = [np.zeros(0, np.float32)]
-        for path, begins, ends in zip(self.paths, self.edges, self.edges[1:], strict=False):
-            count = int(min(last, ends) - first)
-            if count <= 0 or first < begins:
-                continue
-            with opened(path) as (file, _):
-                for chunk in read_chunks(path, file, int(first - begins), count):
-                    samples = np.ascontiguousarray(chunk[:, channel])
-                    pieces.append(stream.resample_chunk(samples) if stream else samples)
-                    first += len(chunk)
-        if stream:
-            pieces.append(stream.resample_chunk(pieces[0], last=True))
+        length = int(self.edges[-1])
+        first = min(round(start_s * self.rate_hz), length)
+        last = min(round(end_s * self.rate_hz), length)
+        chunks = self._chunks(first, last, channel)
+        nothing = np.zeros(0, np.float32)
+        if rate_hz == self.rate_hz:
+            return np.concatenate([nothing, *chunks])
+        resampler = soxr.ResampleStream(self.rate_hz, rate_hz, 1)
+        pieces = [resampler.resample_chunk(chunk) for chunk in chunks]
+        pieces.append(resampler.resample_chunk(nothing, last=True))
         return np.concatenate(pieces)
+
+    def _chunks(self, first: int, last: int, channel: int) -> Iterator[Floats]:
+        """Yield one channel of the frames from `first` up to `last`, a piece at a time."""
+        position = first
+        for index, path in enumerate(self.paths):
+            file_start, file_end = self.edges[index : index + 2].tolist()
+            # After a file that was read short, the next one's samples would be at the wrong time.
+            if position < file_start or position >= last:
+                return
+            if position >= file_end:
+                continue
+            count = min(last, file_end) - position
+            with opened(path) as (file, _):
+                for chunk in read_chunks(path, file, position - file_start, count):
+                    position += len(chunk)
+                    # A view would keep the chunk's other channels in memory.
+                    yield np.ascontiguousarray(chunk[:, channel])
+
+
+@dataclass(frozen=True)
+class _TimedFile:
+    """A file whose name gives its start."""
+
+    path: str
+    facts: FileFacts
+    recorder: str
+    start: datetime  # without a zone, since the names from one recorder all have the same
+
+    def follows(self, earlier: "_TimedFile") -> bool:
+        """Return whether this file continues the other's recording without a gap."""
+        gap_s = (self.start - earlier.start).total_seconds() - earlier.facts.duration_s
+        return (
+            self.recorder == earlier.recorder
+            and self.facts.rate_hz == earlier.facts.rate_hz
+            and self.facts.channels == earlier.facts.channels
+            and abs(gap_s) < JOIN_TOLERANCE_S
+        )
 
 
 def join_files(files: Mapping[str, FileFacts], clock: Clock) -> list[Timeline]:
     """Join the files of one recorder where, by their names, one begins as the last ends."""
-    stamped = [(stamp, path) for path in files if (stamp := clock.stamp(path))]
-    stamped.sort(key=lambda one: (one[0].recorder, one[0].time.replace(tzinfo=None)))
-    runs: list[list[str]] = []
-    for index, (stamp, path) in enumerate(stamped):
-        earlier, before = stamped[index - 1][0], files[stamped[index - 1][1]]
-        apart = stamp.time.replace(tzinfo=None) - earlier.time.replace(tzinfo=None)
-        if (
-            index
-            and stamp.recorder == earlier.recorder
-            and (files[path].rate_hz, files[path].channels) == (before.rate_hz, before.channels)
-            # Names give whole seconds.
-            and abs(apart.total_seconds() - before.duration_s) < 1
-        ):
-            runs[-1].append(path)
+    groups: list[list[str]] = []
+    timed = []
+    for path, facts in files.items():
+        stamp = clock.stamp(path)
+        if stamp is None:
+            groups.append([path])
         else:
-            runs.append([path])
-    runs += [[path] for path in files.keys() - {path for _, path in stamped}]
-    return [Timeline(tuple(run), tuple(files[path] for path in run)) for run in sorted(runs)]
+            timed.append(_TimedFile(path, facts, stamp.recorder, stamp.time.replace(tzinfo=None)))
+
+    previous = None
+    for file in sorted(timed, key=lambda file: (file.recorder, file.start)):
+        if previous is not None and file.follows(previous):
+            groups[-1].append(file.path)
+        else:
+            groups.append([file.path])
+        previous = file
+    return [
+        Timeline(tuple(group), tuple(files[path] for path in group)) for group in sorted(groups)
+    ]

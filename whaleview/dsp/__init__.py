@@ -1,1 +1,1 @@
-"""Signal processing: arrays in, arrays out."""
+"""Signal processing on arrays. Nothing here reads or writes a file."""

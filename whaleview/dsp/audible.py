@@ -1,35 +1,49 @@
-"""Preparing sound for the ear."""
+"""Preparing sound for playback."""
 
 import numpy as np
 
 from whaleview.base.arrays import Floats
 from whaleview.dsp.resampling import resample
 
-LOUDNESS_RMS, PEAK = 0.12, 0.9
+TARGET_RMS = 0.12
+MAX_PEAK = 0.9
 FADE_S = 0.008
-# Rumble below this cannot be heard, but would use up all the headroom.
+BUTTERWORTH_ORDER = 8
+# Rumble below this is inaudible, but would use up all the headroom.
 RUMBLE_HZ = 25.0
 
 
-def for_listening(
+def for_playback(
     samples: Floats,
     rate_hz: float,
     device_hz: float,
     speed: float,
     band_hz: tuple[float, float] | None,
 ) -> Floats:
-    """At the device's rate and an even loudness. Speed raises the pitch too, which is the point."""
+    """Filter the samples, and bring them to the device's rate and to a standard loudness.
+
+    A higher speed raises the pitch too, which makes low calls easier to hear.
+    """
     low_hz, high_hz = band_hz or (RUMBLE_HZ, rate_hz)
-    padded = 1 << (len(samples) + int(rate_hz) // 4).bit_length()
-    hertz = np.fft.rfftfreq(padded, 1 / rate_hz)
-    # The response of a Butterworth band-pass, with no phase shift.
-    gains = 1 / np.sqrt(
-        (1 + (low_hz / (hertz + 1e-3)) ** 16) * (1 + (hertz / max(high_hz, 1)) ** 16)
-    )
-    filtered = np.fft.irfft(np.fft.rfft(samples - samples.mean(), padded) * gains)[: len(samples)]
-    sound = resample(filtered / (np.abs(filtered).max() + 1e-30), rate_hz * speed, device_hz)
+    filtered = _band_pass(samples - samples.mean(), rate_hz, low_hz, high_hz)
+    normalised = filtered / (np.abs(filtered).max() + 1e-30)
+    sound = resample(normalised, rate_hz * speed, device_hz)
     if not sound.any():
         return sound
-    sound *= min(LOUDNESS_RMS / sound.std(), PEAK / np.abs(sound).max())
-    edges = np.minimum(np.arange(len(sound)), np.arange(len(sound))[::-1]) / (FADE_S * device_hz)
-    return np.asarray(sound * np.minimum(edges, 1), np.float32)
+    sound *= min(TARGET_RMS / sound.std(), MAX_PEAK / np.abs(sound).max())
+    # Fading in and out prevents a click at each end.
+    from_start = np.arange(len(sound))
+    from_nearer_end = np.minimum(from_start, from_start[::-1])
+    fade = np.minimum(from_nearer_end / (FADE_S * device_hz), 1)
+    return np.asarray(sound * fade, np.float32)
+
+
+def _band_pass(samples: Floats, rate_hz: float, low_hz: float, high_hz: float) -> Floats:
+    """Apply the gains of a Butterworth band-pass filter, with no phase shift."""
+    # A quarter of a second of padding keeps the filter's ringing from wrapping round.
+    fft_samples = 1 << (len(samples) + int(rate_hz) // 4).bit_length()
+    frequencies_hz = np.fft.rfftfreq(fft_samples, 1 / rate_hz)
+    below = 1 + (low_hz / (frequencies_hz + 1e-3)) ** (2 * BUTTERWORTH_ORDER)
+    above = 1 + (frequencies_hz / max(high_hz, 1)) ** (2 * BUTTERWORTH_ORDER)
+    gains = 1 / np.sqrt(below * above)
+    return np.fft.irfft(np.fft.rfft(samples, fft_samples) * gains)[: len(samples)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import require
@@ -13,16 +14,55 @@ from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.spectra import magnitudes, median_over_time
 
 DB_PER_NEPER = 20 / np.log(10)
+# Before their logs are taken, energies are raised to this share of the clip's peak, and to this.
 RELATIVE_FLOOR = 1e-10
 SILENCE_FLOOR = 1e-30
+# Spectral subtraction leaves at least this share of the noise.
 SUBTRACTION_FLOOR = 0.1
 MAX_FRAME_SAMPLES = 2**16
-# Frames of this many samples in all stay in the cache, yet keep numpy clear of the GIL for a while.
-CACHED_SAMPLES = 2**19
+# Clips are transformed in blocks whose frames hold about this many samples. That is few enough to
+# stay in the processor's cache, and enough for numpy to release the GIL for a useful time.
+BLOCK_SAMPLES = 2**19
 
 
 @dataclass(frozen=True)
 class CepstralFrontEnd:
+    """Mel-frequency cepstral coefficients (MFCCs), or a variation of them, for each frame.
+
+    The defaults are the thesis's, and match VOICEBOX's `melcepst`. A recording's gain does not
+    change the features.
+
+    Parameters
+    ----------
+    rate_hz : int, default 2000
+        The sample rate of the clips. They are not resampled here.
+    frame_samples : int, default 512
+        The length of each Hamming-windowed frame.
+    hop_samples : int, default 166
+        The step from one frame to the next.
+    filters : int, default 22
+        The number of triangular filters.
+    low_hz : float, default 0
+        The lower edge of the first filter.
+    high_hz : float, default 1000
+        The upper edge of the last filter, at most half of `rate_hz`.
+    scale : {"mel", "linear"}, default "mel"
+        The frequency scale on which the filters are evenly spaced.
+    coefficients : int, default 12
+        The number of cepstral coefficients, from c1. It must be less than `filters`.
+    dct : bool, default True
+        If False, the features are each frame's log energies, less their mean.
+    deltas : {0, 1, 2}, default 0
+        1 appends the features' deltas, and 2 their delta-deltas as well.
+    subtract_noise : bool, default False
+        Whether to subtract each clip's median spectrum before filtering.
+
+    Examples
+    --------
+    >>> CepstralFrontEnd().features(np.ones((3, 4000))).shape
+    (3, 22, 12)
+    """
+
     rate_hz: int = 2000
     frame_samples: int = 512
     hop_samples: int = 166
@@ -57,67 +97,137 @@ class CepstralFrontEnd:
 
     @cached_property
     def bank(self) -> FilterBank:
+        """The bank of triangular filters."""
         return FilterBank(self.filters, self.low_hz, self.high_hz, self.scale)
 
     @cached_property
     def gains(self) -> Floats:
-        """(bins, filters), peaking at 2 as VOICEBOX's do."""
+        """(bins, filters): each filter's gain at each FFT bin. It peaks at 2, as in VOICEBOX."""
         response = self.bank.response(np.fft.rfftfreq(self.frame_samples, 1 / self.rate_hz))
         return np.ascontiguousarray(2 * response.T, np.float32)
 
     @property
     def dimensions(self) -> int:
-        return (self.coefficients if self.dct else self.filters) * (1 + self.deltas)
+        """The number of features in each frame, with any deltas."""
+        static = self.coefficients if self.dct else self.filters
+        return static * (1 + self.deltas)
 
     @property
     def feature_name(self) -> str:
+        """What to call the features on a chart."""
         return "MFCCs" if self.dct and self.scale == "mel" else "Features"
 
     def frame_count(self, samples: int) -> int:
+        """Count the whole frames in a clip.
+
+        Parameters
+        ----------
+        samples : int
+            The clip's length.
+
+        Returns
+        -------
+        int
+            The number of frames, which is not positive if the clip is shorter than one.
+        """
         return (samples - self.frame_samples) // self.hop_samples + 1
 
     def frame_centres_s(self, frames: int) -> Floats:
+        """Compute the time at the middle of each frame.
+
+        Parameters
+        ----------
+        frames : int
+            The number of frames.
+
+        Returns
+        -------
+        ndarray of shape (frames,)
+            Seconds from the clip's start.
+        """
         return (np.arange(frames) * self.hop_samples + self.frame_samples / 2) / self.rate_hz
 
-    def features(self, clips: Floats) -> Floats:
-        """(clips, samples) -> (clips, frames, dimensions)."""
-        energies = self.log_energies(clips)
-        layers: list[Floats] = [
-            (energies.reshape(-1, self.filters) @ self._mix).reshape(*energies.shape[:2], -1)
-        ]
-        for _ in range(self.deltas):
-            layers.append(_slope(layers[-1]))
-        return np.concatenate(layers, axis=-1) if self.deltas else layers[0]
+    def features(self, clips: ArrayLike) -> Floats:
+        """Compute the features of each frame of each clip.
 
-    def log_energies(self, clips: Floats) -> Floats:
-        """(clips, samples) -> (clips, frames, filters): the natural log of filtered magnitudes."""
-        frames = self.frame_count(clips.shape[1])
+        Parameters
+        ----------
+        clips : array-like of shape (clips, samples)
+            Clips of one length, at `rate_hz`.
+
+        Returns
+        -------
+        ndarray of shape (clips, frames, dimensions)
+            The static features, followed by any deltas and delta-deltas.
+        """
+        energies = self.log_energies(clips)
+        # One large product is quicker than one for each clip.
+        static = energies.reshape(-1, self.filters) @ self._projection
+        orders: list[Floats] = [static.reshape(*energies.shape[:2], -1)]
+        for _ in range(self.deltas):
+            orders.append(_deltas(orders[-1]))
+        return np.concatenate(orders, axis=-1) if self.deltas else orders[0]
+
+    def log_energies(self, clips: ArrayLike) -> Floats:
+        """Compute the natural log of each filter's output, in each frame of each clip.
+
+        Parameters
+        ----------
+        clips : array-like of shape (clips, samples)
+            Clips of one length, at `rate_hz`.
+
+        Returns
+        -------
+        ndarray of shape (clips, frames, filters)
+            As in VOICEBOX, the filters sum the spectrum's magnitudes, and not their squares.
+        """
+        samples = np.asarray(clips)
+        require(
+            samples.ndim == 2,
+            f"The clips must have the shape (clips, samples), not {samples.shape}. "
+            "For one clip, give [clip].",
+        )
+        frames = self.frame_count(samples.shape[1])
         require(frames > 0, "The frame is longer than the clips. Shorten frame_samples.")
-        energies = np.empty((len(clips), frames, self.filters), np.float32)
-        peaks = np.empty((len(clips), 1, 1), np.float32)
-        for block in blocks(len(clips), CACHED_SAMPLES // (frames * self.frame_samples)):
-            spectra = magnitudes(clips[block], self._window, self.hop_samples)
+        energies = np.empty((len(samples), frames, self.filters), np.float32)
+        peaks = np.empty((len(samples), 1, 1), np.float32)
+        for block in blocks(len(samples), BLOCK_SAMPLES // (frames * self.frame_samples)):
+            spectra = magnitudes(samples[block], self._window, self.hop_samples)
             if self.subtract_noise:
                 noise = median_over_time(spectra)
                 spectra = np.maximum(spectra - noise, SUBTRACTION_FLOOR * noise)
             peaks[block] = spectra.max(axis=(1, 2), keepdims=True)
-            flat = energies[block].reshape(-1, self.filters)
-            np.matmul(spectra.reshape(len(flat), -1), self.gains, out=flat)
-        np.maximum(energies, np.maximum(peaks * RELATIVE_FLOOR, SILENCE_FLOOR), out=energies)
+            block_energies = energies[block].reshape(-1, self.filters)
+            np.matmul(spectra.reshape(len(block_energies), -1), self.gains, out=block_energies)
+        floors = np.maximum(peaks * RELATIVE_FLOOR, SILENCE_FLOOR)
+        np.maximum(energies, floors, out=energies)
         return np.log(energies, out=energies)
 
     def spectra_db(self, features: Floats) -> Floats:
-        """(..., dimensions) -> (..., filters): the smoothed spectrum that features stand for."""
-        return np.asarray(features[..., : self._mix.shape[1]] @ self._mix.T * DB_PER_NEPER)
+        """Convert features back to the smoothed spectra that they describe.
+
+        Parameters
+        ----------
+        features : ndarray of shape (..., dimensions)
+            Features, or the means of a model's states. Any deltas are ignored.
+
+        Returns
+        -------
+        ndarray of shape (..., filters)
+            Each filter's level in decibels, relative to the mean over the filters.
+        """
+        static = features[..., : self._projection.shape[1]]
+        return np.asarray(static @ self._projection.T * DB_PER_NEPER)
 
     @cached_property
     def _window(self) -> Floats:
         return np.hamming(self.frame_samples).astype(np.float32)
 
     @cached_property
-    def _mix(self) -> Floats:
-        """(filters, features): the orthonormal DCT-II without c0, or else only the mean removed.
+    def _projection(self) -> Floats:
+        """(filters, static features): the matrix that turns log energies into features.
 
+        It is the orthonormal DCT-II without c0 or, without the DCT, it only removes the mean.
         Either way, a recorder's gain drops out.
         """
         if not self.dct:
@@ -127,7 +237,9 @@ class CepstralFrontEnd:
         return np.asarray(cosines, np.float32)
 
 
-def _slope(features: Floats) -> Floats:
-    """The regression slope over five frames."""
+def _deltas(features: Floats) -> Floats:
+    """Compute each feature's regression slope over the five frames around each frame."""
     padded = np.pad(features, ((0, 0), (2, 2), (0, 0)), mode="edge")
-    return (padded[:, 3:-1] - padded[:, 1:-3] + 2 * (padded[:, 4:] - padded[:, :-4])) / 10
+    one_apart = padded[:, 3:-1] - padded[:, 1:-3]
+    two_apart = padded[:, 4:] - padded[:, :-4]
+    return (one_apart + 2 * two_apart) / 10

@@ -1,4 +1,4 @@
-"""Spectrograms for the eye."""
+"""Spectrograms for display."""
 
 from dataclasses import dataclass
 
@@ -8,30 +8,38 @@ from whaleview.base.arrays import Floats
 from whaleview.dsp.resampling import resample
 from whaleview.dsp.spectra import centred_magnitudes, median_over_time
 
-FRAME_SAMPLES, FINEST_HOP = 256, 16
+FRAME_SAMPLES = 256
+FINEST_HOP = 16
 # The top colour follows the loudest sound within these limits, so that a faint call is bright and
 # empty noise is not.
-NARROWEST_DB, WIDEST_DB = 15.0, 40.0
+NARROWEST_DB = 15.0
+WIDEST_DB = 40.0
+# After equalising, a steady tone's magnitude is at most this multiple of the noise's.
+STEADY_TONE_RATIO = 1.4
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrogram:
+    """Levels by frequency and time, ready to be drawn as an image."""
+
     decibels: Floats  # (frequencies, times), above the noise
     duration_s: float
     bin_hz: float
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
-        """The picture's edges: start, end, bottom, top."""
+        """The image's edges: its start and end in seconds, and its bottom and top in hertz."""
         return 0.0, self.duration_s, -self.bin_hz / 2, (len(self.decibels) - 0.5) * self.bin_hz
 
     def levels(self, contrast: float = 0.5) -> tuple[float, float]:
-        """The decibels at the two ends of the colour map, for a contrast from 0 to 1."""
+        """Return the decibels at the two ends of the colour map, for a contrast from 0 to 1."""
         # Recorders' own thumps lie in the lowest rows and at the ends, and must not set the scale.
         rows, columns = self.decibels.shape
         inner = self.decibels[rows // 8 :, columns // 20 : columns - columns // 20]
         loudest = np.clip(inner.max(initial=0) - 2, NARROWEST_DB, WIDEST_DB)
-        return 16 * (contrast - 0.5) - 1, float(loudest) + 8 * (0.5 - contrast) + 1
+        low_db = 16 * (contrast - 0.5) - 1
+        high_db = float(loudest) + 8 * (0.5 - contrast) + 1
+        return low_db, high_db
 
 
 def spectrogram(
@@ -43,40 +51,55 @@ def spectrogram(
     zoom: int = 2,
     hop: int = 0,
 ) -> Spectrogram:
-    """Up to `top_hz`, with `zoom` rows for each frequency that a frame resolves.
+    """Compute a spectrogram up to `top_hz`, about `columns` wide.
 
-    Equalising measures each frequency against its own median, which wipes out steady noise.
+    It has `zoom` rows for each frequency that a frame resolves. Equalising measures each frequency
+    against its own median, which removes steady noise. A `hop` of 0 is chosen to suit `columns`.
     """
     working_hz = working_rate_hz(rate_hz, top_hz)
     samples = resample(samples - samples.mean(), rate_hz, working_hz)
     samples = np.pad(samples, (0, max(0, FINEST_HOP - len(samples))))
-    hop = hop or int(np.clip(len(samples) // columns, FINEST_HOP, FRAME_SAMPLES // 2))
+    if not hop:
+        hop = int(np.clip(len(samples) // columns, FINEST_HOP, FRAME_SAMPLES // 2))
     bin_hz = working_hz / FRAME_SAMPLES / zoom
-    taper = np.pad(np.hanning(FRAME_SAMPLES), FRAME_SAMPLES * (zoom - 1) // 2).astype(np.float32)
-    spectra = centred_magnitudes(samples, taper, hop, int(top_hz / bin_hz) + 2) + np.float32(1e-12)
-    noise = median_over_time(spectra)[0]
-    if equalised:
-        # A median over two seconds is itself noisy, and would draw stripes; its neighbours
-        # steady it.
-        smooth = np.convolve(
-            np.pad(noise, 2 * zoom, "edge"), np.full(4 * zoom + 1, 1 / (4 * zoom + 1)), "valid"
-        )
-        noise = np.maximum(smooth, noise / 1.4).astype(np.float32)
-    else:
-        noise = np.median(noise)
-    pooled = max(1, len(spectra) // columns)
-    spectra = spectra[: len(spectra) // pooled * pooled]
+    bins = int(top_hz / bin_hz) + 2
+    # Padding the window with zeros interpolates between the frequencies.
+    window = np.pad(np.hanning(FRAME_SAMPLES), FRAME_SAMPLES * (zoom - 1) // 2).astype(np.float32)
+    spectra = centred_magnitudes(samples, window, hop, bins) + np.float32(1e-12)
+    medians = median_over_time(spectra)[0]
+    noise = _smoothed_noise(medians, zoom) if equalised else np.median(medians)
+
+    frames_per_column = max(1, len(spectra) // columns)
+    spectra = spectra[: len(spectra) - len(spectra) % frames_per_column]
     duration_s = len(spectra) * hop / working_hz
-    if pooled > 1:
-        spectra = np.sqrt(np.square(spectra).reshape(-1, pooled, spectra.shape[1]).mean(axis=1))
+    if frames_per_column > 1:
+        power = np.square(spectra).reshape(-1, frames_per_column, spectra.shape[1])
+        spectra = np.sqrt(power.mean(axis=1))
     return Spectrogram(20 * np.log10(spectra / noise).T, duration_s, bin_hz)
 
 
+def _smoothed_noise(medians: Floats, zoom: int) -> Floats:
+    """Average each frequency's median with its neighbours', except under a steady tone.
+
+    A median over two seconds is itself noisy, and dividing by it would draw stripes.
+    """
+    reach = 2 * zoom
+    width = 2 * reach + 1
+    smoothed = np.convolve(np.pad(medians, reach, "edge"), np.full(width, 1 / width), "valid")
+    return np.asarray(np.maximum(smoothed, medians / STEADY_TONE_RATIO), np.float32)
+
+
 def working_rate_hz(rate_hz: float, top_hz: float) -> float:
-    """At 2 kHz a frame lasts 128 ms, which suits an up-call; higher sounds get shorter frames."""
+    """Return the rate to which sound is resampled for a spectrogram up to `top_hz`.
+
+    At 2 kHz a frame lasts 128 ms, which suits an up-call. Higher sounds get shorter frames.
+    """
     return min(rate_hz, max(2000, 4 * top_hz))
 
 
 def usual_top_hz(rate_hz: float) -> float:
-    """For a model at this rate. Half its range holds the call and its first harmonic."""
+    """Return the highest frequency to show by default, for a model that works at this rate.
+
+    The lower half of the model's range holds the call and its first harmonic.
+    """
     return rate_hz / 4

@@ -10,13 +10,18 @@ from whaleview.base.errors import require
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.spectra import centred_magnitudes, median_over_time
 
+# Added to the noise, so that digital silence can be divided by.
 SILENCE_POWER = 1e-20
+# A band's power counts as at most this multiple of its noise.
 MAX_EXCESS = 1e6
 
 
 @dataclass(frozen=True)
 class EqualisedFrontEnd:
-    """One image for each window length, and one of the background's colour."""
+    """Turns sound into images of time by frequency, which are the network's input.
+
+    There is one image for each frame length, and one of the shape of the noise's spectrum.
+    """
 
     rate_hz: int = 2000
     frame_samples: tuple[int, ...] = (256,)
@@ -35,38 +40,52 @@ class EqualisedFrontEnd:
 
     @cached_property
     def bank(self) -> FilterBank:
+        """The bank of mel filters."""
         return FilterBank(self.filters, self.low_hz, self.high_hz)
 
     @property
     def step_s(self) -> float:
-        """The network gives one output for every two frames."""
+        """The time between the network's outputs. It gives one for every two frames."""
         return 2 * self.hop_samples / self.rate_hz
 
     def power(self, samples: Floats, stretch: float = 1.0) -> Floats:
-        """(clips, samples) -> (clips, windows, frames, bands). `stretch` scales every frequency."""
-        planes = []
+        """Compute the (clips, frame lengths, frames, bands) power of (clips, samples) sound.
+
+        `stretch` multiplies every frequency, to vary the training examples.
+        """
+        powers = []
         for length in self.frame_samples:
             gains = self.bank.response(np.fft.rfftfreq(length, 1 / self.rate_hz) * stretch)
             bins = int(np.flatnonzero(gains.any(axis=0))[-1]) + 1
             # A periodic Hann window leaks none of a recorder's DC offset beyond the first bin.
             window = np.hanning(length + 1)[:-1].astype(np.float32)
             spectra = centred_magnitudes(samples, window, self.hop_samples, bins)
-            planes.append(np.square(spectra, out=spectra) @ gains[:, :bins].T.astype(np.float32))
-        return np.stack(planes, axis=1)
+            np.square(spectra, out=spectra)
+            powers.append(spectra @ gains[:, :bins].T.astype(np.float32))
+        return np.stack(powers, axis=1)
 
     def images(self, power: Floats, noise: Floats | None = None) -> Floats:
-        """Band powers -> (clips, windows + 1, frames, bands), whatever their level and tilt.
+        """Turn the result of `power` into (clips, frame lengths + 1, frames, bands) images.
 
-        `noise` defaults to each clip's own median.
+        They do not depend on the recording's gain or spectral tilt. `noise` is the background's
+        power in each band, which by default is each clip's own median.
         """
-        noise = (median_over_time(power) if noise is None else noise) + np.float32(SILENCE_POWER)
-        excess = np.log(np.minimum(power, noise * MAX_EXCESS) / noise + np.float32(0.5))
-        colour = np.clip(np.log(noise[:, :1]) @ self._detrend, -4, 4) * np.float32(0.5)
-        return np.concatenate([excess, np.broadcast_to(colour, excess[:, :1].shape)], axis=1)
+        if noise is None:
+            noise = median_over_time(power)
+        noise = noise + np.float32(SILENCE_POWER)
+        capped = np.minimum(power, noise * MAX_EXCESS)
+        excess = np.log(capped / noise + np.float32(0.5))
+        detrended = np.log(noise[:, :1]) @ self._detrend
+        noise_shape = np.clip(detrended, -4, 4) * np.float32(0.5)
+        noise_image = np.broadcast_to(noise_shape, excess[:, :1].shape)
+        return np.concatenate([excess, noise_image], axis=1)
 
     @cached_property
     def _detrend(self) -> Floats:
-        """Projects out gain and tilt, per octave or per hertz: they belong to the recorder."""
+        """(bands, bands): the projection that removes gain and tilt from a log spectrum.
+
+        Gain and tilt, whether per octave or per hertz, come from the recorder and not the sea.
+        """
         centres = self.bank.centres_hz
         trends = np.stack([np.ones_like(centres), np.log(centres), centres], axis=1)
         return np.asarray(np.eye(self.filters) - trends @ np.linalg.pinv(trends), np.float32)

@@ -29,21 +29,23 @@ class FilterBank:
     @cached_property
     def corners_hz(self) -> Floats:
         """(count + 2,): filter i starts at corner i, peaks at i + 1 and ends at i + 2."""
-        low, high = self._warp(np.array([self.low_hz, self.high_hz]))
+        low, high = self._to_scale(np.array([self.low_hz, self.high_hz]))
         corners = np.linspace(low, high, self.count + 2)
         return MEL_BREAK_HZ * np.expm1(corners) if self.scale == "mel" else corners
 
     @property
     def centres_hz(self) -> Floats:
+        """(count,): the frequency at which each filter peaks."""
         return self.corners_hz[1:-1]
 
     def response(self, frequencies_hz: Floats) -> Floats:
-        """(count, frequencies): each filter's gain, which peaks at 1."""
-        low, high = self._warp(np.array([self.low_hz, self.high_hz]))
-        position = (self._warp(frequencies_hz) - low) / (high - low) * (self.count + 1)
+        """Compute the (count, frequencies) gains of the filters, which peak at 1."""
+        low, high = self._to_scale(np.array([self.low_hz, self.high_hz]))
+        # Each frequency's position is counted in corners, so filter i peaks at i + 1.
+        position = (self._to_scale(frequencies_hz) - low) / (high - low) * (self.count + 1)
         peaks = np.arange(1, self.count + 1)[:, None]
         return np.asarray(np.maximum(0.0, 1.0 - np.abs(position - peaks)))
 
-    def _warp(self, frequencies_hz: Floats) -> Floats:
-        # The mel scale's constant factor cancels, so it is left out.
+    def _to_scale(self, frequencies_hz: Floats) -> Floats:
+        """Convert hertz to the bank's scale, without the mel scale's factor, which cancels."""
         return np.log1p(frequencies_hz / MEL_BREAK_HZ) if self.scale == "mel" else frequencies_hz

@@ -7,7 +7,10 @@ from whaleview.base.arrays import Floats
 
 
 def magnitudes(samples: Floats, window: Floats, hop: int, bins: int | None = None) -> Floats:
-    """(..., samples) -> (..., frames, bins), with the first frame at sample 0 and no padding."""
+    """Compute the (..., frames, bins) magnitude spectra of (..., samples) sound.
+
+    The first frame begins at sample 0, and there is no padding. Only the lowest `bins` are kept.
+    """
     frames = sliding_window_view(samples, len(window), axis=-1)[..., ::hop, :]
     # Unless it is asked to scale, numpy transforms float32 in float64, at a third of the speed.
     spectra = np.fft.rfft(frames * (window * len(window)), norm="forward")
@@ -17,28 +20,35 @@ def magnitudes(samples: Floats, window: Floats, hop: int, bins: int | None = Non
 def centred_magnitudes(
     samples: Floats, window: Floats, hop: int, bins: int | None = None
 ) -> Floats:
-    """Like `magnitudes`, with frame k centred on the middle of samples [k hop, (k + 1) hop)."""
+    """Compute `magnitudes`, padding so that frame k is centred on samples [k hop, (k + 1) hop)."""
     before = (len(window) - hop) // 2
-    padding = [(0, 0)] * (samples.ndim - 1) + [(before, len(window) - hop - before)]
+    after = len(window) - hop - before
+    padding = [(0, 0)] * (samples.ndim - 1) + [(before, after)]
     return magnitudes(np.pad(samples, padding, mode="reflect"), window, hop, bins)
 
 
 def median_over_time(spectra: Floats) -> Floats:
-    """(..., frames, bands) -> (..., 1, bands). Sorting short rows is far quicker than np.median."""
+    """Compute the (..., 1, bands) median of (..., frames, bands) spectra."""
+    # Sorting short, contiguous rows is far quicker than np.median.
     rows = np.ascontiguousarray(np.swapaxes(spectra, -1, -2))
     rows = np.sort(rows, axis=-1)
     return rows[..., None, :, rows.shape[-1] // 2]
 
 
 def running_median(spectra: Floats, frames: int, cell: int) -> Floats:
-    """Shaped like the (..., frames, bands) spectra: the median of the `frames` around each frame,
-    taken once in each `cell` and interpolated between."""
+    """Compute the median of the `frames` around each frame of (..., frames, bands) spectra.
+
+    To save time it is exact only once in every `cell` frames, and is interpolated between. The
+    result has the shape of the spectra.
+    """
     length = spectra.shape[-2]
     frames = min(frames, length)
-    cells = np.arange(length // cell + 2)
-    firsts = np.clip(cells * cell - frames // 2, 0, length - frames)
+    centres = np.arange(length // cell + 2) * cell
+    firsts = np.clip(centres - frames // 2, 0, length - frames)
     windows = sliding_window_view(spectra, frames, axis=-2)[..., firsts, :, :]
     medians = np.sort(windows, axis=-1)[..., frames // 2]
-    before, past = np.divmod(np.arange(length), cell)
-    share = (past / cell).astype(spectra.dtype)[:, None]
-    return np.asarray(medians[..., before, :] * (1 - share) + medians[..., before + 1, :] * share)
+    previous, frames_past = np.divmod(np.arange(length), cell)
+    weight = (frames_past / cell).astype(spectra.dtype)[:, None]
+    return np.asarray(
+        medians[..., previous, :] * (1 - weight) + medians[..., previous + 1, :] * weight
+    )
