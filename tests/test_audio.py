@@ -113,6 +113,16 @@ def test_an_x_wav_is_refused_only_if_it_has_gaps(tmp_path):
         read(x_wav(tmp_path / "b.x.wav", 30))
 
 
+def test_an_x_wav_longer_than_its_header_says_is_read_whole(tmp_path):
+    path = x_wav(tmp_path / "a.x.wav", 2)
+    whole = read(path)
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<I", content, content.index(b"data") + 4, 8000)
+    path.write_bytes(content)
+    assert read(path).hash == whole.hash
+    assert "longer than its header" in read(path).file.warning
+
+
 @pytest.mark.parametrize("command", ["score", "scan", "import"])
 def test_bad_files_are_named_and_the_batch_goes_on(cli, tmp_path, command):
     folder = write(tmp_path / "in" / "good.wav", SOUND).parent

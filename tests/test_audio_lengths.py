@@ -20,6 +20,7 @@ from scipy.signal import resample_poly
 
 import whaleview
 from tests.support import read_csv, with_calls
+from whaleview.audio.formats import flac as flac_format
 from whaleview.audio.formats import layout, mpeg
 from whaleview.audio.reading import Span, Unreadable, file_facts, read_clip
 from whaleview.audio.timeline import Timeline
@@ -426,6 +427,15 @@ def test_joined_files_of_different_rates_are_refused(tmp_path, format_, subtype)
     (tmp_path / "a.wav").write_bytes(b"".join(parts))
     with pytest.raises(Unreadable, match="different sample rates"):
         file_facts(str(tmp_path / "a.wav"))
+
+
+@pytest.mark.parametrize("format_", ["FLAC", "MP3"])
+@pytest.mark.parametrize("frames", [4000, 9001, 300_000])
+def test_a_well_formed_file_is_opened_with_no_search(tmp_path, monkeypatch, format_, frames):
+    monkeypatch.delattr(flac_format, "_locate")
+    monkeypatch.delattr(mpeg, "_read_runs")
+    (tmp_path / "a").write_bytes(encode(bursts(frames, channels=2), format_))
+    assert file_facts(str(tmp_path / "a")).frames == frames
 
 
 @pytest.fixture(scope="module")
