@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import soundfile
@@ -10,7 +11,7 @@ import soundfile
 from whaleview.audio.errors import Unreadable
 from whaleview.audio.formats.layout import MIXED_FORMATS, Layout, Stream
 from whaleview.audio.formats.mpeg import MpegFormat
-from whaleview.audio.formats.stream_file import open_stream
+from whaleview.audio.formats.stream_file import StreamSoundFile, open_stream, open_whole
 from whaleview.base.arrays import Floats
 
 # A chunk holds at most this many samples, over all its channels.
@@ -40,6 +41,17 @@ class Decoder:
     @property
     def is_lossy(self) -> bool:
         return self._subtype.startswith(("MPEG", "VORBIS", "OPUS"))
+
+    @cached_property
+    def reported_frames(self) -> int:
+        """The length that libsndfile gives the uncorrected file, or 0 if it refuses that."""
+        if not isinstance(self._file, StreamSoundFile):
+            return int(self._file.frames)
+        try:
+            with open_whole(self._path) as file:
+                return int(file.frames)
+        except soundfile.LibsndfileError:
+            return 0
 
     def close(self) -> None:
         self._file.close()

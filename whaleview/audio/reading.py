@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-import soundfile
 import xxhash
 
 from whaleview.audio.decoding import Decoder
 from whaleview.audio.errors import MissingAudio, Unreadable, printable
 from whaleview.audio.formats.layout import TRUNCATED
-from whaleview.audio.formats.stream_file import open_whole
 from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
 from whaleview.base.arrays import Floats
 from whaleview.base.limits import MAX_CLIP_SAMPLES
@@ -130,13 +128,13 @@ def _read_pass(span: Span, file: Decoder, facts: FileFacts, channels: Sequence[i
     sounds = []
     for channel, samples in tracks.items():
         if is_lossy:
-            own_hash = _lossy_hash(span, facts, channel)
+            own_hash = _lossy_hash(span, file, facts, channel)
         else:
             own_hash = xxhash.xxh3_64_intdigest(samples.data, facts.rate_hz) or 1
         if interleaved is not None:
             channels_hash = interleaved.intdigest() or 1
         elif has_choice:
-            channels_hash = _lossy_hash(span, facts, "all")
+            channels_hash = _lossy_hash(span, file, facts, "all")
         else:
             channels_hash = own_hash
         start_s = first / facts.rate_hz
@@ -144,14 +142,15 @@ def _read_pass(span: Span, file: Decoder, facts: FileFacts, channels: Sequence[i
     return sounds
 
 
-def _lossy_hash(span: Span, facts: FileFacts, channel: int | str) -> int:
+def _lossy_hash(span: Span, file: Decoder, facts: FileFacts, channel: int | str) -> int:
     """Hash a span of a lossy file by the file's bytes and the span's place in it.
 
     The samples would not do, because decoders differ in their last bits between systems. Stores
     hold these hashes, so the rule is fixed: the place is measured in the length that libsndfile
     reports, right or wrong, unless the span reaches beyond that.
     """
-    digest, reported_frames = _digest_and_frames(span.path, facts.size, facts.modified_ns)
+    digest = _file_digest(span.path, facts.size, facts.modified_ns)
+    reported_frames = file.reported_frames
     first, length = _frame_range(span, facts.rate_hz, facts.frames)
     is_whole_file = span.start_s == 0 and math.isnan(span.end_s)
     if reported_frames and (is_whole_file or first + length <= reported_frames):
@@ -161,12 +160,6 @@ def _lossy_hash(span: Span, facts: FileFacts, channel: int | str) -> int:
 
 
 @lru_cache(maxsize=64)
-def _digest_and_frames(path: str, _size: int, _modified_ns: int) -> tuple[str, int]:
-    """Return the file's SHA-256, and its length by libsndfile, which is 0 if that refuses it."""
+def _file_digest(path: str, _size: int, _modified_ns: int) -> str:
     with open(path, "rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    try:
-        with open_whole(path) as sound_file:
-            return digest, sound_file.frames
-    except soundfile.LibsndfileError:
-        return digest, 0
+        return hashlib.file_digest(file, "sha256").hexdigest()
