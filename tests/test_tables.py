@@ -1,3 +1,5 @@
+"""Reading and writing tables, as people and other programs save them."""
+
 import openpyxl
 import pytest
 from hypothesis import given, settings
@@ -14,9 +16,8 @@ EXPECTED = [("baleine é.wav", 1), ("b.wav", 0), ("c.wav", -1)]
 
 
 def table(tmp_path, content):
-    (path := tmp_path / "table.txt").write_bytes(
-        content.encode() if isinstance(content, str) else content
-    )
+    path = tmp_path / "table.txt"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_table(path)
 
 
@@ -76,6 +77,11 @@ def test_an_empty_file_is_an_empty_table(tmp_path, caplog, encoding):
 def test_numbers_as_spreadsheets_format_them(tmp_path, text):
     (row,) = table(tmp_path, f"start;end;freq_max\n0;{text};{text}\n").rows
     assert (row.end_s, row.high_hz) == (1201.25, 1201.25)
+
+
+@pytest.mark.parametrize("start", ["1", "0,5"])
+def test_three_decimals_after_a_comma_are_decimals(tmp_path, start):
+    assert table(tmp_path, f"start;end\n{start};1,800\n").rows[0].end_s == 1.8
 
 
 @pytest.mark.parametrize(
@@ -151,8 +157,10 @@ def test_another_scheme_is_not_guessed_at():
         ("clip_name,label" + "," * 2000, "limit"),
         (b"PK\x03\x04 broken", "workbook"),
         ("filename,start,end,freq_max\na.wav,1,2,0.2 kHz\n", "'0.2 kHz' is not a frequency"),
+        ("start;end;freq_max\n1.5;2.5;1,800\n", "line 2: '1,800' may or may not"),
+        ("1,5\t2,5\tup\n1.200\t1.201\tup\n", "line 2: '1.200' may or may not"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_what_is_ambiguous_or_wrong_names_its_cause(tmp_path, content, cause):
     with pytest.raises(WhaleviewError, match=cause):
@@ -201,7 +209,8 @@ def test_audacity_points_missing_text_and_decimal_commas(tmp_path):
 
 @given(st.text(st.sampled_from("=+-@' \t\n\",;<b>1é鯨"), max_size=12).map(str.strip))
 def test_any_note_comes_back_and_none_is_a_formula(tmp_path, note):
-    write_cells(path := tmp_path / "out.csv", [("clip_name", "label", "note"), ("a.wav", 1, note)])
+    path = tmp_path / "out.csv"
+    write_cells(path, [("clip_name", "label", "note"), ("a.wav", 1, note)])
     assert read_table(path).rows[0].others["note"] == note
     assert not path.read_text("utf-8").partition("a.wav,1,")[2].lstrip('"').startswith(("=", "@"))
 

@@ -9,7 +9,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from whaleview.tables.cells import number, write_cells
-from whaleview.tables.rows import BadRow, Format, Row, parse_frequency, parse_span
+from whaleview.tables.rows import (
+    BadRow,
+    Format,
+    Row,
+    parse_frequency,
+    parse_span,
+    require_clear_decimals,
+)
 from whaleview.tables.splitting import Line
 
 FREQUENCY_MARK = "\\"
@@ -26,6 +33,7 @@ def find_start(lines: Sequence[Line]) -> int | None:
 
 
 def read(lines: Sequence[Line]) -> list[Row]:
+    require_clear_decimals(lines, columns=[0, 1])
     rows: list[Row] = []
     for line, cells in lines:
         first, second, third = [*cells, "", ""][:3]

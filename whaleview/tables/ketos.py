@@ -4,15 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whaleview.tables.cells import write_cells
-from whaleview.tables.rows import (
-    Format,
-    Row,
-    parse_channel,
-    parse_frequency,
-    parse_span,
-    with_other_columns,
-)
-from whaleview.tables.sheet import Sheet, cell, cells_by_header, header_finder
+from whaleview.tables.rows import Format, Row, with_other_columns
+from whaleview.tables.sheet import Sheet, header_finder
+from whaleview.tables.span_columns import SpanColumns, read_spans
 from whaleview.tables.splitting import Line
 
 HEADER = ("filename", "start", "end", "label", "freq_min", "freq_max", "channel")
@@ -31,30 +25,15 @@ def find_start(lines: Sequence[Line]) -> int | None:
 
 def read(lines: Sequence[Line]) -> list[Row]:
     sheet = Sheet(lines)
-    file = sheet.column(*FILE_HEADERS)
-    start = sheet.column(*START_HEADERS)
-    end = sheet.column(*END_HEADERS)
-    low = sheet.column("freqmin")
-    high = sheet.column("freqmax")
-    channel = sheet.column("channel")
-    label = sheet.label_column()
-    other_columns = sheet.other_columns([file, start, end, low, high, channel])
-    rows = []
-    for line, cells in sheet.lines:
-        start_s, end_s = parse_span(line, cell(cells, start), cell(cells, end))
-        row = Row(
-            file=cell(cells, file),
-            label=cell(cells, label),
-            line=line,
-            start_s=start_s,
-            end_s=end_s,
-            channel=parse_channel(line, cell(cells, channel)),
-            low_hz=parse_frequency(line, cell(cells, low)),
-            high_hz=parse_frequency(line, cell(cells, high)),
-            others=cells_by_header(cells, other_columns),
-        )
-        rows.append(row)
-    return rows
+    columns = SpanColumns(
+        file=sheet.column(*FILE_HEADERS),
+        start=sheet.column(*START_HEADERS),
+        end=sheet.column(*END_HEADERS),
+        low_hz=sheet.column("freqmin"),
+        high_hz=sheet.column("freqmax"),
+        channel=sheet.column("channel"),
+    )
+    return read_spans(sheet, columns, also_used=[])
 
 
 def write(rows: Sequence[Row], path: Path) -> None:

@@ -5,15 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from whaleview.tables.cells import write_cells
-from whaleview.tables.rows import (
-    Format,
-    Row,
-    parse_channel,
-    parse_frequency,
-    parse_span,
-    with_other_columns,
-)
-from whaleview.tables.sheet import Sheet, cell, cells_by_header, header_finder
+from whaleview.tables.rows import Format, Row, parse_span, with_other_columns
+from whaleview.tables.sheet import Sheet, cell, header_finder
+from whaleview.tables.span_columns import SpanColumns, read_spans
 from whaleview.tables.splitting import Line
 
 HEADER = (
@@ -30,38 +24,25 @@ OFFSET_ROUNDING_S = 0.001
 def read(lines: Sequence[Line]) -> list[Row]:
     """Return one row for each selection, though Raven writes a line for each of its views."""
     sheet = Sheet(lines)
+    columns = SpanColumns(
+        file=sheet.column("beginfile"),
+        start=sheet.column(*BEGIN_HEADERS),
+        end=sheet.column(*END_HEADERS),
+        low_hz=sheet.column("lowfreqhz"),
+        high_hz=sheet.column("highfreqhz"),
+        channel=sheet.column("channel"),
+    )
     selection = sheet.column("selection")
-    view = sheet.column("view")
-    channel = sheet.column("channel")
-    begin = sheet.column(*BEGIN_HEADERS)
-    end = sheet.column(*END_HEADERS)
-    low = sheet.column("lowfreqhz")
-    high = sheet.column("highfreqhz")
-    file = sheet.column("beginfile")
     path = sheet.column("beginpath")
     offset = sheet.column("fileoffsets")
-    label = sheet.label_column()
-    other_columns = sheet.other_columns(
-        [selection, view, channel, begin, end, low, high, file, offset]
-    )
-    selections: dict[tuple[str | int, str, float, float], Row] = {}
-    for line, cells in sheet.lines:
-        start_s, end_s = parse_span(line, cell(cells, begin), cell(cells, end))
-        row = Row(
-            file=cell(cells, path) or cell(cells, file),
-            label=cell(cells, label),
-            line=line,
-            start_s=start_s,
-            end_s=end_s,
-            channel=parse_channel(line, cell(cells, channel)),
-            low_hz=parse_frequency(line, cell(cells, low)),
-            high_hz=parse_frequency(line, cell(cells, high)),
-            others=cells_by_header(cells, other_columns),
-        )
-        if row.file:
-            _apply_file_offset(row, start_s, cell(cells, offset))
+    views = read_spans(sheet, columns, also_used=[selection, sheet.column("view"), offset])
+    selections: dict[tuple[object, ...], Row] = {}
+    for row, (line, cells) in zip(views, sheet.lines, strict=True):
+        row.file = cell(cells, path) or row.file
         # Joined tables reuse selection numbers, but not with the same file and span.
-        key = (cell(cells, selection) or line, row.file, start_s, end_s)
+        key = (cell(cells, selection) or line, row.file, row.start_s, row.end_s)
+        if row.file:
+            _apply_file_offset(row, cell(cells, offset))
         if key in selections:
             _add_view(selections[key], row)
         else:
@@ -80,11 +61,12 @@ def write(rows: Sequence[Row], path: Path) -> None:
     write_cells(path, with_other_columns(HEADER, rows, own_cells), "\t")
 
 
-def _apply_file_offset(row: Row, begin_s: float, offset: str) -> None:
+def _apply_file_offset(row: Row, offset: str) -> None:
     """Make the row's times count from the start of its file, or mark that they may not."""
     if not offset:
         row.file_start_s = math.nan
         return
+    begin_s = row.start_s or 0.0
     offset_s, _ = parse_span(row.line, offset, offset)
     if abs(offset_s - begin_s) > OFFSET_ROUNDING_S:
         row.start_s = offset_s

@@ -1,6 +1,7 @@
 """The row that every table format is read into and written from, and what a format provides."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,9 @@ from whaleview.tables.vocabulary import normalised
 
 MAX_TIME_S = 1e9
 MAX_CHANNEL_NUMBER = 2**15
+# The mark in such a number may be a decimal mark or a thousands separator.
+_AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?: s| Hz)?")
+_LAST_MARK = re.compile(r"([.,])\d+[^.,]*$")
 
 
 @dataclass(slots=True)
@@ -80,6 +84,32 @@ def parse_frequency(line: int, text: str) -> float:
     if math.isnan(frequency_hz) and not text.startswith("#") and any(map(str.isdigit, text)):
         raise BadRow(line, f"'{text}' is not a frequency in Hz")
     return frequency_hz
+
+
+def require_clear_decimals(lines: Sequence[Line], columns: Sequence[int]) -> None:
+    """Refuse a number like 1,800 in these columns if the others have a decimal point, and so on.
+
+    Without such evidence it is read as a decimal, since programs often write three decimals.
+    """
+    numbers = [
+        (line, cells[column]) for line, cells in lines for column in columns if column < len(cells)
+    ]
+    all_text = "".join(text for _, text in numbers)
+    if "," not in all_text or "." not in all_text:
+        return
+    decimal_marks = set()
+    ambiguous = []
+    for line, text in numbers:
+        if match := _AMBIGUOUS_NUMBER.fullmatch(text):
+            ambiguous.append((line, text, match[1]))
+        elif match := _LAST_MARK.search(text):
+            decimal_marks.add(match[1])
+    for line, text, mark in ambiguous:
+        if decimal_marks and mark not in decimal_marks:
+            raise BadRow(
+                line,
+                f"'{text}' may or may not have a thousands separator. Save the table without them",
+            )
 
 
 def with_other_columns(
