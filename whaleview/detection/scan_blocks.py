@@ -16,7 +16,7 @@ from whaleview.base.arrays import Floats
 from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import WhaleviewError, require_extra
 from whaleview.base.parallel import each, work_alone
-from whaleview.importing.clip_loading import as_unreadable, without_frames
+from whaleview.importing.clip_loading import as_unreadable
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
 
@@ -65,12 +65,11 @@ def cut_blocks(timeline: Timeline, channel: int, model: Classifier) -> Iterator[
 def scan_block(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
     """Find the calls in one block. An error becomes a failure that names a file."""
     try:
+        return _find_calls(model, min_probability, block)
+    except Exception as error:
         # An error that names no file is put down to the first. The others are then scanned
         # again without it, so a later file that was the cause is found too.
-        with as_unreadable(block.timeline.paths[0], "scanned"):
-            return _find_calls(model, min_probability, block)
-    except Unreadable as error:
-        return BlockResult(failure=without_frames(error))
+        return BlockResult(failure=as_unreadable(block.timeline.paths[0], "scanned", error))
 
 
 def run_blocks(

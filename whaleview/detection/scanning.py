@@ -206,14 +206,13 @@ def _scannable_files(
     for index, path in enumerate(paths):
         progress("Listing the recordings", index / len(paths))
         try:
-            with as_unreadable(path, "read"):
-                facts = file_facts(path)
+            facts = file_facts(path)
             if channel is not None and channel >= facts.channels:
                 raise Unreadable(path, f"has no channel {channel + 1}")
             if facts.duration_s * model.rate_hz < 1:
                 raise Unreadable(path, f"has only {facts.frames} samples, too few to scan")
-        except Unreadable as error:
-            report.skipped.append(str(error))
+        except Exception as error:
+            report.skipped.append(str(as_unreadable(path, "read", error)))
             continue
         files[path] = facts
         if facts.warning:

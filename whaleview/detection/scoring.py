@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.parallel import blocks, each, each_in_processes
 from whaleview.base.progress import Progress, silent
-from whaleview.detection.score_cache import ScoreCache
 from whaleview.detection.score_table import ClipScores
 from whaleview.importing.clip_loading import (
     ClipBatch,
@@ -25,12 +24,14 @@ from whaleview.importing.clip_loading import (
     prepare_for_model,
     read_batches,
     spans,
-    without_frames,
 )
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
+
+if TYPE_CHECKING:  # The `score` command uses no cache, and starts sooner without SQLite.
+    from whaleview.detection.score_cache import ScoreCache
 
 # Small jobs let the window show scores steadily. Large ones are quicker when nobody is watching.
 SMALL_JOB_CLIPS = 128
@@ -44,7 +45,7 @@ class ScoringTask:
     """One model to score with, and what is wanted of it."""
 
     model: Classifier
-    cache: ScoreCache | None = None  # clips that are in it are not scored, and others are added
+    cache: "ScoreCache | None" = None  # clips that are in it are not scored, and others are added
     with_details: bool = False
 
 
@@ -55,7 +56,7 @@ class ClipDetails:
     rows: Ints
     scores: Floats  # before they are rounded to 32 bits
     channels: Ints  # the one that was scored, counted from 0
-    has_several_channels: bool  # whether any of the clips' files has
+    has_several_channels: bool  # true if any of these clips' files has several
     # These are NaN unless the clip passes the threshold and the model can place its call.
     call_bounds_s: Floats  # (clips, 2): the call's start and end in the file
     call_frequencies_hz: Floats  # (clips, 2): at its start and end
@@ -72,7 +73,7 @@ class ScoredBatch:
     warnings: Sequence[str]
 
 
-class _LoadedClip(NamedTuple):
+class _ClipToScore(NamedTuple):
     row: int
     span: Span
     sound: Sound
@@ -115,7 +116,7 @@ def _score_batch(
                 result.scores.append((index, scores))
                 cached_rows.update(scores.rows.tolist())
         clips = [
-            _LoadedClip(row, span_of_row[row], sound)
+            _ClipToScore(row, span_of_row[row], sound)
             for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True)
             if row not in cached_rows
         ]
@@ -130,28 +131,27 @@ def _score_batch(
 
 
 def _score_groups(
-    task: ScoringTask, clips: Sequence[_LoadedClip], failures: dict[int, Unreadable]
+    task: ScoringTask, clips: Sequence[_ClipToScore], failures: dict[int, Unreadable]
 ) -> list[tuple[ClipScores, ClipDetails | None]]:
     """Score clips in groups of one rate and length. Those that fail are added to `failures`."""
     groups = defaultdict(list)
     for row, span, sound in clips:
         try:
             sound = prepare_for_model(span, sound, task.model)
-        except Unreadable as error:
-            failures[row] = without_frames(error)
+        except Exception as error:
+            failures[row] = as_unreadable(span.path, "scored", error)
         else:
-            groups[sound.rate_hz, len(sound.samples)].append(_LoadedClip(row, span, sound))
+            groups[sound.rate_hz, len(sound.samples)].append(_ClipToScore(row, span, sound))
 
     results = []
     waiting = list(groups.values())
     while waiting:
         group = waiting.pop()
         try:
-            with as_unreadable(group[0].span.path, "scored"):
-                results.append(_score_group(task, group))
-        except Unreadable as error:
+            results.append(_score_group(task, group))
+        except Exception as error:
             if len(group) == 1:
-                failures[group[0].row] = without_frames(error)
+                failures[group[0].row] = as_unreadable(group[0].span.path, "scored", error)
             else:
                 # The error does not say which clip caused it, so each is tried alone.
                 waiting += [[clip] for clip in reversed(group)]
@@ -159,7 +159,7 @@ def _score_groups(
 
 
 def _score_group(
-    task: ScoringTask, clips: Sequence[_LoadedClip]
+    task: ScoringTask, clips: Sequence[_ClipToScore]
 ) -> tuple[ClipScores, ClipDetails | None]:
     """Score clips of one rate and length together."""
     sounds = [clip.sound for clip in clips]

@@ -10,7 +10,7 @@ from whaleview.base.arrays import Ints, Mask
 from whaleview.base.parallel import blocks
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
-from whaleview.importing.clip_loading import load_clips
+from whaleview.importing.clip_loading import audio_paths, load_clips
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
 
@@ -60,8 +60,7 @@ def needs_reading(store: StoreView, rows: Ints, progress: Progress = silent) -> 
         progress("Checking the audio", part.start / len(read_before))
         positions = read_before[part]
         step_rows = rows[positions]
-        paths = map(store.audio_path, clips.path.tolist(step_rows))
-        found = np.array([_size_and_time(path) for path in paths])
+        found = np.array([_size_and_time(path) for path in audio_paths(store, step_rows)])
         recorded = np.stack([clips.file_size[step_rows], clips.file_modified_ns[step_rows]], axis=1)
         is_stale[positions] = (found != recorded).any(axis=1)
     return np.asarray(is_stale)

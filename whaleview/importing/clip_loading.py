@@ -1,8 +1,8 @@
 """Read the audio of a store's clips, in batches. Nothing here changes the store."""
 
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,10 +46,23 @@ class ModelWindows:
     labels: Ints  # those that apply to the audio as it was just read
 
 
+def audio_paths(store: StoreView, rows: Ints) -> list[str]:
+    """Return `store.audio_path` for each of these clips. Resolving each folder once is quicker."""
+    prefixes: dict[str, str] = {}
+    paths = []
+    for stored in store.clips.path.tolist(rows):
+        folder, slash, name = stored.rpartition("/")
+        folder += slash
+        if folder not in prefixes:
+            prefixes[folder] = os.path.join(store.audio_path(folder), "")
+        paths.append(prefixes[folder] + name)
+    return paths
+
+
 def spans(store: StoreView, rows: Ints) -> list[Span]:
     """Return where each of these clips' audio is."""
     clips = store.clips
-    paths = map(store.audio_path, clips.path.tolist(rows))
+    paths = audio_paths(store, rows)
     channels = clips.channel[rows].tolist()
     starts_s = clips.start[rows].tolist()
     ends_s = np.where(clips.whole_file[rows], np.nan, clips.end[rows]).tolist()
@@ -70,33 +83,31 @@ def observations_of(rows: Sequence[int], sounds: Sequence[Sound]) -> Observation
     )
 
 
-@contextmanager
-def as_unreadable(path: str, action: str) -> Iterator[None]:
-    """Turn any error into `Unreadable` for this file, so that one bad file cannot end a job.
+def as_unreadable(path: str, action: str, error: Exception) -> Unreadable:
+    """Convert any error to a failure of one file, so that the file cannot end a whole job.
 
-    `action` completes "cannot be ...". Decoders and models raise errors of no common type.
+    Decoders and models raise errors of no common type. `action` completes "cannot be ...". The
+    result has no traceback, whose frames would keep audio in memory.
     """
-    try:
-        yield
-    except Unreadable:
-        raise
-    except Exception as error:
-        cause = str(error).rstrip(".") or type(error).__name__
-        raise Unreadable(path, f"cannot be {action} ({cause})") from error
+    if isinstance(error, Unreadable):
+        return type(error)(error.path, error.why)
+    cause = str(error).rstrip(".") or type(error).__name__
+    return Unreadable(path, f"cannot be {action} ({cause})")
 
 
 def read_for_model(span: Span, model: Classifier | None) -> Sound:
-    """Read one clip. With a model, it is a clip that the model can score, on its best channel."""
-    with as_unreadable(span.path, "read"):
+    """Read one clip, or raise `Unreadable`. With a model, it is ready for that model to score."""
+    try:
         sound = read_clip(span)
-    return sound if model is None else prepare_for_model(span, sound, model)
+        return sound if model is None else prepare_for_model(span, sound, model)
+    except Exception as error:
+        raise as_unreadable(span.path, "read", error) from error
 
 
 def prepare_for_model(span: Span, sound: Sound, model: Classifier) -> Sound:
-    """Return the model's best channel of a clip that was read, or raise `Unreadable`."""
-    with as_unreadable(span.path, "scored"):
-        model.require_scorable(span.path, sound)
-        return model.best_channel(span, sound)
+    """Check that the model can score a clip that was read, and return its best channel."""
+    model.require_scorable(span.path, sound)
+    return model.best_channel(span, sound)
 
 
 def load_clip(store: StoreView, row: int, model: Classifier | None = None) -> Sound:
@@ -121,7 +132,7 @@ def read_batches(
             try:
                 sound = read_for_model(span, model)
             except Unreadable as error:
-                failures[row] = without_frames(error)
+                failures[row] = as_unreadable(span.path, "read", error)
                 continue
             rows.append(row)
             sounds.append(sound)
@@ -129,13 +140,6 @@ def read_batches(
             if sound.file.warning:
                 warnings.append(f"{printable(span.path)}: {sound.file.warning}")
         yield ClipBatch(observations_of(rows, sounds), sounds, failures, warnings)
-
-
-def without_frames(error: Unreadable) -> Unreadable:
-    """Return the error without its traceback and causes, whose frames would keep audio alive."""
-    error.__cause__ = None
-    error.__context__ = None
-    return error.with_traceback(None)
 
 
 def load_clips(

@@ -31,9 +31,9 @@ def max_duration_s(path: str, size: int) -> float:
             if header[:4] == b"FORM" and header[8:12] == b"AIFF":
                 return _aiff_bound_s(header, size)
             if header[:4] == b"fLaC" and size <= MAX_SEARCHED_BYTES:
-                return _flac_bound_s(header + file.read())
+                return _flac_bound_s(header + file.read(size))
             if header[:4] == b"OggS" and size <= MAX_SEARCHED_BYTES:
-                return _ogg_bound_s(header + file.read())
+                return _ogg_bound_s(header + file.read(size))
             if _is_mpeg(header, file):
                 return size / MIN_MPEG_BYTES_PER_S
     except (OSError, ArithmeticError, IndexError, struct.error):

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from whaleview.audio.reading import Unreadable, file_facts
+from whaleview.audio.reading import file_facts
 from whaleview.base.limits import MIN_RATE_HZ
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
+from whaleview.importing.clip_loading import as_unreadable
 from whaleview.importing.duration_bounds import max_duration_s
 
 # A longer file that no table labels as a whole is a recording to scan, not a clip to review.
@@ -24,10 +25,11 @@ def durations_s(folder: Path, paths: Sequence[str], report: Report) -> dict[str,
     """Return each file's duration by its path in `folder`, with 0 for one that cannot be read."""
     durations = {}
     for path in paths:
+        full_path = os.path.join(folder, path)
         try:
-            durations[path] = file_facts(os.path.join(folder, path)).duration_s
-        except Unreadable as error:
-            report.skipped.append(str(error))
+            durations[path] = file_facts(full_path).duration_s
+        except Exception as error:
+            report.skipped.append(str(as_unreadable(full_path, "read", error)))
             durations[path] = 0.0
     return durations
 
@@ -56,7 +58,7 @@ def long_durations_s(
             if is_small:
                 settled_sizes.add(size)
             continue
-        with suppress(Unreadable):
+        with suppress(Exception):
             duration_s = file_facts(full_path).duration_s
             if duration_s > LONGEST_CLIP_S:
                 durations[path] = duration_s
