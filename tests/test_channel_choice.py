@@ -20,7 +20,7 @@ def stereo(tmp_path):
 
 
 @pytest.fixture
-def bring(cli, tmp_path):
+def import_channels(cli, tmp_path):
     """Import into one store, and return each clip's channel number, or None if it is not chosen."""
 
     def run(*arguments, status=0):
@@ -43,8 +43,8 @@ def test_score_takes_the_best_channel_and_says_which(cli, stereo, model, tmp_pat
 
 
 @pytest.mark.parametrize("from_store", [False, True])
-def test_score_keeps_to_a_chosen_channel(cli, bring, stereo, tmp_path, from_store):
-    bring(stereo)
+def test_score_keeps_to_a_chosen_channel(cli, import_channels, stereo, tmp_path, from_store):
+    import_channels(stereo)
     source = tmp_path / "s.h5" if from_store else stereo
     cli("score", source, "--channel", 1, "--out", tmp_path / "out.csv")
     rows = read_csv(tmp_path / "out.csv")
@@ -84,36 +84,36 @@ def test_commands_that_read_a_folder_choose_no_channel(cli, stereo, tmp_path):
 )
 @pytest.mark.parametrize("table", ["file,label\ncall,1\n", "file,start,end\ncall,0,1\nquiet,0,1\n"])
 def test_importing_again_adds_only_another_chosen_channel(
-    bring, stereo, tmp_path, table, first, second, expected
+    import_channels, stereo, tmp_path, table, first, second, expected
 ):
     (tmp_path / "t.csv").write_text(table)
     for channel in (first, second, second, None):
         options = ("--channel", channel) if channel else ()
-        channels = bring(stereo, "--labels", tmp_path / "t.csv", *options)
+        channels = import_channels(stereo, "--labels", tmp_path / "t.csv", *options)
     assert channels == expected
 
 
-def test_choosing_a_channel_costs_no_verdict_and_no_clip(bring, stereo, tmp_path):
+def test_choosing_a_channel_costs_no_verdict_and_no_clip(import_channels, stereo, tmp_path):
     write(stereo / "mono.wav", noise())
-    bring(stereo)
+    import_channels(stereo)
     with Store.open(tmp_path / "s.h5") as store:
         store.relabel("call.wav", 1)
-    assert bring(stereo, "--channel", 2, status=1) == [None, None, 2]
-    assert bring(stereo, "--channel", 1) == [1, 1, 2, 1]
+    assert import_channels(stereo, "--channel", 2, status=1) == [None, None, 2]
+    assert import_channels(stereo, "--channel", 1) == [1, 1, 2, 1]
     assert Store.open(tmp_path / "s.h5", read_only=True).label("call.wav") == 1
 
 
 def test_a_raven_export_that_comes_back_does_not_choose_the_first_channel(
-    bring, cli, stereo, tmp_path
+    import_channels, cli, stereo, tmp_path
 ):
     (tmp_path / "call.txt").write_text("0.5\t1.5\tupcall\n")
-    assert bring(stereo, "--labels", tmp_path / "call.txt") == [None]
+    assert import_channels(stereo, "--labels", tmp_path / "call.txt") == [None]
     cli("export", tmp_path / "s.h5", "--format", "raven", "--out", tmp_path / "raven.txt")
-    assert bring(stereo, "--labels", tmp_path / "raven.txt") == [None]
+    assert import_channels(stereo, "--labels", tmp_path / "raven.txt") == [None]
 
 
-def test_relocating_tells_files_apart_by_every_channel(bring, cli, stereo, tmp_path):
-    bring(stereo / "call.wav")
+def test_relocating_tells_files_apart_by_every_channel(import_channels, cli, stereo, tmp_path):
+    import_channels(stereo / "call.wav")
     for folder, name in (("a", "quiet.wav"), ("b", "call.wav")):
         (tmp_path / "moved" / folder).mkdir(parents=True)
         shutil.move(stereo / name, tmp_path / "moved" / folder / "call.wav")

@@ -1,3 +1,5 @@
+"""The command line: its output, exit statuses and start-up."""
+
 import json
 import os
 import signal
@@ -96,7 +98,7 @@ def test_ctrl_c_ends_cleanly_and_leaves_no_half_file(demo, tmp_path):
         "-m",
         "whaleview",
         "frames",
-        *[demo[0]],
+        demo[0],
         "--model",
         "psk-svm",
         "--out",
@@ -129,7 +131,8 @@ def test_a_wheel_runs_outside_the_checkout_with_models_and_resources(clips, tmp_
         cwd=ROOT,
         check=True,
     )
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site := tmp_path / "site")
+    site = tmp_path / "site"
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
     script = (
         "import whaleview as w; print(w.__file__, w.load_recipe('psk-svm').kind,"
         " w.load_model().name)"

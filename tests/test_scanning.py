@@ -1,3 +1,5 @@
+"""Scanning long recordings, and what is reported from a scan."""
+
 import json
 
 import numpy as np
@@ -20,36 +22,36 @@ def sea():
     return with_calls(CALLS_S, 600)
 
 
-def found(path, model, **options):
+def detect(path, model, **options):
     return scan(recordings_in([path], Report()), model, Report(), **options).detections
 
 
-def numbers(detections, offsets_s=None):
-    shift = [(offsets_s or {}).get(one.path[-10:], 0) for one in detections]
-    return np.array(
-        [
-            (x.start_s + by, x.end_s + by, x.probability)
-            for x, by in zip(detections, shift, strict=True)
-        ]
-    )
+def numbers(detections, file_starts_s=None):
+    """Return (detections, 3): start, end and probability. The starts are by the end of a name."""
+    rows = []
+    for detection in detections:
+        offset_s = (file_starts_s or {}).get(detection.path[-10:], 0)
+        start_s = detection.start_s + offset_s
+        rows.append((start_s, detection.end_s + offset_s, detection.probability))
+    return np.array(rows)
 
 
 def test_one_detection_for_each_call_with_its_bounds(sea, model, tmp_path):
-    bounds = numbers(found(write(tmp_path / "a.wav", sea), model))[:, :2]
+    bounds = numbers(detect(write(tmp_path / "a.wav", sea), model))[:, :2]
     np.testing.assert_allclose(bounds, np.add.outer(CALLS_S, [0, 1]), atol=0.3)
 
 
 @pytest.mark.parametrize("name", ["upcall-hmm", "thesis-gmm"])
 def test_neither_blocks_nor_files_change_the_result(sea, name, tmp_path, monkeypatch):
     model = whaleview.load_model(name)
-    expected = numbers(found(write(tmp_path / "a.wav", sea), model, min_probability=0.005))
+    expected = numbers(detect(write(tmp_path / "a.wav", sea), model, min_probability=0.005))
     assert len(expected) >= 3
     for stamp, piece in zip(
         ("000000", "000320", "000321"), np.split(sea, [400_000, 402_000]), strict=True
     ):
         write(tmp_path / "cut" / f"x_20090328_{stamp}.wav", piece)
     monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 3)
-    cut = found(tmp_path / "cut", model, min_probability=0.005)
+    cut = detect(tmp_path / "cut", model, min_probability=0.005)
     np.testing.assert_allclose(
         numbers(cut, {"000320.wav": 200, "000321.wav": 201}), expected, atol=2e-3
     )
@@ -58,24 +60,26 @@ def test_neither_blocks_nor_files_change_the_result(sea, name, tmp_path, monkeyp
 def test_any_rate_and_channel(sea, model, tmp_path):
     calls = resample_poly(sea[:140_000], 441, 20)
     path = write(tmp_path / "a.flac", np.stack([np.zeros_like(calls), calls, calls], axis=1), 44100)
-    detections = found(path, model)
+    detections = detect(path, model)
     assert [(round(one.start_s), one.channel) for one in detections] == [(0, 1), (61, 1)]
-    assert found(path, model, channel=0) == []
+    assert detect(path, model, channel=0) == []
 
 
 def test_an_interrupted_scan_carries_on(sea, model, tmp_path, monkeypatch):
     monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 2)
-    expected = found(path := write(tmp_path / "a.wav", sea), model)
+    path = write(tmp_path / "a.wav", sea)
+    expected = detect(path, model)
 
     def stop_halfway(stage, fraction):
         if stage == "Scanning" and fraction >= 0.5:
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        found(path, model, progress=stop_halfway)
-    scanned, real = [], scan_blocks.scan_block
+        detect(path, model, progress=stop_halfway)
+    scanned = []
+    real = scan_blocks.scan_block
     monkeypatch.setattr(scan_blocks, "scan_block", lambda *given: scanned.append(1) or real(*given))
-    assert found(path, model) == expected
+    assert detect(path, model) == expected
     assert len(scanned) == 5
 
 
@@ -134,7 +138,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(sea, model, tmp_pa
     distributed = pytest.importorskip("distributed")
     psutil = pytest.importorskip("psutil")
     monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 1)
-    expected, killed = found(path := write(tmp_path / "a.wav", np.tile(sea, 3)), model), []
+    path = write(tmp_path / "a.wav", np.tile(sea, 3))
+    expected = detect(path, model)
+    killed = []
     options = {
         "n_workers": 2,
         "threads_per_worker": 1,
@@ -149,7 +155,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(sea, model, tmp_pa
                 psutil.Process(killed[0]).kill()
 
         assert (
-            found(path, model, scheduler=cluster.scheduler_address, progress=kill_a_worker)
+            detect(path, model, scheduler=cluster.scheduler_address, progress=kill_a_worker)
             == expected
         )
     assert killed
@@ -160,7 +166,8 @@ def test_daily_presence(cli, tmp_path):
     for day, verdicts in days.items():
         calls_s = [10 + 20 * index for index in range(len(verdicts))]
         write(tmp_path / "in" / f"x_200903{day:02}_230000.wav", with_calls(calls_s, 180, day))
-    cli("scan", tmp_path / "in", "--store", (path := tmp_path / "s.h5"))
+    path = tmp_path / "s.h5"
+    cli("scan", tmp_path / "in", "--store", path)
     cli("import", write(tmp_path / "x_20090308_120000.wav", noise(180)), "--store", path)
     with Store.open(path) as store:
         for name, label in zip(

@@ -111,11 +111,11 @@ def test_a_clip_that_breaks_the_model_does_not_take_its_batch_with_it(
     real = Classifier.predict
 
     def faulty(self, clips, rate_hz):
-        is_cursed = (np.asarray(clips) == 0.5).all(axis=1)
-        if fault == "raises" and is_cursed.any():
+        is_bad = (np.asarray(clips) == 0.5).all(axis=1)
+        if fault == "raises" and is_bad.any():
             raise MemoryError
         prediction = real(self, clips, rate_hz)
-        return replace(prediction, scores=np.where(is_cursed, np.nan, prediction.scores))
+        return replace(prediction, scores=np.where(is_bad, np.nan, prediction.scores))
 
     monkeypatch.setattr(Classifier, "predict", faulty)
     with pytest.warns(SkippedInputWarning, match=r"1 input:\n.*z\.wav"):
