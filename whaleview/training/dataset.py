@@ -15,12 +15,12 @@ from whaleview.dsp.resampling import resample
 from whaleview.evaluation.splits import groups_of
 from whaleview.importing.audio_checks import report_changed_audio
 from whaleview.importing.clip_loading import load_clips, spans
+from whaleview.inspection.channels import CHANNEL_RULE, most_prominent_channel
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.scorer import FrontEnd, TrainingSet
 from whaleview.store.annotations import call_bounds
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
-from whaleview.training.channels import CHANNEL_RULE, most_prominent_channel
 
 
 @dataclass(frozen=True, eq=False)
