@@ -86,7 +86,7 @@ def test_random_verdicts_are_not_adopted_though_they_lower_the_log_loss(demo, mo
 
 
 def test_clips_that_the_old_model_was_trained_on_do_not_test_it(corrected, model):
-    whaleview.scored(corrected, [model], whaleview.Report())
+    whaleview.scored(corrected, [model])
     hashes = corrected.clips.channels_hash
     for count, tested in ((100, 0), (60, 10)):
         manifest = TrainingManifest.of(hashes[:count], np.full(count, np.nan))
@@ -169,6 +169,6 @@ def test_adapting_moves_the_other_models_towards_the_labels(demo, name):
     models = [model, whaleview.adapt(source, model).model]
     before, after = (
         roc_auc_score(source.clips.label, score_table.scores())
-        for score_table in whaleview.scored(source, models, whaleview.Report())
+        for score_table in whaleview.scored(source, models)
     )
     assert after > before

@@ -1,3 +1,5 @@
+"""Accuracy figures, suspect labels and the audit."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -7,45 +9,49 @@ from sklearn import metrics as reference
 
 import whaleview
 from tests.support import read_csv
-from whaleview import Report, scored
+from whaleview import scored
 from whaleview.evaluation import audit, metrics
 from whaleview.evaluation.suspects import doubts, ranked
 from whaleview.models.card import TrainingManifest
 from whaleview.store.schema import EventKind
 
-RNG = np.random.default_rng(0)
-LABELS = (RNG.random(2000) < 0.3).astype(int)
-SCORES = (RNG.normal(size=2000) + 1.5 * LABELS).round(1)  # with many ties
+
+def labels_and_scores(rng):
+    labels = (rng.random(2000) < 0.3).astype(int)
+    return labels, (rng.normal(size=2000) + 1.5 * labels).round(1)  # with many ties
 
 
 def test_figures_match_scikit_learn():
-    figures = metrics.ThresholdCurves.of(SCORES, LABELS).figures()
-    assert figures["auc"] == pytest.approx(reference.roc_auc_score(LABELS, SCORES))
+    labels, scores = labels_and_scores(np.random.default_rng(0))
+    figures = metrics.ThresholdCurves.of(scores, labels).figures()
+    assert figures["auc"] == pytest.approx(reference.roc_auc_score(labels, scores))
     assert figures["average_precision"] == pytest.approx(
-        reference.average_precision_score(LABELS, SCORES)
+        reference.average_precision_score(labels, scores)
     )
     for name, measure in (
         ("best_f1", reference.f1_score),
         ("best_accuracy", reference.accuracy_score),
     ):
         assert figures[name] == pytest.approx(
-            max(measure(LABELS, cut <= SCORES) for cut in np.unique(SCORES))
+            max(measure(labels, cut <= scores) for cut in np.unique(scores))
         )
-    assert list(metrics.confusion(SCORES, LABELS, 0.5).values()) == list(
-        reference.confusion_matrix(LABELS, SCORES >= 0.5).ravel()
+    assert list(metrics.confusion(scores, labels, 0.5).values()) == list(
+        reference.confusion_matrix(labels, scores >= 0.5).ravel()
     )
 
 
 def test_the_interval_matches_a_plain_block_bootstrap():
+    rng = np.random.default_rng(0)
+    labels, scores = labels_and_scores(rng)
     groups = np.arange(2000) // 100
-    scores = SCORES + LABELS * RNG.normal(0, 0.7, 20)[groups]
+    scores = scores + labels * rng.normal(0, 0.7, 20)[groups]
     draws = (
-        np.arange(2000).reshape(20, 100)[RNG.integers(20, size=20)].ravel() for _ in range(500)
+        np.arange(2000).reshape(20, 100)[rng.integers(20, size=20)].ravel() for _ in range(500)
     )
     expected = np.percentile(
-        [reference.roc_auc_score(LABELS[x], scores[x]) for x in draws], [2.5, 97.5]
+        [reference.roc_auc_score(labels[x], scores[x]) for x in draws], [2.5, 97.5]
     )
-    assert metrics.auc_interval(scores, LABELS, groups) == pytest.approx(expected, abs=0.015)
+    assert metrics.auc_interval(scores, labels, groups) == pytest.approx(expected, abs=0.015)
 
 
 def test_calibration_error_by_hand():
@@ -66,25 +72,26 @@ def test_suspects_finds_the_demos_wrong_labels(demo, cli, tmp_path):
     assert len(wrong & set(names[: 2 * len(wrong)])) >= 0.85 * len(wrong) > 5
 
 
-def test_a_model_does_not_vouch_for_labels_that_it_learnt(store, model):
-    assert doubts(scored(store, [model], Report()))[0] < -3
+def test_a_model_cannot_clear_a_label_that_it_was_trained_on(store, model):
+    assert doubts(scored(store, [model]))[0] < -3
     for out_of_fold, least in ((-20.0, 10), (np.nan, -3)):
-        taught = replace(
+        trained = replace(
             model, manifest=TrainingManifest.of(store.clips.hash[:1], np.array([out_of_fold]))
         )
-        assert doubts(scored(store, [taught], Report()))[0] >= least
+        assert doubts(scored(store, [trained]))[0] >= least
 
 
 def test_flipped_labels_come_first_among_the_real_clips(data, model):
     store = whaleview.read_source([data / "cornell" / "clips"], [data / "cornell" / "labels.csv"])
-    score_tables, flipped = scored(store, [model], Report()), RNG.choice(20000, 600, replace=False)
+    score_tables = scored(store, [model])
+    flipped = np.random.default_rng(0).choice(20000, 600, replace=False)
     assert score_tables[0].seen().all()
     store.clips.put("label", flipped, 1 - store.clips.label[flipped])
     assert np.isin(flipped, ranked(score_tables)[:1200]).mean() >= 0.87
 
 
 def test_clips_like_a_call_are_calls(demo, model):
-    (score_table,) = scored(whaleview.read_source([demo[0]]), [model], Report())
+    (score_table,) = scored(whaleview.read_source([demo[0]]), [model])
     nearest, rows = score_table.nearest(0, 20), read_csv(demo[1])
     assert nearest[0] == 0
     assert {rows[row]["made_as"] for row in nearest} == {"synthetic up-call"}
@@ -92,7 +99,7 @@ def test_clips_like_a_call_are_calls(demo, model):
 
 def test_only_an_unbroken_run_of_audit_verdicts_counts(demo, model):
     store = whaleview.read_source([demo[0]])
-    (score_table,) = scored(store, [model], Report())
+    (score_table,) = scored(store, [model])
     line = audit.line_up(score_table, 0.5)
     assert sorted(line) == list(np.flatnonzero(score_table.probabilities() >= 0.5)) != list(line)
     for rows, label in ((line[:27], 1), (line[27:30], 0), (line[30:31], 2), (line[40:45], 0)):

@@ -1,3 +1,5 @@
+"""Exporting labels, history, tables and audio."""
+
 import crowsetta
 import numpy as np
 import pytest
@@ -45,6 +47,13 @@ def test_the_csv_holds_the_whole_review_and_comes_back(store, export, clips):
     assert annotations.remarks(again, EventKind.NOTE) == {0: NOTE}
 
 
+def test_the_csv_keeps_its_columns_in_order_with_imported_ones_last(store, export):
+    assert ",".join(read_csv(export(store, "csv"))[0]) == (
+        "clip_name,label,original_label,start,end,reviewer,reason,note,call_start,call_end,"
+        "conflict,file,channel,audio,made_as"
+    )
+
+
 def test_kaggle_changes_and_history(store, export):
     store.relabel(store.names[0], 0)
     store.relabel(store.names[1], int(store.clips.label[1]))
@@ -65,9 +74,7 @@ def test_the_report_has_pictures_and_no_markup_from_users(store, export):
 
 def test_wav_files_hold_the_samples_and_stay_in_their_folder(store, export, clips, tmp_path):
     with store.changing() as contents:
-        contents.clips.put(
-            "name", np.arange(3), np.array([b"../../escaped.wav", b"/etc/x", b"CON"])
-        )
+        contents.clips.put("name", np.arange(3), ["../../escaped.wav", "/etc/x", "CON"])
     folder = export(store, "wav", "out")
     assert len(list(folder.iterdir())) == 40
     assert not list(tmp_path.parent.glob("escaped*"))

@@ -1,3 +1,5 @@
+"""Model selection, reproducing the thesis, and looking inside models."""
+
 import shutil
 from dataclasses import replace
 
@@ -8,7 +10,7 @@ import soundfile
 
 import whaleview
 from tests.support import read_csv, write
-from whaleview import Report, load_model
+from whaleview import load_model
 from whaleview.models.chain import Chain
 from whaleview.models.gaussians import Mixtures
 from whaleview.models.hmm import Hmm
@@ -23,26 +25,32 @@ def source(demo):
 
 
 def test_selection_trains_each_size_once_resumes_and_tests_on_unseen_clips(source, monkeypatch):
-    fitted, real = [], selection.fit_density
-    monkeypatch.setattr(
-        selection, "fit_density", lambda *given: fitted.append(given[1]) or real(*given)
-    )
+    fitted = []
+    fit_density = selection.fit_density
+
+    def counting(features, shape, *others):
+        fitted.append(shape)
+        return fit_density(features, shape, *others)
+
+    monkeypatch.setattr(selection, "fit_density", counting)
     recipe = whaleview.load_recipe("thesis-hmm").changed({"model.em.restarts": 1})
     whaleview.select(source, recipe, states=[2], components=[1, 2])
     result = whaleview.select(source, recipe, states=[2, 3], components=[1, 2])
     assert len(fitted) == 8
     assert result.aucs.shape == (4, 4)
     assert result.top()[0][2] == result.aucs.max()
-    assert not result.model.manifest.look_up(source.clips.hash[result.test.rows])[0].any()
-    assert len(result.test.rows) + len(result.model.manifest.hashes) == 240
+    (score_table,) = whaleview.scored(source, result.model)
+    np.testing.assert_array_equal(np.flatnonzero(~score_table.seen()), result.test.rows)
 
 
 def test_the_default_grid_is_the_thesiss():
-    sizes = [selection.size(shape) for shape in selection.grid(selection.Shape("ergodic"))]
+    sizes = [
+        selection.size_name(shape) for shape in selection.size_grid(selection.Shape("ergodic"))
+    ]
     assert sizes == [
         f"{states}x{components}" for states in (5, 10, 15) for components in (1, 2, 3, 4)
     ]
-    assert len(selection.grid(selection.Shape("frame-gmms"))) == 10
+    assert len(selection.size_grid(selection.Shape("frame-gmms"))) == 10
 
 
 def test_reproduce_writes_every_table_and_figure(demo, cli, tmp_path):
@@ -88,7 +96,7 @@ def test_frames_export_the_same_in_both_formats(clips, cli, tmp_path):
 
 
 def test_the_classes_differ_where_the_calls_are(source, model):
-    picture = whaleview.survey(source, model, Report()).charts()[2].picture
+    picture = whaleview.survey(source, model).charts()[2].picture
     assert 90 < picture.values.mean(axis=1).argmax() * 1000 / 128 < 200
 
 
@@ -105,7 +113,7 @@ def test_oddities_lists_duplicates_and_outliers(clips, cli, tmp_path):
 
 
 def test_the_sweeps_states_rise_in_frequency_and_list_their_frames(source, model):
-    paths = whaleview.trace_paths(source, np.flatnonzero(source.clips.label == 1), model, Report())
+    paths = whaleview.trace_paths(source, np.flatnonzero(source.clips.label == 1), model)
     low, middle, high = paths.charts()[0].picture.values.argmax(axis=0)[2:5]
     assert low < middle < high
     rows, frames = paths.uses(3)

@@ -1,3 +1,5 @@
+"""Recipes, splits and training."""
+
 import subprocess
 import sys
 
@@ -5,13 +7,14 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 import whaleview
-from tests.support import with_calls, write
+from tests.support import noise, with_calls, write
 from whaleview import WhaleviewError, load_recipe, train
 from whaleview.evaluation.splits import assign_folds, groups_of
 from whaleview.models.logistic import fit_logistic
-from whaleview.models.upcall.objective import gradient
+from whaleview.models.upcall.objective import loss_gradient
 from whaleview.store.schema import Clips, EventKind
 
 QUICK = {"folds": 1, "model.em.restarts": 1, "model.em.max_iterations": 8}
@@ -51,17 +54,20 @@ def source(demo):
 )
 def test_each_recipe_and_option_learns_and_survives_saving(source, name, changes, tmp_path):
     whaleview.save_model(train(source, load_recipe(name).changed(changes)), tmp_path / "m.h5")
-    (score_table,) = whaleview.scored(
-        source, [whaleview.load_model(tmp_path / "m.h5")], whaleview.Report()
-    )
-    figures = whaleview.evaluate_clips(score_table)
-    assert figures["seen"]["auc"] > 0.7
-    assert figures["unseen"]["clips"] == score_table.model.card.validation["clips"] == 48
+    (score_table,) = whaleview.scored(source, [whaleview.load_model(tmp_path / "m.h5")])
+    labels = source.clips.label
+    scores = score_table.scores()
+    is_seen = score_table.seen()
+    assert roc_auc_score(labels[is_seen], scores[is_seen]) > 0.7
+    validation = score_table.model.card.validation
+    assert np.sum(~is_seen) == validation["clips"] == 48
+    held_out_auc = roc_auc_score(labels[~is_seen], scores[~is_seen])
+    assert validation["auc"] == pytest.approx(held_out_auc, abs=0.005)
 
 
-def test_out_of_fold_scores_do_not_flatter(source):
+def test_out_of_fold_scores_reveal_overfitting(source):
     recipe = load_recipe("thesis-frame-gmms").changed(SMALL | {"folds": 3})
-    (score_table,) = whaleview.scored(source, [train(source, recipe)], whaleview.Report())
+    (score_table,) = whaleview.scored(source, [train(source, recipe)])
     figures = whaleview.evaluate_clips(score_table)
     assert figures["unseen"]["clips"] == 0
     assert figures["seen"]["auc"] > 0.99 > 0.9 > figures["seen_out_of_fold"]["auc"]
@@ -107,15 +113,15 @@ def test_logistic_regression_matches_scikit_learn():
 
 
 def test_the_networks_gradient_matches_finite_differences():
-    scores, labels, weights = (
-        np.random.default_rng(0).normal(size=(2, 8, 5)),
-        np.array([0.0, 1.0]),
-        np.array([1.0, 0.5]),
-    )
+    scores = np.random.default_rng(0).normal(size=(2, 8, 5))
+    labels = np.array([0.0, 1.0])
+    weights = np.array([1.0, 0.5])
     numeric = approx_fprime(
-        scores.ravel(), lambda x: gradient(x.reshape(2, 8, 5), labels, weights, -1)[2], 1e-6
+        scores.ravel(), lambda x: loss_gradient(x.reshape(2, 8, 5), labels, weights, -1)[2], 1e-6
     )
-    np.testing.assert_allclose(gradient(scores, labels, weights, -1)[0].ravel(), numeric, atol=1e-5)
+    np.testing.assert_allclose(
+        loss_gradient(scores, labels, weights, -1)[0].ravel(), numeric, atol=1e-5
+    )
 
 
 def test_a_short_run_of_the_network_learns_and_exports_what_it_learnt(cli, demo, tmp_path):
@@ -123,7 +129,9 @@ def test_a_short_run_of_the_network_learns_and_exports_what_it_learnt(cli, demo,
     from whaleview.models.upcall.network import Network
     from whaleview.models.upcall.runtime import Runtime
 
-    network, images = Network(2, 48, 8), torch.randn(3, 2, 62, 48)
+    torch.manual_seed(0)
+    network = Network(2, 48, 8)
+    images = torch.randn(3, 2, 62, 48)
     network(images)  # so that the normalisation has statistics to fold in
     expected = network.eval().body(images).detach().numpy()[..., 0].swapaxes(1, 2)
     np.testing.assert_allclose(Runtime(network.onnx()).hidden(images.numpy()), expected, atol=1e-4)
@@ -157,7 +165,9 @@ def test_a_short_run_of_the_network_learns_and_exports_what_it_learnt(cli, demo,
         tmp_path / "m.h5",
     )
     model = whaleview.load_model(tmp_path / "m.h5")
-    assert model.card.validation["auc"] > 0.8
+    calls = [with_calls([0.5], seed=seed) for seed in range(100, 140)]
+    others = [noise(seed=seed) for seed in range(140, 180)]
+    assert roc_auc_score([1] * 40 + [0] * 40, model.score(np.stack(calls + others), 2000)) > 0.9
     assert model.card.validation["scan"]["calls"] == 2
 
 

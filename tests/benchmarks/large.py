@@ -4,16 +4,18 @@ import numpy as np
 
 import whaleview
 from tests.benchmarks.measure import CLIPS, LABELS
-from whaleview.importing.clip_loading import verify
+from whaleview.importing.audio_checks import check_audio
 
 
 def real_clips():
-    store = whaleview.read_source([CLIPS], [LABELS])
-    verify(store, whaleview.Report())
+    """Return a store in memory of the real clips, with their hashes."""
+    store = whaleview.read_source(CLIPS, LABELS)
+    store.record_observations(check_audio(store, whaleview.Report()).observations)
     return store
 
 
 def repeated(real, count, path):
+    """Save a store of `count` clips, each with a name of its own, and return its path."""
     clips = real.clips.take(np.arange(count) % len(real))
     clips.put("name", np.arange(count), [f"clip{row + 1:07}.aiff" for row in range(count)])
     with whaleview.Store.in_memory(clips, real.folder) as store:

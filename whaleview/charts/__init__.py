@@ -1,1 +1,1 @@
-"""Charts as plain data, and drawing them with matplotlib."""
+"""Charts as plain data, which the window draws with Qt and everything else with matplotlib."""

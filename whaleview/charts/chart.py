@@ -1,12 +1,25 @@
-"""What a chart is made of."""
+"""The parts of a chart, their colours, and how matplotlib draws them.
 
-from collections.abc import Sequence
+matplotlib is slow to import, so it is imported only when a chart is drawn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints
+from whaleview.base.errors import require
 from whaleview.dsp.filterbank import FilterBank
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+    from whaleview.charts.matplotlib_figure import ChartFigure
 
 # Okabe and Ito's colours, then Tol's: all stay apart for colour-blind readers.
 COLOURS = (
@@ -17,33 +30,52 @@ BACKGROUND = "#8a9099"
 DIVERGING = "diverging"
 BLUE_TO_RED = ("#2166ac", "#f7f7f7", "#b2182b")
 
+MAX_TICKS = 16
+MAX_LEVEL_TICK_CHARACTERS = 36  # the labels of the x axis are rotated if they hold more in all
+DEFAULT_COLUMNS = 3
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Line:
+    """A series of points, joined or drawn as dots. One that has a name appears in the legend."""
+
     x: Array
     y: Array  # NaN breaks the line
     name: str = ""
     colour: str = COLOURS[0]
     dots: bool = False
 
+    def __repr__(self) -> str:
+        return f"<Line {self.name!r} of {len(self.x):,} points>"
 
-@dataclass(frozen=True, eq=False)
-class Picture:
+    @classmethod
+    def of_steps(cls, edges: Array, heights: Array, name: str, colour: str) -> Line:
+        """Make the outline of a histogram, which has one more edge than it has heights."""
+        return cls(edges.repeat(2)[1:-1], heights.repeat(2), name, colour)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Heatmap:
+    """A grid of values that a colour map turns into an image, or a grid of colours."""
+
     values: Array  # (rows from the bottom up, columns), or with a last axis of 8-bit RGB
     extent: tuple[float, float, float, float]  # left, right, bottom, top
     colours: str = "viridis"
     levels: tuple[float, float] | None = None
     scale: str = ""  # the label of the colour bar, if there is to be one
 
+    def __repr__(self) -> str:
+        return f"<Heatmap of shape {self.values.shape}>"
+
     @classmethod
-    def of_cells(cls, values: Array, colours: str = "viridis", scale: str = "") -> "Picture":
-        """With the cells' centres at 1, 2, 3 and so on."""
-        return cls(
-            values, (0.5, values.shape[1] + 0.5, 0.5, len(values) + 0.5), colours, None, scale
-        )
+    def of_cells(cls, values: Array, colours: str = "viridis", scale: str = "") -> Heatmap:
+        """Make a heat map whose cells are centred on 1, 2, 3 and so on."""
+        extent = (0.5, values.shape[1] + 0.5, 0.5, len(values) + 0.5)
+        return cls(values, extent, colours, scale=scale)
 
     @property
     def range(self) -> tuple[float, float]:
+        """The values at the ends of the colour map. A diverging map is centred on 0."""
         low, high = self.levels or (float(np.nanmin(self.values)), float(np.nanmax(self.values)))
         if self.colours == DIVERGING:
             high = max(abs(low), abs(high))
@@ -52,58 +84,179 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Text:
+class TextMark:
+    """Text that is centred on a point of a chart."""
+
     x: float
     y: float
     text: str
     colour: str = "#000000"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chart:
+    """One pair of axes and its data. It shows itself in a notebook.
+
+    Parameters
+    ----------
+    title, x_label, y_label : str
+        The texts above, below and beside the axes.
+    lines : list of Line, optional
+        Series, each with arrays ``x`` and ``y``.
+    picture : Heatmap, optional
+        An image behind the lines, with an array of ``values``.
+    texts : list of TextMark, optional
+        Texts at points of the chart.
+    x_names, y_names : list of str, optional
+        Tick labels for the positions 1, 2, 3 and so on.
+    height : float, optional
+        The height relative to other charts in one figure.
+    """
+
     title: str
     x_label: str
     y_label: str
     lines: Sequence[Line] = ()
-    picture: Picture | None = None
-    texts: Sequence[Text] = ()
-    x_names: Sequence[str] = ()  # for the positions 1, 2, 3 and so on
+    picture: Heatmap | None = None
+    texts: Sequence[TextMark] = ()
+    x_names: Sequence[str] = ()
     y_names: Sequence[str] = ()
     height: float = 1.0
 
+    def __repr__(self) -> str:
+        return f"<Chart {self.title!r}>"
+
+    def _repr_png_(self) -> bytes:
+        return self.figure()._repr_png_()
+
+    def figure(self) -> ChartFigure:
+        """Return a new matplotlib figure of this chart, to adjust or to save."""
+        return draw_charts(self)
+
+
+def draw_charts(charts: Chart | Iterable[Chart], columns: int = 0) -> ChartFigure:
+    """Draw charts as one matplotlib figure. It needs no display, and does not use pyplot.
+
+    Parameters
+    ----------
+    charts : Chart or list of Chart
+        The charts, row by row.
+    columns : int, optional
+        The number in each row. By default it is three, but charts of unequal heights are stacked
+        in one column and share its x axis.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    from whaleview.charts.matplotlib_figure import ChartFigure, chart_style
+
+    charts = [charts] if isinstance(charts, Chart) else list(charts)
+    require(charts, "There is no chart to draw.")
+    are_stacked = len({chart.height for chart in charts}) > 1
+    if not columns:
+        columns = 1 if are_stacked else min(DEFAULT_COLUMNS, len(charts))
+    row_heights = [chart.height for chart in charts[::columns]]
+    width_in = 7.0 if columns == 1 else 4.2 * columns
+    height_in = 3.3 * sum(row_heights) + 0.3 * len(row_heights)
+    with chart_style():
+        figure = ChartFigure(figsize=(width_in, height_in), layout="constrained")
+        grid = figure.add_gridspec(len(row_heights), columns, height_ratios=row_heights)
+        drawn: list[Axes] = []
+        for index, chart in enumerate(charts):
+            row, column = divmod(index, columns)
+            top_axes = drawn[column] if are_stacked and row else None
+            drawn.append(figure.add_subplot(grid[row, column], sharex=top_axes))
+            _draw_chart(chart, drawn[-1])
+    return figure
+
+
+def _draw_chart(chart: Chart, axes: Axes) -> None:
+    axes.set_title(chart.title, fontsize=9 if chart.height >= 1 else 8, pad=3)
+    axes.tick_params(labelbottom=bool(chart.x_label))
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    if chart.picture is not None:
+        _draw_heatmap(chart.picture, axes)
+    for line in chart.lines:
+        style = "o" if line.dots else "-"
+        axes.plot(line.x, line.y, style, color=line.colour, label=line.name, lw=1.1, ms=4)
+    for mark in chart.texts:
+        axes.text(mark.x, mark.y, mark.text, color=mark.colour, ha="center", va="center", size=7)
+    _name_ticks(axes.xaxis, chart.x_names)
+    _name_ticks(axes.yaxis, chart.y_names)
+    if sum(map(len, chart.x_names[:MAX_TICKS])) > MAX_LEVEL_TICK_CHARACTERS:
+        axes.tick_params("x", labelrotation=90)
+    if any(line.name for line in chart.lines):
+        axes.legend(fontsize=7)
+
+
+def _draw_heatmap(heatmap: Heatmap, axes: Axes) -> None:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    image = axes.imshow(
+        heatmap.values,
+        origin="lower",
+        aspect="auto",
+        extent=heatmap.extent,
+        interpolation="nearest",
+    )
+    if heatmap.colours == DIVERGING:
+        image.set_cmap(LinearSegmentedColormap.from_list(DIVERGING, BLUE_TO_RED))
+    else:
+        image.set_cmap(heatmap.colours)
+    image.set_clim(heatmap.range)
+    axes.set_ylim(heatmap.extent[2:])
+    axes.autoscale(axis="x", tight=True)
+    if heatmap.scale:
+        axes.figure.colorbar(image, ax=axes, label=heatmap.scale)
+
+
+def _name_ticks(axis: Axis, names: Sequence[str]) -> None:
+    if names:
+        step = 1 + (len(names) - 1) // MAX_TICKS
+        axis.set_ticks(range(1, len(names) + 1, step), names[::step])
+
 
 def colour(index: int) -> str:
+    """Return the colour of the series with this index. Colours repeat after sixteen."""
     return COLOURS[index % len(COLOURS)]
 
 
 def rgb(code: str) -> list[int]:
+    """Convert a colour such as "#0072b2" to its red, green and blue, from 0 to 255."""
     return list(bytes.fromhex(code[1:]))
 
 
 def ink_on(code: str) -> str:
-    """Black or white, whichever can be read on this colour."""
-    return "#000000" if np.dot(rgb(code), [0.3, 0.59, 0.11]) > 125 else "#ffffff"
+    """Return black or white, whichever can be read on this colour."""
+    luminance = np.dot(rgb(code), [0.3, 0.59, 0.11])
+    return "#000000" if luminance > 125 else "#ffffff"
 
 
 def state_colour(state: int, background: Sequence[int] = ()) -> str:
-    return BACKGROUND if state in background else colour(state - bool(background))
+    """Return a state's colour, which is grey if it is one of the `background` states."""
+    if state in background:
+        return BACKGROUND
+    # Where there are background states the first state is one, so the colours start at the second.
+    return colour(state - 1 if background else state)
 
 
 def state_image(paths: Ints, background: Sequence[int] = ()) -> Array:
-    """8-bit RGB, shaped like the paths with one more axis."""
+    """Colour paths by their states. The result has one more axis, of 8-bit RGB."""
     palette = [rgb(state_colour(state, background)) for state in range(int(paths.max()) + 1)]
     return np.array(palette, np.uint8)[paths]
 
 
 def runs(path: Ints) -> list[tuple[int, int, int]]:
-    """The first frame, the last frame and the state of each stay in a state."""
+    """Return the first frame, the last frame and the state of each run of one state in a path."""
     firsts = np.flatnonzero(np.diff(path, prepend=-1))
     lasts = np.append(firsts[1:], len(path)) - 1
     return list(zip(firsts.tolist(), lasts.tolist(), path[firsts].tolist(), strict=True))
 
 
 def filter_outline(bank: FilterBank) -> tuple[Floats, Floats]:
-    """The gains and frequencies that trace every triangle, with NaN between."""
-    corners = bank.corners_hz
-    hertz = np.stack([corners[:-2], corners[1:-1], corners[2:], corners[2:]], axis=1)
-    return np.tile([0, 1, 0, np.nan], bank.count), hertz.ravel()
+    """Return the gains and frequencies that trace each filter's triangle, with NaN between them."""
+    corners_hz = bank.corners_hz
+    ends_hz = corners_hz[2:]
+    frequencies_hz = np.stack([corners_hz[:-2], corners_hz[1:-1], ends_hz, ends_hz], axis=1)
+    return np.tile([0, 1, 0, np.nan], bank.count), frequencies_hz.ravel()

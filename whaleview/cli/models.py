@@ -52,19 +52,19 @@ def train(
     """Train a model on the current labels."""
     from whaleview.evaluation.annotated import annotated_recordings
     from whaleview.models.files import check_model_output, save_model
-    from whaleview.models.scorer import TrainingMonitor
     from whaleview.training import fitting
     from whaleview.training.recipes import load_recipe, parse_changes
 
     check_model_output(out, [source, *tables, *annotations, Path(recipe_name)])
-    recipe = load_recipe(recipe_name).changed(
-        parse_changes(changes) | ({} if folds is None else {"folds": folds})
-    )
+    settings = parse_changes(changes)
+    if folds is not None:
+        settings["folds"] = folds
+    recipe = load_recipe(recipe_name).changed(settings)
     recipe.check_tools()
     with Run() as run:
         store = run.read([source], tables, pairs)
         recordings = annotated_recordings(run.read(folders, annotations, pairs)) if folders else []
-        model = fitting.train(store, recipe, recordings, TrainingMonitor(run.progress), run.report)
+        model = fitting.train(store, recipe, recordings, report=run.report, progress=run.progress)
         save_model(model, out)
         run.say("\n".join([f"Saved {out}. Validation:", *figure_lines(model.card.validation)]))
 
@@ -91,7 +91,7 @@ def adapt(
     model_name: str | None,
     out: Path,
 ) -> None:
-    """Teach a model a store's verdicts, and save it as a new one."""
+    """Adapt a model to a store's verdicts, save it as a new one, and say if it is better."""
     from whaleview.base.errors import require
     from whaleview.models.files import save_model
     from whaleview.training import adapting
@@ -99,9 +99,10 @@ def adapt(
     require(not out.exists(), f"{out} already exists. An adapted model never replaces a file.")
     with Run(out) as run:
         (model,) = load_models(model_name)
-        result = adapting.adapt(run.read([source], tables, pairs), model, run.report, run.progress)
-        save_model(result.model, out)
-        run.say(result.text())
+        store = run.read([source], tables, pairs)
+        adaptation = adapting.adapt(store, model, run.report, run.progress)
+        save_model(adaptation.model, out)
+        run.say(f"Saved {out}.\n{adaptation.text()}")
 
 
 @click.command()
@@ -112,20 +113,15 @@ def describe(names: tuple[str, ...]) -> None:
 
     models = load_models(*names)
     for model in models:
-        card, others = model.card, [other for other in models if other is not model]
-        apart = {f"distance to {name}": value for name, value in distances(model, others).items()}
-        facts = {
-            "clips and recordings trained on": len(model.manifest.hashes),
-            **card.validation,
-            **apart,
-        }
-        click.echo(
-            "\n".join(
-                filter(
-                    None, [f"{card.name}: {card.description}", card.credit, *figure_lines(facts)]
-                )
-            )
-        )
+        card = model.card
+        figures = {"clips and recordings trained on": len(model.manifest.hashes), **card.validation}
+        others = [other for other in models if other is not model]
+        for name, distance in distances(model, others).items():
+            figures[f"distance to {name}"] = distance
+        click.echo(f"{card.name}: {card.description}")
+        if card.credit:
+            click.echo(card.credit)
+        click.echo("\n".join(figure_lines(figures)))
 
 
 @click.command("import-hmm")

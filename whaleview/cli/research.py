@@ -20,9 +20,14 @@ from whaleview.cli.common import Run, load_models
     "--states",
     type=int,
     multiple=True,
-    help="A size to try. [default: those of the thesis's table 6.1]",
+    help="A number of states to try. [default: those of the thesis's table 6.1]",
 )
-@click.option("--components", type=int, multiple=True, help="Likewise.")
+@click.option(
+    "--components",
+    type=int,
+    multiple=True,
+    help="A number of components to try. [default: those of table 6.1]",
+)
 @click.option("--figure", type=common.PATH, help="Save the heat map, as PNG, SVG or PDF.")
 @common.out("Save the best pair as a model file.", required=False)
 def select(
@@ -52,7 +57,7 @@ def select(
         if out:
             save_model(result.model, out)
         if figure:
-            save_charts([result.chart()], figure)
+            save_charts(result.chart(), figure)
 
 
 @click.command()
@@ -73,10 +78,9 @@ def reproduce(
 
     with Run() as run:
         store = run.read([source], tables, pairs)
-        results = reproducing.reproduce(
-            store, out, parse_changes(changes), run.report, run.progress
-        )
-        run.say("\n\n".join(result.text() for result in results))
+        settings = parse_changes(changes)
+        selections = reproducing.reproduce(store, out, settings, run.report, run.progress)
+        run.say("\n\n".join(selection.text() for selection in selections))
 
 
 @click.command()
@@ -110,27 +114,24 @@ def plot(
     from whaleview.inspection.survey import survey
 
     with Run(out, source, *tables) as run:
-        models, store = load_models(*model_names), run.read([source], tables, pairs)
+        models = load_models(*model_names)
+        model = models[0]
+        store = run.read([source], tables, pairs)
         require(len(store), "There are no clips to draw.")
         if view == "evaluation":
-            judged = [
-                LabelledScores.of(score_table)
-                for score_table in scored(store, models, run.report, run.progress)
-            ]
-            charts = evaluation_charts(
-                judged, models[0].card.threshold if threshold is None else threshold
-            )
+            score_tables = scored(store, models, run.report, run.progress)
+            if threshold is None:
+                threshold = model.card.threshold
+            charts = evaluation_charts(list(map(LabelledScores.of, score_tables)), threshold)
         elif view == "averages":
-            charts = survey(store, models[0], run.report, run.progress).charts()
+            charts = survey(store, model, run.report, run.progress).charts()
         elif view == "clip":
             row = store.row(name) if name else 0
-            charts = clip_charts(store.names[row], load_clip(store, row), models)
+            charts = clip_charts(store.clips.name[row], load_clip(store, row, model), models)
         else:
-            rows = np.argsort(store.clips.label, kind="stable")
-            paths = trace_paths(store, rows, models[0], run.report, run.progress)
-            charts = (
-                [paths.raster()] if view == "paths" else [*paths.charts(), *model_charts(models[0])]
-            )
+            rows_by_label = np.argsort(store.clips.label, kind="stable")
+            paths = trace_paths(store, rows_by_label, model, run.report, run.progress)
+            charts = [paths.raster()] if view == "paths" else paths.charts() + model_charts(model)
         save_charts(charts, out)
 
 
@@ -140,13 +141,12 @@ def plot(
 @common.out("The file to write: .h5 for HDF5, or else CSV.")
 def frames(paths: tuple[Path, ...], model_name: str | None, out: Path) -> None:
     """Write each frame's state, posteriors, evidence and features."""
-    import numpy as np
-
     from whaleview.inspection.frames import export_frames
 
     with Run(out, *paths, model_name) as run:
-        (model,), store = load_models(model_name), run.read(paths)
-        run.report.absorb(export_frames(store, np.arange(len(store)), model, out, run.progress))
+        (model,) = load_models(model_name)
+        store = run.read(paths)
+        run.report.absorb(export_frames(store, model=model, out=out, progress=run.progress))
 
 
 @click.command()
@@ -166,5 +166,7 @@ def oddities(
     from whaleview.tables.cells import write_cells
 
     with Run(out, source, *tables) as run:
-        (model,), store = load_models(model_name), run.read([source], tables, pairs)
-        write_cells(out, oddities_table(store, survey(store, model, run.report, run.progress)))
+        (model,) = load_models(model_name)
+        store = run.read([source], tables, pairs)
+        surveyed = survey(store, model, run.report, run.progress)
+        write_cells(out, oddities_table(store, surveyed))

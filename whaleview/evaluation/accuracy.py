@@ -1,80 +1,139 @@
-"""Judging models against a store's labels, without flattering them."""
+"""Measuring a model against a store's labels, with the data that it was trained on kept apart."""
 
-from collections.abc import Sequence
+from typing import TypedDict
 
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
-from whaleview.base.progress import Progress, silent
+from whaleview.base.progress import Progress
 from whaleview.base.report import Report
+from whaleview.base.warning import reporting_to
+from whaleview.detection.model_arguments import ModelLike, as_model
+from whaleview.detection.scan_results import Detection
 from whaleview.detection.scanning import recordings_of, scan
 from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation.annotated import (
+    AnnotatedRecording,
     MatchedDetections,
+    ScanFigures,
     annotated_recordings,
     match,
     scan_figures,
+    was_trained_on,
 )
-from whaleview.evaluation.metrics import summary
+from whaleview.evaluation.metrics import ClipFigures, summary
 from whaleview.evaluation.splits import groups_of
-from whaleview.models.classifier import Classifier
 from whaleview.store.queries import labelled_rows
 from whaleview.store.view import StoreView
 
 
-def evaluate_clips(score_table: ScoreTable, threshold: float | None = None) -> dict[str, object]:
-    """Figures for clips that the model has not seen, for those it has, and for those again by their
-    out-of-fold scores."""
-    model, store = score_table.model, score_table.store
-    threshold = model.card.threshold if threshold is None else threshold
-    rows, groups = labelled_rows(store), groups_of(store.clips)
-    seen, scores, held_out = (
-        score_table.seen(rows),
-        score_table.scores(),
-        score_table.held_out_scores(),
+class ClipEvaluation(TypedDict):
+    """The result of `evaluate_clips`."""
+
+    threshold: float
+    unseen: ClipFigures
+    seen_out_of_fold: ClipFigures
+    seen: ClipFigures
+
+
+class ScanEvaluation(TypedDict):
+    """The result of `evaluate_scan`."""
+
+    unseen: ScanFigures
+    seen: ScanFigures
+
+
+def evaluate_clips(score_table: ScoreTable, threshold: float | None = None) -> ClipEvaluation:
+    """Measure a model's scores against the labels of its store's clips.
+
+    Parameters
+    ----------
+    score_table : ScoreTable
+        One model's scores, from `scored`.
+    threshold : float, optional
+        The probability from which a clip counts as a call. By default it is the model's own.
+
+    Returns
+    -------
+    dict
+        The ``threshold``, and three dictionaries of figures such as ``auc``. ``unseen`` is for the
+        clips that the model was not trained on. ``seen_out_of_fold`` is for the others, scored by
+        the models of cross-validation. ``seen`` is for those same clips, scored by the model
+        itself, and so is too optimistic.
+    """
+    model = score_table.model
+    clips = score_table.store.clips
+    if threshold is None:
+        threshold = model.card.threshold
+    groups = groups_of(clips)
+
+    def figures_of(rows: Ints, scores: Floats) -> ClipFigures:
+        rows = rows[np.isfinite(scores[rows])]
+        probabilities = model.probability(scores[rows])
+        labels = clips.label[rows].astype(int)
+        return summary(scores[rows], probabilities, labels, groups[rows], threshold)
+
+    labelled = labelled_rows(score_table.store)
+    is_seen = score_table.seen(labelled)
+    own_scores = score_table.scores()
+    return ClipEvaluation(
+        threshold=threshold,
+        unseen=figures_of(labelled[~is_seen], own_scores),
+        seen_out_of_fold=figures_of(labelled[is_seen], score_table.held_out_scores()),
+        seen=figures_of(labelled[is_seen], own_scores),
     )
-    figures: dict[str, object] = {"threshold": threshold}
-    for name, chosen, values in (
-        ("unseen", rows[~seen], scores),
-        ("seen_out_of_fold", rows[seen], held_out),
-        ("seen", rows[seen], scores),
-    ):
-        some = chosen[np.isfinite(values[chosen])]
-        labels = store.clips.label[some].astype(int)
-        figures[name] = summary(
-            values[some], model.probability(values[some]), labels, groups[some], threshold
-        )
-    return figures
-
-
-def fair_scores(score_table: ScoreTable) -> tuple[Ints, Floats]:
-    """The labelled rows that have a score which training cannot have flattered, and those
-    scores."""
-    rows, scores = labelled_rows(score_table.store), score_table.held_out_scores()
-    rows = rows[np.isfinite(scores[rows])]
-    return rows, scores[rows]
 
 
 def evaluate_scan(
     store: StoreView,
-    model: Classifier,
-    report: Report,
+    model: ModelLike = None,
+    report: Report | None = None,
     threshold: float | None = None,
-    progress: Progress = silent,
-) -> dict[str, object]:
-    """Scan the store's recordings, and judge the detections against its clips labelled 1."""
-    result = scan(recordings_of(store), model, report, min_probability=0.0, progress=progress)
-    threshold = model.card.scan_threshold if threshold is None else threshold
-    by_path: dict[str, list[Sequence[float]]] = {path: [] for path in result.durations_s}
-    for one in result.detections:
-        by_path[one.path].append((one.start_s, one.end_s, one.probability))
-    outcomes: dict[str, list[MatchedDetections]] = {"unseen": [], "seen": []}
+    progress: Progress | None = None,
+) -> ScanEvaluation:
+    """Scan a store's recordings, and measure the detections against its clips labelled 1.
+
+    Parameters
+    ----------
+    store : Store
+        Recordings, with every call in them marked.
+    model : Classifier, str or path, optional
+        A model, a sample model's name or a model file. By default it is the default model.
+    report : Report, optional
+        Collects the recordings that were skipped. Without it, they cause a warning.
+    threshold : float, optional
+        The probability from which a detection counts. By default it is the model's own for scans.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``.
+
+    Returns
+    -------
+    dict
+        Figures such as ``recall``, under ``unseen`` for the recordings that the model was not
+        trained on, and under ``seen`` for the others.
+    """
+    model = as_model(model)
+    if threshold is None:
+        threshold = model.card.scan_threshold
+    with reporting_to(report) as report:
+        result = scan(recordings_of(store), model, report, min_probability=0.0, progress=progress)
+    detections_by_path: dict[str, list[Detection]] = {path: [] for path in result.durations_s}
+    for detection in result.detections:
+        detections_by_path[detection.path].append(detection)
+
+    seen: list[MatchedDetections] = []
+    unseen: list[MatchedDetections] = []
     for recording in annotated_recordings(store):
-        if recording.path in by_path:
-            found = np.array(by_path[recording.path]).reshape(-1, 3)
-            is_seen = model.manifest.look_up(np.array([recording.hash], np.uint64))[0][0]
-            outcome = MatchedDetections(
-                recording, found[:, 2], match(found[:, :2], found[:, 2], recording.calls_s)
-            )
-            outcomes["seen" if is_seen else "unseen"].append(outcome)
-    return {name: scan_figures(some, threshold) for name, some in outcomes.items()}
+        if recording.path in detections_by_path:
+            group = seen if was_trained_on(model, recording.path) else unseen
+            group.append(_matched(recording, detections_by_path[recording.path]))
+    return ScanEvaluation(
+        unseen=scan_figures(unseen, threshold), seen=scan_figures(seen, threshold)
+    )
+
+
+def _matched(recording: AnnotatedRecording, detections: list[Detection]) -> MatchedDetections:
+    bounds_s = np.array([(one.start_s, one.end_s) for one in detections]).reshape(-1, 2)
+    probabilities = np.array([one.probability for one in detections])
+    found_call = match(bounds_s, probabilities, recording.calls_s)
+    return MatchedDetections(recording, probabilities, found_call)

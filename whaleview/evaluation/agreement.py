@@ -1,4 +1,4 @@
-"""How far reviewers agree."""
+"""Measuring how far reviewers agree."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -7,66 +7,106 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
+from whaleview.base.report import counted
 from whaleview.store import event_state
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
-ORDER = (CALL, NOT_CALL, POSSIBLE)
+LABELS_AS_SHOWN = (CALL, NOT_CALL, POSSIBLE)
+LABEL_COUNT = len(LABELS_AS_SHOWN)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Agreement:
+    """Two reviewers' verdicts on the clips that both judged.
+
+    Attributes
+    ----------
+    first, second : str
+        The reviewers' names.
+    table : array, shape (3, 3)
+        Counts of clips, indexed by the first reviewer's label and then the second's.
+    """
+
     first: str
     second: str
-    table: Ints  # (3, 3), indexed by the first's label and then the second's
+    table: Ints
+
+    def __repr__(self) -> str:
+        clips = counted(int(self.table.sum()), "clip")
+        return f"<Agreement of {self.first!r} and {self.second!r}: {clips}, kappa {self.kappa:.3f}>"
 
     @property
     def kappa(self) -> float:
-        """Cohen's. NaN if both gave one and the same label throughout."""
+        """Cohen's kappa. It is NaN if both reviewers gave one and the same label throughout."""
         shares = self.table / self.table.sum()
-        chance = shares.sum(axis=0) @ shares.sum(axis=1)
-        return float((np.trace(shares) - chance) / (1 - chance)) if chance < 1 else np.nan
+        by_chance = shares.sum(axis=0) @ shares.sum(axis=1)
+        if by_chance >= 1:
+            return np.nan
+        return float((np.trace(shares) - by_chance) / (1 - by_chance))
 
     def text(self) -> str:
+        """Return kappa and the table, laid out for a font of fixed width."""
         kappa = "not defined" if np.isnan(self.kappa) else f"{self.kappa:.3f}"
         lines = [
-            (
-                f"{self.first} (rows) and {self.second} (columns): {self.table.sum():,} clips,"
-                f" kappa {kappa}"
-            ),
-            " " * 12 + "".join(f"{label_name(label):>13}" for label in ORDER),
+            f"{self.first} (rows) and {self.second} (columns): {self.table.sum():,} clips,"
+            f" kappa {kappa}",
+            " " * 12 + "".join(f"{label_name(label):>13}" for label in LABELS_AS_SHOWN),
         ]
-        for own in ORDER:
-            lines.append(
-                f"{label_name(own):>12}" + "".join(f"{self.table[own, x]:>13,}" for x in ORDER)
-            )
+        for row in LABELS_AS_SHOWN:
+            counts = "".join(f"{self.table[row, column]:>13,}" for column in LABELS_AS_SHOWN)
+            lines.append(f"{label_name(row):>12}{counts}")
         return "\n".join(lines)
 
 
 def agreements(store: StoreView) -> list[Agreement]:
-    """For each two reviewers who judged the same clips. A verdict that settled a conflict is left
-    out, so that settling does not raise the figure."""
-    events = store.events
-    live = event_state.valid_events(events, store.clips, np.arange(len(events)), EventKind.VERDICT)
-    keys = events.action[live] + events.clip[live].astype(np.uint64)
-    _, which, replaced = np.unique(keys, return_inverse=True, return_counts=True)
-    live = live[replaced[which] == 1][::-1]
-    latest = {}
-    for reviewer in events.reviewer.factorize(live)[0]:
-        own = live[events.reviewer.equals(reviewer, live)]
-        rows, last = np.unique(events.clip[own], return_index=True)
-        latest[reviewer] = rows, events.label[own[last]].clip(0)
+    """Compare each two reviewers who judged the same clips.
+
+    A verdict that settled a conflict is left out, so that settling does not raise the figure.
+
+    Parameters
+    ----------
+    store : Store
+        A store with several reviewers' verdicts, as after `merge_into`.
+
+    Returns
+    -------
+    list of Agreement
+    """
+    verdicts = _latest_verdicts(store)
     found = []
-    for first, second in combinations(latest, 2):
-        shared, ours, theirs = np.intersect1d(
-            latest[first][0], latest[second][0], return_indices=True
-        )
+    for first, second in combinations(verdicts, 2):
+        first_rows, first_labels = verdicts[first]
+        second_rows, second_labels = verdicts[second]
+        shared, in_first, in_second = np.intersect1d(first_rows, second_rows, return_indices=True)
         if len(shared):
-            cells = 3 * latest[first][1][ours] + latest[second][1][theirs]
-            found.append(Agreement(first, second, np.bincount(cells, minlength=9).reshape(3, 3)))
+            cells = LABEL_COUNT * first_labels[in_first] + second_labels[in_second]
+            table = np.bincount(cells, minlength=LABEL_COUNT**2).reshape(LABEL_COUNT, LABEL_COUNT)
+            found.append(Agreement(first, second, table))
     return found
 
 
 def agreement_text(store: StoreView) -> str:
-    none = "No two reviewers have judged the same clip yet. Merge a colleague's store first."
-    return "\n\n".join(one.text() for one in agreements(store)) or none
+    """Return the text of every pair's agreement or, if there is none, what to do."""
+    pairs = agreements(store)
+    if not pairs:
+        return "No two reviewers have judged the same clip yet. Merge a colleague's store first."
+    return "\n\n".join(pair.text() for pair in pairs)
+
+
+def _latest_verdicts(store: StoreView) -> dict[str, tuple[Ints, Ints]]:
+    """Return, for each reviewer, the rows that they judged and their latest label for each."""
+    events = store.events
+    valid = event_state.valid_events(events, store.clips, np.arange(len(events)), EventKind.VERDICT)
+    # An action that settles a conflict has several events for one clip, one for each verdict that
+    # it replaces. Actions are random 64-bit numbers, so this sum identifies the action and clip.
+    keys = events.action[valid] + events.clip[valid].astype(np.uint64)
+    _, key_of, event_counts = np.unique(keys, return_inverse=True, return_counts=True)
+    newest_first = valid[event_counts[key_of] == 1][::-1]
+    reviewers, reviewer_of = events.reviewer.factorize(newest_first)
+    verdicts = {}
+    for index, reviewer in enumerate(reviewers):
+        own = newest_first[reviewer_of == index]
+        rows, newest = np.unique(events.clip[own], return_index=True)
+        verdicts[reviewer] = (rows, events.label[own[newest]].clip(0))
+    return verdicts

@@ -1,12 +1,17 @@
-"""Recordings with a table of the calls in them, and judging detections against it."""
+"""Recordings in which every call is marked, and matching detections to those calls."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
+from whaleview.audio.errors import printable
 from whaleview.audio.reading import Span, read_clip
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.labels import CALL
+from whaleview.base.report import counted
 from whaleview.evaluation.metrics import ThresholdCurves
 from whaleview.models.classifier import Classifier
 from whaleview.store.view import StoreView
@@ -15,15 +20,35 @@ TOLERANCE_S = 0.5
 FINGERPRINT_S = 30.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class AnnotatedRecording:
+    """A recording, and every call in it.
+
+    Parameters
+    ----------
+    path : str
+        The audio file.
+    duration_s : float
+        Its length.
+    calls_s : array, shape (calls, 2)
+        The start and end of each call.
+    channel : int, optional
+        The channel on which most calls were marked, from 0, or None if nobody chose one.
+    """
+
     path: str
     duration_s: float
-    calls_s: Floats  # (calls, 2)
+    calls_s: Floats
+    channel: int | None = None
+
+    def __repr__(self) -> str:
+        name = printable(os.path.basename(self.path))
+        calls = counted(len(self.calls_s), "call")
+        return f"<AnnotatedRecording {name!r}: {self.duration_s:,.0f} s, {calls}>"
 
     @property
     def hash(self) -> int:
-        """Its opening seconds stand for the whole in a model's list of what it was trained on."""
+        """The number that identifies the recording in a model's training manifest."""
         return recording_hash(self.path)
 
 
@@ -34,6 +59,48 @@ class MatchedDetections:
     recording: AnnotatedRecording
     probabilities: Floats
     found_call: Mask
+
+
+class ScanFigures(TypedDict, total=False):
+    """The figures of a scan. Those for a kind of recording are left out if there is none."""
+
+    recordings: int
+    threshold: float
+    calls: int
+    average_precision: float
+    recall: float
+    hours_with_calls: float
+    false_alarms_an_hour_with_calls: float
+    hours_without_calls: float
+    false_alarms_an_hour_without_calls: float
+
+
+def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:
+    """List a store's recordings, each with its clips that are labelled 1 as its calls.
+
+    Parameters
+    ----------
+    store : Store
+        Recordings, with every call in them marked.
+
+    Returns
+    -------
+    list of AnnotatedRecording
+        In order of their paths. `train` takes these as its `recordings`.
+    """
+    calls = store.clips.take((store.clips.label == CALL) & (store.clips.whole_file == 0))
+    calls_s = np.stack([calls.start, calls.end], axis=1)
+    paths = store.recordings.path.tolist()
+    durations_s = store.recordings.duration.tolist()
+    recordings = []
+    for path, duration_s in sorted(zip(paths, durations_s, strict=True)):
+        is_own = calls.path.equals(path)
+        chosen_channels = calls.channel[is_own & (calls.any_channel == 0)]
+        channel = int(np.bincount(chosen_channels).argmax()) if len(chosen_channels) else None
+        recordings.append(
+            AnnotatedRecording(store.audio_path(path), duration_s, calls_s[is_own], channel)
+        )
+    return recordings
 
 
 def recording_hash(path: str) -> int:
@@ -47,51 +114,54 @@ def was_trained_on(model: Classifier, path: str) -> bool:
     return bool(is_seen[0])
 
 
-def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:
-    clips, recordings = store.clips, store.recordings
-    calls = clips.take((clips.label == CALL) & (clips.whole_file == 0))
-    spans_s = np.stack([calls.start, calls.end], axis=1)
-    return [
-        AnnotatedRecording(store.audio_path(path), duration_s, spans_s[calls.path.equals(path)])
-        for path, duration_s in sorted(
-            zip(recordings.path.tolist(), recordings.duration.tolist(), strict=True)
-        )
-    ]
-
-
 def match(bounds_s: Floats, ranking: Floats, calls_s: Floats) -> Mask:
-    """Which detections count: their middle lies within 0.5 s of a box that no better one
-    has taken."""
-    found, free = np.zeros(len(bounds_s), bool), np.ones(len(calls_s), bool)
-    for index in np.argsort(-ranking):
-        middle_s = bounds_s[index].mean()
-        near = (
-            free
-            & (calls_s[:, 0] - TOLERANCE_S <= middle_s)
-            & (middle_s <= calls_s[:, 1] + TOLERANCE_S)
-        )
-        if near.any():
-            free[np.where(near, np.abs(calls_s.mean(axis=1) - middle_s), np.inf).argmin()] = False
-            found[index] = True
-    return found
+    """Return which of the (detections, 2) `bounds_s` found one of the (calls, 2) `calls_s`.
+
+    From the highest in `ranking` down, each detection takes the nearest call that is still free,
+    if the detection's middle lies within `TOLERANCE_S` of that call's span.
+    """
+    found_call = np.zeros(len(bounds_s), bool)
+    is_free = np.ones(len(calls_s), bool)
+    earliest_s = calls_s[:, 0] - TOLERANCE_S
+    latest_s = calls_s[:, 1] + TOLERANCE_S
+    call_middles_s = calls_s.mean(axis=1)
+    for detection in np.argsort(-ranking):
+        middle_s = bounds_s[detection].mean()
+        within_reach = np.flatnonzero(is_free & (earliest_s <= middle_s) & (middle_s <= latest_s))
+        if len(within_reach):
+            nearest = within_reach[np.abs(call_middles_s[within_reach] - middle_s).argmin()]
+            is_free[nearest] = False
+            found_call[detection] = True
+    return found_call
 
 
-def scan_figures(outcomes: list[MatchedDetections], threshold: float) -> dict[str, object]:
-    """Precision and recall in the recordings that have calls, and false alarms in both kinds."""
-    figures: dict[str, object] = {"recordings": len(outcomes), "threshold": threshold}
-    with_calls = [one for one in outcomes if len(one.recording.calls_s)]
-    without = [one for one in outcomes if not len(one.recording.calls_s)]
+def scan_figures(scans: Sequence[MatchedDetections], threshold: float) -> ScanFigures:
+    """Compute precision and recall in the recordings that have calls, and false alarms in all."""
+    figures = ScanFigures(recordings=len(scans), threshold=threshold)
+    with_calls = [scan for scan in scans if len(scan.recording.calls_s)]
+    without_calls = [scan for scan in scans if not len(scan.recording.calls_s)]
     if with_calls:
-        probabilities = np.concatenate([one.probabilities for one in with_calls])
-        found = np.concatenate([one.found_call for one in with_calls])
-        calls = sum(len(one.recording.calls_s) for one in with_calls)
-        curves = ThresholdCurves.of(probabilities, found.astype(int), calls - int(found.sum()))
-        recall = float(np.sum(found & (probabilities >= threshold)) / calls)
-        figures |= {"calls": calls, "average_precision": curves.average_precision, "recall": recall}
-    for name, some in (("with_calls", with_calls), ("without_calls", without)):
-        if hours := sum(one.recording.duration_s for one in some) / 3600:
-            alarms = sum(
-                int(np.sum(~one.found_call & (one.probabilities >= threshold))) for one in some
-            )
-            figures |= {f"hours_{name}": hours, f"false_alarms_an_hour_{name}": alarms / hours}
+        probabilities = np.concatenate([scan.probabilities for scan in with_calls])
+        found_call = np.concatenate([scan.found_call for scan in with_calls])
+        call_count = sum(len(scan.recording.calls_s) for scan in with_calls)
+        missed = call_count - int(found_call.sum())
+        curves = ThresholdCurves.of(probabilities, found_call.astype(int), missed)
+        figures["calls"] = call_count
+        figures["average_precision"] = curves.average_precision
+        figures["recall"] = float(np.sum(found_call & (probabilities >= threshold)) / call_count)
+    if hours := _hours(with_calls):
+        figures["hours_with_calls"] = hours
+        figures["false_alarms_an_hour_with_calls"] = _false_alarms(with_calls, threshold) / hours
+    if hours := _hours(without_calls):
+        false_alarms = _false_alarms(without_calls, threshold)
+        figures["hours_without_calls"] = hours
+        figures["false_alarms_an_hour_without_calls"] = false_alarms / hours
     return figures
+
+
+def _hours(scans: Sequence[MatchedDetections]) -> float:
+    return sum(scan.recording.duration_s for scan in scans) / 3600
+
+
+def _false_alarms(scans: Sequence[MatchedDetections], threshold: float) -> int:
+    return sum(int(np.sum(~scan.found_call & (scan.probabilities >= threshold))) for scan in scans)

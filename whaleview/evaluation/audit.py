@@ -1,8 +1,8 @@
 """Estimating a detector's precision from a random sample of its detections.
 
-Each clip has a fixed, random place in line. The sample is the start of that line, as far as it has
+The detections have a fixed, random order. The sample is the start of that order, as far as it has
 been reviewed without a gap from the audit's own queue. So neither verdicts from other queues nor
-skipping the hard clips can tilt the estimate.
+skipping the hard clips can bias the estimate.
 """
 
 from dataclasses import dataclass
@@ -18,89 +18,148 @@ from whaleview.store.schema import EventKind
 
 QUEUE = "audit"
 Z_95 = 1.959964
+DEFAULT_WANTED_PRECISION = 0.9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Audit:
+    """An estimate of a detector's precision.
+
+    Attributes
+    ----------
+    detections : int
+        The clips at or above the threshold.
+    judged : int
+        The clips in the sample with a verdict of yes or no.
+    possible : int
+        The clips in the sample with a verdict of possible, which are left out.
+    precision : float
+        The share of yes among the judged clips, or NaN if there are none.
+    interval : tuple of float
+        Its 95% Wilson interval.
+    threshold_for_wanted : float or None
+        The lowest threshold at which the interval lies above the wanted precision.
+    after_a_gap : int
+        The audit's verdicts that will count once the clips before them are judged.
+    """
+
     detections: int
-    judged: int  # as a call or not
+    judged: int
     possible: int
     precision: float
     interval: tuple[float, float]
-    threshold_for_wanted: float | None  # the lowest at which the interval lies above the wish
-    after_a_gap: int  # audit verdicts that will count once the clips before them are judged
+    threshold_for_wanted: float | None
+    after_a_gap: int
 
-    def sentences(self, wanted: float) -> list[str]:
+    def __repr__(self) -> str:
+        sample = f"{self.judged:,} of {self.detections:,} detections judged"
+        if not self.judged:
+            return f"<Audit: {sample}>"
+        low, high = self.interval
+        return f"<Audit: precision {self.precision:.1%} ({low:.1%} to {high:.1%}), {sample}>"
+
+    def sentences(self, wanted: float = DEFAULT_WANTED_PRECISION) -> list[str]:
+        """Describe the estimate, and what to do next.
+
+        Parameters
+        ----------
+        wanted : float, optional
+            The precision that was given to `estimate_precision`.
+
+        Returns
+        -------
+        list of str
+        """
         if not self.judged:
             return [f"None of the {self.detections:,} detections has been audited yet."]
         low, high = self.interval
-        lines = [
-            (
-                f"Precision {self.precision:.1%} (95% interval {low:.1%} to {high:.1%}), from"
-                f" {self.judged:,} of {self.detections:,} detections; {self.possible:,} possible"
-                " left out."
-            ),
-            (
-                f"No threshold is yet shown to give {wanted:.0%}. Audit more clips."
-                if self.threshold_for_wanted is None
-                else (
-                    f"For a precision of {wanted:.0%} or more, use a threshold of"
-                    f" {self.threshold_for_wanted:.3f}."
-                )
-            ),
+        sentences = [
+            f"Precision {self.precision:.1%} (95% interval {low:.1%} to {high:.1%}), from"
+            f" {self.judged:,} of {self.detections:,} detections; {self.possible:,} possible"
+            " left out."
         ]
-        gap = [f"{self.after_a_gap:,} verdicts will count once the skipped clips are judged."]
-        return lines + gap * bool(self.after_a_gap)
+        if self.threshold_for_wanted is None:
+            sentences.append(f"No threshold is yet shown to give {wanted:.0%}. Audit more clips.")
+        else:
+            sentences.append(
+                f"For a precision of {wanted:.0%} or more, use a threshold of"
+                f" {self.threshold_for_wanted:.3f}."
+            )
+        if self.after_a_gap:
+            sentences.append(
+                f"{self.after_a_gap:,} verdicts will count once the skipped clips are judged."
+            )
+        return sentences
 
 
 def line_up(score_table: ScoreTable, threshold: float) -> Ints:
-    """The detections, in random order."""
+    """Return the rows of the detections, in a random order that depends only on their names."""
     rows = np.flatnonzero(score_table.probabilities() >= threshold)
-    places = [
-        xxhash.xxh3_64_intdigest(name.encode())
-        for name in score_table.store.clips.name.tolist(rows)
-    ]
-    return rows[np.argsort(np.array(places, np.uint64))]
+    names = score_table.store.clips.name.tolist(rows)
+    sort_keys = np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
+    return rows[np.argsort(sort_keys)]
 
 
 def audit_labels(score_table: ScoreTable) -> Ints:
-    """Each clip's latest verdict from the audit's queue."""
-    events, clips = score_table.store.events, score_table.store.clips
-    live = event_state.valid_events(events, clips, np.arange(len(events)), EventKind.VERDICT)
-    live = live[events.queue.equals(QUEUE, live)][::-1]
-    rows, latest = np.unique(events.clip[live], return_index=True)
+    """Return each clip's latest verdict from the audit's queue, or UNLABELLED."""
+    events = score_table.store.events
+    clips = score_table.store.clips
+    valid = event_state.valid_events(events, clips, np.arange(len(events)), EventKind.VERDICT)
+    newest_first = valid[events.queue.equals(QUEUE, valid)][::-1]
+    rows, newest = np.unique(events.clip[newest_first], return_index=True)
     labels = np.full(len(clips), UNLABELLED)
-    labels[rows] = events.label[live[latest]]
+    labels[rows] = events.label[newest_first[newest]]
     return labels
 
 
-def estimate_precision(score_table: ScoreTable, threshold: float, wanted: float) -> Audit:
-    line = line_up(score_table, threshold)
-    labels = audit_labels(score_table)[line]
-    size = int(np.argmax(np.append(labels, UNLABELLED) == UNLABELLED))
-    judged = np.flatnonzero(labels[:size] != POSSIBLE)
-    later = int(np.sum(labels[size:] != UNLABELLED))
-    if not len(judged):
-        return Audit(len(line), 0, size, np.nan, (0.0, 1.0), None, later)
-    probabilities = score_table.probabilities(line[judged])
+def estimate_precision(
+    score_table: ScoreTable,
+    threshold: float | None = None,
+    wanted: float = DEFAULT_WANTED_PRECISION,
+) -> Audit:
+    """Estimate a model's precision from the verdicts of the window's random audit.
+
+    Parameters
+    ----------
+    score_table : ScoreTable
+        One model's scores, from `scored`.
+    threshold : float, optional
+        The probability from which a clip is a detection. By default it is the model's own.
+    wanted : float, optional
+        The precision for which to find a threshold.
+
+    Returns
+    -------
+    Audit
+    """
+    if threshold is None:
+        threshold = score_table.model.card.threshold
+    detections = line_up(score_table, threshold)
+    labels = audit_labels(score_table)[detections]
+    gaps = np.flatnonzero(labels == UNLABELLED)
+    sample_size = int(gaps[0]) if len(gaps) else len(labels)
+    judged = np.flatnonzero(labels[:sample_size] != POSSIBLE)
+
+    # Element i of these arrays is for the threshold that keeps the i + 1 likeliest judged clips.
+    probabilities = score_table.probabilities(detections[judged])
     order = np.argsort(-probabilities)
-    calls, counts = np.cumsum(labels[judged][order] == CALL), np.arange(1, len(judged) + 1)
-    low, high = wilson(calls, counts)
-    enough = np.flatnonzero(low >= wanted)
-    cut = float(probabilities[order][enough[-1]]) if len(enough) else None
-    interval = float(low[-1]), float(high[-1])
+    call_counts = np.cumsum(labels[judged][order] == CALL)
+    lows, highs = wilson_interval(call_counts, np.arange(1, len(judged) + 1))
+    sufficient_thresholds = probabilities[order][lows >= wanted].tolist()
     return Audit(
-        len(line),
-        len(judged),
-        size - len(judged),
-        float(calls[-1] / counts[-1]),
-        interval,
-        cut,
-        later,
+        detections=len(detections),
+        judged=len(judged),
+        possible=sample_size - len(judged),
+        precision=float(call_counts[-1] / len(judged)) if len(judged) else np.nan,
+        interval=(float(lows[-1]), float(highs[-1])) if len(judged) else (0.0, 1.0),
+        threshold_for_wanted=min(sufficient_thresholds, default=None),
+        after_a_gap=int(np.sum(labels[sample_size:] != UNLABELLED)),
     )
 
 
-def wilson(successes: Ints, trials: Ints) -> tuple[Floats, Floats]:
+def wilson_interval(successes: Ints, trials: Ints) -> tuple[Floats, Floats]:
+    """Return the lower and upper ends of the 95% Wilson intervals of these proportions."""
     centre = successes + Z_95**2 / 2
-    reach = Z_95 * np.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
-    return (centre - reach) / (trials + Z_95**2), (centre + reach) / (trials + Z_95**2)
+    half_width = Z_95 * np.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
+    scale = trials + Z_95**2
+    return (centre - half_width) / scale, (centre + half_width) / scale

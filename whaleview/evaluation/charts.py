@@ -1,4 +1,4 @@
-"""ROC and precision-recall curves, histograms, calibration and confusion matrices."""
+"""Charts of accuracy: ROC, precision-recall, calibration, histograms and confusion matrices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,18 +8,30 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
-from whaleview.charts.chart import BACKGROUND, Chart, Line, Picture, Text, colour
+from whaleview.base.report import counted
+from whaleview.charts.chart import BACKGROUND, Chart, Heatmap, Line, TextMark, colour
 from whaleview.detection.score_table import ScoreTable
-from whaleview.evaluation.accuracy import fair_scores
-from whaleview.evaluation.metrics import ThresholdCurves, confusion, reliability
+from whaleview.evaluation.metrics import ThresholdCurves, calibration_curve, confusion
+from whaleview.store.queries import labelled_rows
 
 CLASS_COLOURS = ("#882255", "#117733")
-CURVE_POINTS, HISTOGRAM_BINS = 400, 25
+CORRECT_RGB = (200, 225, 245)
+WRONG_RGB = (250, 215, 180)
+CURVE_POINTS = 400
+HISTOGRAM_BINS = 25
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LabelledScores:
-    """One model's probabilities for labelled clips of both classes."""
+    """One model's held-out scores for labelled clips of both classes.
+
+    Attributes
+    ----------
+    name : str
+        The model's name.
+    scores, probabilities, labels, rows : array, shape (clips,)
+        Each clip's score, calibrated probability, label (0 or 1) and row in the store.
+    """
 
     name: str
     scores: Floats
@@ -27,86 +39,108 @@ class LabelledScores:
     labels: Ints
     rows: Ints
 
+    def __repr__(self) -> str:
+        return f"<LabelledScores of {self.name}: {counted(len(self.rows), 'clip')}>"
+
     @classmethod
     def of(cls, score_table: ScoreTable) -> "LabelledScores":
-        rows, scores = fair_scores(score_table)
+        """Take the labelled clips that have a score from a model that was not trained on them.
+
+        Parameters
+        ----------
+        score_table : ScoreTable
+            One model's scores, from `scored`.
+
+        Returns
+        -------
+        LabelledScores
+        """
+        model = score_table.model
+        scores = score_table.held_out_scores()
+        rows = labelled_rows(score_table.store)
+        rows = rows[np.isfinite(scores[rows])]
         labels = score_table.store.clips.label[rows].astype(int)
         require(
             0 < labels.sum() < len(labels),
-            f"To evaluate {score_table.model.name}, label clips of both classes that it was not"
-            " trained on.",
+            f"To evaluate {model.name}, label clips of both classes that it was not trained on.",
         )
-        return cls(
-            score_table.model.name, scores, score_table.model.probability(scores), labels, rows
-        )
+        return cls(model.name, scores[rows], model.probability(scores[rows]), labels, rows)
 
     @cached_property
     def curves(self) -> ThresholdCurves:
+        """The counts at every threshold, from which the ROC and other curves follow."""
         return ThresholdCurves.of(self.scores, self.labels)
 
     @property
     def corner_probability(self) -> float:
-        """The threshold at the point of the ROC curve that is nearest (0, 1)."""
+        """The threshold, as a probability, at the point of the ROC curve nearest to (0, 1)."""
         return float(self.probabilities[np.argmax(self.scores == self.curves.nearest_corner)])
-
-
-def curve_charts(models: Sequence[LabelledScores]) -> list[Chart]:
-    roc, recall = [], []
-    for index, one in enumerate(models):
-        curves = one.curves
-        some = np.linspace(0, len(curves.hits) - 1, CURVE_POINTS).astype(int)
-        roc.append(
-            Line(curves.false_positive_rate[some], curves.recall[some], one.name, colour(index))
-        )
-        recall.append(Line(curves.recall[some], curves.precision[some], one.name, colour(index)))
-    return [
-        Chart("ROC", "False positive rate", "Recall", roc),
-        Chart("Precision-recall", "Recall", "Precision", recall),
-    ]
-
-
-def calibration_chart(models: Sequence[LabelledScores]) -> Chart:
-    lines = [Line(np.arange(2), np.arange(2), colour=BACKGROUND)]
-    for index, one in enumerate(models):
-        lines.append(
-            Line(
-                *reliability(one.probabilities, one.labels)[:2], one.name, colour(index), dots=True
-            )
-        )
-    return Chart("Calibration", "Probability", "Share that are calls", lines)
-
-
-def histogram_chart(one: LabelledScores) -> Chart:
-    lines = []
-    for label, name in enumerate(("labelled 0", "labelled 1")):
-        counts, edges = np.histogram(one.probabilities[one.labels == label], HISTOGRAM_BINS, (0, 1))
-        lines.append(
-            Line(edges.repeat(2)[1:-1], np.log10(1 + counts).repeat(2), name, CLASS_COLOURS[label])
-        )
-    return Chart(f"{one.name}: scores", "Probability", "log10 (1 + clips)", lines)
-
-
-def confusion_chart(one: LabelledScores, threshold: float) -> Chart:
-    """Laid out as the thesis's are. Rows run from the bottom, so label 0 comes first."""
-    counts = np.reshape(list(confusion(one.probabilities, one.labels, threshold).values()), (2, 2))[
-        :, ::-1
-    ]
-    texts = [
-        Text(column + 1, row + 1, f"{count:,}") for (row, column), count in np.ndenumerate(counts)
-    ]
-    right, wrong = (200, 225, 245), (250, 215, 180)
-    picture = Picture.of_cells(np.array([[wrong, right], [right, wrong]], np.uint8))
-    title = f"{one.name} at {threshold:.2f}"
-    return Chart(title, "Model", "Label", (), picture, texts, ("call", "no call"), ("0", "1"))
 
 
 def evaluation_charts(
     models: Sequence[LabelledScores], threshold: float, detailed: int | None = None
 ) -> list[Chart]:
-    """The first `detailed` models, or all, get a histogram and a confusion matrix."""
-    own = [
-        chart
-        for one in models[:detailed]
-        for chart in (histogram_chart(one), confusion_chart(one, threshold))
+    """Chart the models together, and add two charts for each of the first `detailed`, or all."""
+    charts = [*curve_charts(models), calibration_chart(models)]
+    for model in models[:detailed]:
+        charts += [histogram_chart(model), confusion_chart(model, threshold)]
+    return charts
+
+
+def curve_charts(models: Sequence[LabelledScores]) -> list[Chart]:
+    """Return the ROC chart and the precision-recall chart, with a line for each model."""
+    roc_lines = []
+    precision_lines = []
+    for index, model in enumerate(models):
+        curves = model.curves
+        points = np.linspace(0, len(curves.thresholds) - 1, CURVE_POINTS).astype(int)
+        recall = curves.recall[points]
+        false_positive_rate = curves.false_positive_rate[points]
+        roc_lines.append(Line(false_positive_rate, recall, model.name, colour(index)))
+        precision_lines.append(Line(recall, curves.precision[points], model.name, colour(index)))
+    return [
+        Chart("ROC", "False positive rate", "Recall", roc_lines),
+        Chart("Precision-recall", "Recall", "Precision", precision_lines),
     ]
-    return [*curve_charts(models), calibration_chart(models), *own]
+
+
+def calibration_chart(models: Sequence[LabelledScores]) -> Chart:
+    """Chart the share of calls against the probability that each model gave."""
+    diagonal = Line(np.arange(2), np.arange(2), colour=BACKGROUND)
+    lines = [diagonal]
+    for index, model in enumerate(models):
+        predicted, observed, _ = calibration_curve(model.probabilities, model.labels)
+        lines.append(Line(predicted, observed, model.name, colour(index), dots=True))
+    return Chart("Calibration", "Probability", "Share that are calls", lines)
+
+
+def histogram_chart(model: LabelledScores) -> Chart:
+    """Chart the distribution of each class's probabilities."""
+    lines = []
+    for label, class_colour in enumerate(CLASS_COLOURS):
+        probabilities = model.probabilities[model.labels == label]
+        counts, edges = np.histogram(probabilities, HISTOGRAM_BINS, (0, 1))
+        lines.append(Line.of_steps(edges, np.log10(1 + counts), f"labelled {label}", class_colour))
+    return Chart(f"{model.name}: scores", "Probability", "log10 (1 + clips)", lines)
+
+
+def confusion_chart(model: LabelledScores, threshold: float) -> Chart:
+    """Chart the confusion matrix, laid out as the thesis's are."""
+    counts = confusion(model.probabilities, model.labels, threshold)
+    texts = [
+        TextMark(x=1, y=1, text=f"{counts['false_positives']:,}"),
+        TextMark(x=2, y=1, text=f"{counts['true_negatives']:,}"),
+        TextMark(x=1, y=2, text=f"{counts['true_positives']:,}"),
+        TextMark(x=2, y=2, text=f"{counts['false_negatives']:,}"),
+    ]
+    # A heat map's rows run from the bottom up.
+    cells = np.array([[WRONG_RGB, CORRECT_RGB], [CORRECT_RGB, WRONG_RGB]], np.uint8)
+    return Chart(
+        title=f"{model.name} at {threshold:.2f}",
+        x_label="Model",
+        y_label="Label",
+        picture=Heatmap.of_cells(cells),
+        texts=texts,
+        x_names=("call", "no call"),
+        y_names=("0", "1"),
+    )

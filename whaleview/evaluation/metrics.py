@@ -1,4 +1,4 @@
-"""How well scores separate calls from the rest.
+"""Measures of how well scores separate calls from other clips.
 
 scikit-learn has most of these, and the tests check them against it. They are here because the
 window recomputes them all from one sort after each verdict.
@@ -6,6 +6,7 @@ window recomputes them all from one sort after each verdict.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypedDict, cast
 
 import numpy as np
 
@@ -13,43 +14,71 @@ from whaleview.base.arrays import Floats, Ints
 
 THESIS_RECALL = 0.868
 CALIBRATION_BINS = 10
-RESAMPLES, MAX_RESAMPLED_GROUPS = 1000, 60
+BOOTSTRAP_RESAMPLES = 1000
+MIN_RESAMPLED_GROUPS = 3
+MAX_RESAMPLED_GROUPS = 60
 
 
-@dataclass(frozen=True, eq=False)
+class ClipFigures(TypedDict, total=False):
+    """The figures for one set of clips. Those that these clips do not define are left out."""
+
+    clips: int
+    calls: int
+    auc: float
+    average_precision: float
+    best_accuracy: float
+    best_f1: float
+    false_positive_rate_at_thesis_recall: float
+    auc_interval: tuple[float, float] | None
+    calibration_error: float
+    true_negatives: int
+    false_positives: int
+    false_negatives: int
+    true_positives: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class ThresholdCurves:
     """Counts at every threshold, from the highest down. Both classes must be present."""
 
     thresholds: Floats
-    hits: Ints
-    false_alarms: Ints
-    positives: int
+    true_positives: Ints
+    false_positives: Ints
+    call_count: int
+
+    def __repr__(self) -> str:
+        return f"<ThresholdCurves at {len(self.thresholds):,} thresholds>"
 
     @classmethod
     def of(cls, scores: Floats, labels: Ints, missed: int = 0) -> "ThresholdCurves":
-        """`missed` counts calls that got no score at all."""
+        """Count at each distinct score. `missed` is the number of calls that got no score."""
         order = np.argsort(-scores)
         ranked = scores[order]
-        last = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True)[: len(ranked)])
-        hits = np.append(0, np.cumsum(labels[order])[last])
+        is_last_of_ties = np.ones(len(ranked), bool)
+        is_last_of_ties[:-1] = ranked[1:] != ranked[:-1]
+        last = np.flatnonzero(is_last_of_ties)
+        # The first threshold is infinite, and flags no clip.
+        flagged = np.append(0, last + 1)
+        true_positives = np.append(0, np.cumsum(labels[order])[last])
         return cls(
-            np.append(np.inf, ranked[last]),
-            hits,
-            np.append(0, last + 1) - hits,
-            int(hits[-1]) + missed,
+            thresholds=np.append(np.inf, ranked[last]),
+            true_positives=true_positives,
+            false_positives=flagged - true_positives,
+            call_count=int(true_positives[-1]) + missed,
         )
 
     @cached_property
     def recall(self) -> Floats:
-        return np.asarray(self.hits / self.positives)
+        return np.asarray(self.true_positives / self.call_count)
 
     @cached_property
     def false_positive_rate(self) -> Floats:
-        return np.asarray(self.false_alarms / self.false_alarms[-1])
+        return np.asarray(self.false_positives / self.false_positives[-1])
 
     @cached_property
     def precision(self) -> Floats:
-        return np.append(1.0, self.hits[1:] / (self.hits + self.false_alarms)[1:])
+        flagged = self.true_positives + self.false_positives
+        return np.append(1.0, self.true_positives[1:] / flagged[1:])
 
     @property
     def auc(self) -> float:
@@ -61,77 +90,85 @@ class ThresholdCurves:
 
     @property
     def nearest_corner(self) -> float:
-        """The threshold at the point of the ROC curve that is nearest (0, 1)."""
-        distance = np.hypot(self.false_positive_rate, 1 - self.recall)
-        return float(self.thresholds[1 + distance[1:].argmin()])
+        """The threshold at the point of the ROC curve that is nearest to (0, 1)."""
+        distances = np.hypot(self.false_positive_rate, 1 - self.recall)
+        return float(self.thresholds[1 + distances[1:].argmin()])
 
     def figures(self) -> dict[str, float]:
-        negatives = self.false_alarms[-1]
-        right = self.hits + negatives - self.false_alarms
+        """Return the figures that need no threshold to be chosen."""
+        other_count = self.false_positives[-1]
+        correct = self.true_positives + other_count - self.false_positives
+        flagged = self.true_positives + self.false_positives
+        f1 = 2 * self.true_positives / (flagged + self.call_count)
+        at_recall = np.argmax(self.recall >= THESIS_RECALL)
         return {
             "auc": self.auc,
             "average_precision": self.average_precision,
-            "best_accuracy": float(right.max() / (negatives + self.positives)),
-            "best_f1": float(
-                np.max(2 * self.hits / (self.hits + self.false_alarms + self.positives))
-            ),
-            "false_positive_rate_at_thesis_recall": float(
-                self.false_positive_rate[np.argmax(self.recall >= THESIS_RECALL)]
-            ),
+            "best_accuracy": float(correct.max() / (other_count + self.call_count)),
+            "best_f1": float(f1.max()),
+            "false_positive_rate_at_thesis_recall": float(self.false_positive_rate[at_recall]),
         }
 
 
 def confusion(probabilities: Floats, labels: Ints, threshold: float) -> dict[str, int]:
+    """Count the four cells of the confusion matrix."""
     counts = np.bincount(2 * labels + (probabilities >= threshold), minlength=4).tolist()
     names = ("true_negatives", "false_positives", "false_negatives", "true_positives")
     return dict(zip(names, counts, strict=True))
 
 
-def reliability(probabilities: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
-    """For each bin of probability that has clips: the mean probability, the share of calls,
-    the count."""
+def calibration_curve(probabilities: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
+    """Return the mean probability, the share of calls and the count of each bin that has clips."""
     bins = np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     counts = np.bincount(bins)
-    said, true = (
-        np.bincount(bins, x)[counts > 0] / counts[counts > 0] for x in (probabilities, labels)
-    )
-    return said, true, counts[counts > 0]
+    has_clips = counts > 0
+    predicted = np.bincount(bins, probabilities)[has_clips] / counts[has_clips]
+    observed = np.bincount(bins, labels)[has_clips] / counts[has_clips]
+    return predicted, observed, counts[has_clips]
 
 
 def calibration_error(probabilities: Floats, labels: Ints) -> float:
-    said, true, counts = reliability(probabilities, labels)
-    return float(np.average(np.abs(said - true), weights=counts))
+    """Compute the expected calibration error."""
+    predicted, observed, counts = calibration_curve(probabilities, labels)
+    return float(np.average(np.abs(predicted - observed), weights=counts))
 
 
 def auc_interval(scores: Floats, labels: Ints, groups: Ints) -> tuple[float, float] | None:
-    """95%, by resampling whole groups, since neighbouring clips are alike."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    count = min(int(groups.max()) + 1, MAX_RESAMPLED_GROUPS)
-    if count < 3:
+    """Return the AUC's 95% interval, or None if there are too few groups.
+
+    The bootstrap resamples whole groups, because neighbouring clips are alike.
+    """
+    distinct, groups = np.unique(groups, return_inverse=True)
+    group_count = min(len(distinct), MAX_RESAMPLED_GROUPS)
+    if group_count < MIN_RESAMPLED_GROUPS:
         return None
-    groups, calls = groups * count // (groups.max() + 1), labels == 1
-    ranks = np.unique(scores, return_inverse=True)[1]
-    # With wins[a, b] the pairs in which a call of group a beats a clip of group b, any resample's
-    # AUC is a quadratic form.
-    wins = np.empty((count, count))
-    for group in range(count):
-        here = np.bincount(ranks[~calls & (groups == group)], minlength=ranks.max() + 1)
-        below = np.cumsum(here) - here / 2
-        wins[:, group] = np.bincount(groups[calls], below[ranks[calls]], count)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    positives, negatives = (
-        draws @ np.bincount(groups[x], minlength=count) for x in (calls, ~calls)
-    )
-    usable = positives * negatives > 0
-    aucs = ((draws @ wins) * draws).sum(axis=1)[usable] / (positives * negatives)[usable]
-    low, high = np.percentile(aucs, [2.5, 97.5])
+    groups = groups * group_count // len(distinct)  # joins neighbours if there are too many
+    is_call = labels == 1
+    _, ranks = np.unique(scores, return_inverse=True)
+
+    # wins[a, b] counts the pairs in which a call of group a outscores a non-call of group b. Any
+    # resample's AUC is then a quadratic form in how many times it drew each group.
+    wins = np.empty((group_count, group_count))
+    for group in range(group_count):
+        at_rank = np.bincount(ranks[~is_call & (groups == group)], minlength=ranks.max() + 1)
+        below_rank = np.cumsum(at_rank) - at_rank / 2
+        wins[:, group] = np.bincount(groups[is_call], below_rank[ranks[is_call]], group_count)
+
+    equal_chances = np.full(group_count, 1 / group_count)
+    draws = np.random.default_rng(0).multinomial(group_count, equal_chances, BOOTSTRAP_RESAMPLES)
+    call_counts = draws @ np.bincount(groups[is_call], minlength=group_count)
+    other_counts = draws @ np.bincount(groups[~is_call], minlength=group_count)
+    pair_counts = call_counts * other_counts
+    win_counts = ((draws @ wins) * draws).sum(axis=1)
+    has_pairs = pair_counts > 0
+    low, high = np.percentile(win_counts[has_pairs] / pair_counts[has_pairs], [2.5, 97.5])
     return float(low), float(high)
 
 
 def summary(
     scores: Floats, probabilities: Floats, labels: Ints, groups: Ints, threshold: float
-) -> dict[str, object]:
-    """Every figure for one set of clips. Those that need both classes are left out without them."""
+) -> ClipFigures:
+    """Compute every figure that these clips define."""
     figures: dict[str, object] = {"clips": len(labels), "calls": int(labels.sum())}
     if 0 < labels.sum() < len(labels):
         figures |= ThresholdCurves.of(scores, labels).figures()
@@ -139,4 +176,4 @@ def summary(
     if len(labels):
         figures["calibration_error"] = calibration_error(probabilities, labels)
         figures |= confusion(probabilities, labels, threshold)
-    return figures
+    return cast(ClipFigures, figures)

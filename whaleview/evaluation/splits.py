@@ -1,4 +1,4 @@
-"""Holding clips out so that a model is not tested on its training clips' neighbours."""
+"""Splitting clips so that a model is not tested on the neighbours of its training clips."""
 
 import re
 
@@ -9,50 +9,62 @@ from whaleview.base.errors import require
 from whaleview.store.schema import Clips
 
 BLOCK_CLIPS = 500
-FEWEST_GROUPS = 10
-_NUMBERED = re.compile(r"(.*?)(\d{1,9})\.\w+", re.DOTALL | re.ASCII)
+MIN_BLOCKS = 10
+MIN_MEAN_BLOCK_CLIPS = 20
+MIN_RECORDINGS = 5
+# Where names give no usable groups, the clips are cut into about this many runs of neighbours.
+RUNS = 20
+_NUMBERED_NAME = re.compile(r"(?P<prefix>.*?)(?P<number>\d{1,9})\.\w+", re.DOTALL | re.ASCII)
 
 
 def groups_of(clips: Clips) -> Ints:
-    """Clips of one recording share a group; so do numbered files, 500 numbers to a block.
+    """Return each clip's group. The clips of one group are too alike to test each other.
 
-    Where that gives too few groups, or groups of next to nothing, they are runs of neighbours.
+    The clips of one recording are a group, and so is each block of 500 numbered files. Where that
+    gives too few groups, or very small ones, the groups are runs of neighbours.
     """
-    keys = []
-    for name, path, whole in zip(
-        *(x.tolist() for x in (clips.name, clips.path, clips.whole_file)), strict=True
-    ):
-        numbered = _NUMBERED.fullmatch(name) if whole else None
-        keys.append(
-            f"{numbered[1]}/{(int(numbered[2]) - 1) // BLOCK_CLIPS:012d}" if numbered else path
-        )
-    groups = np.unique(np.array(keys, str), return_inverse=True)[1]
-    count = groups.max(initial=0) + 1
+    keys = map(_group_key, clips.name.tolist(), clips.path.tolist(), clips.whole_file.tolist())
+    distinct, groups = np.unique(np.array(list(keys), str), return_inverse=True)
     if clips.whole_file.any():
-        is_usable = FEWEST_GROUPS <= count <= len(clips) / 20
+        is_usable = MIN_BLOCKS <= len(distinct) <= len(clips) / MIN_MEAN_BLOCK_CLIPS
     else:
-        is_usable = count >= FEWEST_GROUPS // 2
-    if is_usable:
-        return groups
-    place = np.empty(len(clips), int)
-    place[np.lexsort((clips.start, clips.path.ranks()))] = np.arange(len(clips))
-    return place // max(1, min(len(clips) // (2 * FEWEST_GROUPS), BLOCK_CLIPS))
+        is_usable = len(distinct) >= MIN_RECORDINGS
+    return groups if is_usable else _runs_of_neighbours(clips)
 
 
 def assign_folds(labels: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:
-    """Each clip's fold, with the classes spread evenly. Without groups, clips go at random."""
+    """Return each clip's fold. The classes are spread evenly, and any groups are kept whole."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    rarest = np.bincount(labels, minlength=2).min()
-    require(rarest >= folds, f"Too little data: each class needs at least {folds} different clips.")
+    rarer_class_count = np.bincount(labels, minlength=2).min()
+    require(
+        rarer_class_count >= folds,
+        f"Too little data: each class needs at least {folds} different clips.",
+    )
     if groups is None:
         splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(labels, labels)
     else:
-        splitter = StratifiedGroupKFold(
-            min(folds, len(np.unique(groups))), shuffle=True, random_state=seed
-        )
+        folds = min(folds, len(np.unique(groups)))
+        splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
         splits = splitter.split(labels, labels, groups)
     fold_of = np.empty(len(labels), int)
     for fold, (_, held_out) in enumerate(splits):
         fold_of[held_out] = fold
     return fold_of
+
+
+def _group_key(name: str, path: str, is_whole_file: bool) -> str:
+    """Return the block of a numbered file, and the path of any other clip."""
+    numbered = _NUMBERED_NAME.fullmatch(name) if is_whole_file else None
+    if numbered is None:
+        return path
+    block = (int(numbered["number"]) - 1) // BLOCK_CLIPS
+    return f"{numbered['prefix']}/{block:012d}"
+
+
+def _runs_of_neighbours(clips: Clips) -> Ints:
+    """Group the clips into runs of equal length, in order of their paths and start times."""
+    positions = np.empty(len(clips), int)
+    positions[np.lexsort((clips.start, clips.path.ranks()))] = np.arange(len(clips))
+    run_length = max(1, min(len(clips) // RUNS, BLOCK_CLIPS))
+    return positions // run_length

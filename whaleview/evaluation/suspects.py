@@ -5,42 +5,71 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, sigmoid
+from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
 
-# A model that learnt a label, and has no out-of-fold score, may doubt it but not clear it: such a
-# clip's doubt is at least this, in log odds.
-UNVOUCHED = -3.0
+# A model that was trained on a label may simply have memorised it. So, unless the clip has an
+# out-of-fold score, the log odds that its label is wrong are taken to be at least this.
+MIN_DOUBT_OF_TRAINING_LABEL = -3.0
 
 
 def doubts(score_tables: Sequence[ScoreTable]) -> Floats:
-    """The log odds against each clip's label, averaged over the models. NaN unless it is 0 or 1."""
+    """Return the log odds that each label is wrong, averaged over the models.
+
+    It is NaN for a clip that is not labelled 0 or 1, or has not been scored.
+    """
     labels = score_tables[0].store.clips.label
-    against = np.select([labels == NOT_CALL, labels == CALL], [1.0, -1.0], np.nan)
+    signs = np.select([labels == NOT_CALL, labels == CALL], [1.0, -1.0], np.nan)
     total = np.zeros(len(labels))
     for score_table in score_tables:
-        fair, own = (
-            against * score_table.model.card.logit(x)
-            for x in (score_table.held_out_scores(), score_table.scores())
-        )
-        total += np.where(np.isnan(fair), np.maximum(own, UNVOUCHED), fair)
+        card = score_table.model.card
+        held_out = signs * card.logit(score_table.held_out_scores())
+        own = np.maximum(signs * card.logit(score_table.scores()), MIN_DOUBT_OF_TRAINING_LABEL)
+        total += np.where(np.isnan(held_out), own, held_out)
     return total / len(score_tables)
 
 
 def ranked(score_tables: Sequence[ScoreTable]) -> Ints:
-    """Every labelled row, likeliest to be wrong first."""
+    """Return every labelled row, with the label likeliest to be wrong first."""
     rows = np.flatnonzero(score_tables[0].store.clips.label != UNLABELLED)
     return rows[np.argsort(-doubts(score_tables)[rows], kind="stable")]
 
 
-def suspects_table(score_tables: Sequence[ScoreTable]) -> Iterator[Sequence[object]]:
-    clips, rows, first = score_tables[0].store.clips, ranked(score_tables), score_tables[0]
+def suspects_table(
+    score_tables: ScoreTable | Sequence[ScoreTable],
+) -> Iterator[Sequence[str | int | float]]:
+    """Rank every labelled clip, with the label likeliest to be wrong first.
+
+    Parameters
+    ----------
+    score_tables : ScoreTable or list of ScoreTable
+        The scores of one store's clips, from `scored`. Several models' opinions are averaged.
+
+    Yields
+    ------
+    tuple
+        A header, and then each clip's ``clip_name``, ``label``, ``doubt`` (the probability that
+        the label is wrong) and ``basis`` (whether the first model was trained on the clip).
+    """
+    if isinstance(score_tables, ScoreTable):
+        score_tables = [score_tables]
+    require(len(score_tables), "Give the scores of at least one model.")
+    first = score_tables[0]
+    clips = first.store.clips
+    rows = ranked(score_tables)
     with np.errstate(invalid="ignore"):
-        doubt = sigmoid(doubts(score_tables)[rows]).round(6)
-    kinds = [~first.known(), ~first.seen(), np.isfinite(first.held_out_scores())]
-    basis = np.select(kinds, ["not scored", "unseen", "out of fold"], "trained on it")
+        probabilities = sigmoid(doubts(score_tables)[rows]).round(6)
+    bases = np.select(
+        [~first.known(), ~first.seen(), np.isfinite(first.held_out_scores())],
+        ["not scored", "unseen", "out of fold"],
+        default="trained on it",
+    )
     yield "clip_name", "label", "doubt", "basis"
-    names = clips.name.tolist(rows)
     yield from zip(
-        names, clips.label[rows].tolist(), doubt.tolist(), basis[rows].tolist(), strict=True
+        clips.name.tolist(rows),
+        clips.label[rows].tolist(),
+        probabilities.tolist(),
+        bases[rows].tolist(),
+        strict=True,
     )

@@ -1,76 +1,128 @@
-"""A model's paths, posteriors and features for every frame, as CSV or HDF5."""
+"""Exporting a model's paths, posteriors and features for every frame, as CSV or HDF5."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
 import numpy as np
 
 from whaleview.audio.reading import Sound
-from whaleview.base.arrays import Array, Ints
-from whaleview.base.files import check_output, replacing
+from whaleview.base.arrays import Array
+from whaleview.base.files import StrPath, check_output, replacing
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
+from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.sources import STORE_SUFFIXES
 from whaleview.models.classifier import Classifier
+from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView
 from whaleview.tables.cells import write_cells
 
+CSV_DECIMALS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class _ClipFrames:
+    name: str
+    channel: int  # counted from 1
+    arrays: dict[str, Array]  # each is (frames,) or (frames, values)
+
 
 def export_frames(
-    store: StoreView, rows: Ints, model: Classifier, out: Path, progress: Progress = silent
+    store: StoreView,
+    rows: RowSelection = None,
+    model: ModelLike = None,
+    out: StrPath = "frames.csv",
+    progress: Progress | None = None,
 ) -> Report:
-    """HDF5 if the name ends in .h5, with clips along each dataset's first axis; else CSV."""
+    """Write each frame's time, evidence, states, posteriors and features, and each clip's channel.
+
+    States and channels are counted from 1, as the window shows them. A clip whose channel nobody
+    chose is read on the channel that scores best.
+
+    Parameters
+    ----------
+    store : Store
+        The store that has the clips.
+    rows : int, list of int, slice or mask, optional
+        The clips to write. By default it is all of them.
+    model : Classifier, str or path, optional
+        A model, a sample model's name or a model file. By default it is the default model.
+    out : str or path, optional
+        If the name ends in .h5, an HDF5 file with the clips along each dataset's first axis.
+        Otherwise it is a CSV file with a row for each frame.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``.
+
+    Returns
+    -------
+    Report
+        The clips that were skipped.
+    """
+    out = Path(out)
     check_output(out, store.files)
+    model = as_model(model)
     report = Report()
     batches = (
-        (store.clips.name.tolist(batch.rows), [_arrays(model, sound) for sound in batch.sounds])
-        for batch in load_clips(store, rows, report, progress, model)
+        [
+            _clip_frames(store.clips.name[row], sound, model)
+            for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True)
+        ]
+        for batch in load_clips(store, as_rows(store, rows), report, progress or silent, model)
         if batch.sounds
     )
-    if out.suffix.lower() not in STORE_SUFFIXES:
-        write_cells(out, _lines(batches))
-        return report
-    with replacing(out) as temporary, h5py.File(temporary, "w") as file:
-        for names, clips in batches:
-            stacked = {key: np.stack([clip[key] for clip in clips]) for key in clips[0]}
-            for key, values in (
-                stacked | {"clip_name": np.array(names, h5py.string_dtype())}
-            ).items():
-                shape = values.shape[1:]
-                if key not in file:
-                    file.create_dataset(key, (0, *shape), values.dtype, maxshape=(None, *shape))
-                file[key].resize(len(file[key]) + len(values), axis=0)
-                file[key][-len(values) :] = values
+    if out.suffix.lower() in STORE_SUFFIXES:
+        _write_hdf5(batches, out)
+    else:
+        write_cells(out, _csv_rows(clip for batch in batches for clip in batch))
     return report
 
 
-def _arrays(model: Classifier, sound: Sound) -> dict[str, Array]:
-    """States are counted from 1 here, as the window shows them."""
+def _clip_frames(name: str, sound: Sound, model: Classifier) -> _ClipFrames:
     frames = model.explain(sound.samples, sound.rate_hz).frames
     arrays: dict[str, Array] = {"time": frames.times_s + sound.start_s, "evidence": frames.evidence}
-    arrays |= {f"{lane.name}_state": lane.path + 1 for lane in frames.lanes}
-    arrays |= {
-        f"{lane.name}_posterior": lane.posteriors.T.astype(np.float32) for lane in frames.lanes
-    }
-    return arrays | {"feature": frames.features}
+    for lane in frames.lanes:
+        arrays[f"{lane.name}_state"] = lane.path + 1
+    for lane in frames.lanes:
+        arrays[f"{lane.name}_posterior"] = lane.posteriors.T.astype(np.float32)
+    arrays["feature"] = frames.features
+    return _ClipFrames(name, sound.channel + 1, arrays)
 
 
-def _lines(
-    batches: Iterator[tuple[list[str], list[dict[str, Array]]]],
-) -> Iterator[Sequence[object]]:
-    header: list[str] = []
-    for names, clips in batches:
-        if not header:
-            for key, values in clips[0].items():
-                header += (
-                    [f"{key}_{i + 1}" for i in range(values.shape[1])] if values.ndim > 1 else [key]
-                )
-            yield ["clip_name", *header]
-        for name, clip in zip(names, clips, strict=True):
-            for frame in np.column_stack(list(clip.values())).round(5).tolist():
-                yield [
-                    name,
-                    *(int(value) if value.is_integer() else value for value in frame),
-                ]
+def _write_hdf5(batches: Iterable[Sequence[_ClipFrames]], out: Path) -> None:
+    with replacing(out) as temporary, h5py.File(temporary, "w") as file:
+        for clips in batches:
+            for key in clips[0].arrays:
+                _append(file, key, np.stack([clip.arrays[key] for clip in clips]))
+            _append(file, "clip_name", np.array([clip.name for clip in clips], h5py.string_dtype()))
+            _append(file, "channel", np.array([clip.channel for clip in clips]))
+
+
+def _append(file: h5py.File, name: str, values: Array) -> None:
+    """Add values to the end of a dataset, which is created if need be."""
+    item_shape = values.shape[1:]
+    if name not in file:
+        file.create_dataset(name, (0, *item_shape), values.dtype, maxshape=(None, *item_shape))
+    dataset = file[name]
+    dataset.resize(len(dataset) + len(values), axis=0)
+    dataset[-len(values) :] = values
+
+
+def _csv_rows(clips: Iterable[_ClipFrames]) -> Iterator[Sequence[object]]:
+    """Yield a header, and then a row for each frame."""
+    for index, clip in enumerate(clips):
+        if index == 0:
+            yield ["clip_name", *_column_names(clip.arrays), "channel"]
+        for frame in np.column_stack(list(clip.arrays.values())).round(CSV_DECIMALS).tolist():
+            numbers = [int(value) if value.is_integer() else value for value in frame]
+            yield [clip.name, *numbers, clip.channel]
+
+
+def _column_names(arrays: dict[str, Array]) -> Iterator[str]:
+    for name, values in arrays.items():
+        if values.ndim == 1:
+            yield name
+        else:
+            yield from (f"{name}_{column + 1}" for column in range(values.shape[1]))

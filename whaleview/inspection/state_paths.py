@@ -1,4 +1,4 @@
-"""What a model's states stand for, from its paths through many clips."""
+"""Showing what a model's states represent, from its Viterbi paths through many clips."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,120 +10,209 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL, label_name
 from whaleview.base.progress import Progress, silent
-from whaleview.base.report import Report
+from whaleview.base.report import Report, counted
+from whaleview.base.warning import reporting_to
 from whaleview.charts.chart import (
     DIVERGING,
     Chart,
+    Heatmap,
     Line,
-    Picture,
     colour,
     state_colour,
     state_image,
 )
+from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import magnitudes
 from whaleview.importing.clip_loading import model_windows
+from whaleview.inspection.clip_charts import time_range
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
+from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView
 
+MAX_STATES_IN_LEGEND = 16
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Paths:
-    """The positive model's path through each of many clips."""
+    """The positive model's Viterbi path through each of many clips.
+
+    Attributes
+    ----------
+    store_id : str
+        The identity of the store that has the clips.
+    model : Classifier
+        The model that gave the paths.
+    rows, labels : array, shape (clips,)
+        The row and the label of each clip that could be read.
+    states : array, shape (clips, frames)
+        Each frame's state, counted from 0.
+    spectra_db : array, shape (states, filters)
+        How the mean spectrum of each state's frames differs from that of all frames.
+    like : Frames
+        The frames of a silent clip, which give every clip's frame times and the states' names.
+    """
 
     store_id: str
     model: Classifier
     rows: Ints
     labels: Ints
-    states: Ints  # (clips, frames)
-    spectra_db: Floats  # (states, filters): how each state's frames differ from the mean of all
-    like: Frames  # any clip's, for the frames' times and the states' meanings
+    states: Ints
+    spectra_db: Floats
+    like: Frames
+
+    def __repr__(self) -> str:
+        return f"<Paths of {self.model.name} through {counted(len(self.rows), 'clip')}>"
 
     @property
     def state_count(self) -> int:
+        """The number of states in the positive model."""
         return len(self.like.lanes[0].posteriors)
 
     def uses(self, state: int) -> tuple[Ints, Iterator[Ints]]:
-        """The rows whose path visits a state, those that stay longest first, and the frames."""
-        visits = self.states == state
-        order = np.argsort(-visits.sum(axis=1), kind="stable")[: visits.any(axis=1).sum()]
-        return self.rows[order], (np.flatnonzero(visits[index]) for index in order)
+        """Find the clips whose path visits a state, with those that spend longest in it first.
+
+        Parameters
+        ----------
+        state : int
+            Counted from 0.
+
+        Returns
+        -------
+        rows : array, shape (clips,)
+            The clips' rows in the store.
+        frames : iterator of array
+            For each of those clips, its frames that are in the state.
+        """
+        is_in_state = self.states == state
+        frame_counts = is_in_state.sum(axis=1)
+        order = np.argsort(-frame_counts, kind="stable")[: np.count_nonzero(frame_counts)]
+        return self.rows[order], (np.flatnonzero(is_in_state[index]) for index in order)
 
     def raster(self) -> Chart:
-        frames, lane = self.like, self.like.lanes[0]
-        left, right = frames.times_s[0] - frames.hop_s / 2, frames.times_s[-1] + frames.hop_s / 2
-        picture = Picture(
-            state_image(self.states, lane.background), (left, right, 0.5, len(self.rows) + 0.5)
-        )
-        shown = range(self.state_count if self.state_count <= 16 else 0)
-        legend = [
-            Line(
-                np.array([left]),
-                np.array([np.nan]),
-                lane.state_name(state),
-                state_colour(state, lane.background),
-                dots=True,
-            )
-            for state in shown
-        ]
+        """Return a chart with a row for each clip, in which each frame has its state's colour."""
+        lane = self.like.lanes[0]
+        left_s, right_s = time_range(self.like)
+        extent = (left_s, right_s, 0.5, len(self.rows) + 0.5)
+        legend = []
+        if self.state_count <= MAX_STATES_IN_LEGEND:
+            for state in range(self.state_count):
+                # A point at NaN is not drawn, but has an entry in the legend.
+                entry = Line(
+                    x=np.array([left_s]),
+                    y=np.array([np.nan]),
+                    name=lane.state_name(state),
+                    colour=state_colour(state, lane.background),
+                    dots=True,
+                )
+                legend.append(entry)
         return Chart(
-            f"{self.model.name}: {lane.unit} of each frame", "Time (s)", "Clip", legend, picture
+            title=f"{self.model.name}: {lane.unit} of each frame",
+            x_label="Time (s)",
+            y_label="Clip",
+            lines=legend,
+            picture=Heatmap(state_image(self.states, lane.background), extent),
         )
 
     def charts(self) -> list[Chart]:
-        """Each has the states along its x axis."""
-        count, unit = self.state_count, self.like.lanes[0].unit.capitalize()
-        numbers, occupancy, duration = np.arange(1, count + 1), [], []
+        """Return charts of each state's mean spectrum, occupancy and duration."""
+        numbers = np.arange(1, self.state_count + 1)
+        occupancy = []
+        duration = []
         for label in (NOT_CALL, CALL):
             paths = self.states[self.labels == label]
-            if len(paths):
-                frames = np.bincount(paths.ravel(), minlength=count)
-                stays = np.bincount(paths[np.diff(paths, prepend=-1) != 0], minlength=count)
-                seconds = np.where(stays, frames / np.maximum(stays, 1), np.nan) * self.like.hop_s
-                style = label_name(label, self.model.card.class_name), colour(label), True
-                occupancy.append(Line(numbers, frames / paths.size, *style))
-                duration.append(Line(numbers, seconds, *style))
-        names = [str(number) for number in numbers]
+            if not len(paths):
+                continue
+            frame_counts = np.bincount(paths.ravel(), minlength=self.state_count)
+            starts_run = np.diff(paths, prepend=-1) != 0
+            run_counts = np.bincount(paths[starts_run], minlength=self.state_count)
+            mean_run_s = frame_counts / np.where(run_counts, run_counts, np.nan) * self.like.hop_s
+            shares = frame_counts / paths.size
+            name = label_name(label, self.model.card.class_name)
+            occupancy.append(Line(numbers, shares, name, colour(label), dots=True))
+            duration.append(Line(numbers, mean_run_s, name, colour(label), dots=True))
+
+        unit = self.like.lanes[0].unit.capitalize()
+        state_names = [str(number) for number in numbers]
         centres = [f"{hz:.0f}" for hz in self.model.scorer.front_end.bank.centres_hz]
-        spectra = Picture.of_cells(self.spectra_db.T, DIVERGING, "dB above the mean")
+        spectra = Heatmap.of_cells(self.spectra_db.T, DIVERGING, "dB above the mean")
         return [
-            Chart("Mean spectrum", unit, "Filter's centre (Hz)", (), spectra, y_names=centres),
-            Chart("Occupancy", unit, "Share of frames", occupancy, x_names=names),
-            Chart("Duration", unit, "Mean stay (s)", duration, x_names=names),
+            Chart("Mean spectrum", unit, "Filter's centre (Hz)", picture=spectra, y_names=centres),
+            Chart("Occupancy", unit, "Share of frames", occupancy, x_names=state_names),
+            Chart("Duration", unit, "Mean stay (s)", duration, x_names=state_names),
         ]
 
 
 def trace_paths(
-    store: StoreView, rows: Ints, model: Classifier, report: Report, progress: Progress = silent
+    store: StoreView,
+    rows: RowSelection = None,
+    model: ModelLike = None,
+    report: Report | None = None,
+    progress: Progress | None = None,
 ) -> Paths:
-    like = model.scorer.frames(np.zeros(model.window_samples, np.float32))
-    sums = np.zeros((len(like.lanes[0].posteriors), like.energies_db.shape[1]))
-    read, states = [], []
+    """Find a model's Viterbi path through each clip's best window.
+
+    Parameters
+    ----------
+    store : Store
+        The store that has the clips.
+    rows : int, list of int, slice or mask, optional
+        The clips to trace, in order. By default it is all of them.
+    model : Classifier, str or path, optional
+        A model, a sample model's name or a model file. By default it is the default model.
+    report : Report, optional
+        Collects the clips that were skipped. Without it, they cause a warning.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``.
+
+    Returns
+    -------
+    Paths
+    """
+    model = as_model(model)
+    silent_frames = model.scorer.frames(np.zeros(model.window_samples, np.float32))
+    state_count = len(silent_frames.lanes[0].posteriors)
+    filter_count = silent_frames.energies_db.shape[1]
+    sums_db = np.zeros((state_count, filter_count))
+    traced_rows = []
     labels = []
-    for batch in model_windows(store, rows, model, report, progress):
-        clips = batch.samples
-        read.append(batch.rows)
-        labels.append(batch.labels)
-        states.append(model.paths(clips).astype(np.int16))
-        members = states[-1].ravel() == np.arange(len(sums))[:, None]
-        sums += members.astype(np.float32) @ _energies_db(model, like, clips).reshape(
-            -1, sums.shape[1]
-        )
-    require(read, "There is no clip to trace.")
-    rows, paths = np.concatenate(read), np.concatenate(states)
-    visits = np.bincount(paths.ravel(), minlength=len(sums))[:, None]
-    spectra_db = np.where(visits, sums / np.maximum(visits, 1) - sums.sum(axis=0) / paths.size, 0)
-    return Paths(store.id, model, rows, np.concatenate(labels), paths, spectra_db, like)
+    paths = []
+    with reporting_to(report) as report:
+        for batch in model_windows(store, as_rows(store, rows), model, report, progress or silent):
+            batch_paths = model.paths(batch.samples).astype(np.int16)
+            is_in_state = batch_paths.ravel() == np.arange(state_count)[:, None]
+            energies_db = _energies_db(model, silent_frames, batch.samples)
+            sums_db += is_in_state.astype(np.float32) @ energies_db.reshape(-1, filter_count)
+            traced_rows.append(batch.rows)
+            labels.append(batch.labels)
+            paths.append(batch_paths)
+    require(paths, "There is no clip to trace.")
 
-
-def _energies_db(model: Classifier, like: Frames, clips: Floats) -> Floats:
-    """(clips, frames, filters), with each clip's own level taken out."""
-    length = min(round(like.frame_s * model.rate_hz), clips.shape[1])
-    firsts = np.clip(like.times_s * model.rate_hz - length / 2, 0, clips.shape[1] - length).astype(
-        int
+    states = np.concatenate(paths)
+    frame_counts = np.bincount(states.ravel(), minlength=state_count)[:, None]
+    state_means_db = sums_db / np.maximum(frame_counts, 1)
+    overall_mean_db = sums_db.sum(axis=0) / states.size
+    return Paths(
+        store_id=store.id,
+        model=model,
+        rows=np.concatenate(traced_rows),
+        labels=np.concatenate(labels),
+        states=states,
+        spectra_db=np.where(frame_counts, state_means_db - overall_mean_db, 0),
+        like=silent_frames,
     )
-    frames = sliding_window_view(clips, length, axis=1)[:, firsts]
-    spectra = magnitudes(frames, np.hanning(length).astype(np.float32), length)[:, :, 0]
-    gains = model.scorer.front_end.bank.response(np.fft.rfftfreq(length, 1 / model.rate_hz))
-    energies = 20 * np.log10(spectra @ gains.T.astype(np.float32) + np.float32(1e-12))
-    return np.asarray(energies - energies.mean(axis=(1, 2), keepdims=True))
+
+
+def _energies_db(model: Classifier, frames: Frames, clips: Floats) -> Floats:
+    """Return (clips, frames, filters) energies at these frames' times, less each clip's mean."""
+    clip_samples = clips.shape[1]
+    frame_samples = min(round(frames.frame_s * model.rate_hz), clip_samples)
+    starts = frames.times_s * model.rate_hz - frame_samples / 2
+    starts = np.clip(starts, 0, clip_samples - frame_samples).astype(int)
+    framed = sliding_window_view(clips, frame_samples, axis=1)[:, starts]
+    taper = np.hanning(frame_samples).astype(np.float32)
+    spectra = magnitudes(framed, taper, frame_samples)[:, :, 0]
+    frequencies_hz = np.fft.rfftfreq(frame_samples, 1 / model.rate_hz)
+    gains = model.scorer.front_end.bank.response(frequencies_hz).astype(np.float32)
+    energies_db = 20 * np.log10(spectra @ gains.T + np.float32(1e-12))
+    return np.asarray(energies_db - energies_db.mean(axis=(1, 2), keepdims=True))

@@ -1,111 +1,186 @@
-"""A look over all the clips: each class's average spectrogram, duplicates and outliers."""
+"""Summarising all of a store's clips: each class's average spectrogram, duplicates and outliers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL, label_name
 from whaleview.base.progress import Progress, silent
-from whaleview.base.report import Report
-from whaleview.charts.chart import DIVERGING, Chart, Line, Picture, filter_outline
+from whaleview.base.report import Report, counted
+from whaleview.base.warning import reporting_to
+from whaleview.charts.chart import DIVERGING, Chart, Heatmap, Line, filter_outline
+from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import centred_magnitudes
-from whaleview.importing.clip_loading import model_windows
+from whaleview.importing.clip_loading import load_clips
 from whaleview.models.classifier import Classifier
 from whaleview.store.duplicates import duplicate_rows, labels_differ
+from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
 
-FRAME_SAMPLES, HOP_SAMPLES, BANDS = 256, 128, 8
-# In robust standard deviations.
-OUTLYING = 8.0
-BANK_SHARE = 0.08
+FRAME_SAMPLES = 256
+HOP_SAMPLES = 128
+BANDS = 8
+# What it means for each of a clip's measurements to be an outlier.
+OUTLIER_REASONS = ("unusual level", "sudden changes of level", *["unusual spectrum"] * BANDS)
+# An outlier is this many robust standard deviations from the median.
+OUTLIER_DEVIATIONS = 8.0
+DEVIATION_PER_MAD = 1.4826
+# A clip is clipped if more than this share of its samples equal its highest or its lowest.
+MAX_SHARE_AT_EXTREMES = 0.01
+# The filter bank is drawn left of the spectrogram, in this share of its width.
+BANK_WIDTH = 0.08
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Survey:
+    """The averages and the outliers of a store's clips.
+
+    Attributes
+    ----------
+    model : Classifier
+        The model whose rate, window and channel were used.
+    averages_db : dict of int to array, shape (frequencies, times)
+        The average spectrogram of each label, 0 and 1, that has clips.
+    outliers : dict of int to str
+        The rows of the clips that are unlike the rest, each with the reason.
+    observations : Observations
+        The hashes of the audio that was read, which show the duplicates.
+    """
+
     model: Classifier
-    averages_db: dict[int, Floats]  # by label: (frequencies, times)
-    outliers: dict[int, str]  # by row: why
+    averages_db: dict[int, Floats]
+    outliers: dict[int, str]
+    observations: Observations
+
+    def __repr__(self) -> str:
+        clips = counted(len(self.observations), "clip")
+        return f"<Survey of {clips}: {counted(len(self.outliers), 'outlier')}>"
 
     def charts(self) -> list[Chart]:
-        """The thesis's figure 2.11, and the difference."""
+        """Return charts of each class's average (the thesis's figure 2.11) and their difference."""
         require(len(self.averages_db) == 2, "Averages need clips labelled 0 and clips labelled 1.")
-        card, (gains, hertz) = self.model.card, filter_outline(self.model.scorer.front_end.bank)
-        extent = 0.0, card.window_s, 0.0, self.model.rate_hz / 2
-        both = np.stack(list(self.averages_db.values()))
-        levels = float(np.percentile(both, 10)), float(both.max())
-        pictures = {
-            f"Average: {label_name(label, card.class_name)}": Picture(
-                self.averages_db[label], extent, levels=levels, scale="dB"
-            )
-            for label in (CALL, NOT_CALL)
-        }
-        difference = self.averages_db[CALL] - self.averages_db[NOT_CALL]
-        pictures["Difference"] = Picture(difference, extent, DIVERGING, scale="dB")
-        bank = Line((gains - 1) * BANK_SHARE * card.window_s, hertz, colour="#888888")
+        card = self.model.card
+        extent = (0.0, card.window_s, 0.0, self.model.rate_hz / 2)
+        both_db = np.stack(list(self.averages_db.values()))
+        levels = (float(np.percentile(both_db, 10)), float(both_db.max()))
+        heatmaps = {}
+        for label in (CALL, NOT_CALL):
+            title = f"Average: {label_name(label, card.class_name)}"
+            heatmaps[title] = Heatmap(self.averages_db[label], extent, levels=levels, scale="dB")
+        difference_db = self.averages_db[CALL] - self.averages_db[NOT_CALL]
+        heatmaps["Difference"] = Heatmap(difference_db, extent, DIVERGING, scale="dB")
+
+        gains, frequencies_hz = filter_outline(self.model.scorer.front_end.bank)
+        bank = Line((gains - 1) * BANK_WIDTH * card.window_s, frequencies_hz, colour="#888888")
         return [
-            Chart(title, "Time (s)", "Frequency (Hz)", [bank], one)
-            for title, one in pictures.items()
+            Chart(title, "Time (s)", "Frequency (Hz)", lines=[bank], picture=heatmap)
+            for title, heatmap in heatmaps.items()
         ]
 
 
 def survey(
-    store: StoreView, model: Classifier, report: Report, progress: Progress = silent
+    store: StoreView,
+    model: ModelLike = None,
+    report: Report | None = None,
+    progress: Progress | None = None,
 ) -> Survey:
-    sums: dict[int, Floats] = {}
-    outliers: dict[int, str] = {}
-    rows, traits = [], []
-    taper = np.hanning(FRAME_SAMPLES).astype(np.float32)
-    observed_labels = []
-    for batch in model_windows(store, np.arange(len(store)), model, report, progress):
-        some, clips = batch.rows, batch.samples
-        observed_labels += batch.labels.tolist()
-        clips = clips - clips.mean(axis=1, keepdims=True)
-        decibels = 20 * np.log10(centred_magnitudes(clips, taper, HOP_SAMPLES) + np.float32(1e-9))
-        level = decibels.mean(axis=(1, 2), keepdims=True)
-        decibels -= level
-        for label in {CALL, NOT_CALL} & set(batch.labels.tolist()):
-            sums[label] = sums.get(label, 0) + decibels[batch.labels == label].sum(
-                axis=0, dtype=float
-            )
-        bands = decibels[..., 1:].mean(axis=1).reshape(len(clips), BANDS, -1).mean(axis=2)
-        traits.append(np.column_stack([level[:, 0, 0], decibels.mean(axis=2).std(axis=1), bands]))
-        rows += some.tolist()
-        flat = np.mean(
-            (clips == clips.max(axis=1, keepdims=True))
-            | (clips == clips.min(axis=1, keepdims=True)),
-            axis=1,
-        )
-        outliers |= {
-            int(row): "silent" if share == 1 else "clipped"
-            for row, share in zip(some, flat, strict=True)
-            if share > 0.01
-        }
-    require(rows, "No clip could be read.")
-    table = np.concatenate(traits)
-    table[:, 1] = np.log(table[:, 1] + 1e-3)
-    apart = np.abs(table - np.median(table, axis=0))
-    apart /= 1.4826 * np.median(apart, axis=0) + 1e-3
-    reasons = ["unusual level", "sudden changes of level", *["unusual spectrum"] * BANDS]
-    for index in np.flatnonzero(apart.max(axis=1) > OUTLYING):
-        outliers.setdefault(rows[index], reasons[apart[index].argmax()])
-    labels = np.array(observed_labels)
-    return Survey(
-        model,
-        {label: (total / np.sum(labels == label)).T for label, total in sums.items()},
-        outliers,
-    )
+    """Average each class's spectrograms, and find the clips that are unlike the rest.
+
+    Parameters
+    ----------
+    store : Store
+        All its clips are read.
+    model : Classifier, str or path, optional
+        A model, a sample model's name or a model file. By default it is the default model.
+        It sets the rate, and chooses each clip's window and channel.
+    report : Report, optional
+        Collects the clips that were skipped. Without it, they cause a warning.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``.
+
+    Returns
+    -------
+    Survey
+    """
+    model = as_model(model)
+    observations = Observations()
+    sums_db: dict[int, Floats] = {}
+    faults: dict[int, str] = {}
+    measurements = []
+    with reporting_to(report) as report:
+        for batch in load_clips(store, np.arange(len(store)), report, progress or silent, model):
+            if not batch.sounds:
+                continue
+            observations.extend(batch.observations)
+            clips = np.stack([model.window(sound.samples, sound.rate_hz) for sound in batch.sounds])
+            clips -= clips.mean(axis=1, keepdims=True)
+            levels_db, spectrograms_db = _levels_and_spectrograms(clips)
+            labels = store.labels_for(batch.observations)
+            for label in {CALL, NOT_CALL} & set(labels.tolist()):
+                batch_sum_db = spectrograms_db[labels == label].sum(axis=0, dtype=float)
+                sums_db[label] = sums_db.get(label, 0) + batch_sum_db
+            measurements.append(_measure(levels_db, spectrograms_db))
+            faults |= _silent_or_clipped(batch.rows, clips)
+    require(len(observations), "No clip could be read.")
+
+    labels = store.labels_for(observations)
+    averages_db = {label: (total / np.sum(labels == label)).T for label, total in sums_db.items()}
+    outliers = _outliers(observations.row, np.concatenate(measurements)) | faults
+    return Survey(model, averages_db, outliers, observations)
 
 
-def oddities_table(store: StoreView, found: Survey) -> Iterator[Sequence[object]]:
-    """The thesis's section 2.3: duplicates, and clips unlike the rest."""
-    clips, rows = store.clips, duplicate_rows(store.clips)
-    first_of: dict[int, str] = {}
+def oddities_table(store: StoreView, surveyed: Survey) -> Iterator[Sequence[str]]:
+    """Yield a header, then the duplicates and the outliers, as in the thesis's section 2.3."""
+    clips = store.with_observations(surveyed.observations).clips
     yield "clip_name", "finding", "same_as"
-    for row, differ in zip(rows.tolist(), labels_differ(clips, rows), strict=True):
+    rows = duplicate_rows(clips)
+    first_name_by_hash: dict[int, str] = {}
+    for row, is_disputed in zip(rows.tolist(), labels_differ(clips, rows), strict=True):
         name = clips.name[row]
-        if (first := first_of.setdefault(clips.channels_hash[row], name)) != name:
-            yield name, "duplicate, labelled differently" if differ else "duplicate", first
-    yield from ((clips.name[row], why, "") for row, why in sorted(found.outliers.items()))
+        first_name = first_name_by_hash.setdefault(clips.channels_hash[row], name)
+        if first_name != name:
+            finding = "duplicate, labelled differently" if is_disputed else "duplicate"
+            yield name, finding, first_name
+    for row, reason in sorted(surveyed.outliers.items()):
+        yield clips.name[row], reason, ""
+
+
+def _levels_and_spectrograms(clips: Floats) -> tuple[Floats, Floats]:
+    """Return each clip's mean level in dB, and its (times, frequencies) spectrogram about that."""
+    taper = np.hanning(FRAME_SAMPLES).astype(np.float32)
+    decibels = 20 * np.log10(centred_magnitudes(clips, taper, HOP_SAMPLES) + np.float32(1e-9))
+    levels_db = decibels.mean(axis=(1, 2))
+    decibels -= levels_db[:, None, None]
+    return levels_db, decibels
+
+
+def _measure(levels_db: Floats, spectrograms_db: Floats) -> Floats:
+    """Return (clips, measurements), in the order of `OUTLIER_REASONS`."""
+    level_changes = np.log(spectrograms_db.mean(axis=2).std(axis=1) + 1e-3)
+    spectra_db = spectrograms_db[..., 1:].mean(axis=1)  # without 0 Hz
+    bands_db = spectra_db.reshape(len(spectra_db), BANDS, -1).mean(axis=2)
+    return np.column_stack([levels_db, level_changes, bands_db])
+
+
+def _silent_or_clipped(rows: Ints, clips: Floats) -> dict[int, str]:
+    is_highest = clips == clips.max(axis=1, keepdims=True)
+    is_lowest = clips == clips.min(axis=1, keepdims=True)
+    shares_at_extremes = np.mean(is_highest | is_lowest, axis=1)
+    return {
+        row: "silent" if share == 1 else "clipped"
+        for row, share in zip(rows.tolist(), shares_at_extremes.tolist(), strict=True)
+        if share > MAX_SHARE_AT_EXTREMES
+    }
+
+
+def _outliers(rows: Ints, measurements: Floats) -> dict[int, str]:
+    """Return the rows with a measurement far from the median, each with the reason."""
+    deviations = np.abs(measurements - np.median(measurements, axis=0))
+    deviations /= DEVIATION_PER_MAD * np.median(deviations, axis=0) + 1e-3
+    return {
+        int(rows[index]): OUTLIER_REASONS[deviations[index].argmax()]
+        for index in np.flatnonzero(deviations.max(axis=1) > OUTLIER_DEVIATIONS)
+    }

@@ -1,1 +1,1 @@
-"""What a review produces: daily presence and exports."""
+"""Reporting the results of a review: daily presence and exports."""

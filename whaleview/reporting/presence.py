@@ -1,7 +1,7 @@
-"""Daily presence in NOAA's four categories, and calls by hour."""
+"""Daily presence in NOAA's four categories."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date, datetime, time, timedelta, tzinfo
 
 import numpy as np
@@ -10,54 +10,129 @@ from whaleview.audio.clock import Clock, parse_zone
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, POSSIBLE
+from whaleview.base.report import counted
 from whaleview.store.view import StoreView
 
 CALLS_FOR_DETECTED = 3
-MAX_DAYS = 40 * 366
+MAX_SPAN_S = 40 * 366 * 86400
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Calendar:
-    """Where a store's clips and recordings fall in time. It does not change with verdicts."""
+    """The days and hours on which a store's clips and recordings fall. `Calendar.of` makes one.
+
+    It does not change with verdicts.
+
+    Parameters
+    ----------
+    first_day : date
+        The day with index 0.
+    zone : tzinfo
+        The zone in which days and hours are counted.
+    day_of, hour_of : array, shape (clips,)
+        The index of each clip's day, and its hour in that day.
+    recorded_h, scanned_h : array, shape (days,)
+        The hours of each day that were recorded, and that were scanned.
+    """
 
     first_day: date
     zone: tzinfo
-    day_of: Ints  # (clips,)
-    hour_of: Ints  # (clips,)
-    recorded_h: Floats  # (days,)
-    scanned_h: Floats  # (days,)
+    day_of: Ints
+    hour_of: Ints
+    recorded_h: Floats
+    scanned_h: Floats
+
+    def __repr__(self) -> str:
+        days = counted(len(self.recorded_h), "day")
+        return f"<Calendar of {days} from {self.first_day}, in {self.zone}>"
 
     @classmethod
-    def of(cls, store: StoreView, clock: Clock) -> "Calendar":
-        clips, recordings = store.clips, store.recordings
-        paths, which = np.unique(
-            recordings.path.tolist() + clips.path.tolist(), return_inverse=True
-        )
-        require(len(paths), "There are no recordings yet. Open and scan some first.")
-        starts = [clock.start(path) for path in paths.tolist()]
-        zone = parse_zone(clock.zone) or starts[0].tzinfo
-        assert zone is not None
-        begins = np.array([start.timestamp() for start in starts])[which]
-        opens, moments = begins[: len(recordings)], begins[len(recordings) :] + clips.start
-        closes = opens + recordings.duration
-        earliest, latest = begins.min(), np.append(closes - 1e-3, moments).max()
-        require(latest - earliest < MAX_DAYS * 86400, "The files' names span over 40 years.")
-        first_day, last_day = (datetime.fromtimestamp(x, zone).date() for x in (earliest, latest))
-        days = (first_day + timedelta(day) for day in range((last_day - first_day).days + 2))
-        midnights = np.array([datetime.combine(day, time(), zone).timestamp() for day in days])
-        hours = np.zeros((2, len(midnights) - 1))
-        for opened, closed, scanned in zip(opens, closes, recordings.scanned, strict=True):
-            hours += np.outer([1, scanned], np.diff(np.clip(midnights, opened, closed))) / 3600
-        day_of = np.searchsorted(midnights, moments, "right") - 1
-        hour_of = np.array([datetime.fromtimestamp(x, zone).hour for x in moments.tolist()], int)
-        return cls(first_day, zone, day_of, hour_of, *hours)
+    def of(cls, store: StoreView, clock: Clock | None = None) -> "Calendar":
+        """Place a store's clips and recordings in time, by the names of their files.
 
-    def count(self, chosen: Ints) -> Ints:
-        return np.bincount(self.day_of[chosen], minlength=len(self.recorded_h))
+        Parameters
+        ----------
+        store : Store
+            A store whose files have their start times in their names.
+        clock : Clock, optional
+            How to read those names, and the zone of the days. By default it is the store's own.
+
+        Returns
+        -------
+        Calendar
+        """
+        clock = clock or clock_of(store)
+        recordings = store.recordings
+        all_paths = recordings.path.tolist() + store.clips.path.tolist()
+        require(all_paths, "There are no recordings yet. Open and scan some first.")
+        paths, path_of = np.unique(all_paths, return_inverse=True)
+        file_starts = [clock.start(path) for path in paths.tolist()]
+        zone = parse_zone(clock.zone) or file_starts[0].tzinfo
+        assert zone is not None
+
+        # From here on, times are POSIX timestamps.
+        file_starts_s = np.array([start.timestamp() for start in file_starts])[path_of]
+        recording_starts_s = file_starts_s[: len(recordings)]
+        recording_ends_s = recording_starts_s + recordings.duration
+        clip_starts_s = file_starts_s[len(recordings) :] + store.clips.start
+        earliest_s = file_starts_s.min()
+        # A recording that ends at midnight does not reach the next day.
+        latest_s = np.append(recording_ends_s - 1e-3, clip_starts_s).max()
+        require(latest_s - earliest_s < MAX_SPAN_S, "The files' names span over 40 years.")
+        first_day = datetime.fromtimestamp(earliest_s, zone).date()
+        last_day = datetime.fromtimestamp(latest_s, zone).date()
+        midnights_s = _midnights_s(first_day, last_day, zone)
+
+        recorded_h = np.zeros(len(midnights_s) - 1)
+        scanned_h = np.zeros_like(recorded_h)
+        for start_s, end_s, is_scanned in zip(
+            recording_starts_s, recording_ends_s, recordings.scanned, strict=True
+        ):
+            hours_by_day = np.diff(np.clip(midnights_s, start_s, end_s)) / 3600
+            recorded_h += hours_by_day
+            if is_scanned:
+                scanned_h += hours_by_day
+        hours = [datetime.fromtimestamp(start_s, zone).hour for start_s in clip_starts_s.tolist()]
+        return cls(
+            first_day=first_day,
+            zone=zone,
+            day_of=np.searchsorted(midnights_s, clip_starts_s, "right") - 1,
+            hour_of=np.array(hours, int),
+            recorded_h=recorded_h,
+            scanned_h=scanned_h,
+        )
+
+    def count(self, rows: Ints) -> Ints:
+        """Count some of the store's clips by day.
+
+        Parameters
+        ----------
+        rows : array of int
+            The clips to count.
+
+        Returns
+        -------
+        array, shape (days,)
+        """
+        return np.bincount(self.day_of[rows], minlength=len(self.recorded_h))
 
 
 @dataclass(frozen=True)
 class Day:
+    """One day's presence, and the evidence for it.
+
+    Attributes
+    ----------
+    date : date
+        The day, in the calendar's zone.
+    presence : str
+        DETECTED, POSSIBLY_DETECTED, NOT_DETECTED or NOT_AVAILABLE.
+    calls, possible, unreviewed : int
+        The clips with a verdict of yes, with a verdict of possible, and still to be reviewed.
+    hours_recorded, hours_scanned : float
+        How much of the day was recorded, and how much was scanned.
+    """
+
     date: date
     presence: str
     calls: int
@@ -68,45 +143,79 @@ class Day:
 
 
 def clock_of(store: StoreView) -> Clock:
+    """Return the clock that the store's settings describe."""
     return Clock(store.settings.get("time_pattern", ""), store.settings.get("time_zone", ""))
 
 
 def verified(store: StoreView, label: int = CALL) -> Ints:
-    """A table's label may be a detector's guess, so only a verdict verifies."""
+    """Return the rows with this label from a verdict. A table's label may be a detector's guess."""
     return np.flatnonzero(store.reviewed & (store.clips.label == label))
 
 
 def pending(store: StoreView) -> Ints:
+    """Return the rows that have no verdict yet, or whose verdicts conflict."""
     return np.flatnonzero(~store.reviewed | (store.clips.conflict == 1))
 
 
 def daily_presence(
-    store: StoreView, calendar: Calendar, needed: int = CALLS_FOR_DETECTED
+    store: StoreView, calendar: Calendar | None = None, needed: int = CALLS_FOR_DETECTED
 ) -> list[Day]:
-    counts = (
-        calendar.count(rows).tolist()
-        for rows in (verified(store), verified(store, POSSIBLE), pending(store))
-    )
-    hours = calendar.recorded_h.tolist(), calendar.scanned_h.tolist()
+    """Put each day in one of NOAA's four categories of presence.
+
+    Parameters
+    ----------
+    store : Store
+        Scanned recordings, with verdicts on their detections.
+    calendar : Calendar, optional
+        By default it is ``Calendar.of(store)``.
+    needed : int, optional
+        The verified calls that make a day DETECTED.
+
+    Returns
+    -------
+    list of Day
+        Every day from the first to the last, including those with no audio.
+    """
+    calendar = calendar or Calendar.of(store)
+    calls = calendar.count(verified(store)).tolist()
+    possible = calendar.count(verified(store, POSSIBLE)).tolist()
+    unreviewed = calendar.count(pending(store)).tolist()
+    recorded_h = calendar.recorded_h.tolist()
+    scanned_h = calendar.scanned_h.tolist()
     days = []
-    for index, (calls, possible, unreviewed, recorded, scanned) in enumerate(
-        zip(*counts, *hours, strict=True)
-    ):
-        if calls >= needed:
+    for index in range(len(calls)):
+        is_fully_scanned = scanned_h[index] > 0 and scanned_h[index] >= recorded_h[index] - 1e-9
+        if calls[index] >= needed:
             presence = "DETECTED"
-        elif calls or possible:
+        elif calls[index] or possible[index]:
             presence = "POSSIBLY_DETECTED"
-        elif unreviewed or not scanned or scanned < recorded - 1e-9:
-            presence = "NOT_AVAILABLE"
-        else:
+        elif is_fully_scanned and not unreviewed[index]:
             presence = "NOT_DETECTED"
-        when = calendar.first_day + timedelta(index)
-        days.append(
-            Day(when, presence, calls, possible, unreviewed, round(recorded, 3), round(scanned, 3))
+        else:
+            presence = "NOT_AVAILABLE"
+        day = Day(
+            date=calendar.first_day + timedelta(index),
+            presence=presence,
+            calls=calls[index],
+            possible=possible[index],
+            unreviewed=unreviewed[index],
+            hours_recorded=round(recorded_h[index], 3),
+            hours_scanned=round(scanned_h[index], 3),
         )
+        days.append(day)
     return days
 
 
 def presence_table(days: Sequence[Day]) -> Iterator[Sequence[object]]:
-    yield tuple(Day.__dataclass_fields__)
-    yield from (tuple(vars(day).values()) for day in days)
+    """Yield a header, and then a row for each day."""
+    names = [field.name for field in fields(Day)]
+    yield names
+    for day in days:
+        yield [getattr(day, name) for name in names]
+
+
+def _midnights_s(first_day: date, last_day: date, zone: tzinfo) -> Floats:
+    """Return the timestamps at which these days begin, and that at which the last one ends."""
+    day_count = (last_day - first_day).days + 1
+    days = [first_day + timedelta(index) for index in range(day_count + 1)]
+    return np.array([datetime.combine(day, time(), zone).timestamp() for day in days])

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whaleview.audio.reading import Unreadable
+from whaleview.audio.errors import Unreadable
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
+from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.evaluation.annotated import was_trained_on
 from whaleview.evaluation.comparison import (
     MIN_CLIPS_OF_EACH_CLASS,
@@ -124,7 +125,7 @@ class Adaptation:
 
 def adapt(
     store: StoreView,
-    model: Classifier,
+    model: ModelLike = None,
     report: Report | None = None,
     progress: Progress | None = None,
 ) -> Adaptation:
@@ -134,8 +135,8 @@ def adapt(
     ----------
     store : Store
         Its verdicts of yes and no are used or, if it has no verdicts, all its labels.
-    model : Classifier
-        The model to start from. It is not changed.
+    model : Classifier, str or path, optional
+        A model, a sample model's name or a model file. By default it is the default model.
     report : Report, optional
         Collects the clips that were skipped. Without it, they cause a warning.
     progress : callable, optional
@@ -146,6 +147,7 @@ def adapt(
     Adaptation
         The new model, and whether it is shown to be better.
     """
+    model = as_model(model)
     progress = progress or silent
     rows = _rows_with_verdicts(store)
     with reporting_to(report) as report:

@@ -1,11 +1,11 @@
-"""From scores to probabilities, fitted on what a model was not trained on."""
+"""Fitting the curves that turn scores into probabilities, on data that was held out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints, sigmoid
+from whaleview.base.arrays import Floats, Ints, Mask, sigmoid
 from whaleview.evaluation.annotated import (
     AnnotatedRecording,
     MatchedDetections,
@@ -16,48 +16,71 @@ from whaleview.models.card import Card
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.scanning import Candidates, scan_probability
 
-FEWEST_SCAN_CALLS = 20
+MIN_SLOPE = 1e-6
+MIN_SCAN_CALLS = 20
 # A missed whale costs more than a false alarm, so scans use the threshold that finds this share of
 # the held-out calls, within these limits.
-SCAN_RECALL, SCAN_THRESHOLDS = 0.88, (0.15, 0.5)
-GENTLEST_SLOPE = 1e-6
+SCAN_RECALL = 0.88
+MIN_SCAN_THRESHOLD = 0.15
+MAX_SCAN_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutScan:
+    """The candidates that a model found in a recording that it was not trained on."""
+
+    recording: AnnotatedRecording
+    candidates: Candidates
+
+    def matches(self, ranking: Floats) -> Mask:
+        """Return which candidates found a call, when the higher in `ranking` choose first."""
+        return match(self.candidates.bounds_s, ranking, self.recording.calls_s)
 
 
 def calibrated(card: Card, scores: Floats, labels: Ints) -> Card:
-    """Platt's method. His soft targets keep a few separable clips from giving certainty."""
-    calls, others = labels.sum(), len(labels) - labels.sum()
-    targets = np.where(labels, (calls + 1) / (calls + 2), 1 / (others + 2))
-    # A handful of wild scores would otherwise flatten the curve for every other clip.
-    tame = np.clip(scores, *np.percentile(scores, [0.5, 99.5]))
-    centre, spread = tame.mean(), tame.std() + 1e-9
-    inputs = np.stack([(tame - centre) / spread, np.ones(len(tame))], axis=1)
-    slope, level = fit_logistic(inputs, targets, 1e-3 * np.eye(2))
-    slope = max(slope, GENTLEST_SLOPE) / spread
-    return replace(card, slope=float(slope), intercept=float(level - slope * centre))
+    """Return the card with a calibration fitted by Platt's method.
+
+    Its soft targets keep a few separable clips from giving probabilities of 0 and 1.
+    """
+    call_count = labels.sum()
+    other_count = len(labels) - call_count
+    targets = np.where(labels, (call_count + 1) / (call_count + 2), 1 / (other_count + 2))
+    # A handful of extreme scores would otherwise flatten the curve for every other clip.
+    clipped = np.clip(scores, *np.percentile(scores, [0.5, 99.5]))
+    mean = clipped.mean()
+    deviation = clipped.std() + 1e-9
+    inputs = np.stack([(clipped - mean) / deviation, np.ones(len(clipped))], axis=1)
+    standard_slope, offset = fit_logistic(inputs, targets, 1e-3 * np.eye(2))
+    slope = max(standard_slope, MIN_SLOPE) / deviation
+    return replace(card, slope=float(slope), intercept=float(offset - slope * mean))
 
 
-def calibrated_for_scans(
-    card: Card, swept: Sequence[tuple[AnnotatedRecording, Candidates]]
-) -> Card:
-    found = [match(one.bounds_s, one.scores, recording.calls_s) for recording, one in swept]
-    if sum(int(one.sum()) for one in found) >= FEWEST_SCAN_CALLS:
-        cues = np.concatenate([one.cues for _, one in swept])
-        inputs = np.column_stack([cues, np.ones(len(cues))])
-        prior_precision = np.diag([*np.ones(cues.shape[1]), 1e-3])
-        weights = fit_logistic(inputs, np.concatenate(found) * 1.0, prior_precision)
-        on_calls = np.sort(sigmoid(inputs @ weights)[np.concatenate(found)])[::-1]
-        wanted = int(SCAN_RECALL * sum(len(recording.calls_s) for recording, _ in swept))
-        threshold = np.clip(
-            np.floor(100 * on_calls.take(wanted, mode="clip")) / 100, *SCAN_THRESHOLDS
+def calibrated_for_scans(card: Card, scans: Sequence[HeldOutScan]) -> Card:
+    """Return the card with figures for these scans, calibrated on them if they found enough."""
+    if not scans:
+        return card
+    found_call = np.concatenate([scan.matches(scan.candidates.scores) for scan in scans])
+    if found_call.sum() >= MIN_SCAN_CALLS:
+        card = _with_scan_calibration(card, scans, found_call)
+    matched = []
+    for scan in scans:
+        probabilities = scan_probability(card, scan.candidates.cues)
+        matched.append(
+            MatchedDetections(scan.recording, probabilities, scan.matches(probabilities))
         )
-        card = replace(card, scan_weights=tuple(weights.tolist()), scan_threshold=float(threshold))
-    outcomes = []
-    for recording, one in swept:
-        probabilities = scan_probability(card, one.cues)
-        outcomes.append(
-            MatchedDetections(
-                recording, probabilities, match(one.bounds_s, probabilities, recording.calls_s)
-            )
-        )
-    figures = {"scan": scan_figures(outcomes, card.scan_threshold)} if swept else {}
-    return replace(card, validation=card.validation | figures)
+    figures = scan_figures(matched, card.scan_threshold)
+    return replace(card, validation=card.validation | {"scan": figures})
+
+
+def _with_scan_calibration(card: Card, scans: Sequence[HeldOutScan], found_call: Mask) -> Card:
+    """Fit the weights of the cues, and choose the threshold that gives `SCAN_RECALL`."""
+    cues = np.concatenate([scan.candidates.cues for scan in scans])
+    inputs = np.column_stack([cues, np.ones(len(cues))])
+    prior_precision = np.diag([*np.ones(cues.shape[1]), 1e-3])
+    weights = fit_logistic(inputs, found_call.astype(float), prior_precision)
+
+    call_probabilities = np.sort(sigmoid(inputs @ weights)[found_call])[::-1]
+    call_count = sum(len(scan.recording.calls_s) for scan in scans)
+    lowest_wanted = call_probabilities.take(int(SCAN_RECALL * call_count), mode="clip")
+    threshold = np.clip(np.floor(100 * lowest_wanted) / 100, MIN_SCAN_THRESHOLD, MAX_SCAN_THRESHOLD)
+    return replace(card, scan_weights=tuple(weights.tolist()), scan_threshold=float(threshold))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whaleview.audio.reading import Sound, Span, Unreadable
+from whaleview.audio.errors import Unreadable
+from whaleview.audio.reading import Sound, Span
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL
@@ -98,6 +99,7 @@ def _load(
     """Read and resample the clips. Those that cannot be used are named in the report."""
     loaded = []
     observations = Observations()
+    band_hz = (front_end.bank.low_hz, front_end.bank.high_hz)
     multichannel_count = 0
     for batch in load_clips(store, rows, report, progress, model):
         observations.extend(batch.observations)
@@ -107,7 +109,7 @@ def _load(
                 report.skipped.append(str(Unreadable(_span(store, row).path, why)))
                 continue
             if model is None and sound.file.channels > 1 and store.clips.any_channel[row]:
-                sound = most_prominent_channel(_span(store, row), front_end)
+                sound = most_prominent_channel(_span(store, row), front_end.rate_hz, band_hz)
                 multichannel_count += 1
             samples = resample(sound.samples, sound.rate_hz, front_end.rate_hz)
             loaded.append(_LoadedClip(row, samples, sound.start_s))

@@ -1,131 +1,127 @@
 """Training a classifier from a recipe."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TypeAlias
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whaleview.audio.errors import printable
 from whaleview.audio.timeline import Timeline
-from whaleview.base.arrays import Mask
+from whaleview.base.arrays import Floats, Mask
 from whaleview.base.errors import require
-from whaleview.base.progress import part
+from whaleview.base.files import StrPath
+from whaleview.base.progress import Progress, part
 from whaleview.base.report import Report
+from whaleview.base.warning import reporting_to
 from whaleview.evaluation.annotated import AnnotatedRecording
 from whaleview.evaluation.metrics import summary
 from whaleview.evaluation.splits import assign_folds
+from whaleview.inspection.channels import CHANNEL_RULE, channel_of_calls
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.kinds import scorer_type
-from whaleview.models.scanning import Candidates, find_candidates
-from whaleview.models.scorer import Recording, TrainingMonitor
+from whaleview.models.scanning import find_candidates
+from whaleview.models.scorer import FrontEnd, Recording, TrainingMonitor
 from whaleview.store.queries import labelled_rows
 from whaleview.store.view import StoreView
-from whaleview.training.calibration import calibrated, calibrated_for_scans
+from whaleview.training.calibration import HeldOutScan, calibrated, calibrated_for_scans
 from whaleview.training.dataset import Dataset, load_dataset
-from whaleview.training.recipes import Recipe
+from whaleview.training.recipes import Recipe, as_recipe
 
 # With folds = 1, one part in this many is held out.
-HOLD_OUT_PARTS, RECORDING_PARTS = 5, 3
+CLIP_PARTS = 5
+RECORDING_PARTS = 3
 MAX_RECORDING_HOURS = 100
 
-Loaded: TypeAlias = Sequence[tuple[AnnotatedRecording, Recording]]
+
+@dataclass(frozen=True, eq=False)
+class LoadedRecording:
+    """An annotated recording, with one channel of its audio in memory."""
+
+    annotated: AnnotatedRecording
+    audio: Recording
 
 
 def train(
     store: StoreView,
-    recipe: Recipe,
-    recordings: Sequence[AnnotatedRecording] = (),
+    recipe: Recipe | StrPath,
+    recordings: AnnotatedRecording | Sequence[AnnotatedRecording] = (),
     monitor: TrainingMonitor | None = None,
     report: Report | None = None,
+    progress: Progress | None = None,
 ) -> Classifier:
-    """Train on the store's current labels.
+    """Train a model on a store's current labels.
 
     With one fold, the model is calibrated and validated on held-out clips. With more, each fold is
     held out in turn for that, and the model itself then learns from every clip.
+
+    Parameters
+    ----------
+    store : Store
+        Its clips that are labelled 0 or 1 are used.
+    recipe : Recipe, str or path
+        A recipe, a bundled recipe's name, or a recipe file.
+    recordings : AnnotatedRecording or list of them, optional
+        Continuous audio from `annotated_recordings`, to learn background from and to calibrate
+        scans on.
+    monitor : TrainingMonitor, optional
+        Receives each iteration's log-likelihood, and the progress.
+    report : Report, optional
+        Collects notes, and the clips that were skipped. Without it, those cause a warning.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``, in place of the monitor's.
+
+    Returns
+    -------
+    Classifier
+        The model. Its validation figures are in ``model.card.validation``.
     """
-    monitor, rate_hz = monitor or TrainingMonitor(), recipe.build_front_end().rate_hz
+    recipe = as_recipe(recipe)
     recipe.check_tools()
-    hours = sum(one.duration_s for one in recordings) / 3600
+    if isinstance(recordings, AnnotatedRecording):
+        recordings = [recordings]
+    hours = sum(recording.duration_s for recording in recordings) / 3600
     require(
         hours <= MAX_RECORDING_HOURS, f"Train on up to {MAX_RECORDING_HOURS} hours of recordings."
     )
-    rows = labelled_rows(store)
-    data = load_dataset(
-        store, rows, recipe.build_front_end(), recipe.window_s, report or Report(), monitor.progress
-    )
-    loaded = [
-        (one, Recording(Timeline.of(one.path).read(0, one.duration_s, 0, rate_hz), one.calls_s))
-        # Dealt out in this order, every fold gets recordings with calls and without.
-        for one in sorted(recordings, key=lambda one: len(one.calls_s) > 0)
-    ]
-    return train_on(data, recipe, loaded, monitor)
+    monitor = monitor or TrainingMonitor()
+    if progress is not None:
+        monitor = replace(monitor, progress=progress)
 
-
-def train_on(
-    data: Dataset, recipe: Recipe, recordings: Loaded, monitor: TrainingMonitor
-) -> Classifier:
-    labels, crossed = data.training_set.labels, recipe.folds > 1
-    require(
-        0 < labels.sum() < len(labels),
-        "The clips are all of one class. Training needs both 0 and 1.",
-    )
-    groups = data.groups if recipe.split == "blocks" else None
-    fold_of = assign_folds(labels, groups, recipe.folds if crossed else HOLD_OUT_PARTS, recipe.seed)
-    parts = recipe.folds if crossed else RECORDING_PARTS
-    scores, swept = np.full(len(labels), np.nan), list[tuple[AnnotatedRecording, Candidates]]()
-    for fold in range(recipe.folds):
-        held = fold_of == fold
-        taught = [one for index, one in enumerate(recordings) if index % parts != fold]
-        step = replace(monitor, progress=part(monitor.progress, fold, recipe.folds + crossed))
-        model = fit(data, recipe, ~held, taught, step)
-        scores[held] = model.score(data.training_set.clips[held], model.rate_hz)
-        swept += [
-            (one, find_candidates(model, audio.samples)) for one, audio in recordings[fold::parts]
-        ]
-    if crossed:
-        step = replace(monitor, progress=part(monitor.progress, recipe.folds, recipe.folds + 1))
-        model = fit(data, recipe, np.ones(len(labels), bool), recordings, step)
-    held = np.isfinite(scores)
-    model = replace(model, card=calibrated(model.card, scores[held], labels[held]))
-    figures = summary(
-        scores[held],
-        model.probability(scores[held]),
-        labels[held],
-        data.groups[held],
-        model.card.threshold,
-    )
-    method = f"{recipe.folds}-fold cross-validation" if crossed else "a fifth held out"
-    card = replace(model.card, validation={"method": f"{method}, split: {recipe.split}", **figures})
-    manifest = TrainingManifest.of(
-        np.concatenate([data.hashes[held & crossed], model.manifest.hashes]),
-        np.concatenate([scores[held & crossed], model.manifest.out_of_fold]),
-    )
-    return Classifier(model.scorer, calibrated_for_scans(card, swept), manifest)
+    front_end = recipe.build_front_end()
+    # Assigned to folds in this order, every fold gets recordings with calls and without.
+    recordings = sorted(recordings, key=lambda recording: len(recording.calls_s) > 0)
+    with reporting_to(report) as report:
+        rows = labelled_rows(store)
+        data = load_dataset(store, rows, front_end, recipe.window_s, report, monitor.progress)
+        loaded = [_load_recording(recording, front_end, report) for recording in recordings]
+    return _train_and_validate(data, recipe, loaded, monitor)
 
 
 def fit(
-    data: Dataset, recipe: Recipe, chosen: Mask, recordings: Loaded, monitor: TrainingMonitor
+    data: Dataset,
+    recipe: Recipe,
+    chosen: Mask,
+    recordings: Sequence[LoadedRecording],
+    monitor: TrainingMonitor,
 ) -> Classifier:
-    """One uncalibrated model, from the chosen clips."""
-    training_set = data.training_set.subset(chosen, [audio for _, audio in recordings])
+    """Fit one uncalibrated model to the chosen clips and to these recordings."""
+    training_set = data.training_set.subset(chosen, [recording.audio for recording in recordings])
     require(
         0 < training_set.labels.sum() < len(training_set.labels),
         "One class lies wholly in the held-out block. Label more clips, or set split to random.",
     )
-    front_end = recipe.build_front_end()
     scorer = scorer_type(recipe.kind).fit(
-        front_end, recipe.build_options(), training_set, recipe.seed, monitor
+        recipe.build_front_end(), recipe.build_options(), training_set, recipe.seed, monitor
     )
-    hashes = np.append(
-        data.hashes[chosen], np.array([one.hash for one, _ in recordings], np.uint64)
-    )
-    return Classifier(
-        scorer, new_card(recipe, data), TrainingManifest.of(hashes, np.full(len(hashes), np.nan))
-    )
+    recording_hashes = np.array([recording.annotated.hash for recording in recordings], np.uint64)
+    hashes = np.append(data.hashes[chosen], recording_hashes)
+    manifest = TrainingManifest.of(hashes, np.full(len(hashes), np.nan))
+    return Classifier(scorer, new_card(recipe, data), manifest)
 
 
 def new_card(recipe: Recipe, data: Dataset) -> Card:
+    """Return the card, not yet calibrated, of a model that this recipe fits to this data."""
     return Card(
         name=recipe.name,
         description=recipe.description,
@@ -134,3 +130,83 @@ def new_card(recipe: Recipe, data: Dataset) -> Card:
         credit=recipe.credit,
         recipe=recipe.settings(),
     )
+
+
+def _load_recording(
+    recording: AnnotatedRecording, front_end: FrontEnd, report: Report
+) -> LoadedRecording:
+    """Read the channel that has the recording's calls or, if it has no calls, the first."""
+    timeline = Timeline.of(recording.path)
+    channel = recording.channel
+    if channel is None and len(recording.calls_s) and timeline.files[0].channels > 1:
+        band_hz = (front_end.bank.low_hz, front_end.bank.high_hz)
+        channel = channel_of_calls(recording.path, recording.calls_s, front_end.rate_hz, band_hz)
+        report.notes.append(
+            f"{printable(recording.path)}: no channel was chosen for its calls, so training took"
+            f" channel {channel + 1}, {CHANNEL_RULE}."
+        )
+    samples = timeline.read(0, recording.duration_s, channel or 0, front_end.rate_hz)
+    return LoadedRecording(recording, Recording(samples, recording.calls_s))
+
+
+def _train_and_validate(
+    data: Dataset, recipe: Recipe, recordings: Sequence[LoadedRecording], monitor: TrainingMonitor
+) -> Classifier:
+    """Fit a model for each fold and score what it held out, then calibrate on those scores."""
+    labels = data.training_set.labels
+    require(
+        0 < labels.sum() < len(labels),
+        "The clips are all of one class. Training needs both 0 and 1.",
+    )
+    is_cross_validated = recipe.folds > 1
+    clip_parts = recipe.folds if is_cross_validated else CLIP_PARTS
+    recording_parts = recipe.folds if is_cross_validated else RECORDING_PARTS
+    fit_count = recipe.folds + 1 if is_cross_validated else 1
+    groups = data.groups if recipe.split == "blocks" else None
+    fold_of = assign_folds(labels, groups, clip_parts, recipe.seed)
+
+    def monitor_of(fit_index: int) -> TrainingMonitor:
+        return replace(monitor, progress=part(monitor.progress, fit_index, fit_count))
+
+    held_out_scores = np.full(len(labels), np.nan)
+    scans = []
+    for fold in range(recipe.folds):
+        is_held_out = fold_of == fold
+        held_out_recordings = recordings[fold::recording_parts]
+        training_recordings = [one for one in recordings if one not in held_out_recordings]
+        model = fit(data, recipe, ~is_held_out, training_recordings, monitor_of(fold))
+        held_out_clips = data.training_set.clips[is_held_out]
+        held_out_scores[is_held_out] = model.score(held_out_clips, model.rate_hz)
+        for recording in held_out_recordings:
+            candidates = find_candidates(model, recording.audio.samples)
+            scans.append(HeldOutScan(recording.annotated, candidates))
+
+    if is_cross_validated:
+        model = fit(data, recipe, np.ones(len(labels), bool), recordings, monitor_of(recipe.folds))
+        model = _with_out_of_fold_scores(model, data, held_out_scores)
+        method = f"{recipe.folds}-fold cross-validation"
+    else:
+        method = "a fifth held out"
+    card = _validated_card(model, data, held_out_scores, f"{method}, split: {recipe.split}")
+    return replace(model, card=calibrated_for_scans(card, scans))
+
+
+def _with_out_of_fold_scores(model: Classifier, data: Dataset, scores: Floats) -> Classifier:
+    """Record in the manifest each clip's score from the fold's model that did not see it."""
+    is_scored = np.isfinite(scores)
+    manifest = TrainingManifest.of(
+        np.concatenate([data.hashes[is_scored], model.manifest.hashes]),
+        np.concatenate([scores[is_scored], model.manifest.out_of_fold]),
+    )
+    return replace(model, manifest=manifest)
+
+
+def _validated_card(model: Classifier, data: Dataset, held_out_scores: Floats, method: str) -> Card:
+    """Return the model's card, calibrated and with figures. Clips with a NaN score are left out."""
+    is_scored = np.isfinite(held_out_scores)
+    scores = held_out_scores[is_scored]
+    labels = data.training_set.labels[is_scored]
+    card = calibrated(model.card, scores, labels)
+    probabilities = replace(model, card=card).probability(scores)
+    figures = summary(scores, probabilities, labels, data.groups[is_scored], card.threshold)
+    return replace(card, validation={"method": method, **figures})

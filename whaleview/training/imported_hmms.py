@@ -16,7 +16,8 @@ from whaleview.models.hmm import Hmm
 from whaleview.models.pair import PairScorer
 from whaleview.training.recipes import Recipe
 
-ARRAYS = ("start", "transitions", "weights", "means", "covariances")
+ARRAY_NAMES = ("start", "transitions", "weights", "means", "covariances")
+DEFAULT_WINDOW_S = 2.0
 
 
 def model_from_arrays(
@@ -24,35 +25,58 @@ def model_from_arrays(
     negative: Mapping[str, ArrayLike],
     front_end: CepstralFrontEnd | None = None,
     name: str = "imported",
-    window_s: float = 2.0,
+    window_s: float = DEFAULT_WINDOW_S,
 ) -> Classifier:
-    """A classifier from two GMM-HMMs that were fitted to `front_end.features`.
+    """Make a classifier from two GMM-HMMs that were fitted to ``front_end.features``.
 
-    Each has `start` (S), `transitions` (S, S), `weights` (S, M), `means` (S, M, D) and
-    `covariances` (S, M, D) or (S, M, D, D): hmmlearn's `startprob_`, `transmat_`, `weights_`,
-    `means_` and `covars_`. Its probabilities are not calibrated.
+    Parameters
+    ----------
+    positive, negative : mapping of str to array
+        The HMM of calls and that of everything else. Each has ``start`` (S), ``transitions``
+        (S, S), ``weights`` (S, M), ``means`` (S, M, D) and ``covariances`` (S, M, D) or
+        (S, M, D, D): hmmlearn's ``startprob_``, ``transmat_``, ``weights_``, ``means_`` and
+        ``covars_``.
+    front_end : CepstralFrontEnd, optional
+        The front end that gave the features. By default it is the thesis's.
+    name : str, optional
+        The model's name.
+    window_s : float, optional
+        The length of the clips that the HMMs were fitted to.
+
+    Returns
+    -------
+    Classifier
+        The model. Its probabilities are not calibrated.
     """
-    for arrays in (positive, negative):
-        require(set(arrays) == set(ARRAYS), f"Each HMM needs exactly: {', '.join(ARRAYS)}.")
-    try:
-        hmms = [
-            Hmm.from_arrays(*(np.asarray(one[key]) for key in ARRAYS))
-            for one in (positive, negative)
-        ]
-    except (ValueError, TypeError) as error:
-        raise WhaleviewError(f"The arrays do not make an HMM: {error}") from error
+    scorer = PairScorer(front_end or CepstralFrontEnd(), _as_hmm(positive), _as_hmm(negative))
     card = Card(name, "A pair of GMM-HMMs trained elsewhere, not calibrated.", window_s=window_s)
-    return Classifier(PairScorer(front_end or CepstralFrontEnd(), *hmms), card)
+    return Classifier(scorer, card)
 
 
 def model_from_files(positive: Path, negative: Path, recipe: Recipe) -> Classifier:
-    """From two .npz files of those arrays, and the recipe whose front end they were fitted to."""
+    """Make a classifier from two .npz files of arrays, with the front end of a recipe."""
+    front_end = recipe.build_front_end()
     require(recipe.kind == "pair", "Choose a recipe of the kind 'pair' for its front end.")
-    arrays = _load_arrays(positive), _load_arrays(negative)
-    return model_from_arrays(*arrays, recipe.build_front_end(), recipe.name, recipe.window_s or 2.0)
+    assert isinstance(front_end, CepstralFrontEnd)
+    return model_from_arrays(
+        _load_arrays(positive),
+        _load_arrays(negative),
+        front_end=front_end,
+        name=recipe.name,
+        window_s=recipe.window_s or DEFAULT_WINDOW_S,
+    )
+
+
+def _as_hmm(arrays: Mapping[str, ArrayLike]) -> Hmm:
+    require(set(arrays) == set(ARRAY_NAMES), f"Each HMM needs exactly: {', '.join(ARRAY_NAMES)}.")
+    try:
+        return Hmm.from_arrays(*(np.asarray(arrays[name]) for name in ARRAY_NAMES))
+    except (ValueError, TypeError) as error:
+        raise WhaleviewError(f"The arrays do not make an HMM: {error}") from error
 
 
 def _load_arrays(path: Path) -> dict[str, ArrayLike]:
+    """Read an .npz file, after checking the size that it unpacks to."""
     try:
         with ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())

@@ -1,7 +1,6 @@
-"""Training recipes, which are TOML files."""
+"""Training recipes: the settings from which a model is trained, kept as TOML files."""
 
 import copy
-import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,14 +10,41 @@ from typing import Any, Literal
 import tomli_w
 
 from whaleview.base.errors import WhaleviewError, require, require_extra
-from whaleview.base.files import bundled
+from whaleview.base.files import StrPath, bundled
 from whaleview.base.labels import DEFAULT_CLASS
 from whaleview.base.settings import from_settings, to_settings
 from whaleview.models.kinds import scorer_type
+from whaleview.models.scorer import FrontEnd
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recipe:
+    """Every setting from which a model is trained. `load_recipe` gives one to start from.
+
+    Parameters
+    ----------
+    name : str
+        The name that the model gets.
+    kind : str
+        The kind of model: "pair", "psk" or "network".
+    description : str, optional
+        A sentence about the model.
+    class_name : str, optional
+        The sound that label 1 stands for.
+    credit : str, optional
+        Who owns and who labelled the training data.
+    seed : int, optional
+        Seeds the split and the training.
+    split : {"blocks", "random"}, optional
+        Whether clips are held out in blocks of neighbours, or one by one.
+    folds : int, optional
+        The folds of cross-validation. With 1, a fifth of the clips is held out.
+    window_s : float, optional
+        The length of audio that the model scores. With 0, it is the clips' median length.
+    front_end, model : dict, optional
+        The settings of the front end and of the model, which depend on the kind.
+    """
+
     name: str
     kind: str
     description: str = ""
@@ -27,7 +53,7 @@ class Recipe:
     seed: int = 0
     split: Literal["blocks", "random"] = "blocks"
     folds: int = 1
-    window_s: float = 0.0  # 0 for the usual length of the training clips
+    window_s: float = 0.0
     front_end: dict[str, Any] = field(default_factory=dict)
     model: dict[str, Any] = field(default_factory=dict)
 
@@ -35,34 +61,55 @@ class Recipe:
         require(1 <= self.folds <= 20, "folds must be from 1 to 20.")
         require(0 <= self.seed < 2**31, "seed must be from 0 to 2,147,483,647.")
         require(self.window_s >= 0, "window_s must not be negative.")
+        # Building the parts checks their settings.
         self.build_front_end()
         self.build_options()
 
-    def build_front_end(self) -> Any:
-        return from_settings(scorer_type(self.kind).FrontEndType, self.front_end)
+    def __repr__(self) -> str:
+        return f"<Recipe {self.name!r}: kind {self.kind}, folds {self.folds}, split {self.split}>"
+
+    def build_front_end(self) -> FrontEnd:
+        """Return the front end that the recipe describes."""
+        front_end: FrontEnd = from_settings(scorer_type(self.kind).FrontEndType, self.front_end)
+        return front_end
 
     def build_options(self) -> Any:
+        """Return the model's settings, as the dataclass that its kind of model takes."""
         return from_settings(scorer_type(self.kind).OptionsType, self.model)
 
     def check_tools(self) -> None:
+        """Raise an error that says what to install, if training needs an extra that is missing."""
         if extra := scorer_type(self.kind).training_extra:
             require_extra(extra, f"Training {self.name}")
 
     def settings(self) -> dict[str, Any]:
-        """With every default written out."""
-        parts = {"front_end": self.build_front_end(), "model": self.build_options()}
-        return to_settings(self) | {name: to_settings(part) for name, part in parts.items()}
+        """Return every setting, including the defaults, as nested dictionaries."""
+        return to_settings(self) | {
+            "front_end": to_settings(self.build_front_end()),
+            "model": to_settings(self.build_options()),
+        }
 
     def toml(self) -> str:
+        """Return every setting as the text of a recipe file."""
         return tomli_w.dumps(self.settings())
 
-    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
-        """With settings such as `front_end.filters` replaced."""
+    def changed(self, changes: Mapping[str, object]) -> "Recipe":
+        """Return a copy of the recipe with some settings replaced.
+
+        Parameters
+        ----------
+        changes : mapping
+            New values by their dotted names, as in ``{"front_end.filters": 30}``.
+
+        Returns
+        -------
+        Recipe
+        """
         settings = copy.deepcopy(self.settings())
-        for dotted, value in changes.items():
-            *tables, name = dotted.split(".")
+        for dotted_name, value in changes.items():
+            *table_names, name = dotted_name.split(".")
             table = settings
-            for key in tables:
+            for key in table_names:
                 require(isinstance(table.get(key), dict), f"The recipe has no table '{key}'.")
                 table = table[key]
             table[name] = value
@@ -70,35 +117,49 @@ class Recipe:
 
 
 def recipe_names() -> list[str]:
-    return sorted(path.stem for path in (bundled("resources") / "recipes").glob("*.toml"))
+    """Return the names of the bundled recipes."""
+    return sorted(path.stem for path in _bundled_folder().glob("*.toml"))
 
 
-def load_recipe(recipe: str | os.PathLike[str]) -> Recipe:
-    """A bundled recipe by its name, or a file."""
-    path = (
-        bundled("resources") / "recipes" / f"{recipe}.toml"
-        if recipe in recipe_names()
-        else Path(recipe)
-    )
-    require(
-        path.is_file(), f"'{recipe}' is neither a file nor a recipe ({', '.join(recipe_names())})."
-    )
+def load_recipe(recipe: StrPath) -> Recipe:
+    """Load a training recipe.
+
+    Parameters
+    ----------
+    recipe : str or path
+        A bundled recipe's name, such as "thesis-hmm", or a TOML file.
+
+    Returns
+    -------
+    Recipe
+    """
+    names = recipe_names()
+    path = _bundled_folder() / f"{recipe}.toml" if recipe in names else Path(recipe)
+    require(path.is_file(), f"'{recipe}' is neither a file nor a recipe ({', '.join(names)}).")
     try:
-        return from_settings(
-            Recipe, {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
-        )
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
+        return from_settings(Recipe, {"name": path.stem} | settings)
     except (ValueError, WhaleviewError) as error:
         raise WhaleviewError(f"{path}: {error}") from error
 
 
-def parse_changes(pairs: Iterable[str]) -> dict[str, Any]:
-    """From `NAME=VALUE` pairs. A value that is not TOML is text."""
+def as_recipe(recipe: Recipe | StrPath) -> Recipe:
+    """Return the recipe, after loading it if it is given by its name or its path."""
+    return recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
+
+
+def parse_changes(pairs: Iterable[str]) -> dict[str, object]:
+    """Parse `NAME=VALUE` pairs for `Recipe.changed`. A value that is not TOML is taken as text."""
     changes = {}
     for pair in pairs:
-        name, equals, text = pair.partition("=")
-        require(equals, f"'{pair}' should read NAME=VALUE, as in front_end.filters=30.")
+        name, equals_sign, text = pair.partition("=")
+        require(equals_sign, f"'{pair}' should read NAME=VALUE, as in front_end.filters=30.")
         try:
             changes[name.strip()] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             changes[name.strip()] = text
     return changes
+
+
+def _bundled_folder() -> Path:
+    return bundled("resources") / "recipes"

@@ -1,192 +1,266 @@
 """Model selection as in the thesis's section 6.3.1: train each size once, then try every pair."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import require
+from whaleview.base.files import StrPath
+from whaleview.base.labels import CALL, NOT_CALL
 from whaleview.base.parallel import each
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.base.settings import to_settings
-from whaleview.charts.chart import Chart, Picture
+from whaleview.base.warning import reporting_to
+from whaleview.charts.chart import Chart, Heatmap
+from whaleview.dsp.cepstra import CepstralFrontEnd
 from whaleview.evaluation.charts import LabelledScores
 from whaleview.evaluation.metrics import ThresholdCurves
 from whaleview.evaluation.splits import assign_folds
 from whaleview.models.card import TrainingManifest
 from whaleview.models.cepstral import all_features
 from whaleview.models.classifier import Classifier
-from whaleview.models.em import Expanded, Schedule, Shape, fit_density
+from whaleview.models.em import Expanded, Shape, fit_density
 from whaleview.models.hmm import Density, density_from_arrays
 from whaleview.models.pair import PairScorer
 from whaleview.store.queries import labelled_rows
 from whaleview.store.view import StoreView
 from whaleview.training.calibration import calibrated
-from whaleview.training.dataset import load_dataset
+from whaleview.training.dataset import Dataset, load_dataset
 from whaleview.training.fitting import new_card
-from whaleview.training.recipes import Recipe
+from whaleview.training.recipes import Recipe, as_recipe
 
-# Section 6.4.1 deals out ninths: four to train, two to select and three to test.
-ROLES = np.array([0, 1, 2, 0, 2, 0, 1, 2, 0])
-TRAIN, SELECT, TEST = range(3)
-TOP = 5
+TRAIN = 0
+SELECT = 1
+TEST = 2
+# Section 6.4.1 splits the clips into ninths: four to train, two to select and three to test.
+ROLE_OF_NINTH = np.array([TRAIN, SELECT, TEST, TRAIN, TEST, TRAIN, SELECT, TEST, TRAIN])
+TOP_PAIRS = 5
+# The sizes of table 6.1.
+THESIS_ERGODIC_STATES = (5, 10, 15)
+THESIS_HMM_COMPONENTS = range(1, 5)
+THESIS_GMM_COMPONENTS = range(1, 11)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Selection:
+    """The result of trying every pair of sizes for the positive and the negative model.
+
+    Attributes
+    ----------
+    shapes : list of Shape
+        The sizes that were tried.
+    aucs : array, shape (sizes, sizes)
+        The AUC on the selection clips, by the positive model's size and then the negative's.
+    model : Classifier
+        The best pair.
+    test : LabelledScores
+        That pair's scores for clips that neither training nor selection used.
+    """
+
     shapes: Sequence[Shape]
-    aucs: Floats  # (positive, negative), on the selection clips
-    model: Classifier  # the best pair
-    test: LabelledScores  # that pair, on clips that neither training nor selection saw
+    aucs: Floats
+    model: Classifier
+    test: LabelledScores
+
+    def __repr__(self) -> str:
+        positive, negative, _ = self.top()[0]
+        return (
+            f"<Selection for {self.model.name}: {positive} against {negative} is the best of"
+            f" {self.aucs.size:,} pairs, test AUC {self.test.curves.auc:.3f}>"
+        )
 
     def top(self) -> list[tuple[str, str, float]]:
-        best = np.unravel_index(np.argsort(-self.aucs, axis=None)[:TOP], self.aucs.shape)
+        """Return the five best pairs, each as its positive size, negative size and AUC."""
+        names = [size_name(shape) for shape in self.shapes]
+        best = np.argsort(-self.aucs, axis=None)[:TOP_PAIRS]
+        pairs = zip(*np.unravel_index(best, self.aucs.shape), strict=True)
         return [
-            (size(self.shapes[p]), size(self.shapes[n]), float(self.aucs[p, n]))
-            for p, n in zip(*best, strict=True)
+            (names[positive], names[negative], float(self.aucs[positive, negative]))
+            for positive, negative in pairs
         ]
 
     def text(self) -> str:
-        unit = (
-            "components" if self.shapes[0].type.endswith(("gmm", "gmms")) else "states x components"
-        )
+        """Return a table of the best pairs, and the best one's figures on the test clips."""
+        unit = "states x components" if _has_states(self.shapes[0]) else "components"
+        lines = [f"{self.model.name}, by {unit}", f"{'positive':>10}{'negative':>10}{'AUC':>9}"]
+        for positive, negative, auc in self.top():
+            lines.append(f"{positive:>10}{negative:>10}{auc:>9.4f}")
         figures = self.test.curves.figures()
-        return "\n".join(
-            [
-                f"{self.model.name}, by {unit}",
-                f"{'positive':>10}{'negative':>10}{'AUC':>9}",
-                *(
-                    f"{positive:>10}{negative:>10}{auc:>9.4f}"
-                    for positive, negative, auc in self.top()
-                ),
-                f"The best, on {len(self.test.labels):,} test clips: AUC {figures['auc']:.4f}, "
-                f"accuracy {figures['best_accuracy']:.4f}, F1 {figures['best_f1']:.4f}",
-            ]
+        lines.append(
+            f"The best, on {len(self.test.labels):,} test clips: AUC {figures['auc']:.4f}, "
+            f"accuracy {figures['best_accuracy']:.4f}, F1 {figures['best_f1']:.4f}"
         )
+        return "\n".join(lines)
 
     def chart(self) -> Chart:
-        names, picture = (
-            [size(shape) for shape in self.shapes],
-            Picture.of_cells(self.aucs, scale="AUC"),
-        )
+        """Return a heat map of every pair's AUC."""
+        names = [size_name(shape) for shape in self.shapes]
         return Chart(
-            self.model.name, "Negative model", "Positive model", (), picture, (), names, names
+            title=self.model.name,
+            x_label="Negative model",
+            y_label="Positive model",
+            picture=Heatmap.of_cells(self.aucs, scale="AUC"),
+            x_names=names,
+            y_names=names,
         )
 
 
-def size(shape: Shape) -> str:
-    return (
-        f"{shape.states}x{shape.components}"
-        if shape.type in ("ergodic", "left-right")
-        else str(shape.components)
-    )
+def size_name(shape: Shape) -> str:
+    """Name a size as the thesis does: "15x3" for an HMM, and "3" for a GMM."""
+    return f"{shape.states}x{shape.components}" if _has_states(shape) else str(shape.components)
 
 
-def grid(shape: Shape, states: Sequence[int] = (), components: Sequence[int] = ()) -> list[Shape]:
-    """By default, table 6.1's sizes for this type of model."""
-    has_states = shape.type in ("ergodic", "left-right")
-    usual_states = (5, 10, 15) if shape.type == "ergodic" else (shape.states,)
+def size_grid(
+    shape: Shape, states: Sequence[int] = (), components: Sequence[int] = ()
+) -> list[Shape]:
+    """Return `shape` in every size to try. By default these are table 6.1's for its type."""
+    if _has_states(shape):
+        states = states or (THESIS_ERGODIC_STATES if shape.type == "ergodic" else [shape.states])
+        components = components or THESIS_HMM_COMPONENTS
+    else:
+        states = [1]
+        components = components or THESIS_GMM_COMPONENTS
     return [
-        replace(shape, states=count, components=each_state)
-        for count in (states or usual_states if has_states else (1,))
-        for each_state in components or range(1, 5 if has_states else 11)
+        replace(shape, states=state_count, components=component_count)
+        for state_count in states
+        for component_count in components
     ]
 
 
 def select(
     store: StoreView,
-    recipe: Recipe,
-    states: Sequence[int] = (),
-    components: Sequence[int] = (),
+    recipe: Recipe | StrPath,
+    states: int | Sequence[int] = (),
+    components: int | Sequence[int] = (),
     report: Report | None = None,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> Selection:
-    """Finished models are cached, so running it again after an interruption carries on."""
+    """Find the best sizes for a positive and a negative model, and test that pair.
+
+    Finished models are cached, so running it again after an interruption carries on.
+
+    Parameters
+    ----------
+    store : Store
+        Its clips that are labelled 0 or 1 are used.
+    recipe : Recipe, str or path
+        A recipe of the kind "pair", a bundled recipe's name, or a recipe file.
+    states, components : int or list of int, optional
+        The numbers of states, and of components in each, to try. By default they are those of the
+        thesis's table 6.1.
+    report : Report, optional
+        Collects notes, and the clips that were skipped. Without it, those cause a warning.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``.
+
+    Returns
+    -------
+    Selection
+    """
+    recipe = as_recipe(recipe)
+    progress = progress or silent
+    front_end = recipe.build_front_end()
     require(recipe.kind == "pair", "Model selection is for recipes of the kind 'pair'.")
-    data = load_dataset(
-        store,
-        labelled_rows(store),
-        recipe.build_front_end(),
-        recipe.window_s,
-        report or Report(),
-        progress,
+    assert isinstance(front_end, CepstralFrontEnd)
+    shapes = size_grid(
+        recipe.build_options().positive, np.ravel(states).tolist(), np.ravel(components).tolist()
     )
-    front_end, options, labels = (
-        recipe.build_front_end(),
-        recipe.build_options(),
-        data.training_set.labels,
-    )
-    roles = ROLES[
-        assign_folds(
-            labels, data.groups if recipe.split == "blocks" else None, len(ROLES), recipe.seed
-        )
-    ]
+    with reporting_to(report) as report:
+        rows = labelled_rows(store)
+        data = load_dataset(store, rows, front_end, recipe.window_s, report, progress)
+    labels = data.training_set.labels
+    roles = _assign_roles(data, recipe)
+
+    progress("Computing features", 0.0)
+    features = all_features(front_end, data.training_set.clips)
+    positives, negatives = _fit_grid(features, labels, roles == TRAIN, shapes, recipe, progress)
+
+    selection_labels = labels[roles == SELECT]
+    selection_frames = Expanded(features[roles == SELECT], shapes[0].covariance == "full")
+    positive_logs = [selection_frames.log_likelihoods(density) for density in positives]
+    negative_logs = [selection_frames.log_likelihoods(density) for density in negatives]
+    aucs = np.empty((len(shapes), len(shapes)))
+    for positive, negative in np.ndindex(aucs.shape):
+        scores = positive_logs[positive] - negative_logs[negative]
+        aucs[positive, negative] = ThresholdCurves.of(scores, selection_labels).auc
+
+    positive, negative = divmod(int(aucs.argmax()), len(shapes))
+    best_sizes = {
+        "model.positive": to_settings(shapes[positive]),
+        "model.negative": to_settings(shapes[negative]),
+    }
+    scores = positive_logs[positive] - negative_logs[negative]
+    card = calibrated(new_card(recipe.changed(best_sizes), data), scores, selection_labels)
+    used_hashes = data.hashes[roles != TEST]
+    manifest = TrainingManifest.of(used_hashes, np.full(len(used_hashes), np.nan))
+    scorer = PairScorer(front_end, positives[positive], negatives[negative])
+    model = Classifier(scorer, card, manifest)
+
+    test = _test_scores(model, data, roles == TEST)
+    method = f"the test third of model selection, split: {recipe.split}"
+    card = replace(card, validation={"method": method, **test.curves.figures()})
+    return Selection(shapes, aucs, replace(model, card=card), test)
+
+
+def _has_states(shape: Shape) -> bool:
+    return shape.type in ("ergodic", "left-right")
+
+
+def _assign_roles(data: Dataset, recipe: Recipe) -> Ints:
+    """Return whether each clip is to TRAIN, SELECT or TEST."""
+    labels = data.training_set.labels
+    groups = data.groups if recipe.split == "blocks" else None
+    roles = ROLE_OF_NINTH[assign_folds(labels, groups, len(ROLE_OF_NINTH), recipe.seed)]
     for role in (TRAIN, SELECT, TEST):
         require(
             len(set(labels[roles == role])) == 2,
             "Too little data: each part of the split needs both classes.",
         )
-    progress("Computing features", 0.0)
-    features = all_features(front_end, data.training_set.clips)
-    shapes = grid(options.positive, states, components)
-    trial = Expanded(features[roles == SELECT], options.positive.covariance == "full")
-    tasks = [(label, shape) for label in (1, 0) for shape in shapes]
-    finished: list[Density] = []
-
-    def train_one(task: tuple[int, Shape]) -> Density:
-        own = features[(roles == TRAIN) & (labels == task[0])]
-        return _density(
-            own,
-            task[1],
-            options.em,
-            recipe.seed,
-            lambda: progress("Training the grid", len(finished) / len(tasks)),
-        )
-
-    finished.extend(each(train_one, tasks))
-    positives, negatives = np.split(np.array([trial.log_likelihoods(one) for one in finished]), 2)
-    truth = labels[roles == SELECT]
-    aucs = np.array(
-        [
-            [ThresholdCurves.of(ours - theirs, truth).auc for theirs in negatives]
-            for ours in positives
-        ]
-    )
-    p, n = divmod(int(aucs.argmax()), len(shapes))
-    recipe = recipe.changed(
-        {"model.positive": to_settings(shapes[p]), "model.negative": to_settings(shapes[n])}
-    )
-    card = calibrated(new_card(recipe, data), positives[p] - negatives[n], truth)
-    used = data.hashes[roles != TEST]
-    model = Classifier(
-        PairScorer(front_end, finished[p], finished[len(shapes) + n]),
-        card,
-        TrainingManifest.of(used, np.full(len(used), np.nan)),
-    )
-    scores = model.score(data.training_set.clips[roles == TEST], model.rate_hz)
-    test = LabelledScores(
-        model.name,
-        scores,
-        model.probability(scores),
-        labels[roles == TEST],
-        data.rows[roles == TEST],
-    )
-    validation = {
-        "method": f"the test third of model selection, split: {recipe.split}",
-        **test.curves.figures(),
-    }
-    return Selection(shapes, aucs, replace(model, card=replace(card, validation=validation)), test)
+    return roles
 
 
-def _density(
-    features: Floats, shape: Shape, schedule: Schedule, seed: int, tick: Callable[[], None]
-) -> Density:
-    checkpoint = Checkpoint("selection", (features.shape, shape, schedule, seed), features)
-    if arrays := checkpoint.load():
-        return density_from_arrays(arrays)
-    density = fit_density(features, shape, schedule, seed, lambda *_: tick())
-    checkpoint.save(density.arrays())
-    return density
+def _fit_grid(
+    features: Floats,
+    labels: Ints,
+    is_for_training: Mask,
+    shapes: Sequence[Shape],
+    recipe: Recipe,
+    progress: Progress,
+) -> tuple[list[Density], list[Density]]:
+    """Return a positive and a negative density of each shape, from checkpoints where they exist."""
+    schedule = recipe.build_options().em
+    tasks = [(label, shape) for label in (CALL, NOT_CALL) for shape in shapes]
+    densities: list[Density] = []
+
+    def report_progress(*_: object) -> None:
+        progress("Training the grid", len(densities) / len(tasks))
+
+    def fit_one(task: tuple[int, Shape]) -> Density:
+        label, shape = task
+        class_features = features[is_for_training & (labels == label)]
+        settings = (class_features.shape, shape, schedule, recipe.seed)
+        checkpoint = Checkpoint("selection", settings, class_features)
+        if arrays := checkpoint.load():
+            return density_from_arrays(arrays)
+        density = fit_density(class_features, shape, schedule, recipe.seed, report_progress)
+        checkpoint.save(density.arrays())
+        return density
+
+    densities.extend(each(fit_one, tasks))
+    return densities[: len(shapes)], densities[len(shapes) :]
+
+
+def _test_scores(model: Classifier, data: Dataset, is_for_testing: Mask) -> LabelledScores:
+    test_set = data.training_set.subset(is_for_testing)
+    scores = model.score(test_set.clips, model.rate_hz)
+    return LabelledScores(
+        name=model.name,
+        scores=scores,
+        probabilities=model.probability(scores),
+        labels=test_set.labels,
+        rows=data.rows[is_for_testing],
+    )

@@ -1,4 +1,4 @@
-"""Clips as WAV files."""
+"""Exporting clips as WAV files."""
 
 import io
 
@@ -6,23 +6,36 @@ import numpy as np
 import soundfile
 
 from whaleview.audio.finding import is_audio
+from whaleview.audio.reading import read_channels
+from whaleview.base.arrays import Floats
 from whaleview.base.files import write_whole
-from whaleview.importing.clip_loading import load_clips
+from whaleview.importing.clip_loading import load_clips, spans
 from whaleview.reporting.exports.request import ExportRequest
+
+FULL_SCALE_16_BIT = 2**15
 
 
 def write_clips(request: ExportRequest) -> None:
-    for batch in load_clips(request.store, request.rows, request.report, request.progress):
-        for row, sound in zip(batch.rows, batch.sounds, strict=True):
-            name = request.store.clips.name[row]
-            counts = sound.samples * 2**15
-            # 16 bits where they hold the samples exactly, as every program reads those.
-            is_16_bit = np.array_equal(counts, counts.round().clip(-(2**15), 2**15 - 1))
-            samples, subtype = (
-                (counts.astype(np.int16), "PCM_16") if is_16_bit else (sound.samples, "FLOAT")
-            )
-            soundfile.write(packed := io.BytesIO(), samples, sound.rate_hz, subtype, format="WAV")
-            write_whole(
-                request.new_file(name.rpartition(".")[0] if is_audio(name) else name, ".wav"),
-                packed.getvalue(),
-            )
+    """Write a WAV file for each clip. One whose channel nobody chose keeps every channel."""
+    store = request.store
+    for batch in load_clips(store, request.rows, request.report, request.progress):
+        for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):
+            samples = sound.samples
+            if sound.file.channels > 1 and store.clips.any_channel[row]:
+                (span,) = spans(store, np.array([row]))
+                samples = np.column_stack([channel.samples for channel in read_channels(span)])
+            name = store.clips.name[row]
+            stem = name.rpartition(".")[0] if is_audio(name) else name
+            write_whole(request.new_file(stem, ".wav"), _wav_bytes(samples, sound.rate_hz))
+
+
+def _wav_bytes(samples: Floats, rate_hz: int) -> bytes:
+    """Encode samples without loss: in 16 bits, which every program reads, or else as floats."""
+    content = io.BytesIO()
+    scaled = samples * FULL_SCALE_16_BIT
+    integers = scaled.round().clip(-FULL_SCALE_16_BIT, FULL_SCALE_16_BIT - 1)
+    if np.array_equal(scaled, integers):
+        soundfile.write(content, integers.astype(np.int16), rate_hz, "PCM_16", format="WAV")
+    else:
+        soundfile.write(content, samples, rate_hz, "FLOAT", format="WAV")
+    return content.getvalue()

@@ -1,62 +1,99 @@
-"""Getting a review out of a store."""
+"""The list of export formats, and the function that runs one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
-from whaleview.base.files import check_output
+from whaleview.base.files import StrPath, check_output
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.audio_checks import check_audio, report_changed_audio
-from whaleview.reporting.exports import audio, labels, page, tables
+from whaleview.reporting.exports.audio import write_clips
+from whaleview.reporting.exports.labels import write_all, write_changes, write_history, write_kaggle
+from whaleview.reporting.exports.page import write_page
 from whaleview.reporting.exports.request import ExportRequest
+from whaleview.reporting.exports.tables import write_table
+from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView
 from whaleview.tables.formats import WRITERS
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportFormat:
+    """One way to export a store."""
+
     title: str
     suffix: str  # empty for a folder
     write: Callable[[ExportRequest], None]
 
 
 EXPORTS = {
-    "csv": Export("Everything about each clip", ".csv", labels.write_all),
-    "kaggle": Export("Corrected labels, Kaggle layout", ".csv", labels.write_kaggle),
-    "changes": Export("Changed labels only", ".csv", labels.write_changes),
-    "history": Export("Full history", ".csv", labels.write_history),
-    "wav": Export("Clips as WAV", "", audio.write_clips),
-    "html": Export("Report with pictures", ".html", page.write_page),
+    "csv": ExportFormat("Everything about each clip", ".csv", write_all),
+    "kaggle": ExportFormat("Corrected labels, Kaggle layout", ".csv", write_kaggle),
+    "changes": ExportFormat("Changed labels only", ".csv", write_changes),
+    "history": ExportFormat("Full history", ".csv", write_history),
+    "wav": ExportFormat("Clips as WAV", "", write_clips),
+    "html": ExportFormat("Report with pictures", ".html", write_page),
 } | {
-    name: Export(format_.title, format_.suffix, partial(tables.write_table, format_))
-    for name, format_ in WRITERS.items()
+    name: ExportFormat(table_format.title, table_format.suffix, partial(write_table, table_format))
+    for name, table_format in WRITERS.items()
 }
 
 
 def export(
-    store: StoreView, kind: str, out: Path, rows: Ints | None = None, progress: Progress = silent
+    store: StoreView,
+    kind: str,
+    out: StrPath,
+    rows: RowSelection = None,
+    progress: Progress | None = None,
 ) -> Report:
-    """Of the given rows, or of every clip."""
+    """Write a store's labels, history or audio.
+
+    Parameters
+    ----------
+    store : Store
+        It is not changed.
+    kind : str
+        The format: "csv", "kaggle", "changes", "history", "wav", "html", "raven", "audacity" or
+        "ketos".
+    out : str or path
+        The file to write. For "wav", and for "audacity" with several recordings, it is a folder.
+    rows : int, list of int, slice or mask, optional
+        The clips to export. By default it is all of them.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``.
+
+    Returns
+    -------
+    Report
+        Notes, and the clips that were skipped.
+    """
     require(kind in EXPORTS, f"There is no format '{kind}'. Choose from: {', '.join(EXPORTS)}.")
+    out = Path(out)
+    rows = as_rows(store, rows)
+    progress = progress or silent
     if not out.is_dir():
         check_output(out, store.files)
+
     report = Report()
     checked = check_audio(store, Report(), progress)
     report_changed_audio(checked.store, report)
-    # Verdicts outlive their audio, so only the formats that need the sound count it as skipped.
+    # A verdict is still valid if its audio is gone, so that is only a note here. The formats that
+    # need the audio count it as skipped.
     if checked.failures:
+        reasons = some_of([str(error) for error in checked.failures.values()])
         report.notes.append(
-            f"The audio of {counted(len(checked.failures), 'clip')} cannot be read:"
-            f" {some_of([str(error) for error in checked.failures.values()])}."
+            f"The audio of {counted(len(checked.failures), 'clip')} cannot be read: {reasons}."
         )
-    rows = np.arange(len(store)) if rows is None else rows
-    EXPORTS[kind].write(
-        ExportRequest(checked.store, rows, out, checked.unreadable, report, progress)
+    request = ExportRequest(
+        store=checked.store,
+        rows=rows,
+        out=out,
+        unreadable=checked.unreadable,
+        report=report,
+        progress=progress,
     )
+    EXPORTS[kind].write(request)
     return report

@@ -1,93 +1,94 @@
-"""Labels and history as CSV."""
+"""Exporting labels and history as CSV."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
-from whaleview.audio.reading import printable
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import UNLABELLED
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations
+from whaleview.store.clip_table import FIXED_COLUMNS, clip_columns
 from whaleview.store.queries import changed_rows
-from whaleview.store.schema import EventKind
 from whaleview.tables.cells import write_cells
-
-COLUMNS = (
-    *("clip_name", "label", "original_label", "start", "end", "reviewer", "reason", "note"),
-    *("call_start", "call_end", "conflict", "file", "channel", "audio"),
-)
 
 
 def write_all(request: ExportRequest) -> None:
-    store, clips = request.store, request.store.clips.take(request.rows)
-    reviewers = annotations.texts(store, EventKind.VERDICT, column="reviewer")
-    said = [annotations.remarks(store, kind) for kind in (EventKind.REASON, EventKind.NOTE)]
-    states = np.select(
-        [request.unreadable[request.rows], clips.has_changed()],
+    """Write everything that is known about each clip, with the state of its audio."""
+    table = clip_columns(request.store, request.rows)
+    cells: dict[str, Iterable[object]] = {
+        name: column if isinstance(column, list) else column.tolist()
+        for name, column in table.items()
+    }
+    for name in ("label", "original_label"):
+        cells[name] = _label_cells(np.asarray(table[name]))
+    for name in ("call_start", "call_end"):
+        cells[name] = np.round(np.asarray(table[name]), 3).tolist()
+    cells["audio"] = np.select(
+        [request.unreadable[request.rows], request.store.clips.has_changed(request.rows)],
         ["unreadable", "changed"],
-        "ok",
-    )
-    details = [clips.details_of(index) for index in range(len(clips))]
-    extra = [
-        name for name in dict.fromkeys(key for one in details for key in one) if name not in COLUMNS
-    ]
-    rows = request.rows.tolist()
-    columns = (
-        clips.name.tolist(),
-        *map(_labels, (clips.label, clips.original_label)),
-        clips.start.tolist(),
-        clips.end.tolist(),
-        *([texts.get(row, "") for row in rows] for texts in (reviewers, *said)),
-        *annotations.call_bounds(store, request.rows).round(3).T.tolist(),
-        clips.conflict.tolist(),
-        map(printable, clips.path.tolist()),
-        (clips.channel + 1).tolist(),
-        states.tolist(),
-        *([one.get(name, "") for one in details] for name in extra),
-    )
-    write_cells(request.out, chain([[*COLUMNS, *extra]], zip(*columns, strict=True)))
+        default="ok",
+    ).tolist()
+    # The imported columns come last.
+    first_columns = {name: cells[name] for name in (*FIXED_COLUMNS, "audio")}
+    _write_columns(request.out, first_columns | cells)
 
 
 def write_changes(request: ExportRequest) -> None:
-    write_all(
-        replace(request, rows=request.rows[np.isin(request.rows, changed_rows(request.store))])
-    )
+    """Write what `write_all` does, for the clips whose label a verdict has changed."""
+    is_changed = np.isin(request.rows, changed_rows(request.store))
+    write_all(replace(request, rows=request.rows[is_changed]))
 
 
 def write_kaggle(request: ExportRequest) -> None:
-    names, labels = (
-        request.store.clips.name.tolist(request.rows),
-        _labels(request.store.clips.label[request.rows]),
-    )
-    write_cells(request.out, chain([COLUMNS[:2]], zip(names, labels, strict=True)))
+    """Write each clip's name and current label, as the Kaggle challenge's table has them."""
+    clips = request.store.clips
+    columns: dict[str, Iterable[object]] = {
+        "clip_name": clips.name.tolist(request.rows),
+        "label": _label_cells(clips.label[request.rows]),
+    }
+    _write_columns(request.out, columns)
 
 
 def write_history(request: ExportRequest) -> None:
-    events = request.store.events.take(np.isin(request.store.events.clip, request.rows))
-    columns = {
-        "clip_name": request.store.clips.name.tolist(events.clip),
-        "time": (
-            annotations.moment(time).isoformat(timespec="milliseconds") for time in events.time
-        ),
-        **{
-            name: getattr(events, name).tolist()
-            for name in ("reviewer", "kind", "text", "queue", "model")
-        },
-        "label": _labels(events.label),
-        **{
-            name: getattr(events, name).astype(float).round(4).tolist()
-            for name in ("call_start", "call_end", "score")
-        },
-        # The letter stops a spreadsheet from rounding these as numbers.
-        **{
-            name: [f"a{one:x}" if one else "" for one in getattr(events, name).tolist()]
-            for name in ("action", "replaces")
-        },
+    """Write every event of these clips, including those that were undone."""
+    store = request.store
+    events = store.events.take(np.isin(store.events.clip, request.rows))
+    times = map(annotations.moment, events.time)
+    columns: dict[str, Iterable[object]] = {
+        "clip_name": store.clips.name.tolist(events.clip),
+        "time": (time.isoformat(timespec="milliseconds") for time in times),
+        "reviewer": events.reviewer.tolist(),
+        "kind": events.kind.tolist(),
+        "text": events.text.tolist(),
+        "queue": events.queue.tolist(),
+        "model": events.model.tolist(),
+        "label": _label_cells(events.label),
+        "call_start": _rounded_cells(events.call_start),
+        "call_end": _rounded_cells(events.call_end),
+        "score": _rounded_cells(events.score),
+        "action": _action_cells(events.action),
+        "replaces": _action_cells(events.replaces),
     }
-    write_cells(request.out, chain([list(columns)], zip(*columns.values(), strict=True)))
+    _write_columns(request.out, columns)
 
 
-def _labels(labels: Ints) -> list[int | None]:
+def _write_columns(out: Path, columns: Mapping[str, Iterable[object]]) -> None:
+    header = list(columns)
+    write_cells(out, chain([header], zip(*columns.values(), strict=True)))
+
+
+def _label_cells(labels: Ints) -> list[int | None]:
     return [None if label == UNLABELLED else label for label in labels.tolist()]
+
+
+def _rounded_cells(values: Floats) -> list[float]:
+    return list(values.astype(float).round(4).tolist())
+
+
+def _action_cells(actions: Ints) -> list[str]:
+    # The letter stops a spreadsheet from rounding these as numbers.
+    return [f"a{action:x}" if action else "" for action in actions.tolist()]

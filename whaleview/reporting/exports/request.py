@@ -1,4 +1,4 @@
-"""What each export is given."""
+"""The arguments that every export format takes."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +13,17 @@ from whaleview.store.view import StoreView
 
 @dataclass(frozen=True, eq=False)
 class ExportRequest:
-    store: StoreView
+    """What to export, where to, and where to report on it."""
+
+    store: StoreView  # a snapshot whose audio has just been checked
     rows: Ints
     out: Path
-    unreadable: Mask
+    unreadable: Mask  # for every clip of the store
     report: Report
     progress: Progress
 
     def new_file(self, name: str, suffix: str) -> Path:
-        """A path directly inside the output folder that nothing has yet, whatever the name
-        holds."""
+        """Return an unused path directly inside the folder `out`, whatever the name holds."""
         require(
             not self.out.is_file(),
             f"This export makes several files, so {self.out} must be a folder.",

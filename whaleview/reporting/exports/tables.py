@@ -1,107 +1,135 @@
-"""Clips as rows of Raven, Audacity and ketos tables."""
+"""Exporting clips as the rows of Raven, Audacity and ketos tables."""
 
 import math
 from collections import defaultdict
-from itertools import takewhile
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import numpy as np
 
-from whaleview.audio.reading import Unreadable, file_facts, printable
+from whaleview.audio.errors import Unreadable, printable
+from whaleview.audio.opening import file_facts
 from whaleview.base.labels import UNLABELLED
 from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations
 from whaleview.store.schema import EventKind
+from whaleview.store.view import StoreView
 from whaleview.tables.cells import number
 from whaleview.tables.rows import Format, Row
 from whaleview.tables.vocabulary import meaning
 
+# Some formats need a top frequency even for a file that cannot be read.
+FALLBACK_NYQUIST_HZ = 1000.0
 
-def write_table(format_: Format, request: ExportRequest) -> None:
-    assert format_.write
-    rows = _rows(request)
-    by_file = defaultdict(list)
+
+@dataclass(frozen=True)
+class _ListedFile:
+    name: str  # as the table will spell it
+    start_s: float  # in the sequence of all the store's files
+    nyquist_hz: float
+
+
+def write_table(table_format: Format, request: ExportRequest) -> None:
+    """Write one table or, if the format cannot name the audio, a table for each recording."""
+    assert table_format.write
+    rows = _table_rows(request)
+    rows_by_file = defaultdict(list)
     for row in rows:
-        by_file[row.file].append(row)
-    if format_.one_file_each and (len(by_file) > 1 or request.out.is_dir()):
-        for file, own in by_file.items():
-            format_.write(own, request.new_file(PurePosixPath(file).stem, format_.suffix))
+        rows_by_file[row.file].append(row)
+    if table_format.one_file_each and (len(rows_by_file) > 1 or request.out.is_dir()):
+        for file, own_rows in rows_by_file.items():
+            out = request.new_file(PurePosixPath(file).stem, table_format.suffix)
+            table_format.write(own_rows, out)
         request.report.notes.append(f"{request.out} is a folder, with a table for each recording.")
     else:
-        format_.write(rows, request.out)
+        table_format.write(rows, request.out)
 
 
-def _rows(request: ExportRequest) -> list[Row]:
-    store, clips = request.store, request.store.clips
+def _table_rows(request: ExportRequest) -> list[Row]:
+    """Return a row for each clip whose length is known, in order of file and time."""
+    store = request.store
+    clips = store.clips
     rows = request.rows[np.lexsort((clips.start[request.rows], clips.path.ranks(request.rows)))]
-    files = _files(request)
-    said = {
-        kind.value: annotations.remarks(store, kind) for kind in (EventKind.REASON, EventKind.NOTE)
+    files = _listed_files(store)
+    texts_by_header = {
+        "reason": annotations.remarks(store, EventKind.REASON),
+        "note": annotations.remarks(store, EventKind.NOTE),
+        "reviewer": annotations.texts(store, EventKind.VERDICT, column="reviewer"),
     }
-    said["reviewer"] = annotations.texts(store, EventKind.VERDICT, column="reviewer")
+    call_bounds_s = annotations.call_bounds(store, rows).tolist()
     table = []
-    for row, bounds_s in zip(
-        rows.tolist(), annotations.call_bounds(store, rows).tolist(), strict=True
-    ):
+    for row, (call_start_s, call_end_s) in zip(rows.tolist(), call_bounds_s, strict=True):
         if math.isnan(clips.end[row]):
             request.report.skipped.append(
                 f"{clips.name[row]}: its length is unknown, as it cannot be read"
             )
             continue
-        name, begins_s, nyquist_hz = files[clips.path[row]]
-        others = clips.details_of(row) | {
-            key: texts[row] for key, texts in said.items() if row in texts
-        }
-        if not math.isnan(bounds_s[0]):
-            others |= {"call_start": f"{bounds_s[0]:.3f}", "call_end": f"{bounds_s[1]:.3f}"}
-        label, text = str(clips.label[row]), others.get(LABEL_TEXT, "")
-        if clips.label[row] == UNLABELLED:
-            # A lab's own code 1 stays out of the label column, where it would read as a call.
-            label = (
-                others.pop(LABEL_TEXT, "")
-                if meaning(text) is None and math.isnan(number(text))
-                else ""
-            )
-        low_hz, high_hz = (number(others.pop(key, "")) for key in (LOW_HZ, HIGH_HZ))
-        span_s = float(clips.start[row]), float(clips.end[row])
-        table.append(
-            Row(
-                name,
-                label,
-                0,
-                *span_s,
-                int(clips.channel[row]),
-                low_hz,
-                high_hz,
-                begins_s,
-                others,
-                nyquist_hz,
-            )
+        others = clips.details_of(row)
+        others |= {header: texts[row] for header, texts in texts_by_header.items() if row in texts}
+        if not math.isnan(call_start_s):
+            others |= {"call_start": f"{call_start_s:.3f}", "call_end": f"{call_end_s:.3f}"}
+        if clips.label[row] != UNLABELLED:
+            label = str(clips.label[row])
+        elif _is_safe_as_label(others.get(LABEL_TEXT, "")):
+            label = others.pop(LABEL_TEXT, "")
+        else:
+            label = ""
+        low_hz = number(others.pop(LOW_HZ, ""))
+        high_hz = number(others.pop(HIGH_HZ, ""))
+        file = files[clips.path[row]]
+        table_row = Row(
+            file=file.name,
+            label=label,
+            start_s=float(clips.start[row]),
+            end_s=float(clips.end[row]),
+            channel=int(clips.channel[row]),
+            low_hz=low_hz,
+            high_hz=high_hz,
+            file_start_s=file.start_s,
+            others=others,
+            nyquist_hz=file.nyquist_hz,
         )
+        table.append(table_row)
     return table
 
 
-def _files(request: ExportRequest) -> dict[str, tuple[str, float, float]]:
-    """Each file's name, its start in the sequence of all the store's files, and its top
-    frequency."""
-    store = request.store
-    lengths_s = dict(
-        zip(store.clips.path.tolist(), np.nan_to_num(store.clips.end).tolist(), strict=True)
+def _is_safe_as_label(text: str) -> bool:
+    """Return whether a table's own text would be read back as unlabelled, which "1" would not."""
+    return meaning(text) is None and math.isnan(number(text))
+
+
+def _listed_files(store: StoreView) -> dict[str, _ListedFile]:
+    """Describe each of the store's audio files, by its stored path."""
+    clip_ends_s = np.nan_to_num(store.clips.end).tolist()
+    known_durations_s = dict(zip(store.clips.path.tolist(), clip_ends_s, strict=True))
+    recordings = store.recordings
+    known_durations_s.update(
+        zip(recordings.path.tolist(), recordings.duration.tolist(), strict=True)
     )
-    lengths_s |= dict(
-        zip(store.recordings.path.tolist(), store.recordings.duration.tolist(), strict=True)
-    )
-    # Names count from the deepest folder that holds every file.
-    folders = zip(*(path.split("/")[:-1] for path in lengths_s), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
-    files, begins_s = {}, 0.0
-    for path in sorted(lengths_s):
+    shared_depth = _shared_folder_depth(known_durations_s)
+    files = {}
+    start_s = 0.0
+    for path in sorted(known_durations_s):
         try:
             facts = file_facts(store.audio_path(path))
-            length_s, nyquist_hz = facts.duration_s, facts.rate_hz / 2
+            duration_s = facts.duration_s
+            nyquist_hz = facts.rate_hz / 2
         except Unreadable:
-            length_s, nyquist_hz = lengths_s[path], 1000.0
-        files[path] = printable(path.split("/", shared)[-1]), begins_s, nyquist_hz
-        begins_s += length_s
+            duration_s = known_durations_s[path]
+            nyquist_hz = FALLBACK_NYQUIST_HZ
+        name = printable(path.split("/", shared_depth)[-1])
+        files[path] = _ListedFile(name, start_s, nyquist_hz)
+        start_s += duration_s
     return files
+
+
+def _shared_folder_depth(paths: Iterable[str]) -> int:
+    """Count the folders that all these paths begin with."""
+    depth = 0
+    for names in zip(*(path.split("/")[:-1] for path in paths), strict=False):
+        if len(set(names)) > 1:
+            break
+        depth += 1
+    return depth
