@@ -10,8 +10,8 @@ from whaleview.models.scorer import TrainingMonitor, TrainingSet
 from whaleview.models.upcall.examples import CLIPS, Examples, TrainingBatch
 from whaleview.models.upcall.network import Network
 from whaleview.models.upcall.objective import loss_gradient
+from whaleview.models.upcall.options import UpcallOptions
 from whaleview.models.upcall.states import CHAIN, with_background
-from whaleview.models.upcall.training import UpcallOptions
 
 STRIP_CLIPS = 4
 # After this share of the steps, the averaged network's opinion takes this share of each clip's

@@ -24,9 +24,10 @@ from whaleview.models.scorer import (
     TrainingSet,
     call_bounds,
 )
+from whaleview.models.upcall.options import UpcallOptions
 from whaleview.models.upcall.runtime import Runtime
 from whaleview.models.upcall.states import CALL_STATES, CHAIN, STATE_NAMES, with_background
-from whaleview.models.upcall.training import UpcallOptions, train_network
+from whaleview.models.upcall.training import train_network
 
 BACKGROUND = (0, len(STATE_NAMES) - 1)
 NOISE_FRAMES, NOISE_CELL_FRAMES = 192, 32

@@ -1,27 +1,15 @@
 """Training the network, or finding one that an interrupted run had already finished."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from whaleview.base.arrays import Floats
 from whaleview.base.checkpoint import Checkpoint
-from whaleview.base.errors import require
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.models.scorer import TrainingMonitor, TrainingSet
+from whaleview.models.upcall.options import UpcallOptions
 
 # Raise this when a change to the training code makes earlier networks out of date.
 METHOD_VERSION = 1
-
-
-@dataclass(frozen=True)
-class UpcallOptions:
-    epochs: float = 12.0
-    width: int = 32
-
-    def __post_init__(self) -> None:
-        require(self.epochs > 0, "epochs must be above 0.")
-        require(4 <= self.width <= 128, "width must be from 4 to 128.")
 
 
 def train_network(
