@@ -55,6 +55,7 @@ def vast_array(file):
         (lambda f: put(f, "scorer/positive/means", np.zeros((15, 2, 5))), "Weights must be"),
         (lambda f: put(f, "scorer/positive/means", np.full((15, 2, 12), np.nan)), "NaN"),
         (lambda f: put(f, "scorer/positive/transitions", np.ones((15, 15))), "sum to 1"),
+        (lambda f: put(f, "scorer/positive/means", np.zeros((15, 2, 12), np.int8)), "32 or 64"),
         (lambda f: f.attrs.modify("kind", "os.system"), "no kind of model"),
         (lambda f: f.attrs.create("front_end", json.dumps({"frame_samples": 10**9})), "frame must"),
         (lambda f: f.attrs.create("card", '{"name": "x", "window_s": 1e9}'), "last up to"),

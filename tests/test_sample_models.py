@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -5,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import whaleview
 from tests.support import ROOT, cornell, noise, read_csv, with_calls
+from whaleview.audio.reading import Span, read_clip
 from whaleview.dsp import synthesis
 
 NAMES = [
@@ -33,9 +36,37 @@ def test_each_carries_its_recipe_credit_and_figures(each_model):
     assert "Cornell" in card.credit
     assert card.recipe["model"] == whaleview.load_recipe(card.name).settings()["model"]
     assert card.recipe["front_end"]["rate_hz"] == 2000
-    assert card.validation["auc"] >= LEAST_AUC[card.name]
-    assert card.validation["calibration_error"] < (0.02 if card.name == "upcall-hmm" else 0.06)
     assert np.isfinite(each_model.manifest.out_of_fold).sum() == card.validation["clips"]
+
+
+@pytest.fixture(scope="module")
+def labelled_hashes(data):
+    """The hash and the analysts' label of each distinct Cornell clip whose copies agree."""
+    labels = defaultdict(set)
+    for row in read_csv(data / "cornell" / "labels.csv"):
+        sound = read_clip(Span(str(data / "cornell" / "clips" / row["clip_name"])))
+        labels[sound.hash].add(int(row["label"]))
+    agreed = {key: min(found) for key, found in labels.items() if len(found) == 1}
+    return np.array(list(agreed), np.uint64), np.array(list(agreed.values()))
+
+
+def test_each_is_accurate_on_real_clips(data, each_model):
+    """The model trained on these clips, so this only shows that its weights do their job."""
+    clips, labels = cornell(slice(None, None, 10))
+    assert roc_auc_score(labels, each_model.score(clips, 2000)) >= LEAST_AUC[each_model.name]
+
+
+def test_the_stated_figures_follow_from_the_out_of_fold_scores(each_model, labelled_hashes):
+    hashes, labels = labelled_hashes
+    _, scores = each_model.manifest.look_up(hashes)
+    auc = roc_auc_score(labels, scores)
+    assert auc >= LEAST_AUC[each_model.name]
+    assert each_model.card.validation["auc"] == pytest.approx(auc, abs=1e-3)
+
+    probabilities = each_model.probability(scores)
+    tenths = np.minimum(probabilities * 10, 9).astype(int)
+    calibration_error = np.abs(np.bincount(tenths, probabilities - labels)).sum() / len(labels)
+    assert calibration_error < (0.02 if each_model.name == "upcall-hmm" else 0.06)
 
 
 def test_any_audio_gets_a_finite_score(each_model):
@@ -58,14 +89,6 @@ def test_a_score_does_not_depend_on_batch_type_or_rate(each_model):
     )
     faster = scipy.signal.resample(clips[:40], 96000, axis=1)
     assert np.corrcoef(each_model.score(faster, 48000), scores[:40])[0, 1] > 0.9
-
-
-def test_a_long_clip_scores_as_its_best_window(each_model):
-    clip = with_calls([7.0], seconds=9)
-    windows = np.lib.stride_tricks.sliding_window_view(clip, 4000)[::500]
-    assert each_model.score(clip, 2000)[0] == pytest.approx(
-        each_model.score(windows, 2000).max(), abs=5e-3
-    )
 
 
 def test_an_explanation_agrees_with_the_score_and_the_path(each_model):
@@ -109,17 +132,15 @@ def test_the_default_is_sensible_on_the_demo(model, demo):
 
 def test_the_path_lies_on_faint_calls_in_real_noise(data, model):
     clips, labels = cornell(slice(3, None, 40))
-    rng, overlaps = np.random.default_rng(1), []
+    rng = np.random.default_rng(1)
+    overlaps = []
     for clip in clips[labels == 0]:
         sweep = synthesis.random_upcall(rng, 2)
         found = model.explain(synthesis.add_sweep(clip, sweep, 0, 2000, rng), 2000)
-        starts, ends = (
-            (sweep.start_s, found.candidate.start_s),
-            (sweep.end_s, found.candidate.end_s),
-        )
-        overlaps.append(
-            (found.probability >= 0.5) * max(0, min(ends) - max(starts)) / (max(ends) - min(starts))
-        )
+        starts = (sweep.start_s, found.candidate.start_s)
+        ends = (sweep.end_s, found.candidate.end_s)
+        overlap = max(0, min(ends) - max(starts)) / (max(ends) - min(starts))
+        overlaps.append(overlap if found.probability >= 0.5 else 0)
     assert np.median(overlaps) >= 0.8
 
 

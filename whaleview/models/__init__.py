@@ -1,1 +1,1 @@
-"""Classifiers, the engine beneath them, and their files."""
+"""Classifiers, the HMM and GMM engine that they use, and model files."""

@@ -1,7 +1,11 @@
-"""A scorer and its calibration, for audio of any rate and length."""
+"""A scorer with its calibration, applied to audio of any rate, length and number of channels."""
 
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 import xxhash
@@ -9,23 +13,38 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from whaleview.audio.reading import Sound, Span, Unreadable, read_channels
-from whaleview.base.arrays import Floats, Ints, sigmoid
+from whaleview.base.arrays import Array, Floats, Ints, sigmoid
 from whaleview.base.errors import require
-from whaleview.base.limits import MAX_CLIP_SAMPLES, MAX_RATE_HZ, MIN_RATE_HZ
+from whaleview.base.files import StrPath
+from whaleview.base.limits import MAX_CLIP_SAMPLES
 from whaleview.base.parallel import blocks, each
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.resampling import resample
+from whaleview.models import inputs
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.contour import call_frequencies
+from whaleview.models.long_clips import best_window, window_starts
 from whaleview.models.scorer import Frames, Prediction, Scorer
 
-WINDOWS_PER_LENGTH = 8
-# Squares of anything louder overflow float32. No recorder's units come near it.
-LOUDEST = 1e12
+OneClip: TypeAlias = ArrayLike | StrPath
+ManyClips: TypeAlias = ArrayLike | StrPath | Iterable[StrPath]
+
+# A clip's channels are scored in batches of about this many samples (8 MB).
+CHANNEL_BATCH_SAMPLES = 2**21
 
 
 @dataclass(frozen=True)
 class Call:
+    """The extent of a call in time and frequency.
+
+    Parameters
+    ----------
+    start_s, end_s : float
+        When it starts and ends, from the clip's start.
+    start_hz, end_hz : float
+        Its frequency at those two times.
+    """
+
     start_s: float
     end_s: float
     start_hz: float
@@ -34,113 +53,233 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """All that a view needs to show what a model made of one clip. Times are from the
-    clip's start."""
+    """Everything that a model computed for one clip. Times are from the clip's start.
 
-    prediction: Prediction  # of this one clip
+    Parameters
+    ----------
+    prediction : Prediction
+        The result of `Classifier.predict` for this one clip.
+    score : float
+        The clip's score.
+    probability : float
+        The probability that the clip holds a call.
+    window_s : tuple of float
+        The start and end of the window that gave the score.
+    bank : FilterBank
+        The model's filters.
+    frames : Frames
+        That window, frame by frame.
+    candidate : Call or None
+        The stretch that the path assigns to the call's states, if the model has such states. Some
+        models find one in every clip, so it is a call only if the probability says so.
+    channel : int
+        The channel that was scored, counted from 0.
+    """
+
+    prediction: Prediction
     score: float
     probability: float
-    window_s: tuple[float, float]  # the part of the clip that gave the score
+    window_s: tuple[float, float]
     bank: FilterBank
     frames: Frames
-    candidate: Call | None  # the path's call, which is only a call if the probability says so
+    candidate: Call | None
+    channel: int = 0
+
+    def __repr__(self) -> str:
+        start_s, end_s = self.window_s
+        return (
+            f"<Explanation: score {self.score:.3f}, probability {self.probability:.3f}, "
+            f"channel {self.channel}, window {start_s:g} to {end_s:g} s>"
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
+    """A trained model, which scores audio. Get one from `load_model` or `train`.
+
+    Parameters
+    ----------
+    scorer : Scorer
+        The part that scores windows of one length at one rate.
+    card : Card
+        The model's description and calibration.
+    manifest : TrainingManifest, optional
+        The clips that it was trained on.
+
+    Examples
+    --------
+    >>> model = whaleview.load_model()
+    >>> model.probability(model.score("clip.wav"))
+    """
+
     scorer: Scorer
     card: Card
     manifest: TrainingManifest = field(default_factory=TrainingManifest)
 
+    def __repr__(self) -> str:
+        return (
+            f"<Classifier {self.name!r}: {self.card.class_name}, "
+            f"{self.card.window_s:g} s windows at {self.rate_hz} Hz>"
+        )
+
     @property
     def name(self) -> str:
+        """The name that the model is shown under."""
         return self.card.name
 
     @property
     def rate_hz(self) -> int:
+        """The sample rate that the model works at. Other audio is resampled to it."""
         return self.scorer.front_end.rate_hz
 
     @property
     def window_samples(self) -> int:
+        """The length of audio that the model scores at once, at its own rate."""
         return round(self.card.window_s * self.rate_hz)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for models that give equal scores."""
-        digest = xxhash.xxh3_128(repr((self.scorer.front_end, self.card.window_s)).encode())
+        """A hash of everything that the scores depend on."""
+        # The slope and the scan's weights take part in the scores of long clips.
+        card = self.card
+        settings = (self.scorer.front_end, card.window_s, card.slope, card.scan_weights)
+        digest = xxhash.xxh3_128(repr(settings).encode())
         for _, array in sorted(self.scorer.arrays().items()):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    def score(self, clips: ArrayLike, rate_hz: float) -> Floats:
-        """(clips, samples) -> (clips,): the log-likelihood ratio of each clip's best window."""
-        return self.predict(clips, rate_hz).scores
+    def score(
+        self, clips: ManyClips, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Floats:
+        """Score clips for "there is a call somewhere in this clip".
+
+        A clip of up to twice the model's window gets the score of its best window. A longer one
+        has more chances to resemble a call, and its score is lowered to allow for that. A clip
+        that is shorter than the window is repeated to fill it.
+
+        Parameters
+        ----------
+        clips : array_like, path or list of paths
+            Audio shaped (samples,) or (clips, samples); one clip shaped (samples, channels), as
+            `soundfile.read` gives it; or audio files, each of which is one clip.
+        rate_hz : float, optional
+            The sample rate of an array. Leave it out for files.
+        channel : int, optional
+            The channel to score, counted from 0. By default it is the one that scores best.
+
+        Returns
+        -------
+        ndarray of shape (clips,)
+            Log-likelihood ratios, or an SVM's margins. `probability` converts them.
+        """
+        return self.predict(clips, rate_hz, channel=channel).scores
 
     def probability(self, scores: ArrayLike) -> Floats:
-        """The calibrated probability of a call, from scores."""
+        """Convert scores to the calibrated probability of a call.
+
+        Parameters
+        ----------
+        scores : array_like
+            This model's scores, for clips of any length.
+
+        Returns
+        -------
+        ndarray
+            Probabilities, in the same shape. NaN stays NaN.
+        """
         with np.errstate(invalid="ignore"):
             return sigmoid(self.card.logit(np.asarray(scores, float)))
 
-    def viterbi(self, clip: ArrayLike, rate_hz: float) -> Ints:
-        """The positive model's state for each frame of the whole clip, counted from 0."""
-        samples = self._at_rate(self._checked(clip, rate_hz, single=True), rate_hz)
-        return np.asarray(self.scorer.paths(self._filled(samples))[0])
+    def predict(
+        self, clips: ManyClips, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Prediction:
+        """Compute the scores, call bounds and embeddings of clips.
 
-    def best_channel(self, span: Span, sound: Sound) -> Sound:
-        """`sound`, which was read from `span`, with the samples of the channel that scores best.
+        Parameters
+        ----------
+        clips : array_like, path or list of paths
+            Audio or audio files, as for `score`.
+        rate_hz : float, optional
+            The sample rate of an array. Leave it out for files.
+        channel : int, optional
+            The channel to score, counted from 0. By default it is the one that scores best.
 
-        It is returned as it is if the span has no choice of channel. Its hashes never change,
-        because they identify the clip whichever model looks at it.
+        Returns
+        -------
+        Prediction
+            One row for each clip.
         """
-        if not span.any_channel or sound.file.channels == 1:
-            return sound
-        best = max(read_channels(span), key=lambda one: self.score(one.samples, one.rate_hz)[0])
-        return replace(sound, samples=best.samples, channel=best.channel)
+        paths = inputs.paths_in(clips)
+        if paths is not None:
+            parts = each(lambda path: self._predict_one(path, rate_hz, channel), paths)
+            return Prediction.join(list(parts) or [self._no_prediction()])
+        audio = inputs.as_audio(clips)
+        rate_hz = inputs.checked_rate(rate_hz)
+        if channel is not None or inputs.is_multichannel(audio, self.card.window_s * rate_hz):
+            return self._predict_one(audio, rate_hz, channel)
+        return self.predict_clips(audio, rate_hz)
 
-    def require_scorable(self, path: str, sound: Sound) -> None:
-        """Raise `Unreadable`, which names the file, if this model cannot score the sound."""
-        length = len(sound.samples) * self.rate_hz / sound.rate_hz
-        if length < 1:
-            raise Unreadable(path, f"has only {len(sound.samples)} samples, too few to score")
-        if length > MAX_CLIP_SAMPLES:
-            raise Unreadable(path, "is too long to be one clip; scan it instead")
+    def predict_clips(self, clips: ArrayLike, rate_hz: float) -> Prediction:
+        """Like `predict`, but every row is a clip, however short the rows are.
 
-    def window(self, clip: Floats, rate_hz: float) -> Floats:
-        """The part of a clip that gives its score, at the model's rate and length."""
-        samples = self._filled(resample(clip[None], rate_hz, self.rate_hz))
-        first = self._best_windows(samples)[1][0] if samples.shape[1] > self.window_samples else 0
-        return samples[0, first : first + self.window_samples]
+        Parameters
+        ----------
+        clips : array_like of shape (clips, samples) or (samples,)
+            Audio of one channel.
+        rate_hz : float
+            Its sample rate.
 
-    def paths(self, windows: Floats) -> Ints:
-        """(windows, frames): the positive model's paths, for audio at its own rate and length."""
-        parts = blocks(len(windows), self.scorer.block_samples // self.window_samples)
-        return np.concatenate(list(each(lambda part: self.scorer.paths(windows[part]), parts)))
-
-    def predict(self, clips: ArrayLike, rate_hz: float) -> Prediction:
-        """Scores, the paths' call bounds, and embeddings, for (clips, samples)."""
-        audio = self._checked(clips, rate_hz)
+        Returns
+        -------
+        Prediction
+            One row for each clip.
+        """
+        audio = inputs.as_clips(clips, rate_hz, self.rate_hz)
         if not len(audio):
-            return self.scorer.predict(np.zeros((1, self.window_samples), np.float32)).take(
-                slice(0)
-            )
-        per_clip = len(self._starts(round(audio.shape[1] * self.rate_hz / rate_hz)))
-        parts = blocks(len(audio), self.scorer.block_samples // (self.window_samples * per_clip))
-        best = each(lambda part: self._best_windows(self._at_rate(audio[part], rate_hz))[0], parts)
-        return Prediction.join(list(best))
+            return self._no_prediction()
+        length = round(audio.shape[1] * self.rate_hz / rate_hz)
+        windows_per_clip = len(window_starts(length, self.window_samples))
 
-    def frequencies(self, clips: ArrayLike, rate_hz: float, bounds_s: Floats) -> Floats:
-        """(clips, 2): the start and end frequency of a call within each of the given bounds."""
-        samples = self._filled(self._at_rate(self._checked(clips, rate_hz), rate_hz))
-        return call_frequencies(samples, bounds_s, self.rate_hz)
+        def predict_part(part: slice) -> Prediction:
+            return self._best_windows(self._resampled(audio[part], rate_hz))[0]
 
-    def explain(self, clip: ArrayLike, rate_hz: float) -> Explanation:
-        samples = self._at_rate(self._checked(clip, rate_hz, single=True), rate_hz)
-        prediction, (first,) = self._best_windows(samples)
-        frames = self.scorer.frames(self._filled(samples)[0, first:][: self.window_samples])
-        start_s, candidate = first / self.rate_hz, None
+        parts = blocks(len(audio), self._block_windows // windows_per_clip)
+        return Prediction.join(list(each(predict_part, parts)))
+
+    def explain(
+        self, clip: OneClip, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Explanation:
+        """Score one clip, and show how the model arrived at the score.
+
+        Parameters
+        ----------
+        clip : array_like or path
+            Audio shaped (samples,) or (samples, channels), or an audio file.
+        rate_hz : float, optional
+            The sample rate of an array. Leave it out for a file.
+        channel : int, optional
+            The channel to explain, counted from 0. By default it is the one that scores best.
+
+        Returns
+        -------
+        Explanation
+            The score, the call, and the paths through the window that gave the score.
+        """
+        samples, channel = self._one_clip(clip, rate_hz, channel)
+        padded = filled(samples, self.window_samples)
+        if samples.shape[1] <= self.window_samples:
+            start = 0
+            prediction, frames = self.scorer.explain(padded[0])
+            prediction = _within_clip(prediction, samples.shape[1] / self.rate_hz)
+        else:
+            prediction, (start,) = self._best_windows(samples)
+            frames = self.scorer.frames(samples[0, start : start + self.window_samples])
+
+        candidate = None
         if np.isfinite(prediction.bounds_s).all():
-            hertz = self.frequencies(samples, self.rate_hz, prediction.bounds_s)
+            hertz = call_frequencies(padded, prediction.bounds_s, self.rate_hz)
             candidate = Call(*prediction.bounds_s[0].tolist(), *hertz[0].tolist())
+        start_s = float(start / self.rate_hz)
         return Explanation(
             prediction=prediction,
             score=float(prediction.scores[0]),
@@ -149,57 +288,238 @@ class Classifier:
             bank=self.scorer.front_end.bank,
             frames=replace(frames, times_s=frames.times_s + start_s),
             candidate=candidate,
+            channel=channel,
         )
+
+    def viterbi(
+        self, clip: OneClip, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Ints:
+        """Find the positive model's likeliest path through a whole clip.
+
+        Parameters
+        ----------
+        clip : array_like or path
+            Audio shaped (samples,) or (samples, channels), or an audio file.
+        rate_hz : float, optional
+            The sample rate of an array. Leave it out for a file.
+        channel : int, optional
+            The channel to decode, counted from 0. By default it is the one that scores best.
+
+        Returns
+        -------
+        ndarray of shape (frames,)
+            The state of each frame, counted from 0.
+        """
+        samples, _ = self._one_clip(clip, rate_hz, channel)
+        return np.asarray(self.scorer.paths(filled(samples, self.window_samples))[0])
+
+    def window(self, clip: ArrayLike, rate_hz: float) -> Floats:
+        """Cut out the part of a clip that gives its score.
+
+        Parameters
+        ----------
+        clip : array_like of shape (samples,) or (samples, channels)
+            The audio.
+        rate_hz : float
+            Its sample rate.
+
+        Returns
+        -------
+        ndarray of shape (window_samples,)
+            The window, at the model's rate.
+        """
+        samples, _ = self._one_clip(clip, rate_hz, channel=None)
+        if samples.shape[1] <= self.window_samples:
+            return np.asarray(filled(samples, self.window_samples)[0])
+        _, (start,) = self._best_windows(samples)
+        return samples[0, start : start + self.window_samples]
+
+    def paths(self, windows: Floats) -> Ints:
+        """Find the positive model's likeliest path through each of many windows.
+
+        Parameters
+        ----------
+        windows : ndarray of shape (windows, window_samples)
+            Audio at the model's rate, as `window` gives it.
+
+        Returns
+        -------
+        ndarray of shape (windows, frames)
+            The state of each frame, counted from 0.
+        """
+        parts = blocks(len(windows), self._block_windows)
+        return np.concatenate(list(each(lambda part: self.scorer.paths(windows[part]), parts)))
+
+    def frequencies(self, clips: ArrayLike, rate_hz: float, bounds_s: Floats) -> Floats:
+        """Measure the frequencies at which calls start and end.
+
+        Parameters
+        ----------
+        clips : array_like of shape (clips, samples) or (samples,)
+            Audio of one channel.
+        rate_hz : float
+            Its sample rate.
+        bounds_s : ndarray of shape (clips, 2)
+            The start and end of each clip's call.
+
+        Returns
+        -------
+        ndarray of shape (clips, 2)
+            Each call's start and end frequency, in hertz.
+        """
+        samples = self._resampled(inputs.as_clips(clips, rate_hz, self.rate_hz), rate_hz)
+        return call_frequencies(filled(samples, self.window_samples), bounds_s, self.rate_hz)
+
+    def best_channel(self, span: Span, sound: Sound) -> Sound:
+        """Give a sound the samples of its file's best channel, if nobody chose a channel.
+
+        Parameters
+        ----------
+        span : Span
+            The part of the file that was read.
+        sound : Sound
+            The result of reading it.
+
+        Returns
+        -------
+        Sound
+            The sound with the samples and number of the channel that scores best. Its hashes do
+            not change, because they identify the clip whichever model scores it.
+        """
+        if not span.any_channel or sound.file.channels == 1:
+            return sound
+        self.require_scorable(span.path, sound)
+        channels = (one.samples for one in read_channels(span))
+        channel, samples = self._best_of(channels, len(sound.samples), sound.rate_hz)
+        return replace(sound, samples=samples, channel=channel)
+
+    def require_scorable(self, path: StrPath, sound: Sound) -> None:
+        """Check that this model can score a sound. If it can, no other method will refuse it.
+
+        Parameters
+        ----------
+        path : path
+            The file that the sound was read from, for the error's message.
+        sound : Sound
+            The sound.
+
+        Raises
+        ------
+        Unreadable
+            If the sound is too short or too long, or holds impossible values.
+        """
+        name = os.fspath(path)
+        length = len(sound.samples) * self.rate_hz / sound.rate_hz
+        if length < 1:
+            raise Unreadable(name, f"has only {len(sound.samples)} samples, too few to score")
+        if length > MAX_CLIP_SAMPLES:
+            raise Unreadable(name, "is too long to be one clip; scan it instead")
+        if not inputs.has_usable_values(sound.samples):
+            raise Unreadable(name, "holds NaN, infinite or impossibly large samples")
+
+    @cached_property
+    def _block_windows(self) -> int:
+        return self.scorer.block_windows(self.window_samples)
+
+    def _no_prediction(self) -> Prediction:
+        """Return the prediction for no clips, whose embeddings still have the right width."""
+        silence = np.zeros((1, self.window_samples), np.float32)
+        return self.scorer.predict(silence).take(slice(0))
+
+    def _predict_one(self, clip: OneClip, rate_hz: float | None, channel: int | None) -> Prediction:
+        samples, _ = self._one_clip(clip, rate_hz, channel)
+        return self._best_windows(samples)[0]
+
+    def _one_clip(
+        self, clip: OneClip, rate_hz: float | None, channel: int | None
+    ) -> tuple[Floats, int]:
+        """Return the chosen or best channel as (1, samples) at the model's rate, and its number."""
+        if isinstance(clip, str | os.PathLike):
+            span, sound = inputs.read_file(clip, rate_hz, channel)
+            self.require_scorable(span.path, sound)
+            sound = self.best_channel(span, sound)
+            return self._resampled(sound.samples[None], sound.rate_hz), sound.channel
+
+        rate_hz = inputs.checked_rate(rate_hz)
+        channels = inputs.as_clips(inputs.as_channels(clip), rate_hz, self.rate_hz)
+        if channel is not None:
+            inputs.check_channel(channel, len(channels))
+        elif len(channels) == 1:
+            channel = 0
+        else:
+            channel, _ = self._best_of(channels, channels.shape[1], rate_hz)
+        return self._resampled(channels[channel][None], rate_hz), int(channel)
+
+    def _best_of(self, channels: Iterable[Array], length: int, rate_hz: float) -> tuple[int, Array]:
+        """Return the number and samples of the best of a clip's channels, each `length` long.
+
+        A dead channel, whose samples are all equal, loses to any other: some models give digital
+        silence a higher score than ocean noise. The first of equal channels wins.
+        """
+
+        def ranked() -> Iterator[tuple[tuple[bool, float], Array]]:
+            remaining = iter(channels)
+            while batch := list(islice(remaining, max(1, CHANNEL_BATCH_SAMPLES // length))):
+                scores = self.predict_clips(np.stack(batch), rate_hz).scores
+                for samples, score in zip(batch, scores.tolist(), strict=True):
+                    is_live = bool(samples.min() < samples.max())
+                    yield (is_live, score), samples
+
+        number, (_, samples) = max(enumerate(ranked()), key=lambda entry: entry[1][0])
+        return number, samples
 
     def _best_windows(self, clips: Floats) -> tuple[Prediction, Ints]:
-        """What was heard in each clip's best window, and that window's first sample."""
-        duration_s, starts = clips.shape[1] / self.rate_hz, self._starts(clips.shape[1])
-        if len(starts) == 1:
-            prediction, firsts = self.scorer.predict(self._filled(clips)), np.zeros(len(clips), int)
-        else:
-            windows = sliding_window_view(clips, self.window_samples, axis=1)
-            which, where = np.divmod(np.arange(len(clips) * len(starts)), len(starts))
-            parts = blocks(len(which), self.scorer.block_samples // self.window_samples)
-            every = Prediction.join(
-                [self.scorer.predict(windows[which[p], starts[where[p]]]) for p in parts]
-            )
-            best = every.scores.reshape(len(clips), -1).argmax(axis=1)
-            prediction, firsts = (
-                every.take(np.arange(len(clips)) * len(starts) + best),
-                starts[best],
-            )
-        bounds_s = prediction.bounds_s + firsts[:, None] / self.rate_hz
-        # A short clip was repeated to fill the window, so its call may have been found in a repeat.
-        bounds_s -= bounds_s.mean(axis=1, keepdims=True) // duration_s * duration_s
-        return replace(prediction, bounds_s=np.clip(bounds_s, 0, duration_s)), firsts
+        """Score (clips, samples) at the model's rate. Also return where each best window starts."""
+        duration_s = clips.shape[1] / self.rate_hz
+        if clips.shape[1] <= self.window_samples:
+            prediction = self.scorer.predict(filled(clips, self.window_samples))
+            return _within_clip(prediction, duration_s), np.zeros(len(clips), int)
 
-    def _starts(self, samples: int) -> Ints:
-        last = max(0, samples - self.window_samples)
-        return np.append(np.arange(0, last, self.window_samples // WINDOWS_PER_LENGTH), last)
+        starts = window_starts(clips.shape[1], self.window_samples)
+        every_window = self._predict_windows(clips, starts)
+        best = np.empty(len(clips), int)
+        scores = np.empty(len(clips))
+        for index, clip in enumerate(clips):
+            own_windows = every_window.take(slice(index * len(starts), (index + 1) * len(starts)))
+            best[index], scores[index] = best_window(self.card, clip, self.rate_hz, own_windows)
+        chosen = every_window.take(np.arange(len(clips)) * len(starts) + best)
+        bounds_s = chosen.bounds_s + starts[best, None] / self.rate_hz
+        prediction = replace(chosen, scores=scores, bounds_s=bounds_s)
+        return _within_clip(prediction, duration_s), starts[best]
 
-    def _filled(self, clips: Floats) -> Floats:
-        return filled(clips, self.window_samples)
-
-    def _at_rate(self, clips: Floats, rate_hz: float) -> Floats:
-        peak = max(float(clips.max()), -float(clips.min()))
-        require(peak <= LOUDEST, "The audio holds NaN, infinite or impossibly large values.")
-        return resample(clips, rate_hz, self.rate_hz)
-
-    def _checked(self, clips: ArrayLike, rate_hz: float, single: bool = False) -> Floats:
-        audio = np.atleast_2d(np.asarray(clips))
-        require(MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ, f"A rate of {rate_hz} Hz is out of range.")
-        require(
-            audio.ndim == 2 and audio.dtype.kind in "fiu" and not (single and len(audio) != 1),
-            f"Expected numbers shaped {'(samples,)' if single else '(clips, samples)'}.",
+    def _predict_windows(self, clips: Floats, starts: Ints) -> Prediction:
+        """Score the window at each of `starts` in the first clip, then in the second, and so on."""
+        windows = sliding_window_view(clips, self.window_samples, axis=1)
+        clip_indices = np.repeat(np.arange(len(clips)), len(starts))
+        every_start = np.tile(starts, len(clips))
+        parts = blocks(len(every_start), self._block_windows)
+        return Prediction.join(
+            [self.scorer.predict(windows[clip_indices[part], every_start[part]]) for part in parts]
         )
-        length = audio.shape[1] * self.rate_hz / rate_hz
-        require(length >= 1, "The clip holds no audio.")
-        require(length <= MAX_CLIP_SAMPLES, "This is too long for a clip. Scan it instead.")
-        return audio
+
+    def _resampled(self, clips: Floats, rate_hz: float) -> Floats:
+        """Check the clips' values, and convert them to float32 at the model's rate."""
+        require(
+            inputs.has_usable_values(clips),
+            "The audio holds NaN, infinite or impossibly large values.",
+        )
+        return resample(clips, rate_hz, self.rate_hz)
 
 
 def filled(clips: Floats, length: int) -> Floats:
-    """Short clips, repeated up to `length`. Silence would spoil the noise estimate, and a mirror
-    image would turn a falling sweep into a rising one."""
+    """Repeat (clips, samples) audio until it is at least `length` samples long.
+
+    Padding with silence would spoil the noise estimate, and a mirror image would turn a falling
+    sweep into a rising one.
+    """
     missing = length - clips.shape[1]
-    return np.pad(clips, ((0, 0), (0, missing)), mode="wrap") if missing > 0 else clips
+    if missing <= 0:
+        return clips
+    return np.pad(clips, ((0, 0), (0, missing)), mode="wrap")
+
+
+def _within_clip(prediction: Prediction, duration_s: float) -> Prediction:
+    """Move call bounds into the clip. In a clip that was repeated, they may lie in a repeat."""
+    repeats = prediction.bounds_s.mean(axis=1, keepdims=True) // duration_s
+    bounds_s = np.clip(prediction.bounds_s - repeats * duration_s, 0, duration_s)
+    return replace(prediction, bounds_s=bounds_s)

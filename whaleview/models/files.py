@@ -1,7 +1,6 @@
-"""Model files: HDF5 holding arrays and JSON, and never code."""
+"""Reading and writing model files: HDF5 that holds arrays and JSON, and never code."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,25 +11,48 @@ import numpy as np
 from whaleview.base import hdf5
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import bundled, check_output, write_whole
-from whaleview.base.limits import MAX_CLIP_SAMPLES, MAX_MODEL_BYTES
+from whaleview.base.files import StrPath, bundled, check_output, write_whole
+from whaleview.base.limits import MAX_MODEL_BYTES
 from whaleview.base.settings import from_settings, to_settings
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
+from whaleview.models.cost import check_cost, check_window
 from whaleview.models.kinds import kind_of, scorer_type
-from whaleview.models.upcall.runtime import check_graph
 
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "upcall-hmm"
 
 
 def sample_models() -> list[str]:
+    """List the models that come with whaleview.
+
+    Returns
+    -------
+    list of str
+        Names that `load_model` accepts. The default model is first.
+    """
     names = (path.stem for path in bundled("sample_models").glob("*.h5"))
     return sorted(names, key=lambda name: (name != DEFAULT_MODEL, name))
 
 
-def load_model(model: str | os.PathLike[str] = DEFAULT_MODEL) -> Classifier:
-    """A sample model by its name, or a model file."""
+def load_model(model: StrPath = DEFAULT_MODEL) -> Classifier:
+    """Load a sample model or a model file.
+
+    Parameters
+    ----------
+    model : str or path, default "upcall-hmm"
+        One of the names from `sample_models`, or the path of a model file.
+
+    Returns
+    -------
+    Classifier
+        The model, ready to score audio.
+
+    Raises
+    ------
+    WhaleviewError
+        If the file is missing or damaged, or needs more memory or time than the limits allow.
+    """
     is_sample = isinstance(model, str) and model in sample_models()
     path = bundled("sample_models") / f"{model}.h5" if is_sample else Path(model)
     require(
@@ -39,21 +61,29 @@ def load_model(model: str | os.PathLike[str] = DEFAULT_MODEL) -> Classifier:
     )
     with hdf5.reading(path, "model", FORMAT_VERSION, MAX_MODEL_BYTES) as reader:
         try:
+            # Checking a network imports a slow library, so the sample models are not checked.
             return _read(reader, trusted=is_sample)
         except WhaleviewError as error:
             raise WhaleviewError(f"{path} cannot be used. {error}") from error
 
 
-def check_model_output(out: Path, inputs: Sequence[Path] = ()) -> None:
-    """A model may replace an earlier model, but never a store."""
-    is_model = False
-    with suppress(WhaleviewError), hdf5.reading(out, "model", FORMAT_VERSION, MAX_MODEL_BYTES):
-        is_model = True
-    check_output(out, inputs, replaceable=is_model)
+def save_model(model: Classifier, path: StrPath) -> None:
+    """Write a model to a file, whole or not at all.
 
+    Parameters
+    ----------
+    model : Classifier
+        The model to save.
+    path : str or path
+        The file to write. It may replace an earlier model, but not a store or audio.
 
-def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
-    check_model_output(Path(path))
+    Raises
+    ------
+    WhaleviewError
+        If the file cannot be written, or if `load_model` would refuse it.
+    """
+    path = Path(path)
+    check_model_output(path)
     with hdf5.in_memory("model", FORMAT_VERSION) as file:
         file.attrs["kind"] = kind_of(model.scorer)
         file.attrs["front_end"] = json.dumps(to_settings(model.scorer.front_end))
@@ -62,46 +92,72 @@ def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
             hdf5.add_array(file, f"scorer/{name}", array)
         hdf5.add_array(file, "training/hash", model.manifest.hashes)
         hdf5.add_array(file, "training/out_of_fold_score", model.manifest.out_of_fold)
-        write_whole(Path(path), hdf5.image(file))
+        content = hdf5.image(file)
+        try:
+            require(
+                len(content) <= MAX_MODEL_BYTES,
+                f"It is larger than the limit for a model, {MAX_MODEL_BYTES >> 20} MB.",
+            )
+            _read(hdf5.Reader(file, MAX_MODEL_BYTES), trusted=False)
+        except WhaleviewError as error:
+            message = f"{path} was not written, because it could not be loaded again. {error}"
+            raise WhaleviewError(message) from error
+    write_whole(path, content)
+
+
+def check_model_output(out: Path, inputs: Sequence[Path] = ()) -> None:
+    """Refuse an output path unless it is new or holds an earlier model."""
+    is_model = False
+    with suppress(WhaleviewError), hdf5.reading(out, "model", FORMAT_VERSION, MAX_MODEL_BYTES):
+        is_model = True
+    check_output(out, inputs, replaceable=is_model)
 
 
 def _read(reader: hdf5.Reader, trusted: bool) -> Classifier:
+    """Build the model in an open file. Unless it is trusted, check that it is safe to use."""
     attributes = reader.file.attrs
     kind = scorer_type(attributes["kind"])
     front_end = from_settings(kind.FrontEndType, json.loads(attributes["front_end"]))
-    arrays = _arrays(reader, "scorer")
-    require(all(np.isfinite(one).all() for one in arrays.values()), "It holds NaN or infinity.")
-    # The check imports a slow library, which whaleview's own models can do without.
-    if "onnx" in arrays and not trusted:
-        check_graph(arrays["onnx"].tobytes())
     model = Classifier(
-        kind.from_arrays(front_end, arrays),
-        from_settings(Card, json.loads(attributes["card"])),
-        TrainingManifest(reader.array("training/hash"), reader.array("training/out_of_fold_score")),
+        scorer=kind.from_arrays(front_end, _scorer_arrays(reader)),
+        card=from_settings(Card, json.loads(attributes["card"])),
+        manifest=TrainingManifest(
+            hashes=reader.array("training/hash"),
+            out_of_fold=reader.array("training/out_of_fold_score"),
+        ),
     )
     if not trusted:
-        _try_out(model)
+        check_window(model.window_samples)
+        check_cost(model.scorer.cost(model.window_samples))
+        _try_on_noise(model)
     return model
 
 
-def _arrays(reader: hdf5.Reader, group: str) -> dict[str, Array]:
+def _scorer_arrays(reader: hdf5.Reader) -> dict[str, Array]:
+    """Read every array under /scorer, by its path within that group."""
     names: list[str] = []
-    reader.member(group).visit_links(names.append)
-    paths = {name: f"{group}/{name}" for name in names}
-    return {
-        name: reader.array(path)
-        for name, path in paths.items()
-        if not isinstance(reader.member(path), h5py.Group)
-    }
+    reader.member("scorer").visit_links(names.append)
+    arrays = {}
+    for name in names:
+        if isinstance(reader.member(f"scorer/{name}"), h5py.Group):
+            continue
+        array = reader.array(f"scorer/{name}")
+        require(np.isfinite(array).all(), "It holds NaN or infinity.")
+        # Parameters are computed with as float64, so narrow ones would outgrow the file's limit.
+        require(
+            name == "onnx" or array.itemsize >= 4 or array.size == 1,
+            f"/scorer/{name} must hold numbers of 32 or 64 bits.",
+        )
+        arrays[name] = array
+    return arrays
 
 
-def _try_out(model: Classifier) -> None:
-    """Arrays that do not fit each other show at once, and not halfway through a batch."""
-    require(16 <= model.window_samples <= MAX_CLIP_SAMPLES // 8, "Its window is out of range.")
+def _try_on_noise(model: Classifier) -> None:
+    """Score one window, so that arrays that do not fit each other fail now and not in a batch."""
     noise = np.random.default_rng(0).standard_normal(model.window_samples)
     try:
         with np.errstate(all="ignore"):
             score = model.explain(noise, model.rate_hz).score
-    except Exception as error:  # onnxruntime's errors share no narrower base
+    except (WhaleviewError, ValueError, LookupError, TypeError, ArithmeticError) as error:
         raise WhaleviewError(f"Its parts do not fit together: {error}") from error
     require(np.isfinite(score), "It gives scores that are not numbers.")

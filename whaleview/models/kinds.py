@@ -1,4 +1,4 @@
-"""The types of model, by the name that recipes and model files use."""
+"""The kinds of model, by the names that recipes and model files use."""
 
 from whaleview.base.errors import require
 from whaleview.models.pair import PairScorer
@@ -14,9 +14,11 @@ KINDS: dict[str, type[Scorer]] = {
 
 
 def scorer_type(kind: str) -> type[Scorer]:
+    """Look up the scorer class for the name of a kind."""
     require(kind in KINDS, f"There is no kind of model '{kind}'. Choose from: {', '.join(KINDS)}.")
     return KINDS[kind]
 
 
 def kind_of(scorer: Scorer) -> str:
+    """Look up the name of a scorer's kind."""
     return next(name for name, kind in KINDS.items() if isinstance(scorer, kind))

@@ -4,25 +4,32 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, sigmoid
 
+MAX_ITERATIONS = 50
+
 
 def fit_logistic(
     inputs: Floats, targets: Floats, prior_precision: Floats, offsets: Floats | float = 0.0
 ) -> Floats:
-    """The w that minimises the log loss of `offsets + inputs @ w`, plus w' stiffness w / 2."""
+    """Find the most probable weights `w` by Newton's method.
+
+    They minimise the log loss of the logits `offsets + inputs @ w`, plus
+    `w @ prior_precision @ w / 2`. `inputs` is (examples, weights), and `targets` are from 0 to 1.
+    """
 
     def loss(weights: Floats) -> float:
         logits = offsets + inputs @ weights
-        misfit = np.sum(np.logaddexp(0, logits) - targets * logits)
-        return float(misfit + weights @ prior_precision @ weights / 2)
+        log_loss = np.sum(np.logaddexp(0, logits) - targets * logits)
+        return float(log_loss + weights @ prior_precision @ weights / 2)
 
     weights = np.zeros(inputs.shape[1])
-    for _ in range(50):
+    for _ in range(MAX_ITERATIONS):
         predicted = sigmoid(offsets + inputs @ weights)
         gradient = inputs.T @ (predicted - targets) + prior_precision @ weights
-        curvature = (inputs.T * (predicted * (1 - predicted))) @ inputs + prior_precision
-        step, before = np.linalg.solve(curvature, gradient), loss(weights)
+        hessian = (inputs.T * (predicted * (1 - predicted))) @ inputs + prior_precision
+        step = np.linalg.solve(hessian, gradient)
+        loss_before = loss(weights)
         # Newton's step overshoots where the model is confidently wrong.
-        while loss(weights - step) > before and np.abs(step).max() > 1e-9:
+        while loss(weights - step) > loss_before and np.abs(step).max() > 1e-9:
             step /= 2
         weights = weights - step
         if gradient @ step < 1e-6:

@@ -1,24 +1,40 @@
-"""The probability sequence kernel and SVM of Thakur, Jain, Rajan and Dileep (2017)."""
+"""The probability sequence kernel and SVM of Thakur, Jain, Rajan and Dileep (2017).
+
+A clip is represented by its alignment vector: the mean over its frames of a GMM's responsibilities.
+The kernel between two such vectors is `a @ inv(S) @ b`, where S is their matrix of second moments.
+Whitening the vectors by S makes the kernel linear, so the SVM is one weight for each component.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from whaleview.base.arrays import Array, Floats, Ints
+from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.parallel import blocks, each
 from whaleview.base.progress import Progress
 from whaleview.dsp.cepstra import CepstralFrontEnd
 from whaleview.dsp.warping import gaussianize
-from whaleview.models.cepstral import all_features, cepstral_frames, reporter
+from whaleview.models.cepstral import (
+    all_features,
+    cepstral_frames,
+    em_reporter,
+    features_cost,
+    window_frames,
+)
 from whaleview.models.chain import normalise
-from whaleview.models.em import Schedule, Shape, fit_density
-from whaleview.models.gaussians import Mixtures, expand
+from whaleview.models.cost import (
+    LOOP_OPERATIONS,
+    Cost,
+    check_cost,
+    check_window,
+    windows_per_block,
+)
+from whaleview.models.em import Schedule, Shape, fit_density, map_adapted
+from whaleview.models.gaussians import Mixtures, expand, mixtures_cost
 from whaleview.models.logistic import fit_logistic
-from whaleview.models.pair import map_adapted
 from whaleview.models.scorer import (
     Frames,
     Lane,
@@ -28,19 +44,26 @@ from whaleview.models.scorer import (
     no_bounds,
 )
 
+BLOCK_SAMPLES = 2**19
+# The responsibilities of this many frames stay in a core's cache.
+CACHED_FRAMES = 4096
+# The decorrelation and the GMM are each fitted to a sample of about this many frames.
 GMM_FRAMES = 100_000
+# A component moves halfway from the universal background model (UBM) with this many frames.
 UBM_RELEVANCE_FRAMES = 16
-# In adaptation, the SVM's weights count for as much as this many clips.
-STIFFNESS_CLIPS = 300
+# In adaptation, the prior on the SVM's present weights counts for as much as this many clips.
+PRIOR_CLIPS = 300
 
 
 @dataclass(frozen=True)
 class PskOptions:
+    """The settings that a recipe can give for training a `PskScorer`."""
+
     components: int = 128
     gaussianize: bool = True
-    window_s: float = 3.0
-    ubm: bool = False
-    whiten: Literal["clips", "frames"] = "clips"
+    window_s: float = 3.0  # of the Gaussianization
+    ubm: bool = False  # fit the GMM to every clip, and add a copy that is adapted to the calls
+    whiten: Literal["clips", "frames"] = "clips"  # whose vectors S is computed from
     ridge: float = 1e-3  # as a share of the mean eigenvalue of S
     svm_c: float = 0.1
     em: Schedule = Schedule(restarts=1)
@@ -51,20 +74,22 @@ class PskOptions:
 
 @dataclass(frozen=True, eq=False)
 class PskScorer:
-    """With S whitened away the kernel is linear, so the SVM is one weight for each component."""
+    """A `Scorer` whose score is the margin of a linear SVM on a clip's alignment vector."""
 
     front_end: CepstralFrontEnd
     mean: Floats  # (dimensions,)
     decorrelation: Floats  # (dimensions, dimensions)
-    warp_frames: int  # 0 for no Gaussianization
+    warp_frames: int  # the window of the Gaussianization, or 0 for none
     mixtures: Mixtures  # one "state" for the class's GMM, and a second for the UBM if there is one
-    svm: Floats  # (components in all,): the bias is folded in, as responsibilities sum to 1
+    svm: Floats  # (components in all,): it includes the bias, as responsibilities sum to 1
 
     FrontEndType: ClassVar[type[Any]] = CepstralFrontEnd
     OptionsType: ClassVar[type[Any]] = PskOptions
-    block_samples: ClassVar[int] = 2**19
     chain: ClassVar[None] = None
     training_extra: ClassVar[str] = ""
+
+    def __repr__(self) -> str:
+        return f"PskScorer(mixtures={self.mixtures!r}, warp_frames={self.warp_frames})"
 
     @classmethod
     def fit(
@@ -75,119 +100,205 @@ class PskScorer:
         seed: int,
         monitor: TrainingMonitor,
     ) -> "PskScorer":
-        from sklearn.svm import LinearSVC
+        """Fit the decorrelation, then the GMM, then the SVM."""
+        warp_frames = 0
+        if options.gaussianize:
+            hops = options.window_s * front_end.rate_hz / front_end.hop_samples
+            warp_frames = max(3, round(hops))
+        window_samples = training_set.clips.shape[1]
+        gaussians = 2 * options.components if options.ubm else options.components
+        check_window(window_samples)
+        check_cost(_cost(front_end, window_samples, warp_frames, gaussians))
 
         rng = np.random.default_rng(seed)
         features = all_features(front_end, training_set.clips)
-        flat = features.reshape(-1, front_end.dimensions)
-        mean, spread = flat.mean(axis=0, dtype=np.float64), flat.std(axis=0) + 1e-6
-        standard = (flat[:: 1 + len(flat) // GMM_FRAMES] - mean) / spread
-        decorrelation = _whitening(standard.T @ standard / len(standard), 1e-6) / spread[:, None]
-        hops = options.window_s * front_end.rate_hz / front_end.hop_samples
-        warp_frames = max(3, round(hops)) if options.gaussianize else 0
+        mean, decorrelation = _fit_decorrelation(features)
+        sample_clips = 1 + GMM_FRAMES // features.shape[1]
 
-        def some(chosen: Array) -> Floats:
-            drawn = rng.permutation(np.flatnonzero(chosen))[: 1 + GMM_FRAMES // features.shape[1]]
-            return _prepare(features[drawn], mean, decorrelation, warp_frames)
+        def normalised_sample(chosen: Mask) -> Floats:
+            drawn = rng.permutation(np.flatnonzero(chosen))[:sample_clips]
+            return _normalised(features[drawn], mean, decorrelation, warp_frames)
 
-        calls = some(training_set.labels == 1)
-        shape = Shape("gmm", 1, options.components, "diagonal")
-        material = some(training_set.labels >= 0) if options.ubm else calls
-        gmm = fit_density(material, shape, options.em, seed, reporter(monitor, "Gaussian", 0.2))
+        calls = normalised_sample(training_set.labels == 1)
+        gmm = fit_density(
+            normalised_sample(training_set.labels >= 0) if options.ubm else calls,
+            shape=Shape(type="gmm", components=options.components, covariance="diagonal"),
+            schedule=options.em,
+            seed=seed,
+            on_iteration=em_reporter(monitor, "Gaussian", fraction=0.2),
+        )
         mixtures = gmm.mixtures
         if options.ubm:
             relevance_clips = UBM_RELEVANCE_FRAMES * options.components / features.shape[1]
-            means = np.concatenate(
-                [map_adapted(gmm, calls, relevance_clips).mixtures.means, mixtures.means]
+            call_means = map_adapted(gmm, calls, relevance_clips).mixtures.means
+            mixtures = Mixtures(
+                weights=np.repeat(mixtures.weights, 2, axis=0),
+                means=np.concatenate([call_means, mixtures.means]),
+                covariances=np.repeat(mixtures.covariances, 2, axis=0),
             )
-            mixtures = Mixtures(mixtures.weights[[0, 0]], means, mixtures.covariances[[0, 0]])
-        draft = cls(front_end, mean, decorrelation, warp_frames, mixtures, np.zeros(0))
+        untrained = cls(front_end, mean, decorrelation, warp_frames, mixtures, svm=np.zeros(0))
 
         monitor.progress("Fitting the SVM", 0.7)
-        rows = vectors = draft._vectors(features)
+        vectors = untrained._alignment_vectors(features)
+        rows = vectors
         if options.whiten == "frames":
-            drawn = rng.permutation(len(features))[: 1 + GMM_FRAMES // features.shape[1]]
-            rows = draft._shares(features[drawn]).reshape(vectors.shape[1], -1).T
+            drawn = rng.permutation(len(features))[:sample_clips]
+            rows = untrained._responsibilities(features[drawn]).reshape(vectors.shape[1], -1).T
         whitening = _whitening(rows.T @ rows / len(rows), options.ridge)
-        # Scaling the kernel as a whole gives C the same meaning for either S.
-        whitening /= np.sqrt((vectors @ whitening).var(axis=0).mean()) + 1e-12
-        svm = LinearSVC(C=options.svm_c, dual=False).fit(vectors @ whitening, training_set.labels)
-        bias = svm.intercept_[0] / len(mixtures.weights)
-        return replace(draft, svm=whitening @ svm.coef_[0] + bias)
+        weights, bias = _fit_svm(vectors, training_set.labels, whitening, options.svm_c)
+        return replace(untrained, svm=weights + bias / len(mixtures.weights))
 
     @classmethod
     def from_arrays(cls, front_end: CepstralFrontEnd, arrays: Mapping[str, Array]) -> "PskScorer":
-        mixtures = Mixtures(arrays["weights"], arrays["means"], arrays["covariances"])
-        warp_frames = int(arrays["warp_frames"])
-        require(warp_frames >= 0 and not mixtures.full, "The model's settings are not valid.")
-        mean, decorrelation, svm = arrays["mean"], arrays["decorrelation"], arrays["svm"]
-        return cls(front_end, mean, decorrelation, warp_frames, mixtures, svm)
+        """Rebuild a scorer from the result of `arrays`."""
+        scorer = cls(
+            front_end=front_end,
+            mean=arrays["mean"],
+            decorrelation=arrays["decorrelation"],
+            warp_frames=int(arrays["warp_frames"]),
+            mixtures=Mixtures(arrays["weights"], arrays["means"], arrays["covariances"]),
+            svm=arrays["svm"],
+        )
+        require(
+            scorer.warp_frames >= 0 and not scorer.mixtures.full,
+            "The model's settings are not valid.",
+        )
+        dimensions = front_end.dimensions
+        require(
+            scorer.mixtures.dimensions == dimensions
+            and scorer.mean.shape == (dimensions,)
+            and scorer.decorrelation.shape == (dimensions, dimensions)
+            and scorer.svm.shape == (scorer.mixtures.weights.size,),
+            "Its parts do not fit together: the shapes of its arrays disagree.",
+        )
+        return scorer
 
     def arrays(self) -> dict[str, Array]:
+        """Return the parameters, under their names in a model file."""
         return {
             "mean": self.mean,
             "decorrelation": self.decorrelation,
             "warp_frames": np.array(self.warp_frames),
-            "weights": self.mixtures.weights,
-            "means": self.mixtures.means,
-            "covariances": self.mixtures.covariances,
+            **self.mixtures.arrays(),
             "svm": self.svm,
         }
 
+    def cost(self, window_samples: int) -> Cost:
+        """Estimate the cost of scoring one window."""
+        return _cost(self.front_end, window_samples, self.warp_frames, self.mixtures.weights.size)
+
+    def block_windows(self, window_samples: int) -> int:
+        """Return the number of windows to score at once."""
+        return windows_per_block(self.cost(window_samples), window_samples, BLOCK_SAMPLES)
+
     def predict(self, windows: Floats) -> Prediction:
-        vectors = self._vectors(self.front_end.features(windows))
-        return Prediction(vectors @ self.svm, no_bounds(len(windows)), vectors - self._usual)
+        """Score (windows, samples) audio."""
+        vectors = self._alignment_vectors(self.front_end.features(windows))
+        return Prediction(
+            scores=vectors @ self.svm,
+            bounds_s=no_bounds(len(windows)),
+            # The mixture weights are the alignment vector of an average clip.
+            embeddings=vectors - self.mixtures.weights.ravel(),
+        )
 
     def paths(self, windows: Floats) -> Ints:
-        own = self._shares(self.front_end.features(windows))[: self.mixtures.weights.shape[1]]
-        return np.asarray(own.argmax(axis=0).T)
+        """Return the likeliest component of the class's GMM, shaped (windows, frames)."""
+        responsibilities = self._responsibilities(self.front_end.features(windows))
+        components = self.mixtures.weights.shape[1]
+        return np.asarray(responsibilities[:components].argmax(axis=0).T)
 
     def frames(self, window: Floats) -> Frames:
-        shares = self._shares(self.front_end.features(window[None]))[..., 0]
-        parts = np.split(shares, len(self.mixtures.weights))
+        """Analyse one window. The evidence is each frame's share of the margin."""
+        responsibilities = self._responsibilities(self.front_end.features(window[None]))[..., 0]
+        per_gmm = np.split(responsibilities, len(self.mixtures.weights))
         lanes = [
-            Lane(name, "component", part.argmax(axis=0), part)
-            for name, part in zip(("positive", "universal"), parts, strict=False)
+            Lane(name, unit="component", path=posteriors.argmax(axis=0), posteriors=posteriors)
+            for name, posteriors in zip(("positive", "universal"), per_gmm, strict=False)
         ]
-        return cepstral_frames(self.front_end, window, lanes, self.svm @ shares / shares.shape[1])
+        evidence = self.svm @ responsibilities / responsibilities.shape[1]
+        return cepstral_frames(self.front_end, window, lanes, evidence)
+
+    def explain(self, window: Floats) -> tuple[Prediction, Frames]:
+        """Return the results of both `predict` and `frames` for one window."""
+        return self.predict(window[None]), self.frames(window)
 
     def adapted(
         self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "PskScorer":
-        vectors = self._vectors(all_features(self.front_end, training_set.clips))
+        """Refit the SVM's weights by logistic regression, with a prior at their present values."""
+        vectors = self._alignment_vectors(all_features(self.front_end, training_set.clips))
         progress("Refitting the SVM's weights", 0.5)
-        inputs = vectors * np.diff(logit(np.array([0.0, 1.0])))
+        slope = np.diff(logit(np.array([0.0, 1.0])))
+        inputs = vectors * slope
         moments = inputs.T @ inputs / len(inputs)
-        prior_precision = (
-            STIFFNESS_CLIPS / 4 * (moments + np.eye(len(moments)) * np.diag(moments).mean())
-        )
+        ridge = np.eye(len(moments)) * np.diag(moments).mean()
+        # One clip adds at most a quarter of its moments to the log loss's curvature.
+        prior_precision = PRIOR_CLIPS / 4 * (moments + ridge)
         change = fit_logistic(
-            inputs, training_set.labels * 1.0, prior_precision, logit(vectors @ self.svm)
+            inputs,
+            targets=training_set.labels.astype(float),
+            prior_precision=prior_precision,
+            offsets=logit(vectors @ self.svm),
         )
         return replace(self, svm=self.svm + change)
 
-    @cached_property
-    def _usual(self) -> Floats:
-        return self.mixtures.weights.ravel()
+    def _responsibilities(self, features: Floats) -> Floats:
+        """Compute each GMM's responsibilities, stacked as (components in all, frames, clips)."""
+        normalised = _normalised(features, self.mean, self.decorrelation, self.warp_frames)
+        responsibilities, _ = normalise(self.mixtures.log_joint(expand(normalised, full=False)))
+        return responsibilities.swapaxes(0, 1).reshape(-1, *responsibilities.shape[2:])
 
-    def _shares(self, features: Floats) -> Floats:
-        """(components in all, frames, clips): each GMM's responsibilities."""
-        prepared = _prepare(features, self.mean, self.decorrelation, self.warp_frames)
-        shares = normalise(self.mixtures.log_joint(expand(prepared, full=False)))[0]
-        return shares.swapaxes(0, 1).reshape(-1, *shares.shape[2:])
-
-    def _vectors(self, features: Floats) -> Floats:
-        """(clips, components in all): the probability alignment vectors."""
-        parts = blocks(len(features), 4096 // features.shape[1])
-        means = each(lambda part: self._shares(features[part]).mean(axis=1).T, parts)
+    def _alignment_vectors(self, features: Floats) -> Floats:
+        """Compute each clip's mean responsibilities, shaped (clips, components in all)."""
+        parts = blocks(len(features), CACHED_FRAMES // features.shape[1])
+        means = each(lambda part: self._responsibilities(features[part]).mean(axis=1).T, parts)
         return np.concatenate(list(means), dtype=np.float64)
 
 
-def _prepare(features: Floats, mean: Floats, decorrelation: Floats, warp_frames: int) -> Floats:
+def _cost(
+    front_end: CepstralFrontEnd, window_samples: int, warp_frames: int, gaussians: int
+) -> Cost:
+    """Estimate the cost of scoring one window with a model of this size."""
+    frames = window_frames(front_end, window_samples)
+    dimensions = front_end.dimensions
+    # Gaussianization loops over its window, and makes a few passes over the features each time.
+    warping = min(warp_frames, frames) * (16 * frames * dimensions + LOOP_OPERATIONS)
+    return (
+        features_cost(front_end, frames)
+        + Cost(operations=frames * dimensions**2 + warping)
+        + mixtures_cost(frames, gaussians, dimensions, full=False)
+    )
+
+
+def _fit_decorrelation(features: Floats) -> tuple[Floats, Floats]:
+    """Return the frames' mean, and the matrix that gives centred frames unit covariance."""
+    frames = features.reshape(-1, features.shape[2])
+    mean = frames.mean(axis=0, dtype=np.float64)
+    deviations = frames.std(axis=0) + 1e-6
+    standardised = (frames[:: 1 + len(frames) // GMM_FRAMES] - mean) / deviations
+    correlations = standardised.T @ standardised / len(standardised)
+    return mean, _whitening(correlations, ridge=1e-6) / deviations[:, None]
+
+
+def _fit_svm(
+    vectors: Floats, labels: Ints, whitening: Floats, svm_c: float
+) -> tuple[Floats, float]:
+    """Fit a linear SVM to the whitened vectors. Return its weights for raw ones, and its bias."""
+    from sklearn.svm import LinearSVC
+
+    # Scaling the kernel as a whole gives C the same meaning for either choice of S.
+    whitening = whitening / (np.sqrt((vectors @ whitening).var(axis=0).mean()) + 1e-12)
+    svm = LinearSVC(C=svm_c, dual=False).fit(vectors @ whitening, labels)
+    return whitening @ svm.coef_[0], float(svm.intercept_[0])
+
+
+def _normalised(features: Floats, mean: Floats, decorrelation: Floats, warp_frames: int) -> Floats:
+    """Decorrelate the features, and Gaussianize them unless `warp_frames` is 0."""
     decorrelated = (features - mean.astype(np.float32)) @ decorrelation.astype(np.float32)
     return gaussianize(decorrelated, warp_frames) if warp_frames else decorrelated
 
 
 def _whitening(moments: Floats, ridge: float) -> Floats:
+    """Return the matrix that turns these second moments into the identity, up to the ridge."""
     values, vectors = np.linalg.eigh(moments.astype(np.float64))
     return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + ridge * values.mean() + 1e-30))

@@ -1,119 +1,149 @@
 """Finding calls in continuous audio.
 
-Every step looks only a bounded distance either way, so with `MARGIN_S` of audio on each side a
-block gives the same calls as the whole recording would.
+Every step looks only a bounded distance either way. With `MARGIN_S` of audio on each side, a block
+therefore gives the same calls as the whole recording would.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from whaleview.base.arrays import Array, Floats, Ints, sigmoid
+from whaleview.base.arrays import Array, Floats, Ints, Mask, sigmoid
 from whaleview.base.parallel import blocks
 from whaleview.models.card import Card
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.contour import call_frequencies
+from whaleview.models.cues import (
+    FAINTEST_LOGIT,
+    bounds_or_window,
+    has_cue_weights,
+    rise_cue,
+    song_cue,
+)
+from whaleview.models.reprs import short_repr
 from whaleview.models.scorer import Prediction
-from whaleview.models.song import song_around
 
 MARGIN_S = 32
 STEPS_PER_WINDOW = 4
-# These put the other cues on the scale of the scores, so that one prior suits them all.
-SONG_SCALE, RISE_SCALE = 10, 1 / 40
-FULL_RISE_HZ = 140
-# Without recordings to calibrate on, calls are taken to be this much rarer (in log odds) than
+# Windows are copied out of the recording about this many samples at a time.
+BLOCK_SAMPLES = 2**19
+# Without recordings to calibrate on, calls are taken to be this much rarer, in log odds, than
 # they were among the training clips.
 RARITY = 3.0
-FAINTEST_LOGIT = -2.5
-SHARED = 0.35
+# Two windows have found the same call if their bounds share more than this much of the shorter.
+SAME_CALL_OVERLAP = 0.35
 
 
 @runtime_checkable
 class Convolutional(Protocol):
     """A scorer whose overlapping windows can share their work."""
 
-    def grain_samples(self, window: int) -> int:
-        """Audio that starts a multiple of this later gives the same results."""
+    def grain_samples(self, window_samples: int) -> int:
+        """Return the step by which the audio's start can move without changing the results."""
 
-    def predict_along(self, samples: Floats, window: int) -> tuple[Ints, Prediction]:
-        """The first sample of each window, and what was heard in it."""
+    def predict_along(self, samples: Floats, window_samples: int) -> tuple[Ints, Prediction]:
+        """Return the first sample of each window of a recording, and the windows' results."""
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    bounds_s: Floats  # (candidates, 2)
-    scores: Floats
-    cues: Floats  # (candidates, 4): the score as a clip and in context, the song, the rise in pitch
-    hertz: Floats  # (candidates, 2): where the sweep starts and ends
+    """The sounds in a recording that may be calls."""
+
+    bounds_s: Floats  # (candidates, 2): start and end
+    scores: Floats  # (candidates,): each scored as a clip
+    cues: Floats  # (candidates, 4): see `cues`
+    hertz: Floats  # (candidates, 2): the frequencies at which the sweep starts and ends
+
+    __repr__ = short_repr
 
     def take(self, chosen: Array) -> "Candidates":
+        """Select candidates by their indices or by a mask."""
         return Candidates(
             self.bounds_s[chosen], self.scores[chosen], self.cues[chosen], self.hertz[chosen]
         )
 
 
 def find_candidates(model: Classifier, samples: Floats) -> Candidates:
-    """From audio at the model's rate, one candidate for each sound that is at all like a call."""
-    window, duration_s = model.window_samples, len(samples) / model.rate_hz
-    samples = filled(samples[None], window)[0]
-    if isinstance(model.scorer, Convolutional):
-        starts, prediction = model.scorer.predict_along(samples, window)
-    else:
-        last = len(samples) - window
-        starts = np.append(np.arange(0, last, window // STEPS_PER_WINDOW), last)
-        prediction = _predict_at(model, samples, starts)
-    bounds_s = np.where(
-        np.isnan(prediction.bounds_s), [0, model.card.window_s], prediction.bounds_s
-    )
-    bounds_s = np.minimum(bounds_s + starts[:, None] / model.rate_hz, duration_s)
-    is_peak = _peaks(prediction.scores, bounds_s) & (
-        model.card.logit(prediction.scores) > FAINTEST_LOGIT
-    )
-    is_peak &= bounds_s[:, 0] < duration_s
-    bounds_s, scores = bounds_s[is_peak], prediction.scores[is_peak]
-    # Each candidate is heard again as a clip centred on it, which is how a reviewer will meet it.
-    centred = np.round(bounds_s.mean(axis=1) * model.rate_hz - window / 2).astype(int)
-    centred = np.clip(centred, 0, len(samples) - window)
-    again = _predict_at(model, samples, centred).scores
-    clips = sliding_window_view(samples, window)[centred]
-    hertz = call_frequencies(clips, bounds_s - centred[:, None] / model.rate_hz, model.rate_hz)
-    song = SONG_SCALE * song_around(samples, centred + window // 2, model.rate_hz)
-    rise = np.clip(hertz[:, 1] - hertz[:, 0], 0, FULL_RISE_HZ) * RISE_SCALE
-    return Candidates(bounds_s, again, np.stack([again, scores, song, rise], axis=1), hertz)
+    """Find one candidate for each sound that is at all like a call, in audio at the model's
+    rate."""
+    window_samples = model.window_samples
+    rate_hz = model.rate_hz
+    duration_s = len(samples) / rate_hz
+    samples = filled(samples[None], window_samples)[0]
+    starts, prediction = _predict_along(model, samples)
+
+    bounds_s = bounds_or_window(prediction.bounds_s, model.card.window_s)
+    bounds_s = np.minimum(bounds_s + starts[:, None] / rate_hz, duration_s)
+    is_candidate = _peaks(prediction.scores, bounds_s)
+    is_candidate &= model.card.logit(prediction.scores) > FAINTEST_LOGIT
+    is_candidate &= bounds_s[:, 0] < duration_s
+    bounds_s = bounds_s[is_candidate]
+    context_scores = prediction.scores[is_candidate]
+
+    # Each candidate is scored again as a clip centred on it, which is what a reviewer will see.
+    clip_starts = np.round(bounds_s.mean(axis=1) * rate_hz - window_samples / 2).astype(int)
+    clip_starts = np.clip(clip_starts, 0, len(samples) - window_samples)
+    clip_scores = _predict_at(model, samples, clip_starts).scores
+    clips = sliding_window_view(samples, window_samples)[clip_starts]
+    hertz = call_frequencies(clips, bounds_s - clip_starts[:, None] / rate_hz, rate_hz)
+    song = song_cue(samples, clip_starts + window_samples // 2, rate_hz)
+    cues = np.stack([clip_scores, context_scores, song, rise_cue(hertz)], axis=1)
+    return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues, hertz=hertz)
 
 
 def grain_and_margin(model: Classifier) -> tuple[int, int]:
-    """Blocks must start at multiples of the first, and have the second, in samples, on each
-    side."""
-    grain = model.window_samples // STEPS_PER_WINDOW
+    """Return two numbers of samples: the grain and the margin.
+
+    A block of a recording must start at a multiple of the grain, and have the margin on each side.
+    """
     if isinstance(model.scorer, Convolutional):
         grain = model.scorer.grain_samples(model.window_samples)
+    else:
+        grain = model.window_samples // STEPS_PER_WINDOW
     margin = max(MARGIN_S * model.rate_hz, 3 * model.window_samples)
-    return grain, -(-margin // grain) * grain
+    return grain, math.ceil(margin / grain) * grain
 
 
 def scan_probability(card: Card, cues: Floats) -> Floats:
-    weights = np.array(card.scan_weights)
-    if len(weights) != cues.shape[1] + 1:
+    """Convert (candidates, 4) cues to the probability that each candidate is a call."""
+    if not has_cue_weights(card):
         return sigmoid(card.logit(cues[:, 0]) - RARITY)
+    weights = np.array(card.scan_weights)
     return sigmoid(cues @ weights[:-1] + weights[-1])
 
 
+def _predict_along(model: Classifier, samples: Floats) -> tuple[Ints, Prediction]:
+    """Score overlapping windows along a recording. Return their first samples and results."""
+    if isinstance(model.scorer, Convolutional):
+        return model.scorer.predict_along(samples, model.window_samples)
+    last = len(samples) - model.window_samples
+    starts = np.append(np.arange(0, last, model.window_samples // STEPS_PER_WINDOW), last)
+    return starts, _predict_at(model, samples, starts)
+
+
 def _predict_at(model: Classifier, samples: Floats, starts: Ints) -> Prediction:
+    """Score the windows that begin at these samples."""
     windows = sliding_window_view(samples, model.window_samples)
-    parts = blocks(len(starts), 128) or [slice(0)]
-    return Prediction.join([model.predict(windows[starts[part]], model.rate_hz) for part in parts])
+    # With no windows, one empty block still gives arrays of the right shapes.
+    parts = blocks(len(starts), BLOCK_SAMPLES // model.window_samples) or [slice(0)]
+    return Prediction.join(
+        [model.predict_clips(windows[starts[part]], model.rate_hz) for part in parts]
+    )
 
 
-def _peaks(scores: Floats, bounds_s: Floats) -> Array:
-    """The windows whose call is not found with a higher score by an overlapping window."""
+def _peaks(scores: Floats, bounds_s: Floats) -> Mask:
+    """Mark the windows whose call no overlapping window finds with a higher score."""
     is_peak = np.ones(len(scores), bool)
+    durations_s = bounds_s[:, 1] - bounds_s[:, 0]
     for gap in range(1, STEPS_PER_WINDOW + 2):
-        early, late = bounds_s[:-gap], bounds_s[gap:]
-        shared_s = np.minimum(early[:, 1], late[:, 1]) - np.maximum(early[:, 0], late[:, 0])
-        same = shared_s > SHARED * np.minimum(np.diff(early)[:, 0], np.diff(late)[:, 0])
-        is_peak[gap:] &= ~(same & (scores[:-gap] >= scores[gap:]))
-        is_peak[:-gap] &= ~(same & (scores[:-gap] < scores[gap:]))
+        early = bounds_s[:-gap]
+        late = bounds_s[gap:]
+        overlap_s = np.minimum(early[:, 1], late[:, 1]) - np.maximum(early[:, 0], late[:, 0])
+        shorter_s = np.minimum(durations_s[:-gap], durations_s[gap:])
+        is_same_call = overlap_s > SAME_CALL_OVERLAP * shorter_s
+        is_peak[gap:] &= ~(is_same_call & (scores[:-gap] >= scores[gap:]))
+        is_peak[:-gap] &= ~(is_same_call & (scores[:-gap] < scores[gap:]))
     return is_peak

@@ -1,7 +1,10 @@
-"""What every type of model provides. A new type implements `Scorer` and is listed in `kinds`."""
+"""The interface of every kind of model, and the values that pass through it.
+
+To add a kind of model, implement `Scorer` and list the class in `kinds`.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -10,60 +13,159 @@ from whaleview.base.arrays import Array, Floats, Ints
 from whaleview.base.progress import Progress, silent
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.models.chain import Chain
+from whaleview.models.cost import Cost
+from whaleview.models.reprs import short_repr
 
 
 class FrontEnd(Protocol):
+    """The part of a model that turns audio into features."""
+
     @property
-    def rate_hz(self) -> int: ...
+    def rate_hz(self) -> int:
+        """The sample rate that the model works at."""
+
     @property
-    def bank(self) -> FilterBank: ...
+    def bank(self) -> FilterBank:
+        """The filters that the features are made from."""
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """What a scorer makes of a batch of windows."""
+    """A model's results for a batch of clips.
 
-    scores: Floats  # (windows,)
-    bounds_s: Floats  # (windows, 2): where the path puts a call, or NaN
-    embeddings: Floats  # (windows, size): similar sounds lie at small angles
+    Parameters
+    ----------
+    scores : ndarray of shape (clips,)
+        Higher for a clip that is more like a call.
+    bounds_s : ndarray of shape (clips, 2)
+        The start and end of the call on the Viterbi path, in seconds from the clip's start. They
+        are NaN if the model gives no bounds.
+    embeddings : ndarray of shape (clips, size)
+        Vectors that have a high cosine similarity for similar sounds.
+    """
+
+    scores: Floats
+    bounds_s: Floats
+    embeddings: Floats
+
+    __repr__ = short_repr
 
     @classmethod
     def join(cls, parts: Sequence["Prediction"]) -> "Prediction":
-        columns = zip(*((p.scores, p.bounds_s, p.embeddings) for p in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        """Concatenate predictions.
+
+        Parameters
+        ----------
+        parts : sequence of Prediction
+            One or more predictions from the same model.
+
+        Returns
+        -------
+        Prediction
+            The clips of every part, in order.
+        """
+        return cls(
+            scores=np.concatenate([part.scores for part in parts]),
+            bounds_s=np.concatenate([part.bounds_s for part in parts]),
+            embeddings=np.concatenate([part.embeddings for part in parts]),
+        )
 
     def take(self, chosen: Array | slice) -> "Prediction":
+        """Select some of the clips.
+
+        Parameters
+        ----------
+        chosen : ndarray or slice
+            Indices, a mask of shape (clips,), or a slice.
+
+        Returns
+        -------
+        Prediction
+            The results of those clips.
+        """
         return Prediction(self.scores[chosen], self.bounds_s[chosen], self.embeddings[chosen])
 
 
 @dataclass(frozen=True, eq=False)
 class Lane:
-    """One model's path through a clip."""
+    """The path of one HMM or GMM through a window.
+
+    Parameters
+    ----------
+    name : str
+        Which of the classifier's densities this is, such as "positive" or "negative".
+    unit : str
+        What the path consists of: "state" or "component".
+    path : ndarray of shape (frames,)
+        The likeliest state of each frame, counted from 0.
+    posteriors : ndarray of shape (states, frames)
+        The probability of each state in each frame.
+    state_names : sequence of str
+        The meaning of each state, if the states have meanings.
+    background : sequence of int
+        The states that mean background noise, if there are any.
+    """
 
     name: str
-    unit: str  # "state" or "component"
-    path: Ints  # (frames,)
-    posteriors: Floats  # (states, frames)
+    unit: str
+    path: Ints
+    posteriors: Floats
     state_names: Sequence[str] = ()
-    background: Sequence[int] = ()  # the states that stand for no call, if the model has such
+    background: Sequence[int] = ()
+
+    __repr__ = short_repr
 
     def state_name(self, state: int) -> str:
+        """Describe a state to the user.
+
+        Parameters
+        ----------
+        state : int
+            A value of `path`, counted from 0.
+
+        Returns
+        -------
+        str
+            Its number, counted from 1, and its meaning if it has one.
+        """
         number = f"{self.unit} {state + 1}"
         return f"{number}: {self.state_names[state]}" if self.state_names else number
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """One window, frame by frame."""
+    """What a model computed for each frame of one window.
 
-    times_s: Floats  # (frames,): the centre of each
+    Parameters
+    ----------
+    times_s : ndarray of shape (frames,)
+        The centre of each frame.
+    frame_s : float
+        The length of a frame.
+    hop_s : float
+        The time from one frame to the next.
+    energies_db : ndarray of shape (frames, filters)
+        The output of the filter bank.
+    features : ndarray of shape (frames, dimensions)
+        The model's input.
+    feature_name : str
+        What to call the features in a chart.
+    lanes : sequence of Lane
+        The paths through the window. The positive model's is first.
+    evidence : ndarray of shape (frames,)
+        Each frame's contribution to the score. Values above 0 favour a call.
+    """
+
+    times_s: Floats
     frame_s: float
     hop_s: float
-    energies_db: Floats  # (frames, filters)
-    features: Floats  # (frames, dimensions)
+    energies_db: Floats
+    features: Floats
     feature_name: str
-    lanes: Sequence[Lane]  # the positive model's first
-    evidence: Floats  # (frames,): above 0 speaks for a call
+    lanes: Sequence[Lane]
+    evidence: Floats
+
+    __repr__ = short_repr
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,17 +175,22 @@ class Recording:
     samples: Floats
     calls_s: Floats  # (calls, 2): start and end
 
+    __repr__ = short_repr
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """What a scorer is fitted to."""
+    """The labelled audio that a scorer is fitted to."""
 
     clips: Floats  # (clips, samples), at the model's rate
-    labels: Ints  # 0 or 1
+    labels: Ints  # (clips,): 0 or 1
     bounds_s: Floats  # (clips, 2): reviewers' call bounds, or NaN
-    recordings: Sequence[Recording] = field(default=())
+    recordings: Sequence[Recording] = ()
+
+    __repr__ = short_repr
 
     def subset(self, chosen: Array, recordings: Sequence[Recording] = ()) -> "TrainingSet":
+        """Return the chosen clips, with these recordings in place of this set's own."""
         return TrainingSet(
             self.clips[chosen], self.labels[chosen], self.bounds_s[chosen], recordings
         )
@@ -91,8 +198,18 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class TrainingMonitor:
+    """The callbacks through which training reports its progress.
+
+    Parameters
+    ----------
+    progress : callable
+        Called with the name of the stage and the fraction that is done.
+    curve : callable
+        Called with the name of a learning curve, the iteration and the log-likelihood.
+    """
+
     progress: Progress = silent
-    curve: Callable[[str, int, float], None] = lambda *_: None  # name, iteration, log-likelihood
+    curve: Callable[[str, int, float], None] = lambda *_: None
 
 
 class Scorer(Protocol):
@@ -100,15 +217,15 @@ class Scorer(Protocol):
 
     FrontEndType: ClassVar[type[Any]]
     OptionsType: ClassVar[type[Any]]
-    block_samples: ClassVar[int]  # how much audio to hear at once
     training_extra: ClassVar[str]  # the optional extra that `fit` needs, if any
 
     @property
-    def front_end(self) -> FrontEnd: ...
+    def front_end(self) -> FrontEnd:
+        """The part that turns audio into features."""
 
     @property
     def chain(self) -> Chain | None:
-        """The positive model's, if it has one."""
+        """The positive model's Markov chain, if it has one."""
 
     @classmethod
     def fit(
@@ -118,33 +235,56 @@ class Scorer(Protocol):
         training_set: TrainingSet,
         seed: int,
         monitor: TrainingMonitor,
-    ) -> Self: ...
+    ) -> Self:
+        """Train a scorer. Settings that pass the limits in `cost` are refused before any work."""
 
     @classmethod
-    def from_arrays(cls, front_end: Any, arrays: Mapping[str, Array]) -> Self: ...
+    def from_arrays(cls, front_end: Any, arrays: Mapping[str, Array]) -> Self:
+        """Rebuild a scorer from the result of `arrays`."""
 
-    def arrays(self) -> dict[str, Array]: ...
+    def arrays(self) -> dict[str, Array]:
+        """Return the parameters, under their names in a model file."""
 
-    def predict(self, windows: Floats) -> Prediction: ...
+    def cost(self, window_samples: int) -> Cost:
+        """Estimate the largest single step of scoring such windows, without running the model."""
 
-    def frames(self, window: Floats) -> Frames: ...
+    def block_windows(self, window_samples: int) -> int:
+        """Return the number of such windows to pass to `predict` or `paths` at once."""
+
+    def predict(self, windows: Floats) -> Prediction:
+        """Score (windows, samples) audio."""
+
+    def frames(self, window: Floats) -> Frames:
+        """Analyse one window frame by frame."""
+
+    def explain(self, window: Floats) -> tuple[Prediction, Frames]:
+        """Return the results of both `predict` and `frames` for one window."""
 
     def paths(self, windows: Floats) -> Ints:
-        """(windows, frames): the positive model's paths."""
+        """Return the positive model's paths, shaped (windows, frames)."""
 
     def adapted(
         self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> Self:
-        """Moved towards a few new labels, without forgetting. `logit` is the calibration."""
+        """Return a copy that fits a few new labels better and stays close to this scorer.
+
+        `logit` is the calibration, from scores to log odds.
+        """
 
 
 def no_bounds(count: int) -> Floats:
+    """Return the `bounds_s` of a model that does not locate calls."""
     return np.full((count, 2), np.nan)
 
 
 def call_bounds(in_call: Array, times_s: Floats, hop_s: float) -> Floats:
-    """(frames, windows) mask -> (windows, 2): from half a hop before the call's first frame to half
-    a hop after its last."""
-    first, last = in_call.argmax(axis=0), len(in_call) - 1 - in_call[::-1].argmax(axis=0)
-    bounds = np.stack([times_s[first] - hop_s / 2, times_s[last] + hop_s / 2], axis=1)
-    return np.where(in_call.any(axis=0, keepdims=True).T, bounds, np.nan)
+    """Convert a (frames, windows) mask of call frames to (windows, 2) start and end times.
+
+    A call runs from half a hop before its first frame to half a hop after its last. A window with
+    no call frame gets NaN.
+    """
+    first = in_call.argmax(axis=0)
+    last = len(in_call) - 1 - in_call[::-1].argmax(axis=0)
+    bounds_s = np.stack([times_s[first] - hop_s / 2, times_s[last] + hop_s / 2], axis=1)
+    has_call = in_call.any(axis=0, keepdims=True).T
+    return np.where(has_call, bounds_s, np.nan)

@@ -1,7 +1,7 @@
-"""How much song surrounds a sound.
+"""Measuring how much song surrounds a sound.
 
-A humpback repeats its units for many minutes, mostly above a right whale's range. One of them alone
-can pass for an up-call; the minute around it cannot.
+A humpback repeats its units for many minutes, mostly above a right whale's range. One unit alone
+can be mistaken for an up-call, but the minute around it shows that it is part of a song.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from whaleview.dsp.spectra import magnitudes, median_over_time
 
 REACH_S = 25
 FRAME_SAMPLES = 256
-# At 2 kHz, 310 to 940 Hz.
+# At 2 kHz, these bins span 310 to 940 Hz.
 SONG_BINS = slice(40, 120)
 TONE_OVER_NOISE = 4.0
 # Recorders' own noises and right whales' harmonics fill up to this share of a minute.
@@ -19,16 +19,21 @@ ORDINARY_SHARE = 0.2
 
 
 def song_around(samples: Floats, middles: Ints, rate_hz: int) -> Floats:
-    """For each sample position, the share of the time around it, beyond the ordinary, that
-    holds a tone."""
-    taper, reach = np.hanning(FRAME_SAMPLES).astype(np.float32), REACH_S * rate_hz
+    """Measure the share of the time around each sample position that holds a tone.
+
+    Only the part above `ORDINARY_SHARE` counts, so the result is 0 where there is no song.
+    """
     shares = np.zeros(len(middles))
+    if len(samples) < FRAME_SAMPLES:
+        return shares
+    taper = np.hanning(FRAME_SAMPLES).astype(np.float32)
+    reach = REACH_S * rate_hz
     for index, middle in enumerate(middles.tolist()):
-        spectra = magnitudes(samples[max(0, middle - reach) : middle + reach], taper, FRAME_SAMPLES)
-        excess = spectra[:, SONG_BINS] / (median_over_time(spectra[:, SONG_BINS]) + 1e-12)
-        # Against the frame's own level too, so that a knock is no tone.
-        has_tone = excess.max(axis=1) > TONE_OVER_NOISE * np.maximum(
-            1, median_over_time(excess.T)[0]
-        )
+        surroundings = samples[max(0, middle - reach) : middle + reach]
+        spectra = magnitudes(surroundings, taper, FRAME_SAMPLES)[:, SONG_BINS]
+        excess = spectra / (median_over_time(spectra) + 1e-12)
+        # A tone must also exceed the other bins of its frame, so that a knock does not count.
+        frame_levels = np.maximum(1, median_over_time(excess.T)[0])
+        has_tone = excess.max(axis=1) > TONE_OVER_NOISE * frame_levels
         shares[index] = has_tone.sum() * FRAME_SAMPLES / (2 * reach)
     return np.maximum(0, shares - ORDINARY_SHARE)

@@ -1,4 +1,4 @@
-"""Training batches: labelled clips, synthetic sweeps and windows of long recordings."""
+"""Drawing training batches from labelled clips, synthetic sweeps and long recordings."""
 
 from dataclasses import dataclass
 
@@ -8,24 +8,39 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.dsp import synthesis
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.models.scorer import Recording, TrainingSet
+from whaleview.models.upcall.augmentation import augmented_images, augmented_sound
 
-CLIPS, SWEEPS, CONFUSERS, BACKGROUNDS, ANNOTATED = 48, 7, 2, 6, 1
-# A sweep that merely looks like a call is weaker evidence than an analyst's label.
+# A batch holds these numbers of examples, in this order. The second and third need recordings.
+CLIPS = 48
+BACKGROUNDS = 6
+ANNOTATED_CALLS = 1
+SWEEPS = 7
+CONFUSERS = 2
+# A labelled clip has a weight of about 1. The labels of these other examples are less certain.
+RECORDING_WEIGHT = 0.7
 SYNTHETIC_WEIGHT = 0.25
-# What plain noise looks like in an equalised image.
-NOISE_LEVEL = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingBatch:
+    """The examples of one step of gradient descent."""
+
     images: Floats  # (examples, images, frames, bands)
-    labels: Floats
-    weights: Floats
-    bounds_s: Floats  # (examples, 2): NaN unless known exactly
+    labels: Floats  # (examples,)
+    weights: Floats  # (examples,)
+    bounds_s: Floats  # (examples, 2): NaN unless they are known exactly
 
 
-class Pool:
-    """Draws examples more often the more the network has lately been wrong about them."""
+@dataclass(frozen=True, eq=False)
+class _Example:
+    sound: Floats
+    label: float
+    weight: float
+    bounds_s: tuple[float, float] = (np.nan, np.nan)
+
+
+class ImportanceSampler:
+    """Draws indices, preferring the examples on which the network has recently been wrong."""
 
     def __init__(self, size: int, floor: float) -> None:
         self._errors = np.full(size, 0.3)
@@ -33,111 +48,115 @@ class Pool:
         self._drawn: Ints = np.empty(0, np.intp)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """Indices, and the weights that would undo the preference."""
+        """Return indices, and the importance weights that correct for the preference."""
         priority = self._errors + self._floor
         self._drawn = rng.choice(len(priority), count, p=priority / priority.sum())
         return self._drawn, priority.mean() / priority[self._drawn]
 
-    def learn(self, errors: Floats) -> None:
+    def record_errors(self, errors: Floats) -> None:
+        """Update the running average of the error of each example that was last drawn."""
         self._errors[self._drawn] += 0.6 * (errors - self._errors[self._drawn])
 
 
-class Examples:
+class BatchSampler:
+    """Draws augmented training batches from a training set."""
+
     def __init__(
         self, front_end: EqualisedFrontEnd, training_set: TrainingSet, rng: np.random.Generator
     ) -> None:
-        clips, labels = training_set.clips, training_set.labels
-        self._front_end, self._clips, self._labels, self._rng = front_end, clips, labels, rng
-        self._length = clips.shape[1]
-        self._negatives = np.flatnonzero(labels == 0)
-        self._clip_pool = Pool(len(clips), floor=0.06)
+        self._front_end = front_end
+        self._rng = rng
+        self._clips = training_set.clips
+        self._labels = training_set.labels
+        self._length = self._clips.shape[1]
+        self._negatives = np.flatnonzero(self._labels == 0)
+        self._clip_sampler = ImportanceSampler(len(self._clips), floor=0.06)
+
         self._calls: list[Floats] = []
         self._backgrounds: list[Floats] = []
-        minable: list[bool] = []
+        is_sure_negative: list[bool] = []
         for recording in training_set.recordings:
-            self._cut(recording)
-            # Where analysts marked calls they left out doubtful ones: mining would find those.
-            minable += [not len(recording.calls_s)] * (len(self._backgrounds) - len(minable))
-        self._minable = np.array(minable, bool)
-        self._background_pool = Pool(len(self._backgrounds), floor=0.02)
-        self._mined: Ints = np.empty(0, np.intp)
+            calls, backgrounds = self._cut_windows(recording)
+            self._calls += calls
+            self._backgrounds += backgrounds
+            # Where analysts marked calls, they left out doubtful ones. Preferring the windows with
+            # large errors would find exactly those, so it is done only in recordings without calls.
+            has_no_calls = len(recording.calls_s) == 0
+            is_sure_negative += [has_no_calls] * len(backgrounds)
+        self._is_sure_negative = np.array(is_sure_negative, bool)
+        self._background_sampler = ImportanceSampler(len(self._backgrounds), floor=0.02)
+        self._drawn_backgrounds: Ints = np.empty(0, np.intp)
 
     def draw(self) -> TrainingBatch:
-        rng, rate_hz = self._rng, self._front_end.rate_hz
-        rows: list[tuple[Floats, float, float]] = []
-        for index, weight in zip(*self._clip_pool.draw(CLIPS, rng), strict=True):
-            rows.append((self._varied(self._clips[index]), self._labels[index], weight))
+        """Draw the next batch."""
+        rng = self._rng
+        examples = []
+        indices, weights = self._clip_sampler.draw(CLIPS, rng)
+        for index, weight in zip(indices, weights, strict=True):
+            examples.append(self._augmented(self._clips[index], self._labels[index], weight))
         if self._backgrounds:
-            self._mined = self._background_pool.draw(BACKGROUNDS, rng)[0]
-            rows += [(self._varied(self._backgrounds[index]), 0, 0.7) for index in self._mined]
+            self._drawn_backgrounds, _ = self._background_sampler.draw(BACKGROUNDS, rng)
+            for index in self._drawn_backgrounds:
+                examples.append(self._augmented(self._backgrounds[index], 0, RECORDING_WEIGHT))
         if self._calls:
-            chosen = rng.integers(len(self._calls), size=ANNOTATED)
-            rows += [(self._varied(self._calls[index]), 1, 0.7) for index in chosen]
-        bounds_s = [(np.nan, np.nan)] * len(rows)
-        for is_call in [True] * SWEEPS + [False] * CONFUSERS:
-            invent = synthesis.random_upcall if is_call else synthesis.random_confuser
-            sweep = invent(rng, self._length / rate_hz)
-            sound = synthesis.add_sweep(
-                self._noise(), sweep, rng.triangular(-8, -2, 16), rate_hz, rng
-            )
-            rows.append((sound, is_call, SYNTHETIC_WEIGHT))
-            bounds_s.append((sweep.start_s, sweep.end_s) if is_call else (np.nan, np.nan))
-        sounds, labels, weights = (
-            np.array(column, np.float32) for column in zip(*rows, strict=True)
+            for index in rng.integers(len(self._calls), size=ANNOTATED_CALLS):
+                examples.append(self._augmented(self._calls[index], 1, RECORDING_WEIGHT))
+        examples += [self._synthetic(is_call=True) for _ in range(SWEEPS)]
+        examples += [self._synthetic(is_call=False) for _ in range(CONFUSERS)]
+
+        sounds = np.array([example.sound for example in examples], np.float32)
+        return TrainingBatch(
+            images=augmented_images(self._front_end, sounds, rng),
+            labels=np.array([example.label for example in examples], np.float32),
+            weights=np.array([example.weight for example in examples], np.float32),
+            bounds_s=np.array([example.bounds_s for example in examples]),
         )
-        return TrainingBatch(self._images(sounds), labels, weights, np.array(bounds_s))
 
-    def learn(self, errors: Floats) -> None:
-        """Take note of how wrong the network was on each example of the last batch."""
-        self._clip_pool.learn(errors[:CLIPS])
+    def record_errors(self, errors: Floats) -> None:
+        """Record how wrong the network was on each example of the last batch."""
+        self._clip_sampler.record_errors(errors[:CLIPS])
         if self._backgrounds:
-            self._background_pool.learn(errors[CLIPS:][:BACKGROUNDS] * self._minable[self._mined])
+            background_errors = errors[CLIPS : CLIPS + BACKGROUNDS]
+            is_sure = self._is_sure_negative[self._drawn_backgrounds]
+            self._background_sampler.record_errors(np.where(is_sure, background_errors, 0))
 
-    def _cut(self, recording: Recording) -> None:
-        length, rate_hz = self._length, self._front_end.rate_hz
-        calls = (recording.calls_s * rate_hz).astype(int)
+    def _cut_windows(self, recording: Recording) -> tuple[list[Floats], list[Floats]]:
+        """Return a window centred on each call, and overlapping windows that touch no call."""
+        length = self._length
+        bounds = (recording.calls_s * self._front_end.rate_hz).astype(int)
         last = len(recording.samples) - length
-        for first in calls.sum(axis=1) // 2 - length // 2:
+        calls = []
+        for first in bounds.sum(axis=1) // 2 - length // 2:
             if 0 <= first <= last:
-                self._calls.append(recording.samples[first : first + length])
+                calls.append(recording.samples[first : first + length])
+        backgrounds = []
         for first in range(0, last + 1, length // 3):
-            if not np.any((calls[:, 1] > first) & (calls[:, 0] < first + length)):
-                self._backgrounds.append(recording.samples[first : first + length])
+            touches_call = np.any((bounds[:, 1] > first) & (bounds[:, 0] < first + length))
+            if not touches_call:
+                backgrounds.append(recording.samples[first : first + length])
+        return calls, backgrounds
 
-    def _noise(self) -> Floats:
+    def _augmented(self, sound: Floats, label: float, weight: float) -> _Example:
+        changed = augmented_sound(sound, self._front_end.rate_hz, self._draw_noise, self._rng)
+        return _Example(changed, label, weight)
+
+    def _synthetic(self, is_call: bool) -> _Example:
+        """Add a synthetic up-call, or a tonal sound that is not one, to real noise."""
+        rng = self._rng
+        rate_hz = self._front_end.rate_hz
+        draw_sweep = synthesis.random_upcall if is_call else synthesis.random_confuser
+        sweep = draw_sweep(rng, self._length / rate_hz)
+        noise = self._draw_noise()
+        snr_db = rng.triangular(-8, -2, 16)
+        sound = synthesis.add_sweep(noise, sweep, snr_db, rate_hz, rng)
+        if not is_call:
+            return _Example(sound, label=0, weight=SYNTHETIC_WEIGHT)
+        bounds_s = (sweep.start_s, sweep.end_s)
+        return _Example(sound, label=1, weight=SYNTHETIC_WEIGHT, bounds_s=bounds_s)
+
+    def _draw_noise(self) -> Floats:
+        """Draw a negative clip or, less often, a window of a recording's background."""
         rng = self._rng
         if self._backgrounds and rng.random() < 0.25:
             return self._backgrounds[rng.integers(len(self._backgrounds))]
         return np.asarray(self._clips[rng.choice(self._negatives)])
-
-    def _varied(self, sound: Floats) -> Floats:
-        """The same sound a little earlier or later, faster or slower, and in other noise."""
-        rng, length = self._rng, self._length
-        # Resampling through the spectrum changes pitch and duration together, without aliasing.
-        stretched = np.fft.irfft(np.fft.rfft(sound), length + length // 50 * rng.integers(-4, 5))
-        padded = np.pad(stretched, length // 4, mode="reflect")
-        first = (len(padded) - length) // 2 + rng.integers(-length // 7, length // 7)
-        sound = padded[first : first + length]
-        if rng.random() < 0.65:
-            noise = self._noise()
-            own, other = (
-                synthesis.band_power(x, 70, 300, self._front_end.rate_hz) for x in (sound, noise)
-            )
-            sound = sound + noise * np.sqrt(own / (other + 1e-20) * 10 ** rng.uniform(-1.2, 0.0))
-        return sound
-
-    def _images(self, sounds: Floats) -> Floats:
-        rng = self._rng
-        power = self._front_end.power(sounds, stretch=rng.uniform(0.95, 1.05))
-        images = self._front_end.images(power)
-        # The background's colour helps at a known site; the network must not come to need it.
-        images[:, -1] *= (rng.random(len(images)) > 0.25)[:, None, None]
-        # Hiding a few bands or frames, and varying the contrast, stops it learning clips by heart.
-        for image in images[:, :-1]:
-            frame, band = rng.integers(image.shape[1:])
-            if rng.random() < 0.5:
-                image[:, :, band : band + rng.integers(1, 5)] = NOISE_LEVEL
-            if rng.random() < 0.3:
-                image[:, frame : frame + rng.integers(1, 6)] = NOISE_LEVEL
-            image += (image - NOISE_LEVEL) * rng.uniform(-0.15, 0.15)
-        return images

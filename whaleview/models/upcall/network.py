@@ -10,11 +10,13 @@ from whaleview.base.arrays import Floats
 from whaleview.models.upcall.states import CALL_STATES
 
 HIDDEN = 96
-# A score is a sum over a dozen frames, so each frame's share is kept small.
-FRAME_SHARE = 0.25
+# A score is a sum over a dozen frames, so each frame's output is scaled down by this.
+OUTPUT_SCALE = 0.25
 
 
 class Residual(nn.Module):
+    """A layer whose output is added to its input."""
+
     def __init__(self, inner: nn.Module) -> None:
         super().__init__()
         self.inner = inner
@@ -24,11 +26,12 @@ class Residual(nn.Module):
 
 
 class Network(nn.Module):
-    """Convolutional in time, with one output for every two input frames."""
+    """A network that is convolutional in time, with one output for every two input frames."""
 
     def __init__(self, images: int, bands: int, width: int) -> None:
         super().__init__()
-        self.images, self.bands = images, bands
+        self.images = images
+        self.bands = bands
         wide = width * 3 // 2
         self.body = nn.Sequential(
             _layer(images, width, (4, 6), stride=(2, 2), padding=(1, 2)),
@@ -47,24 +50,34 @@ class Network(nn.Module):
         nn.init.zeros_(self.emission.bias)
 
     def forward(self, images: Tensor) -> Tensor:
-        """(clips, images, frames, bands) -> (clips, frames / 2, call states)."""
+        """Map (clips, images, frames, bands) to scores shaped (clips, frames / 2, call states)."""
         hidden = self.body(images).squeeze(3).transpose(1, 2)
-        return torch.mul(self.emission(self.dropout(hidden)), FRAME_SHARE)
+        return torch.mul(self.emission(self.dropout(hidden)), OUTPUT_SCALE)
 
     def last_layer(self) -> Floats:
-        """(hidden + 1, call states). It is stored apart, so that adapting needs no PyTorch."""
+        """Return the emission layer, shaped (hidden + 1, call states), with the bias last.
+
+        It is stored outside the ONNX graph, so that adapting a model needs no PyTorch.
+        """
         weights, bias = (part.detach().numpy() for part in self.emission.parameters())
-        return np.asarray(np.vstack([weights.T, bias]) * FRAME_SHARE)
+        return np.asarray(np.vstack([weights.T, bias]) * OUTPUT_SCALE)
 
     def onnx(self) -> bytes:
-        """The body. PyTorch's exporters would write this computer's paths into the file."""
-        nodes, tensors, latest = [], [], "images"
+        """Export every layer but the emission layer as ONNX.
+
+        The graph is built here because PyTorch's exporters write the computer's paths into it.
+        """
+        nodes = []
+        tensors = []
+        latest = "images"
         for index, block in enumerate(self.body):
-            convolution, norm, _ = (
-                block.inner if isinstance(block, Residual) else block
-            ).children()
+            layer = block.inner if isinstance(block, Residual) else block
+            convolution, norm, _ = layer.children()
             fused: nn.Conv2d = fuse_conv_bn_eval(convolution, norm)  # type: ignore[type-var,assignment,arg-type]
-            weight, bias, summed, active, added = (f"{name}{index}" for name in "wbsra")
+            weight = f"w{index}"
+            bias = f"b{index}"
+            convolved = f"s{index}"
+            rectified = f"r{index}"
             for name, values in zip((weight, bias), fused.parameters(), strict=True):
                 tensors.append(numpy_helper.from_array(values.detach().numpy(), name))
             geometry = {
@@ -72,19 +85,20 @@ class Network(nn.Module):
                 "pads": [*fused.padding, *fused.padding],
                 "dilations": fused.dilation,
             }
-            nodes.append(helper.make_node("Conv", [latest, weight, bias], [summed], **geometry))  # type: ignore[arg-type]
-            nodes.append(helper.make_node("Relu", [summed], [active]))
+            nodes.append(helper.make_node("Conv", [latest, weight, bias], [convolved], **geometry))  # type: ignore[arg-type]
+            nodes.append(helper.make_node("Relu", [convolved], [rectified]))
             if isinstance(block, Residual):
-                nodes.append(helper.make_node("Add", [latest, active], [added]))
+                nodes.append(helper.make_node("Add", [latest, rectified], [f"a{index}"]))
             latest = nodes[-1].output[0]
-        ends = [
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-            for name, shape in (
-                ("images", ("clips", self.images, "frames", self.bands)),
-                (latest, ("clips", HIDDEN, "steps", 1)),
-            )
-        ]
-        graph = helper.make_graph(nodes, "upcall", ends[:1], ends[1:], tensors)
+        input_shape = ("clips", self.images, "frames", self.bands)
+        output_shape = ("clips", HIDDEN, "steps", 1)
+        graph = helper.make_graph(
+            nodes,
+            name="upcall",
+            inputs=[helper.make_tensor_value_info("images", TensorProto.FLOAT, input_shape)],
+            outputs=[helper.make_tensor_value_info(latest, TensorProto.FLOAT, output_shape)],
+            initializer=tensors,
+        )
         model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
         return bytes(model.SerializeToString())
 
@@ -97,5 +111,6 @@ def _layer(
     padding: tuple[int, int] = (0, 0),
     dilation: tuple[int, int] = (1, 1),
 ) -> nn.Module:
+    """Build a convolution, followed by batch normalisation and a rectifier."""
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

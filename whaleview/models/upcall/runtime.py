@@ -3,62 +3,47 @@
 import numpy as np
 
 from whaleview.base.arrays import Floats
-from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.errors import WhaleviewError
 from whaleview.base.parallel import blocks
 
-OPERATORS = frozenset({"Conv", "Relu", "Add"})
-MAX_NODES, MAX_REACH = 200, 64
-# This many frames' activations stay in a core's cache.
+# The activations of this many frames stay in a core's cache.
 CACHED_FRAMES = 512
 
 
+def clips_per_run(frames: int) -> int:
+    """Return the largest number of clips of this length that the network is given at once."""
+    return max(1, CACHED_FRAMES // frames)
+
+
 class Runtime:
+    """An onnxruntime session for one network. Its failures are raised as `WhaleviewError`."""
+
     def __init__(self, graph: bytes) -> None:
         import onnxruntime
 
+        # Importing whaleview turns all telemetry off, unless onnxruntime had already started. In
+        # that case, this still stops it from reporting on whaleview's models.
+        onnxruntime.disable_telemetry_events()
         self._graph = graph
         options = onnxruntime.SessionOptions()
         # Callers already spread their blocks over the cores.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base class
+            raise WhaleviewError(f"The model's network cannot be loaded: {error}") from error
 
     def __reduce__(self) -> tuple[type["Runtime"], tuple[bytes]]:
-        """A session cannot be sent to another process, but can be made again there."""
+        """Pickle only the graph. A session cannot be sent to another process."""
         return Runtime, (self._graph,)
 
     def hidden(self, images: Floats) -> Floats:
-        """(clips, images, frames, bands) -> (clips, frames / 2, hidden)."""
-        parts = [
-            self._session.run(None, {"images": images[part]})[0]
-            for part in blocks(len(images), CACHED_FRAMES // images.shape[2])
-        ]
-        return np.concatenate([part[..., 0].swapaxes(1, 2) for part in parts])
-
-
-def check_graph(graph: bytes) -> None:
-    """Accept a short chain of convolutions whose weights are inside it, and nothing else."""
-    import onnx
-    from google.protobuf.message import DecodeError
-
-    try:
-        model = onnx.load_model_from_string(graph)
-    except DecodeError as error:
-        raise WhaleviewError("The network is not valid ONNX.") from error
-    tensors, nodes = model.graph.initializer, model.graph.node
-    require(
-        not any(tensor.data_location or tensor.external_data for tensor in tensors),
-        "The network keeps its weights in another file, which whaleview will not open.",
-    )
-    plain = (onnx.AttributeProto.INT, onnx.AttributeProto.INTS, onnx.AttributeProto.STRING)
-    require(
-        len(nodes) <= MAX_NODES
-        and not (model.functions or model.graph.sparse_initializer or model.training_info)
-        and all(node.op_type in OPERATORS and not node.domain for node in nodes)
-        and all(
-            setting.type in plain and max(setting.ints, default=0) <= MAX_REACH
-            for node in nodes
-            for setting in node.attribute
-        ),
-        f"The network may use only {', '.join(sorted(OPERATORS))}, in {MAX_NODES} steps at most.",
-    )
+        """Map (clips, images, frames, bands) to hidden units: (clips, frames / 2, hidden)."""
+        parts = blocks(len(images), clips_per_run(images.shape[2]))
+        try:
+            outputs = [self._session.run(None, {"images": images[part]})[0] for part in parts]
+        except Exception as error:
+            raise WhaleviewError(f"The model's network failed on this audio: {error}") from error
+        return np.concatenate([output[..., 0].swapaxes(1, 2) for output in outputs])

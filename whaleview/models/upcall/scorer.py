@@ -1,4 +1,4 @@
-"""Scoring with the network and the call's chain of states."""
+"""The scorer that decodes the network's outputs with the call's chain of states."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,7 +8,6 @@ from itertools import count
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from whaleview.base.arrays import Array, Floats, Ints, sigmoid
 from whaleview.base.parallel import blocks, each
@@ -16,6 +15,7 @@ from whaleview.base.progress import Progress
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.dsp.spectra import running_median
 from whaleview.models.chain import Chain
+from whaleview.models.cost import Cost, check_window
 from whaleview.models.scorer import (
     Frames,
     Lane,
@@ -24,37 +24,53 @@ from whaleview.models.scorer import (
     TrainingSet,
     call_bounds,
 )
+from whaleview.models.upcall.cost import network_cost
 from whaleview.models.upcall.options import UpcallOptions
 from whaleview.models.upcall.runtime import Runtime
-from whaleview.models.upcall.states import CALL_STATES, CHAIN, STATE_NAMES, with_background
+from whaleview.models.upcall.states import (
+    BACKGROUND_STATES,
+    CALL_STATES,
+    CHAIN,
+    STATE_NAMES,
+    with_background,
+)
+from whaleview.models.upcall.strips import STRIP_FRAMES, hidden_along, power_along
 from whaleview.models.upcall.training import train_network
 
-BACKGROUND = (0, len(STATE_NAMES) - 1)
-NOISE_FRAMES, NOISE_CELL_FRAMES = 192, 32
-# The network sees less than this far either way, so strips that overlap by it join exactly.
-STRIP_FRAMES, REACH_FRAMES = 1024, 40
-MEMORY_CLIPS = 6000
-ADAPTATION_STEPS = 15
-# How firmly the training clips hold the emission layer, against one new verdict each.
-MEMORY_WEIGHT = 1200.0
-# Holds the weights that the training clips never used, which new sounds would otherwise abuse.
+BLOCK_SAMPLES = 2**19
+PROGRESS_CLIPS = 64
+# Along a recording, the noise is the median of this many frames, measured once in each cell.
+NOISE_FRAMES = 192
+NOISE_CELL_FRAMES = 32
+# The prior for adaptation is estimated from a sample of this many training clips.
+PRIOR_SAMPLE_CLIPS = 6000
+# In adaptation, the prior counts for as much as this many new verdicts.
+PRIOR_WEIGHT = 1200.0
+# The ridge constrains the weights that no training clip used, which new sounds could overfit.
 RIDGE = 0.3
+ADAPTATION_STEPS = 15
 
 
 @dataclass(frozen=True, eq=False)
 class UpcallScorer:
+    """A `Scorer` in which a network gives the emission scores of a left-right HMM.
+
+    The network gives one output, called a step, for every two frames of the front end.
+    """
+
     front_end: EqualisedFrontEnd
     network: bytes  # ONNX, from images to hidden units
     emission: Floats  # (hidden + 1, call states): the last row is the bias
-    prior_precision: (
-        Floats  # (emission.size, emission.size): what moving the layer costs on its old clips
-    )
+    # (emission.size, emission.size): the curvature of the training loss in the emission layer.
+    prior_precision: Floats
 
     FrontEndType: ClassVar[type[Any]] = EqualisedFrontEnd
     OptionsType: ClassVar[type[Any]] = UpcallOptions
-    block_samples: ClassVar[int] = 2**19
     chain: ClassVar[Chain] = CHAIN
     training_extra: ClassVar[str] = "train"
+
+    def __repr__(self) -> str:
+        return f"<UpcallScorer: a network of {len(self.network):,} bytes, {CHAIN.states} states>"
 
     @classmethod
     def fit(
@@ -65,156 +81,206 @@ class UpcallScorer:
         seed: int,
         monitor: TrainingMonitor,
     ) -> "UpcallScorer":
+        """Train the network, then estimate the prior that later adaptation uses."""
+        check_window(training_set.clips.shape[1])
         network, emission = train_network(front_end, options, training_set, seed, monitor)
-        draft = cls(front_end, network, emission, np.zeros(0))
-        some = np.random.default_rng(seed).permutation(len(training_set.clips))[:MEMORY_CLIPS]
-        scores, gradients = draft._gradients(
-            draft._all_hidden(training_set.clips[some], monitor.progress)
-        )
-        # The log loss's curvature, with a floor so that clear cases hold the layer too.
+        trained = cls(front_end, network, emission, prior_precision=np.zeros(0))
+        order = np.random.default_rng(seed).permutation(len(training_set.clips))
+        sample = training_set.clips[order[:PRIOR_SAMPLE_CLIPS]]
+        scores, gradients = trained._gradients(trained._all_hidden(sample, monitor.progress))
+        # The log loss's curvature is given a floor, so that easy clips constrain the layer too.
         curvature = sigmoid(scores) * sigmoid(-scores) + 0.01
         prior_precision = (gradients.T * curvature) @ gradients / len(gradients)
-        return replace(draft, prior_precision=prior_precision.astype(np.float32))
+        return replace(trained, prior_precision=prior_precision.astype(np.float32))
 
     @classmethod
     def from_arrays(
         cls, front_end: EqualisedFrontEnd, arrays: Mapping[str, Array]
     ) -> "UpcallScorer":
+        """Rebuild a scorer from the result of `arrays`."""
         emission = arrays["emission"].astype(np.float32).reshape(-1, CALL_STATES)
         prior_precision = arrays["stiffness"].reshape(emission.size, emission.size)
         return cls(front_end, arrays["onnx"].tobytes(), emission, prior_precision)
 
     def arrays(self) -> dict[str, Array]:
+        """Return the parameters, under their names in a model file."""
         network = np.frombuffer(self.network, np.uint8)
         return {"onnx": network, "emission": self.emission, "stiffness": self.prior_precision}
 
+    def cost(self, window_samples: int) -> Cost:
+        """Check the network, and estimate the cost of one run of it."""
+        return network_cost(
+            self.front_end,
+            self.network,
+            hidden_units=len(self.emission) - 1,
+            window_samples=window_samples,
+        )
+
+    def block_windows(self, window_samples: int) -> int:
+        """Return the number of windows to score at once. `_hidden` divides them further."""
+        return max(1, BLOCK_SAMPLES // window_samples)
+
     def predict(self, windows: Floats) -> Prediction:
+        """Score (windows, samples) audio."""
         return self._decode(self._hidden(windows))
 
-    def grain_samples(self, window: int) -> int:
-        hop = self.front_end.hop_samples
-        return hop * math.lcm(NOISE_CELL_FRAMES, 2 * self._stride(window))
-
-    def _stride(self, window: int) -> int:
-        """In the network's steps, from one window of a recording to the next: about a quarter."""
-        return math.ceil(window / (2 * self.front_end.hop_samples) / 4)
-
-    def predict_along(self, samples: Floats, window: int) -> tuple[Ints, Prediction]:
-        """Run the network once along a recording, against noise measured over many seconds."""
-        power = self.front_end.power(samples[None])
-        images = self.front_end.images(
-            power, running_median(power, NOISE_FRAMES, NOISE_CELL_FRAMES)
-        )[0]
-        steps = images.shape[1] // 2
-        spare = -images.shape[1] % STRIP_FRAMES
-        padded = np.pad(images, ((0, 0), (REACH_FRAMES, REACH_FRAMES + spare), (0, 0)), "reflect")
-        strips = sliding_window_view(padded, STRIP_FRAMES + 2 * REACH_FRAMES, axis=1)[
-            :, ::STRIP_FRAMES
-        ]
-        hidden = self.runtime.hidden(np.ascontiguousarray(strips.transpose(1, 0, 3, 2)))
-        hidden = hidden[:, REACH_FRAMES // 2 : -REACH_FRAMES // 2].reshape(-1, hidden.shape[2])
-        step = 2 * self.front_end.hop_samples
-        length = window // step
-        firsts = np.append(np.arange(0, steps - length, self._stride(window)), steps - length)
-        return firsts * step, self._decode(hidden[firsts[:, None] + np.arange(length)])
-
-    def _decode(self, hidden: Floats) -> Prediction:
-        """From (windows, frames, hidden) to scores, and the bounds of the Viterbi paths' calls."""
-        emissions = self._emissions(hidden)
-        in_call = ~np.isin(CHAIN.viterbi(emissions), BACKGROUND)
-        bounds_s = call_bounds(in_call, self._times_s(len(in_call)), self.front_end.step_s)
-        embeddings = (in_call.T[:, None].astype(np.float32) @ hidden)[:, 0]
-        return Prediction(CHAIN.log_likelihood(emissions), bounds_s, embeddings)
-
     def paths(self, windows: Floats) -> Ints:
+        """Return the Viterbi paths, shaped (windows, steps)."""
         return CHAIN.viterbi(self._emissions(self._hidden(windows))).T
 
     def frames(self, window: Floats) -> Frames:
-        power = self.front_end.power(window[None])
-        images = self.front_end.images(power)
-        emissions = self._emissions(self.runtime.hidden(images))
-        path, posteriors = (
-            CHAIN.viterbi(emissions)[:, 0],
-            CHAIN.posteriors(emissions).states[..., 0],
-        )
+        """Analyse one window step by step."""
+        return self.explain(window)[1]
+
+    def explain(self, window: Floats) -> tuple[Prediction, Frames]:
+        """Return the results of both `predict` and `frames`, from one run of the network."""
+        front_end = self.front_end
+        power = front_end.power(window[None])
+        images = front_end.images(power)
+        hidden = self._runtime.hidden(images)
+        emissions = self._emissions(hidden)
+        paths = CHAIN.viterbi(emissions)
+        posteriors = CHAIN.posteriors(emissions)
+        states = posteriors.states[..., 0]
+        steps = len(paths)
 
         def per_step(values: Floats) -> Floats:
-            return np.asarray(values[: 2 * len(path)].reshape(len(path), 2, -1).mean(axis=1))
+            return np.asarray(values[: 2 * steps].reshape(steps, 2, -1).mean(axis=1))
 
-        front_end = self.front_end
-        return Frames(
-            times_s=self._times_s(len(path)),
+        lane = Lane(
+            name="positive",
+            unit="state",
+            path=paths[:, 0],
+            posteriors=states,
+            state_names=STATE_NAMES,
+            background=BACKGROUND_STATES,
+        )
+        frames = Frames(
+            times_s=self._times_s(steps),
             frame_s=(max(front_end.frame_samples) + front_end.hop_samples) / front_end.rate_hz,
             hop_s=front_end.step_s,
             energies_db=10 * np.log10(per_step(power[0, -1]) + 1e-20),
+            # The last image is the background's colour. The one before it is the equalised sound.
             features=per_step(images[0, -2]),
             feature_name="Above noise",
-            lanes=[Lane("positive", "state", path, posteriors, STATE_NAMES, BACKGROUND)],
-            evidence=(posteriors * emissions[..., 0]).sum(axis=0),
+            lanes=[lane],
+            evidence=(states * emissions[..., 0]).sum(axis=0),
         )
+        return self._prediction(hidden, posteriors.log_likelihood, paths), frames
+
+    def grain_samples(self, window_samples: int) -> int:
+        """Return the step by which a recording's start can move without changing the results."""
+        stride_frames = 2 * self._stride_steps(window_samples)
+        return self.front_end.hop_samples * math.lcm(NOISE_CELL_FRAMES, stride_frames)
+
+    def predict_along(self, samples: Floats, window_samples: int) -> tuple[Ints, Prediction]:
+        """Run the network once along a recording, against noise measured over many seconds.
+
+        Return the first sample of each overlapping window, and the windows' results.
+        """
+        power = power_along(self.front_end, samples)
+        noise = running_median(power, NOISE_FRAMES, NOISE_CELL_FRAMES)
+        hidden = hidden_along(self._runtime, self.front_end.images(power, noise)[0])
+        step_samples = 2 * self.front_end.hop_samples
+        window_steps = window_samples // step_samples
+        last = len(hidden) - window_steps
+        first_steps = np.append(np.arange(0, last, self._stride_steps(window_samples)), last)
+        windows = hidden[first_steps[:, None] + np.arange(window_steps)]
+        return first_steps * step_samples, self._decode(windows)
 
     def adapted(
         self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "UpcallScorer":
-        """Refit the emission layer, with the training clips standing in as a Gaussian prior."""
+        """Refit the emission layer, with a Gaussian prior in place of the old training clips."""
         from scipy.optimize import minimize
 
-        hidden, size = self._all_hidden(training_set.clips, progress), self.emission.size
-        gain = float(np.diff(logit(np.array([0.0, 1.0])))[0])
+        hidden = self._all_hidden(training_set.clips, progress)
+        labels = training_set.labels
+        size = self.emission.size
+        slope = float(np.diff(logit(np.array([0.0, 1.0])))[0])
         ridge = np.eye(size) * np.diag(self.prior_precision).mean() * RIDGE
-        # In these coordinates the prior is round, and a few steps reach the optimum.
-        unfold = np.linalg.inv(np.linalg.cholesky(MEMORY_WEIGHT * (self.prior_precision + ridge))).T
-        steps = count()
+        # The search uses whitened coordinates, in which the prior is a standard normal and a few
+        # steps reach the optimum. This matrix turns them into a change of the weights.
+        root = np.linalg.cholesky(PRIOR_WEIGHT * (self.prior_precision + ridge))
+        to_weights = np.linalg.inv(root).T
+        evaluations = count()
 
         def moved(position: Floats) -> "UpcallScorer":
-            change = (unfold @ position).reshape(self.emission.shape).astype(np.float32)
+            change = (to_weights @ position).reshape(self.emission.shape).astype(np.float32)
             return replace(self, emission=self.emission + change)
 
         def loss_and_gradient(position: Floats) -> tuple[float, Floats]:
-            progress("Refitting the emission layer", min(1, next(steps) / ADAPTATION_STEPS))
+            progress("Refitting the emission layer", min(1, next(evaluations) / ADAPTATION_STEPS))
             scores, gradients = moved(position)._gradients(hidden)
             logits = logit(scores)
-            loss = (
-                np.sum(np.logaddexp(0, logits) - training_set.labels * logits)
-                + position @ position / 2
-            )
-            return float(loss), gain * (
-                sigmoid(logits) - training_set.labels
-            ) @ gradients @ unfold + position
+            log_loss = np.sum(np.logaddexp(0, logits) - labels * logits)
+            errors = slope * (sigmoid(logits) - labels)
+            loss = log_loss + position @ position / 2
+            return float(loss), errors @ gradients @ to_weights + position
 
-        options = {"maxfun": ADAPTATION_STEPS}
-        return moved(
-            minimize(
-                loss_and_gradient, np.zeros(size), jac=True, method="L-BFGS-B", options=options
-            ).x
+        result = minimize(
+            loss_and_gradient,
+            x0=np.zeros(size),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxfun": ADAPTATION_STEPS},
         )
+        return moved(result.x)
 
     @cached_property
-    def runtime(self) -> Runtime:
+    def _runtime(self) -> Runtime:
         return Runtime(self.network)
 
+    def _stride_steps(self, window_samples: int) -> int:
+        """Return the steps from one window of a recording to the next: about a quarter of one."""
+        return math.ceil(window_samples / (2 * self.front_end.hop_samples) / 4)
+
     def _hidden(self, windows: Floats) -> Floats:
-        parts = blocks(len(windows), 16)
-        power = (self.front_end.power(windows[part]) for part in parts)
-        return np.concatenate([self.runtime.hidden(self.front_end.images(one)) for one in power])
+        """Compute (windows, steps, hidden) units, about one strip's worth of audio at a time."""
+        frames = windows.shape[1] // self.front_end.hop_samples
+        pieces = []
+        for part in blocks(len(windows), STRIP_FRAMES // frames):
+            images = self.front_end.images(self.front_end.power(windows[part]))
+            pieces.append(self._runtime.hidden(images))
+        return np.concatenate(pieces)
 
     def _all_hidden(self, clips: Floats, progress: Progress) -> Floats:
-        parts, found = blocks(len(clips), 64), []
-        for part in each(lambda part: self._hidden(clips[part]), parts):
-            found.append(part)
-            progress("Listening to the clips", len(found) / len(parts))
-        return np.concatenate(found)
+        """Compute `_hidden` for many clips, on every core."""
+        parts = blocks(len(clips), PROGRESS_CLIPS)
+        pieces = []
+        for piece in each(lambda part: self._hidden(clips[part]), parts):
+            pieces.append(piece)
+            progress("Running the network on the clips", len(pieces) / len(parts))
+        return np.concatenate(pieces)
 
     def _emissions(self, hidden: Floats) -> Floats:
+        """Apply the emission layer. The result is (states, steps, windows)."""
         return with_background(hidden @ self.emission[:-1] + self.emission[-1])
 
+    def _decode(self, hidden: Floats) -> Prediction:
+        """Run the forward and Viterbi algorithms on (windows, steps, hidden) units."""
+        emissions = self._emissions(hidden)
+        return self._prediction(hidden, CHAIN.log_likelihood(emissions), CHAIN.viterbi(emissions))
+
+    def _prediction(self, hidden: Floats, scores: Floats, paths: Ints) -> Prediction:
+        """Add the bounds of the paths' calls to the scores. An embedding sums its call's units."""
+        in_call = ~np.isin(paths, BACKGROUND_STATES)
+        bounds_s = call_bounds(in_call, self._times_s(len(paths)), self.front_end.step_s)
+        embeddings = (in_call.T[:, None].astype(np.float32) @ hidden)[:, 0]
+        return Prediction(scores, bounds_s, embeddings)
+
     def _gradients(self, hidden: Floats) -> tuple[Floats, Floats]:
-        """Each clip's score, and its (clips, emission.size) slope in the emission layer."""
+        """Return each clip's score, and its gradient with respect to the emission layer.
+
+        The gradients are shaped (clips, emission.size).
+        """
         posteriors = CHAIN.posteriors(self._emissions(hidden))
         occupancy = np.ascontiguousarray(posteriors.states[1:-1].T)
-        gradients = [hidden.swapaxes(1, 2) @ occupancy, occupancy.sum(axis=1, keepdims=True)]
-        flat = np.concatenate(gradients, axis=1, dtype=np.float64).reshape(len(hidden), -1)
-        return posteriors.log_likelihood, flat
+        of_weights = hidden.swapaxes(1, 2) @ occupancy
+        of_bias = occupancy.sum(axis=1, keepdims=True)
+        gradients = np.concatenate([of_weights, of_bias], axis=1, dtype=np.float64)
+        return posteriors.log_likelihood, gradients.reshape(len(hidden), -1)
 
-    def _times_s(self, frames: int) -> Floats:
-        return (np.arange(frames) + 0.5) * self.front_end.step_s
+    def _times_s(self, steps: int) -> Floats:
+        """Return the time of the centre of each step."""
+        return (np.arange(steps) + 0.5) * self.front_end.step_s

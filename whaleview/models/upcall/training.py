@@ -1,8 +1,8 @@
-"""Training the network, or finding one that an interrupted run had already finished."""
+"""Training the network, with a checkpoint so that an interrupted job does not train it again."""
 
 import numpy as np
 
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Array, Floats
 from whaleview.base.checkpoint import Checkpoint
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.models.scorer import TrainingMonitor, TrainingSet
@@ -19,13 +19,15 @@ def train_network(
     seed: int,
     monitor: TrainingMonitor,
 ) -> tuple[bytes, Floats]:
-    """The ONNX network and the emission layer."""
-    recorded = [part for one in training_set.recordings for part in (one.samples, one.calls_s)]
-    settings = METHOD_VERSION, front_end, options, seed
-    checkpoint = Checkpoint(
-        "networks", settings, training_set.clips, training_set.labels.astype(np.int8), *recorded
-    )
-    if not (arrays := checkpoint.load()):
+    """Return the trained network as ONNX, and its emission layer."""
+    settings = (METHOD_VERSION, front_end, options, seed)
+    data: list[Array] = [training_set.clips, training_set.labels.astype(np.int8)]
+    for recording in training_set.recordings:
+        data += [recording.samples, recording.calls_s]
+    checkpoint = Checkpoint("networks", settings, *data)
+    arrays = checkpoint.load()
+    if not arrays:
+        # PyTorch is optional, so it is imported only when there is a network to train.
         from whaleview.models.upcall.descent import descend
 
         network = descend(front_end, options, training_set, seed, monitor)
