@@ -3,98 +3,178 @@
 import numpy as np
 import scipy.signal
 import soundfile
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.metrics import roc_auc_score
 
 import whaleview
 from tests.benchmarks.large import real_clips
 from tests.benchmarks.measure import line
-from tests.support import DATA, cornell
+from tests.support import DATA, cornell, read_csv
 from whaleview.dsp import synthesis
 from whaleview.evaluation.suspects import ranked
-from whaleview.models.scorer import TrainingSet
+from whaleview.models.scorer import TrainingSet, no_bounds
+
+RATE_HZ = 2000
+WINDOW_SAMPLES = 4000
+LONG_CLIPS_S = (10, 30, 60, 120)
 
 
 def run():
-    model, rng, (clips, labels) = (
-        whaleview.load_model(),
-        np.random.default_rng(5),
-        cornell(slice(2, None, 5)),
-    )
+    model = whaleview.load_model()
+    rng = np.random.default_rng(5)
+    clips, labels = cornell(slice(2, None, 5))
+    call_overlap(model, clips[labels == 0][::6], rng)
+    another_recorder(model, clips, labels)
+    flipped_labels(model, rng)
+    long_clips(model)
+    adaptation(clips, labels)
+
+
+def call_overlap(model, noises, rng):
+    """Measure the intersection over union of the path's call with a synthetic call's bounds."""
     for snr_db in (-3, 0, 6):
         sweeps = [synthesis.random_upcall(rng, 2) for _ in range(500)]
         mixed = [
-            synthesis.add_sweep(clip, sweep, snr_db, 2000, rng)
-            for clip, sweep in zip(clips[labels == 0][::6], sweeps, strict=False)
+            synthesis.add_sweep(noise, sweep, snr_db, RATE_HZ, rng)
+            for noise, sweep in zip(noises, sweeps, strict=False)
         ]
-        prediction, true_s = (
-            model.predict(np.stack(mixed), 2000),
-            np.array([(x.start_s, x.end_s) for x in sweeps]),
-        )
-        inner, outer = (
-            np.diff(np.sort([prediction.bounds_s, true_s], axis=0)[[a, b], :, [0, 1]], axis=0)[0]
-            for a, b in ((1, 0), (0, 1))
-        )
-        overlaps = (model.probability(prediction.scores) >= 0.5) * np.maximum(inner, 0) / outer
+        prediction = model.predict(np.stack(mixed), RATE_HZ)
+        true_s = np.array([(sweep.start_s, sweep.end_s) for sweep in sweeps])
+        earlier_s = np.minimum(prediction.bounds_s, true_s)
+        later_s = np.maximum(prediction.bounds_s, true_s)
+        intersection_s = np.maximum(earlier_s[:, 1] - later_s[:, 0], 0)
+        union_s = later_s[:, 1] - earlier_s[:, 0]
+        is_found = model.probability(prediction.scores) >= 0.5
+        overlaps = np.where(is_found, intersection_s / union_s, 0)
         line(f"Median overlap at {snr_db} dB", f"{np.median(overlaps):.3f}")
 
-    def other_recorder(some):
-        return scipy.signal.resample_poly(
-            scipy.signal.lfilter([1, -0.7], 1, some) / 10, 24, 1, axis=1
-        )
 
-    after = np.concatenate(
-        [model.score(other_recorder(some), 48000) for some in np.array_split(clips, 20)]
-    )
-    line(
-        "AUC lost",
-        f"{roc_auc_score(labels, model.score(clips, 2000)) - roc_auc_score(labels, after):.4f}",
-    )
+def another_recorder(model, clips, labels):
+    """Measure the AUC lost when the clips are tilted, 20 dB quieter and at 48 kHz."""
+    scores = []
+    for some in np.array_split(clips, 20):
+        tilted = scipy.signal.lfilter([1, -0.7], 1, some) / 10
+        scores.append(model.score(scipy.signal.resample_poly(tilted, 24, 1, axis=1), 48000))
+    before = roc_auc_score(labels, model.score(clips, RATE_HZ))
+    after = roc_auc_score(labels, np.concatenate(scores))
+    line("AUC lost", f"{before - after:.4f}")
 
-    store, found = real_clips(), []
+
+def flipped_labels(model, rng):
+    """Flip 3% of the labels, and count how many of them `suspects` ranks in its first 6%."""
+    store = real_clips()
     score_tables = whaleview.scored(store, [model], whaleview.Report())
+    found = []
     for _ in range(5):
         flipped = rng.choice(len(store), 600, replace=False)
         store.clips.label[flipped] ^= 1
         found.append(np.isin(flipped, ranked(score_tables)[:1200]).mean())
         store.clips.label[flipped] ^= 1
     line("Flipped labels in the first 6%", f"{np.mean(found):.1%}")
-    adaptation(clips, labels)
+
+
+def long_clips(model):
+    """Measure the share of long clips that pass the threshold: by their best window alone, and
+    with the correction for their length."""
+    rng = np.random.default_rng(6)
+    song = ("confusers/song/*05-23*", "confusers/watkins/humpback*")
+    background = ("confusers/song/*05-19*", "confusers/minke/*")
+
+    def with_calls(clips):
+        return [with_synthetic_call(clip, rng) for clip in clips for _ in range(3)]
+
+    rows = {
+        "No call: song": lambda seconds: pieces(song, seconds),
+        "No call: background": lambda seconds: pieces(background, seconds),
+        "A synthetic call in song": lambda seconds: with_calls(pieces(song, seconds)),
+        "A synthetic call in background": lambda seconds: with_calls(pieces(background, seconds)),
+        "No call: song (trained on)": lambda seconds: pieces(["*/*/Samana*_[12]?????.*"], seconds),
+        "Marked calls (trained on)": pieces_with_marked_calls,
+    }
+    line("Clips", *(f"{seconds} s" for seconds in LONG_CLIPS_S))
+    for title, clips_of in rows.items():
+        line(title, *(pass_rates(model, clips_of(seconds)) for seconds in LONG_CLIPS_S))
+
+
+def pass_rates(model, clips):
+    best_windows = [
+        model.score(sliding_window_view(clip, WINDOW_SAMPLES)[::500], RATE_HZ).max()
+        for clip in clips
+    ]
+    before = np.mean(model.probability(best_windows) >= model.card.threshold)
+    after = np.mean(model.probability(model.score(clips, RATE_HZ)) >= model.card.threshold)
+    return f"{after:.0%} ({before:.0%}) of {len(clips)}"
+
+
+def pieces(patterns, seconds):
+    """Cut the matching files into clips of this length that do not overlap."""
+    clips = []
+    for pattern in patterns:
+        for path in sorted(DATA.glob(pattern)):
+            sound, rate_hz = soundfile.read(path, dtype="float32")
+            assert rate_hz == RATE_HZ
+            length = seconds * RATE_HZ
+            clips.extend(sound[: len(sound) // length * length].reshape(-1, length))
+    return clips
+
+
+def pieces_with_marked_calls(seconds):
+    """Cut the annotated recordings into clips, and keep those that hold a whole marked call."""
+    calls = read_csv(DATA / "recordings" / "upcalls" / "annotations.csv")
+    clips = []
+    for name in sorted({call["filename"] for call in calls}):
+        own = [call for call in calls if call["filename"] == name]
+        first_pieces = np.array([float(call["start"]) // seconds for call in own])
+        last_pieces = np.array([float(call["end"]) // seconds for call in own])
+        holding = set(first_pieces[first_pieces == last_pieces].tolist())
+        every_piece = pieces([f"recordings/upcalls/{name}"], seconds)
+        clips += [clip for index, clip in enumerate(every_piece) if index in holding]
+    return clips
+
+
+def with_synthetic_call(clip, rng):
+    """Add one call at a random time, 3 dB above the noise in its band."""
+    clip = clip.copy()
+    first = rng.integers(len(clip) - WINDOW_SAMPLES)
+    window = clip[first : first + WINDOW_SAMPLES]
+    window[:] = synthesis.add_sweep(window, synthesis.random_upcall(rng, 2), 3, RATE_HZ, rng)
+    return clip
 
 
 def adaptation(clips, labels):
-    """upcall-hmm has met every recording, so this trains one that has met none. The false alarms of
-    one day's humpbacks, taken as verdicts, should reduce another day's."""
+    """Measure whether verdicts on one day's humpback song reduce another day's false alarms.
+
+    upcall-hmm was trained on every recording, so this trains a network without them.
+    """
     store = whaleview.read_source([DATA / "cornell" / "clips"], [DATA / "cornell" / "labels.csv"])
     store = store.in_memory(store.clips.take(np.arange(20_000) % 5 != 2), store.folder)
-    model = whaleview.train(
-        store, whaleview.load_recipe("upcall-hmm").changed({"model.epochs": 1.5})
-    )
-    songs = []
-    for pattern in ("*0111_1*", "*0225*"):
-        sounds = [
-            soundfile.read(path, dtype="float32")[0]
-            for path in sorted((DATA / "recordings").rglob(pattern))
-        ]
-        songs.append(
-            np.concatenate(
-                [np.lib.stride_tricks.sliding_window_view(x, 4000)[::1000] for x in sounds]
-            )
-        )
+    recipe = whaleview.load_recipe("upcall-hmm").changed({"model.epochs": 1.5})
+    model = whaleview.train(store, recipe)
+    january = song_windows("*0111_1*")
+    february = song_windows("*0225*")
 
     def alarms(one, windows):
-        return int(np.sum(one.probability(one.score(windows, 2000)) >= 0.25))
+        return int(np.sum(one.probability(one.score(windows, RATE_HZ)) >= 0.25))
 
-    for title, taught, other in (("11 January", *songs), ("25 February", *songs[::-1])):
-        worst = taught[np.argsort(-model.score(taught, 2000))[:150]]
-        training_set = TrainingSet(
-            worst, np.zeros(len(worst), int), np.full((len(worst), 2), np.nan)
-        )
-        adapted = whaleview.Classifier(
-            model.scorer.adapted(training_set, model.card.logit, lambda *_: None), model.card
-        )
-        aucs = (f"{roc_auc_score(labels, one.score(clips, 2000)):.4f}" for one in (model, adapted))
+    def auc(one):
+        return roc_auc_score(labels, one.score(clips, RATE_HZ))
+
+    days = (("11 January", january, february), ("25 February", february, january))
+    for title, reviewed, other in days:
+        worst = reviewed[np.argsort(-model.score(reviewed, RATE_HZ))[:150]]
+        training_set = TrainingSet(worst, np.zeros(len(worst), int), no_bounds(len(worst)))
+        scorer = model.scorer.adapted(training_set, model.card.logit, lambda *_: None)
+        adapted = whaleview.Classifier(scorer, model.card)
         line(
-            f"Taught {title}",
+            f"Adapted on {title}",
             f"other day's alarms {alarms(model, other)} to {alarms(adapted, other)}",
-            "AUC " + " to ".join(aucs),
+            f"AUC {auc(model):.4f} to {auc(adapted):.4f}",
         )
+
+
+def song_windows(pattern):
+    windows = []
+    for path in sorted((DATA / "recordings").rglob(pattern)):
+        sound, _ = soundfile.read(path, dtype="float32")
+        windows.append(sliding_window_view(sound, WINDOW_SAMPLES)[::1000])
+    return np.concatenate(windows)
