@@ -1,50 +1,126 @@
-"""Undo and redo. Each is a new event in the store; nothing is ever erased."""
+"""The reviewer's changes: verdicts, reasons, notes, call bounds and added calls."""
 
-from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from psygnal import Signal
+
+from whaleview.audio.reading import Span
 from whaleview.base.arrays import Ints
+from whaleview.base.labels import CALL, label_name
+from whaleview.base.report import counted
+from whaleview.importing.entries import HIGH_HZ, LOW_HZ, add_span
+from whaleview.review.background_scoring import BackgroundScoring
+from whaleview.review.blind_mode import BlindMode
+from whaleview.review.clip_queue import ClipQueue
+from whaleview.review.options import Options
+from whaleview.review.undo import Change, UndoStack
+from whaleview.store import annotations
+from whaleview.store.duplicates import with_copies
+from whaleview.store.schema import EventKind
 from whaleview.store.store import Store
 
-DEPTH = 10_000
+MAX_MODEL_NAME_CHARACTERS = 200
 
 
-@dataclass(frozen=True, eq=False)
-class Change:
-    kind: bytes
-    rows: Ints
-    values: Mapping[str, Any]
-    description: str
+class Editor:
+    """Each change is on disk before the queue moves or a signal is emitted."""
 
+    saved = Signal(str)  # what was done, in words
+    clip_added = Signal()
 
-class History:
-    """If a save fails, the error passes through and both stacks stay as they were."""
-
-    def __init__(self, store: Store) -> None:
+    def __init__(
+        self,
+        store: Store,
+        queue: ClipQueue,
+        scoring: BackgroundScoring,
+        options: Options,
+        blind_mode: BlindMode,
+    ) -> None:
         self._store = store
-        self._done: deque[tuple[Change, int]] = deque(maxlen=DEPTH)
-        self._undone: list[Change] = []
+        self._queue = queue
+        self._scoring = scoring
+        self._options = options
+        self._blind_mode = blind_mode
+        self._undo_stack = UndoStack(store)
+        # The clips of the last verdict, and the clip that it moved on to.
+        self._last_verdict: tuple[Ints, int | None] | None = None
 
-    def do(self, change: Change, reviewer: str) -> None:
-        self._apply(change, reviewer)
-        self._undone.clear()
+    def judge(self, label: int) -> None:
+        """Give a verdict on the selection, and move past it."""
+        self._queue.require_row()
+        rows = self._queue.cursor.selected_rows
+        if self._options.values.covers_duplicates:
+            rows = with_copies(self._store.clips, rows)
+        change = self._record_verdict(rows, label)
+        self._queue.go(self._queue.position_after_selection())
+        self._last_verdict = rows, self._queue.row
+        self.saved.emit(change.description)
 
-    def undo(self, reviewer: str) -> Change | None:
-        if not self._done:
-            return None
-        self._store.undo(self._done[-1][1], reviewer)
-        self._undone.append(self._done.pop()[0])
-        return self._undone[-1]
+    def give_reason(self, reason: str) -> None:
+        """Explain the verdict just given or, if the reviewer has moved since, the selection's."""
+        row = self._queue.require_row()
+        rows = self._queue.cursor.selected_rows
+        if self._last_verdict and self._last_verdict[1] == row and len(rows) == 1:
+            rows = self._last_verdict[0]
+        change = self._record(EventKind.REASON, rows, f"reason {reason}", text=reason)
+        self.saved.emit(change.description)
 
-    def redo(self, reviewer: str) -> Change | None:
-        if not self._undone:
-            return None
-        self._apply(self._undone[-1], reviewer)
-        return self._undone.pop()
+    def write_note(self, row: int, text: str) -> None:
+        """Replace a clip's note. A note that blind mode is hiding is added to instead."""
+        old_text = annotations.remarks(self._store, EventKind.NOTE, [row]).get(row, "")
+        text = text.strip()
+        if self._blind_mode.hides(row):
+            text = " | ".join(filter(None, [old_text, text]))
+        if text != old_text:
+            change = self._record(EventKind.NOTE, np.array([row]), "note", text=text)
+            self.saved.emit(change.description)
 
-    def _apply(self, change: Change, reviewer: str) -> None:
-        self._done.append(
-            (change, self._store.record(change.kind, change.rows, reviewer, **change.values))
-        )
+    def set_bounds(self, row: int, start_s: float, end_s: float) -> None:
+        start_s, end_s = sorted((round(start_s, 3), round(end_s, 3)))
+        what = f"call from {start_s:.2f} to {end_s:.2f} s"
+        rows = np.array([row])
+        change = self._record(EventKind.BOUNDS, rows, what, call_start=start_s, call_end=end_s)
+        self.saved.emit(change.description)
+
+    def add_call(self, span: Span, low_hz: float, high_hz: float) -> None:
+        """Make a clip of a call that the model missed, give it a verdict, and go to it."""
+        row = add_span(self._store, span, {LOW_HZ: f"{low_hz:.1f}", HIGH_HZ: f"{high_hz:.1f}"})
+        self.clip_added.emit()
+        change = self._record_verdict(np.array([row]), CALL)
+        self._queue.insert(row)
+        self.saved.emit(change.description)
+
+    def undo(self) -> None:
+        self._return_to(self._undo_stack.undo(self._options.values.reviewer), "Undid")
+
+    def redo(self) -> None:
+        self._return_to(self._undo_stack.redo(self._options.values.reviewer), "Redid")
+
+    def _record_verdict(self, rows: Ints, label: int) -> Change:
+        table = self._scoring.tables[0]
+        values: dict[str, Any] = {"label": label, "queue": self._queue.choice.key}
+        # The history says what the reviewer could see.
+        if not self._options.values.is_blind:
+            values["model"] = table.model.name[:MAX_MODEL_NAME_CHARACTERS]
+            values["score"] = table.scores(rows)
+        what = label_name(label, table.model.card.class_name)
+        change = self._record(EventKind.VERDICT, rows, what, **values)
+        self._blind_mode.reveal(rows)
+        return change
+
+    def _record(self, kind: EventKind, rows: Ints, what: str, **values: Any) -> Change:
+        subject = self._store.clips.name[rows[0]] if len(rows) == 1 else counted(len(rows), "clip")
+        change = Change(kind, rows, values, f"{subject}: {what}")
+        self._undo_stack.do(change, self._options.values.reviewer)
+        return change
+
+    def _return_to(self, change: Change | None, verb: str) -> None:
+        """Go to the clip of a change that was undone or redone."""
+        self._last_verdict = None
+        if change is None:
+            return
+        rows = self._queue.cursor.rows
+        listed = rows[np.isin(rows, change.rows)]
+        self._queue.go_to_row(int(listed[0] if len(listed) else change.rows[0]))
+        self.saved.emit(f"{verb} {change.description}")

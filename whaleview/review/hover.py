@@ -1,4 +1,4 @@
-"""What lies under the mouse."""
+"""Describing what lies under the mouse."""
 
 import numpy as np
 
@@ -8,39 +8,37 @@ from whaleview.review.render import RenderedClip
 
 
 def nearest_filter(bank: FilterBank, hertz: float) -> int | None:
-    inside = bank.low_hz <= hertz <= bank.high_hz
-    return int(np.abs(bank.centres_hz - hertz).argmin()) if inside else None
+    """Return the filter whose centre is nearest, or None outside the bank."""
+    if not bank.low_hz <= hertz <= bank.high_hz:
+        return None
+    return int(np.abs(bank.centres_hz - hertz).argmin())
 
 
 def nearest_frame(frames: Frames, time_s: float) -> int:
     return int(np.abs(frames.times_s - time_s).argmin())
 
 
-def read_out(
-    shown: RenderedClip,
-    time_s: float | None,
-    hertz: float,
-    bank: FilterBank | None,
-    is_hidden: bool,
-) -> str:
-    """With no time, the mouse is on the filter bank."""
-    index = nearest_filter(bank, hertz) if bank else None
-    if time_s is None:
-        if bank is None or index is None:
-            return ""
-        low, centre, high = bank.corners_hz[index : index + 3]
-        return f"filter {index + 1}: {low:.0f} to {high:.0f} Hz, peak at {centre:.0f} Hz"
-    picture, along_s = shown.picture, time_s - shown.sound.start_s
-    cell = hertz / picture.bin_hz + 0.5, along_s / picture.duration_s * picture.decibels.shape[1]
-    level = picture.decibels[
-        tuple(np.clip(cell, 0, np.subtract(picture.decibels.shape, 1)).astype(int))
-    ]
-    parts = [f"{time_s:.2f} s", f"{hertz:.0f} Hz", f"{level:+.0f} dB over noise"]
-    if index is not None:
-        parts.append(f"filter {index + 1}")
-    if shown.explanations and not is_hidden:
-        frames = shown.explanations[0][1].frames
-        frame = nearest_frame(frames, along_s)
-        if abs(frames.times_s[frame] - along_s) <= frames.frame_s / 2:
-            parts.append(frames.lanes[0].state_name(frames.lanes[0].path[frame]))
+def describe_filter(bank: FilterBank, index: int) -> str:
+    low, centre, high = bank.corners_hz[index : index + 3]
+    return f"filter {index + 1}: {low:.0f} to {high:.0f} Hz, peak at {centre:.0f} Hz"
+
+
+def describe_point(clip: RenderedClip, time_s: float, hertz: float, bank: FilterBank | None) -> str:
+    """Describe a point of the spectrogram. `time_s` counts from the file's start."""
+    picture = clip.picture
+    time_in_clip_s = time_s - clip.sound.start_s
+    row_count, column_count = picture.decibels.shape
+    row = int(np.clip(hertz / picture.bin_hz + 0.5, 0, row_count - 1))
+    column = int(np.clip(time_in_clip_s / picture.duration_s * column_count, 0, column_count - 1))
+    level_db = picture.decibels[row, column]
+    parts = [f"{time_s:.2f} s", f"{hertz:.0f} Hz", f"{level_db:+.0f} dB over noise"]
+    filter_index = nearest_filter(bank, hertz) if bank else None
+    if filter_index is not None:
+        parts.append(f"filter {filter_index + 1}")
+    if clip.explanation:
+        frames = clip.explanation.frames
+        frame = nearest_frame(frames, time_in_clip_s)
+        if abs(frames.times_s[frame] - time_in_clip_s) <= frames.frame_s / 2:
+            lane = frames.lanes[0]
+            parts.append(lane.state_name(lane.path[frame]))
     return ", ".join(parts)

@@ -1,40 +1,237 @@
-"""Work on a background thread, with progress and a way to stop it."""
+"""Running work on background threads, and handing each result to the thread that asked for it.
 
+A job's work gets only snapshots, and returns a result. Its callbacks run on the owner's thread,
+which is the only one that changes a store, a score table or a view.
+"""
+
+import queue
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from psygnal import Signal
 
 from whaleview.base.errors import Cancelled
 from whaleview.base.progress import Progress
 
+Result = TypeVar("Result")
+Update = TypeVar("Update")
 
-class Job:
-    """When it ends, `finished` is called on its thread, with `result` or `error` set."""
 
-    def __init__(self, work: Callable[[Progress], Any], finished: Callable[["Job"], None]) -> None:
-        self.stage, self.fraction = "", 0.0
-        self.result: Any = None
-        self.error: BaseException | None = None
-        self.is_cancelled = False
-        self._thread = threading.Thread(target=self._run, args=(work, finished))
+@dataclass(eq=False)
+class Job(Generic[Result]):
+    """One piece of background work, with what is to be done when it ends."""
 
-    def start(self) -> None:
-        self._thread.start()
+    scope: "JobScope"
+    name: str
+    work: Callable[[Progress], Result]
+    on_result: Callable[[Result], object]
+    on_error: Callable[[Exception], object] | None
+    on_cancel: Callable[[], object] | None
+    discard: Callable[[Result], object] | None
+    stage: str  # shown in the progress bar; a job that starts without one has no bar
+    shows_progress: bool
+    fraction: float = 0.0
+    is_cancelled: bool = False
 
-    def cancel(self) -> None:
-        self.is_cancelled = True
-
-    def wait(self) -> None:
-        self._thread.join()
-
-    def _progress(self, stage: str, fraction: float) -> None:
+    def report_progress(self, stage: str, fraction: float) -> None:
         if self.is_cancelled:
             raise Cancelled
-        self.stage, self.fraction = stage, fraction
+        self.stage = stage
+        self.fraction = fraction
 
-    def _run(self, work: Callable[[Progress], Any], finished: Callable[["Job"], None]) -> None:
+
+class JobRunner:
+    """Runs the jobs of every scope. The owner calls `deliver` once for each call of `wake`."""
+
+    changed = Signal()  # a job has started, ended or been cancelled
+
+    def __init__(self, wake: Callable[[], object], on_error: Callable[[Exception], object]) -> None:
+        """`wake` is called on workers' threads. `on_error` gets errors that no job handles."""
+        self._wake = wake
+        self._on_error = on_error
+        self._threads: dict[Job[Any], threading.Thread] = {}
+        self._waiting: list[Job[Any]] = []  # each for a cancelled job of its name to end
+        self._deliveries: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+
+    @property
+    def thread_count(self) -> int:
+        """The jobs in flight, counting cancelled ones whose threads have not ended yet."""
+        return len(self._threads)
+
+    def active_jobs(self) -> list[Job[Any]]:
+        """Return the jobs that will deliver a result, oldest first."""
+        return [job for job in (*self._threads, *self._waiting) if not job.is_cancelled]
+
+    def job_with_progress(self) -> Job[Any] | None:
+        """Return the latest job that has a progress bar."""
+        jobs = [job for job in self.active_jobs() if job.shows_progress]
+        return jobs[-1] if jobs else None
+
+    def submit(self, job: Job[Any]) -> None:
+        """Start a job in place of any other of its scope and name, once that one has ended."""
+        for other in self.active_jobs():
+            if _same_slot(other, job):
+                self.drop(other)
+        if any(_same_slot(other, job) for other in self._threads):
+            self._waiting.append(job)
+        else:
+            self._launch(job)
+        self.changed.emit()
+
+    def drop(self, job: Job[Any]) -> None:
+        """Stop a job whose result is no longer wanted. None of its callbacks will run."""
+        job.is_cancelled = True
+        if job in self._waiting:
+            self._waiting.remove(job)
+        self.changed.emit()
+
+    def cancel(self, job: Job[Any]) -> None:
+        """Stop a job at the user's request, and tell whoever started it."""
+        self.drop(job)
+        if job.on_cancel:
+            job.on_cancel()
+
+    def post(self, delivery: Callable[[], object]) -> None:
+        """Have a function called on the owner's thread. Any thread may call this."""
+        self._deliveries.put(delivery)
+        self._wake()
+
+    def deliver(self) -> bool:
+        """Run the oldest waiting callback. Returns False if there was none."""
+        if self._deliveries.empty():
+            return False
         try:
-            self.result = work(self._progress)
-        except (Exception, Cancelled) as error:
-            self.error = error
-        finished(self)
+            self._deliveries.get()()
+        except Exception as error:
+            self._on_error(error)
+        return True
+
+    def shut_down(self) -> None:
+        """Drop every job, wait for their threads, and clean up after their results."""
+        for job in self.active_jobs():
+            self.drop(job)
+        for thread in list(self._threads.values()):
+            thread.join()
+        while self.deliver():
+            pass
+
+    def _launch(self, job: Job[Any]) -> None:
+        self._threads[job] = threading.Thread(target=self._run, args=(job,), name=job.name)
+        self._threads[job].start()
+
+    def _run(self, job: Job[Any]) -> None:
+        try:
+            result = job.work(job.report_progress)
+        except Cancelled:
+            self.post(partial(self._retire, job))
+        except Exception as error:
+            self.post(partial(self._fail, job, error))
+        else:
+            self.post(partial(self._succeed, job, result))
+
+    def _succeed(self, job: Job[Result], result: Result) -> None:
+        self._retire(job)
+        if not job.is_cancelled:
+            job.on_result(result)
+        elif job.discard:
+            job.discard(result)
+
+    def _fail(self, job: Job[Any], error: Exception) -> None:
+        self._retire(job)
+        if not job.is_cancelled:
+            (job.on_error or self._on_error)(error)
+
+    def _retire(self, job: Job[Any]) -> None:
+        self._threads.pop(job).join()
+        for successor in list(self._waiting):
+            if _same_slot(successor, job):
+                self._waiting.remove(successor)
+                self._launch(successor)
+        self.changed.emit()
+
+
+class JobScope:
+    """Jobs that end together, such as those of one session. Each name has one job in flight."""
+
+    def __init__(self, runner: JobRunner) -> None:
+        self._runner = runner
+        self._is_closed = False
+
+    def start(
+        self,
+        name: str,
+        work: Callable[[Progress], Result],
+        on_result: Callable[[Result], object],
+        *,
+        title: str = "",
+        on_error: Callable[[Exception], object] | None = None,
+        on_cancel: Callable[[], object] | None = None,
+        discard: Callable[[Result], object] | None = None,
+    ) -> None:
+        """Run `work` in the background, in place of any job of this name.
+
+        A job with a `title` has a progress bar and a Cancel button. `discard` cleans up after a
+        result that is no longer wanted, such as a temporary file or an open store.
+        """
+        job = Job(self, name, work, on_result, on_error, on_cancel, discard, title, bool(title))
+        self._submit(job)
+
+    def stream(
+        self,
+        name: str,
+        work: Callable[[Progress], Iterator[Update]],
+        on_update: Callable[[Update], object],
+        on_end: Callable[[], object],
+        *,
+        title: str,
+    ) -> None:
+        """Like `start`, for work that yields its results as it goes.
+
+        `on_end` is called after the last update, and also if the user cancels the job.
+        """
+
+        def deliver(update: Update) -> None:
+            if not job.is_cancelled:
+                on_update(update)
+
+        def post_updates(progress: Progress) -> None:
+            for update in work(progress):
+                self._runner.post(partial(deliver, update))
+
+        job = Job(self, name, post_updates, lambda _: on_end(), None, on_end, None, title, True)
+        self._submit(job)
+
+    def is_running(self, name: str) -> bool:
+        return any(job.name == name for job in self._jobs())
+
+    def drop(self, name: str) -> None:
+        """Stop the job of this name, if there is one, without calling its callbacks."""
+        for job in self._jobs():
+            if job.name == name:
+                self._runner.drop(job)
+
+    def cancel(self, name: str) -> None:
+        """Stop the job of this name at the user's request."""
+        for job in self._jobs():
+            if job.name == name:
+                self._runner.cancel(job)
+
+    def close(self) -> None:
+        """Drop every job of this scope, and start no more."""
+        self._is_closed = True
+        for job in self._jobs():
+            self._runner.drop(job)
+
+    def _submit(self, job: Job[Any]) -> None:
+        if not self._is_closed:
+            self._runner.submit(job)
+
+    def _jobs(self) -> list[Job[Any]]:
+        return [job for job in self._runner.active_jobs() if job.scope is self]
+
+
+def _same_slot(first: Job[Any], second: Job[Any]) -> bool:
+    return first.scope is second.scope and first.name == second.name

@@ -1,4 +1,4 @@
-"""Deciding which store a request means, and noticing others that hold the same clips."""
+"""Deciding which store a request means, opening it, and finding others with the same clips."""
 
 import os
 import stat
@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import xxhash
 
 from whaleview.base.errors import WhaleviewError, require
@@ -16,8 +15,9 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.importing.demo import make_demo
 from whaleview.importing.sources import add_sources, is_store, open_or_draft
-from whaleview.store.paths import rebase
+from whaleview.store.overlap import audio_folders, count_clips_with_other_events
 from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 STORE_NAME = "whaleview.h5"
 DEMO_NOTE = (
@@ -28,12 +28,14 @@ DEMO_NOTE = (
 
 @dataclass(frozen=True)
 class OpenRequest:
-    paths: Sequence[Path] = ()
+    """What the user asked to open or to add."""
+
+    paths: Sequence[Path] = ()  # audio files, folders and stores
     tables: Sequence[Path] = ()
     store: Path | None = None
-    mapping: Mapping[str, int] = field(default_factory=dict)
-    channel: int = 0
-    note: str = ""
+    mapping: Mapping[str, int] = field(default_factory=dict)  # what tables' own labels mean
+    channel: int | None = None  # counted from 0; None lets the model take its best
+    note: str = ""  # shown once it is open
 
     @classmethod
     def demo(cls, store: Path | None = None) -> "OpenRequest":
@@ -45,81 +47,82 @@ class OpenRequest:
         return not (self.paths or self.store)
 
     def store_path(self) -> Path:
-        if chosen := self.store or next(filter(is_store, self.paths), None):
-            return chosen
-        folders = [
-            path.resolve() if path.is_dir() else path.resolve().parent for path in self.paths
-        ]
-        # Things from several places go with the first, not in whatever folder lies above them all.
-        folder = next(
-            (one for one in folders if all(x.is_relative_to(one) for x in folders)), folders[0]
-        )
-        if is_writable(folder):
+        """Return the store that was named, or else the one that belongs to the audio's folder."""
+        named = self.store or next(filter(is_store, self.paths), None)
+        if named:
+            return named
+        folder = _main_folder(self.paths)
+        if _is_writable(folder):
             return folder / STORE_NAME
-        stand_in(folder).parent.mkdir(parents=True, exist_ok=True)
-        return stand_in(folder)
+        path = _store_in_data_folder(folder)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
 
 
 def open_request(request: OpenRequest, progress: Progress = silent) -> tuple[Store, Report]:
+    """Open or create the request's store, and add the request's audio and tables to it."""
     path = request.store_path()
     store = open_or_draft(path)
     try:
         report = Report() if store.read_only_because else add_request(store, request, progress)
         if not store.path:
-            require(
-                len(store) or len(store.recordings) or not request.paths,
-                "No audio was found there.",
-            )
+            has_audio = len(store) or len(store.recordings)
+            require(has_audio or not request.paths, "No audio was found there.")
             store.save_as(path)
     except BaseException:
         store.close()
         raise
-    report.notes += filter(None, [request.note, *store.take_notes()])
+    if request.note:
+        report.notes.append(request.note)
+    report.notes += store.take_notes()
     return store, report
 
 
 def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Report:
+    """Add to a store without reading the clips, which background scoring does later."""
     return add_sources(
         store, request.paths, request.tables, request.mapping, request.channel, False, progress
     )
 
 
-def is_writable(folder: Path) -> bool:
-    # An administrator may write anywhere, but a folder marked read-only was marked for a reason.
-    return os.access(folder, os.W_OK) and bool(
-        folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
-    )
+def other_stores(
+    store: StoreView, recent: Iterable[Path], progress: Progress = silent
+) -> list[tuple[Path, int]]:
+    """Find stores that have work on this store's clips which it lacks, and count those clips.
 
-
-def stand_in(folder: Path) -> Path:
-    """The store of a folder that cannot hold its own."""
-    return (
-        data_folder()
-        / "stores"
-        / f"{folder.name[:60]}-{xxhash.xxh32_hexdigest(os.fsencode(folder))}.h5"
-    )
-
-
-def other_stores(store: Store, recent: Iterable[Path] = ()) -> list[tuple[Path, int]]:
-    """Stores above, beside or below the audio that have verdicts on these clips which this
-    one lacks."""
-    ours = store.clips.path
-    parts = np.unique(np.strings.rpartition(ours, b"/")[0]).tolist() if len(ours) else []
-    inside = [Path(os.path.normpath(store.folder / decode_path(part))) for part in parts]
-    folders = {above for folder in inside for above in (folder, *folder.parents)}
-    candidates = {path for folder in folders for path in (folder / STORE_NAME, stand_in(folder))}
+    The candidates are the recent stores, and those of the audio's folders and the folders above.
+    """
+    candidates = set(recent)
+    for audio_folder in audio_folders(store):
+        for folder in (audio_folder, *audio_folder.parents):
+            candidates |= {folder / STORE_NAME, _store_in_data_folder(folder)}
     found = []
-    for path in sorted((candidates | set(recent)) - {store.path}):
+    for path in sorted(candidates):
+        progress("Looking for earlier work", 0.0)
         with suppress(WhaleviewError, OSError):
-            if path and path.is_file():
-                other = Store.open(path, read_only=True)
-                unknown = np.unique(
-                    other.events.clip[~np.isin(other.events.action, store.events.action)]
-                )
-                if count := int(
-                    np.isin(
-                        rebase(other.clips.path[unknown], other.folder, store.folder), ours
-                    ).sum()
-                ):
+            if path != store.path and path.is_file():
+                count = count_clips_with_other_events(store, Store.open(path, read_only=True))
+                if count:
                     found.append((path, count))
     return found
+
+
+def _main_folder(paths: Sequence[Path]) -> Path:
+    """Return the given folder that holds all the paths, or else the first path's folder."""
+    folders = [path.resolve() if path.is_dir() else path.resolve().parent for path in paths]
+    for folder in folders:
+        if all(other.is_relative_to(folder) for other in folders):
+            return folder
+    return folders[0]
+
+
+def _is_writable(folder: Path) -> bool:
+    # An administrator may write anywhere, but a folder marked read-only was marked for a reason.
+    has_write_bit = folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+    return os.access(folder, os.W_OK) and bool(has_write_bit)
+
+
+def _store_in_data_folder(folder: Path) -> Path:
+    """Return where the store of a folder goes if that folder cannot be written to."""
+    digest = xxhash.xxh32_hexdigest(os.fsencode(folder))
+    return data_folder() / "stores" / f"{folder.name[:60]}-{digest}.h5"

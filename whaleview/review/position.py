@@ -1,4 +1,4 @@
-"""Remembering where a reviewer stopped. This is theirs, so it is not kept in the store."""
+"""Remembering where a reviewer stopped. This is personal, so it is not kept in the store."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,56 +10,47 @@ import xxhash
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, write_whole
-from whaleview.review.queues import ALL, QUEUES
-from whaleview.review.session import Session
-from whaleview.store.event_state import VERDICT
+from whaleview.review.queues import ALL
+from whaleview.store.schema import EventKind
+from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True)
-class Place:
+class SavedPosition:
     queue: str
     row: int
     threshold: float
     events: int  # how many the store had, to tell whether verdicts came later
 
 
-def save_place(session: Session) -> None:
-    if (row := session.cursor.row) is not None:
-        place = Place(session.queue_key, row, session.threshold, len(session.store.events))
-        with suppress(OSError, WhaleviewError):
-            _path(session).parent.mkdir(parents=True, exist_ok=True)
-            write_whole(_path(session), msgspec.json.encode(place))
+def save_position(store: StoreView, position: SavedPosition) -> None:
+    path = _path(store)
+    with suppress(OSError, WhaleviewError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, msgspec.json.encode(position))
 
 
-def find_place(session: Session) -> Place | None:
-    """After a crash, or on another computer, the last verdict says where."""
-    events, place = session.store.events, None
+def load_position(store: StoreView, default_threshold: float) -> SavedPosition | None:
+    """Return the saved position. After a crash, or on another computer, the last event gives it."""
+    position = None
     with suppress(OSError, msgspec.DecodeError):
-        place = msgspec.json.decode(_path(session).read_bytes(), type=Place)
-    if len(events) > (place.events if place else 0):
-        verdicts = np.flatnonzero(events.kind == VERDICT)
-        queue = (decode(events.queue[verdicts[-1]]) if len(verdicts) else "") or ALL
-        # A verdict moves on; an undo or a note stays on its clip.
-        moved_on = queue == ALL and events.kind[-1] == VERDICT
-        row = min(int(events.clip[-1]) + int(moved_on), len(session.store) - 1)
-        place = Place(queue, row, place.threshold if place else session.threshold, len(events))
-    return place if place and 0 <= place.row < len(session.store) else None
+        position = msgspec.json.decode(_path(store).read_bytes(), type=SavedPosition)
+    if len(store.events) > (position.events if position else 0):
+        position = _after_last_event(store, position.threshold if position else default_threshold)
+    return position if position and 0 <= position.row < len(store) else None
 
 
-def return_to(session: Session, place: Place) -> None:
-    """Call this again once the scores are in, since most queues are made from them."""
-    session.threshold = place.threshold
-    try:
-        session.choose(place.queue if place.queue in QUEUES else ALL, place.row)
-    except WhaleviewError:
-        session.choose(ALL, place.row)
-    if session.cursor.row != place.row:
-        session.cursor.show(np.insert(session.cursor.rows, 0, place.row))
+def _after_last_event(store: StoreView, threshold: float) -> SavedPosition:
+    events = store.events
+    verdicts = np.flatnonzero(events.kind.equals(EventKind.VERDICT))
+    queue = (events.queue[verdicts[-1]] if len(verdicts) else "") or ALL
+    row = int(events.clip[-1])
+    # A verdict moves on; an undo or a note stays on its clip.
+    if queue == ALL and events.kind[-1] == EventKind.VERDICT:
+        row = min(row + 1, len(store) - 1)
+    return SavedPosition(queue, row, threshold, len(events))
 
 
-def _path(session: Session) -> Path:
-    return (
-        data_folder()
-        / "places"
-        / f"{xxhash.xxh64_hexdigest(ascii(session.store.id).encode())}.json"
-    )
+def _path(store: StoreView) -> Path:
+    name = xxhash.xxh64_hexdigest(ascii(store.id).encode())
+    return data_folder() / "places" / f"{name}.json"

@@ -1,6 +1,6 @@
-"""The queues: which clips to look at, and in what order."""
+"""The definitions of the queues: which clips each holds, and in what order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,140 +8,169 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.detection.score_table import ScoreTable
+from whaleview.base.progress import Progress
 from whaleview.evaluation import audit, suspects
 from whaleview.reporting import presence
+from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.store.duplicates import duplicate_rows
 from whaleview.store.queries import changed_rows
-from whaleview.store.store import Store
 
-NEAR = 0.15
+NEAR_THRESHOLD = 0.15
+ALL = "all"
+CONFLICTS = "conflicts"
+DAYS = "days"
+DUPLICATES = "duplicates"
 
 
-@dataclass(frozen=True, eq=False)
-class Facts:
-    """What queues are made from, at one moment."""
+class QueueInputs:
+    """What queues are computed from. Each array is computed once, and only if a queue needs it."""
 
-    store: Store
-    score_tables: Sequence[ScoreTable]  # the active model's first
-    threshold: float
-    unreadable: Sequence[int]
+    def __init__(self, snapshot: ReviewSnapshot) -> None:
+        self.snapshot = snapshot
+        self.store = snapshot.store
+        self.threshold = snapshot.threshold
+        self.labels = snapshot.store.clips.label
 
     @cached_property
     def probabilities(self) -> Floats:
-        return self.score_tables[0].probabilities()
+        """The active model's."""
+        return self.snapshot.score_tables[0].probabilities()
 
     @cached_property
-    def spread(self) -> Floats:
-        """How far apart the models are, where they fall on both sides of the threshold."""
-        every = np.array(
-            [
-                self.probabilities,
-                *(score_table.probabilities() for score_table in self.score_tables[1:]),
-            ]
-        )
-        low, high = every.min(axis=0), every.max(axis=0)
+    def disagreement(self) -> Floats:
+        """The range of the models' probabilities where it spans the threshold, and else 0."""
+        others = [table.probabilities() for table in self.snapshot.score_tables[1:]]
+        every_model = np.array([self.probabilities, *others])
+        low = every_model.min(axis=0)
+        high = every_model.max(axis=0)
         return np.where((low < self.threshold) & (high >= self.threshold), high - low, 0)
 
     @cached_property
     def doubts(self) -> Floats:
-        return suspects.doubts(self.score_tables[:1])
+        """The log odds that each label is wrong."""
+        return suspects.doubts(self.snapshot.score_tables[:1])
 
     @cached_property
-    def labels(self) -> Ints:
-        return self.store.clips.label
+    def distance_to_threshold(self) -> Floats:
+        return np.abs(self.probabilities - self.threshold)
+
+
+Members = Callable[[QueueInputs], Ints]
+Order = Callable[[QueueInputs, Ints], Ints]
 
 
 @dataclass(frozen=True)
-class Queue:
+class QueueDefinition:
     title: str
-    members: Callable[[Facts], Ints]
-    order: Callable[[Facts, Ints], Ints] = lambda _, rows: rows
+    members: Members
+    order: Order = lambda _, rows: rows
     when_empty: str = "No clip is in this queue."
-    needs_scores: bool = False
+    needs_scores: bool = False  # it fills as the clips are read and scored
 
 
-def _where(test: Callable[[Facts], Mask]) -> Callable[[Facts], Ints]:
-    return lambda facts: np.flatnonzero(test(facts))
+def _where(test: Callable[[QueueInputs], Mask]) -> Members:
+    return lambda inputs: np.flatnonzero(test(inputs))
 
 
-def _by(key: Callable[[Facts], Floats]) -> Callable[[Facts, Ints], Ints]:
-    return lambda facts, rows: rows[np.argsort(key(facts)[rows], kind="stable")]
+def _ascending(key: Callable[[QueueInputs], Floats]) -> Order:
+    return lambda inputs, rows: rows[np.argsort(key(inputs)[rows], kind="stable")]
 
 
-def _by_day(facts: Facts, rows: Ints) -> Ints:
-    """Likeliest first within each day, so that a day with calls is confirmed in a few keys."""
-    days = presence.Calendar.of(facts.store, presence.clock_of(facts.store)).day_of
-    return rows[np.lexsort((-facts.probabilities[rows], days[rows]))]
+def _waiting_detections(inputs: QueueInputs) -> Ints:
+    if not len(inputs.store.recordings):
+        return np.zeros(0, int)
+    return presence.pending(inputs.store)
 
 
-ALL, DAYS = "all", "days"
+def _by_day(inputs: QueueInputs, rows: Ints) -> Ints:
+    """Put the likeliest first within each day, so that a few keys confirm a day with calls."""
+    if not len(rows):
+        return rows
+    days = presence.Calendar.of(inputs.store, presence.clock_of(inputs.store)).day_of
+    return rows[np.lexsort((-inputs.probabilities[rows], days[rows]))]
+
+
 QUEUES = {
-    ALL: Queue("All clips", lambda f: np.arange(len(f.store))),
-    "unreviewed": Queue(
-        "Unreviewed", _where(lambda f: ~f.store.reviewed), when_empty="Every clip has a verdict."
+    ALL: QueueDefinition("All clips", lambda inputs: np.arange(len(inputs.store))),
+    "unreviewed": QueueDefinition(
+        "Unreviewed",
+        _where(lambda inputs: ~inputs.store.reviewed),
+        when_empty="Every clip has a verdict.",
     ),
-    "false positives": Queue(
+    "false positives": QueueDefinition(
         "False positives",
-        _where(lambda f: (f.labels == NOT_CALL) & (f.probabilities >= f.threshold)),
-        _by(lambda f: -f.probabilities),
-        "No clip labelled 0 reaches the threshold.",
+        _where(
+            lambda inputs: (inputs.labels == NOT_CALL) & (inputs.probabilities >= inputs.threshold)
+        ),
+        _ascending(lambda inputs: -inputs.probabilities),
+        when_empty="No clip labelled 0 reaches the threshold.",
         needs_scores=True,
     ),
-    "false negatives": Queue(
+    "false negatives": QueueDefinition(
         "False negatives",
-        _where(lambda f: (f.labels == CALL) & (f.probabilities < f.threshold)),
-        _by(lambda f: f.probabilities),
-        "No clip labelled 1 falls below the threshold.",
+        _where(lambda inputs: (inputs.labels == CALL) & (inputs.probabilities < inputs.threshold)),
+        _ascending(lambda inputs: inputs.probabilities),
+        when_empty="No clip labelled 1 falls below the threshold.",
         needs_scores=True,
     ),
-    "suspects": Queue(
+    "suspects": QueueDefinition(
         "Likely wrong labels",
-        _where(lambda f: f.doubts > 0),
-        _by(lambda f: -f.doubts),
+        _where(lambda inputs: inputs.doubts > 0),
+        _ascending(lambda inputs: -inputs.doubts),
         needs_scores=True,
     ),
-    "near": Queue(
+    "near": QueueDefinition(
         "Near the threshold",
-        _where(lambda f: np.abs(f.probabilities - f.threshold) <= NEAR),
-        _by(lambda f: np.abs(f.probabilities - f.threshold)),
+        _where(lambda inputs: inputs.distance_to_threshold <= NEAR_THRESHOLD),
+        _ascending(lambda inputs: inputs.distance_to_threshold),
         needs_scores=True,
     ),
-    "models disagree": Queue(
+    "models disagree": QueueDefinition(
         "Models disagree",
-        _where(lambda f: f.spread > 0),
-        _by(lambda f: -f.spread),
-        "This needs two models that disagree. Add one from the Model menu.",
+        _where(lambda inputs: inputs.disagreement > 0),
+        _ascending(lambda inputs: -inputs.disagreement),
+        when_empty="This needs two models that disagree. Add one from the Model menu.",
         needs_scores=True,
     ),
-    "conflicts": Queue(
+    CONFLICTS: QueueDefinition(
         "Reviewers disagree",
-        _where(lambda f: f.store.clips.conflict == 1),
+        _where(lambda inputs: inputs.store.clips.conflict == 1),
         when_empty="There is no conflict to settle. Conflicts come from merging stores.",
     ),
-    "possible": Queue("Possible", _where(lambda f: f.labels == POSSIBLE)),
-    "changed": Queue(
-        "Changed", lambda f: changed_rows(f.store), when_empty="No label has been changed yet."
+    "possible": QueueDefinition("Possible", _where(lambda inputs: inputs.labels == POSSIBLE)),
+    "changed": QueueDefinition(
+        "Changed",
+        lambda inputs: changed_rows(inputs.store),
+        when_empty="No label has been changed yet.",
     ),
-    "duplicates": Queue("Duplicates", lambda f: duplicate_rows(f.store.clips), needs_scores=True),
-    audit.QUEUE: Queue(
+    DUPLICATES: QueueDefinition(
+        "Duplicates", lambda inputs: duplicate_rows(inputs.store.clips), needs_scores=True
+    ),
+    audit.QUEUE: QueueDefinition(
         "Random audit",
-        _where(lambda f: f.probabilities >= f.threshold),
-        lambda f, _: audit.line_up(f.score_tables[0], f.threshold),
+        _where(lambda inputs: inputs.probabilities >= inputs.threshold),
+        lambda inputs, _: audit.line_up(inputs.snapshot.score_tables[0], inputs.threshold),
         needs_scores=True,
     ),
-    DAYS: Queue(
+    DAYS: QueueDefinition(
         "Day by day",
-        lambda f: presence.pending(f.store)[: None if len(f.store.recordings) else 0],
-        lambda f, rows: _by_day(f, rows) if len(rows) else rows,
-        "No detection is waiting. This queue is for scanned recordings.",
+        _waiting_detections,
+        _by_day,
+        when_empty="No detection is waiting. This queue is for scanned recordings.",
         needs_scores=True,
     ),
-    "unreadable": Queue(
-        "Audio problems", lambda f: np.array(sorted(f.unreadable), int), needs_scores=True
+    "unreadable": QueueDefinition(
+        "Audio problems",
+        lambda inputs: np.array(sorted(inputs.snapshot.unreadable_rows), int),
+        needs_scores=True,
     ),
 }
 
 
-def counts(facts: Facts) -> dict[str, int]:
-    return {key: len(queue.members(facts)) for key, queue in QUEUES.items()}
+def queue_sizes(snapshot: ReviewSnapshot, progress: Progress) -> dict[str, int]:
+    inputs = QueueInputs(snapshot)
+    sizes: dict[str, int] = {}
+    for key, definition in QUEUES.items():
+        progress("Counting the queues", len(sizes) / len(QUEUES))
+        sizes[key] = len(definition.members(inputs))
+    return sizes

@@ -1,232 +1,236 @@
 """One reviewer at work on one store."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
-import numpy as np
+from psygnal import Signal
 
-from whaleview.audio.reading import Span
-from whaleview.base.arrays import Array, Ints, Mask
+from whaleview.audio.clock import Clock
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.labels import CALL, label_name
-from whaleview.base.report import counted
-from whaleview.detection.score_table import ScoreTable
-from whaleview.importing.entries import HIGH_HZ, LOW_HZ, add_span
+from whaleview.base.progress import Progress
+from whaleview.base.report import Report, counted
+from whaleview.detection import scanning
+from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
-from whaleview.reporting import presence
-from whaleview.review.cursor import Cursor
-from whaleview.review.queues import ALL, DAYS, QUEUES, Facts, Queue
-from whaleview.review.undo import Change, History
-from whaleview.store import annotations
-from whaleview.store.schema import EventKind
-from whaleview.store.store import Store, login_name
+from whaleview.reporting.presence import clock_of
+from whaleview.review.background_scoring import BackgroundScoring
+from whaleview.review.blind_mode import BlindMode
+from whaleview.review.clip_queue import ClipQueue, QueueChoice
+from whaleview.review.current_clip import CurrentClip
+from whaleview.review.editing import Editor
+from whaleview.review.jobs import JobRunner, JobScope
+from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.messages import Messages
+from whaleview.review.options import Options, OptionValues
+from whaleview.review.position import SavedPosition, load_position, save_position
+from whaleview.review.queues import ALL, QUEUES
+from whaleview.review.store_summary import StoreSummary
+from whaleview.review.store_writer import StoreChange, StoreWriter
+from whaleview.review.tiles import TileLoader
+from whaleview.review.visible import VisibleData
+from whaleview.store.store import Store
 
-SIMILAR_CLIPS = 120
-CUSTOM = "custom"
+SCAN_JOB = "scanning"
 
 
 class Session:
+    """Joins the parts of a review, and passes each change on to the parts that depend on it.
+
+    A session has one store for life. Opening another store makes a new session and new views, so
+    nothing that was computed for one store can be shown for another.
+    """
+
+    scoring_due = Signal()  # `start_scoring` should be called soon
+    scoring_finished = Signal(Report, list)  # with the audio errors, if any of them is new
+    closing = Signal()  # the last chance to save anything
+
     def __init__(
-        self, store: Store, models: Sequence[Classifier], reviewer: str | None = None
+        self,
+        store: Store,
+        models: Sequence[Classifier],
+        options: OptionValues,
+        runner: JobRunner,
+        messages: Messages,
     ) -> None:
-        self.store, self.reviewer = store, reviewer or login_name()
-        self.score_tables = [
-            ScoreTable(store, model) for model in models
-        ]  # the active model's first
-        self.threshold = models[0].card.threshold
-        self.unreadable: dict[int, str] = {}
-        self.is_blind = self.covers_duplicates = False
-        self.calls_for_day = presence.CALLS_FOR_DETECTED
-        self.cursor, self.history = Cursor(), History(store)
-        self.search, self.sort, self.descending = "", "", False
-        self._revealed: Ints = np.zeros(0, int)
-        self._just_judged: tuple[Ints, int | None] | None = None
-        self._calendar: presence.Calendar | None = None
-        self.choose(ALL)
+        self._store = store
+        self.messages = messages
+        self.jobs = JobScope(runner)
+        self.store = StoreSummary(store)
+        self.options = Options(options)
+        self.models = LoadedModels(models)
+        self.writer = StoreWriter(store, self.jobs, messages)
+        self._scoring = BackgroundScoring(store, self.models, self.jobs)
+        self._current = CurrentClip(store, self.models, self.options, self._scoring, self.jobs)
+        self._tiles = TileLoader(store, self.models, self.options, self.jobs)
+        blind_mode = BlindMode(self.options)
+        self.queue = ClipQueue(store, self._scoring, self.options)
+        self.editor = Editor(store, self.queue, self._scoring, self.options, blind_mode)
+        self.visible = VisibleData(
+            store, self._scoring, self._current, self._tiles, self.options, blind_mode
+        )
+        self._model_rate_hz = self.models.active.rate_hz
+        self._resumed = load_position(store, self.models.threshold)
+        if self._resumed:
+            self.models.set_threshold(self._resumed.threshold)
+            self._return_to(self._resumed)
+        self._connect_parts()
+        self._current.go_to(self.queue.row)
 
     @property
-    def model(self) -> Classifier:
-        return self.score_tables[0].model
+    def is_scoring(self) -> bool:
+        """Whether scores are still to come."""
+        return self._scoring.is_running or (self._scoring.is_due and bool(len(self._store)))
 
-    def facts(self) -> Facts:
-        return Facts(self.store, list(self.score_tables), self.threshold, list(self.unreadable))
+    @property
+    def unfinished_work(self) -> str:
+        """The title of a job that closing the session would cut short, or an empty text."""
+        return "Scanning" if self.jobs.is_running(SCAN_JOB) else self.writer.change_in_progress
 
-    def name(self, row: int) -> str:
-        return self.store.clips.name[row]
+    def start_scoring(self) -> None:
+        self._scoring.start(self.queue.row or 0)
 
-    def label_name(self, row: int) -> str:
-        clips = self.store.clips
-        return (
-            "in conflict"
-            if clips.conflict[row]
-            else label_name(clips.label[row], self.model.card.class_name)
-        )
+    def prefetch_next_clip(self) -> None:
+        cursor = self.queue.cursor
+        if cursor.position + 1 < len(cursor.rows):
+            self._current.prefetch(int(cursor.rows[cursor.position + 1]))
 
-    def is_hidden(self, row: int) -> bool:
-        """Whether blind mode is keeping this clip's scores, paths and labels out of sight."""
-        return self.is_blind and row not in self._revealed
+    def autosave(self) -> None:
+        self._save_position()
+        self.writer.autosave()
 
-    def has_marked(self, row: int) -> bool:
-        """Whether the clip's call bounds are this reviewer's own."""
-        return (
-            annotations.texts(self.store, EventKind.BOUNDS, [row], "reviewer").get(row)
-            == self.reviewer
-        )
+    def refresh(self) -> None:
+        """Compute the queue again, and look again for audio that has changed."""
+        self.queue.refresh()
+        self._current.reload()
+        self._rescore()
 
-    def choose(self, key: str, row: int | None = None) -> None:
-        self._start(key, QUEUES[key], row)
-        self._calendar = None
-        if key == DAYS and len(self.cursor.rows):
-            self._calendar = presence.Calendar.of(self.store, presence.clock_of(self.store))
+    def set_clock(self, clock: Clock) -> None:
+        """Say how the times in the recordings' names are to be read."""
+        if clock != self.store.clock:
+            self.writer.update_settings(time_pattern=clock.pattern, time_zone=clock.zone)
 
-    def choose_rows(self, title: str, rows: Ints) -> None:
-        self._start(CUSTOM, Queue(title, lambda _: rows), None)
+    def scan(self) -> None:
+        """Run the active model over the store's recordings, and add its detections as clips."""
+        recordings = scanning.recordings_of(self._store)
+        require(recordings, "There is nothing to scan. Open a long recording, or a folder of them.")
+        require(not self.jobs.is_running(SCAN_JOB), "A scan is already running.")
+        self.writer.require_writable()
+        model = self.models.active
+        clock = clock_of(self._store)
 
-    def choose_similar(self) -> None:
-        row = self._current()
-        require(
-            self.score_tables[0].known(np.array([row]))[0], "This clip has not been scored yet."
-        )
-        self.choose_rows(f"Like {self.name(row)}", self.score_tables[0].nearest(row, SIMILAR_CLIPS))
+        def work(progress: Progress) -> StoreChange:
+            report = Report()
+            result = scanning.scan(recordings, model, report, clock=clock, progress=progress)
+            apply = partial(_add_detections, result, report)
+            return StoreChange("Adding the detections", apply, self.messages.tell)
 
-    def rebuild(self) -> None:
-        """A queue changes only when this is called, never because of a verdict."""
-        self.cursor.show(self._arranged(self.queue), self.cursor.row)
+        self.jobs.start(SCAN_JOB, work, self.writer.submit, title="Scanning")
 
-    def take_new_scores(self) -> None:
-        if self.queue.needs_scores or self.sort == "probability":
-            self.cursor.renew_ahead(self._arranged(self.queue))
+    def close(self) -> None:
+        """Stop the session's jobs and close its store. Raises SaveFailed as `Store.close` does."""
+        self.closing.emit()
+        self._save_position()
+        self.jobs.close()
+        self._store.close()
 
-    def reach(self, row: int) -> None:
-        """Go to a clip, in this queue if it is there."""
-        if row not in self.cursor.rows:
-            self.search = ""
-            self.choose(ALL)
-        self.cursor.show(self.cursor.rows, row)
+    def _connect_parts(self) -> None:
+        # These are connected before any view is, so views always see a consistent session.
+        self.queue.moved.connect(self._follow_queue)
+        self.models.changed.connect(self._follow_models)
+        self.options.display_changed.connect(self._redraw)
+        self.options.blind_changed.connect(self._follow_blind_mode)
+        self.writer.contents_changed.connect(self._follow_contents)
+        self.editor.clip_added.connect(self._rescore)
+        self.editor.saved.connect(self._follow_edit)
+        self._scoring.scores_changed.connect(self._follow_scores)
+        self._scoring.labels_changed.connect(self.visible.labels_changed)
+        self._scoring.finished.connect(self._finish_scoring)
+        self._current.changed.connect(self.visible.clip_changed)
+        self._tiles.changed.connect(self.visible.tiles_changed)
 
-    def activate(self, model: Classifier) -> None:
-        """Add the model if it is new, and put it first."""
-        same = [
-            score_table
-            for score_table in self.score_tables
-            if (score_table.model.fingerprint, score_table.model.card)
-            == (model.fingerprint, model.card)
-        ]
-        first = same[0] if same else ScoreTable(self.store, model)
-        self.score_tables = [
-            first,
-            *(score_table for score_table in self.score_tables if score_table is not first),
-        ]
+    def _follow_queue(self) -> None:
+        self._current.go_to(self.queue.row)
 
-    def judge(self, label: int) -> Change:
-        """Save a verdict on the selection, and move past it."""
-        self._current()
-        rows = self.cursor.rows[self.cursor.selected]
-        if self.covers_duplicates:
-            hashes = self.store.clips.hash
-            rows = np.union1d(rows, np.flatnonzero(np.isin(hashes, hashes[rows]) & (hashes != 0)))
-        change = self._verdict(rows, label)
-        self.cursor.go(self._next_position())
-        self._just_judged = rows, self.cursor.row
-        return change
+    def _follow_models(self) -> None:
+        self._rescore()
+        rate_hz = self.models.active.rate_hz
+        if rate_hz != self._model_rate_hz:
+            self._model_rate_hz = rate_hz
+            self.options.update_display(top_hz=usual_top_hz(rate_hz))
+        self._redraw()
+        self.visible.scores_changed.emit()
 
-    def give_reason(self, reason: str) -> Change:
-        """For the verdict just given or, if the reviewer has moved since, for the selection."""
-        row, rows = self._current(), self.cursor.rows[self.cursor.selected]
-        if self._just_judged and self._just_judged[1] == row and len(rows) == 1:
-            rows = self._just_judged[0]
-        return self._do(EventKind.REASON, rows, f"reason {reason}", text=reason)
+    def _follow_blind_mode(self) -> None:
+        self.messages.attempt(self.queue.follow_blind_mode)
+        self.visible.clip_changed.emit()
+        self.visible.labels_changed.emit()
 
-    def write_note(self, row: int, text: str) -> Change:
-        return self._do(EventKind.NOTE, np.array([row]), "note", text=text.strip())
+    def _follow_contents(self) -> None:
+        self._rescore()
+        try:
+            self.queue.refresh()
+        except WhaleviewError as error:  # as when Day by day meets a name without a time
+            self.messages.show_error(error)
+            self.queue.choose(ALL, self.queue.row)
+        self._redraw()
+        self.visible.labels_changed.emit()
 
-    def set_bounds(self, row: int, start_s: float, end_s: float) -> Change:
-        start_s, end_s = sorted((round(start_s, 3), round(end_s, 3)))
-        what = f"call from {start_s:.2f} to {end_s:.2f} s"
-        return self._do(EventKind.BOUNDS, np.array([row]), what, call_start=start_s, call_end=end_s)
+    def _follow_edit(self) -> None:
+        self._resumed = None
+        self.visible.labels_changed.emit()
 
-    def add_call(self, span: Span, band_hz: tuple[float, float]) -> Change:
-        """A call that the model missed becomes a clip, with a verdict."""
-        row = add_span(
-            self.store, span, {LOW_HZ: f"{band_hz[0]:.1f}", HIGH_HZ: f"{band_hz[1]:.1f}"}
-        )
-        change = self._verdict(np.array([row]), CALL)
-        self.cursor.show(np.insert(self.cursor.rows, self.cursor.position, row), row)
-        return change
+    def _follow_scores(self) -> None:
+        position = self._resumed
+        # A queue that is made from scores is built around the clip where the reviewer stopped,
+        # for as long as they have not moved.
+        if position and self._is_at(position) and self.queue.choice.definition.needs_scores:
+            self._return_to(position)
+        else:
+            self.messages.attempt(self.queue.follow_scores)
+        self.visible.scores_changed.emit()
 
-    def undo(self) -> Change | None:
-        return self._return_to(self.history.undo(self.reviewer))
+    def _finish_scoring(self, report: Report, has_new_failures: bool) -> None:
+        self._resumed = None
+        failures = list(self._scoring.unreadable.values())
+        is_news = has_new_failures or len(failures) == 1
+        self.scoring_finished.emit(report, failures if is_news else [])
 
-    def redo(self) -> Change | None:
-        return self._return_to(self.history.redo(self.reviewer))
+    def _rescore(self) -> None:
+        self._scoring.invalidate()
+        self.scoring_due.emit()
 
-    def _start(self, key: str, queue: Queue, row: int | None) -> None:
-        self.sort = ""
-        rows = self._arranged(queue)
-        self.queue_key, self.queue = key, queue
-        self.cursor.show(rows, row)
+    def _redraw(self) -> None:
+        self._current.reload()
+        self._tiles.reload()
 
-    def _arranged(self, queue: Queue) -> Ints:
-        facts, clips = self.facts(), self.store.clips
-        rows = queue.order(facts, queue.members(facts))
-        if self.search:
-            rows = rows[_contains(clips.name[rows], self.search)]
-        if self.sort == "probability":
-            scores = self.score_tables[0].scores(rows)
-            return rows[np.argsort(-scores if self.descending else scores)]
-        if self.sort:
-            rows = rows[np.argsort(getattr(clips, self.sort)[rows], kind="stable")]
-        return rows[::-1] if self.sort and self.descending else rows
+    def _is_at(self, position: SavedPosition) -> bool:
+        if position.queue not in QUEUES or self.queue.row != position.row:
+            return False
+        return self.queue.choice == QueueChoice(position.queue, QUEUES[position.queue])
 
-    def _current(self) -> int:
-        row = self.cursor.row
-        if row is None:
-            raise WhaleviewError("There is no clip in this queue.")
-        return row
+    def _return_to(self, position: SavedPosition) -> None:
+        try:
+            self.queue.resume(position.queue if position.queue in QUEUES else ALL, position.row)
+        except WhaleviewError:
+            self.queue.resume(ALL, position.row)
 
-    def _verdict(self, rows: Ints, label: int) -> Change:
-        shown: dict[str, Any] = (
-            {}
-            if self.is_blind
-            else {"model": self.model.name[:200], "score": self.score_tables[0].scores(rows)}
-        )
-        what = label_name(label, self.model.card.class_name)
-        change = self._do(EventKind.VERDICT, rows, what, label=label, queue=self.queue_key, **shown)
-        if self.is_blind:
-            self._revealed = np.append(self._revealed, rows)
-        return change
-
-    def _do(self, kind: bytes, rows: Ints, what: str, **values: Any) -> Change:
-        whom = self.name(int(rows[0])) if len(rows) == 1 else counted(len(rows), "clip")
-        change = Change(kind, rows, values, f"{whom}: {what}")
-        self.history.do(change, self.reviewer)
-        return change
-
-    def _next_position(self) -> int:
-        after = int(self.cursor.selected[-1]) + 1
-        if (
-            self.queue_key == DAYS
-            and self._calendar
-            and len(self._calendar.day_of) == len(self.store)
-        ):
-            is_confirmed = self._calendar.count(presence.verified(self.store)) >= self.calls_for_day
-            is_open = ~is_confirmed[self._calendar.day_of[self.cursor.rows[after:]]]
-            after += int(np.argmax(np.append(is_open, True)))
-        return after
-
-    def _return_to(self, change: Change | None) -> Change | None:
-        self._just_judged = None
-        if change:
-            listed = self.cursor.rows[np.isin(self.cursor.rows, change.rows)]
-            self.reach(int(listed[0] if len(listed) else change.rows[0]))
-        return change
+    def _save_position(self) -> None:
+        if self.queue.row is not None:
+            position = SavedPosition(
+                queue=self.queue.choice.key,
+                row=self.queue.row,
+                threshold=self.models.threshold,
+                events=len(self._store.events),
+            )
+            save_position(self._store, position)
 
 
-def _contains(names: Array, text: str) -> Mask:
-    """In any letter case. Lowering all the bytes at once is what makes a million names quick."""
-    if not text.isascii():
-        return np.array(
-            [text.casefold() in decode(name).casefold() for name in names.tolist()], bool
-        )
-    lowered = np.frombuffer(names.tobytes().lower(), names.dtype)
-    return np.asarray(np.strings.find(lowered, text.lower().encode()) >= 0)
+def _add_detections(
+    result: scanning.Scan, scan_report: Report, draft: Store, _: Progress
+) -> Report:
+    report = Report()
+    report.absorb(scan_report)
+    added = scanning.add_to_store(draft, result, report)
+    found = counted(len(result.detections), "call")
+    report.notes.append(f"The scan found {found}, {added:,} of them new.")
+    return report

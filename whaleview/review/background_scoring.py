@@ -1,0 +1,130 @@
+"""Keeping every loaded model's scores up to date, while the reviewer works."""
+
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from psygnal import Signal
+
+from whaleview.audio.reading import Unreadable
+from whaleview.base.report import Report
+from whaleview.detection.score_table import ClipScores, ScoreTable
+from whaleview.detection.store_scoring import ScoreUpdate, score_updates
+from whaleview.importing.audio_checks import report_changed_audio
+from whaleview.importing.clip_loading import observations_of
+from whaleview.review.jobs import JobScope
+from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.render import RenderedClip
+from whaleview.review.snapshot import ReviewSnapshot
+from whaleview.store.store import Store
+
+JOB = "scoring"
+ANNOUNCE_EVERY_S = 0.5
+
+
+class BackgroundScoring:
+    """Owns the score tables, and applies to them and to the store what reading the audio finds."""
+
+    scores_changed = Signal()
+    labels_changed = Signal()  # some audio has changed, so its earlier labels no longer apply
+    finished = Signal(Report, bool)  # and whether it found clips newly unreadable
+
+    def __init__(self, store: Store, models: LoadedModels, jobs: JobScope) -> None:
+        self._store = store
+        self._models = models
+        self._jobs = jobs
+        self._tables = [ScoreTable(store, model) for model in models.all]
+        self._unreadable: dict[int, Unreadable] = {}
+        self._announced_s = 0.0
+        self._is_due = True
+
+    @property
+    def tables(self) -> Sequence[ScoreTable]:
+        """A table for each loaded model, the active model's first."""
+        return self._tables
+
+    @property
+    def unreadable(self) -> Mapping[int, Unreadable]:
+        """Why clips' audio cannot be read, by row."""
+        return self._unreadable
+
+    @property
+    def is_due(self) -> bool:
+        """Whether clips or models have been added since scoring last started."""
+        return self._is_due
+
+    @property
+    def is_running(self) -> bool:
+        return self._jobs.is_running(JOB)
+
+    def snapshot(self) -> ReviewSnapshot:
+        store = self._store.snapshot()
+        tables = [table.snapshot(store) for table in self._tables]
+        return ReviewSnapshot(store, tables, self._models.threshold, list(self._unreadable))
+
+    def invalidate(self) -> None:
+        """Take note that the clips or the models have changed, so that scoring must run again."""
+        self._jobs.drop(JOB)
+        self._is_due = True
+        table_of = {table.model: table for table in self._tables}
+        self._tables = [
+            table_of.get(model) or ScoreTable(self._store, model) for model in self._models.all
+        ]
+
+    def start(self, first_row: int) -> None:
+        """Score every clip that lacks a score, beginning at the reviewer's clip."""
+        self._is_due = False
+        if not len(self._store):
+            return
+        report = Report()
+        known_failures = set(self._unreadable)
+        self._jobs.stream(
+            JOB,
+            partial(score_updates, self.snapshot().score_tables, first_row=first_row),
+            partial(self._apply, self._tables, report),
+            partial(self._finish, report, known_failures),
+            title="Scoring",
+        )
+
+    def record_rendered(self, clip: RenderedClip) -> None:
+        """Keep what was learnt from the clip on screen, which scoring may not have reached."""
+        rows = np.array([clip.row])
+        known_hash = self._store.clips.hash[clip.row]
+        self._store.record_observations(observations_of([clip.row], [clip.sound]))
+        self._unreadable.pop(clip.row, None)
+        hashes = np.array([clip.sound.channels_hash], np.uint64)
+        explanations = dict(clip.explanations)
+        # The channel on screen is the active model's best, and may not be the other models'.
+        tables = self._tables[:1] if clip.had_choice_of_channel else self._tables
+        for table in tables:
+            if table.model in explanations and not table.known(rows)[0]:
+                table.add(ClipScores.of(rows, hashes, explanations[table.model].prediction))
+        if known_hash not in (0, clip.sound.hash):
+            self.labels_changed.emit()
+
+    def record_failure(self, row: int, error: Unreadable) -> None:
+        self._unreadable[row] = error
+        for table in self._tables:
+            table.forget(np.array([row]))
+
+    def _apply(self, tables: Sequence[ScoreTable], report: Report, update: ScoreUpdate) -> None:
+        update.apply(self._store, tables)
+        report.notes += update.warnings
+        if self._unreadable:
+            for row in update.observations.row.tolist():
+                self._unreadable.pop(row, None)
+        self._unreadable |= update.failures
+        if time.monotonic() - self._announced_s >= ANNOUNCE_EVERY_S:
+            self._announced_s = time.monotonic()
+            self.scores_changed.emit()
+
+    def _finish(self, report: Report, known_failures: set[int]) -> None:
+        # A clip that has a score was found unchanged, so an earlier failure no longer holds.
+        rows = np.array(list(self._unreadable), int)
+        for row in rows[self._tables[0].known(rows)].tolist():
+            del self._unreadable[row]
+        report_changed_audio(self._store, report)
+        self.scores_changed.emit()
+        self.labels_changed.emit()
+        self.finished.emit(report, bool(self._unreadable.keys() - known_failures))

@@ -1,0 +1,89 @@
+"""Putting into words what is known about one clip."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whaleview.base.labels import UNLABELLED, label_name
+from whaleview.base.report import counted
+from whaleview.detection.score_table import ScoreTable
+from whaleview.store import annotations
+from whaleview.store.duplicates import copies_of, labels_differ
+from whaleview.store.schema import EventKind
+from whaleview.store.view import StoreView
+
+MAX_IMPORTED_COLUMNS = 8
+MAX_ENTRY_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class ClipDetails:
+    label: str
+    facts: Sequence[str]
+    note: str = ""
+    history: Sequence[str] = ()  # latest first
+
+
+def describe_clip(
+    store: StoreView, tables: Sequence[ScoreTable], row: int, covers_duplicates: bool
+) -> ClipDetails:
+    clips = store.clips
+    class_name = tables[0].model.card.class_name
+    facts = []
+    if clips.has_changed(slice(row, row + 1))[0]:
+        facts.append(
+            "⚠ The sound has changed since import. Labels given to the old sound do not apply."
+        )
+    for table in tables:
+        facts += _score_lines(table, row)
+    reason = annotations.remarks(store, EventKind.REASON, [row]).get(row)
+    if reason:
+        facts.append(f"Reason: {reason[:100]}")
+    facts += _duplicate_lines(store, row, covers_duplicates)
+    return ClipDetails(
+        label="in conflict" if clips.conflict[row] else label_name(clips.label[row], class_name),
+        facts=facts,
+        note=annotations.remarks(store, EventKind.NOTE, [row]).get(row, ""),
+        history=_history_lines(store, row, class_name),
+    )
+
+
+def _score_lines(table: ScoreTable, row: int) -> list[str]:
+    rows = slice(row, row + 1)
+    probability = table.probabilities(rows)[0]
+    chance = "…" if np.isnan(probability) else f"{probability:.1%}"
+    lines = [f"{table.model.name[:40]}: {chance}"]
+    if table.seen(rows)[0]:
+        held_out = table.model.probability(table.held_out_scores(rows))[0]
+        without = "" if np.isnan(held_out) else f"; {held_out:.0%} without"
+        lines.append(f"  trained on this clip{without}")
+    return lines
+
+
+def _duplicate_lines(store: StoreView, row: int, covers_duplicates: bool) -> list[str]:
+    copies = copies_of(store.clips, row)
+    if len(copies) < 2:
+        return []
+    differ = ", with another label" if labels_differ(store.clips, copies).any() else ""
+    advice = "Verdicts cover them." if covers_duplicates else "Press D to judge all at once."
+    return [f"Has {counted(len(copies) - 1, 'exact duplicate')}{differ}. {advice}"]
+
+
+def _history_lines(store: StoreView, row: int, class_name: str) -> list[str]:
+    clips = store.clips
+    lines = []
+    for entry in reversed(annotations.history(store, row, class_name)):
+        withdrawn = "" if entry.in_force else " (withdrawn)"
+        when = f"{entry.time.astimezone():%d %b %Y %H:%M}"
+        lines.append(f"{entry.what[:MAX_ENTRY_CHARACTERS]}{withdrawn}\n{entry.reviewer}, {when}")
+    if clips.original_disputed[row]:
+        lines.append("Imported with labels that disagree")
+    elif clips.original_label[row] != UNLABELLED:
+        lines.append(f"Imported as {label_name(clips.original_label[row], class_name)}")
+    imported = [
+        f"{column.replace('_', ' ')}: {text[:MAX_ENTRY_CHARACTERS]}"
+        for column, text in clips.details_of(row).items()
+        if text
+    ]
+    return lines + imported[:MAX_IMPORTED_COLUMNS]

@@ -1,0 +1,156 @@
+"""Loading the clip that the reviewer is on, and preparing the next one."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from psygnal import Signal
+
+from whaleview.audio.reading import Sound, Span, Unreadable, read_clip
+from whaleview.base.progress import Progress, silent
+from whaleview.importing.clip_loading import read_for_model, spans
+from whaleview.models.classifier import Classifier
+from whaleview.review.background_scoring import BackgroundScoring
+from whaleview.review.jobs import JobScope
+from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.options import Options
+from whaleview.review.render import DisplaySettings, RenderedClip, render_clip
+from whaleview.store.view import StoreView
+
+RENDER_JOB = "rendering the clip"
+PREFETCH_JOB = "rendering the next clip"
+# Clips within these sizes are drawn before the next key is taken. Others load in the background.
+INSTANT_FILE_BYTES = 4 * 2**20
+INSTANT_SPAN_S = 10.0
+INSTANT_SAMPLES = 200_000
+
+
+@dataclass(frozen=True)
+class RenderRequest:
+    """Everything that a rendered clip depends on, apart from the audio itself."""
+
+    row: int
+    path: str
+    models: Sequence[Classifier]
+    display: DisplaySettings
+
+
+class CurrentClip:
+    changed = Signal()
+
+    def __init__(
+        self,
+        store: StoreView,
+        models: LoadedModels,
+        options: Options,
+        scoring: BackgroundScoring,
+        jobs: JobScope,
+    ) -> None:
+        self._store = store
+        self._models = models
+        self._options = options
+        self._scoring = scoring
+        self._jobs = jobs
+        self._row: int | None = None
+        self._rendered: RenderedClip | None = None
+        self._prefetched: tuple[RenderRequest, RenderedClip] | None = None
+
+    @property
+    def rendered(self) -> RenderedClip | None:
+        """None if there is no clip, or if it is still loading or cannot be read."""
+        return self._rendered
+
+    def go_to(self, row: int | None) -> None:
+        if row != self._row:
+            self._row = row
+            self.reload()
+
+    def reload(self) -> None:
+        """Show the clip as its file is now."""
+        self._jobs.drop(RENDER_JOB)
+        if self._row is None:
+            self._show(None)
+            return
+        request, span = self._request_for(self._row)
+        if self._prefetched and self._prefetched[0] == request:
+            clip = self._prefetched[1]
+            if _is_unchanged(span.path, clip.sound):
+                self._show(clip)
+                return
+        try:
+            first_look = _render_if_instant(request, span)
+        except Unreadable as error:
+            self._show(error)
+            return
+        if first_look is None or not first_look.explanations:
+            self._jobs.start(
+                RENDER_JOB, lambda progress: _render(request, span, progress), self._show
+            )
+        self._show(first_look)
+
+    def prefetch(self, row: int) -> None:
+        """Render a clip in the background, so that moving to it takes no time."""
+        request, span = self._request_for(row)
+
+        def keep(result: RenderedClip | Unreadable) -> None:
+            self._prefetched = (request, result) if isinstance(result, RenderedClip) else None
+
+        self._jobs.start(PREFETCH_JOB, lambda progress: _render(request, span, progress), keep)
+
+    def _request_for(self, row: int) -> tuple[RenderRequest, Span]:
+        (span,) = spans(self._store, np.array([row]))
+        return RenderRequest(row, span.path, self._models.all, self._options.display), span
+
+    def _show(self, result: RenderedClip | Unreadable | None) -> None:
+        self._rendered = result if isinstance(result, RenderedClip) else None
+        if isinstance(result, RenderedClip):
+            self._scoring.record_rendered(result)
+        elif result is not None and self._row is not None:
+            self._scoring.record_failure(self._row, result.with_traceback(None))
+        self.changed.emit()
+
+
+def _render(
+    request: RenderRequest, span: Span, progress: Progress = silent
+) -> RenderedClip | Unreadable:
+    try:
+        sound = read_for_model(span, request.models[0])
+        progress("Explaining the clip", 0.5)
+        for model in request.models[1:]:
+            model.require_scorable(span.path, sound)
+    except Unreadable as error:
+        return error
+    return render_clip(request.row, span, sound, request.models, request.display)
+
+
+def _render_if_instant(request: RenderRequest, span: Span) -> RenderedClip | None:
+    """Return as much of the clip as can be had at once: all, only its spectrogram, or None."""
+    if not _is_quick_to_read(span):
+        return None
+    sound = read_clip(span)
+    for model in request.models:
+        model.require_scorable(span.path, sound)
+    active = request.models[0]
+    channels = sound.file.channels if span.any_channel else 1
+    is_short = sound.end_s - sound.start_s <= 2 * active.card.window_s
+    if is_short and len(sound.samples) * channels <= INSTANT_SAMPLES:
+        sound = active.best_channel(span, sound)
+        return render_clip(request.row, span, sound, request.models, request.display)
+    # Which of several channels to draw is not known until the model has scored them.
+    return render_clip(request.row, span, sound, [], request.display) if channels == 1 else None
+
+
+def _is_quick_to_read(span: Span) -> bool:
+    if not math.isnan(span.end_s):
+        return span.end_s - span.start_s <= INSTANT_SPAN_S
+    return not os.path.isfile(span.path) or os.path.getsize(span.path) <= INSTANT_FILE_BYTES
+
+
+def _is_unchanged(path: str, sound: Sound) -> bool:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    return status.st_size == sound.file.size and status.st_mtime_ns == sound.file.modified_ns

@@ -1,0 +1,60 @@
+"""The models that a session has loaded, and the threshold at which a clip is a detection."""
+
+from collections.abc import Sequence
+
+from psygnal import Signal
+
+from whaleview.base.errors import require
+from whaleview.models.classifier import Classifier
+
+
+class LoadedModels:
+    changed = Signal()
+    threshold_changed = Signal()
+    unloaded = Signal(Classifier)
+
+    def __init__(self, models: Sequence[Classifier]) -> None:
+        self._models = tuple(models)
+        self._store_specific: list[Classifier] = []
+        self._threshold = models[0].card.threshold
+
+    @property
+    def all(self) -> tuple[Classifier, ...]:
+        """The loaded models, the active one first."""
+        return self._models
+
+    @property
+    def active(self) -> Classifier:
+        """The model whose scores and paths are shown."""
+        return self._models[0]
+
+    @property
+    def threshold(self) -> float:
+        return self._threshold
+
+    def for_another_store(self) -> list[Classifier]:
+        """Return the loaded models, without those that were made from this store's verdicts."""
+        return [model for model in self._models if model not in self._store_specific]
+
+    def activate(self, model: Classifier, is_store_specific: bool = False) -> None:
+        """Make a model the active one, and load it if it is not loaded yet."""
+        for loaded in self._models:
+            if loaded.fingerprint == model.fingerprint and loaded.card == model.card:
+                model = loaded
+        if is_store_specific:
+            self._store_specific.append(model)
+        self._models = (model, *(other for other in self._models if other is not model))
+        self.changed.emit()
+
+    def unload_active(self) -> None:
+        require(len(self._models) > 1, "This is the only model that is loaded.")
+        model = self.active
+        self._models = self._models[1:]
+        self.changed.emit()
+        self.unloaded.emit(model)
+
+    def set_threshold(self, threshold: float) -> None:
+        threshold = min(max(threshold, 0.0), 1.0)
+        if threshold != self._threshold:
+            self._threshold = threshold
+            self.threshold_changed.emit()

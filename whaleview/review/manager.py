@@ -1,0 +1,260 @@
+"""Opening stores, and everything else that outlasts one session."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from psygnal import Signal
+
+from whaleview.base.hdf5 import Damaged
+from whaleview.base.progress import Progress, silent
+from whaleview.base.report import Report, counted
+from whaleview.dsp.display import usual_top_hz
+from whaleview.importing.relocating import relocate
+from whaleview.models.classifier import Classifier
+from whaleview.models.files import load_model
+from whaleview.review.jobs import JobRunner, JobScope
+from whaleview.review.messages import Message, Messages, Remedy
+from whaleview.review.opening import OpenRequest, add_request, open_request, other_stores
+from whaleview.review.options import OptionValues
+from whaleview.review.session import Session
+from whaleview.review.store_model import MODEL_SETTING, load_store_model
+from whaleview.review.store_writer import StoreChange
+from whaleview.store.disk import SaveFailed
+from whaleview.store.store import Store, restore
+from whaleview.store.view import StoreView
+
+OPEN_JOB = "opening"
+MAX_RECENT_STORES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedStore:
+    store: Store
+    report: Report
+    model: Classifier | None  # the adapted model that the store remembers
+
+
+class SessionManager:
+    """Holds the one open session.
+
+    Its own `jobs` are those that work from a snapshot and write a file of their own, such as an
+    export or a training. They go on when another store is opened.
+    """
+
+    session_changed = Signal()
+    recent_changed = Signal()
+    labels_not_understood = Signal(OpenRequest, dict)  # each text of a table, and its row count
+
+    def __init__(
+        self,
+        models: Sequence[Classifier],
+        options: OptionValues,
+        runner: JobRunner,
+        messages: Messages,
+        recent: Sequence[Path] = (),
+    ) -> None:
+        self.runner = runner
+        self.messages = messages
+        self.jobs = JobScope(runner)
+        self._recent = list(recent)
+        self._general_models = list(models)
+        self._store_model: Classifier | None = None
+        self._session = Session(Store.in_memory(), models, options, runner, messages)
+
+    @property
+    def session(self) -> Session:
+        return self._session
+
+    @property
+    def recent(self) -> Sequence[Path]:
+        """The stores that were opened last, latest first."""
+        return self._recent
+
+    def open(self, request: OpenRequest) -> None:
+        """Open a store in the background. If it is the one that is open, add the request to it."""
+        store = self._session.store
+        if request.store_path().resolve() == store.path and not store.read_only_because:
+            self.add(request)
+        elif not self._ask_about_unfinished_work(request):
+            self._start_opening(request, may_interrupt=False)
+
+    def open_now(self, request: OpenRequest, use_store_model: bool = True) -> None:
+        """Open a store on this thread, so that the keys work as soon as the window shows."""
+        try:
+            opened = _open(request, silent)
+        except Damaged as error:
+            self._offer_restore(request, error)
+            return
+        self._begin(request, opened if use_store_model else replace(opened, model=None))
+
+    def add(self, request: OpenRequest) -> None:
+        """Import the request's audio and tables, and merge its stores, into the open store."""
+        own_file = self._session.store.path
+        paths = [path for path in request.paths if path.resolve() != own_file]
+        if paths or request.tables:
+            request = replace(request, paths=paths)
+            change = StoreChange(
+                "Adding to the store",
+                lambda draft, progress: add_request(draft, request, progress),
+                partial(self._report_import, request),
+            )
+            self._session.writer.submit(change)
+
+    def relocate(self, folder: Path) -> None:
+        """Look in a folder for the audio that has gone missing."""
+
+        def apply(draft: Store, progress: Progress) -> Report:
+            report = Report()
+            found = relocate(draft, folder, report, progress)
+            report.notes.append(f"Found {counted(found, 'file')}.")
+            return report
+
+        self._session.writer.submit(StoreChange("Finding the audio", apply, self.messages.tell))
+
+    def write_file(self, out: Path, write: Callable[[Path, Progress], object]) -> None:
+        """Write a file in the background, and say when that is done."""
+
+        def say_saved(result: object) -> None:
+            report = result if isinstance(result, Report) else Report()
+            self.messages.tell(Report(notes=[f"Saved {out}.", *report.skipped, *report.notes]))
+
+        self.jobs.start(
+            f"writing {out}", partial(write, out), say_saved, title=f"Saving {out.name}"
+        )
+
+    def load_model(self, model: str | Path) -> None:
+        """Load a sample model or a model file, and make it the active one."""
+        self.jobs.start(
+            f"loading {model}",
+            lambda _: load_model(model),
+            lambda loaded: self._session.models.activate(loaded),
+        )
+
+    def adopt_model(self, model: Classifier, path: Path) -> None:
+        """Use a model that was adapted to the open store, now and whenever it is opened again."""
+        self._use_store_model(model)
+        if self._session.store.path and not self._session.store.read_only_because:
+            self._session.writer.update_settings(**{MODEL_SETTING: path.name})
+
+    def close(self) -> str:
+        """Stop all work. Returns what went wrong, if the store's file could not be updated."""
+        problem = self._close_session()
+        self.jobs.close()
+        self.runner.shut_down()
+        return problem
+
+    def _ask_about_unfinished_work(self, request: OpenRequest) -> bool:
+        """If opening would cut short a scan or an import, leave that choice to the user."""
+        work = self._session.unfinished_work
+        if work:
+            text = (
+                f"{work} has not finished, so {request.store_path()} was not opened."
+                " Wait for it to finish, or stop it."
+            )
+            stop = partial(self._start_opening, request, may_interrupt=True)
+            self.messages.post(Message(text, remedy=Remedy("Stop it and open", stop)))
+        return bool(work)
+
+    def _start_opening(self, request: OpenRequest, may_interrupt: bool) -> None:
+        def begin(opened: OpenedStore) -> None:
+            # A scan or an import may have been started while the store was being read.
+            if may_interrupt or not self._ask_about_unfinished_work(request):
+                self._begin(request, opened)
+            else:
+                opened.store.close()
+
+        def fail(error: Exception) -> None:
+            if isinstance(error, Damaged):
+                self._offer_restore(request, error)
+            else:
+                self.messages.post_error(error)
+
+        self.jobs.start(
+            OPEN_JOB,
+            partial(_open, request),
+            begin,
+            title="Opening",
+            on_error=fail,
+            discard=lambda opened: opened.store.close(),
+        )
+
+    def _begin(self, request: OpenRequest, opened: OpenedStore) -> None:
+        old = self._session
+        problem = self._close_session()
+        self.messages.clear()
+        self._general_models = old.models.for_another_store() or self._general_models
+        options = old.options.values
+        rate_hz = self._general_models[0].rate_hz
+        if rate_hz != old.models.active.rate_hz:
+            options = replace(
+                options, display=replace(options.display, top_hz=usual_top_hz(rate_hz))
+            )
+        snapshot = opened.store.snapshot()
+        session = Session(opened.store, self._general_models, options, self.runner, self.messages)
+        session.writer.file_changed.connect(self._remember_store)
+        session.models.unloaded.connect(self._forget_store_model)
+        self._session = session
+        self._store_model = None
+        if opened.model:
+            self._use_store_model(opened.model)
+        self._remember_store()
+        self.session_changed.emit()
+        if problem:
+            opened.report.notes.append(problem)
+        self._report_import(request, opened.report)
+        self._look_for_earlier_work(snapshot)
+
+    def _close_session(self) -> str:
+        try:
+            self._session.close()
+        except SaveFailed as error:
+            return str(error)
+        return ""
+
+    def _use_store_model(self, model: Classifier) -> None:
+        self._session.models.activate(model, is_store_specific=True)
+        self._store_model = self._session.models.active
+
+    def _forget_store_model(self, unloaded: Classifier) -> None:
+        if unloaded is self._store_model and not self._session.store.read_only_because:
+            self._store_model = None
+            self._session.writer.update_settings(**{MODEL_SETTING: ""})
+
+    def _remember_store(self) -> None:
+        path = self._session.store.path
+        if path:
+            self._recent = list(dict.fromkeys([path, *self._recent]))[:MAX_RECENT_STORES]
+            self.recent_changed.emit()
+
+    def _report_import(self, request: OpenRequest, report: Report) -> None:
+        self.messages.tell(report)
+        if report.unknown_labels:
+            self.labels_not_understood.emit(request, report.unknown_labels)
+
+    def _look_for_earlier_work(self, snapshot: StoreView) -> None:
+        def offer(found: list[tuple[Path, int]]) -> None:
+            for path, count in found:
+                text = (
+                    f"{path} has earlier work on {count:,} of these clips, which is not in this"
+                    " store."
+                )
+                merge = Remedy("Bring it in", partial(self.add, OpenRequest([path])))
+                self.messages.post(Message(text, remedy=merge))
+
+        work = partial(other_stores, snapshot, list(self._recent))
+        self._session.jobs.start("looking for earlier work", work, offer)
+
+    def _offer_restore(self, request: OpenRequest, error: Damaged) -> None:
+        def restore_and_open() -> None:
+            kept = restore(request.store_path())
+            self.open(replace(request, note=f"Restored. The damaged file is kept as {kept}."))
+
+        remedy = Remedy("Restore the last good copy", restore_and_open)
+        self.messages.post(Message(str(error), is_error=True, remedy=remedy))
+
+
+def _open(request: OpenRequest, progress: Progress) -> OpenedStore:
+    store, report = open_request(request, progress)
+    return OpenedStore(store, report, load_store_model(store, report))

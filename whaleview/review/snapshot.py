@@ -1,0 +1,23 @@
+"""A review at one moment, for work in the background."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from whaleview.detection.score_table import ScoreTable
+from whaleview.models.classifier import Classifier
+from whaleview.store.view import StoreView
+
+
+@dataclass(frozen=True, eq=False)
+class ReviewSnapshot:
+    """The store and its scores. Nothing in it changes, so any thread may read it."""
+
+    store: StoreView
+    score_tables: Sequence[ScoreTable]  # the active model's first
+    threshold: float
+    unreadable_rows: Sequence[int]
+
+    @property
+    def model(self) -> Classifier:
+        """The active model."""
+        return self.score_tables[0].model

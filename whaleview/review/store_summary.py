@@ -1,0 +1,53 @@
+"""What views may know about the open store in any mode: no labels and no scores."""
+
+from pathlib import Path
+
+from whaleview.audio.clock import Clock
+from whaleview.detection.scanning import recordings_of
+from whaleview.reporting.presence import clock_of
+from whaleview.store.store import Store
+
+
+class StoreSummary:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @property
+    def path(self) -> Path | None:
+        """The store's file, or None before anything has been opened."""
+        return self._store.path
+
+    @property
+    def folder(self) -> Path:
+        return self._store.folder
+
+    @property
+    def read_only_because(self) -> str:
+        return self._store.read_only_because
+
+    @property
+    def clip_count(self) -> int:
+        return len(self._store)
+
+    @property
+    def longest_name(self) -> int:
+        return self._store.clips.name.longest()
+
+    @property
+    def recording_count(self) -> int:
+        return len(self._store.recordings)
+
+    @property
+    def is_fully_scanned(self) -> bool:
+        return bool(self._store.recordings.scanned.all())
+
+    @property
+    def clock(self) -> Clock:
+        return clock_of(self._store)
+
+    def recordings(self) -> dict[str, str]:
+        """Return each recording's name, by its full path."""
+        return recordings_of(self._store)
+
+    def audio_path(self, row: int) -> str:
+        return self._store.audio_path(self._store.clips.path[row])

@@ -1,0 +1,147 @@
+"""Slow changes to the open store: a worker prepares each, and the session's thread commits it."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from psygnal import Signal
+
+from whaleview.base.errors import require
+from whaleview.base.progress import Progress
+from whaleview.base.report import Report
+from whaleview.review.jobs import JobScope
+from whaleview.review.messages import Messages
+from whaleview.store.disk import SaveFailed
+from whaleview.store.store import Store
+from whaleview.store.view import PreparedSave, StoreView
+
+CHANGE_JOB = "changing the store"
+AUTOSAVE_JOB = "autosave"
+
+
+@dataclass(frozen=True)
+class StoreChange:
+    """An import, a merge or the like."""
+
+    title: str
+    apply: Callable[[Store, Progress], Report]  # run by a worker, on a copy of the store
+    on_done: Callable[[Report], object]
+
+
+class StoreWriter:
+    """Changes are made one at a time, in the order asked. Verdicts go on meanwhile."""
+
+    contents_changed = Signal()  # clips, recordings, settings or merged events
+    file_changed = Signal()  # the review goes on in another file
+
+    def __init__(self, store: Store, jobs: JobScope, messages: Messages) -> None:
+        self._store = store
+        self._jobs = jobs
+        self._messages = messages
+        self._changes: deque[StoreChange] = deque()
+
+    @property
+    def change_in_progress(self) -> str:
+        """The title of the change that is being prepared, or an empty text."""
+        return self._changes[0].title if self._changes else ""
+
+    def require_writable(self) -> None:
+        require(self._store.path, "Open a folder of audio first.")
+        self._store.require_writable()
+
+    def submit(self, change: StoreChange) -> None:
+        self.require_writable()
+        self._changes.append(change)
+        if len(self._changes) == 1:
+            self._prepare_first_change()
+
+    def update_settings(self, **settings: str) -> None:
+        def apply(draft: Store, _: Progress) -> Report:
+            with draft.changing() as contents:
+                contents.settings.update(settings)
+            return Report()
+
+        self.submit(StoreChange("Saving the settings", apply, self._messages.tell))
+
+    def autosave(self) -> None:
+        """Bring the HDF5 file up to date. Until then the journal holds every verdict."""
+        if not self._store.is_unwritten or self._changes or self._jobs.is_running(AUTOSAVE_JOB):
+            return
+        snapshot = self._store.snapshot()
+        self._jobs.start(
+            AUTOSAVE_JOB,
+            lambda _: snapshot.prepare_save(),
+            self._commit_autosave,
+            on_error=self._autosave_failed,
+            discard=PreparedSave.discard,
+        )
+
+    def save_as(self, path: Path) -> None:
+        """Carry on in a new file, with everything so far."""
+        require(self._store.path, "Open a folder of audio first.")
+        self._jobs.drop(AUTOSAVE_JOB)
+        self._store.save_as(path)
+        self.file_changed.emit()
+
+    def _prepare_first_change(self) -> None:
+        # If the autosave were committed first, the change would have to be prepared again.
+        self._jobs.drop(AUTOSAVE_JOB)
+        change = self._changes[0]
+        self._jobs.start(
+            CHANGE_JOB,
+            partial(_prepare_change, self._store.snapshot(), change),
+            self._commit_change,
+            title=change.title,
+            on_error=self._change_failed,
+            on_cancel=self._next_change,
+            discard=lambda result: result[0].discard(),
+        )
+
+    def _commit_change(self, result: tuple[PreparedSave, Report]) -> None:
+        prepared, report = result
+        try:
+            is_committed = self._store.commit(prepared)
+        except SaveFailed as error:
+            self._change_failed(error)
+            return
+        if not is_committed:
+            # The store was saved meanwhile, as when a call is added, so the copy is out of date.
+            self._prepare_first_change()
+            return
+        change = self._changes[0]
+        self._next_change()
+        report.notes += self._store.take_notes()
+        self.contents_changed.emit()
+        change.on_done(report)
+
+    def _change_failed(self, error: Exception) -> None:
+        self._next_change()
+        self._messages.show_error(error)
+
+    def _next_change(self) -> None:
+        self._changes.popleft()
+        if self._changes:
+            self._prepare_first_change()
+
+    def _commit_autosave(self, prepared: PreparedSave) -> None:
+        try:
+            self._store.commit(prepared)
+        except SaveFailed as error:
+            self._autosave_failed(error)
+        self._messages.tell(Report(notes=self._store.take_notes()))
+
+    def _autosave_failed(self, error: Exception) -> None:
+        # No verdict is at risk, and the next autosave tries again.
+        if not isinstance(error, SaveFailed):
+            self._messages.show_error(error)
+
+
+def _prepare_change(
+    snapshot: StoreView, change: StoreChange, progress: Progress
+) -> tuple[PreparedSave, Report]:
+    draft = Store.copy_of(snapshot)
+    report = change.apply(draft, progress)
+    progress("Saving the store", 1.0)
+    return snapshot.prepare_save(draft), report

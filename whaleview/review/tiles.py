@@ -1,0 +1,108 @@
+"""The small spectrograms of the grid, loaded a page at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from psygnal import Signal
+
+from whaleview.base.arrays import Ints
+from whaleview.base.progress import Progress
+from whaleview.base.report import Report
+from whaleview.dsp.display import Spectrogram, spectrogram
+from whaleview.importing.clip_loading import model_windows
+from whaleview.models.classifier import Classifier
+from whaleview.models.scorer import Frames
+from whaleview.review.jobs import JobScope
+from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.options import Options
+from whaleview.review.render import DisplaySettings
+from whaleview.store.view import StoreView
+
+JOB = "loading the grid"
+TILE_COLUMNS = 120
+
+
+@dataclass(frozen=True, eq=False)
+class TilePath:
+    states: Ints  # (frames,)
+    example_frames: Frames  # of any clip, for the frames' times and the states' meanings
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    picture: Spectrogram | None  # None if the audio cannot be read
+    path: TilePath | None  # None then too, and while blind mode hides it
+
+
+class TileLoader:
+    changed = Signal()
+
+    def __init__(
+        self, store: StoreView, models: LoadedModels, options: Options, jobs: JobScope
+    ) -> None:
+        self._store = store
+        self._models = models
+        self._options = options
+        self._jobs = jobs
+        self._pages: Sequence[Sequence[int]] = []
+        self._tiles: dict[int, Tile] = {}
+
+    def get(self, row: int) -> Tile | None:
+        """Return a clip's tile, or None if it has not been loaded yet."""
+        return self._tiles.get(row)
+
+    def load(self, pages: Sequence[Sequence[int]]) -> None:
+        """Load these pages of rows, in this order, and forget all other tiles."""
+        self._pages = pages
+        wanted = {row for page in pages for row in page}
+        self._tiles = {row: tile for row, tile in self._tiles.items() if row in wanted}
+        if not self._jobs.is_running(JOB):
+            self._load_next_page()
+
+    def reload(self) -> None:
+        self._jobs.drop(JOB)
+        self._tiles = {}
+        self._load_next_page()
+        self.changed.emit()
+
+    def _load_next_page(self) -> None:
+        for page in self._pages:
+            missing = [row for row in page if row not in self._tiles]
+            if missing:
+                work = partial(
+                    render_tiles,
+                    self._store.snapshot(),
+                    missing,
+                    self._models.active,
+                    self._options.display,
+                )
+                self._jobs.start(JOB, work, self._add)
+                return
+
+    def _add(self, tiles: dict[int, Tile]) -> None:
+        self._tiles |= tiles
+        self._load_next_page()
+        self.changed.emit()
+
+
+def render_tiles(
+    store: StoreView,
+    rows: Sequence[int],
+    model: Classifier,
+    display: DisplaySettings,
+    progress: Progress,
+) -> dict[int, Tile]:
+    """Render a tile for each row. A long clip's tile shows the window that gave its score."""
+    tiles = dict.fromkeys(rows, Tile(None, None))
+    top_hz = min(display.top_hz, model.rate_hz / 2)
+    for batch in model_windows(store, np.array(rows), model, Report(), progress):
+        example_frames = model.scorer.frames(batch.samples[0])
+        paths = model.paths(batch.samples)
+        for row, window, states in zip(batch.rows.tolist(), batch.samples, paths, strict=True):
+            picture = spectrogram(
+                window, model.rate_hz, top_hz, display.equalised, TILE_COLUMNS, zoom=1
+            )
+            tiles[row] = Tile(picture, TilePath(states, example_frames))
+    return tiles

@@ -1,0 +1,189 @@
+"""Everything that views may show of labels, scores and paths. Blind mode is enforced here."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from psygnal import Signal
+
+from whaleview.audio.reading import Span
+from whaleview.base.arrays import Ints
+from whaleview.base.errors import require
+from whaleview.base.labels import UNLABELLED
+from whaleview.models.classifier import Call
+from whaleview.review.background_scoring import BackgroundScoring
+from whaleview.review.blind_mode import BlindMode
+from whaleview.review.clip_details import ClipDetails, describe_clip
+from whaleview.review.current_clip import CurrentClip
+from whaleview.review.options import Options
+from whaleview.review.render import RenderedClip
+from whaleview.review.snapshot import ReviewSnapshot
+from whaleview.review.tiles import Tile, TileLoader
+from whaleview.store import annotations
+from whaleview.store.paths import stored_path
+from whaleview.store.schema import EventKind
+from whaleview.store.view import StoreView
+
+HIDDEN_DETAILS = ClipDetails(
+    "hidden", ["Blind mode. Give a verdict, then go back to see the rest."]
+)
+
+
+@dataclass(frozen=True)
+class ClipSummary:
+    """One clip in the list or the grid. A hidden clip has only its name."""
+
+    name: str
+    is_hidden: bool = True
+    label: int = UNLABELLED
+    is_reviewed: bool = False
+    is_in_conflict: bool = False
+    probability: float = math.nan
+    is_training_clip: bool = False
+    is_unreadable: bool = False
+
+
+@dataclass(frozen=True)
+class ClipMark:
+    """One clip on a view of its recording."""
+
+    row: int
+    middle_s: float
+    label: int
+
+
+class VisibleData:
+    """Views have no other way to the store or to the scores, so they cannot leak a hidden value."""
+
+    clip_changed = Signal()
+    labels_changed = Signal()  # also notes, reasons, bounds, and what blind mode hides
+    scores_changed = Signal()
+    tiles_changed = Signal()
+
+    def __init__(
+        self,
+        store: StoreView,
+        scoring: BackgroundScoring,
+        current: CurrentClip,
+        tiles: TileLoader,
+        options: Options,
+        blind_mode: BlindMode,
+    ) -> None:
+        self._store = store
+        self._scoring = scoring
+        self._current = current
+        self._tiles = tiles
+        self._options = options
+        self._blind_mode = blind_mode
+
+    @property
+    def clip(self) -> RenderedClip | None:
+        """The current clip. None if there is none, or if it is loading or cannot be read."""
+        clip = self._current.rendered
+        if clip is not None and self._blind_mode.hides(clip.row):
+            return replace(clip, explanations=())
+        return clip
+
+    @property
+    def event_count(self) -> int:
+        """How many events the store has. A view can tell by it that it is up to date."""
+        return len(self._store.events)
+
+    def snapshot(self) -> ReviewSnapshot:
+        """Return all the labels and scores, for a job. This is refused in blind mode."""
+        require(
+            not self._blind_mode.is_on,
+            "This needs the labels, scores or paths that blind mode is hiding."
+            " Turn off Review > Blind mode first.",
+        )
+        return self._scoring.snapshot()
+
+    def name(self, row: int) -> str:
+        return self._store.clips.name[row]
+
+    def reviewed_count(self, rows: Ints) -> int:
+        return int(np.count_nonzero(self._store.reviewed[rows]))
+
+    def why_unreadable(self, row: int) -> str:
+        """Return why a clip's audio cannot be read, or an empty text if that is not so."""
+        return str(self._scoring.unreadable.get(row, ""))
+
+    def summaries(self, rows: Ints) -> list[ClipSummary]:
+        clips = self._store.clips
+        table = self._scoring.tables[0]
+        columns = zip(
+            rows.tolist(),
+            clips.name.tolist(rows),
+            clips.label[rows].tolist(),
+            self._store.reviewed[rows].tolist(),
+            (clips.conflict[rows] == 1).tolist(),
+            table.probabilities(rows).tolist(),
+            table.seen(rows).tolist(),
+            strict=True,
+        )
+        summaries = []
+        for row, name, label, is_reviewed, is_in_conflict, probability, is_seen in columns:
+            if self._blind_mode.hides(row):
+                summaries.append(ClipSummary(name))
+                continue
+            summary = ClipSummary(
+                name=name,
+                is_hidden=False,
+                label=label,
+                is_reviewed=is_reviewed,
+                is_in_conflict=is_in_conflict,
+                probability=probability,
+                is_training_clip=is_seen,
+                is_unreadable=row in self._scoring.unreadable,
+            )
+            summaries.append(summary)
+        return summaries
+
+    def details(self, row: int) -> ClipDetails:
+        if self._blind_mode.hides(row):
+            return HIDDEN_DETAILS
+        covers_duplicates = self._options.values.covers_duplicates
+        return describe_clip(self._store, self._scoring.tables, row, covers_duplicates)
+
+    def marked_call(self) -> Call | None:
+        """Return the call that a reviewer marked on the current clip, timed from its start."""
+        clip = self._current.rendered
+        if clip is None:
+            return None
+        bounds_s = annotations.call_bounds(self._store, [clip.row]) - clip.sound.start_s
+        if not np.isfinite(bounds_s).all():
+            return None
+        if self._blind_mode.hides(clip.row):
+            marked_by = annotations.texts(self._store, EventKind.BOUNDS, [clip.row], "reviewer")
+            if marked_by.get(clip.row) != self._options.values.reviewer:
+                return None
+        model = self._scoring.tables[0].model
+        hertz = model.frequencies(clip.sound.samples, clip.sound.rate_hz, bounds_s)
+        return Call(*bounds_s[0].tolist(), *hertz[0].tolist())
+
+    def load_tiles(self, pages: Sequence[Sequence[int]]) -> None:
+        """Have the tiles of these pages of rows loaded, in this order."""
+        self._tiles.load(pages)
+
+    def tile(self, row: int) -> Tile | None:
+        """Return a clip's tile, or None if it has not been loaded yet."""
+        tile = self._tiles.get(row)
+        if tile is not None and self._blind_mode.hides(row):
+            return replace(tile, path=None)
+        return tile
+
+    def marks(self, span: Span) -> list[ClipMark]:
+        """Return the clips that overlap this span of a recording."""
+        clips = self._store.clips
+        overlaps = (clips.start <= span.end_s) & (clips.end >= span.start_s)
+        is_on_channel = (clips.channel == span.channel) | (clips.any_channel == 1)
+        rows = np.flatnonzero(overlaps & is_on_channel & (clips.whole_file == 0))
+        rows = rows[clips.path.equals(stored_path(span.path, self._store.folder), rows)]
+        middles_s = (clips.start[rows] + clips.end[rows]) / 2
+        return [
+            ClipMark(row, middle_s, UNLABELLED if self._blind_mode.hides(row) else label)
+            for row, middle_s, label in zip(
+                rows.tolist(), middles_s.tolist(), clips.label[rows].tolist(), strict=True
+            )
+        ]
