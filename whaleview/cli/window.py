@@ -26,7 +26,7 @@ def open_window(
     store: Path | None,
     model_names: tuple[str, ...],
     reviewer: str | None,
-    channel: int,
+    channel: int | None,
     demo: bool,
 ) -> int:
     """Open the window. The word "open" may be left out."""
@@ -37,14 +37,15 @@ def open_window(
 
     for path in (*paths, *tables):
         require(path.exists(), f"There is no file, folder or command called '{path}'. Try --help.")
+    channel_index = None if channel is None else channel - 1
     request = (
         OpenRequest.demo(store)
         if demo
-        else OpenRequest(paths, tables, store, parse_mapping(pairs), channel - 1)
+        else OpenRequest(paths, tables, store, parse_mapping(pairs), channel_index)
     )
     check_system()
     models = common.load_models(*model_names)
 
     from whaleview.gui.app import run
 
-    return run(request, models, reviewer)
+    return run(request, models, reviewer, use_store_model=not model_names)

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu
 
 
 @dataclass(frozen=True)
 class Action:
+    """One entry of a menu."""
+
     name: str
     text: str
     keys: str  # separated by spaces
     tip: str
     checked: bool | None = None  # None unless it is a toggle
-    repeats: bool = False
+    repeats: bool = False  # while the key is held down
 
 
 @dataclass(frozen=True)
 class Submenu:
-    """Filled by the view that it belongs to."""
+    """A menu whose entries are in SUBMENUS, or are added by the code that it belongs to."""
 
     name: str
     text: str
@@ -67,7 +67,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("last", "Last clip", "End", "The end of the queue"),
         None,
         Action("extend_next", "Select the next too", "Shift+Down Shift+Right", "", repeats=True),
-        Action("extend_previous", "Select the previous too", "Shift+Up Shift+Left", "", None, True),
+        Action("extend_previous", "Select the previous too", "Shift+Up Shift+Left", "",
+               repeats=True),
         Action("select_all", "Select all", "Ctrl+A", "The whole queue or, in the grid, the page"),
         None,
         Action("queue", "Choose a queue", "Q", "Which clips to look at"),
@@ -119,7 +120,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("raise", "Raise the threshold", "Ctrl+Right", "Fewer detections", repeats=True),
         Action("lower", "Lower the threshold", "Ctrl+Left", "More detections", repeats=True),
         None,
-        Action("adapt", "Learn from the verdicts", "", "Save and use a new, adapted model"),
+        Action("adapt", "Learn from the verdicts", "", "Adapt the model; use it if better"),
         Action("audit", "Random audit", "", "Estimate the detector's precision", checked=False),
         Action("agreement", "Reviewers' agreement", "", "Cohen's kappa", checked=False),
     ),
@@ -136,7 +137,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
     "Re&search": (
         Action("evaluation", "Evaluation", "F6", "Curves and the confusion matrix", checked=False),
         Action("inspector", "Model inspector", "F7", "What each state stands for", checked=False),
-        Action("raster", "All paths", "F8", "The queue's paths as one picture", checked=False),
+        Action("all_paths", "All paths", "F8", "The queue's paths as one picture", checked=False),
         Action("averages", "Averages and outliers", "F9", "Each class's spectrum", checked=False),
         None,
         Action("train", "Train and select models…", "F10", "From a recipe, on the current labels"),
@@ -170,31 +171,3 @@ SUBMENUS: dict[str, tuple[Action, ...]] = {
     ),
 }
 # fmt: on
-
-
-def build_menus(window: QMainWindow) -> tuple[dict[str, QAction], dict[str, QMenu]]:
-    actions, menus = {}, {}
-
-    def fill(menu: QMenu, entries: tuple[Action | Submenu | None, ...]) -> None:
-        menu.setToolTipsVisible(True)
-        for entry in entries:
-            if entry is None:
-                menu.addSeparator()
-            elif isinstance(entry, Submenu):
-                menus[entry.name] = submenu = QMenu(entry.text, menu)
-                menu.addMenu(submenu)
-                fill(submenu, SUBMENUS.get(entry.name, ()))
-            else:
-                actions[entry.name] = action = QAction(entry.text, window)
-                action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
-                action.setToolTip(entry.tip or entry.text)
-                # A key that is held down must not hand out verdicts.
-                action.setAutoRepeat(entry.repeats)
-                action.setCheckable(entry.checked is not None)
-                action.setChecked(bool(entry.checked))
-                menu.addAction(action)
-
-    for title, entries in MENUS.items():
-        window.menuBar().addMenu(menu := QMenu(title, window))
-        fill(menu, entries)
-    return actions, menus

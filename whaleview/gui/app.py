@@ -15,29 +15,30 @@ from whaleview.gui.window import Window
 from whaleview.models.classifier import Classifier
 from whaleview.review.opening import OpenRequest
 
-WAKE_MS = 200
+SIGNAL_CHECK_MS = 200
 
 
-def run(request: OpenRequest, models: Sequence[Classifier], reviewer: str | None) -> int:
+def run(
+    request: OpenRequest, models: Sequence[Classifier], reviewer: str | None, use_store_model: bool
+) -> int:
+    """Show the window until it is closed. Returns the exit status."""
     # A collection on a worker thread could destroy Qt objects there, which crashes.
     gc.disable()
     application = QApplication.instance() or QApplication(["whaleview"])
     QApplication.setStyle("Fusion")
     QApplication.setWindowIcon(QIcon(str(bundled("resources") / "icon.svg")))
-    window = Window(models, reviewer)
-    if not request.is_empty:
-        window.files.open_now(request)
+    window = Window(request, models, reviewer, use_store_model)
     window.show()
     window.activateWindow()
-    # What exists by now lasts as long as the window, so no collection need walk through it.
+    # Nearly all that exists by now is modules, which no collection need walk through again.
     gc.freeze()
     collector = GarbageCollector()
 
-    sys.excepthook = lambda _kind, error, _trace: window.desk.fail(error)
+    sys.excepthook = lambda _kind, error, _trace: window.messages.show_error(error)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
-    # Python handles signals only while it runs, so it is woken now and then.
-    waker = QTimer(collector.timer, interval=WAKE_MS)
-    waker.timeout.connect(lambda: None)
-    waker.start()
+    # Python handles signals only while Python code runs, so a timer runs some now and then.
+    signal_check = QTimer(collector.timer, interval=SIGNAL_CHECK_MS)
+    signal_check.timeout.connect(lambda: None)
+    signal_check.start()
     return application.exec()

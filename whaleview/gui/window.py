@@ -1,140 +1,124 @@
-"""The main window, which only puts the views together."""
+"""The main window. It builds a workspace for each session, and holds what outlasts them."""
 
 import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QWidget
 
-from whaleview.gui.autosave import Upkeep
-from whaleview.gui.desk import Desk
-from whaleview.gui.dialogs import help as help_
-from whaleview.gui.dialogs.figures import save_view
-from whaleview.gui.docks import Panels
-from whaleview.gui.menus.display import add_look_actions
-from whaleview.gui.menus.files import Files
-from whaleview.gui.menus.models import Modelling
-from whaleview.gui.menus.playback import Playing
-from whaleview.gui.menus.recordings import Recordings
-from whaleview.gui.menus.review import Reviewing
+from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.files import FileDialogs
+from whaleview.gui.dialogs.help import show_about, show_keys
+from whaleview.gui.job_delivery import JobDelivery
+from whaleview.gui.menus.display import DisplayMenu
+from whaleview.gui.menus.files import FileMenu
+from whaleview.gui.menus.models import ModelMenu
+from whaleview.gui.menus.review import ReviewMenu
+from whaleview.gui.settings import Settings
 from whaleview.gui.views.banner import Banner
-from whaleview.gui.views.clip_list import ClipList
-from whaleview.gui.views.clip_view import ClipView
-from whaleview.gui.views.details import Details
-from whaleview.gui.views.empty_page import Empty
-from whaleview.gui.views.grid import Grid
-from whaleview.gui.views.reference import Reference
-from whaleview.gui.views.status_bar import Status
-from whaleview.gui.views.toolbar import Toolbar
-from whaleview.gui.widgets.controls import column, row
+from whaleview.gui.views.status_bar import StatusBar
+from whaleview.gui.widgets.controls import column
+from whaleview.gui.workspaces.review import ReviewWorkspace
 from whaleview.models.classifier import Classifier
+from whaleview.review.manager import SessionManager
+from whaleview.review.messages import Messages
+from whaleview.review.opening import OpenRequest
 
-SIZE = 1366, 728
-LIST_PX, WIDEST_LIST_PX = 262, 400
+WIDTH_PX = 1366
+HEIGHT_PX = 728
 
 
 class Window(QMainWindow):
-    def __init__(self, models: Sequence[Classifier], reviewer: str | None = None) -> None:
+    def __init__(
+        self,
+        request: OpenRequest,
+        models: Sequence[Classifier],
+        reviewer: str | None = None,
+        use_store_model: bool = True,
+    ) -> None:
+        """With `use_store_model`, the adapted model that the request's store remembers is used."""
         super().__init__()
         self.setAcceptDrops(True)
-        self.setWindowTitle("whaleview")
-        self.desk = desk = Desk(self, models, reviewer)
-        self.banner, self.clips, self.clip, self.grid = (
-            Banner(desk),
-            ClipList(desk),
-            ClipView(desk),
-            Grid(desk),
+        self._settings = Settings()
+        self.messages = Messages()
+        self.manager = SessionManager(
+            models,
+            self._settings.initial_options(models[0], reviewer),
+            JobDelivery(self, self.messages).runner,
+            self.messages,
+            self._settings.recent_stores(),
         )
-        self.empty, reference = Empty(desk), Reference(desk)
-        self.details, self.playing = Details(desk, reference), Playing(desk, self.clip, reference)
-        self.toolbar, self.status, self.files = (
-            Toolbar(desk, self.playing.speed),
-            Status(desk),
-            Files(desk),
-        )
-        self.panels, self.modelling = Panels(desk), Modelling(desk)
-        self._controls = (
-            Upkeep(desk),
-            Reviewing(desk, self.clip, self.grid),
-            Recordings(desk, self.files, self.panels),
-        )
-        add_look_actions(desk)
+        self.action_set = Actions(self, self.messages)
+        self._file_dialogs = FileDialogs(self, self.manager)
+        self._build_menus()
         self._lay_out()
-        desk.on("quit", self.close)
-        desk.on("keys", partial(help_.show_keys, self))
-        desk.on("about", partial(help_.show_about, self))
-        desk.on("save_figure", partial(save_view, desk, self.grid))
-        desk.on("grid", desk.reshow)
-        desk.opened.connect(self._show_title)
-        desk.opened.connect(self._fit_list)
-        for signal in (desk.shown_changed, desk.queue_changed, desk.scores_changed):
-            signal.connect(self._choose_page)
-        desk.reshow()
-
-    def showEvent(self, _: QShowEvent) -> None:
-        self._fit_list()
+        if not request.is_empty:
+            self._open_first(request, use_store_model)
+        self.workspace = self._build_workspace()
+        self.manager.session_changed.connect(self._replace_workspace)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        self.desk.attempt(self.files.open_paths, paths)
+        self.messages.attempt(self.file_menu.open_paths, paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.playing.stop()
         self.hide()
-        if problem := self.files.close():
+        problem = self.manager.close()
+        self.workspace.stop()
+        if problem:
             print(problem, file=sys.stderr)
-        self.desk.stop_timers()
         event.accept()
 
+    def _build_menus(self) -> None:
+        actions = self.action_set
+        self.file_menu = FileMenu(self, self.manager, actions, self._file_dialogs, self._settings)
+        self.model_menu = ModelMenu(self, self.manager, actions, self._file_dialogs)
+        self._review_menu = ReviewMenu(self, self.manager, actions, self._settings)
+        self._display_menu = DisplayMenu(self.manager, actions, self._settings)
+        actions.always_on("quit", self.close)
+        actions.always_on("keys", partial(show_keys, self))
+        actions.always_on("about", partial(show_about, self))
+
     def _lay_out(self) -> None:
-        self._pages, splitter, centre = (
-            QStackedWidget(),
-            QSplitter(Qt.Orientation.Horizontal),
-            QWidget(),
-        )
-        self._splitter = splitter
-        for page in (self.empty, self.clip, self.grid):
-            self._pages.addWidget(page)
-        splitter.addWidget(self.clips)
-        splitter.addWidget(self._pages)
-        splitter.setStretchFactor(1, 1)
-        centre.setLayout(layout := column(self.banner, row(splitter, self.details)))
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.setStretch(1, 1)
-        self.setCentralWidget(centre)
-        self.addToolBar(self.toolbar)
+        self.banner = Banner(self.messages, self.action_set)
+        self.status = StatusBar(self.manager, self.action_set)
         self.setStatusBar(self.status)
-        room = self.screen().availableGeometry()
-        self.resize(min(SIZE[0], room.width()), min(SIZE[1], room.height()))
-        self.clips.setFocus()
+        self._central_layout = column(self.banner)
+        self._central_layout.setContentsMargins(0, 0, 0, 0)
+        self._central_layout.setSpacing(0)
+        centre = QWidget()
+        centre.setLayout(self._central_layout)
+        self.setCentralWidget(centre)
+        screen = self.screen().availableGeometry()
+        self.resize(min(WIDTH_PX, screen.width()), min(HEIGHT_PX, screen.height()))
+
+    def _open_first(self, request: OpenRequest, use_store_model: bool) -> None:
+        self.messages.attempt(self.manager.open_now, request, use_store_model)
+
+    def _build_workspace(self) -> ReviewWorkspace:
+        session = self.manager.session
+        workspace = ReviewWorkspace(
+            self, session, self.action_set, self._file_dialogs, self._settings
+        )
+        self._central_layout.addWidget(workspace, stretch=1)
+        workspace.clip_view.hovered.connect(self.status.hover_text.setText)
+        workspace.clip_list.setFocus()
+        session.writer.file_changed.connect(self._show_title)
+        self._show_title()
+        return workspace
+
+    def _replace_workspace(self) -> None:
+        """Throw away every view of the old store, with all that it held."""
+        self.action_set.remove_session_handlers()
+        self._central_layout.removeWidget(self.workspace)
+        self.workspace.remove_from_window()
+        self.workspace = self._build_workspace()
 
     def _show_title(self) -> None:
-        path = self.desk.session.store.path
+        path = self.manager.session.store.path
         self.setWindowTitle(f"{path.name} – whaleview" if path else "whaleview")
-
-    def _fit_list(self) -> None:
-        """Detections' names are longer than clips'."""
-        longest = "0" * self.desk.session.store.clips.name.itemsize
-        width = min(
-            max(LIST_PX, self.fontMetrics().horizontalAdvance(longest) + 150), WIDEST_LIST_PX
-        )
-        self._splitter.setSizes([width, self.width() - self.details.width() - width])
-
-    def _choose_page(self) -> None:
-        desk = self.desk
-        if desk.is_on("grid") and len(desk.session.cursor.rows):
-            self._pages.setCurrentWidget(self.grid)
-        elif desk.shown:
-            self._pages.setCurrentWidget(self.clip)
-        else:
-            self.empty.explain()
-            self._pages.setCurrentWidget(self.empty)
-        for part in (self.clips, self.details):
-            part.setVisible(bool(len(desk.session.store)))

@@ -36,6 +36,7 @@ class BackgroundScoring:
         self._jobs = jobs
         self._tables = [ScoreTable(store, model) for model in models.all]
         self._unreadable: dict[int, Unreadable] = {}
+        self._reported_rows: set[int] = set()  # unreadable when scoring last finished
         self._announced_s = 0.0
         self._is_due = True
 
@@ -78,12 +79,11 @@ class BackgroundScoring:
         if not len(self._store):
             return
         report = Report()
-        known_failures = set(self._unreadable)
         self._jobs.stream(
             JOB,
             partial(score_updates, self.snapshot().score_tables, first_row=first_row),
             partial(self._apply, self._tables, report),
-            partial(self._finish, report, known_failures),
+            partial(self._finish, report),
             title="Scoring",
         )
 
@@ -119,7 +119,7 @@ class BackgroundScoring:
             self._announced_s = time.monotonic()
             self.scores_changed.emit()
 
-    def _finish(self, report: Report, known_failures: set[int]) -> None:
+    def _finish(self, report: Report) -> None:
         # A clip that has a score was found unchanged, so an earlier failure no longer holds.
         rows = np.array(list(self._unreadable), int)
         for row in rows[self._tables[0].known(rows)].tolist():
@@ -127,4 +127,6 @@ class BackgroundScoring:
         report_changed_audio(self._store, report)
         self.scores_changed.emit()
         self.labels_changed.emit()
-        self.finished.emit(report, bool(self._unreadable.keys() - known_failures))
+        has_new_failures = bool(self._unreadable.keys() - self._reported_rows)
+        self._reported_rows = set(self._unreadable)
+        self.finished.emit(report, has_new_failures)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from whaleview.charts.chart import Chart
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
@@ -24,6 +25,7 @@ STORE_CLOSED = (
 class TrainingResult:
     model: Classifier
     summary: str
+    chart: Chart | None = None
 
 
 def learn_from_verdicts(manager: SessionManager, show_outcome: Callable[[str], object]) -> None:
@@ -62,7 +64,7 @@ def learn_from_verdicts(manager: SessionManager, show_outcome: Callable[[str], o
 def start_training(
     manager: SessionManager,
     train: Callable[[StoreView, Report, Progress], TrainingResult],
-    show_outcome: Callable[[str], object],
+    show_outcome: Callable[[str, Chart | None], object],
 ) -> None:
     """Train on the labels as they are now, save the model beside the store, and use it there.
 
@@ -85,18 +87,15 @@ def start_training(
             conclusion = f"Saved as {path}, and now in use."
         else:
             conclusion = f"Saved as {path}. {STORE_CLOSED}"
-        manager.messages.tell(Report(notes=[f"Training has finished. {conclusion}"]))
-        show_outcome("\n".join([conclusion, result.summary, *report.skipped, *report.notes]))
+        manager.messages.tell(f"Training has finished. {conclusion}")
+        lines = [conclusion, result.summary, *report.skipped, *report.notes]
+        show_outcome("\n".join(lines), result.chart)
 
     def fail(error: Exception) -> None:
         manager.messages.post_error(error)
-        show_outcome(f"Training failed. {error}")
+        show_outcome(f"Training failed. {error}", None)
 
-    manager.jobs.start(
-        TRAIN_JOB,
-        work,
-        finish,
-        title="Training",
-        on_error=fail,
-        on_cancel=lambda: show_outcome("Stopped. Selection keeps the models that it had finished."),
-    )
+    def stop() -> None:
+        show_outcome("Stopped. Selection keeps the models that it had finished.", None)
+
+    manager.jobs.start(TRAIN_JOB, work, finish, title="Training", on_error=fail, on_cancel=stop)

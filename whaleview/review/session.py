@@ -20,7 +20,7 @@ from whaleview.review.current_clip import CurrentClip
 from whaleview.review.editing import Editor
 from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.loaded_models import LoadedModels
-from whaleview.review.messages import Messages
+from whaleview.review.messages import Messages, Topic
 from whaleview.review.options import Options, OptionValues
 from whaleview.review.position import SavedPosition, load_position, save_position
 from whaleview.review.queues import ALL, QUEUES
@@ -41,7 +41,7 @@ class Session:
     """
 
     scoring_due = Signal()  # `start_scoring` should be called soon
-    scoring_finished = Signal(Report, list)  # with the audio errors, if any of them is new
+    audio_problems_found = Signal(list)  # why each clip that cannot be read cannot be
     closing = Signal()  # the last chance to save anything
 
     def __init__(
@@ -192,8 +192,11 @@ class Session:
     def _finish_scoring(self, report: Report, has_new_failures: bool) -> None:
         self._resumed = None
         failures = list(self._scoring.unreadable.values())
-        is_news = has_new_failures or len(failures) == 1
-        self.scoring_finished.emit(report, failures if is_news else [])
+        if has_new_failures or not failures:
+            self.messages.withdraw(Topic.UNREADABLE_AUDIO)
+        if has_new_failures:
+            self.audio_problems_found.emit(failures)
+        self.messages.tell(report)
 
     def _rescore(self) -> None:
         self._scoring.invalidate()

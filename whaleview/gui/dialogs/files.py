@@ -1,39 +1,78 @@
-"""Asking for files. Each returns nothing if the user cancels."""
+"""Asking the user for files and folders."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from whaleview.audio.finding import SUFFIXES
+from whaleview.base.errors import require
 from whaleview.base.files import unused
-from whaleview.gui.desk import Desk
+from whaleview.base.progress import Progress
+from whaleview.charts.chart import Chart
+from whaleview.charts.figures import save_charts
+from whaleview.review.manager import SessionManager
 
-STORES, MODELS = "Stores (*.h5 *.hdf5)", "Models (*.h5)"
-AUDIO = f"Audio and stores ({' '.join(f'*{suffix}' for suffix in SUFFIXES)} *.h5 *.hdf5)"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
-TABLES = f"Tables ({' '.join(f'*{suffix}' for suffix in TABLE_SUFFIXES)})"
+STORE_FILTER = "Stores (*.h5 *.hdf5)"
+MODEL_FILTER = "Models (*.h5)"
+AUDIO_FILTER = f"Audio and stores ({' '.join(f'*{suffix}' for suffix in SUFFIXES)} *.h5 *.hdf5)"
+TABLE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in TABLE_SUFFIXES)})"
 
 
-def ask_folder(desk: Desk, title: str) -> list[Path]:
-    name = QFileDialog.getExistingDirectory(desk.window, title, str(desk.session.store.folder))
-    return [Path(name)] if name else []
+class FileDialogs:
+    """Each dialog starts in the open store's folder, and gives nothing if the user cancels."""
 
+    def __init__(self, window: QWidget, manager: SessionManager) -> None:
+        self._window = window
+        self._manager = manager
 
-def ask_files(desk: Desk, title: str, kinds: str) -> list[Path]:
-    names, _ = QFileDialog.getOpenFileNames(
-        desk.window, title, str(desk.session.store.folder), f"{kinds};;All files (*)"
-    )
-    return [Path(name) for name in names]
+    def ask_folder(self, title: str) -> Path | None:
+        name = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
+        return Path(name) if name else None
 
+    def ask_files(self, title: str, name_filter: str) -> list[Path]:
+        filters = f"{name_filter};;All files (*)"
+        names, _ = QFileDialog.getOpenFileNames(self._window, title, str(self._folder()), filters)
+        return [Path(name) for name in names]
 
-def ask_new_file(desk: Desk, title: str, suggestion: str, *other_suffixes: str) -> list[Path]:
-    suffixes = [Path(suggestion).suffix, *other_suffixes]
-    kinds = ";;".join(f"{suffix[1:].upper()} (*{suffix})" for suffix in suffixes)
-    name, kind = QFileDialog.getSaveFileName(
-        desk.window, title, str(desk.session.store.folder / suggestion), kinds
-    )
-    if not name or Path(name).suffix:
-        return [Path(name)] if name else []
-    # The dialog did not ask about replacing this name, so it is never one that exists.
-    suffix = next((suffix for suffix in suffixes if f"*{suffix})" in kind), suffixes[0])
-    return [unused(Path(name + suffix))]
+    def ask_file(self, title: str, name_filter: str) -> Path | None:
+        filters = f"{name_filter};;All files (*)"
+        name, _ = QFileDialog.getOpenFileName(self._window, title, str(self._folder()), filters)
+        return Path(name) if name else None
+
+    def ask_new_file(self, title: str, suggestion: str, *other_suffixes: str) -> Path | None:
+        suffixes = [Path(suggestion).suffix, *other_suffixes]
+        suffix_of = {f"{suffix[1:].upper()} (*{suffix})": suffix for suffix in suffixes}
+        name, chosen_filter = QFileDialog.getSaveFileName(
+            self._window, title, str(self._folder() / suggestion), ";;".join(suffix_of)
+        )
+        if not name:
+            return None
+        if Path(name).suffix:
+            return Path(name)
+        # The dialog did not ask about replacing the name with its suffix, so that is never done.
+        return unused(Path(name + suffix_of.get(chosen_filter, suffixes[0])))
+
+    def save(
+        self,
+        title: str,
+        suggestion: str,
+        write: Callable[[Path, Progress], object],
+        *other_suffixes: str,
+    ) -> None:
+        """Ask for a new file's name, and write it in the background."""
+        out = self.ask_new_file(title, suggestion, *other_suffixes)
+        if out:
+            self._manager.write_file(out, write)
+
+    def save_figure(self, name: str, charts: Sequence[Chart], columns: int = 0) -> None:
+        require(charts, "There is nothing to save yet.")
+
+        def write(out: Path, _: Progress) -> None:
+            save_charts(charts, out, columns)
+
+        self.save("Save the figure", f"{name}.png", write, ".svg", ".pdf")
+
+    def _folder(self) -> Path:
+        return self._manager.session.store.folder

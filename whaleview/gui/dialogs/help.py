@@ -1,4 +1,4 @@
-"""The list of keys, and the About box."""
+"""Windows that only show text: the list of keys, the About box and long messages."""
 
 from html import escape
 from importlib.metadata import version
@@ -6,7 +6,7 @@ from importlib.metadata import version
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 from whaleview.base.files import bundled
-from whaleview.gui.actions import MENUS, SUBMENUS, Action, Submenu
+from whaleview.gui.action_table import MENUS, SUBMENUS, Action, Submenu
 from whaleview.gui.widgets.controls import button, column, named, row, text_box
 
 KEY_COLUMNS = (
@@ -20,17 +20,16 @@ KEY_COLUMNS = (
 def show_text(parent: QWidget, title: str, text: str) -> None:
     box = text_box(title)
     box.setPlainText(text)
-    _show(parent, title, box, 680, 320)
+    _show(parent, title, box, 760, 380)
 
 
 def show_keys(parent: QWidget) -> None:
-    columns = "".join(
-        f"<td><table cellspacing=1>{''.join(map(_keys, titles))}</table></td>"
-        for titles in KEY_COLUMNS
-    )
-    _show_page(
-        parent, "Keys", f"<table cellpadding=8 width=100%><tr>{columns}</tr></table>", 1180, 500
-    )
+    cells = []
+    for titles in KEY_COLUMNS:
+        rows = "".join(_key_rows(title) for title in titles)
+        cells.append(f"<td><table cellspacing=1>{rows}</table></td>")
+    page = f"<table cellpadding=8 width=100%><tr>{''.join(cells)}</tr></table>"
+    _show_page(parent, "Keys", page, 1180, 500)
 
 
 def show_about(parent: QWidget) -> None:
@@ -38,17 +37,26 @@ def show_about(parent: QWidget) -> None:
     _show_page(parent, "About whaleview", page.replace("$version", version("whaleview")), 620, 500)
 
 
-def _keys(title: str) -> str:
-    lines = [f"<tr><td colspan=2><b>{title.replace('&', '')}</b></td></tr>"]
-    for entry in MENUS[title]:
-        if isinstance(entry, Submenu) and entry.name == "reasons":
-            entry = Action("", "Reason for the last verdict", "1–9", "")
-        for action in SUBMENUS.get(entry.name, ()) if isinstance(entry, Submenu) else [entry]:
-            if action and action.keys:
-                lines.append(
-                    f"<tr><td><code>{escape(action.keys.split()[0])}</code>&nbsp;</td><td>{action.text}</td></tr>"
-                )
-    return "".join(lines) + "<tr><td></td></tr>"
+def _key_rows(menu_title: str) -> str:
+    """Return the rows of an HTML table that list one menu's keys."""
+    rows = [f"<tr><td colspan=2><b>{menu_title.replace('&', '')}</b></td></tr>"]
+    for action in _actions_of(menu_title):
+        if action.keys:
+            key = escape(action.keys.split()[0])
+            rows.append(f"<tr><td><code>{key}</code>&nbsp;</td><td>{action.text}</td></tr>")
+    return "".join(rows) + "<tr><td></td></tr>"
+
+
+def _actions_of(menu_title: str) -> list[Action]:
+    actions: list[Action] = []
+    for entry in MENUS[menu_title]:
+        if isinstance(entry, Action):
+            actions.append(entry)
+        elif isinstance(entry, Submenu) and entry.name == "reasons":
+            actions.append(Action("", "Reason for the last verdict", "1–9", ""))
+        elif isinstance(entry, Submenu):
+            actions += SUBMENUS.get(entry.name, ())
+    return actions
 
 
 def _show_page(parent: QWidget, title: str, page: str, width: int, height: int) -> None:

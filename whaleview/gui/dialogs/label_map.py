@@ -1,49 +1,37 @@
 """Asking what a table's own labels mean."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
 
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
 from whaleview.base.report import counted
-from whaleview.gui.desk import Desk
-from whaleview.gui.widgets.controls import button, column, label, named, row
+from whaleview.gui.widgets.controls import button, column, label, named, row, scrolling
 
-MOST_LABELS = 200
+MAX_LABELS = 200
 
 
-class LabelMap(QDialog):
-    def __init__(
-        self, desk: Desk, unknown: Mapping[str, int], told: Callable[[dict[str, int]], object]
-    ) -> None:
-        super().__init__(desk.window)
+class LabelMapDialog(QDialog):
+    def __init__(self, parent: QWidget, row_counts: Mapping[str, int], class_name: str) -> None:
+        """`row_counts` has each unknown text, and how many rows carry it."""
+        super().__init__(parent)
         self.setWindowTitle("What do these labels mean?")
         self.choices: dict[str, QComboBox] = {}
-        form, holder, scroll = QFormLayout(), QWidget(), QScrollArea(widgetResizable=True)
-        for text in sorted(unknown, key=unknown.__getitem__, reverse=True)[:MOST_LABELS]:
-            self.choices[text] = choice = named(
-                QComboBox(), "Meaning", "What this label stands for"
-            )
+        form = QFormLayout()
+        commonest_first = sorted(row_counts, key=row_counts.__getitem__, reverse=True)
+        for text in commonest_first[:MAX_LABELS]:
+            choice = named(QComboBox(), "Meaning", "What this label stands for")
             for value in (UNLABELLED, CALL, NOT_CALL, POSSIBLE):
-                choice.addItem(label_name(value, desk.session.model.card.class_name), value)
-            form.addRow(label(f"{text[:50]}  ({counted(unknown[text], 'row')})"), choice)
-        holder.setLayout(form)
-        scroll.setWidget(holder)
-        buttons = row(
-            None,
-            button("Apply", "Label the rows", self.accept),
-            button("Cancel", "Leave them unlabelled", self.reject),
-        )
-        self.setLayout(column(scroll, buttons))
+                choice.addItem(label_name(value, class_name), value)
+            form.addRow(label(f"{text[:50]}  ({counted(row_counts[text], 'row')})"), choice)
+            self.choices[text] = choice
+        apply = button("Apply", "Label the rows", self.accept)
+        cancel = button("Cancel", "Leave them unlabelled", self.reject)
+        self.setLayout(column(scrolling(form), row(None, apply, cancel)))
         self.resize(460, 320)
-        self.accepted.connect(
-            lambda: desk.attempt(
-                told,
-                {
-                    text: box.currentData()
-                    for text, box in self.choices.items()
-                    if box.currentIndex()
-                },
-            )
-        )
         self.finished.connect(self.deleteLater)
+
+    def mapping(self) -> dict[str, int]:
+        """Return the label for each text that the user explained."""
+        labels = {text: choice.currentData() for text, choice in self.choices.items()}
+        return {text: value for text, value in labels.items() if value != UNLABELLED}

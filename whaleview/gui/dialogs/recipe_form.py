@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from whaleview.gui.widgets.controls import named
+from whaleview.gui.widgets.controls import named, scrolling
 from whaleview.training.recipes import Recipe, parse_changes
 
 CHOICES = {
@@ -28,7 +28,7 @@ CHOICES = {
 }
 TABS = {"": "General", "front_end": "Front end", "model": "Model", "em": "EM"}
 TIPS = {
-    "split": "blocks keeps neighbours together; random is the thesis's, and flatters a model",
+    "split": "blocks keeps neighbours together; random is the thesis's, and overstates accuracy",
     "folds": "1 holds a fifth out. More cross-validates, then trains on every clip",
     "window_s": "Seconds; 0 takes the clips' usual length",
     "deltas": "1 adds deltas, 2 delta-deltas too",
@@ -49,39 +49,44 @@ WORDS = {
 
 
 class RecipeForm(QTabWidget):
+    """It has a tab for each of the recipe's tables."""
+
     edited = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.fields: dict[str, QWidget] = {}
-        self._values: dict[str, Callable[[], Any]] = {}
+        self.fields: dict[str, QWidget] = {}  # by dotted name, such as front_end.filters
+        self._getters: dict[str, Callable[[], Any]] = {}
         named(self, "Settings")
+        self.show_recipe(recipe)
 
     def show_recipe(self, recipe: Recipe) -> None:
-        self._recipe, self.fields, self._values = recipe, {}, {}
+        self._recipe = recipe
+        self.fields = {}
+        self._getters = {}
         while page := self.widget(0):
             self.removeTab(0)
             page.deleteLater()
-        for table, settings in _tables("", recipe.settings()):
-            form, holder, scroll = QFormLayout(), QWidget(), QScrollArea(widgetResizable=True)
-            for key, value in settings.items():
-                if key != "kind":
-                    dotted, words = (
-                        f"{table}.{key}".lstrip("."),
-                        [WORDS.get(word, word) for word in key.split("_")],
-                    )
-                    title = " ".join(words)[0].upper() + " ".join(words)[1:]
-                    self.fields[dotted], self._values[dotted] = self._field(key, value)
-                    form.addRow(title, named(self.fields[dotted], title, TIPS.get(key, "")))
-            holder.setLayout(form)
-            scroll.setWidget(holder)
-            last = table.rpartition(".")[2]
-            self.addTab(scroll, TABS.get(last, last.capitalize()))
+        for table, settings in _flatten_tables("", recipe.settings()):
+            last_name = table.rpartition(".")[2]
+            self.addTab(self._page(table, settings), TABS.get(last_name, last_name.capitalize()))
 
     def recipe(self) -> Recipe:
-        return self._recipe.changed({name: value() for name, value in self._values.items()})
+        """Return the recipe with the form's values. Raises WhaleviewError if one is wrong."""
+        return self._recipe.changed({name: get() for name, get in self._getters.items()})
+
+    def _page(self, table: str, settings: Mapping[str, Any]) -> QWidget:
+        form = QFormLayout()
+        for key, value in settings.items():
+            if key != "kind":
+                dotted = f"{table}.{key}".lstrip(".")
+                self.fields[dotted], self._getters[dotted] = self._field(key, value)
+                title = _title(key)
+                form.addRow(title, named(self.fields[dotted], title, TIPS.get(key, "")))
+        return scrolling(form)
 
     def _field(self, key: str, value: Any) -> tuple[QWidget, Callable[[], Any]]:
+        """Return a control that suits the value, and a function that reads it."""
         if isinstance(value, bool):
             box = QCheckBox()
             box.setChecked(value)
@@ -100,14 +105,21 @@ class RecipeForm(QTabWidget):
             return choice, choice.currentText
         line = QLineEdit(str(list(value) if isinstance(value, tuple) else value), cursorPosition=0)
         line.textChanged.connect(self.edited)
-        return line, line.text if isinstance(value, str) else lambda: parse_changes(
-            [f"x={line.text()}"]
-        )["x"]
+        if isinstance(value, str):
+            return line, line.text
+        return line, lambda: parse_changes([f"{key}={line.text()}"])[key]
 
 
-def _tables(name: str, settings: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    if own := {key: value for key, value in settings.items() if not isinstance(value, dict)}:
-        yield name, own
+def _title(key: str) -> str:
+    text = " ".join(WORDS.get(word, word) for word in key.split("_"))
+    return text[0].upper() + text[1:]
+
+
+def _flatten_tables(name: str, settings: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the dotted name and the plain values of each nested table."""
+    plain_values = {key: value for key, value in settings.items() if not isinstance(value, dict)}
+    if plain_values:
+        yield name, plain_values
     for key, value in settings.items():
         if isinstance(value, dict):
-            yield from _tables(f"{name}.{key}".lstrip("."), value)
+            yield from _flatten_tables(f"{name}.{key}".lstrip("."), value)

@@ -1,168 +1,180 @@
 """Training a model, or selecting its size, on the store's current labels."""
 
+import queue
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QPushButton, QWidget
 
-from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import check_output, write_whole
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, figure_lines
 from whaleview.charts.chart import Chart, Line, colour
 from whaleview.evaluation.annotated import annotated_recordings
-from whaleview.gui.desk import Desk
-from whaleview.gui.dialogs import file_pickers
+from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.recipe_form import RecipeForm
-from whaleview.gui.menus.models import keep_model
 from whaleview.gui.widgets.chart_view import ChartView
 from whaleview.gui.widgets.controls import button, column, label, named, row, text_box
-from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import TrainingMonitor
+from whaleview.review.manager import SessionManager
+from whaleview.review.model_making import TRAIN_JOB, TrainingResult, start_training
+from whaleview.store.view import StoreView
 from whaleview.training.fitting import train
-from whaleview.training.recipes import load_recipe, recipe_names
-from whaleview.training.selection import Selection, select
+from whaleview.training.recipes import Recipe, load_recipe, recipe_names
+from whaleview.training.selection import select
 
-JOB, REDRAW_MS, SHOWN_RUNS = "training", 300, 6
+FIRST_RECIPE = "thesis-hmm"
+REDRAW_MS = 300
+MAX_CURVES = 6
 
 
-class Training(QDialog):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk.window)
+class TrainingDialog(QDialog):
+    """It outlasts a session, because a training goes on when another store is opened."""
+
+    def __init__(self, window: QWidget, manager: SessionManager, file_dialogs: FileDialogs) -> None:
+        super().__init__(window)
         self.setWindowTitle("Train and select models")
-        self._desk, self.form, self.problem = desk, RecipeForm(), label(wrap=True)
-        self.curves: dict[str, list[tuple[int, float]]] = {}
-        self.view, self.result_text = ChartView(desk, "training"), text_box("Result")
+        self._manager = manager
+        self._file_dialogs = file_dialogs
+        # The worker only adds to the queue. The curves belong to the window's thread.
+        self._new_points: queue.SimpleQueue[tuple[str, int, float]] = queue.SimpleQueue()
+        self._curves: dict[str, list[tuple[int, float]]] = {}
+        self.form = RecipeForm(_bundled_recipe(FIRST_RECIPE))
+        self.problem = label(wrap=True)
+        self.view = ChartView("training")
+        self.view.draw([_curve_chart([])])
+        self.result_text = text_box("Result")
         self.result_text.setPlainText("Choose a recipe, then Train. The result will appear here.")
-        self.view.draw([Chart("Training", "Iteration", "Log-likelihood of a clip")])
-        self.recipes = named(QComboBox(), "Recipe", "The settings to start from")
-        self.recipes.addItems(recipe_names())
-        self._recordings = named(
+        self._recipes = named(QComboBox(), "Recipe", "The settings to start from")
+        self._recipes.addItems(recipe_names())
+        self._recipes.setCurrentText(FIRST_RECIPE)
+        self._use_recordings = named(
             QCheckBox("Also use the store's recordings"),
             "Use recordings",
             "Only if every call in them is labelled",
         )
-        files = (
-            button("Open…", "A recipe file", partial(desk.attempt, self._open)),
-            button("Save…", "This recipe as a file", partial(desk.attempt, self._save)),
-        )
-        jobs = (
-            button(
-                "Train",
-                "Train one model, save it beside the store, and use it",
-                partial(desk.attempt, self.train),
-            ),
-            button(
-                "Select sizes",
-                "Try the thesis's grid of sizes, and keep the best pair",
-                partial(desk.attempt, self.select),
-            ),
-            button("Stop", "Cancel the training", self._stop),
-        )
-        left = column(
-            row(self.recipes, *files), self.form, self._recordings, self.problem, row(*jobs)
-        )
-        right = column(
-            self.view,
-            self.result_text,
-            row(
-                None,
-                button("Save figure…", "PNG, SVG or PDF", partial(desk.attempt, self.view.save)),
-            ),
-        )
-        right.setStretch(0, 3)
-        right.setStretch(1, 2)
-        self.setLayout(layout := row(left, right))
-        layout.setStretch(1, 1)
-        self.form.setMinimumWidth(400)
-        self.resize(1000, 560)
-        self._tick = QTimer(self, interval=REDRAW_MS)
-        self._tick.timeout.connect(self._draw_curves)
-        self.form.edited.connect(self._preview)
-        self.recipes.textActivated.connect(self.choose)
-        desk.tasks.failed.connect(self._failed)
-        self.choose("thesis-hmm")
+        self._lay_out()
+        self._redraw = QTimer(self, interval=REDRAW_MS)
+        self._redraw.timeout.connect(self._draw_curves)
+        self.form.edited.connect(self._preview_bank)
+        self._recipes.textActivated.connect(self.choose_recipe)
 
-    def choose(self, recipe: str | Path) -> None:
-        self.recipes.setCurrentText(str(recipe))
-        loaded = load_recipe(recipe)
-        self.form.show_recipe(
-            loaded.changed({"name": f"my-{loaded.name}"}) if isinstance(recipe, str) else loaded
-        )
-        self._preview()
+    def choose_recipe(self, name: str) -> None:
+        self._recipes.setCurrentText(name)
+        self._show_recipe(_bundled_recipe(name))
 
     def train(self) -> None:
-        store, recipe = self._desk.session.store, self.form.recipe()
-        recordings = annotated_recordings(store) if self._recordings.isChecked() else []
+        recipe = self.form.recipe()
+        use_recordings = self._use_recordings.isChecked()
+        points: queue.SimpleQueue[tuple[str, int, float]] = queue.SimpleQueue()
 
-        def record(run: str, iteration: int, value: float) -> None:
-            earlier = self.curves.pop(run, [])
-            self.curves[run] = [
-                *(point for point in earlier if point[0] < iteration),
-                (iteration, value),
-            ]
+        def work(store: StoreView, report: Report, progress: Progress) -> TrainingResult:
+            recordings = annotated_recordings(store) if use_recordings else []
+            monitor = TrainingMonitor(progress, lambda *point: points.put(point))
+            model = train(store, recipe, recordings, monitor, report)
+            return TrainingResult(model, "\n".join(figure_lines(model.card.validation)))
 
-        self._start(
-            lambda progress: train(store, recipe, recordings, TrainingMonitor(progress, record))
-        )
+        self._start(work)
+        self._new_points = points
 
     def select(self) -> None:
-        self._start(partial(select, self._desk.session.store, self.form.recipe(), (), (), Report()))
+        recipe = self.form.recipe()
+
+        def work(store: StoreView, report: Report, progress: Progress) -> TrainingResult:
+            selection = select(store, recipe, report=report, progress=progress)
+            return TrainingResult(selection.model, selection.text(), selection.chart())
+
+        self._start(work)
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self._preview_bank()
 
     def hideEvent(self, _: QHideEvent) -> None:
-        self._desk.bank_previewed.emit(None)
+        self._manager.session.options.update(previewed_bank=None)
 
-    def _start(self, work: Callable[[Progress], Classifier | Selection]) -> None:
-        folder = self._desk.session.store.folder
-        require(not self._desk.tasks.is_running(JOB), "A model is being trained. Stop that first.")
+    def _lay_out(self) -> None:
+        open_recipe = self._button("Open…", "A recipe file", self._open_recipe)
+        save_recipe = self._button("Save…", "This recipe as a file", self._save_recipe)
+        train_button = self._button(
+            "Train", "Train one model, save it beside the store, and use it", self.train
+        )
+        select_button = self._button(
+            "Select sizes", "Try the thesis's grid of sizes, and keep the best pair", self.select
+        )
+        stop = self._button(
+            "Stop", "Cancel the training", partial(self._manager.jobs.cancel, TRAIN_JOB)
+        )
+        save_figure = self._button("Save figure…", "PNG, SVG or PDF", self._save_figure)
+        left = column(
+            row(self._recipes, open_recipe, save_recipe),
+            self.form,
+            self._use_recordings,
+            self.problem,
+            row(train_button, select_button, stop),
+        )
+        right = column(self.view, self.result_text, row(None, save_figure))
+        right.setStretch(0, 3)
+        right.setStretch(1, 2)
+        layout = row(left, right)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.form.setMinimumWidth(400)
+        self.resize(1000, 560)
 
-        def saving(progress: Progress) -> tuple[Classifier | Selection, Path]:
-            result = work(progress)
-            return result, keep_model(
-                result.model if isinstance(result, Selection) else result, folder
-            )
+    def _button(self, text: str, tip: str, handler: Callable[[], object]) -> QPushButton:
+        """Make a button whose errors are shown in this dialog, which may cover the banner."""
 
-        self.curves = {}
-        self.result_text.setPlainText("Training… You can close this and go on reviewing.")
-        self._tick.start()
-        self._desk.run(JOB, saving, self._finished)
+        def press() -> None:
+            self.problem.clear()
+            try:
+                handler()
+            except (WhaleviewError, OSError) as error:
+                self.problem.setText(str(error))
 
-    def _finished(self, found: tuple[Classifier | Selection, Path]) -> None:
-        result, path = found
+        return button(text, tip, press)
+
+    def _start(self, work: Callable[[StoreView, Report, Progress], TrainingResult]) -> None:
+        start_training(self._manager, work, self._show_outcome)
+        self._new_points = queue.SimpleQueue()
+        self._curves = {}
+        self.view.draw([_curve_chart([])])
+        self.result_text.setPlainText(
+            f"Training on {self._manager.session.store.path}…\n"
+            "You can close this and go on reviewing, in this store or another."
+        )
+        self._redraw.start()
+
+    def _show_outcome(self, text: str, chart: Chart | None) -> None:
+        self._redraw.stop()
         self._draw_curves()
-        if isinstance(result, Selection):
-            self.view.draw([result.chart()])
-            model, text = result.model, result.text()
-        else:
-            model, text = result, "\n".join(figure_lines(result.card.validation))
-        self.result_text.setPlainText(f"Saved as {path}, and now in use.\n{text}")
-        self._desk.use_model(model)
-
-    def _failed(self, error: BaseException) -> None:
-        if self._tick.isActive() and not self._desk.tasks.is_running(JOB):
-            self.result_text.setPlainText(str(error))
-
-    def _stop(self) -> None:
-        self._desk.tasks.cancel(JOB)
-        self.result_text.setPlainText("Stopped. Selection keeps the models that it had finished.")
+        if chart:
+            self.view.draw([chart])
+        self.result_text.setPlainText(text)
 
     def _draw_curves(self) -> None:
-        if not self._desk.tasks.is_running(JOB):
-            self._tick.stop()
-        runs = list(self.curves.copy().items())[-SHOWN_RUNS:]
-        # The first guess is so poor that it would flatten the rest of the curve.
-        lines = [
-            _curve(points[1:] or points, name, colour(index))
-            for index, (name, points) in enumerate(sorted(runs))
-        ]
+        while not self._new_points.empty():
+            name, iteration, value = self._new_points.get()
+            # A restart of EM begins its curve again. The latest curve moves to the end.
+            earlier = [point for point in self._curves.pop(name, []) if point[0] < iteration]
+            self._curves[name] = [*earlier, (iteration, value)]
+        lines = []
+        for index, (name, points) in enumerate(sorted(list(self._curves.items())[-MAX_CURVES:])):
+            # The first point is so poor that it would flatten the rest of the curve.
+            iterations, values = np.transpose(points[1:] or points)
+            lines.append(Line(iterations, values, name, colour(index)))
         if lines:
-            self.view.draw([Chart("Training", "Iteration", "Log-likelihood of a clip", lines)])
+            self.view.draw([_curve_chart(lines)])
 
-    def _preview(self) -> None:
+    def _show_recipe(self, recipe: Recipe) -> None:
+        self.form.show_recipe(recipe)
+        self._preview_bank()
+
+    def _preview_bank(self) -> None:
         try:
             bank = self.form.recipe().build_front_end().bank
         except WhaleviewError as error:
@@ -170,19 +182,30 @@ class Training(QDialog):
             return
         self.problem.clear()
         if self.isVisible():
-            self._desk.bank_previewed.emit(bank)
+            self._manager.session.options.update(previewed_bank=bank)
 
-    def _open(self) -> None:
-        for path in file_pickers.ask_files(self._desk, "Open a recipe", "Recipes (*.toml)")[:1]:
-            self.choose(path)
+    def _open_recipe(self) -> None:
+        path = self._file_dialogs.ask_file("Open a recipe", "Recipes (*.toml)")
+        if path:
+            self._show_recipe(load_recipe(path))
 
-    def _save(self) -> None:
-        recipe = self.form.recipe()
-        for out in file_pickers.ask_new_file(self._desk, "Save the recipe", "recipe.toml"):
+    def _save_recipe(self) -> None:
+        text = self.form.recipe().toml()
+
+        def write(out: Path, _: Progress) -> None:
             check_output(out)
-            write_whole(out, recipe.toml().encode())
+            write_whole(out, text.encode())
+
+        self._file_dialogs.save("Save the recipe", "recipe.toml", write)
+
+    def _save_figure(self) -> None:
+        self._file_dialogs.save_figure("training", self.view.charts)
 
 
-def _curve(points: list[tuple[int, float]], name: str, ink: str) -> Line:
-    iterations, values = np.transpose(points)
-    return Line(iterations, values, name, ink)
+def _bundled_recipe(name: str) -> Recipe:
+    """Load a sample model's recipe, under a name that tells the new model from the sample."""
+    return load_recipe(name).changed({"name": f"my-{name}"})
+
+
+def _curve_chart(lines: list[Line]) -> Chart:
+    return Chart("Training", "Iteration", "Log-likelihood of a clip", lines)

@@ -1,30 +1,35 @@
-"""How far reviewers agree."""
+"""The panel that shows how far reviewers agree."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from whaleview.base.progress import Progress
 from whaleview.evaluation.agreement import agreement_text
-from whaleview.gui.desk import Desk
+from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
-from whaleview.gui.widgets.controls import action_button, button, row, text_box
+from whaleview.gui.widgets.controls import action_button, row, text_box
+from whaleview.review.queues import CONFLICTS
+from whaleview.review.session import Session
 
 
-class Agreement(Panel):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, (desk.opened, desk.labels_changed))
+class AgreementPanel(Panel[str]):
+    height_px = 180
+
+    def __init__(self, session: Session, actions: Actions, dialogs: FileDialogs) -> None:
+        super().__init__(session, dialogs)
         self.text = text_box("Agreement")
-        settle = button(
+        settle = self.button(
             "Settle the conflicts",
             "Your verdict replaces those that disagree",
-            partial(desk.choose, "conflicts"),
+            partial(session.queue.choose, CONFLICTS),
         )
-        self.arrange(self.text, row(action_button(desk.actions["merge"]), settle, None))
+        self.arrange(row(self.text), row(action_button(actions["merge"]), settle, None))
+        session.visible.labels_changed.connect(self.refresh)
 
-    def job(self) -> Callable[[Progress], Any]:
-        store = self.desk.session.store
-        return lambda _: [agreement_text(store)]
+    def prepare_job(self) -> Callable[[Progress], str]:
+        store = self.session.visible.snapshot().store
+        return lambda _: agreement_text(store)
 
-    def present(self, result: list[str]) -> None:
-        self.text.setPlainText(*result)
+    def present(self, result: str) -> None:
+        self.text.setPlainText(result)

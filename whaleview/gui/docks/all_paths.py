@@ -1,63 +1,63 @@
-"""Every path of the queue as one picture."""
+"""The panel that shows every path of the queue as one picture."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
-from whaleview.gui.desk import Desk
+from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
-from whaleview.gui.widgets.controls import button, row
+from whaleview.gui.widgets.controls import row
 from whaleview.inspection.state_paths import Paths, trace_paths
+from whaleview.review.session import Session
 
 
-class Raster(Panel):
-    is_quick = False
+class AllPathsPanel(Panel[Paths]):
+    height_px = 330
+    job_title = "Tracing the paths"
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, (desk.opened, desk.models_changed))
-        self.paths: Paths | None = None
-        self._queue = desk.session.queue
-        self.view = ChartView(
-            desk, "paths", "One row for each clip. Click a row to go to it; the wheel zooms."
-        )
-        self._line = pg.InfiniteLine(angle=0, pen=pg.mkPen("w", width=2))
-        self.view.guests[0] = self._line
-        self.arrange(
-            self.view,
-            row(
-                button("Redraw", "For the queue as it is now", self.refresh),
-                None,
-                button("Save figure…", "PNG, SVG or PDF", self.view.save),
-            ),
-        )
+    def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
+        super().__init__(session, dialogs)
+        self._traced_choice = session.queue.choice
+        tip = "One row for each clip. Click a row to go to it; the wheel zooms."
+        self.view = ChartView("paths", tip)
+        self._current_line = pg.InfiniteLine(angle=0, pen=pg.mkPen("w", width=2))
+        self.view.extra_items[0] = self._current_line
+        redraw = self.button("Redraw", "For the queue as it is now", self.refresh)
+        save_figure = self.save_figure_button("paths", lambda: self.view.charts)
+        self.arrange(row(self.view), row(redraw, None, save_figure))
         self.view.picked.connect(self._picked)
-        desk.moved.connect(self._follow)
+        session.queue.moved.connect(self._follow_queue)
+        session.writer.contents_changed.connect(self.refresh)
+        session.models.changed.connect(self.refresh)
 
-    def job(self) -> Callable[[Progress], Any]:
-        session = self.desk.session
-        self._queue = session.queue
-        return partial(trace_paths, session.store, session.cursor.rows, session.model, Report())
+    def prepare_job(self) -> Callable[[Progress], Paths]:
+        queue = self.session.queue
+        self._traced_choice = queue.choice
+        snapshot = self.session.visible.snapshot()
+        return partial(trace_paths, snapshot.store, queue.cursor.rows, snapshot.model, Report())
 
     def present(self, result: Paths) -> None:
-        self.paths = result
         self.view.draw([result.raster()])
         self.view.plots[0].setMouseEnabled(False, True)
-        self._follow()
+        self._follow_queue()
 
-    def _follow(self) -> None:
-        if self._queue is not self.desk.session.queue:
+    def _follow_queue(self) -> None:
+        queue = self.session.queue
+        if queue.choice != self._traced_choice:
+            self._traced_choice = queue.choice
             self.refresh()
-        if self.paths and self.isVisible():
-            places = np.flatnonzero(self.paths.rows == self.desk.session.cursor.row)
-            self._line.setVisible(bool(len(places)))
-            self._line.setValue(1 + places.sum())
+        elif self.result and self.isVisible():
+            positions = np.flatnonzero(self.result.rows == queue.row)
+            self._current_line.setVisible(len(positions) > 0)
+            if len(positions):
+                self._current_line.setValue(positions[0] + 1)
 
     def _picked(self, _chart: int, _x: float, y: float) -> None:
-        if self.paths and self.paths.store_id == self.desk.session.store.id:
-            self.desk.reach(int(self.paths.rows.take(round(y) - 1, mode="clip")))
+        if self.result:
+            self.session.queue.go_to_row(int(self.result.rows.take(round(y) - 1, mode="clip")))

@@ -1,225 +1,210 @@
-"""The recording around the current clip, with its neighbours and their verdicts."""
+"""The panel that shows the recording around the current clip, with its neighbours."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QGraphicsRectItem, QSpinBox
 
 from whaleview.audio.reading import FileFacts, Span, file_facts, read_clip
-from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.labels import UNLABELLED
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
 from whaleview.base.progress import Progress
-from whaleview.detection.scanning import recordings_of
-from whaleview.gui.desk import Desk
-from whaleview.gui.dialogs.figures import save_figure
+from whaleview.charts.chart import Chart
+from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
-from whaleview.gui.widgets.controls import LABEL_COLOURS, action_button, button, label, named, row
-from whaleview.gui.widgets.plots import Canvas, SoundView
+from whaleview.gui.widgets.colours import LABEL_COLOURS
+from whaleview.gui.widgets.controls import action_button, label, named, row
+from whaleview.gui.widgets.plots import Canvas, SpectrogramView
 from whaleview.inspection.clip_charts import spectrogram_chart
-from whaleview.reporting.presence import clock_of
-from whaleview.review.context import Stretch, stretch
-from whaleview.store.paths import stored_path
+from whaleview.review.context import RenderedContext, render_context
+from whaleview.review.session import Session
+from whaleview.review.visible import ClipMark
 
-USUAL_S, NARROWEST_S, PLAYED_S = 60.0, 4.0, 120.0
-USUAL_CALL = QRectF(-0.5, 60, 1.0, 190)
-MARKS = LABEL_COLOURS | {UNLABELLED: "#ffffff"}
-SYMBOLS = {1: "t", 0: "x", 2: "d", UNLABELLED: "o"}
+DEFAULT_WIDTH_S = 60.0
+MIN_WIDTH_S = 4.0
+MAX_CALL_S = 60.0
+MAX_PLAYED_S = 120.0
+ZOOM_FACTOR = 3
+# The box for a call that is added by key: a second long around time 0, from 60 to 250 Hz.
+DEFAULT_CALL_BOX = QRectF(-0.5, 60, 1.0, 190)
+MARK_COLOURS = LABEL_COLOURS | {UNLABELLED: "#ffffff"}
+MARK_SYMBOLS = {CALL: "t", NOT_CALL: "x", POSSIBLE: "d", UNLABELLED: "o"}
+TIP = (
+    "Click a mark to go to its clip. Drag a box to add a call.\n"
+    "▼ call, × not a call, ◆ possible, ● waiting"
+)
 
 
-class Context(Panel):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, (desk.look_changed,))
-        self.path, self._width_s = "", USUAL_S
-        self._stretch: Stretch | None = None
-        self._neighbours: Ints = np.zeros(0, int)
-        self.view = SoundView()
-        canvas = named(
-            Canvas(),
-            "Context",
-            "Click a mark to go to its clip. Drag a box to add a call.\n▼ call, × not a call, ◆"
-            " possible, ● waiting",
-        )
-        plot = canvas.add_plot(0, 0, self.view, labels={"left": "Hz"})
-        canvas.restyle()
-        canvas.setMinimumHeight(110)
-        self._marks, self._current = pg.ScatterPlotItem(size=11, pen="k"), QGraphicsRectItem()
-        self._current.setPen(pg.mkPen("w"))
-        for item in (self._marks, self._current):
-            plot.addItem(item)
-        self.recording = named(QComboBox(minimumContentsLength=24), "Recording")
-        self.recording.setSizeAdjustPolicy(
+class ContextPanel(Panel[RenderedContext]):
+    height_px = 230
+    play_requested = Signal(object)  # a Sound
+
+    def __init__(self, session: Session, actions: Actions, dialogs: FileDialogs) -> None:
+        super().__init__(session, dialogs)
+        self._path = ""  # of the recording in view
+        self._width_s = DEFAULT_WIDTH_S
+        self._marks: Sequence[ClipMark] = []
+        self.view = SpectrogramView()
+        self._mark_item = pg.ScatterPlotItem(size=11, pen="k")
+        self._current_clip_box = QGraphicsRectItem()
+        self._current_clip_box.setPen(pg.mkPen("w"))
+        self._recording = named(QComboBox(minimumContentsLength=24), "Recording")
+        self._recording.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.channel, self._where = (
-            named(QSpinBox(minimum=1, prefix="Channel "), "Channel"),
-            label(),
-        )
-        moves = [
-            action_button(desk.actions[name], name.capitalize())
-            for name in ("earlier", "later", "wider", "narrower")
-        ]
-        play = button("Play", "Play what is in view, up to two minutes", self._play)
-        save = button("Save figure…", "PNG, SVG or PDF", self._save)
-        self.arrange(
-            canvas, row(self.recording, self.channel, self._where, None, *moves, play, save)
-        )
-        self.recording.activated.connect(
-            lambda: desk.attempt(self._look_at, self.recording.currentData(), 0.0)
-        )
+        self.channel = named(QSpinBox(minimum=1, prefix="Channel "), "Channel")
+        self._position = label()
+        self._lay_out(actions)
+        self._recording.activated.connect(self._choose_recording)
         self.channel.valueChanged.connect(self.refresh)
         self.view.sigXRangeChanged.connect(self.refresh)
-        self.view.boxed.connect(partial(desk.attempt, self.add_box))
-        self.view.clicked.connect(self._clicked)
-        desk.opened.connect(self._list_recordings)
-        desk.shown_changed.connect(self._follow)
-        desk.labels_changed.connect(self._mark)
+        self.view.boxed.connect(partial(session.messages.attempt, self._add_call))
+        self.view.clicked.connect(self._go_to_nearest_mark)
+        session.options.display_changed.connect(self.refresh)
+        session.writer.contents_changed.connect(self._list_recordings)
+        session.visible.clip_changed.connect(self._follow_clip)
+        session.visible.labels_changed.connect(self._draw_marks)
         self._list_recordings()
 
-    def wider(self) -> None:
-        self.view.scaleBy(x=3, y=1)
+    def widen(self) -> None:
+        self.view.scaleBy(x=ZOOM_FACTOR, y=1)
 
-    def narrower(self) -> None:
-        self.view.scaleBy(x=1 / 3, y=1)
+    def narrow(self) -> None:
+        self.view.scaleBy(x=1 / ZOOM_FACTOR, y=1)
 
-    def earlier(self) -> None:
+    def move_earlier(self) -> None:
         self.view.translateBy(x=-self.view.viewRect().width() / 2)
 
-    def later(self) -> None:
+    def move_later(self) -> None:
         self.view.translateBy(x=self.view.viewRect().width() / 2)
 
-    def add_call(self) -> None:
-        self.add_box(USUAL_CALL.translated(max(0.5, self.view.viewRect().center().x()), 0))
+    def add_call_in_middle(self) -> None:
+        middle_s = max(0.5, self.view.viewRect().center().x())
+        self._add_call(DEFAULT_CALL_BOX.translated(middle_s, 0))
 
-    def add_box(self, box: QRectF) -> None:
-        self.view.box.hide()
-        require(self.path, "Open a recording first.")
-        require(box.width() <= USUAL_S, "That box is too long for one call. Narrow the view first.")
-        span = Span(
-            self.path, self.channel.value() - 1, round(box.left(), 3), round(box.right(), 3)
-        )
-        self.desk.change(partial(self.desk.session.add_call, span, (box.top(), box.bottom())))
+    def prepare_job(self) -> Callable[[Progress], RenderedContext]:
+        require(self._path, "The recording around a clip appears here.")
+        return partial(render_context, self._span_in_view(), self.session.options.display)
 
-    def job(self) -> Callable[[Progress], Any]:
-        span, look = self._span(), self.desk.look
-
-        def work(_: Progress) -> Stretch:
-            require(span.path, "The recording around a clip appears here.")
-            return stretch(span, look)
-
-        return work
-
-    def present(self, result: Stretch) -> None:
-        desk, span, self._stretch = self.desk, result.span, result
-        self._width_s = max(span.end_s - span.start_s, NARROWEST_S)
-        self.view.draw(result.picture, span.start_s, desk.look.contrast, desk.colours)
+    def present(self, result: RenderedContext) -> None:
+        span = result.span
+        self._width_s = max(span.end_s - span.start_s, MIN_WIDTH_S)
+        self.view.draw(result.picture, span.start_s, self.session.options.display)
         self.view.setYRange(0, result.picture.extent[3], padding=0)
         when = f"{span.start_s:,.0f} s"
-        with suppress(WhaleviewError):
-            start = clock_of(desk.session.store).start(span.path)
-            when = f"{start + timedelta(seconds=span.start_s):%Y-%m-%d %H:%M:%S %Z}"
-        self._where.setText(f"{self._width_s:,.0f} s from {when}" + ", sampled" * result.is_sampled)
-        self._mark()
+        with suppress(WhaleviewError):  # the name may give no time
+            file_start = self.session.store.clock.start(span.path)
+            when = f"{file_start + timedelta(seconds=span.start_s):%Y-%m-%d %H:%M:%S %Z}"
+        sampled = ", sampled" if result.is_sampled else ""
+        self._position.setText(f"{self._width_s:,.0f} s from {when}{sampled}")
+        self._draw_marks()
 
-    def showEvent(self, event: Any) -> None:
-        self._follow()
+    def showEvent(self, event: QShowEvent) -> None:
+        self._follow_clip()
         super().showEvent(event)
 
-    def _span(self) -> Span:
+    def _lay_out(self, actions: Actions) -> None:
+        canvas = named(Canvas(), "Context", TIP)
+        plot = canvas.add_plot(0, 0, self.view, labels={"left": "Hz"})
+        plot.addItem(self._mark_item)
+        plot.addItem(self._current_clip_box)
+        canvas.restyle()
+        canvas.setMinimumHeight(110)
+        moves = [
+            action_button(actions[name], name.capitalize())
+            for name in ("earlier", "later", "wider", "narrower")
+        ]
+        play = self.button("Play", "Play what is in view, up to two minutes", self._play)
+        save = self.save_figure_button("context", self._charts)
+        controls = row(self._recording, self.channel, self._position, None, *moves, play, save)
+        self.arrange(row(canvas), controls)
+
+    def _span_in_view(self) -> Span:
         start_s, end_s = self.view.viewRange()[0]
-        return Span(self.path, self.channel.value() - 1, max(0.0, start_s), end_s)
+        return Span(self._path, self.channel.value() - 1, max(0.0, start_s), end_s)
 
     def _list_recordings(self) -> None:
-        recordings = recordings_of(self.desk.session.store)
-        self.recording.clear()
+        recordings = self.session.store.recordings()
+        self._recording.clear()
         for path, name in recordings.items():
-            self.recording.addItem(name, path)
-        self.recording.setVisible(bool(recordings))
-        if not self.desk.shown and self.path not in recordings:
-            self.path = ""
-            self.desk.attempt(self._look_at, next(iter(recordings), ""), 0.0)
-        self._follow()
+            self._recording.addItem(name, path)
+        self._recording.setVisible(bool(recordings))
+        self._recording.setCurrentIndex(self._recording.findData(self._path))
+        if self.session.visible.clip:
+            self._follow_clip()
+        elif recordings and self._path not in recordings:
+            self._choose_recording(0)
 
-    def _follow(self) -> None:
-        store, shown = self.desk.session.store, self.desk.shown
-        if shown and self.isVisible():
-            sound, channel = shown.sound, int(store.clips.channel[shown.row])
-            self._look_at(
-                store.audio_path(store.clips.path[shown.row]),
-                (sound.start_s + sound.end_s) / 2,
-                sound.file,
-            )
-            self.channel.setValue(channel + 1)
+    def _choose_recording(self, index: int) -> None:
+        path = self._recording.itemData(index)
+        self.session.messages.attempt(lambda: self._centre_on(path, 0.0, file_facts(path)))
 
-    def _look_at(self, path: str, middle_s: float, facts: FileFacts | None = None) -> None:
-        if path:
-            self.path, facts = path, facts or file_facts(path)
-            length_s = facts.duration_s
-            self.recording.setCurrentIndex(self.recording.findData(path))
-            self.channel.setMaximum(facts.channels)
-            self.channel.setVisible(facts.channels > 1)
-            self.view.setLimits(xMin=0, xMax=length_s, minXRange=min(NARROWEST_S, length_s))
-            self.view.setXRange(
-                middle_s - self._width_s / 2, middle_s + self._width_s / 2, padding=0
-            )
+    def _follow_clip(self) -> None:
+        clip = self.session.visible.clip
+        if clip and self.isVisible():
+            sound = clip.sound
+            path = self.session.store.audio_path(clip.row)
+            self._centre_on(path, (sound.start_s + sound.end_s) / 2, sound.file)
+            self.channel.setValue(sound.channel + 1)
+
+    def _centre_on(self, path: str, middle_s: float, file: FileFacts) -> None:
+        self._path = path
+        self._recording.setCurrentIndex(self._recording.findData(path))
+        self.channel.setMaximum(file.channels)
+        self.channel.setVisible(file.channels > 1)
+        length_s = file.duration_s
+        self.view.setLimits(xMin=0, xMax=length_s, minXRange=min(MIN_WIDTH_S, length_s))
+        self.view.setXRange(middle_s - self._width_s / 2, middle_s + self._width_s / 2, padding=0)
         self.refresh()
 
-    def _mark(self) -> None:
-        session, top_hz = self.desk.session, self.view.viewRange()[1][1]
-        if not (self.path and self.isVisible()):
+    def _draw_marks(self) -> None:
+        if not (self._path and self.isVisible()):
             return
-        clips, span = session.store.clips, self._span()
-        near = np.flatnonzero(
-            (clips.start <= span.end_s)
-            & (clips.end >= span.start_s)
-            & (clips.channel == span.channel)
-            & (clips.whole_file == 0)
+        top_hz = self.view.viewRange()[1][1]
+        self._marks = self.session.visible.marks(self._span_in_view())
+        brushes = {key: pg.mkBrush(colour) for key, colour in MARK_COLOURS.items()}
+        self._mark_item.setData(
+            x=[mark.middle_s for mark in self._marks],
+            y=[0.93 * top_hz] * len(self._marks),
+            symbol=[MARK_SYMBOLS[mark.label] for mark in self._marks],
+            brush=[brushes[mark.label] for mark in self._marks],
         )
-        self._neighbours = rows = near[
-            clips.path[near] == encode([stored_path(self.path, session.store.folder)])[0]
-        ]
-        labels = [
-            UNLABELLED if session.is_hidden(one) else int(clips.label[one]) for one in rows.tolist()
-        ]
-        middles_s = (clips.start[rows] + clips.end[rows]) / 2
-        brushes = {label: pg.mkBrush(colour) for label, colour in MARKS.items()}
-        self._marks.setData(
-            middles_s,
-            np.full(len(rows), 0.93 * top_hz),
-            symbol=[SYMBOLS[x] for x in labels],
-            brush=[brushes[x] for x in labels],
-        )
-        shown = self.desk.shown
-        self._current.setVisible(shown is not None and shown.row in rows)
-        if shown:
-            self._current.setRect(
-                shown.sound.start_s, 0, shown.sound.end_s - shown.sound.start_s, top_hz
-            )
+        clip = self.session.visible.clip
+        self._current_clip_box.hide()
+        if clip and any(mark.row == clip.row for mark in self._marks):
+            sound = clip.sound
+            self._current_clip_box.setRect(sound.start_s, 0, sound.end_s - sound.start_s, top_hz)
+            self._current_clip_box.show()
 
-    def _clicked(self, point: QPointF) -> None:
-        clips, rows = self.desk.session.store.clips, self._neighbours
-        apart_s = np.abs((clips.start[rows] + clips.end[rows]) / 2 - point.x())
-        if len(rows) and apart_s.min() <= max(1.0, self._width_s / 100):
-            self.desk.reach(int(rows[apart_s.argmin()]))
+    def _go_to_nearest_mark(self, point: QPointF) -> None:
+        nearest = min(self._marks, key=lambda mark: abs(mark.middle_s - point.x()), default=None)
+        if nearest and abs(nearest.middle_s - point.x()) <= max(1.0, self._width_s / 100):
+            self.session.queue.go_to_row(nearest.row)
 
-    def _save(self) -> None:
-        if drawn := self._stretch:
-            chart = spectrogram_chart(Path(drawn.span.path).name, drawn.picture, drawn.span.start_s)
-            save_figure(self.desk, "context", lambda: [chart])
+    def _add_call(self, box: QRectF) -> None:
+        self.view.box.hide()
+        require(self._path, "Open a recording first.")
+        require(box.width() <= MAX_CALL_S, "That box is too long for one call. Narrow the view first.")
+        channel = self.channel.value() - 1
+        span = Span(self._path, channel, round(box.left(), 3), round(box.right(), 3))
+        self.session.editor.add_call(span, low_hz=box.top(), high_hz=box.bottom())
+
+    def _charts(self) -> list[Chart]:
+        result = self.require_result()
+        return [spectrogram_chart(Path(result.span.path).name, result.picture, result.span.start_s)]
 
     def _play(self) -> None:
-        span = self._span()
-        if span.path:
-            self.desk.attempt(
-                lambda: self.desk.play.emit(
-                    read_clip(replace(span, end_s=min(span.end_s, span.start_s + PLAYED_S)))
-                )
-            )
+        require(self._path, "Open a recording first.")
+        span = self._span_in_view()
+        played = replace(span, end_s=min(span.end_s, span.start_s + MAX_PLAYED_S))
+        self.session.jobs.start(
+            "reading audio to play", lambda _: read_clip(played), self.play_requested.emit
+        )

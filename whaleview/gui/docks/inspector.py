@@ -1,97 +1,114 @@
-"""What each of the active model's states stands for."""
+"""The panel that shows what each of the active model's states stands for."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QListWidget
 
+from whaleview.base.arrays import Ints
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.charts.chart import Chart
-from whaleview.gui.desk import Desk
+from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
-from whaleview.gui.widgets.controls import button, label, named, row
+from whaleview.gui.widgets.controls import column, label, named, row
 from whaleview.inspection.densities import distances, model_charts
 from whaleview.inspection.state_paths import Paths, trace_paths
+from whaleview.review.session import Session
+from whaleview.review.snapshot import ReviewSnapshot
 
-MOST_CLIPS, LISTED = 20_000, 200
+MAX_TRACED_CLIPS = 20_000
+MAX_LISTED_CLIPS = 200
+STATES_PAGE = 0
 
 
-class Inspector(Panel):
-    is_quick = False
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    paths: Paths
+    pages: Sequence[Sequence[Chart]]  # the states in use, then the model's own parameters
+    distances: Mapping[str, float]  # to other HMMs, by name
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, (desk.opened, desk.models_changed))
-        self.paths: Paths | None = None
-        self._pages: list[list[Chart]] = [[], []]
-        self.view = ChartView(desk, "states", "Click a state to review the clips that use it.")
+
+class InspectorPanel(Panel[Inspection]):
+    height_px = 330
+    job_title = "Tracing the paths"
+
+    def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
+        super().__init__(session, dialogs)
+        self._listed_rows: Ints = np.zeros(0, int)
+        self.view = ChartView("states", "Click a state to review the clips that use it.")
         self._page = named(QComboBox(), "View", "The states in use, or the model itself")
         self._page.addItems(["States in these clips", "Transitions and samples"])
-        self.state = named(QComboBox(), "State", "Review the clips that use a state")
-        self.state.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.uses = named(
+        self._state = named(QComboBox(), "State", "Review the clips that use a state")
+        self._state.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._clips = named(
             QListWidget(), "Uses", "The clips that stay longest in the state, and their frames"
         )
-        self.uses.setFixedWidth(250)
-        self.uses.hide()
-        self._apart = label(wrap=True)
-        controls = row(
-            self._page,
-            self.state,
-            self._apart,
-            button("Save figure…", "PNG, SVG or PDF", self.view.save),
-        )
-        controls.setStretchFactor(self._apart, 1)
-        self.arrange(row(self.view, self.uses), controls)
-        self._page.activated.connect(lambda page: self.view.draw(self._pages[page]))
-        self.state.activated.connect(lambda index: self.open_state(index - 1))
-        self.uses.currentRowChanged.connect(lambda at: desk.go(at) if at >= 0 else None)
+        self._clips.setFixedWidth(250)
+        self._distances = label(wrap=True)
+        save_figure = self.save_figure_button("states", lambda: self.view.charts)
+        controls = row(self._page, self._state, self._distances, save_figure)
+        controls.setStretchFactor(self._distances, 1)
+        body = column(row(self.view, self._clips), controls)
+        body.setStretch(0, 1)
+        self.arrange(body)
+        self._page.activated.connect(self._draw_page)
+        # The first entry is a prompt.
+        self._state.activated.connect(lambda index: self._review_state(index - 1))
+        self._clips.currentRowChanged.connect(self._go_to_listed_clip)
         self.view.picked.connect(self._picked)
+        session.writer.contents_changed.connect(self.refresh)
+        session.models.changed.connect(self.refresh)
 
-    def job(self) -> Callable[[Progress], Any]:
-        store, (model, *others) = (
-            self.desk.session.store,
-            (score_table.model for score_table in self.desk.session.score_tables),
-        )
-        rows = np.arange(0, len(store), 1 + (len(store) - 1) // MOST_CLIPS or 1)
+    def prepare_job(self) -> Callable[[Progress], Inspection]:
+        return partial(_inspect, self.session.visible.snapshot())
 
-        def work(progress: Progress) -> tuple[Paths, list[list[Chart]], dict[str, float]]:
-            paths = trace_paths(store, rows, model, Report(), progress)
-            return paths, [paths.charts(), model_charts(model)], distances(model, others)
+    def present(self, result: Inspection) -> None:
+        lane = result.paths.like.lanes[0]
+        self._state.clear()
+        self._state.addItem(f"Review a {lane.unit}…")
+        self._state.addItems([lane.state_name(state) for state in range(result.paths.state_count)])
+        lines = [f"Distance to {name}: {value:.2f}" for name, value in result.distances.items()]
+        self._distances.setText("; ".join(lines))
+        self._clips.hide()
+        self._draw_page(self._page.currentIndex())
 
-        return work
-
-    def present(self, result: tuple[Paths, list[list[Chart]], dict[str, float]]) -> None:
-        self.paths, self._pages, apart = result
-        lane = self.paths.like.lanes[0]
-        self.state.clear()
-        self.state.addItems(
-            [f"Review a {lane.unit}…", *map(lane.state_name, range(self.paths.state_count))]
-        )
-        self._apart.setText(
-            "; ".join(f"Distance to {name}: {value:.2f}" for name, value in apart.items())
-        )
-        self.uses.hide()
-        self.view.draw(self._pages[self._page.currentIndex()])
-
-    def open_state(self, state: int) -> None:
-        if (
-            self.paths
-            and self.paths.store_id == self.desk.session.store.id
-            and 0 <= state < self.paths.state_count
-        ):
-            rows, frames = self.paths.uses(state)
-            self.state.setCurrentIndex(state + 1)
-            self.desk.choose_rows(f"Uses {self.state.currentText()}", rows)
-            self.uses.clear()
-            for one, own in zip(rows[:LISTED].tolist(), frames, strict=False):
-                self.uses.addItem(
-                    f"{self.desk.session.name(one)}: frames {', '.join(map(str, own + 1))}"
-                )
-            self.uses.show()
+    def _draw_page(self, page: int) -> None:
+        if self.result:
+            self.view.draw(self.result.pages[page])
 
     def _picked(self, chart: int, x: float, _y: float) -> None:
-        if self.view.charts[chart].x_label != "Sample":
-            self.open_state(round(x) - 1)
+        # On the second page only the transition matrix, which comes first, has states along x.
+        has_transitions = self.session.models.active.scorer.chain is not None
+        if self._page.currentIndex() == STATES_PAGE or (chart == 0 and has_transitions):
+            self._review_state(round(x) - 1)
+
+    def _review_state(self, state: int) -> None:
+        if self.result is None or not 0 <= state < self.result.paths.state_count:
+            return
+        rows, frames = self.result.paths.uses(state)
+        self._state.setCurrentIndex(state + 1)
+        self.session.queue.choose_rows(f"Uses {self._state.currentText()}", rows)
+        self._clips.clear()
+        self._listed_rows = rows[:MAX_LISTED_CLIPS]
+        for clip_row, own_frames in zip(self._listed_rows.tolist(), frames, strict=False):
+            numbers = ", ".join(map(str, own_frames + 1))
+            self._clips.addItem(f"{self.session.visible.name(clip_row)}: frames {numbers}")
+        self._clips.show()
+
+    def _go_to_listed_clip(self, index: int) -> None:
+        if index >= 0:
+            self.session.queue.go_to_row(int(self._listed_rows[index]))
+
+
+def _inspect(snapshot: ReviewSnapshot, progress: Progress) -> Inspection:
+    store = snapshot.store
+    model = snapshot.model
+    step = max(1, -(-len(store) // MAX_TRACED_CLIPS))
+    paths = trace_paths(store, np.arange(0, len(store), step), model, Report(), progress)
+    other_models = [table.model for table in snapshot.score_tables[1:]]
+    return Inspection(paths, [paths.charts(), model_charts(model)], distances(model, other_models))

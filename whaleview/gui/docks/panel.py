@@ -1,71 +1,141 @@
-"""What the docks share: they work only while they can be seen, and always in the background."""
+"""What the docked panels share: they compute in the background, and only while they can be seen."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import ClassVar, Generic, TypeVar
 
-from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QPushButton, QWidget
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.progress import Progress
-from whaleview.gui.desk import Desk
-from whaleview.gui.widgets.controls import column, label
+from whaleview.charts.chart import Chart
+from whaleview.gui.dialogs.files import FileDialogs
+from whaleview.gui.widgets.controls import button, column, delay_timer, label
+from whaleview.review.session import Session
+
+Result = TypeVar("Result")
 
 
-class Panel(QWidget):
-    """A subclass gives `job` and `present`. Why a job cannot be done is said in the panel."""
+class Panel(QWidget, Generic[Result]):
+    """A subclass gives `prepare_job` and `present`, and connects `refresh` to what it depends on.
 
-    is_quick = True
+    A result that no longer holds is never left on screen and can never be saved. If a new one
+    cannot be computed, the panel says why in its place.
+    """
 
-    def __init__(self, desk: Desk, follows: Iterable[SignalInstance]) -> None:
+    height_px: ClassVar[int] = 300
+    job_title: ClassVar[str] = ""  # for a slow job, which gets a progress bar
+
+    def __init__(self, session: Session, dialogs: FileDialogs) -> None:
         super().__init__()
-        self.desk, self.message = desk, label(wrap=True)
-        self.is_stale = True
-        self._soon = desk.timer(0, self._start)
-        for signal in follows:
-            signal.connect(self.refresh)
+        self.session = session
+        self.dialogs = dialogs
+        self.message = label(wrap=True)
+        self.body = QWidget()
+        self._result: Result | None = None
+        self._needs_job = True
+        self._start_timer = delay_timer(self, 0, self._start_job)
+        session.options.blind_changed.connect(self._follow_blind_mode)
 
-    def job(self) -> Callable[[Progress], Any]:
-        """Take what is needed from the session now, and return the work to do with it."""
+    @property
+    def result(self) -> Result | None:
+        """The result for the session as it is now, or None if there is none yet."""
+        return self._result
+
+    def prepare_job(self) -> Callable[[Progress], Result]:
+        """Take snapshots of what is needed, and return the work that a worker will do on them."""
         raise NotImplementedError
 
-    def present(self, result: Any) -> None:
+    def present(self, result: Result) -> None:
         raise NotImplementedError
 
-    def arrange(self, body: QWidget | QLayout, *controls: QWidget | QLayout) -> None:
-        self.setLayout(layout := column(self.message, body, *controls))
+    def require_result(self) -> Result:
+        if self._result is None:
+            raise WhaleviewError(self.message.text() or "This panel is still being computed.")
+        return self._result
+
+    def arrange(self, body: QLayout, *controls: QLayout) -> None:
+        """Lay out the body, which shows the result, above controls that are always there."""
+        body.setContentsMargins(0, 0, 0, 0)
+        self.body.setLayout(body)
+        policy = self.body.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.body.setSizePolicy(policy)
+        layout = column(self.message, self.body, *controls)
         layout.setContentsMargins(6, 0, 6, 2)
         layout.setSpacing(3)
         layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._show_message("Working…")
+
+    def button(self, text: str, tip: str, handler: Callable[[], object]) -> QPushButton:
+        """Make a button whose errors become messages."""
+        return button(text, tip, partial(self.session.messages.attempt, handler))
+
+    def save_figure_button(self, name: str, charts: Callable[[], Sequence[Chart]]) -> QPushButton:
+        def save() -> None:
+            self.require_result()
+            self.dialogs.save_figure(name, charts())
+
+        return self.button("Save figure…", "PNG, SVG or PDF", save)
 
     def refresh(self) -> None:
-        self.is_stale = True
+        """Discard the result, and compute a new one as soon as the panel can be seen."""
+        self._result = None
+        self._needs_job = True
+        self.session.jobs.drop(self._job_name)
+        # A quick job replaces the picture within moments, and hiding it meanwhile would flicker.
+        if self.job_title or not self.isVisible():
+            self._show_message("Working…")
         if self.isVisible():
-            self._soon.start()
+            self._start_timer.start()
 
     def showEvent(self, _: QShowEvent) -> None:
-        if self.is_stale:
-            self._soon.start()
+        if self._needs_job:
+            self._start_timer.start()
 
-    def say(self, text: str) -> None:
+    @property
+    def _job_name(self) -> str:
+        return type(self).__name__
+
+    def _follow_blind_mode(self) -> None:
+        self._show_message("Working…")
+        self.refresh()
+
+    def _start_job(self) -> None:
+        self._needs_job = False
+        try:
+            work = self.prepare_job()
+        except WhaleviewError as error:
+            self._show_message(str(error))
+            return
+        self.session.jobs.start(
+            self._job_name,
+            work,
+            self._finish,
+            title=self.job_title,
+            on_error=self._fail,
+            on_cancel=self._show_cancelled,
+        )
+
+    def _finish(self, result: Result) -> None:
+        self._result = result
+        self.message.clear()
+        self.message.hide()
+        self.body.show()
+        self.present(result)
+
+    def _fail(self, error: Exception) -> None:
+        self._show_message(str(error))
+        if not isinstance(error, WhaleviewError):
+            self.session.messages.post_error(error)
+
+    def _show_cancelled(self) -> None:
+        self._needs_job = True
+        self._show_message("Cancelled. Close this panel and open it again to start over.")
+
+    def _show_message(self, text: str) -> None:
+        self.body.hide()
         self.message.setText(text)
-        self.message.setVisible(bool(text))
-
-    def _start(self) -> None:
-        self.is_stale, work = False, self.job()
-        if not self.is_quick:
-            self.say("Working…")
-
-        def guarded(progress: Progress) -> Any:
-            try:
-                return work(progress)
-            except WhaleviewError as error:
-                return str(error)
-
-        self.desk.run(type(self).__name__, guarded, self._finished, quiet=self.is_quick)
-
-    def _finished(self, result: Any) -> None:
-        self.say(result if isinstance(result, str) else "")
-        if not isinstance(result, str):
-            self.present(result)
+        self.message.show()

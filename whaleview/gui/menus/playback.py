@@ -1,4 +1,6 @@
-"""Playing the clip, a box on it, or the reference."""
+"""The Listen menu: playing the clip, a box on it, or the pinned reference."""
+
+from functools import partial
 
 from PySide6.QtCore import QObject, QRectF, QTimer
 from PySide6.QtWidgets import QComboBox
@@ -6,96 +8,127 @@ from PySide6.QtWidgets import QComboBox
 from whaleview.audio.playback import Player
 from whaleview.audio.reading import Sound
 from whaleview.base.errors import WhaleviewError
-from whaleview.gui.desk import Desk
+from whaleview.gui.actions import Actions
+from whaleview.gui.settings import Settings
 from whaleview.gui.views.clip_view import ClipView
-from whaleview.gui.views.reference import Reference
-from whaleview.gui.widgets.controls import named
+from whaleview.gui.widgets.controls import delay_timer, named
+from whaleview.review.session import Session
 
 SPEEDS = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0)
 # As shares of a model's rate: 50 to 400 Hz at 2 kHz, where an up-call and its first harmonic lie.
-CALL_BAND = (0.025, 0.2)
-CURSOR_MS, LONGEST_S = 33, 120
+BAND_PASS_LOW = 0.025
+BAND_PASS_HIGH = 0.2
+MAX_PLAYED_S = 120.0
+CURSOR_MS = 33
+AUTOPLAY_DELAY_MS = 20  # opening the device takes a moment, so the clip is drawn first
 
 
-class Playing(QObject):
-    def __init__(self, desk: Desk, clip: ClipView, reference: Reference) -> None:
-        super().__init__(desk)
-        self._desk, self._clip, self.player = desk, clip, Player()
-        self._from_s: float | None = None
-        self._current_sound: tuple[int, int] | None = None
+class Playback(QObject):
+    def __init__(
+        self,
+        parent: QObject,
+        session: Session,
+        actions: Actions,
+        clip_view: ClipView,
+        settings: Settings,
+    ) -> None:
+        super().__init__(parent)
+        self._session = session
+        self._actions = actions
+        self._clip_view = clip_view
+        self._player = Player()
+        self._cursor_start_s: float | None = None  # None unless the clip on screen is playing
+        self._current_clip = self._identify_clip()
         self.speed = named(
             QComboBox(), "Playback speed", "Faster is higher, which small speakers need (, and .)"
         )
         self.speed.addItems([f"{speed:g}×" for speed in SPEEDS])
-        self.speed.setCurrentIndex(min(max(desk.recall("speed", 1), 0), len(SPEEDS) - 1))
-        self.speed.currentIndexChanged.connect(lambda index: desk.settings.setValue("speed", index))
-        self._tick = QTimer(self, interval=CURSOR_MS)
-        self._tick.timeout.connect(self._move_cursor)
-        desk.on("play", lambda: self.stop() if self.player.is_playing else self._play_clip())
-        desk.on(
-            "play_pinned", lambda: self.play(reference.pinned.sound) if reference.pinned else None
-        )
-        desk.on(
-            "faster",
-            lambda: self.speed.setCurrentIndex(min(self.speed.currentIndex() + 1, len(SPEEDS) - 1)),
-        )
-        desk.on("slower", lambda: self.speed.setCurrentIndex(max(self.speed.currentIndex() - 1, 0)))
-        desk.on("loop", lambda: self._play_clip() if self.player.is_playing else None)
-        # Opening the device takes a moment, so the clip is drawn first.
-        self._autoplay = desk.timer(20, self._play_clip)
-        desk.play.connect(self.play)
-        desk.shown_changed.connect(self._arrived)
-        clip.view.boxed.connect(lambda: self._play_clip())
+        self._set_speed(settings.get("speed", 1))
+        self.speed.currentIndexChanged.connect(partial(settings.set, "speed"))
+        self._cursor_timer = QTimer(self, interval=CURSOR_MS)
+        self._cursor_timer.timeout.connect(self._move_cursor)
+        self._autoplay = delay_timer(self, AUTOPLAY_DELAY_MS, self._play_clip)
+        actions.on("play", self._play_or_stop)
+        actions.on("play_pinned", self._play_pinned)
+        actions.on("faster", lambda: self._set_speed(self.speed.currentIndex() + 1))
+        actions.on("slower", lambda: self._set_speed(self.speed.currentIndex() - 1))
+        actions.on("loop", self._restart)
+        session.visible.clip_changed.connect(self._follow_clip)
+        clip_view.view.boxed.connect(lambda: self._play_clip())
 
     def play(self, sound: Sound, box: QRectF | None = None) -> None:
-        desk, rate_hz = self._desk, self._desk.session.model.rate_hz
+        """Play a sound, or only the time and the band of a box on it."""
         self.stop()
-        band_hz = (
-            (CALL_BAND[0] * rate_hz, CALL_BAND[1] * rate_hz) if desk.is_on("band_pass") else None
-        )
-        first_s, last_s = 0.0, float(LONGEST_S)
+        start_s = 0.0
+        length_s = MAX_PLAYED_S
+        band_hz = None
         if box:
-            first_s, band_hz = box.left() - sound.start_s, (box.top(), box.bottom())
-            last_s = first_s + min(box.width(), LONGEST_S)
-        first = min(max(0, int(first_s * sound.rate_hz)), len(sound.samples) - 1)
-        samples = sound.samples[first : max(first + 1, int(last_s * sound.rate_hz))]
+            start_s = box.left() - sound.start_s
+            length_s = min(box.width(), MAX_PLAYED_S)
+            band_hz = box.top(), box.bottom()
+        elif self._actions.is_checked("band_pass"):
+            model_rate_hz = self._session.models.active.rate_hz
+            band_hz = BAND_PASS_LOW * model_rate_hz, BAND_PASS_HIGH * model_rate_hz
+        first = min(max(0, int(start_s * sound.rate_hz)), len(sound.samples) - 1)
+        end = max(first + 1, int((start_s + length_s) * sound.rate_hz))
+        speed = SPEEDS[self.speed.currentIndex()]
+        is_looping = self._actions.is_checked("loop")
         try:
-            self.player.play(
-                samples,
-                sound.rate_hz,
-                SPEEDS[self.speed.currentIndex()],
-                band_hz,
-                desk.is_on("loop"),
-            )
+            self._player.play(sound.samples[first:end], sound.rate_hz, speed, band_hz, is_looping)
         except WhaleviewError as error:
-            desk.actions["autoplay"].setChecked(False)
-            desk.tell(str(error))
+            self._actions["autoplay"].setChecked(False)
+            self._session.messages.tell(str(error))
             return
-        self._from_s = sound.start_s + first_s if desk.shown and sound is desk.shown.sound else None
-        self._tick.start()
+        clip = self._session.visible.clip
+        is_on_screen = clip is not None and sound is clip.sound
+        self._cursor_start_s = sound.start_s + start_s if is_on_screen else None
+        self._cursor_timer.start()
 
     def stop(self) -> None:
         self._autoplay.stop()
-        self._tick.stop()
-        self.player.stop()
-        self._clip.play_cursor.hide()
+        self._cursor_timer.stop()
+        self._player.stop()
+        self._clip_view.play_cursor.hide()
+
+    def _set_speed(self, index: int) -> None:
+        self.speed.setCurrentIndex(min(max(index, 0), len(SPEEDS) - 1))
+
+    def _play_or_stop(self) -> None:
+        if self._player.is_playing:
+            self.stop()
+        else:
+            self._play_clip()
+
+    def _restart(self) -> None:
+        if self._player.is_playing:
+            self._play_clip()
 
     def _play_clip(self) -> None:
-        box = self._clip.view.box
-        if shown := self._desk.shown:
-            self.play(shown.sound, box.rect() if box.isVisible() else None)
+        clip = self._session.visible.clip
+        box = self._clip_view.view.box
+        if clip:
+            self.play(clip.sound, box.rect() if box.isVisible() else None)
 
-    def _arrived(self) -> None:
-        shown = self._desk.shown
-        if (now := (shown.row, shown.sound.hash) if shown else None) != self._current_sound:
-            self._current_sound = now
+    def _play_pinned(self) -> None:
+        pinned = self._session.options.values.pinned
+        if pinned:
+            self.play(pinned.clip.sound)
+
+    def _identify_clip(self) -> tuple[int, int, int] | None:
+        clip = self._session.visible.clip
+        return (clip.row, clip.sound.hash, clip.sound.channel) if clip else None
+
+    def _follow_clip(self) -> None:
+        """Stop when another clip is shown, but not when the same one is only redrawn."""
+        if self._identify_clip() != self._current_clip:
+            self._current_clip = self._identify_clip()
             self.stop()
-            if self._desk.is_on("autoplay"):
+            if self._actions.is_checked("autoplay"):
                 self._autoplay.start()
 
     def _move_cursor(self) -> None:
-        if not self.player.is_playing:
+        if not self._player.is_playing:
             self.stop()
-        elif self._from_s is not None:
-            self._clip.play_cursor.setValue(self._from_s + self.player.position_s())
-            self._clip.play_cursor.show()
+        elif self._cursor_start_s is not None:
+            self._clip_view.play_cursor.setValue(self._cursor_start_s + self._player.position_s())
+            self._clip_view.play_cursor.show()

@@ -1,7 +1,6 @@
-"""The list of the queue's clips. It is virtual: only the rows on screen are ever looked up."""
+"""The list of the queue's clips. Only the rows on screen are ever looked up."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,186 +9,188 @@ from PySide6.QtCore import (
     QItemSelection,
     QItemSelectionModel,
     QModelIndex,
+    QObject,
     QPersistentModelIndex,
     Qt,
 )
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
+from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.gui.desk import Desk
 from whaleview.gui.widgets.controls import named
+from whaleview.review.clip_queue import SortKey
+from whaleview.review.session import Session
+from whaleview.review.visible import ClipSummary, VisibleData
 
 Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
-# Each column's title, and what it sorts by.
-COLUMNS = (("Clip", "name"), ("Label", "label"), ("Prob.", "probability"))
+Cells = tuple[str, str, str]
+
+TITLES = ("Clip", "Label", "Prob.")
+SORT_KEYS = (SortKey.NAME, SortKey.LABEL, SortKey.PROBABILITY)
 SHORT_LABELS = {CALL: "yes", NOT_CALL: "no", POSSIBLE: "possible"}
-DISPLAY, ALIGNMENT = Role.DisplayRole.value, Role.TextAlignmentRole.value
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-AT_ONCE = 60
+LEGEND = "✓ has a verdict\n• the model was trained on it\n! its audio cannot be read"
+# Qt asks for every role of every cell, so these are looked up once.
+DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
+ALIGNMENT_ROLE = Qt.ItemDataRole.TextAlignmentRole.value
+RIGHT_ALIGNED = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+ITEM_FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+LOOKUP_MARGIN = 60  # rows that are looked up on each side of one that Qt asks for
 
 
-class Rows(QAbstractTableModel):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self._desk, self.rows = desk, np.zeros(0, int)
-        self.cells: dict[int, tuple[str, str, str]] = {}
+class ClipListModel(QAbstractTableModel):
+    def __init__(self, parent: QObject, visible: VisibleData) -> None:
+        super().__init__(parent)
+        self._visible = visible
+        self._rows: Ints = np.zeros(0, int)
+        self._cells: dict[int, Cells] = {}  # by position, for the part that was looked up last
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:
-        return len(self.rows)
+        return len(self._rows)
 
     def columnCount(self, parent: Index = QModelIndex()) -> int:
-        return len(COLUMNS)
+        return len(TITLES)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        return FLAGS
+        return ITEM_FLAGS
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
-        return (
-            COLUMNS[section][0]
-            if role == DISPLAY and orientation == Qt.Orientation.Horizontal
-            else None
-        )
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
+    ) -> Any:
+        if role == DISPLAY_ROLE and orientation == Qt.Orientation.Horizontal:
+            return TITLES[section]
+        return None
 
-    def data(self, index: Index, role: int = DISPLAY) -> Any:
-        if role == DISPLAY:
+    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if role == DISPLAY_ROLE:
             position = index.row()
-            if position not in self.cells:
-                self.cells = self.texts(max(0, position - AT_ONCE), position + AT_ONCE)
-            return self.cells[position][index.column()]
-        return RIGHT if role == ALIGNMENT and index.column() == 2 else None
+            if position not in self._cells:
+                self.look_up(max(0, position - LOOKUP_MARGIN), position + LOOKUP_MARGIN)
+            return self._cells[position][index.column()]
+        if role == ALIGNMENT_ROLE and index.column() == 2:
+            return RIGHT_ALIGNED
+        return None
 
-    def texts(self, first: int, end: int) -> dict[int, tuple[str, str, str]]:
-        """The cells of a run of positions."""
-        session, rows = self._desk.session, self.rows[first:end]
-        clips, score_table, cells = session.store.clips, session.score_tables[0], {}
-        columns = (
-            rows,
-            clips.name[rows],
-            clips.label[rows],
-            clips.conflict[rows],
-            session.store.reviewed[rows],
-            score_table.probabilities(rows),
-            score_table.seen(rows),
-        )
-        for position, values in enumerate(zip(*(x.tolist() for x in columns), strict=True), first):
-            row, name, label, conflict, reviewed, probability, seen = values
-            verdict = "✓ " * reviewed + ("conflict" if conflict else SHORT_LABELS.get(label, ""))
-            chance = "" if math.isnan(probability) else f"{'• ' * seen}{probability:.2f}"
-            chance = "!" if row in session.unreadable else chance
-            cells[position] = (
-                (decode(name), "", "")
-                if session.is_hidden(row)
-                else (decode(name), verdict, chance)
-            )
-        return cells
+    def set_rows(self, rows: Ints) -> None:
+        self.beginResetModel()
+        self._rows = rows
+        self._cells = {}
+        self.endResetModel()
+
+    def look_up(self, first: int, end: int) -> list[int]:
+        """Read the cells of these positions afresh. Returns the positions whose text changed."""
+        before = self._cells
+        summaries = self._visible.summaries(self._rows[first:end])
+        self._cells = dict(enumerate(map(_cells_of, summaries), first))
+        return [position for position, cells in self._cells.items() if cells != before.get(position)]
 
 
 class ClipList(QTableView):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._desk, self._rows, self._is_following = desk, Rows(desk), False
-        named(
-            self,
-            "Clips",
-            "✓ has a verdict\n• the model was trained on it\n! its audio cannot be read",
-        )
-        self.setModel(self._rows)
+        self._session = session
+        self._model = ClipListModel(self, session.visible)
+        # The queue and Qt's selection follow each other, and must not do so in a circle.
+        self._is_synchronising = False
+        named(self, "Clips", LEGEND)
+        self.setModel(self._model)
+        self._configure()
+        self.horizontalHeader().sectionClicked.connect(self._sort_by_column)
+        self.selectionModel().selectionChanged.connect(self._pass_selection_to_queue)
+        session.queue.rows_changed.connect(self._show_rows)
+        session.queue.moved.connect(self._show_selection)
+        session.visible.labels_changed.connect(self._repaint_changed_rows)
+        session.visible.scores_changed.connect(self._repaint_changed_rows)
+        session.visible.clip_changed.connect(self._repaint_changed_rows)
+        self._show_rows()
+        self._show_selection()
+
+    def keyboardSearch(self, search: str) -> None:
+        """Ignore typed letters, which would otherwise send the reviewer to another clip."""
+
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        self.scrollTo(self.currentIndex())
+
+    def _configure(self) -> None:
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        for setter in (self.setShowGrid, self.setWordWrap, self.setTabKeyNavigation):
-            setter(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         header = self.horizontalHeader()
         # With the view's selection model, the header would ask about every selected row.
-        header.setSelectionModel(QItemSelectionModel(self._rows, self))
+        header.setSelectionModel(QItemSelectionModel(self._model, self))
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for column, widest in ((1, "✓ possible"), (2, "• 0.00 ")):
-            header.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 10)
-        header.sectionClicked.connect(lambda column: self.sort_by(COLUMNS[column][1]))
-        for title, key in (
-            ("Queue's own order", ""),
-            ("Name", "name"),
-            ("Label", "label"),
-            ("Probability", "probability"),
-        ):
-            desk.menus["sort"].addAction(title, partial(self.sort_by, key))
-        desk.moved.connect(self._follow)
-        for signal in (
-            desk.labels_changed,
-            desk.scores_changed,
-            desk.models_changed,
-            desk.shown_changed,
-        ):
-            signal.connect(self._refresh)
-        self.selectionModel().selectionChanged.connect(self._chosen)
+        header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ possible") + 10)
+        header.resizeSection(2, self.fontMetrics().horizontalAdvance("• 0.00 ") + 10)
 
-    def sort_by(self, key: str) -> None:
-        """Choosing the same again turns the order round."""
-        session = self._desk.session
-        session.descending = not session.descending if key == session.sort else key == "probability"
-        session.sort = key
-        self._desk.attempt(session.rebuild)
-        self._desk.queue_changed.emit()
+    def _sort_by_column(self, column: int) -> None:
+        self._session.messages.attempt(self._session.queue.sort_by, SORT_KEYS[column])
+        self._show_sort_indicator()
 
-    def keyboardSearch(self, search: str) -> None:
-        """A stray letter must not send the reviewer to another clip."""
+    def _show_rows(self) -> None:
+        self._is_synchronising = True
+        self._model.set_rows(self._session.queue.cursor.rows)
+        self._is_synchronising = False
+        self._show_sort_indicator()
 
-    def _follow(self) -> None:
-        session, cursor, model = self._desk.session, self._desk.session.cursor, self._rows
-        if self._is_following:
+    def _show_sort_indicator(self) -> None:
+        choice = self._session.queue.choice
+        column = SORT_KEYS.index(choice.sort_key) if choice.sort_key in SORT_KEYS else -1
+        order = Qt.SortOrder.DescendingOrder if choice.descending else Qt.SortOrder.AscendingOrder
+        self.horizontalHeader().setSortIndicatorShown(column >= 0)
+        self.horizontalHeader().setSortIndicator(column, order)
+
+    def _show_selection(self) -> None:
+        if self._is_synchronising:
             return
-        self._is_following = True
-        if model.rows is not cursor.rows:
-            model.beginResetModel()
-            model.rows, model.cells = cursor.rows, {}
-            model.endResetModel()
-            column = next(
-                (index for index, (_, key) in enumerate(COLUMNS) if key == session.sort), -1
-            )
-            order = (
-                Qt.SortOrder.DescendingOrder if session.descending else Qt.SortOrder.AscendingOrder
-            )
-            self.horizontalHeader().setSortIndicatorShown(column >= 0)
-            self.horizontalHeader().setSortIndicator(column, order)
+        cursor = self._session.queue.cursor
         selection = QItemSelection()
         for run in np.split(cursor.selected, np.flatnonzero(np.diff(cursor.selected) > 1) + 1):
             if len(run):
-                selection.select(
-                    model.index(int(run[0]), 0), model.index(int(run[-1]), len(COLUMNS) - 1)
-                )
-        self.selectionModel().setCurrentIndex(
-            model.index(cursor.position, 0), QItemSelectionModel.SelectionFlag.NoUpdate
-        )
-        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
-        self._is_following = False
+                top_left = self._model.index(int(run[0]), 0)
+                bottom_right = self._model.index(int(run[-1]), len(TITLES) - 1)
+                selection.select(top_left, bottom_right)
+        flags = QItemSelectionModel.SelectionFlag
+        self._is_synchronising = True
+        self.selectionModel().setCurrentIndex(self._model.index(cursor.position, 0), flags.NoUpdate)
+        self.selectionModel().select(selection, flags.ClearAndSelect)
+        self._is_synchronising = False
 
-    def _chosen(self) -> None:
-        if self._is_following:
+    def _pass_selection_to_queue(self) -> None:
+        if self._is_synchronising:
             return
-        ranges = [
-            np.arange(part.top(), part.bottom() + 1)
-            for part in self.selectionModel().selection().toList()
-        ]
-        self._desk.session.cursor.select(
-            np.concatenate([np.zeros(0, int), *ranges]), self.currentIndex().row()
-        )
-        self._is_following = bool(ranges)
-        self._desk.moved.emit()
-        self._is_following = False
+        ranges = self.selectionModel().selection().toList()
+        runs = [np.arange(part.top(), part.bottom() + 1) for part in ranges]
+        positions = np.concatenate([np.zeros(0, int), *runs])
+        # The queue always selects the current clip, so an empty selection is corrected from there.
+        self._is_synchronising = bool(runs)
+        try:
+            self._session.queue.select(positions, self.currentIndex().row())
+        finally:
+            self._is_synchronising = False
 
-    def _refresh(self) -> None:
-        """Repaint only the rows whose text has changed: repainting all takes most of a frame."""
-        model, top = self._rows, max(0, self.rowAt(0))
-        if model.rows is not self._desk.session.cursor.rows:
-            return
+    def _repaint_changed_rows(self) -> None:
+        """Repainting every row would take most of a frame's time."""
+        top = max(0, self.rowAt(0))
         count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 2
-        before, visible = model.cells, range(top, min(len(model.rows), top + count))
-        model.cells = model.texts(visible.start, visible.stop)
-        for position in visible:
-            if model.cells[position] != before.get(position):
-                self.viewport().update(
-                    0, self.rowViewportPosition(position), self.width(), self.rowHeight(position)
-                )
+        for position in self._model.look_up(top, top + count):
+            y = self.rowViewportPosition(position)
+            self.viewport().update(0, y, self.width(), self.rowHeight(position))
+
+
+def _cells_of(clip: ClipSummary) -> Cells:
+    label = "conflict" if clip.is_in_conflict else SHORT_LABELS.get(clip.label, "")
+    if clip.is_reviewed:
+        label = f"✓ {label}"
+    if clip.is_unreadable:
+        probability = "!"
+    elif math.isnan(clip.probability):
+        probability = ""
+    elif clip.is_training_clip:
+        probability = f"• {clip.probability:.2f}"
+    else:
+        probability = f"{clip.probability:.2f}"
+    return clip.name, label, probability

@@ -2,241 +2,251 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF
+from PySide6.QtCore import QEvent, QPointF, QRectF, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from whaleview.charts.chart import COLOURS, filter_outline
 from whaleview.dsp.filterbank import FilterBank
-from whaleview.gui.desk import Desk
-from whaleview.gui.views.call_bounds import Bounds
-from whaleview.gui.views.lanes import Lanes, Strip, TimeAxis
+from whaleview.gui.actions import Actions
+from whaleview.gui.views.call_bounds import CallBounds
+from whaleview.gui.views.lanes import LANE_ACTIONS, Lanes, LaneStrip
+from whaleview.gui.widgets.lane_painting import TimeAxis
 from whaleview.gui.widgets.controls import column, named
-from whaleview.gui.widgets.overlay import Layers, Overlay
-from whaleview.gui.widgets.plots import Canvas, SoundView
-from whaleview.review.hover import nearest_filter, nearest_frame, read_out
-from whaleview.review.render import envelope
+from whaleview.gui.widgets.overlay import Overlay, OverlayLayers
+from whaleview.gui.widgets.plots import Canvas, SpectrogramView
+from whaleview.review.hover import describe_filter, describe_point, nearest_filter, nearest_frame
+from whaleview.review.render import RenderedClip, waveform_envelope
+from whaleview.review.session import Session
 
-MARGIN_PX, WAVEFORM_PX = 132, 56
-TOGGLES = (
-    "waveform",
-    "filters",
-    "path",
-    "call",
-    "states",
-    "others",
-    "posteriors",
-    "evidence",
-    "energies",
-    "features",
-)
+BANK_PLOT_PX = 132
+WAVEFORM_PX = 56
+ZOOM_FACTOR = 0.7
+CURVE_COLOUR = "#5b8db8"
+REDRAWING_ACTIONS = ("waveform", "filters", "path", "call", "grid", *LANE_ACTIONS)
 
 
 class ClipView(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    hovered = Signal(str)  # a description of what is under the mouse
+
+    def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__()
-        self._desk, self.view = desk, SoundView()
-        self._preview: FilterBank | None = None
-        self._outlined: FilterBank | None = None
-        self._extent = QRectF()
-        self._drawn_for: object = None
-        self.canvas = named(
-            Canvas(), "Spectrogram", "Drag a box to hear it. Wheel: zoom. Right button: pan."
-        )
+        self._session = session
+        self._actions = actions
+        self._bank: FilterBank | None = None  # the one whose triangles are drawn
+        self._extent = QRectF()  # the whole clip, in seconds and hertz
+        self._drawn_event_count = -1
+        self.view = SpectrogramView()
+        tip = "Drag a box to hear it. Wheel: zoom. Right button: pan."
+        self.canvas = named(Canvas(), "Spectrogram", tip)
         self._lay_out_plots()
+        self._add_curves()
+        self.canvas.restyle()
         self.overlay = Overlay(self.view)
-        self.bounds = Bounds(desk, self.view)
+        self.bounds = CallBounds(session, actions, self.view)
         self.play_cursor = pg.InfiniteLine(pen=pg.mkPen("#ff5555", width=2))
         self.play_cursor.hide()
         self.view.addItem(self.play_cursor)
-        self.lanes = Lanes(desk, self._time_axis)
-        self.setLayout(layout := column(self.canvas, self.lanes))
+        self.lanes = Lanes(session, actions, self._time_axis)
+        layout = column(self.canvas, self.lanes)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-
-        for signal in (desk.shown_changed, desk.threshold_changed):
-            signal.connect(self.redraw)
-        desk.labels_changed.connect(self._follow_labels)
-        desk.bank_previewed.connect(self._preview_bank)
-        for name in TOGGLES:
-            desk.on(name, self.redraw)
-        desk.on("zoom_in", lambda: self.view.scaleBy(x=0.7, y=1))
-        desk.on("zoom_out", lambda: self.view.scaleBy(x=1 / 0.7, y=1))
-        desk.on("reset", self._reset)
-        self.view.sigTransformChanged.connect(self.lanes.update)
-        self.canvas.scene().sigMouseMoved.connect(self._point)
-        self.lanes.hovered.connect(self._point_at_lane)
+        self.setLayout(layout)
+        self._connect()
+        self._draw_clip()
 
     def pan(self, direction: int) -> None:
         self.view.translateBy(x=direction * self.view.viewRect().width() / 5)
 
-    def redraw(self) -> None:
-        desk, shown = self._desk, self._desk.shown
-        if not shown or desk.is_on("grid"):
-            return
-        sound, top_hz = shown.sound, min(desk.look.top_hz, shown.sound.rate_hz / 2)
-        self.view.draw(shown.picture, sound.start_s, desk.look.contrast, desk.colours)
-        self.view.box.hide()
-        extent = QRectF(sound.start_s, 0, sound.end_s - sound.start_s, top_hz)
-        # A zoom is kept from clip to clip while their sizes are the same.
-        if extent != self._extent:
-            self._extent = extent
-            self.view.setLimits(
-                xMin=extent.left(),
-                xMax=extent.right(),
-                yMin=0,
-                yMax=top_hz,
-                minXRange=extent.width() / 200,
-                minYRange=top_hz / 50,
-            )
-            self._reset()
-        low, high = envelope(sound.samples)
-        times_s = np.linspace(sound.start_s, sound.end_s, len(low)).repeat(2)
-        self._wave.setData(times_s, np.stack([low, high], axis=1).ravel())
-        self._wave_plot.setFixedHeight(WAVEFORM_PX if desk.is_on("waveform") else 0)
-        self._wave.setVisible(desk.is_on("waveform"))
-        self._draw_explanation()
-
     def leaveEvent(self, _: QEvent) -> None:
-        self._highlight(None)
+        self._highlight_filter(None)
+
+    def _connect(self) -> None:
+        session = self._session
+        session.visible.clip_changed.connect(self._draw_clip)
+        session.visible.labels_changed.connect(self._follow_events)
+        session.models.threshold_changed.connect(self._draw_overlay)
+        session.options.changed.connect(self._draw_overlay)
+        for name in REDRAWING_ACTIONS:
+            self._actions.on(name, self._draw_clip)
+        self._actions.on("zoom_in", lambda: self.view.scaleBy(x=ZOOM_FACTOR, y=1))
+        self._actions.on("zoom_out", lambda: self.view.scaleBy(x=1 / ZOOM_FACTOR, y=1))
+        self._actions.on("reset", self._show_whole_clip)
+        self.view.sigTransformChanged.connect(self.lanes.update)
+        self.canvas.scene().sigMouseMoved.connect(self._hover_on_plots)
+        self.lanes.hovered.connect(self._hover_on_lane)
 
     def _lay_out_plots(self) -> None:
-        canvas = self.canvas
-        self._wave_plot, self._bank_plot = canvas.add_plot(0, 1), canvas.add_plot(1, 0)
-        self._plot = canvas.add_plot(1, 1, self.view)
-        for plot, axes in ((self._wave_plot, ("left", "bottom")), (self._plot, ("left",))):
-            for axis in axes:
-                plot.hideAxis(axis)
-        self._bank_plot.setFixedWidth(MARGIN_PX)
+        self._wave_plot = self.canvas.add_plot(0, 1)
+        self._wave_plot.hideAxis("left")
+        self._wave_plot.hideAxis("bottom")
+        self._wave_plot.setYRange(-1, 1)
+        self._wave_plot.setMouseEnabled(False, False)
+
+        self._bank_plot = self.canvas.add_plot(1, 0)
+        self._bank_plot.setFixedWidth(BANK_PLOT_PX)
         self._bank_plot.setLabel("left", "Frequency (Hz)")
+        self._bank_plot.setLabel("bottom", "Filters")
         self._bank_plot.getAxis("left").setWidth(62)
         self._bank_plot.getAxis("bottom").setTicks([[]])
-        self._bank_plot.setLabel("bottom", "Filters")
-        self._plot.setLabel("bottom", "Time (s)")
-        self._wave_plot.setYRange(-1, 1)
+        self._bank_plot.getAxis("bottom").setHeight(36)
         self._bank_plot.setXRange(-1.05, 0, padding=0)
-        for plot in (self._bank_plot, self._plot):
-            plot.getAxis("bottom").setHeight(36)
-        for plot in (self._wave_plot, self._bank_plot):
-            plot.setMouseEnabled(False, False)
+        self._bank_plot.setMouseEnabled(False, False)
+
+        main_plot = self.canvas.add_plot(1, 1, self.view)
+        main_plot.hideAxis("left")
+        main_plot.setLabel("bottom", "Time (s)")
+        main_plot.getAxis("bottom").setHeight(36)
+
         self.view.sigXRangeChanged.connect(
             lambda _, span: self._wave_plot.setXRange(*span, padding=0)
         )
         self.view.sigYRangeChanged.connect(
             lambda _, span: self._bank_plot.setYRange(*span, padding=0)
         )
-        self._wave = pg.PlotCurveItem(pen=pg.mkPen("#5b8db8"), skipFiniteCheck=True)
-        self._energy = pg.PlotCurveItem(pen=pg.mkPen(COLOURS[1], width=2))
-        self._triangles = pg.PlotCurveItem(
-            pen=pg.mkPen("#5b8db8"), connect="finite", antialias=True
-        )
-        self._triangle = pg.PlotCurveItem(pen=pg.mkPen(COLOURS[1], width=2), antialias=True)
-        self._triangles.setCacheMode(self._triangles.CacheMode.DeviceCoordinateCache)
-        for plot, items in (
-            (self._wave_plot, (self._wave, self._energy)),
-            (self._bank_plot, (self._triangles, self._triangle)),
-        ):
-            for item in items:
-                plot.addItem(item)
         # These seldom change from clip to clip, and drawing their text is slow.
-        for axis in (self._bank_plot.getAxis("left"), self._plot.getAxis("bottom")):
+        for axis in (self._bank_plot.getAxis("left"), main_plot.getAxis("bottom")):
             axis.setCacheMode(axis.CacheMode.DeviceCoordinateCache)
-        canvas.restyle()
 
-    def _follow_labels(self) -> None:
-        """A verdict that moved on has been drawn already."""
-        if self._drawn_for != self._state():
-            self._draw_explanation()
+    def _add_curves(self) -> None:
+        plain = pg.mkPen(CURVE_COLOUR)
+        highlighted = pg.mkPen(COLOURS[1], width=2)
+        self._waveform = pg.PlotCurveItem(pen=plain, skipFiniteCheck=True)
+        self._filter_energy = pg.PlotCurveItem(pen=highlighted)
+        self._wave_plot.addItem(self._waveform)
+        self._wave_plot.addItem(self._filter_energy)
+        self._triangles = pg.PlotCurveItem(pen=plain, connect="finite", antialias=True)
+        self._triangles.setCacheMode(self._triangles.CacheMode.DeviceCoordinateCache)
+        self._highlighted_triangle = pg.PlotCurveItem(pen=highlighted, antialias=True)
+        self._bank_plot.addItem(self._triangles)
+        self._bank_plot.addItem(self._highlighted_triangle)
 
-    def _state(self) -> object:
-        return len(self._desk.session.store.events), self._desk.session.is_blind
+    def _clip_to_draw(self) -> RenderedClip | None:
+        return None if self._actions.is_checked("grid") else self._session.visible.clip
 
-    def _draw_explanation(self) -> None:
-        self._drawn_for = self._state()
-        desk, shown = self._desk, self._desk.shown
-        if not shown or desk.is_on("grid"):
+    def _draw_clip(self) -> None:
+        clip = self._clip_to_draw()
+        if clip is None:
             return
-        bank = (
-            (self._preview or desk.session.model.scorer.front_end.bank)
-            if desk.is_on("filters")
-            else None
-        )
-        if bank != self._outlined:
-            self._outlined = bank
-            gains, hertz = filter_outline(bank) if bank else (np.zeros(0), np.zeros(0))
-            self._triangles.setData(-gains, hertz, connect="finite")
-        layers = Layers(bank, start_s=shown.sound.start_s)
-        if shown.explanations and not desk.session.is_hidden(shown.row) and desk.is_on("path"):
-            explanation = shown.explanations[0][1]
-            layers.frames = explanation.frames
-            layers.is_faint = explanation.probability < desk.session.threshold and bool(
-                explanation.candidate
-            )
-        self.overlay.ink = QColor("black" if desk.colours == "grey" else "white")
-        layers.caption, layers.caption_s = self.bounds.redraw(self.overlay.ink)
-        self.overlay.layers = layers
-        self._highlight(None)
-        self.lanes.rebuild()
+        sound = clip.sound
+        display = self._session.options.display
+        self.view.draw(clip.picture, sound.start_s, display)
+        self.view.box.hide()
+        top_hz = min(display.top_hz, sound.rate_hz / 2)
+        self._set_extent(QRectF(sound.start_s, 0, sound.end_s - sound.start_s, top_hz))
+        low, high = waveform_envelope(sound.samples)
+        times_s = np.linspace(sound.start_s, sound.end_s, len(low)).repeat(2)
+        self._waveform.setData(times_s, np.stack([low, high], axis=1).ravel())
+        shows_waveform = self._actions.is_checked("waveform")
+        self._wave_plot.setFixedHeight(WAVEFORM_PX if shows_waveform else 0)
+        self._waveform.setVisible(shows_waveform)
+        self._draw_overlay()
 
-    def _reset(self) -> None:
+    def _set_extent(self, extent: QRectF) -> None:
+        """Fit the view to a clip. A zoom is kept from clip to clip while their extents are equal."""
+        if extent == self._extent:
+            return
+        self._extent = extent
+        self.view.setLimits(
+            xMin=extent.left(),
+            xMax=extent.right(),
+            yMin=0,
+            yMax=extent.height(),
+            minXRange=extent.width() / 200,
+            minYRange=extent.height() / 50,
+        )
+        self._show_whole_clip()
+
+    def _show_whole_clip(self) -> None:
         self.view.box.hide()
         if not self._extent.isEmpty():
             self.view.setRange(self._extent, padding=0)
 
-    def _preview_bank(self, bank: FilterBank | None) -> None:
-        self._preview = bank
-        self._draw_explanation()
+    def _follow_events(self) -> None:
+        # After a verdict that moved on, the new clip has been drawn already.
+        if self._drawn_event_count != self._session.visible.event_count:
+            self._draw_overlay()
+
+    def _draw_overlay(self) -> None:
+        session = self._session
+        self._drawn_event_count = session.visible.event_count
+        clip = self._clip_to_draw()
+        if clip is None:
+            return
+        self._draw_filter_bank()
+        layers = OverlayLayers(self._bank, clip.sound.start_s)
+        explanation = clip.explanation
+        if explanation and self._actions.is_checked("path"):
+            layers.frames = explanation.frames
+            is_detection = explanation.probability >= session.models.threshold
+            layers.is_faint = explanation.candidate is not None and not is_detection
+        is_light_map = session.options.display.colour_map == "grey"
+        self.overlay.line_colour = QColor("black" if is_light_map else "white")
+        layers.caption, layers.caption_s = self.bounds.redraw(self.overlay.line_colour)
+        self.overlay.layers = layers
+        self._highlight_filter(None)
+        self.lanes.rebuild()
+
+    def _draw_filter_bank(self) -> None:
+        bank = None
+        if self._actions.is_checked("filters"):
+            previewed = self._session.options.values.previewed_bank
+            bank = previewed or self._session.models.active.scorer.front_end.bank
+        if bank != self._bank:
+            self._bank = bank
+            gains, hertz = filter_outline(bank) if bank else (np.zeros(0), np.zeros(0))
+            self._triangles.setData(-gains, hertz, connect="finite")
 
     def _time_axis(self) -> TimeAxis:
-        area, (first_s, last_s) = self.view.sceneBoundingRect(), self.view.viewRange()[0]
+        area = self.view.sceneBoundingRect()
+        first_s, last_s = self.view.viewRange()[0]
         return TimeAxis(area.left(), area.right(), first_s - self._extent.left(), last_s - first_s)
 
-    def _point(self, position: QPointF) -> None:
-        desk, shown, point = self._desk, self._desk.shown, self.view.mapSceneToView(position)
-        on_bank = self._bank_plot.vb.sceneBoundingRect().contains(position)
-        bank = self._outlined
-        self._highlight(nearest_filter(bank, point.y()) if on_bank and bank else None)
-        if shown and (on_bank or self.view.sceneBoundingRect().contains(position)):
-            time_s = None if on_bank else point.x()
-            desk.pointed.emit(
-                read_out(shown, time_s, point.y(), bank, desk.session.is_hidden(shown.row))
-            )
+    def _hover_on_plots(self, position: QPointF) -> None:
+        clip = self._session.visible.clip
+        point = self.view.mapSceneToView(position)
+        index = None
+        if self._bank and self._bank_plot.vb.sceneBoundingRect().contains(position):
+            index = nearest_filter(self._bank, point.y())
+            self.hovered.emit("" if index is None else describe_filter(self._bank, index))
+        elif clip and self.view.sceneBoundingRect().contains(position):
+            self.hovered.emit(describe_point(clip, point.x(), point.y(), self._bank))
+        self._highlight_filter(index)
 
-    def _highlight(self, index: int | None) -> None:
-        """One filter: its triangle, its band, and its energy over time in place of the waveform."""
-        shown, bank = self._desk.shown, self._outlined
-        self._triangle.setVisible(index is not None)
-        self._energy.setVisible(False)
-        self._wave.setOpacity(1.0)
-        self.overlay.layers.band_hz = None
-        if index is not None and shown and bank:
-            corners_hz = bank.corners_hz[index : index + 3]
-            self._triangle.setData(np.array([0, -1, 0]), corners_hz)
-            self.overlay.layers.band_hz = corners_hz[0], corners_hz[2]
-            if shown.explanations and not self._preview:
-                frames = shown.explanations[0][1].frames
-                level = frames.energies_db[:, index] - frames.energies_db[:, index].min()
-                self._energy.setData(
-                    shown.sound.start_s + frames.times_s, 2 * level / max(level.max(), 20) - 1
-                )
-                self._energy.setVisible(True)
-                self._wave.setOpacity(0.2)
+    def _highlight_filter(self, index: int | None) -> None:
+        """Show one filter's triangle and band, and its energy over time above the waveform."""
+        self._highlighted_triangle.hide()
+        self._filter_energy.hide()
+        self._waveform.setOpacity(1.0)
+        self.overlay.layers.hovered_band_hz = None
         self.overlay.update()
+        clip = self._session.visible.clip
+        if index is None or clip is None or self._bank is None:
+            return
+        corners_hz = self._bank.corners_hz[index : index + 3]
+        self._highlighted_triangle.setData(np.array([0, -1, 0]), corners_hz)
+        self._highlighted_triangle.show()
+        self.overlay.layers.hovered_band_hz = corners_hz[0], corners_hz[2]
+        if clip.explanation and clip.explanation.bank == self._bank:
+            frames = clip.explanation.frames
+            level_db = frames.energies_db[:, index] - frames.energies_db[:, index].min()
+            heights = 2 * level_db / max(level_db.max(), 20) - 1
+            self._filter_energy.setData(clip.sound.start_s + frames.times_s, heights)
+            self._filter_energy.show()
+            self._waveform.setOpacity(0.2)
 
-    def _point_at_lane(self, strip: Strip | None, x: float) -> None:
-        self.overlay.layers.frame_s = None
-        if strip:
-            frames = strip.frames
-            frame = nearest_frame(
-                frames, self.view.mapSceneToView(QPointF(x, 0)).x() - self._extent.left()
-            )
-            first_s, last_s = (
-                frames.times_s[frame] + side * frames.frame_s / 2 for side in (-1, 1)
-            )
-            self.overlay.layers.frame_s = first_s, last_s
-            state = strip.lane.state_name(strip.lane.path[frame])
-            span = f"{self._extent.left() + first_s:.2f} to {self._extent.left() + last_s:.2f} s"
-            self._desk.pointed.emit(
-                f"frame {frame + 1}, {span}, {state}, evidence {frames.evidence[frame]:+.2f}"
-            )
+    def _hover_on_lane(self, strip: LaneStrip | None, x: float) -> None:
+        self.overlay.layers.hovered_frame_s = None
         self.overlay.update()
+        if strip is None:
+            return
+        frames = strip.frames
+        clip_start_s = self._extent.left()
+        frame = nearest_frame(frames, self.view.mapSceneToView(QPointF(x, 0)).x() - clip_start_s)
+        first_s = frames.times_s[frame] - frames.frame_s / 2
+        last_s = frames.times_s[frame] + frames.frame_s / 2
+        self.overlay.layers.hovered_frame_s = first_s, last_s
+        span = f"{clip_start_s + first_s:.2f} to {clip_start_s + last_s:.2f} s"
+        state = strip.lane.state_name(strip.lane.path[frame])
+        evidence = frames.evidence[frame]
+        self.hovered.emit(f"frame {frame + 1}, {span}, {state}, evidence {evidence:+.2f}")

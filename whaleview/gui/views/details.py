@@ -1,60 +1,55 @@
-"""The panel beside the clip: its label, the models' opinions, the verdict buttons and its
-history."""
+"""The panel beside the clip: its label, the verdict buttons, the models' scores and its history."""
 
-from functools import partial
-
-import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit, QListWidget, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QListWidget, QSizePolicy, QWidget
 
-from whaleview.base.labels import UNLABELLED, label_name
-from whaleview.base.limits import MAX_NOTE_CHARACTERS
-from whaleview.base.report import counted
-from whaleview.gui.desk import Desk
-from whaleview.gui.views.reference import Reference
+from whaleview.base.labels import label_name
+from whaleview.gui.actions import Actions
+from whaleview.gui.menus.review import VERDICT_ACTIONS
+from whaleview.gui.views.note_field import NoteField
+from whaleview.gui.views.reference import ReferenceView
 from whaleview.gui.widgets.controls import action_button, column, label, menu_text, named
-from whaleview.store import annotations, event_state
-from whaleview.store.duplicates import copies_of, labels_differ
-from whaleview.store.schema import EventKind
+from whaleview.review.clip_details import ClipDetails
+from whaleview.review.session import Session
 
-SHOWN_DETAILS, LOWEST_PX = 8, 300
+MIN_HEIGHT_PX = 300
+WIDTH_CHARACTERS = 36
+NO_CLIP = ClipDetails("", [])
 
 
-class Details(QWidget):
-    def __init__(self, desk: Desk, reference: Reference) -> None:
+class DetailsPanel(QWidget):
+    def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__()
-        self._desk = desk
-        self._row: int | None = None
-        self._name, self._label, self._facts = label(), label(), label(wrap=True)
-        for part, scale in ((self._name, 1.0), (self._label, 1.35)):
-            font = part.font()
-            font.setBold(True)
-            font.setPointSizeF(font.pointSizeF() * scale)
-            part.setFont(font)
-        self._facts.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self._note = named(
-            QLineEdit(placeholderText="Note (T)", maxLength=MAX_NOTE_CHARACTERS),
-            "Note",
-            "Enter saves it",
-        )
-        self._history = named(
-            QListWidget(), "History", "All that was done to this clip, latest first"
-        )
-        self._history.setWordWrap(True)
-        self._history.setAlternatingRowColors(True)
-        self._history.setSpacing(2)
-        self._history.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._history.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._buttons = {
-            name: action_button(desk.actions[name]) for name in ("yes", "no", "possible")
-        }
+        self._session = session
+        self._actions = actions
+        self._name = _bold_label(1.0)
+        self._label = _bold_label(1.35)
+        self._buttons = {name: action_button(actions[name]) for name in VERDICT_ACTIONS}
         self._reasons = label(wrap=True)
+        self.note = NoteField(session, actions)
+        self._facts = label(wrap=True)
+        self._facts.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._history = _history_list()
+        self._shown_history: list[str] = []
+        self._lay_out(ReferenceView(session, actions))
+        session.queue.moved.connect(self._show_name)
+        session.models.changed.connect(self._name_buttons)
+        session.options.changed.connect(self._show_reasons)
+        session.options.changed.connect(self._refresh)
+        session.visible.clip_changed.connect(self._refresh)
+        session.visible.labels_changed.connect(self._refresh)
+        self._show_name()
+        self._name_buttons()
+        self._show_reasons()
+        self._refresh()
+
+    def _lay_out(self, reference: ReferenceView) -> None:
         layout = column(
             self._name,
             self._label,
             *self._buttons.values(),
             self._reasons,
-            self._note,
+            self.note,
             self._facts,
             self._history,
             reference,
@@ -62,124 +57,74 @@ class Details(QWidget):
         layout.setStretchFactor(self._history, 1)
         layout.setStretchFactor(reference, 3)
         self.setLayout(layout)
-        # The history gives way first, so that a dock can have room on a small screen.
-        self._history.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self.setMinimumHeight(LOWEST_PX)
-        self.setFixedWidth(self.fontMetrics().averageCharWidth() * 36)
-        self._note.editingFinished.connect(self.save_note)
-        self._note.returnPressed.connect(self._note.clearFocus)
-        desk.on("note", self._note.setFocus)
-        desk.on("reset", self._note.clearFocus)
-        desk.moved.connect(self._show_name)
-        desk.leaving.connect(self.save_note)
-        desk.models_changed.connect(self._name_class)
-        desk.reasons_changed.connect(self._name_reasons)
-        for signal in (desk.shown_changed, desk.labels_changed):
-            signal.connect(self.refresh)
-        self._name_class()
+        reference.refresh()
+        self.setMinimumHeight(MIN_HEIGHT_PX)
+        self.setFixedWidth(self.fontMetrics().averageCharWidth() * WIDTH_CHARACTERS)
 
-    def save_note(self) -> None:
-        if self._note.isModified() and self._row is not None:
-            self._note.setModified(False)
-            self._desk.attempt(
-                self._desk.change,
-                partial(self._desk.session.write_note, self._row, self._note.text()),
-            )
-
-    def refresh(self) -> None:
-        session = self._desk.session
-        row, store = session.cursor.row, session.store
-        if row != self._row:
-            self.save_note()
-        self._row = row
+    def _refresh(self) -> None:
+        row = self._session.queue.row
+        details = NO_CLIP if row is None else self._session.visible.details(row)
+        self.note.show_note(row, details.note)
         self.setEnabled(row is not None)
-        self._history.clear()
-        if row is None:
-            for part in (self._label, self._facts, self._note):
-                part.clear()
-            return
-        is_hidden = session.is_hidden(row)
-        self._label.setText("hidden" if is_hidden else session.label_name(row))
-        self._facts.setText(
-            "Blind mode. Give a verdict, then go back to see the rest."
-            if is_hidden
-            else "\n".join(self._describe(row))
-        )
-        if not self._note.isModified():
-            self._note.setText(
-                "" if is_hidden else annotations.remarks(store, EventKind.NOTE, [row]).get(row, "")
-            )
-        if is_hidden:
-            return
-        class_name = session.model.card.class_name
-        for entry in reversed(annotations.history(store, row, class_name)):
-            void = "" if entry.in_force else " (withdrawn)"
-            self._history.addItem(
-                f"{entry.what[:300]}{void}\n{entry.reviewer},"
-                f" {entry.time.astimezone():%d %b %Y %H:%M}"
-            )
-        if store.clips.original_disputed[row]:
-            self._history.addItem("Imported with labels that disagree")
-        elif (original := store.clips.original_label[row]) != UNLABELLED:
-            self._history.addItem(f"Imported as {label_name(original, class_name)}")
-        details = [
-            f"{key.replace('_', ' ')}: {text[:300]}"
-            for key, text in store.clips.details_of(row).items()
-            if text
-        ]
-        self._history.addItems(details[:SHOWN_DETAILS])
+        self._label.setText(details.label)
+        self._facts.setText("\n".join([*self._audio_facts(), *details.facts]))
+        if self._shown_history != details.history:
+            self._shown_history = list(details.history)
+            self._history.clear()
+            self._history.addItems(self._shown_history)
+
+    def _audio_facts(self) -> list[str]:
+        clip = self._session.visible.clip
+        if clip is None:
+            return []
+        sound = clip.sound
+        facts = []
+        if sound.file.warning:
+            facts.append(f"⚠ The file {sound.file.warning}.")
+        if sound.file.channels > 1:
+            why = ", which scores best" if clip.had_choice_of_channel else ""
+            facts.append(f"Channel {sound.channel + 1} of {sound.file.channels}{why}")
+        return facts
 
     def _show_name(self) -> None:
-        session = self._desk.session
-        row, others = session.cursor.row, len(session.cursor.selected) - 1
-        name = "" if row is None else session.name(row) + f" + {others:,} more" * (others > 0)
-        self._name.setText(
-            self._name.fontMetrics().elidedText(name, Qt.TextElideMode.ElideLeft, self.width() - 24)
-        )
+        cursor = self._session.queue.cursor
+        name = "" if cursor.row is None else self._session.visible.name(cursor.row)
+        if len(cursor.selected) > 1:
+            name += f" + {len(cursor.selected) - 1:,} more"
+        metrics = self._name.fontMetrics()
+        self._name.setText(metrics.elidedText(name, Qt.TextElideMode.ElideLeft, self.width() - 24))
 
-    def _describe(self, row: int) -> list[str]:
-        session, lines, one = self._desk.session, [], slice(row, row + 1)
-        clips = session.store.clips
-        if event_state.has_changed(clips, one)[0]:
-            lines.append(
-                "⚠ The sound has changed since import. Labels given to the old sound do not apply."
-            )
-        if (shown := self._desk.shown) and shown.sound.file.warning:
-            lines.append(f"⚠ The file {shown.sound.file.warning}.")
-        for score_table in session.score_tables:
-            probability = score_table.probabilities(one)[0]
-            lines.append(
-                f"{score_table.model.name[:40]}: "
-                + ("…" if np.isnan(probability) else f"{probability:.1%}")
-            )
-            if score_table.seen(one)[0]:
-                fair = score_table.model.probability(score_table.held_out_scores(one))[0]
-                lines.append(
-                    "  trained on this clip" + ("" if np.isnan(fair) else f"; {fair:.0%} without")
-                )
-        if reason := annotations.remarks(session.store, EventKind.REASON, [row]).get(row):
-            lines.append(f"Reason: {reason[:100]}")
-        if len(copies := copies_of(clips, row)) > 1:
-            differ = ", with another label" if labels_differ(clips, copies).any() else ""
-            cover = (
-                "Verdicts cover them."
-                if session.covers_duplicates
-                else "Press D to judge all at once."
-            )
-            lines.append(f"Has {counted(len(copies) - 1, 'exact duplicate')}{differ}. {cover}")
-        return lines
-
-    def _name_class(self) -> None:
-        class_name = self._desk.session.model.card.class_name
-        for (name, made), value in zip(self._buttons.items(), (1, 0, 2), strict=True):
-            action, text = (
-                self._desk.actions[name],
-                menu_text(label_name(value, class_name)[:30].capitalize()),
-            )
+    def _name_buttons(self) -> None:
+        """Name the verdicts after the active model's class, on the buttons and in the menu."""
+        class_name = self._session.models.active.card.class_name
+        for name, verdict in VERDICT_ACTIONS.items():
+            text = menu_text(label_name(verdict, class_name)[:30].capitalize())
+            action = self._actions[name]
             action.setText(text)
-            made.setText(f"{text}  ({action.shortcut().toString()})")
+            self._buttons[name].setText(f"{text}  ({action.shortcut().toString()})")
 
-    def _name_reasons(self, reasons: list[str]) -> None:
-        self._reasons.setText(
-            "Then why: " + ", ".join(f"{key}\u00a0{text}" for key, text in enumerate(reasons, 1))
-        )
+    def _show_reasons(self) -> None:
+        reasons = self._session.options.values.reasons
+        numbered = [f"{digit}\u00a0{reason}" for digit, reason in enumerate(reasons, 1)]
+        self._reasons.setText("Then why: " + ", ".join(numbered))
+
+
+def _bold_label(scale: float) -> QLabel:
+    widget = label()
+    font = widget.font()
+    font.setBold(True)
+    font.setPointSizeF(font.pointSizeF() * scale)
+    widget.setFont(font)
+    return widget
+
+
+def _history_list() -> QListWidget:
+    widget = named(QListWidget(), "History", "All that was done to this clip, latest first")
+    widget.setWordWrap(True)
+    widget.setAlternatingRowColors(True)
+    widget.setSpacing(2)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    # The history shrinks first, so that a dock has room on a small screen.
+    widget.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+    return widget

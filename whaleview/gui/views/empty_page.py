@@ -4,57 +4,54 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from whaleview.base.report import counted
-from whaleview.gui.desk import Desk
+from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, column, label, row
+from whaleview.review.session import Session
+
+OFFERED_ACTIONS = ("open_folder", "open_files", "demo", "scan", "add_table", "relocate", "queue")
+NOTHING_OPEN = (
+    "Open a folder of clips or recordings, or drop one here.\n"
+    "Drop its table of labels with it, if it has one."
+)
+NOTHING_FOUND = "The scan found no calls. If you see one, drag a box around it in the context view."
 
 
-class Empty(QWidget):
-    def __init__(self, desk: Desk) -> None:
+class EmptyPage(QWidget):
+    def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__()
-        self._desk, self.text = desk, label(wrap=True)
+        self._session = session
+        self.text = label(wrap=True)
         self.text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.text.setMargin(16)
-        names = ("open_folder", "open_files", "demo", "scan", "add_table", "relocate", "queue")
-        self._buttons = {name: action_button(desk.actions[name]) for name in names}
+        self._buttons = {name: action_button(actions[name]) for name in OFFERED_ACTIONS}
         self.setLayout(column(None, self.text, row(None, *self._buttons.values(), None), None))
 
-    def explain(self) -> None:
-        text, offered = self._situation()
+    def refresh(self) -> None:
+        text, offered = self._explanation()
         self.text.setText(text)
-        for name, made in self._buttons.items():
-            made.setVisible(name in offered)
+        for name, button in self._buttons.items():
+            button.setVisible(name in offered)
 
-    def _situation(self) -> tuple[str, tuple[str, ...]]:
-        session = self._desk.session
-        store, row = session.store, session.cursor.row
-        if row is not None:
-            return session.unreadable.get(row, ""), ("relocate",)
-        if len(store.recordings) and not len(store):
-            if store.recordings.scanned.all():
-                return (
-                    (
-                        "The scan found no calls. If you see one, drag a box around it in the"
-                        " context view."
-                    ),
-                    (),
-                )
-            return (
-                (
-                    f"This store has {counted(len(store.recordings), 'recording')} and no clips"
-                    " yet.\nScan for calls, or add a table from another detector."
-                ),
-                ("scan", "add_table"),
+    def _explanation(self) -> tuple[str, tuple[str, ...]]:
+        """Return the text to show, and the names of the actions to offer."""
+        session = self._session
+        store = session.store
+        choice = session.queue.choice
+        if session.queue.row is not None:
+            problem = session.visible.why_unreadable(session.queue.row)
+            return (problem, ("relocate",)) if problem else ("Reading the clip…", ())
+        if not store.clip_count and not store.recording_count:
+            return NOTHING_OPEN, ("open_folder", "open_files", "demo")
+        if not store.clip_count and store.is_fully_scanned:
+            return NOTHING_FOUND, ()
+        if not store.clip_count:
+            text = (
+                f"This store has {counted(store.recording_count, 'recording')} and no clips yet.\n"
+                "Scan for calls, or add a table from another detector."
             )
-        if not len(store):
-            return (
-                (
-                    "Open a folder of clips or recordings, or drop one here.\nDrop its table of"
-                    " labels with it, if it has one."
-                ),
-                ("open_folder", "open_files", "demo"),
-            )
-        if session.search:
-            return f"No clip in this queue has '{session.search}' in its name.", ()
-        if session.queue.needs_scores and self._desk.tasks.is_running("scoring"):
+            return text, ("scan", "add_table")
+        if choice.search:
+            return f"No clip in this queue has '{choice.search}' in its name.", ()
+        if choice.definition.needs_scores and session.is_scoring:
             return "Clips will appear here as they are scored.", ()
-        return session.queue.when_empty, ("queue",)
+        return choice.definition.when_empty, ("queue",)

@@ -1,6 +1,6 @@
 """A page of the queue as small spectrograms, each with its path."""
 
-from functools import partial
+import math
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
@@ -9,173 +9,164 @@ from PySide6.QtWidgets import QWidget
 
 from whaleview.audio.finding import is_audio
 from whaleview.base.arrays import Ints
-from whaleview.gui.desk import Desk
-from whaleview.gui.widgets.controls import LABEL_COLOURS, NO_LABEL_COLOUR, add_choices, image, named
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.gui.actions import Actions
+from whaleview.gui.settings import Settings
+from whaleview.gui.widgets.colours import LABEL_COLOURS, NO_LABEL_COLOUR, spectrogram_image
+from whaleview.gui.widgets.controls import add_choices, named
 from whaleview.gui.widgets.painting import paint_path
-from whaleview.review.render import Tile, shades, tiles
+from whaleview.review.session import Session
+from whaleview.review.tiles import Tile
+from whaleview.review.visible import ClipSummary
 
-# Clips on a page, and how many columns they take.
-SIZES = {12: 4, 20: 5, 30: 6, 42: 7, 60: 10}
-PATH_PX, BORDER_PX, WHEEL_STEP = 6, 4, 120
+COLUMNS_BY_PAGE_SIZE = {12: 4, 20: 5, 30: 6, 42: 7, 60: 10}
+DEFAULT_PAGE_SIZE = 20
+LABEL_LETTERS = {CALL: "Y", NOT_CALL: "N", POSSIBLE: "U"}
+PATH_PX = 6
+BORDER_PX = 4
+WHEEL_STEP = 120  # one notch of a mouse wheel, in Qt's units
 
 
 class Grid(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session, actions: Actions, settings: Settings) -> None:
         super().__init__()
-        self._desk = desk
-        self.page_size = size if (size := desk.recall("grid", 20)) in SIZES else 20
-        self.tiles: dict[int, Tile | None] = {}  # None for a clip that cannot be read
-        self._turned = 0
-        named(
-            self,
-            "Grid",
-            "Click, or Ctrl+click and Shift+click for several. A double click opens one.",
-        )
-        add_choices(
-            desk.menus["grid_size"],
-            ((str(size), size) for size in SIZES),
-            self.page_size,
-            self.set_size,
-        )
-        for signal in (desk.opened, desk.look_changed, desk.models_changed):
-            signal.connect(self._forget)
-        desk.moved.connect(self._load)
-        desk.on("grid", self._forget)
-        for signal in (desk.labels_changed, desk.scores_changed, desk.threshold_changed):
-            signal.connect(self.update)
+        self._session = session
+        self._actions = actions
+        self._settings = settings
+        saved_size = settings.get("grid", DEFAULT_PAGE_SIZE)
+        self._page_size = saved_size if saved_size in COLUMNS_BY_PAGE_SIZE else DEFAULT_PAGE_SIZE
+        self._wheel_total = 0
+        tip = "Click, or Ctrl+click and Shift+click for several. A double click opens one."
+        named(self, "Grid", tip)
+        sizes = [(str(size), size) for size in COLUMNS_BY_PAGE_SIZE]
+        add_choices(actions.submenu("grid_size"), sizes, self._page_size, self.set_page_size)
+        actions.on("grid", self._load_tiles)
+        actions.on("path", self._repaint)
+        session.queue.moved.connect(self._load_tiles)
+        session.models.threshold_changed.connect(self._repaint)
+        session.visible.tiles_changed.connect(self._repaint)
+        session.visible.labels_changed.connect(self._repaint)
+        session.visible.scores_changed.connect(self._repaint)
+        self._load_tiles()
 
-    def page(self, offset: int = 0) -> Ints:
-        """The positions on the current page, or on one so many later."""
-        cursor = self._desk.session.cursor
-        first = (cursor.position // self.page_size + offset) * self.page_size
-        return np.arange(max(0, first), min(first + self.page_size, len(cursor.rows)))
+    @property
+    def column_count(self) -> int:
+        return COLUMNS_BY_PAGE_SIZE[self._page_size]
 
-    def set_size(self, size: int) -> None:
-        self.page_size = size
-        self._desk.settings.setValue("grid", size)
-        self._load()
+    def positions_on_page(self, offset: int = 0) -> Ints:
+        """Return the queue's positions on the current page, or on the one `offset` pages later."""
+        cursor = self._session.queue.cursor
+        first = (cursor.position // self._page_size + offset) * self._page_size
+        return np.arange(max(0, first), min(first + self._page_size, len(cursor.rows)))
+
+    def rows_on_page(self, offset: int = 0) -> list[int]:
+        rows: list[int] = self._session.queue.cursor.rows[self.positions_on_page(offset)].tolist()
+        return rows
+
+    def set_page_size(self, size: int) -> None:
+        self._page_size = size
+        self._settings.set("grid", size)
+        self._load_tiles()
 
     def paintEvent(self, _: QPaintEvent) -> None:
-        cursor, page = self._desk.session.cursor, self.page()
+        cursor = self._session.queue.cursor
+        visible = self._session.visible
+        positions = self.positions_on_page()
+        rows = cursor.rows[positions]
+        are_selected = np.isin(positions, cursor.selected)
+        palette = self.palette()
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), self.palette().base())
-            for position, is_selected in zip(
-                page.tolist(), np.isin(page, cursor.selected), strict=True
-            ):
-                cell = self._cell(position)
-                if is_selected:
-                    painter.fillRect(cell.adjusted(1, 1, -1, -1), self.palette().highlight())
-                ink = self.palette().highlightedText() if is_selected else self.palette().text()
+            painter.fillRect(self.rect(), palette.base())
+            for index, clip in enumerate(visible.summaries(rows)):
+                cell = self._cell(int(positions[index]))
+                text_colour = palette.text().color()
+                if are_selected[index]:
+                    painter.fillRect(cell.adjusted(1, 1, -1, -1), palette.highlight())
+                    text_colour = palette.highlightedText().color()
                 inside = cell.adjusted(BORDER_PX, BORDER_PX, -BORDER_PX, -1)
-                self._paint_tile(painter, inside, int(cursor.rows[position]), ink.color())
+                caption_px = painter.fontMetrics().height()
+                painter.setPen(text_colour)
+                tile = visible.tile(int(rows[index]))
+                self._paint_tile(painter, inside.adjusted(0, 0, 0, -caption_px), tile, clip)
+                caption = inside.adjusted(0, inside.height() - caption_px, 0, 0)
+                _paint_caption(painter, caption, clip, text_colour)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        cursor = self._desk.session.cursor
-        for position in self.page().tolist():
+        queue = self._session.queue
+        for position in self.positions_on_page().tolist():
             if not self._cell(position).contains(event.position()):
                 continue
             if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-                cursor.select(np.setxor1d(cursor.selected, [position]), position)
-                self._desk.moved.emit()
+                queue.select(np.setxor1d(queue.cursor.selected, [position]), position)
             else:
-                self._desk.go(position, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+                has_shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+                queue.go(position, extend=has_shift)
 
     def mouseDoubleClickEvent(self, _: QMouseEvent) -> None:
-        self._desk.actions["grid"].trigger()
+        self._actions["grid"].trigger()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         # A touchpad sends many small turns, which add up to one page.
-        self._turned += event.angleDelta().y()
-        if abs(self._turned) >= WHEEL_STEP:
-            self._desk.actions["next_page" if self._turned < 0 else "previous_page"].trigger()
-            self._turned = 0
+        self._wheel_total += event.angleDelta().y()
+        if abs(self._wheel_total) >= WHEEL_STEP:
+            self._actions["next_page" if self._wheel_total < 0 else "previous_page"].trigger()
+            self._wheel_total = 0
+
+    def _repaint(self) -> None:
+        self.update()
+
+    def _load_tiles(self) -> None:
+        """Load this page, then its neighbours, so that turning a page finds it ready."""
+        offsets = (0, 1, -1) if self._actions.is_checked("grid") else ()
+        self._session.visible.load_tiles([self.rows_on_page(offset) for offset in offsets])
+        self.update()
 
     def _cell(self, position: int) -> QRectF:
-        columns = SIZES[self.page_size]
-        width, height = self.width() / columns, self.height() / (self.page_size // columns)
-        down, across = divmod(position % self.page_size, columns)
-        return QRectF(across * width, down * height, width, height)
+        width = self.width() / self.column_count
+        height = self.height() / (self._page_size // self.column_count)
+        grid_row, grid_column = divmod(position % self._page_size, self.column_count)
+        return QRectF(grid_column * width, grid_row * height, width, height)
 
-    def _paint_tile(self, painter: QPainter, area: QRectF, row: int, ink: QColor) -> None:
-        desk, session, metrics = self._desk, self._desk.session, painter.fontMetrics()
-        caption = QRectF(
-            area.left(), area.bottom() - metrics.height(), area.width(), metrics.height()
-        )
-        face, is_hidden = area.adjusted(0, 0, 0, -caption.height()), session.is_hidden(row)
-        probability = float(session.score_tables[0].probabilities(slice(row, row + 1))[0])
-        painter.setPen(ink)
-        if tile := self.tiles.get(row):
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(
-                face,
-                image(
-                    shades(tile.picture.decibels, tile.picture.levels(desk.look.contrast)),
-                    desk.colours,
-                ),
-            )
-            if desk.is_on("path") and not is_hidden:
-                lane, scale = tile.like.lanes[0], face.width() / tile.picture.duration_s
-                strip, faint = (
-                    QRectF(face.left(), face.top(), face.width(), PATH_PX),
-                    bool(lane.background) and probability < session.threshold,
-                )
-                paint_path(
-                    painter,
-                    strip,
-                    lambda time_s: face.left() + time_s * scale,
-                    tile.like,
-                    lane,
-                    tile.path,
-                    faint,
-                )
-        else:
-            painter.drawText(
-                face, Qt.AlignmentFlag.AlignCenter, "no audio" if row in self.tiles else "…"
-            )
-        if not is_hidden:
-            label = int(session.store.clips.label[row])
-            chip = QRectF(
-                caption.left(), caption.top() + 2, caption.height() * 1.7, caption.height() - 3
-            )
-            painter.fillRect(chip, QColor(LABEL_COLOURS.get(label, NO_LABEL_COLOUR)))
-            painter.setPen(QColor("black"))
-            painter.drawText(
-                chip,
-                Qt.AlignmentFlag.AlignCenter,
-                "✓" * int(session.store.reviewed[row]) + "NYU–"[label],
-            )
-            painter.setPen(ink)
-            painter.drawText(
-                caption,
-                Qt.AlignmentFlag.AlignRight,
-                "" if np.isnan(probability) else f"{probability:.2f}",
-            )
-            caption.adjust(chip.width() + 3, 0, -metrics.horizontalAdvance(" 0.00"), 0)
-        name = session.name(row)
-        name = name.rpartition(".")[0] if is_audio(name) else name
-        painter.drawText(
-            caption, metrics.elidedText(name, Qt.TextElideMode.ElideLeft, int(caption.width()))
-        )
-
-    def _forget(self) -> None:
-        self._desk.tasks.cancel("tiles")
-        self.tiles = {}
-        self._load()
-
-    def _load(self) -> None:
-        """This page first, then its neighbours, so that turning a page finds it ready."""
-        desk, session = self._desk, self._desk.session
-        self.update()
-        if not desk.is_on("grid") or desk.tasks.is_running("tiles"):
+    def _paint_tile(
+        self, painter: QPainter, area: QRectF, tile: Tile | None, clip: ClipSummary
+    ) -> None:
+        if tile is None or tile.picture is None:
+            painter.drawText(area, Qt.AlignmentFlag.AlignCenter, "no audio" if tile else "…")
             return
-        pages = [session.cursor.rows[self.page(offset)].tolist() for offset in (0, 1, -1)]
-        self.tiles = {row: self.tiles[row] for page in pages for row in page if row in self.tiles}
-        for page in pages:
-            if missing := [row for row in page if row not in self.tiles]:
-                work = partial(tiles, session.store, np.array(missing), session.model, desk.look)
-                desk.run("tiles", work, partial(self._loaded, missing), quiet=True)
-                return
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(area, spectrogram_image(tile.picture, self._session.options.display))
+        if tile.path is None or not self._actions.is_checked("path"):
+            return
+        frames = tile.path.example_frames
+        lane = frames.lanes[0]
+        px_per_s = area.width() / tile.picture.duration_s
+        paint_path(
+            painter,
+            area=QRectF(area.left(), area.top(), area.width(), PATH_PX),
+            x_of=lambda time_s: area.left() + time_s * px_per_s,
+            frames=frames,
+            lane=lane,
+            path=tile.path.states,
+            is_faint=bool(lane.background) and clip.probability < self._session.models.threshold,
+        )
 
-    def _loaded(self, rows: list[int], found: dict[int, Tile]) -> None:
-        self.tiles |= {row: found.get(row) for row in rows}
-        self._load()
+
+def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colour: QColor) -> None:
+    """Paint a clip's label, name and probability, from left to right."""
+    metrics = painter.fontMetrics()
+    name_area = area
+    if not clip.is_hidden:
+        chip = QRectF(area.left(), area.top() + 2, area.height() * 1.7, area.height() - 3)
+        letter = LABEL_LETTERS.get(clip.label, "–")
+        painter.fillRect(chip, QColor(LABEL_COLOURS.get(clip.label, NO_LABEL_COLOUR)))
+        painter.setPen(QColor("black"))
+        painter.drawText(
+            chip, Qt.AlignmentFlag.AlignCenter, f"✓{letter}" if clip.is_reviewed else letter
+        )
+        name_area = area.adjusted(chip.width() + 3, 0, -metrics.horizontalAdvance(" 0.00"), 0)
+    painter.setPen(text_colour)
+    if not math.isnan(clip.probability):
+        painter.drawText(area, Qt.AlignmentFlag.AlignRight, f"{clip.probability:.2f}")
+    name = clip.name.rpartition(".")[0] if is_audio(clip.name) else clip.name
+    shortened = metrics.elidedText(name, Qt.TextElideMode.ElideLeft, int(name_area.width()))
+    painter.drawText(name_area, shortened)

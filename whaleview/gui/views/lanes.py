@@ -1,4 +1,4 @@
-"""The lanes under the spectrogram, on its time axis."""
+"""The lanes under the spectrogram, on its time axis: states, evidence and features."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,212 +6,161 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from whaleview.base.arrays import Floats
 from whaleview.charts.chart import COLOURS, DIVERGING
-from whaleview.gui.desk import Desk
-from whaleview.gui.widgets.controls import image, named
-from whaleview.gui.widgets.painting import paint_path, state_colours
+from whaleview.gui.actions import Actions
+from whaleview.gui.widgets.controls import named
+from whaleview.gui.widgets.lane_painting import LanePainter, TimeAxis
+from whaleview.models.classifier import Classifier, Explanation
 from whaleview.models.scorer import Frames, Lane
-from whaleview.review.render import shades
+from whaleview.review.session import Session
 
-STATES_PX, LEGEND_PX, PICTURE_PX, EVIDENCE_PX, GAP_PX = 20, 20, 52, 44, 3
-MOST_PX = 330
-Paint = Callable[[QPainter, QRectF], None]
+LANE_ACTIONS = ("states", "others", "posteriors", "evidence", "energies", "features")
+STATES_PX = 20
+LEGEND_PX = 20
+HEAT_MAP_PX = 52
+EVIDENCE_PX = 44
+GAP_PX = 3
+MAX_HEIGHT_PX = 330
 
 
 @dataclass(frozen=True, eq=False)
-class Strip:
+class LaneStrip:
+    """One horizontal strip, with the frames and the path that hovering over it describes."""
+
     title: str
-    height: float
-    paint: Paint
+    height_px: float
+    paint: Callable[[LanePainter], None]
     frames: Frames
     lane: Lane
-
-
-@dataclass(frozen=True)
-class TimeAxis:
-    left: float
-    right: float
-    first_s: float  # from the clip's start
-    length_s: float
-
-    def x_of(self, time_s: float) -> float:
-        return self.left + (float(time_s) - self.first_s) / self.length_s * (self.right - self.left)
 
 
 class Lanes(QWidget):
     hovered = Signal(object, float)  # a strip or None, and the x position
 
-    def __init__(self, desk: Desk, axis: Callable[[], TimeAxis]) -> None:
+    def __init__(
+        self, session: Session, actions: Actions, find_axis: Callable[[], TimeAxis]
+    ) -> None:
         super().__init__(mouseTracking=True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self._desk, self._find_axis = desk, axis
-        self._x_of = axis().x_of
-        self.strips: list[Strip] = []
-        named(
-            self,
-            "Lanes",
-            "Each frame's state and evidence. Point at a frame to see all that it covers.",
-        )
+        self._session = session
+        self._actions = actions
+        self._find_axis = find_axis
+        self.strips: list[LaneStrip] = []
+        tip = "Each frame's state and evidence. Point at a frame to see all that it covers."
+        named(self, "Lanes", tip)
 
     def rebuild(self) -> None:
-        desk, shown, strips = self._desk, self._desk.shown, []
-        explained = shown.explanations if shown and not desk.session.is_hidden(shown.row) else []
-        for index, (model, explanation) in enumerate(
-            explained[: None if desk.is_on("others") else 1]
-        ):
-            frames, faint = explanation.frames, explanation.probability < desk.session.threshold
-            for lane in frames.lanes if desk.is_on("states") else ():
-                title = (
-                    f"{model.name} {'+' if lane is frames.lanes[0] else '−'}"
-                    if len(explained) > 1
-                    else f"{lane.name} {lane.unit}s"
-                )
-                paint = partial(self._states, frames, lane, faint and bool(lane.background))
-                strips.append(Strip(title, STATES_PX, paint, frames, lane))
-                if not index and 0 < len(lane.state_names) <= len(COLOURS):
-                    strips.append(Strip("", LEGEND_PX, partial(self._legend, lane), frames, lane))
-                if not index and desk.is_on("posteriors"):
-                    paint = partial(self._picture, frames, lane.posteriors, (0, 1), "viridis")
-                    strips.append(Strip("posteriors", PICTURE_PX, paint, frames, lane))
-        if explained:
-            strips += self._measures(explained[0][1].frames)
-        self.strips = strips
-        # With nothing to show it keeps its height, so that the spectrogram does not jump.
-        if explained:
-            self.setFixedHeight(min(MOST_PX, round(self._wanted_px())))
+        clip = self._session.visible.clip
+        explanations = clip.explanations if clip else []
+        self.strips = []
         self.update()
+        # With nothing to show it keeps its height, so that the spectrogram does not jump.
+        if not explanations:
+            return
+        if self._actions.is_checked("states"):
+            shown = explanations if self._actions.is_checked("others") else explanations[:1]
+            for model, explanation in shown:
+                self.strips += self._state_strips(model, explanation, len(explanations) > 1)
+        self.strips += self._measurement_strips(explanations[0][1].frames)
+        self.setFixedHeight(min(MAX_HEIGHT_PX, round(self._full_height_px())))
 
     def paintEvent(self, _: QPaintEvent) -> None:
+        axis = self._find_axis()
+        palette = self.palette()
+        right_aligned = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), self.palette().base())
-            for strip, area in self._areas():
+            painter.fillRect(self.rect(), palette.base())
+            for strip, area in self._areas(axis):
                 margin = QRectF(2, area.top(), area.left() - 8, area.height())
                 title = painter.fontMetrics().elidedText(
                     strip.title, Qt.TextElideMode.ElideLeft, int(margin.width())
                 )
-                painter.setPen(self.palette().text().color())
-                painter.drawText(
-                    margin, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, title
-                )
+                painter.setPen(palette.text().color())
+                painter.drawText(margin, right_aligned, title)
                 painter.setClipRect(area)
-                strip.paint(painter, area)
+                strip.paint(LanePainter(painter, area, axis, palette))
                 painter.setClipping(False)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        under = next(
-            (strip for strip, area in self._areas() if area.contains(event.position())), None
-        )
-        self.hovered.emit(under, event.position().x())
+        position = event.position()
+        under = [strip for strip, area in self._areas(self._find_axis()) if area.contains(position)]
+        self.hovered.emit(under[0] if under else None, position.x())
 
     def leaveEvent(self, _: QEvent) -> None:
         self.hovered.emit(None, 0.0)
 
-    def _measures(self, frames: Frames) -> list[Strip]:
-        energies, features = frames.energies_db.T, (frames.features - np.median(frames.features)).T
-        reach = float(np.abs(features).max())
-        offered = {
-            "evidence": ("evidence", EVIDENCE_PX, partial(self._evidence, frames)),
-            "energies": (
-                "filter energies",
-                PICTURE_PX,
-                partial(
-                    self._picture,
-                    frames,
-                    energies,
-                    (float(np.percentile(energies, 10)), energies.max()),
-                    self._desk.colours,
-                ),
-            ),
-            "features": (
-                frames.feature_name,
-                PICTURE_PX,
-                partial(self._picture, frames, features, (-reach, reach), DIVERGING),
-            ),
-        }
-        return [
-            Strip(*parts, frames, frames.lanes[0])
-            for name, parts in offered.items()
-            if self._desk.is_on(name)
-        ]
+    def _state_strips(
+        self, model: Classifier, explanation: Explanation, names_models: bool
+    ) -> list[LaneStrip]:
+        frames = explanation.frames
+        is_detection = explanation.probability >= self._session.models.threshold
+        is_active = model is self._session.models.active
+        strips = []
+        for lane in frames.lanes:
+            sign = "+" if lane is frames.lanes[0] else "−"
+            title = f"{model.name} {sign}" if names_models else f"{lane.name} {lane.unit}s"
+            is_faint = bool(lane.background) and not is_detection
+            paint = partial(LanePainter.states, frames=frames, lane=lane, is_faint=is_faint)
+            strips.append(LaneStrip(title, STATES_PX, paint, frames, lane))
+            if is_active and 0 < len(lane.state_names) <= len(COLOURS):
+                paint = partial(LanePainter.legend, lane=lane)
+                strips.append(LaneStrip("", LEGEND_PX, paint, frames, lane))
+            if is_active and self._actions.is_checked("posteriors"):
+                strips.append(
+                    _heat_map_strip("posteriors", frames, lane, lane.posteriors, (0, 1), "viridis")
+                )
+        return strips
 
-    def _wanted_px(self) -> float:
-        return sum(strip.height + GAP_PX for strip in self.strips) + GAP_PX
+    def _measurement_strips(self, frames: Frames) -> list[LaneStrip]:
+        lane = frames.lanes[0]
+        strips = []
+        if self._actions.is_checked("evidence"):
+            paint = partial(LanePainter.evidence, frames=frames)
+            strips.append(LaneStrip("evidence", EVIDENCE_PX, paint, frames, lane))
+        if self._actions.is_checked("energies"):
+            energies = frames.energies_db.T
+            levels = float(np.percentile(energies, 10)), float(energies.max())
+            map_name = self._session.options.display.colour_map
+            strips.append(
+                _heat_map_strip("filter energies", frames, lane, energies, levels, map_name)
+            )
+        if self._actions.is_checked("features"):
+            features = (frames.features - np.median(frames.features)).T
+            largest = float(np.abs(features).max())
+            levels = -largest, largest
+            strips.append(
+                _heat_map_strip(frames.feature_name, frames, lane, features, levels, DIVERGING)
+            )
+        return strips
 
-    def _areas(self) -> list[tuple[Strip, QRectF]]:
-        axis, top, areas = self._find_axis(), float(GAP_PX), []
-        left, right, self._x_of = axis.left, axis.right, axis.x_of
-        scale = min(1.0, self.height() / self._wanted_px())
+    def _full_height_px(self) -> float:
+        return sum(strip.height_px + GAP_PX for strip in self.strips) + GAP_PX
+
+    def _areas(self, axis: TimeAxis) -> list[tuple[LaneStrip, QRectF]]:
+        """Return where each strip lies. They all shrink if there is too little room."""
+        scale = min(1.0, self.height() / self._full_height_px())
+        top = float(GAP_PX)
+        areas = []
         for strip in self.strips:
-            areas.append((strip, QRectF(left, top, right - left, strip.height * scale)))
-            top += (strip.height + GAP_PX) * scale
+            area = QRectF(axis.left, top, axis.right - axis.left, strip.height_px * scale)
+            areas.append((strip, area))
+            top += (strip.height_px + GAP_PX) * scale
         return areas
 
-    def _states(
-        self, frames: Frames, lane: Lane, faint: bool, painter: QPainter, area: QRectF
-    ) -> None:
-        paint_path(painter, area, self._x_of, frames, lane, lane.path, faint)
 
-    def _legend(self, lane: Lane, painter: QPainter, area: QRectF) -> None:
-        font, left = painter.font(), area.left()
-        painter.save()
-        font.setPointSizeF(font.pointSizeF() * 0.85)
-        painter.setFont(font)
-        metrics = painter.fontMetrics()
-        widths = np.array(
-            [metrics.horizontalAdvance(name) + 26 for name in lane.state_names], float
-        )
-        widths *= min(1.0, area.width() / widths.sum())
-        for state, (name, width) in enumerate(zip(lane.state_names, widths.tolist(), strict=True)):
-            chip, (fill, ink) = (
-                QRectF(left, area.center().y() - 7, 14, 14),
-                state_colours(state, tuple(lane.background)),
-            )
-            painter.fillRect(chip, fill)
-            painter.setPen(ink)
-            painter.drawText(chip, Qt.AlignmentFlag.AlignCenter, str(state + 1))
-            painter.setPen(self.palette().text().color())
-            text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(width) - 18)
-            painter.drawText(
-                QRectF(left + 17, area.top(), width, area.height()),
-                Qt.AlignmentFlag.AlignVCenter,
-                text,
-            )
-            left += width
-        painter.restore()
-
-    def _evidence(self, frames: Frames, painter: QPainter, area: QRectF) -> None:
-        """Up speaks for a call, down against."""
-        reach, middle = max(float(np.abs(frames.evidence).max()), 1e-9), area.center().y()
-        colours = QColor(COLOURS[5]), QColor(COLOURS[2])
-        painter.fillRect(QRectF(area.left(), middle, area.width(), 1), self.palette().mid())
-        for time_s, value in zip(frames.times_s.tolist(), frames.evidence.tolist(), strict=True):
-            left, right = (
-                self._x_of(time_s - frames.hop_s / 2),
-                self._x_of(time_s + frames.hop_s / 2),
-            )
-            bar = QRectF(
-                left, middle, max(1.0, right - left - 1), -value / reach * area.height() / 2
-            )
-            painter.fillRect(bar.normalized(), colours[value > 0])
-
-    def _picture(
-        self,
-        frames: Frames,
-        values: Floats,
-        levels: tuple[float, float],
-        colours: str,
-        painter: QPainter,
-        area: QRectF,
-    ) -> None:
-        left, right = (
-            self._x_of(frames.times_s[0] - frames.hop_s / 2),
-            self._x_of(frames.times_s[-1] + frames.hop_s / 2),
-        )
-        painter.drawImage(
-            QRectF(left, area.top(), right - left, area.height()),
-            image(shades(values, levels), colours),
-        )
+def _heat_map_strip(
+    title: str,
+    frames: Frames,
+    lane: Lane,
+    values: Floats,
+    levels: tuple[float, float],
+    map_name: str,
+) -> LaneStrip:
+    paint = partial(
+        LanePainter.heat_map, frames=frames, values=values, levels=levels, map_name=map_name
+    )
+    return LaneStrip(title, HEAT_MAP_PX, paint, frames, lane)

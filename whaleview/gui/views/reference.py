@@ -1,50 +1,54 @@
-"""A pinned clip, kept in view to compare with."""
+"""A pinned clip, kept in view to compare others with."""
+
+from dataclasses import replace
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from whaleview.gui.desk import Desk
-from whaleview.gui.widgets.controls import image, named
-from whaleview.review.render import RenderedClip, shades
+from whaleview.gui.actions import Actions
+from whaleview.gui.widgets.colours import spectrogram_image
+from whaleview.gui.widgets.controls import named
+from whaleview.review.options import PinnedClip
+from whaleview.review.session import Session
 
-HEIGHT_PX = 150
+MAX_HEIGHT_PX = 150
 
 
-class Reference(QWidget):
-    def __init__(self, desk: Desk) -> None:
+class ReferenceView(QWidget):
+    def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__()
-        self._desk, self._title = desk, ""
-        self.pinned: RenderedClip | None = None
+        self._session = session
         named(self, "Reference clip", "Shift+Space plays it. Press R on the same clip to unpin it.")
-        self.setMaximumHeight(HEIGHT_PX)
-        self.hide()
-        desk.on("pin", self._pin)
-        desk.look_changed.connect(self.update)
+        self.setMaximumHeight(MAX_HEIGHT_PX)
+        actions.on("pin", self._pin_or_unpin)
+        session.options.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        self.setVisible(self._session.options.values.pinned is not None)
+        self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:
-        if not self.pinned:
+        options = self._session.options.values
+        if options.pinned is None:
             return
-        picture, line = self.pinned.picture, self.fontMetrics().height() + 2
+        metrics = self.fontMetrics()
+        title_px = metrics.height() + 2
+        title = metrics.elidedText(
+            f"Reference: {options.pinned.name}", Qt.TextElideMode.ElideMiddle, self.width()
+        )
+        image = spectrogram_image(options.pinned.clip.picture, options.display)
         with QPainter(self) as painter:
-            painter.drawText(
-                0,
-                line - 5,
-                self.fontMetrics().elidedText(
-                    self._title, Qt.TextElideMode.ElideMiddle, self.width()
-                ),
-            )
+            painter.drawText(0, title_px - 5, title)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            pixels = image(
-                shades(picture.decibels, picture.levels(self._desk.look.contrast)),
-                self._desk.colours,
-            )
-            painter.drawImage(QRect(0, line, self.width(), self.height() - line), pixels)
+            painter.drawImage(QRect(0, title_px, self.width(), self.height() - title_px), image)
 
-    def _pin(self) -> None:
-        shown = self._desk.shown
-        is_same = shown and self.pinned and shown.sound.hash == self.pinned.sound.hash
-        self.pinned = None if is_same else shown
-        self._title = f"Reference: {self._desk.session.name(shown.row)}" if shown else ""
-        self.setVisible(self.pinned is not None)
-        self.update()
+    def _pin_or_unpin(self) -> None:
+        session = self._session
+        clip = session.visible.clip
+        pinned = session.options.values.pinned
+        if clip is None or (pinned and pinned.clip.sound.channels_hash == clip.sound.channels_hash):
+            session.options.update(pinned=None)
+        else:
+            name = session.visible.name(clip.row)
+            session.options.update(pinned=PinnedClip(name, replace(clip, explanations=())))

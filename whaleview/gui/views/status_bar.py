@@ -5,88 +5,99 @@ from html import escape
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
-from whaleview.gui.desk import Desk
+from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, label, named
-from whaleview.review.undo import Change
+from whaleview.review.manager import SessionManager
 
-TICK_MS = 150
-MOST_CHARACTERS = 90
+PROGRESS_MS = 150
+MAX_CHARACTERS = 90
 
 
-class Status(QStatusBar):
-    def __init__(self, desk: Desk) -> None:
+class StatusBar(QStatusBar):
+    """It outlasts a session, because it also shows the jobs that do."""
+
+    def __init__(self, manager: SessionManager, actions: Actions) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._desk = desk
-        self.saved, self.reviewed, self.pointed = label(), label(), label()
-        self.pointed.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.pointed.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.reviewed.setMargin(4)
-        self.reviewed.setIndent(16)
-        self._bar = named(QProgressBar(), "Progress")
-        self._bar.setFixedWidth(280)
-        self._cancel = action_button(desk.actions["cancel"], "Cancel")
-        for control in (self._bar, self._cancel):
-            control.setFixedHeight(self.reviewed.sizeHint().height() - 2)
-        for part, stretch in (
-            (self.saved, 0),
-            (self.reviewed, 0),
-            (self.pointed, 1),
-            (self._bar, 0),
-            (self._cancel, 0),
-        ):
-            self.addPermanentWidget(part, stretch)
-        self._tick = QTimer(self, interval=TICK_MS)
-        self._tick.timeout.connect(self._show_progress)
-        desk.tasks.changed.connect(self._show_progress)
-        desk.opened.connect(self._show_store)
-        desk.saved.connect(self._show_saved)
-        desk.save_failed.connect(lambda: self.saved.setText("✗ NOT SAVED"))
-        desk.pointed.connect(self.pointed.setText)
-        for signal in (desk.moved, desk.labels_changed):
-            signal.connect(self._show_reviewed)
-        desk.on("cancel", self._cancel_job)
+        self._manager = manager
+        self.saved_text = label()
+        self.reviewed_text = label()
+        self.hover_text = label()
+        self._progress = named(QProgressBar(), "Progress")
+        self._cancel = action_button(actions["cancel"], "Cancel")
+        self._lay_out()
+        self._progress_timer = QTimer(self, interval=PROGRESS_MS)
+        self._progress_timer.timeout.connect(self._show_progress)
+        manager.runner.changed.connect(self._show_progress)
+        manager.session_changed.connect(self._follow_session)
+        manager.messages.save_failed.connect(self._show_not_saved)
+        actions.always_on("cancel", self._cancel_job)
         self._show_progress()
 
-    def _show_store(self) -> None:
-        store = self._desk.session.store
-        where = str(store.path or "")
-        where = where if len(where) <= MOST_CHARACTERS else "…" + where[-MOST_CHARACTERS:]
-        self.saved.setText(
-            where and (f"Read-only: {where}" if store.read_only_because else f"Saving to {where}")
-        )
-        self.saved.setToolTip(f"<p>{escape(str(store.path or ''))}</p>")
+    def _lay_out(self) -> None:
+        self.hover_text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.hover_text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.reviewed_text.setMargin(4)
+        self.reviewed_text.setIndent(16)
+        self._progress.setFixedWidth(280)
+        self.addPermanentWidget(self.saved_text)
+        self.addPermanentWidget(self.reviewed_text)
+        self.addPermanentWidget(self.hover_text, stretch=1)
+        for control in (self._progress, self._cancel):
+            control.setFixedHeight(self.reviewed_text.sizeHint().height() - 2)
+            self.addPermanentWidget(control)
 
-    def _show_saved(self, change: Change, verb: str) -> None:
-        path = self._desk.session.store.path
-        what = f"{verb} {change.description}".strip()
-        self.saved.setText(
-            f"✓ Saved to {path.name[-40:] if path else ''}.  {what[-MOST_CHARACTERS:]}"
-        )
+    def _follow_session(self) -> None:
+        session = self._manager.session
+        session.writer.file_changed.connect(self._show_store)
+        session.editor.saved.connect(self._show_saved)
+        session.queue.moved.connect(self._show_reviewed)
+        session.visible.labels_changed.connect(self._show_reviewed)
+        self.hover_text.clear()
+        self._show_store()
+        self._show_reviewed()
+
+    def _show_store(self) -> None:
+        store = self._manager.session.store
+        path = str(store.path)
+        shortened = path if len(path) <= MAX_CHARACTERS else "…" + path[-MAX_CHARACTERS:]
+        state = "Read-only:" if store.read_only_because else "Saving to"
+        self.saved_text.setText(f"{state} {shortened}")
+        self.saved_text.setToolTip(f"<p>{escape(path)}</p>")
+
+    def _show_saved(self, description: str) -> None:
+        path = self._manager.session.store.path
+        file_name = path.name[-40:] if path else ""
+        self.saved_text.setText(f"✓ Saved to {file_name}.  {description[-MAX_CHARACTERS:]}")
+
+    def _show_not_saved(self) -> None:
+        self.saved_text.setText("✗ NOT SAVED")
 
     def _show_reviewed(self) -> None:
-        cursor, reviewed = self._desk.session.cursor, self._desk.session.store.reviewed
-        text = f"{int(reviewed[cursor.rows].sum()):,} of {len(cursor.rows):,} reviewed" * bool(
-            len(cursor.rows)
-        )
+        session = self._manager.session
+        cursor = session.queue.cursor
+        if not len(cursor.rows):
+            self.reviewed_text.clear()
+            return
+        text = f"{session.visible.reviewed_count(cursor.rows):,} of {len(cursor.rows):,} reviewed"
         if len(cursor.selected) > 1:
             text += f", {len(cursor.selected):,} selected"
         elif cursor.position == len(cursor.rows) - 1:
             text += ", end of the queue"
-        self.reviewed.setText(text)
+        self.reviewed_text.setText(text)
 
     def _show_progress(self) -> None:
-        job = self._desk.tasks.shown()
-        self._bar.setVisible(job is not None)
+        job = self._manager.runner.job_with_progress()
+        self._progress.setVisible(job is not None)
         self._cancel.setVisible(job is not None)
         if job is None:
-            self._tick.stop()
+            self._progress_timer.stop()
             return
-        self._bar.setFormat(f"{job.stage[:36]} %p%")
-        self._bar.setValue(round(100 * job.fraction))
-        if not self._tick.isActive():
-            self._tick.start()
+        self._progress.setFormat(f"{job.stage[:36]} %p%")
+        self._progress.setValue(round(100 * job.fraction))
+        if not self._progress_timer.isActive():
+            self._progress_timer.start()
 
     def _cancel_job(self) -> None:
-        if job := self._desk.tasks.shown():
-            job.cancel()
-            self._show_progress()
+        job = self._manager.runner.job_with_progress()
+        if job:
+            self._manager.runner.cancel(job)

@@ -1,23 +1,32 @@
-"""The queue, the model, the threshold, the speed and the search."""
+"""The toolbar: the queue, the model, the threshold, the playback speed and the search."""
+
+from collections.abc import Mapping
+from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSlider, QToolBar
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSlider, QToolBar, QWidget
 
-from whaleview.gui.desk import Desk
-from whaleview.gui.widgets.controls import label, named
-from whaleview.review import queues
-from whaleview.review.session import CUSTOM
+from whaleview.gui.actions import Actions
+from whaleview.gui.widgets.controls import delay_timer, label, named
+from whaleview.review.clip_queue import CUSTOM
+from whaleview.review.queues import QUEUES, queue_sizes
+from whaleview.review.session import Session
 
-COUNT_MS, SETTLE_MS = 250, 150
-STEPS = 100
+COUNT_JOB = "counting the queues"
+COUNT_DELAY_MS = 250
+SEARCH_DELAY_MS = 150
+THRESHOLD_STEPS = 100
+STEPS_PER_KEY = 5
 
 
 class Toolbar(QToolBar):
-    def __init__(self, desk: Desk, speed: QComboBox) -> None:
+    def __init__(self, session: Session, actions: Actions, speed: QComboBox) -> None:
         super().__init__("Toolbar", movable=False)
-        self._desk = desk
+        self._session = session
         self.toggleViewAction().setVisible(False)
         self.queue = named(QComboBox(maxVisibleItems=20), "Queue", "Which clips to look at (Q)")
+        for key, definition in QUEUES.items():
+            self.queue.addItem(definition.title, key)
         self.model = named(
             QComboBox(), "Model", "The model whose scores and paths are shown (Ctrl+M)"
         )
@@ -26,111 +35,109 @@ class Toolbar(QToolBar):
             "Threshold",
             "The probability at which a clip counts as a detection (Ctrl+Left, Ctrl+Right)",
         )
+        self.threshold.setMaximum(THRESHOLD_STEPS)
+        self._threshold_text = label()
         self.search = named(
             QLineEdit(placeholderText="Search (Ctrl+F)"), "Search", "Part of a clip's name"
         )
-        self.threshold.setMaximum(STEPS)
-        self._value = label()
-        for part, characters in (
-            (self.queue, 32),
-            (self.model, 22),
-            (self.threshold, 18),
-            (self._value, 6),
-        ):
-            part.setFixedWidth(self.fontMetrics().averageCharWidth() * characters)
-        for key, queue in queues.QUEUES.items():
-            self.queue.addItem(queue.title, key)
-        self.addAction("Open", desk.actions["open_folder"].trigger).setToolTip(
-            desk.actions["open_folder"].toolTip()
-        )
-        for title, *parts in (
-            ("Queue", self.queue),
-            ("Model", self.model),
-            ("Threshold", self.threshold, self._value),
-            ("Speed", speed),
-            ("", self.search),
-        ):
-            for part in (label(f"   {title} "), *parts):
-                self.addWidget(part)
-
-        recount, self._settle = (
-            desk.timer(COUNT_MS, self._count),
-            desk.timer(SETTLE_MS, self._rebuild),
-        )
-        for signal in (
-            desk.opened,
-            desk.labels_changed,
-            desk.scores_changed,
-            desk.threshold_changed,
-            desk.models_changed,
-        ):
-            signal.connect(recount.start)
-        desk.queue_changed.connect(self._show_queue)
-        desk.models_changed.connect(self._show_models)
-        desk.threshold_changed.connect(self._show_threshold)
-        self.queue.activated.connect(self._choose)
-        self.model.activated.connect(
-            lambda index: desk.use_model(desk.session.score_tables[index].model)
-        )
-        self.threshold.valueChanged.connect(lambda value: desk.set_threshold(value / STEPS))
-        self.search.textEdited.connect(lambda: self._settle.start())
-        self.search.returnPressed.connect(self._leave_search)
-        desk.on("queue", self.queue.showPopup)
-        desk.on("search", self.search.setFocus)
-        desk.on("refresh", self._rebuild)
-        desk.on("reset", self.search.clearFocus)
-        desk.on("raise", lambda: self.threshold.setValue(self.threshold.value() + 5))
-        desk.on("lower", lambda: self.threshold.setValue(self.threshold.value() - 5))
+        self._count_timer = delay_timer(self, COUNT_DELAY_MS, self._count_queues)
+        self._search_timer = delay_timer(self, SEARCH_DELAY_MS, self._apply_search)
+        self._lay_out(actions, speed)
+        self._show_queue()
         self._show_models()
         self._show_threshold()
+        self._count_soon()
+        self._connect(actions)
 
-    def _choose(self, index: int) -> None:
-        if (key := self.queue.itemData(index)) != CUSTOM:
-            self._desk.attempt(self._desk.choose, key)
+    def _lay_out(self, actions: Actions, speed: QComboBox) -> None:
+        character_px = self.fontMetrics().averageCharWidth()
+        self.queue.setFixedWidth(32 * character_px)
+        self.model.setFixedWidth(22 * character_px)
+        self.threshold.setFixedWidth(18 * character_px)
+        self._threshold_text.setFixedWidth(6 * character_px)
+        open_button = self.addAction("Open", actions["open_folder"].trigger)
+        open_button.setToolTip(actions["open_folder"].toolTip())
+        self._add_group("Queue", self.queue)
+        self._add_group("Model", self.model)
+        self._add_group("Threshold", self.threshold, self._threshold_text)
+        self._add_group("Speed", speed)
+        self._add_group("", self.search)
+
+    def _add_group(self, title: str, *controls: QWidget) -> None:
+        for widget in (label(f"   {title} "), *controls):
+            self.addWidget(widget)
+
+    def _connect(self, actions: Actions) -> None:
+        session = self._session
+        models = session.models
+        session.visible.labels_changed.connect(self._count_soon)
+        session.visible.scores_changed.connect(self._count_soon)
+        session.options.blind_changed.connect(self._count_queues)
+        session.queue.rows_changed.connect(self._show_queue)
+        models.changed.connect(self._show_models)
+        models.threshold_changed.connect(self._show_threshold)
+        models.threshold_changed.connect(self._count_soon)
+        self.queue.activated.connect(self._choose_queue)
+        self.model.activated.connect(lambda index: models.activate(models.all[index]))
+        self.threshold.valueChanged.connect(lambda step: models.set_threshold(step / THRESHOLD_STEPS))
+        self.search.textEdited.connect(lambda: self._search_timer.start())
+        self.search.returnPressed.connect(self._leave_search)
+        actions.on("queue", self.queue.showPopup)
+        actions.on("search", self.search.setFocus)
+        actions.on("reset", self.search.clearFocus)
+        actions.on("raise", partial(self._step_threshold, STEPS_PER_KEY))
+        actions.on("lower", partial(self._step_threshold, -STEPS_PER_KEY))
+
+    def _choose_queue(self, index: int) -> None:
+        key = self.queue.itemData(index)
+        if key != CUSTOM:
+            self._session.messages.attempt(self._session.queue.choose, key)
         self._show_queue()
 
+    def _step_threshold(self, steps: int) -> None:
+        self.threshold.setValue(self.threshold.value() + steps)
+
     def _leave_search(self) -> None:
-        self._desk.attempt(self._rebuild)
+        self._apply_search()
         self.search.clearFocus()
 
-    def _rebuild(self) -> None:
-        self._settle.stop()
-        self._desk.session.search = self.search.text().strip()
-        self._desk.session.rebuild()
-        self._desk.queue_changed.emit()
+    def _apply_search(self) -> None:
+        self._search_timer.stop()
+        self._session.messages.attempt(self._session.queue.search, self.search.text().strip())
 
-    def _count(self) -> None:
-        def show(counts: dict[str, int]) -> None:
-            for index, (key, queue) in enumerate(queues.QUEUES.items()):
-                # In blind mode a count that drops would give the hidden label away.
-                self.queue.setItemText(
-                    index, queue.title + f" ({counts[key]:,})" * (not self._desk.session.is_blind)
-                )
+    def _count_soon(self) -> None:
+        self._count_timer.start()
 
-        facts = self._desk.session.facts()
-        self._desk.run("counts", lambda _: queues.counts(facts), show, quiet=True)
+    def _count_queues(self) -> None:
+        session = self._session
+        if session.options.values.is_blind:
+            session.jobs.drop(COUNT_JOB)
+            self._show_counts({})
+        else:
+            work = partial(queue_sizes, session.visible.snapshot())
+            session.jobs.start(COUNT_JOB, work, self._show_counts)
+
+    def _show_counts(self, counts: Mapping[str, int]) -> None:
+        for index, (key, definition) in enumerate(QUEUES.items()):
+            count = f" ({counts[key]:,})" if key in counts else ""
+            self.queue.setItemText(index, definition.title + count)
 
     def _show_queue(self) -> None:
-        session = self._desk.session
-        self.queue.removeItem(len(queues.QUEUES))
-        if session.queue_key == CUSTOM:
-            self.queue.addItem(f"{session.queue.title} ({len(session.cursor.rows):,})", CUSTOM)
-        self.queue.setCurrentIndex(self.queue.findData(session.queue_key))
+        queue = self._session.queue
+        choice = queue.choice
+        self.queue.removeItem(len(QUEUES))
+        if choice.key == CUSTOM:
+            self.queue.addItem(f"{choice.definition.title} ({len(queue.cursor.rows):,})", CUSTOM)
+        self.queue.setCurrentIndex(self.queue.findData(choice.key))
         if not self.search.hasFocus():
-            self.search.setText(session.search)
+            self.search.setText(choice.search)
 
     def _show_models(self) -> None:
         self.model.clear()
-        self.model.addItems(
-            [score_table.model.name for score_table in self._desk.session.score_tables]
-        )
-        if self._desk.session.queue.needs_scores:
-            self._settle.start()
+        self.model.addItems([model.name for model in self._session.models.all])
 
     def _show_threshold(self) -> None:
-        session = self._desk.session
+        threshold = self._session.models.threshold
         with QSignalBlocker(self.threshold):
-            self.threshold.setValue(round(session.threshold * STEPS))
-        self._value.setText(f" {session.threshold:.2f}")
-        if session.queue.needs_scores and not self._desk.is_arriving:
-            self._settle.start()
+            self.threshold.setValue(round(threshold * THRESHOLD_STEPS))
+        self._threshold_text.setText(f" {threshold:.2f}")

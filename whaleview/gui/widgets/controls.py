@@ -1,12 +1,11 @@
-"""Small controls, each with a tooltip and an accessible name, and users' text kept as text."""
+"""Small controls, with tooltips and accessible names, that show users' text as plain text."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import partial
 from typing import TypeVar
 
-import pyqtgraph
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup, QFontDatabase, QImage
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtGui import QAction, QActionGroup, QFontDatabase
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -15,23 +14,17 @@ from PySide6.QtWidgets import (
     QMenu,
     QPlainTextEdit,
     QPushButton,
+    QScrollArea,
     QVBoxLayout,
     QWidget,
 )
 
-from whaleview.base.arrays import Array
-from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.charts.chart import BLUE_TO_RED, DIVERGING
-
 Widget = TypeVar("Widget", bound=QWidget)
 Value = TypeVar("Value")
 
-COLOUR_MAPS = ("viridis", "magma", "inferno", "cividis", "grey")
-LABEL_COLOURS = {CALL: "#009e73", NOT_CALL: "#d55e00", POSSIBLE: "#e6b800"}
-NO_LABEL_COLOUR = "#8a9099"
-
 
 def named(widget: Widget, name: str, tip: str = "") -> Widget:
+    """Give a widget its accessible name and its tooltip."""
     widget.setAccessibleName(name)
     widget.setToolTip(tip or name)
     return widget
@@ -41,75 +34,74 @@ def label(text: str = "", wrap: bool = False) -> QLabel:
     return QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
 
 
-def button(text: str, tip: str, pressed: Callable[[], object]) -> QPushButton:
+def button(text: str, tip: str, on_press: Callable[[], object]) -> QPushButton:
     # Space plays the clip wherever the focus is, so buttons answer to Enter.
-    made = named(QPushButton(text, autoDefault=True), text.rstrip("…"), tip)
-    made.clicked.connect(lambda: pressed())
-    return made
+    widget = named(QPushButton(text, autoDefault=True), text.rstrip("…"), tip)
+    widget.clicked.connect(lambda: on_press())
+    return widget
 
 
 def action_button(action: QAction, text: str = "") -> QPushButton:
+    """Make a button that triggers an action, with the action's key in its tooltip."""
     keys = action.shortcut().toString()
-    return button(
-        text or action.text(), action.toolTip() + f" ({keys})" * bool(keys), action.trigger
-    )
+    tip = f"{action.toolTip()} ({keys})" if keys else action.toolTip()
+    return button(text or action.text(), tip, action.trigger)
 
 
 def text_box(name: str) -> QPlainTextEdit:
-    """For figures in columns, which can be copied."""
+    """Make a read-only box for figures in columns, which can be copied."""
     box = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), name)
     box.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
     return box
 
 
 def row(*parts: QWidget | QLayout | None) -> QBoxLayout:
-    """Side by side. None is a gap that takes the spare room."""
-    return _filled(QHBoxLayout(), parts)
+    """Lay parts out side by side. None is a gap that takes the spare room."""
+    return _add_parts(QHBoxLayout(), parts)
 
 
 def column(*parts: QWidget | QLayout | None) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts)
+    """Lay parts out one above the other. None is a gap that takes the spare room."""
+    return _add_parts(QVBoxLayout(), parts)
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    content = QWidget()
+    content.setLayout(layout)
+    area = QScrollArea(widgetResizable=True)
+    area.setWidget(content)
+    return area
 
 
 def menu_text(text: str) -> str:
+    """Escape text for a menu or a button, where Qt reads & as the mark of a shortcut."""
     return text.replace("&", "&&")
 
 
 def add_choices(
     menu: QMenu,
-    options: Iterable[tuple[str, Value]],
+    choices: Iterable[tuple[str, Value]],
     current: object,
-    chosen: Callable[[Value], object],
+    on_choice: Callable[[Value], object],
 ) -> None:
-    group = QActionGroup(menu)
-    for text, value in options:
-        action = QAction(text, group, checkable=True, checked=value == current)
-        action.triggered.connect(lambda _=False, value=value: chosen(value))
-        menu.addAction(action)
+    """Fill a menu with texts and their values, of which one is checked."""
+    menu.clear()
+    group = menu.findChild(QActionGroup) or QActionGroup(menu)
+    for text, value in choices:
+        action = menu.addAction(text, partial(on_choice, value))
+        action.setCheckable(True)
+        action.setChecked(value == current)
+        group.addAction(action)
 
 
-@cache
-def colour_map(name: str) -> pyqtgraph.ColorMap:
-    own = {DIVERGING: BLUE_TO_RED, "grey": ("#ffffff", "#000000")}
-    return pyqtgraph.ColorMap(None, own[name]) if name in own else pyqtgraph.colormap.get(name)
+def delay_timer(parent: QObject, delay_ms: int, handler: Callable[[], object]) -> QTimer:
+    """Make a timer that fires once, `delay_ms` after it was last started."""
+    timer = QTimer(parent, singleShot=True, interval=delay_ms)
+    timer.timeout.connect(lambda: handler())
+    return timer
 
 
-@cache
-def colour_table(name: str) -> list[int]:
-    return [colour.rgb() for colour in colour_map(name).getLookupTable(nPts=256, mode="qcolor")]
-
-
-def image(shades: Array, colours: str) -> QImage:
-    """From 8-bit rows that run from the bottom up."""
-    height, width = shades.shape
-    made = QImage(
-        shades[::-1].tobytes(), width, height, width, QImage.Format.Format_Indexed8
-    ).copy()
-    made.setColorTable(colour_table(colours))
-    return made
-
-
-def _filled(layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None]) -> QBoxLayout:
+def _add_parts(layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None]) -> QBoxLayout:
     for part in parts:
         if part is None:
             layout.addStretch()

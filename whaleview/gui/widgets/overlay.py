@@ -1,5 +1,6 @@
 """What is drawn over the spectrogram: the filters, the path and the call's measurements."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyqtgraph as pg
@@ -14,25 +15,27 @@ PATH_PX = 15
 
 
 @dataclass
-class Layers:
+class OverlayLayers:
+    """What the overlay draws. Times count from the clip's start."""
+
     bank: FilterBank | None = None
+    clip_start_s: float = 0.0  # where the clip begins on the view's time axis
     frames: Frames | None = None  # for the path
-    start_s: float = 0.0
     is_faint: bool = False
     caption: str = ""
     caption_s: float = 0.0
-    band_hz: tuple[float, float] | None = None  # of the filter under the mouse
-    frame_s: tuple[float, float] | None = None  # of the frame under the mouse
+    hovered_band_hz: tuple[float, float] | None = None
+    hovered_frame_s: tuple[float, float] | None = None
 
 
 class Overlay(pg.GraphicsObject):
-    """It keeps to the edges, or to hairlines, so that it never hides a call."""
+    """It draws only at the edges or in hairlines, so that it never hides a call."""
 
     def __init__(self, view: pg.ViewBox) -> None:
         super().__init__()
         self._view = view
-        self.layers = Layers()
-        self.ink = QColor("white")
+        self.layers = OverlayLayers()
+        self.line_colour = QColor("white")
         view.addItem(self, ignoreBounds=True)
         view.sigRangeChanged.connect(lambda: self.prepareGeometryChange())
 
@@ -40,40 +43,48 @@ class Overlay(pg.GraphicsObject):
         return QRectF(self._view.viewRect())
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        to_screen, layers = painter.transform(), self.layers
+        layers = self.layers
+        to_screen = painter.transform()
         area = to_screen.mapRect(self.boundingRect())
         painter.resetTransform()
 
         def x_of(time_s: float) -> float:
-            return to_screen.map(QPointF(layers.start_s + time_s, 0)).x()
+            return to_screen.map(QPointF(layers.clip_start_s + time_s, 0)).x()
 
         def y_of(hertz: float) -> float:
             return to_screen.map(QPointF(0, hertz)).y()
 
         if layers.bank:
-            painter.setPen(QPen(self._veil(26), 1))
+            painter.setPen(QPen(self._translucent(26), 1))
             heights = [round(y_of(hertz)) for hertz in layers.bank.centres_hz.tolist()]
             painter.drawLines([QLineF(area.left(), y, area.right(), y) for y in heights])
-        if layers.band_hz:
-            low, high = map(y_of, layers.band_hz)
-            painter.fillRect(QRectF(area.left(), high, area.width(), low - high), self._veil(45))
-        if layers.frame_s:
-            left, right = map(x_of, layers.frame_s)
-            painter.fillRect(QRectF(left, area.top(), right - left, area.height()), self._veil(35))
-        if frames := layers.frames:
+        if layers.hovered_band_hz:
+            bottom, top = map(y_of, layers.hovered_band_hz)
+            band = QRectF(area.left(), top, area.width(), bottom - top)
+            painter.fillRect(band, self._translucent(45))
+        if layers.hovered_frame_s:
+            left, right = map(x_of, layers.hovered_frame_s)
+            frame = QRectF(left, area.top(), right - left, area.height())
+            painter.fillRect(frame, self._translucent(35))
+        if layers.frames:
             strip = QRectF(area.left(), area.top(), area.width(), PATH_PX)
-            paint_path(
-                painter, strip, x_of, frames, frames.lanes[0], frames.lanes[0].path, layers.is_faint
-            )
+            lane = layers.frames.lanes[0]
+            paint_path(painter, strip, x_of, layers.frames, lane, lane.path, layers.is_faint)
         if layers.caption:
-            width = painter.fontMetrics().horizontalAdvance(layers.caption) + 12
-            left = max(area.left(), min(x_of(layers.caption_s) - width / 2, area.right() - width))
-            plate = QRectF(
-                left, area.top() + PATH_PX + 3, width, painter.fontMetrics().height() + 2
-            )
-            painter.fillRect(plate, QColor(0, 0, 0, 150))
-            painter.setPen(QColor("white"))
-            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, layers.caption)
+            self._paint_caption(painter, area, x_of)
 
-    def _veil(self, alpha: int) -> QColor:
-        return QColor(self.ink.red(), self.ink.green(), self.ink.blue(), alpha)
+    def _paint_caption(
+        self, painter: QPainter, area: QRectF, x_of: Callable[[float], float]
+    ) -> None:
+        metrics = painter.fontMetrics()
+        width = metrics.horizontalAdvance(self.layers.caption) + 12
+        left = max(area.left(), min(x_of(self.layers.caption_s) - width / 2, area.right() - width))
+        box = QRectF(left, area.top() + PATH_PX + 3, width, metrics.height() + 2)
+        painter.fillRect(box, QColor(0, 0, 0, 150))
+        painter.setPen(QColor("white"))
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.layers.caption)
+
+    def _translucent(self, alpha: int) -> QColor:
+        colour = QColor(self.line_colour)
+        colour.setAlpha(alpha)
+        return colour

@@ -1,8 +1,9 @@
-"""Drawing a path, which the clip view, its lanes and the grid all do."""
+"""Drawing a Viterbi path as a coloured strip, for the clip view, its lanes and the grid."""
 
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
@@ -10,25 +11,20 @@ from whaleview.base.arrays import Ints
 from whaleview.charts.chart import BACKGROUND, ink_on, rgb, runs, state_colour
 from whaleview.models.scorer import Frames, Lane
 
-NARROWEST_NUMBER_PX = 7
-# A path that found no call keeps only this much of its colour.
-FAINT = 0.2
+MIN_DIGIT_PX = 7
+# A path that found no call keeps only this share of its colour.
+FAINT_SHARE = 0.2
 
 
 @cache
 def state_colours(
-    state: int, background: tuple[int, ...], faint: bool = False
+    state: int, background: tuple[int, ...], is_faint: bool = False
 ) -> tuple[QColor, QColor]:
-    """The fill, and the ink for the number on it."""
+    """Return a state's fill colour, and the colour of the number that is written on it."""
     fill = state_colour(state, background)
-    if faint:
-        fill = (
-            "#"
-            + bytes(
-                round(FAINT * own + (1 - FAINT) * grey)
-                for own, grey in zip(rgb(fill), rgb(BACKGROUND), strict=True)
-            ).hex()
-        )
+    if is_faint:
+        mixed = FAINT_SHARE * np.array(rgb(fill)) + (1 - FAINT_SHARE) * np.array(rgb(BACKGROUND))
+        fill = QColor(*mixed.round().astype(int).tolist()).name()
     return QColor(fill), QColor(ink_on(fill))
 
 
@@ -39,18 +35,17 @@ def paint_path(
     frames: Frames,
     lane: Lane,
     path: Ints,
-    faint: bool = False,
+    is_faint: bool = False,
 ) -> None:
-    """Each state is centred on its frames' centres."""
-    numbered = area.height() >= painter.fontMetrics().ascent()
+    """Paint each run of one state as a cell. `x_of` gives the position of a time in the clip."""
+    has_room_for_numbers = area.height() >= painter.fontMetrics().ascent()
     for first, last, state in runs(path):
-        left, right = (
-            x_of(frames.times_s[first] - frames.hop_s / 2),
-            x_of(frames.times_s[last] + frames.hop_s / 2),
-        )
+        left = x_of(frames.times_s[first] - frames.hop_s / 2)
+        right = x_of(frames.times_s[last] + frames.hop_s / 2)
         cell = QRectF(left, area.top(), max(1.0, right - left - 1), area.height()).intersected(area)
-        fill, ink = state_colours(state, tuple(lane.background), faint)
+        fill, text_colour = state_colours(state, tuple(lane.background), is_faint)
         painter.fillRect(cell, fill)
-        if numbered and cell.width() >= NARROWEST_NUMBER_PX * len(str(state + 1)):
-            painter.setPen(ink)
-            painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, str(state + 1))
+        number = str(state + 1)
+        if has_room_for_numbers and cell.width() >= MIN_DIGIT_PX * len(number):
+            painter.setPen(text_colour)
+            painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, number)

@@ -1,4 +1,4 @@
-"""The pyqtgraph pieces that the views share."""
+"""The pyqtgraph classes that several views use."""
 
 from typing import Any
 
@@ -8,12 +8,12 @@ from PySide6.QtGui import QPalette, QPixmap, QTransform
 from PySide6.QtWidgets import QGraphicsPixmapItem, QGraphicsRectItem
 
 from whaleview.dsp.display import Spectrogram
-from whaleview.gui.widgets.controls import image
-from whaleview.review.render import shades
+from whaleview.gui.widgets.colours import spectrogram_image
+from whaleview.review.render import DisplaySettings
 
 
 class Canvas(pg.GraphicsLayoutWidget):
-    """It follows the system's light or dark theme."""
+    """A grid of plots that follows the system's light or dark theme."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,15 +29,16 @@ class Canvas(pg.GraphicsLayoutWidget):
         return plot
 
     def restyle(self) -> None:
-        ink = self.palette().color(QPalette.ColorRole.Text)
+        """Apply the theme's colours. Call this after adding plots or labels."""
+        text_colour = self.palette().color(QPalette.ColorRole.Text)
         self.setBackground(self.palette().color(QPalette.ColorRole.Base))
         for item in self.scene().items():
             if isinstance(item, pg.AxisItem):
                 item.enableAutoSIPrefix(False)
-                item.setPen(ink)
-                item.setTextPen(ink)
+                item.setPen(text_colour)
+                item.setTextPen(text_colour)
             elif isinstance(item, pg.LabelItem):
-                item.setText(item.text, color=ink)
+                item.setText(item.text, color=text_colour)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -45,9 +46,12 @@ class Canvas(pg.GraphicsLayoutWidget):
             self.restyle()
 
 
-class SoundView(pg.ViewBox):
-    """A spectrogram. Dragging draws a box, the right button or Shift pans, and the wheel zooms
-    time, or with Ctrl frequency."""
+class SpectrogramView(pg.ViewBox):
+    """A spectrogram that can be zoomed, panned and boxed.
+
+    Dragging draws a box, and dragging with the right button or Shift pans. The wheel zooms in time,
+    or with Ctrl in frequency.
+    """
 
     boxed = Signal(QRectF)
     clicked = Signal(QPointF)
@@ -65,13 +69,15 @@ class SoundView(pg.ViewBox):
         self.addItem(self.picture)
         self.addItem(self.box)
 
-    def draw(self, picture: Spectrogram, start_s: float, contrast: float, colours: str) -> None:
+    def draw(self, picture: Spectrogram, start_s: float, display: DisplaySettings) -> None:
         _, length_s, bottom_hz, top_hz = picture.extent
-        # Qt scales a picture of whole colours faster than one of indices into a table.
-        pixels = image(shades(picture.decibels, picture.levels(contrast))[::-1], colours)
-        self.picture.setPixmap(QPixmap.fromImage(pixels))
-        scale = length_s / pixels.width(), (top_hz - bottom_hz) / pixels.height()
-        self.picture.setTransform(QTransform.fromTranslate(start_s, bottom_hz).scale(*scale))
+        image = spectrogram_image(picture, display)
+        # Qt scales a pixmap of whole colours faster than an image of indices into a table.
+        self.picture.setPixmap(QPixmap.fromImage(image))
+        # An image's rows run downwards, and the frequency axis runs upwards.
+        transform = QTransform.fromTranslate(start_s, top_hz)
+        transform.scale(length_s / image.width(), (bottom_hz - top_hz) / image.height())
+        self.picture.setTransform(transform)
 
     def wheelEvent(self, event: Any, axis: int | None = None) -> None:
         by_frequency = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
@@ -89,11 +95,8 @@ class SoundView(pg.ViewBox):
             self.translateBy(self.mapToView(event.lastPos()) - here)
             self.sigRangeChangedManually.emit([True, True])
             return
-        box = (
-            QRectF(self.mapToView(event.buttonDownPos()), here)
-            .normalized()
-            .intersected(self.viewRect())
-        )
+        dragged = QRectF(self.mapToView(event.buttonDownPos()), here)
+        box = dragged.normalized().intersected(self.viewRect())
         self.box.setRect(box)
         self.box.setVisible(not box.isEmpty())
         if event.isFinish() and not box.isEmpty():

@@ -1,0 +1,52 @@
+"""The user's preferences, which are kept between runs."""
+
+from pathlib import Path
+from typing import TypeVar, cast
+
+import platformdirs
+from PySide6.QtCore import QSettings
+
+from whaleview.dsp.display import usual_top_hz
+from whaleview.gui.widgets.colours import COLOUR_MAPS
+from whaleview.models.classifier import Classifier
+from whaleview.review.options import DEFAULT_REASONS, OptionValues
+from whaleview.review.render import DisplaySettings
+from whaleview.store.store import login_name
+
+Value = TypeVar("Value")
+MAX_REASONS = 9  # one for each digit key
+
+
+class Settings:
+    def __init__(self) -> None:
+        path = platformdirs.user_config_path("whaleview", appauthor=False) / "window.ini"
+        self._file = QSettings(str(path), QSettings.Format.IniFormat)
+
+    def get(self, name: str, default: Value) -> Value:
+        return cast(Value, self._file.value(name, default, type(default)))
+
+    def set(self, name: str, value: object) -> None:
+        self._file.setValue(name, value)
+        self._file.sync()
+
+    def recent_stores(self) -> list[Path]:
+        return [Path(name) for name in self.get("recent", list[str]())]
+
+    def initial_options(self, model: Classifier, reviewer: str | None) -> OptionValues:
+        """Return the saved options. A reviewer named on the command line takes precedence."""
+        colour_map = self.get("colours", "")
+        display = DisplaySettings(
+            top_hz=usual_top_hz(model.rate_hz),
+            contrast=self.get("contrast", 0.5),
+            colour_map=colour_map if colour_map in COLOUR_MAPS else COLOUR_MAPS[0],
+        )
+        return OptionValues(
+            display=display,
+            reviewer=reviewer or self.get("reviewer", "") or login_name(),
+            reasons=parse_reasons(self.get("reasons", ", ".join(DEFAULT_REASONS))),
+        )
+
+
+def parse_reasons(text: str) -> list[str]:
+    """Split a list of reasons at its commas."""
+    return [reason.strip() for reason in text.split(",") if reason.strip()][:MAX_REASONS]

@@ -1,0 +1,138 @@
+"""The workspace for judging clips: the list, the clip or the grid, and the side panel."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
+
+from whaleview.base.errors import WhaleviewError
+from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.files import FileDialogs
+from whaleview.gui.docks.area import DockArea
+from whaleview.gui.menus.navigation import Navigation
+from whaleview.gui.menus.playback import Playback
+from whaleview.gui.session_timers import SessionTimers
+from whaleview.gui.settings import Settings
+from whaleview.gui.views.clip_list import ClipList
+from whaleview.gui.views.clip_view import ClipView
+from whaleview.gui.views.details import DetailsPanel
+from whaleview.gui.views.empty_page import EmptyPage
+from whaleview.gui.views.grid import Grid
+from whaleview.gui.views.toolbar import Toolbar
+from whaleview.gui.widgets.controls import row
+from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
+from whaleview.review.session import Session
+
+MIN_LIST_PX = 262
+MAX_LIST_PX = 400
+LIST_COLUMNS_PX = 150  # the label and the probability
+
+
+class ReviewWorkspace(QWidget):
+    """It shows one session, and is deleted with its toolbar and docks when that session ends."""
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        session: Session,
+        actions: Actions,
+        file_dialogs: FileDialogs,
+        settings: Settings,
+    ) -> None:
+        super().__init__(window)
+        self._window = window
+        self._session = session
+        self._actions = actions
+        self._file_dialogs = file_dialogs
+        self.clip_list = ClipList(session)
+        self.clip_view = ClipView(session, actions)
+        self.grid = Grid(session, actions, settings)
+        self.empty_page = EmptyPage(session, actions)
+        self.details = DetailsPanel(session, actions)
+        self.playback = Playback(self, session, actions, self.clip_view, settings)
+        self.toolbar = Toolbar(session, actions, self.playback.speed)
+        self._navigation = Navigation(session, actions, self.clip_view, self.grid)
+        self._timers = SessionTimers(self, session)
+        self._lay_out()
+        window.addToolBar(self.toolbar)
+        self.docks = DockArea(window, session, actions, file_dialogs, self.playback)
+        actions.on("save_figure", self._save_figure)
+        actions.on("grid", self._choose_page)
+        session.writer.contents_changed.connect(self._fit_list)
+        session.visible.clip_changed.connect(self._choose_page)
+        session.visible.scores_changed.connect(self._choose_page)
+        session.queue.rows_changed.connect(self._choose_page)
+        self._choose_page()
+
+    def stop(self) -> None:
+        """Stop the sound and every timer, so that nothing more is asked of the session."""
+        self.playback.stop()
+        for part in self._parts():
+            for timer in part.findChildren(QTimer):
+                timer.stop()
+
+    def remove_from_window(self) -> None:
+        self.stop()
+        self.docks.detach()
+        self._window.removeToolBar(self.toolbar)
+        for part in self._parts():
+            part.hide()
+            part.deleteLater()
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self._fit_list()
+
+    def _parts(self) -> list[QWidget]:
+        return [self, self.toolbar, *self.docks.docks.values()]
+
+    def _lay_out(self) -> None:
+        self._pages = QStackedWidget()
+        for page in (self.empty_page, self.clip_view, self.grid):
+            self._pages.addWidget(page)
+        self._splitter = QSplitter(Qt.Orientation.Horizontal)
+        self._splitter.addWidget(self.clip_list)
+        self._splitter.addWidget(self._pages)
+        self._splitter.setStretchFactor(1, 1)
+        layout = row(self._splitter, self.details)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        self.setLayout(layout)
+
+    def _fit_list(self) -> None:
+        """Widen the list for long names, such as those of detections."""
+        names_px = self.fontMetrics().horizontalAdvance("0" * self._session.store.longest_name)
+        width = min(max(MIN_LIST_PX, names_px + LIST_COLUMNS_PX), MAX_LIST_PX)
+        self._splitter.setSizes([width, self._window.width() - self.details.width() - width])
+
+    def _choose_page(self) -> None:
+        session = self._session
+        if self._actions.is_checked("grid") and len(session.queue.cursor.rows):
+            self._pages.setCurrentWidget(self.grid)
+        elif session.visible.clip:
+            self._pages.setCurrentWidget(self.clip_view)
+        else:
+            self.empty_page.refresh()
+            self._pages.setCurrentWidget(self.empty_page)
+        has_clips = session.store.clip_count > 0
+        self.clip_list.setVisible(has_clips)
+        self.details.setVisible(has_clips)
+
+    def _save_figure(self) -> None:
+        """Save what is on screen, and nothing that is not."""
+        visible = self._session.visible
+        clip = visible.clip
+        if self._pages.currentWidget() is self.grid:
+            charts = []
+            for clip_row in self.grid.rows_on_page():
+                tile = visible.tile(clip_row)
+                if tile and tile.picture:
+                    charts.append(spectrogram_chart(visible.name(clip_row), tile.picture))
+            self._file_dialogs.save_figure("grid", charts, self.grid.column_count)
+        elif clip is None:
+            raise WhaleviewError("There is no clip on screen.")
+        elif clip.explanations:
+            models = [model for model, _ in clip.explanations]
+            charts = clip_charts(visible.name(clip.row), clip.sound, models)
+            self._file_dialogs.save_figure("clip", charts)
+        else:
+            chart = spectrogram_chart(visible.name(clip.row), clip.picture)
+            self._file_dialogs.save_figure("clip", [chart])
