@@ -31,20 +31,20 @@ def views(home):
 
     app = Driver(models, setattr, clips, tables=[table], store=home / "synthetic demo.h5").settle()
     yield "clip", app.press("N", "Ctrl+Z", "Y", "Up").settle().window
-    app.desk.choose("suspects")
+    app.choose("suspects")
     yield "grid", app.press("G", "Shift+Right", "Y", "Shift+Right").settle().window
-    app.desk.choose("conflicts")
+    app.choose("conflicts")
     yield "empty-queue", app.press("G").settle().window
-    app.desk.choose("all")
+    app.choose("all")
     for name in ("thesis-left-right", "thesis-hmm"):
-        app.window.modelling.load(name)
+        app.manager.load_model(name)
         app.settle()
     yield "models", app.press("Shift+F").settle().window
     app.press("Shift+F", "O")
-    for name in ("evaluation", "inspector", "raster", "averages", "audit", "agreement"):
+    for name in ("evaluation", "inspector", "all_paths", "averages", "audit", "agreement"):
         app.panel(name)
         yield name, app.window
-        app.window.panels.docks[name].close()
+        app.workspace.docks.docks[name].close()
     for name in ("train", "keys", "about"):
         (dialog,) = [one for one in app.do(name).window.findChildren(QDialog) if one.isVisible()]
         yield name, dialog

@@ -95,15 +95,15 @@ def reviewing(application, scratch):
     keys(app.settle(), "Verdict to next clip drawn, 20,000 clips", "YN" * 100)
     keys(app, "Next clip, key held down", ["Down"] * 100, gap_s=0)
     keys(app, "More like this", "M")
-    app.desk.choose("all")
-    grid = app.press("G").window.grid
+    app.choose("all")
+    grid = app.press("G").workspace.grid
     grid.set_size(60)
     keys(
         app.settle(),
         "Turning a page of 60",
         ["PgDown"] * 10,
         0.5,
-        lambda: all(row in grid.tiles for row in app.session.cursor.rows[grid.page()]),
+        lambda: all(row in grid.tiles for row in app.session.queue.cursor.rows[grid.page()]),
     )
     panel = app.press("G", "End").panel("evaluation")
     keys(
@@ -128,12 +128,12 @@ def reviewing(application, scratch):
 
     for title, work in {
         **{
-            f"sort by {key}": lambda key=key: app.window.clips.sort_by(key)
+            f"sort by {key}": lambda key=key: app.workspace.clip_list.sort_by(key)
             for key in ("name", "probability")
         },
         "select all": lambda: app.press("Ctrl+A"),
-        "filter": lambda: app.desk.choose("false positives"),
-        "search": lambda: (app.desk.choose("all"), search()),
+        "filter": lambda: app.choose("false positives"),
+        "search": lambda: (app.choose("all"), search()),
     }.items():
         line(
             f"1,000,000 clips: {title}",

@@ -5,22 +5,22 @@ import time
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPushButton
 
-from whaleview.gui.dialogs import file_pickers
+from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.window import Window
 from whaleview.review.opening import OpenRequest
 
 
 class Driver:
     def __init__(self, models, patch, *paths, **request):
-        self.window = Window(models, "tester")
-        self.desk = self.window.desk
         self.answers = []  # what each file dialog in turn will return
-        for name in ("ask_folder", "ask_files", "ask_new_file"):
-            patch(file_pickers, name, lambda *_: self.answers.pop(0) if self.answers else [])
-        if paths:
-            self.window.files.open_now(OpenRequest(paths, **request))
+        for name in ("ask_folder", "ask_file", "ask_new_file"):
+            patch(FileDialogs, name, lambda *_: self.answers.pop(0) if self.answers else None)
+        patch(FileDialogs, "ask_files", lambda *_: [self.answers.pop(0)] if self.answers else [])
+        self.window = Window(OpenRequest(paths, **request), models, "tester")
+        self.manager = self.window.manager
+        self.actions = self.window.action_set
         self.window.resize(1366, 728)
         self.window.show()
         self.window.activateWindow()
@@ -28,15 +28,37 @@ class Driver:
 
     @property
     def session(self):
-        return self.desk.session
+        return self.manager.session
+
+    @property
+    def workspace(self):
+        return self.window.workspace
+
+    @property
+    def store(self):
+        """The session's own store, which views cannot reach."""
+        return self.session._store
+
+    @property
+    def scores(self):
+        """The active model's score table."""
+        return self.session._scoring.tables[0]
+
+    @property
+    def clip(self):
+        return self.session.visible.clip
 
     @property
     def notices(self):
-        return "\n".join(notice.text for notice in self.window.banner.notices)
+        return "\n".join(message.text for message in self.window.messages.pending)
 
     @property
     def rows(self):
-        return self.session.cursor.rows.tolist()
+        return self.session.queue.cursor.rows.tolist()
+
+    def choose(self, queue):
+        self.session.queue.choose(queue)
+        return self
 
     def press(self, *keys):
         for key in keys:
@@ -54,14 +76,20 @@ class Driver:
         return self
 
     def do(self, action, *answers):
-        self.answers += [[path] for path in answers]
-        self.desk.actions[action].trigger()
+        self.answers += answers
+        self.actions[action].trigger()
         return self.settle()
 
     def panel(self, name):
-        panel = self.window.panels.show(name)
+        panel = self.workspace.docks.show(name)
         self.settle()
         return panel
+
+    def push(self, parent, text):
+        """Click the button with this text."""
+        (button,) = [one for one in parent.findChildren(QPushButton) if one.text() == text]
+        button.click()
+        return self.settle()
 
     def click(self, view, x, y):
         """At a point of a plot, in the plot's own units."""
@@ -86,13 +114,14 @@ class Driver:
         while quiet < 3:
             assert time.monotonic() < deadline, "the window never came to rest"
             QApplication.processEvents()
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             time.sleep(0.003)
-            timers = self.desk.findChildren(QTimer)
+            timers = self.window.findChildren(QTimer)
             is_due = any(
                 timer.isActive() and timer.isSingleShot() and timer.interval() < 1000
                 for timer in timers
             )
-            quiet = 0 if is_due or self.desk.tasks.is_running() else quiet + 1
+            quiet = 0 if is_due or self.manager.runner.thread_count else quiet + 1
         return self
 
     def destroy(self):

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import random
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,8 @@ from PySide6.QtWidgets import QApplication, QDialog
 import whaleview
 from tests.gui.driver import Driver
 from tests.support import with_calls, write
+from whaleview.review.messages import Topic
+from whaleview.review.opening import OpenRequest
 from whaleview.importing.demo import make_demo
 from whaleview.review.queues import QUEUES
 
@@ -34,31 +37,39 @@ def main(folder, count):
     app = Driver(
         [whaleview.load_model(), whaleview.load_model("thesis-hmm")], setattr, clips, tables=[table]
     )
-    desk, window = app.desk, app.window
-    desk.noticed.connect(
-        lambda notice: notice.text.startswith("Something went wrong") and errors.append(notice.text)
+    window = app.window
+    window.messages.posted.connect(
+        lambda message: message.topic is Topic.UNEXPECTED_ERROR and errors.append(message.text)
     )
+    second_folder = shutil.copytree(clips, folder / "second", ignore=shutil.ignore_patterns("*.h5*"))
+    stores = [app.store.path, second_folder / "whaleview.h5"]
 
     def click():
+        views = app.workspace
         target = rng.choice(
-            [window.clips.viewport(), window.grid, window.clip.canvas.viewport(), window.clip.lanes]
+            [
+                views.clip_list.viewport(),
+                views.grid,
+                views.clip_view.canvas.viewport(),
+                views.clip_view.lanes,
+            ]
         )
         point = QPoint(rng.randrange(target.width() + 1), rng.randrange(target.height() + 1))
+        modifier = rng.choice([Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier])
         QTest.mouseMove(target, point)
-        QTest.mouseClick(
-            target,
-            Qt.MouseButton.LeftButton,
-            rng.choice([Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier]),
-            point,
-        )
+        QTest.mouseClick(target, Qt.MouseButton.LeftButton, modifier, point)
 
-    moves = [
-        desk.actions[name].trigger for name in sorted(desk.actions.keys() - LEFT_OUT) + COMMON * 6
-    ]
-    moves += [partial(desk.attempt, desk.choose, key) for key in [*QUEUES, *["all"] * 4]]
-    moves += [partial(window.clips.sort_by, key) for key in ("", "name", "label", "probability")]
-    moves += [action.trigger for action in desk.menus["reasons"].actions()[:4]] + [click] * 8
-    moves.append(partial(window.modelling.load, "thesis-hmm"))
+    def sometimes_switch_stores():
+        if rng.random() < 0.3:
+            app.manager.open(OpenRequest([rng.choice([clips, second_folder])]))
+
+    names = sorted(set(app.actions.names) - LEFT_OUT) + COMMON * 6
+    moves = [app.actions[name].trigger for name in names]
+    moves += [partial(window.messages.attempt, app.choose, key) for key in [*QUEUES, *["all"] * 4]]
+    moves += [action.trigger for action in app.actions.submenu("sort").actions()]
+    moves += [action.trigger for action in app.actions.submenu("reasons").actions()[:4]]
+    moves += [click] * 8
+    moves += [partial(app.manager.load_model, "thesis-hmm"), sometimes_switch_stores]
     for step in range(1, count + 1):
         rng.choice(moves)()
         for dialog in window.findChildren(QDialog):
@@ -74,9 +85,10 @@ def main(folder, count):
             # The allocator keeps freed memory for reuse, which is no growth.
             ctypes.CDLL("libc.so.6").malloc_trim(0)
             print(psutil.Process().memory_info().rss >> 20, flush=True)
-    store = app.session.store
+    store = app.store
     app.destroy()
-    assert len(store.events) > count // 10
+    events = [len(whaleview.Store.open(path, read_only=True).events) for path in stores]
+    assert min(events) > 0 and sum(events) > count // 10
     np.testing.assert_array_equal(
         whaleview.Store.open(store.path, read_only=True).clips.label, store.clips.label
     )

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -20,50 +22,51 @@ def test_evaluation_follows_verdicts_and_a_cell_opens_its_clips(app, tmp_path):
     assert 0 in app.rows
     assert len(app.rows) == counts()[0]
     app.drag(panel.view.plots[3].vb, (0.5, 0.5), (0.8, 0.5))
-    assert app.session.threshold == pytest.approx(0.8, abs=0.02)
-    app.answers.append([tmp_path / "figure.png"])
-    panel.view.save()
+    assert app.session.models.threshold == pytest.approx(0.8, abs=0.02)
+    app.answers.append(tmp_path / "figure.png")
+    app.push(panel, "Save figure…")
     assert app.settle() and (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_state_opens_its_clips_and_the_raster_leads_to_one(launch, clips):
     app = launch(clips, models=[whaleview.load_model("thesis-hmm")]).settle()
     inspector = app.panel("inspector")
-    state = int(np.bincount(inspector.paths.states.ravel()).argmax())
+    state = int(np.bincount(inspector.result.paths.states.ravel()).argmax())
     app.click(inspector.view.plots[0].vb, state + 1, 5)
-    assert set(app.rows) == set(np.flatnonzero((inspector.paths.states == state).any(axis=1)))
-    app.click(app.panel("raster").view.plots[0].vb, 1, 3)
-    assert app.desk.shown.row == app.rows[2]
+    assert set(app.rows) == set(np.flatnonzero((inspector.result.paths.states == state).any(axis=1)))
+    app.click(app.panel("all_paths").view.plots[0].vb, 1, 3)
+    assert app.clip.row == app.rows[2]
 
 
 def test_the_audit_counts_its_own_verdicts(app):
     app.press("Y")
     panel = app.panel("audit")
-    panel.carry_on()
+    app.push(panel, "Start or continue the audit")
     app.press("Y", "Y", "Y", "N").settle()
     assert "Precision 75.0%" in panel.text.text()
 
 
 def test_training_previews_the_bank_draws_curves_and_uses_the_model(app):
-    dialog = app.do("train").window.panels.training
-    dialog.choose("thesis-left-right")
+    dialog = app.do("train").window.model_menu.training_dialog
+    dialog.choose_recipe("thesis-left-right")
     dialog.form.fields["front_end.filters"].setValue(30)
-    assert app.window.clip.overlay.layers.bank.count == 30
+    assert app.workspace.clip_view.overlay.layers.bank.count == 30
     dialog.train()
     app.settle()
     assert len(dialog.view.charts[0].lines) > 1
-    assert app.session.model.scorer.front_end.filters == 30
-    assert (app.session.store.folder / "my-thesis-left-right.h5").exists()
+    assert app.session.models.active.scorer.front_end.filters == 30
+    assert (app.store.folder / "my-thesis-left-right.h5").exists()
 
 
 def test_closing_during_a_job_ends_it_and_keeps_the_verdicts(app):
-    dialog = app.press("U").do("train").window.panels.training
+    dialog = app.press("U").do("train").window.model_menu.training_dialog
     dialog.form.fields["model.em.restarts"].setValue(10**6)
     dialog.train()
+    (thread,) = [thread for thread in threading.enumerate() if thread.name == "training"]
     app.window.close()
-    assert not app.desk.tasks.is_running()
-    assert [path.name for path in app.session.store.folder.glob("*.h5")] == ["review.h5"]
-    assert whaleview.Store.open(app.session.store.path, read_only=True).clips.label[0] == 2
+    assert not thread.is_alive()
+    assert [path.name for path in app.store.folder.glob("*.h5")] == ["review.h5"]
+    assert whaleview.Store.open(app.store.path, read_only=True).clips.label[0] == 2
 
 
 def test_birds_at_44_khz_train_score_and_show(launch, tmp_path):
@@ -81,10 +84,10 @@ def test_birds_at_44_khz_train_score_and_show(launch, tmp_path):
     model = whaleview.train(whaleview.read_source([tmp_path / "birds"], [table]), recipe)
     assert (model.card.window_s, model.card.validation["auc"]) == (10, 1)
     app = launch(tmp_path / "birds", tables=[table], models=[model]).settle()
-    assert app.desk.actions["no"].text() == "Not bird"
-    assert app.window.clip.view.viewRange() == [[0, 10], [0, 11025]]
-    assert len(app.window.clip.overlay.layers.frames.evidence) == 860
-    assert "Saved" in app.press("Y").window.status.saved.text()
+    assert app.actions["no"].text() == "Not bird"
+    assert app.workspace.clip_view.view.viewRange() == [[0, 10], [0, 11025]]
+    assert len(app.workspace.clip_view.overlay.layers.frames.evidence) == 860
+    assert "Saved" in app.press("Y").window.status.saved_text.text()
 
 
 def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_path):
@@ -92,12 +95,12 @@ def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_pat
     app = launch(
         write(tmp_path / "x_EST_20090328_235800.wav", np.stack([sea, 0 * sea], axis=1))
     ).settle()
-    context = app.window.panels.docks["context"].widget()
-    assert "Scan for calls" in app.window.empty.text.text()
+    context = app.workspace.docks.docks["context"].widget()
+    assert "Scan for calls" in app.workspace.empty_page.text.text()
     assert context.view.picture.pixmap().width() and context.channel.maximum() == 2
-    store = app.do("scan").session.store
+    store = app.do("scan").store
     assert store.clips.start.round().tolist() == [20, 40, 50, 55, 250]
-    assert app.click(context.view, 40.5, 400).desk.shown.row == 1
+    assert app.click(context.view, 40.5, 400).clip.row == 1
     app.drag(context.view, (30, 90), (31.5, 200))
     assert (store.clips.start[5], store.clips.end[5], store.clips.label[5]) == pytest.approx(
         (30, 31.5, 1), abs=0.1
@@ -106,7 +109,7 @@ def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_pat
     assert context.view.viewRange()[0] == [0, 300]
 
     presence = app.panel("presence")
-    app.desk.choose("days")
+    app.choose("days")
     app.press("Y", "Y").settle()
-    assert app.desk.shown.row == 4
-    assert [day.presence for day in presence.days] == ["DETECTED", "NOT_AVAILABLE"]
+    assert app.clip.row == 4
+    assert [day.presence for day in presence.result.days] == ["DETECTED", "NOT_AVAILABLE"]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from whaleview.charts.chart import Chart
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
+from whaleview.charts.chart import Chart
 from whaleview.models.classifier import Classifier
 from whaleview.review.manager import SessionManager
 from whaleview.review.store_model import save_beside_store

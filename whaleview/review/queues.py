@@ -52,7 +52,7 @@ class QueueInputs:
 
     @cached_property
     def distance_to_threshold(self) -> Floats:
-        return np.abs(self.probabilities - self.threshold)
+        return np.asarray(np.abs(self.probabilities - self.threshold))
 
 
 Members = Callable[[QueueInputs], Ints]

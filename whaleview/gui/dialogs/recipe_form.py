@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
     QLineEdit,
-    QScrollArea,
     QSpinBox,
     QTabWidget,
     QWidget,

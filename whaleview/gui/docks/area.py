@@ -76,7 +76,9 @@ class DockArea:
         dock = self.docks[name]
         if not dock.isVisible():
             dock.show()
-            self._window.resizeDocks([dock], [self._panels[name].height_px], Qt.Orientation.Vertical)
+            self._window.resizeDocks(
+                [dock], [self._panels[name].height_px], Qt.Orientation.Vertical
+            )
         dock.raise_()
         self._actions[name].setChecked(True)
         return self._panels[name]
@@ -103,9 +105,8 @@ class DockArea:
 
     def _toggle(self, name: str) -> None:
         dock = self.docks.get(name)
-        if dock is None or self._actions.is_checked(name):
-            self.show(name)
-        elif dock.isVisible() and dock.visibleRegion().isEmpty():  # behind another dock's tab
+        is_behind_a_tab = dock is not None and dock.isVisible() and dock.visibleRegion().isEmpty()
+        if dock is None or self._actions.is_checked(name) or is_behind_a_tab:
             self.show(name)
         else:
             dock.close()

@@ -39,7 +39,9 @@ class AveragesPanel(Panel[SurveyedStore]):
         duplicates = self.button(
             "Duplicates", "Review the exact duplicates", partial(session.queue.choose, DUPLICATES)
         )
-        save_list = self.button("Save the list…", "Duplicates and outliers, as CSV", self._save_list)
+        save_list = self.button(
+            "Save the list…", "Duplicates and outliers, as CSV", self._save_list
+        )
         redraw = self.button("Redraw", "For the labels as they are now", self.refresh)
         save_figure = self.save_figure_button("averages", lambda: self.view.charts)
         controls = row(self._outliers, duplicates, save_list, None, redraw, save_figure)

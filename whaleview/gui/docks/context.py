@@ -66,7 +66,7 @@ class ContextPanel(Panel[RenderedContext]):
         self._recording.activated.connect(self._choose_recording)
         self.channel.valueChanged.connect(self.refresh)
         self.view.sigXRangeChanged.connect(self.refresh)
-        self.view.boxed.connect(partial(session.messages.attempt, self._add_call))
+        self.view.boxed.connect(lambda box: session.messages.attempt(self._add_call, box))
         self.view.clicked.connect(self._go_to_nearest_mark)
         session.options.display_changed.connect(self.refresh)
         session.writer.contents_changed.connect(self._list_recordings)
@@ -192,7 +192,9 @@ class ContextPanel(Panel[RenderedContext]):
     def _add_call(self, box: QRectF) -> None:
         self.view.box.hide()
         require(self._path, "Open a recording first.")
-        require(box.width() <= MAX_CALL_S, "That box is too long for one call. Narrow the view first.")
+        require(
+            box.width() <= MAX_CALL_S, "That box is too long for one call. Narrow the view first."
+        )
         channel = self.channel.value() - 1
         span = Span(self._path, channel, round(box.left(), 3), round(box.right(), 3))
         self.session.editor.add_call(span, low_hz=box.top(), high_hz=box.bottom())

@@ -103,7 +103,9 @@ class EvaluationPanel(Panel[EvaluationResult]):
         self.session.models.set_threshold(self.require_result().models[0].corner_probability)
 
 
-def _evaluate(snapshot: ReviewSnapshot, groups: Ints | None, progress: Progress) -> EvaluationResult:
+def _evaluate(
+    snapshot: ReviewSnapshot, groups: Ints | None, progress: Progress
+) -> EvaluationResult:
     models = [LabelledScores.of(table) for table in snapshot.score_tables]
     if groups is None or len(groups) != len(snapshot.store):
         groups = groups_of(snapshot.store.clips)

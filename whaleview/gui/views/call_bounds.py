@@ -93,4 +93,6 @@ class CallBounds:
 
 def _caption(call: Call, is_marked: bool) -> str:
     source = "Marked" if is_marked else "Call"
-    return f"{source}: {call.end_s - call.start_s:.2f} s, {call.start_hz:.0f} to {call.end_hz:.0f} Hz"
+    return (
+        f"{source}: {call.end_s - call.start_s:.2f} s, {call.start_hz:.0f} to {call.end_hz:.0f} Hz"
+    )

@@ -81,7 +81,9 @@ class ClipListModel(QAbstractTableModel):
         before = self._cells
         summaries = self._visible.summaries(self._rows[first:end])
         self._cells = dict(enumerate(map(_cells_of, summaries), first))
-        return [position for position, cells in self._cells.items() if cells != before.get(position)]
+        return [
+            position for position, cells in self._cells.items() if cells != before.get(position)
+        ]
 
 
 class ClipList(QTableView):

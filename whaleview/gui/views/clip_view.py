@@ -11,8 +11,8 @@ from whaleview.dsp.filterbank import FilterBank
 from whaleview.gui.actions import Actions
 from whaleview.gui.views.call_bounds import CallBounds
 from whaleview.gui.views.lanes import LANE_ACTIONS, Lanes, LaneStrip
-from whaleview.gui.widgets.lane_painting import TimeAxis
 from whaleview.gui.widgets.controls import column, named
+from whaleview.gui.widgets.lane_painting import TimeAxis
 from whaleview.gui.widgets.overlay import Overlay, OverlayLayers
 from whaleview.gui.widgets.plots import Canvas, SpectrogramView
 from whaleview.review.hover import describe_filter, describe_point, nearest_filter, nearest_frame
@@ -143,7 +143,7 @@ class ClipView(QWidget):
         self._draw_overlay()
 
     def _set_extent(self, extent: QRectF) -> None:
-        """Fit the view to a clip. A zoom is kept from clip to clip while their extents are equal."""
+        """Fit the view to a clip. A zoom is kept from clip to clip while the extent is the same."""
         if extent == self._extent:
             return
         self._extent = extent

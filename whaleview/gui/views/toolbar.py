@@ -79,7 +79,9 @@ class Toolbar(QToolBar):
         models.threshold_changed.connect(self._count_soon)
         self.queue.activated.connect(self._choose_queue)
         self.model.activated.connect(lambda index: models.activate(models.all[index]))
-        self.threshold.valueChanged.connect(lambda step: models.set_threshold(step / THRESHOLD_STEPS))
+        self.threshold.valueChanged.connect(
+            lambda step: models.set_threshold(step / THRESHOLD_STEPS)
+        )
         self.search.textEdited.connect(lambda: self._search_timer.start())
         self.search.returnPressed.connect(self._leave_search)
         actions.on("queue", self.queue.showPopup)
