@@ -17,9 +17,9 @@ from PySide6.QtWidgets import QApplication, QDialog
 import whaleview
 from tests.gui.driver import Driver
 from tests.support import with_calls, write
+from whaleview.importing.demo import make_demo
 from whaleview.review.messages import Topic
 from whaleview.review.opening import OpenRequest
-from whaleview.importing.demo import make_demo
 from whaleview.review.queues import QUEUES
 
 # These end the run, wait for typing, or take seconds each; other tests cover them.
@@ -41,7 +41,9 @@ def main(folder, count):
     window.messages.posted.connect(
         lambda message: message.topic is Topic.UNEXPECTED_ERROR and errors.append(message.text)
     )
-    second_folder = shutil.copytree(clips, folder / "second", ignore=shutil.ignore_patterns("*.h5*"))
+    second_folder = shutil.copytree(
+        clips, folder / "second", ignore=shutil.ignore_patterns("*.h5*")
+    )
     stores = [app.store.path, second_folder / "whaleview.h5"]
 
     def click():

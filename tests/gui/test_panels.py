@@ -33,7 +33,9 @@ def test_a_state_opens_its_clips_and_the_raster_leads_to_one(launch, clips):
     inspector = app.panel("inspector")
     state = int(np.bincount(inspector.result.paths.states.ravel()).argmax())
     app.click(inspector.view.plots[0].vb, state + 1, 5)
-    assert set(app.rows) == set(np.flatnonzero((inspector.result.paths.states == state).any(axis=1)))
+    assert set(app.rows) == set(
+        np.flatnonzero((inspector.result.paths.states == state).any(axis=1))
+    )
     app.click(app.panel("all_paths").view.plots[0].vb, 1, 3)
     assert app.clip.row == app.rows[2]
 

@@ -17,12 +17,12 @@ from PySide6.QtWidgets import (
 )
 
 from tests.support import noise, plain_labels, read_csv, with_calls, write
-from whaleview.review.clip_queue import SortKey
-from whaleview import Store, load_model
+from whaleview import Store
 from whaleview.audio.playback import Player
 from whaleview.gui.action_table import MENUS, SUBMENUS, Action
 from whaleview.gui.dialogs.label_map import LabelMapDialog
 from whaleview.gui.docks.area import PANELS
+from whaleview.review.clip_queue import SortKey
 from whaleview.store import annotations
 from whaleview.store.schema import EventKind
 
@@ -67,9 +67,7 @@ def test_a_verdict_does_not_move_the_queue(app):
     app.choose("false positives")
     before, score_table = app.settle().rows, app.scores
     assert set(before) == set(
-        np.flatnonzero(
-            (app.store.clips.label == 0) & (score_table.probabilities() >= 0.001)
-        )
+        np.flatnonzero((app.store.clips.label == 0) & (score_table.probabilities() >= 0.001))
     )
     assert np.all(np.diff(score_table.scores()[before]) <= 0)
     app.press("Y", "Y").settle()
@@ -98,7 +96,10 @@ def test_it_reopens_where_the_reviewer_stopped(app, launch):
 
 
 def test_reason_note_and_bounds(app):
-    view, model_start_s = app.workspace.clip_view.view, app.workspace.clip_view.bounds.lines[0].value()
+    view, model_start_s = (
+        app.workspace.clip_view.view,
+        app.workspace.clip_view.bounds.lines[0].value(),
+    )
     app.drag(view, (app.workspace.clip_view.bounds.lines[1].value(), 300), (1.9, 300))
     app.press("T").type("<b>yes</b> no").press("Return", "N", "2")
     store = on_disk(app)
@@ -179,9 +180,9 @@ def test_one_verdict_covers_duplicates(launch, clips):
 
 
 def test_playing_a_clip_a_box_and_the_reference(app, played):
-    app.press(".", ".", "Space", "R").drag(app.workspace.clip_view.view, (0.05, 100), (0.15, 200)).press(
-        "Down", "Shift+Space"
-    )
+    app.press(".", ".", "Space", "R").drag(
+        app.workspace.clip_view.view, (0.05, 100), (0.15, 200)
+    ).press("Down", "Shift+Space")
     whole, box, pinned = played
     assert (len(whole[0]), whole[2]) == (4000, 2.0)
     assert (len(box[0]), *box[3]) == pytest.approx((200, 100, 200), abs=6)

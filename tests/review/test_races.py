@@ -88,7 +88,9 @@ class Review:
             self.verdicts[self.session.store.path][self.session.visible.name(row)] = label
 
     def move(self):
-        self.session.queue.choose(self.rng.choice(["all", "all", *sorted(QUEUES.keys() - {"days"})]))
+        self.session.queue.choose(
+            self.rng.choice(["all", "all", *sorted(QUEUES.keys() - {"days"})])
+        )
         self.session.queue.go(self.rng.randrange(200))
         self.session.prefetch_next_clip()
         self.session.visible.load_tiles([self.session.queue.cursor.rows[:4].tolist()])

@@ -10,6 +10,7 @@ from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
 from whaleview.detection import scanning
+from whaleview.detection.scan_results import Scan
 from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
 from whaleview.reporting.presence import clock_of
@@ -228,9 +229,7 @@ class Session:
             save_position(self._store, position)
 
 
-def _add_detections(
-    result: scanning.Scan, scan_report: Report, draft: Store, _: Progress
-) -> Report:
+def _add_detections(result: Scan, scan_report: Report, draft: Store, _: Progress) -> Report:
     report = Report()
     report.absorb(scan_report)
     added = scanning.add_to_store(draft, result, report)
