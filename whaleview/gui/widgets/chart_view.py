@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
-from whaleview.charts.chart import Chart, Line, Picture
+from whaleview.charts.chart import Chart, Heatmap, Line
 from whaleview.gui.widgets.colours import colour_map
 from whaleview.gui.widgets.controls import named
 from whaleview.gui.widgets.plots import Canvas
@@ -137,7 +137,7 @@ def _update_plot(plot: pg.PlotItem, items: PlotItems, chart: Chart) -> None:
 
 
 def _update_image(
-    plot: pg.PlotItem, item: pg.ImageItem, picture: Picture, lines: Sequence[Line]
+    plot: pg.PlotItem, item: pg.ImageItem, picture: Heatmap, lines: Sequence[Line]
 ) -> None:
     left, right, bottom, top = picture.extent
     is_rgb = picture.values.ndim == 3
