@@ -1,4 +1,4 @@
-"""Names for array types. Shapes are given in docstrings."""
+"""Names for array types, and small array functions. Shapes are given in docstrings."""
 
 from typing import Any, TypeAlias
 
@@ -12,13 +12,13 @@ Array: TypeAlias = NDArray[Any]
 
 
 def sigmoid(logits: Floats) -> Floats:
-    """The logistic function, without overflow at either end."""
+    """Return the logistic function, without overflow at either end."""
     return np.asarray(np.exp(-np.logaddexp(0.0, -logits)))
 
 
 def look_up(ascending: Array, keys: Array) -> tuple[Ints, Mask]:
-    """Each key's position in a sorted array, and whether it is really there."""
+    """Return each key's position in a sorted array, and whether the key is at that position."""
     if not len(ascending):
         return np.zeros(len(keys), np.intp), np.zeros(len(keys), bool)
-    at = np.minimum(np.searchsorted(ascending, keys), len(ascending) - 1)
-    return at, ascending[at] == keys
+    positions = np.minimum(np.searchsorted(ascending, keys), len(ascending) - 1)
+    return positions, ascending[positions] == keys

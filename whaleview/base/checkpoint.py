@@ -1,5 +1,4 @@
-"""Results of long work, kept so that an interrupted job can carry on. Losing one costs only
-time."""
+"""Save partial results of long work in the cache, so that an interrupted job can resume."""
 
 import io
 from collections.abc import Mapping
@@ -15,7 +14,10 @@ from whaleview.base.files import cache_folder, write_whole
 
 
 class Checkpoint:
-    """The place of one result, named by everything that it depends on."""
+    """The cache file of one result, named by a hash of everything that the result depends on.
+
+    Losing one costs only time, so no method raises an error when the disk fails.
+    """
 
     def __init__(self, folder: str, settings: object, *arrays: Array) -> None:
         digest = xxhash.xxh3_128(ascii(settings).encode())
@@ -24,16 +26,20 @@ class Checkpoint:
         self._path = cache_folder(folder) / f"{digest.hexdigest()}.npz"
 
     def load(self) -> dict[str, Array] | None:
+        """Return the saved arrays, or None if there are none that can be read."""
         with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(self._path) as saved:
             return dict(saved)
         return None
 
     def save(self, arrays: Mapping[str, Array]) -> None:
+        """Save the arrays whole, or not at all."""
         with suppress(OSError, WhaleviewError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
+            packed = io.BytesIO()
+            np.savez(packed, allow_pickle=False, **arrays)
             write_whole(self._path, packed.getvalue())
 
     def discard(self) -> None:
+        """Delete the saved arrays, once the job that needed them has finished."""
         with suppress(OSError):
             self._path.unlink()

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and finding whaleview's own."""
+"""Write files whole or not at all, choose safe names, and find whaleview's own folders."""
 
 import glob
 import os
@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, count
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,6 +17,9 @@ StrPath: TypeAlias = str | os.PathLike[str]
 StrPaths: TypeAlias = StrPath | Iterable[StrPath]
 
 MAX_FILE_NAME_BYTES = 200
+# No output replaces HDF5, audio or a journal. The last two have files with no signature.
+_PROTECTED_SIGNATURES = (b"\x89HDF", b"RIFF", b"RF64", b"FORM", b"fLaC", b"OggS", b"ID3")
+_PROTECTED_SUFFIXES = (".mp3", ".journal")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
@@ -33,7 +35,10 @@ class StagedFile:
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.realpath(path))
-        self.temporary = self.path.with_name(f".{self.path.name[:100]}.{secrets.token_hex(4)}.part")
+        self.temporary = self.path.with_name(
+            f"{_temporary_prefix(self.path)}{secrets.token_hex(4)}.part"
+        )
+        self.is_in_place = False
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -46,17 +51,23 @@ class StagedFile:
                 self.temporary.chmod(self.path.stat().st_mode)
 
     def commit(self) -> None:
-        """Put the new content in the file's place, in one step."""
+        """Put the new content in the file's place, in one step.
+
+        Syncing the folder can fail after that step. `is_in_place` says whether it was taken.
+        """
         with self._cleaning_up():
             os.replace(self.temporary, self.path)
+            self.is_in_place = True
             sync_folder(self.path.parent)
 
     def discard(self) -> None:
+        """Delete the temporary file, if it is still there."""
         with suppress(OSError):
             self.temporary.unlink()
 
     @contextmanager
     def _cleaning_up(self) -> Iterator[None]:
+        """On any failure, delete the temporary file. A system error is given the file's name."""
         try:
             yield
         except OSError as error:
@@ -78,12 +89,19 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def remove_unfinished(path: Path) -> None:
     """Remove what `replacing` left when it was killed. Only the file's one writer may call this."""
+    pattern = glob.escape(_temporary_prefix(path)) + "[0-9a-f]" * 8 + ".part"
     with suppress(OSError):
-        for leftover in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.part"):
+        for leftover in path.parent.glob(pattern):
             leftover.unlink()
 
 
+def _temporary_prefix(path: Path) -> str:
+    # A long name is cut short, to leave room for the rest within the file system's limit.
+    return f".{path.name[:100]}."
+
+
 def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that a failure leaves its old content, and never part of the new."""
     with replacing(path) as temporary, temporary.open("wb") as file:
         file.write(content)
 
@@ -108,42 +126,50 @@ def check_output(out: Path, inputs: Iterable[Path] = (), replaceable: bool = Fal
         return
     require(out.is_file(), f"Cannot write {out}: it is not an ordinary file.")
     for source in inputs:
-        same = source.exists() and out.samefile(source)
-        require(not same, f"{out} is an input, and will not be replaced. Choose another name.")
+        is_input = source.exists() and out.samefile(source)
+        require(not is_input, f"{out} is an input, and will not be replaced. Choose another name.")
     with out.open("rb") as existing:
         signature = existing.read(4)
-    precious = (b"\x89HDF", b"RIFF", b"RF64", b"FORM", b"fLaC", b"OggS", b"ID3")
+    is_protected = (
+        signature.startswith(_PROTECTED_SIGNATURES) or out.suffix.lower() in _PROTECTED_SUFFIXES
+    )
     require(
-        replaceable
-        or not (signature.startswith(precious) or out.suffix.lower() in (".mp3", ".journal")),
+        replaceable or not is_protected,
         f"{out} is a store, a model or audio, and will not be replaced. Choose another name.",
     )
 
 
 def safe_name(text: str) -> str:
-    """A file name that stays inside its folder, on any system, whatever the text holds."""
+    """Return a file name that stays inside its folder, on any system, whatever the text holds."""
     cleaned = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", text).encode(errors="replace")
     name = cleaned[-MAX_FILE_NAME_BYTES:].decode(errors="ignore").strip(". ")
     return f"_{name}" if not name or _WINDOWS_DEVICE.match(name) else name
 
 
 def unused(path: Path) -> Path:
-    """The path or, if that is taken, one with a number added."""
-    others = (path.with_name(f"{path.stem} ({copy}){path.suffix}") for copy in count(2))
-    return next(one for one in chain([path], others) if not os.path.lexists(one))
+    """Return the path or, if that is taken, the first free one with a number added."""
+    candidate = path
+    number = 1
+    while os.path.lexists(candidate):
+        number += 1
+        candidate = path.with_name(f"{path.stem} ({number}){path.suffix}")
+    return candidate
 
 
 def bundled(name: str) -> Path:
-    """`resources` or `sample_models`: inside the package once installed, beside it in a
-    checkout."""
+    """Return the folder `resources` or `sample_models`.
+
+    It is inside the package once that is installed, and beside it in a checkout.
+    """
     package = Path(__file__).parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
 
 
 def cache_folder(name: str) -> Path:
-    """Everything under this can be deleted at the cost of computing it again."""
+    """Return a folder in the user's cache. Whatever is in it can be computed again."""
     return platformdirs.user_cache_path("whaleview", appauthor=False) / name
 
 
 def data_folder() -> Path:
+    """Return the folder for what whaleview keeps for a user outside any store."""
     return platformdirs.user_data_path("whaleview", appauthor=False)

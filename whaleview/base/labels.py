@@ -1,9 +1,14 @@
-"""What a label can be."""
+"""The values of a label, and their names."""
 
-UNLABELLED, NOT_CALL, CALL, POSSIBLE = -1, 0, 1, 2
+UNLABELLED = -1
+NOT_CALL = 0
+CALL = 1
+POSSIBLE = 2
+
 DEFAULT_CLASS = "up-call"
 
 
 def label_name(label: int, class_name: str = DEFAULT_CLASS) -> str:
+    """Return a label in words, such as "not up-call"."""
     names = {CALL: class_name, NOT_CALL: f"not {class_name}", POSSIBLE: "possible"}
     return names.get(label, "unlabelled")

@@ -7,10 +7,12 @@ MAX_TABLE_CELLS = 30_000_000
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_STORE_BYTES = 1536 * 2**20
 MAX_MODEL_BYTES = 100 * 2**20
-MAX_STATES, MAX_GAUSSIANS = 256, 16_384
+MAX_STATES = 256
+MAX_GAUSSIANS = 16_384
 MAX_NAME_BYTES = 1_024
 MAX_NOTE_CHARACTERS = 10_000
-MIN_RATE_HZ, MAX_RATE_HZ = 100, 1_000_000
+MIN_RATE_HZ = 100
+MAX_RATE_HZ = 1_000_000
 MAX_CHANNELS = 256
-# What is held in memory as one clip. Longer audio is a recording, and is read in pieces.
+# A clip is held in memory whole. Longer audio is a recording, and is read in pieces.
 MAX_CLIP_SAMPLES = 40_000_000

@@ -1,5 +1,6 @@
-"""Using every core. numpy, libsndfile and onnxruntime release the GIL, so threads will do."""
+"""Run work on every core. numpy, libsndfile and onnxruntime release the GIL, so use threads."""
 
+import math
 import os
 import signal
 import threading
@@ -15,46 +16,50 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_thread = threading.local()
+_thread_state = threading.local()
 
 
 def cores() -> int:
+    """Return the number of cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def work_alone() -> None:
-    """Make `each` serial on this thread, which is already one of several."""
-    _thread.alone = True
+    """Make `each` and BLAS serial on this thread, because it is already one of several workers."""
+    _thread_state.is_worker = True
     _blas().limit(limits=1)
 
 
 def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on every core, with only a few items in flight so that memory stays flat."""
     items = iter(items)
-    first = list(islice(items, 2))
-    if len(first) < 2 or getattr(_thread, "alone", False):
-        yield from map(function, chain(first, items))
+    first_two = list(islice(items, 2))
+    if len(first_two) < 2 or getattr(_thread_state, "is_worker", False):
+        yield from map(function, chain(first_two, items))
         return
     with _blas().limit(limits=1), ThreadPoolExecutor(cores(), initializer=work_alone) as pool:
-        yield from _in_order(pool, function, chain(first, items))
+        yield from _map_in_order(pool, function, chain(first_two, items))
 
 
 def each_in_processes(
     function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """Like `each`, for work that holds the GIL. loky, unlike the standard library's pool, does not
-    run a user's script again in each worker."""
+    """Like `each`, but in processes, for work that holds the GIL."""
+    # Unlike the standard library's pool, loky does not run a user's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    with ProcessPoolExecutor(cores(), initializer=_take_on, initargs=(function,)) as pool:
-        yield from _in_order(pool, _call_taken_on, items)
+    with ProcessPoolExecutor(
+        cores(), initializer=_start_worker_process, initargs=(function,)
+    ) as pool:
+        yield from _map_in_order(pool, _call_worker_function, items)
 
 
-def _in_order(
+def _map_in_order(
     pool: Executor, function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
+    """Yield the results in the order of the items, submitting only a few items ahead."""
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -68,20 +73,20 @@ def _in_order(
             future.cancel()
 
 
-def _take_on(function: Callable[[Any], Any]) -> None:
-    """Runs once in each process, so that a model is sent there once."""
+def _start_worker_process(function: Callable[[Any], Any]) -> None:
+    """Keep the function in the process, so that a model that it holds is sent there only once."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
     work_alone()
-    _thread.function = function
+    _thread_state.function = function
 
 
-def _call_taken_on(item: Any) -> Any:
-    return _thread.function(item)
+def _call_worker_function(item: Any) -> Any:
+    return _thread_state.function(item)
 
 
 def blocks(count: int, size: int) -> list[slice]:
-    """Slices of nearly equal length, none longer than `size`, that cover `count` items."""
-    parts = -(-count // max(1, size))
+    """Return slices of nearly equal length, none longer than `size`, that cover `count` items."""
+    parts = math.ceil(count / max(1, size))
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[str, float], None]
-"""Called with what is being done and the fraction finished. It raises `Cancelled` to stop
-the job."""
+"""A function that a job calls with the name of its stage and the fraction that is finished.
+
+It may raise `Cancelled` to stop the job. A public function also accepts None, and then uses
+`progress = progress or silent`.
+"""
 
 
 def silent(_stage: str, _fraction: float) -> None:
@@ -13,5 +16,5 @@ def silent(_stage: str, _fraction: float) -> None:
 
 
 def part(progress: Progress, index: int, count: int) -> Progress:
-    """The progress of step `index` among `count` equal steps."""
+    """Return the progress function for step `index`, from 0, of `count` equal steps."""
     return lambda stage, fraction: progress(stage, (index + fraction) / count)

@@ -1,43 +1,82 @@
-"""What a job has to tell the user besides its result."""
+"""What a job has to tell the user besides its result, and ways to word counts and figures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-SHOWN = 5
+NAMES_SHOWN = 5
 
 
-@dataclass
+@dataclass(repr=False)
 class Report:
-    skipped: list[str] = field(default_factory=list)  # inputs that were left out, each named
+    """What a job skipped, and what else it has to say. Pass one in, and read it afterwards.
+
+    Parameters
+    ----------
+    skipped : list of str, optional
+        A sentence for each input that was left out, with its name and the cause.
+    notes : list of str, optional
+        Anything else that the user should know.
+    unknown_labels : dict of str to int, optional
+        Each text in a table's label column that was not understood, and its number of rows.
+    """
+
+    skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unknown_labels: dict[str, int] = field(default_factory=dict)  # each text, and its rows
+    unknown_labels: dict[str, int] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        notes = counted(len(self.notes), "note")
+        unknown_labels = counted(len(self.unknown_labels), "unknown label")
+        return f"<Report: {len(self.skipped):,} skipped, {notes}, {unknown_labels}>"
 
     def absorb(self, other: "Report") -> None:
+        """Add another report's entries to this one.
+
+        Parameters
+        ----------
+        other : Report
+            The report to take them from. It is not changed.
+        """
         self.skipped += other.skipped
         self.notes += other.notes
         self.unknown_labels |= other.unknown_labels
 
 
 def some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else ""
-    return ", ".join(names[:SHOWN]) + more
+    """List the first few names, and say how many more there are."""
+    listed = ", ".join(names[:NAMES_SHOWN])
+    if len(names) > NAMES_SHOWN:
+        return f"{listed} and {len(names) - NAMES_SHOWN:,} more"
+    return listed
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Return a count with its noun, as in "1 clip" and "2,000 clips"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
-def figure_lines(figures: dict[str, Any]) -> list[str]:
-    def shown(value: Any) -> str:
-        if isinstance(value, tuple | list):
-            return " to ".join(map(shown, value))
-        return f"{value:.4f}" if isinstance(value, float) else str(value)
+def megabytes(size_bytes: int) -> str:
+    """Return a size as text, rounded up to whole megabytes."""
+    return f"{-(-size_bytes // 2**20)} MB"
 
+
+def figure_lines(figures: Mapping[str, object]) -> list[str]:
+    """Return an indented line for each figure that is not None. A dict becomes a section."""
     lines = []
     for name, value in figures.items():
         if isinstance(value, dict):
-            lines += [f"  {name}", *(f"  {line}" for line in figure_lines(value))]
+            lines.append(f"  {name}")
+            lines += [f"  {line}" for line in figure_lines(value)]
         elif value is not None:
-            lines.append(f"  {name.replace('_', ' '):40}{shown(value)}")
+            title = name.replace("_", " ")
+            lines.append(f"  {title:40}{_figure_text(value)}")
     return lines
+
+
+def _figure_text(value: object) -> str:
+    if isinstance(value, tuple | list):  # an interval
+        return " to ".join(map(_figure_text, value))
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return str(value)

@@ -1,4 +1,4 @@
-"""Turning the tables of a recipe or a model file into checked values."""
+"""Convert between the settings in a recipe or a model file and checked dataclasses."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 def from_settings(kind: type[Value], settings: Mapping[str, Any]) -> Value:
-    """The dataclass that the settings describe. A misspelt setting is an error, never ignored."""
+    """Build the dataclass that the settings describe. A misspelt setting is an error."""
     _check_names(kind, settings)
     try:
         return msgspec.convert(settings, kind)
@@ -21,13 +21,15 @@ def from_settings(kind: type[Value], settings: Mapping[str, Any]) -> Value:
 
 
 def to_settings(value: Any) -> dict[str, Any]:
-    """With the defaults too, so that a file means the same if a default ever changes."""
+    """Return every field, even at its default, so that a file keeps its meaning if one changes."""
     return dataclasses.asdict(value)
 
 
 def _check_names(kind: Any, settings: Mapping[str, Any]) -> None:
-    known = {field.name: field.type for field in dataclasses.fields(kind)}
+    """Refuse a setting, at any depth, that the dataclass does not have."""
+    field_types = {field.name: field.type for field in dataclasses.fields(kind)}
     for name, value in settings.items():
-        require(name in known, f"There is no setting '{name}'. Choose from: {', '.join(known)}.")
-        if dataclasses.is_dataclass(known[name]) and isinstance(value, dict):
-            _check_names(known[name], value)
+        choices = ", ".join(field_types)
+        require(name in field_types, f"There is no setting '{name}'. Choose from: {choices}.")
+        if dataclasses.is_dataclass(field_types[name]) and isinstance(value, dict):
+            _check_names(field_types[name], value)

@@ -4,20 +4,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TypeAlias
 
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import label_name
 from whaleview.store import event_state
-from whaleview.store.schema import EventKind
+from whaleview.store.schema import EventKind, Events
 from whaleview.store.view import StoreView
 
-Rows = Sequence[int] | Ints | None
+Rows: TypeAlias = Sequence[int] | Ints | None  # None means every clip
+
+LATEST_TIME_S = 3e10  # every system can convert this to a date
 
 
 @dataclass(frozen=True)
 class HistoryEntry:
+    """One action in a clip's history."""
+
     time: datetime
     reviewer: str
     what: str
@@ -27,24 +32,33 @@ class HistoryEntry:
 def texts(
     store: StoreView, kind: EventKind, rows: Rows = None, column: str = "text"
 ) -> dict[int, str]:
-    """For each clip that has any, one column of its standing events of a kind."""
+    """Return one text column of the current events of a kind, by row, for clips that have any.
+
+    Where a merge has left a clip with several, their distinct texts are joined by " | ".
+    """
     events = store.current_events(kind, rows)
-    found: defaultdict[int, dict[str, None]] = defaultdict(dict)
+    texts_by_row: defaultdict[int, list[str]] = defaultdict(list)
     values = getattr(store.events, column).tolist(events)
     for row, value in zip(store.events.clip[events].tolist(), values, strict=True):
-        found[row][value] = None
-    return {row: " | ".join(filter(None, values)) for row, values in found.items()}
+        row_texts = texts_by_row[row]
+        if value and value not in row_texts:
+            row_texts.append(value)
+    return {row: " | ".join(row_texts) for row, row_texts in texts_by_row.items()}
 
 
 def remarks(store: StoreView, kind: EventKind, rows: Rows = None) -> dict[int, str]:
-    """Reasons or notes: reviewers' own, or else what a column of that name brought in."""
-    described = store.clips.details.filled() if rows is None else np.asarray(rows)
-    imported = {row: store.clips.details_of(row).get(kind) for row in described.tolist()}
-    return {row: text for row, text in imported.items() if text} | texts(store, kind, rows)
+    """Return reasons or notes by row: a reviewer's, or else an imported column's of that name."""
+    wanted = store.clips.details.filled() if rows is None else np.asarray(rows, np.int64)
+    all_details = zip(wanted.tolist(), store.clips.details_of_rows(wanted), strict=True)
+    imported = {row: details[kind] for row, details in all_details if details.get(kind)}
+    return imported | texts(store, kind, rows)
 
 
 def call_bounds(store: StoreView, rows: Rows = None) -> Floats:
-    """(clips, 2): the bounds that reviewers set, in seconds from the file's start, or NaN."""
+    """Return the call's start and end as reviewers marked them, with shape (clips, 2).
+
+    They are in seconds from the file's start, and NaN where nobody has marked them.
+    """
     events = store.current_events(EventKind.BOUNDS, rows)
     marked = np.stack([store.events.call_start[events], store.events.call_end[events]], axis=1)
     latest = dict(zip(store.events.clip[events].tolist(), marked, strict=True))
@@ -56,25 +70,33 @@ def call_bounds(store: StoreView, rows: Rows = None) -> Floats:
 
 
 def history(store: StoreView, row: int, class_name: str) -> list[HistoryEntry]:
-    """Everything that was done to one clip, oldest first."""
-    events, entries = store.events, {}
-    own = event_state.events_of(events, store.clips, np.array([row]))
-    for index in own.tolist():
-        kind = events.kind[index]
-        start_s, end_s = events.call_start[index], events.call_end[index]
-        descriptions: dict[str, str] = {
-            EventKind.VERDICT: label_name(int(events.label[index]), class_name),
-            EventKind.BOUNDS: f"call from {start_s:.2f} to {end_s:.2f} s",
-            EventKind.UNDO: "undo",
-        }
-        what = descriptions.get(kind, f"{kind}: {events.text[index]}")
-        holds = index in event_state.valid_events(events, store.clips, own, kind)
-        reviewer = events.reviewer[index]
-        entries[events.action[index]] = HistoryEntry(
-            moment(events.time[index]), reviewer, what, holds
+    """Return every action on one clip, oldest first."""
+    events = store.events
+    entry_by_action = {}
+    clip_events = event_state.events_of(events, store.clips, np.array([row]))
+    for index in clip_events.tolist():
+        valid = event_state.valid_events(events, store.clips, clip_events, events.kind[index])
+        entry_by_action[events.action[index]] = HistoryEntry(
+            time=moment(events.time[index]),
+            reviewer=events.reviewer[index],
+            what=_describe(events, index, class_name),
+            in_force=index in valid,
         )
-    return list(entries.values())
+    return list(entry_by_action.values())
 
 
 def moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(float(np.clip(np.nan_to_num(seconds), 0, 3e10)), UTC)
+    """Convert Unix seconds to a UTC date and time. An impossible value is clipped, not refused."""
+    clipped = np.clip(np.nan_to_num(seconds), 0, LATEST_TIME_S)
+    return datetime.fromtimestamp(float(clipped), UTC)
+
+
+def _describe(events: Events, index: int, class_name: str) -> str:
+    kind = events.kind[index]
+    if kind == EventKind.VERDICT:
+        return label_name(int(events.label[index]), class_name)
+    if kind == EventKind.BOUNDS:
+        return f"call from {events.call_start[index]:.2f} to {events.call_end[index]:.2f} s"
+    if kind == EventKind.UNDO:
+        return "undo"
+    return f"{kind}: {events.text[index]}"

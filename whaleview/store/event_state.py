@@ -29,7 +29,8 @@ def valid_events(events: Events, clips: Clips, among: Ints, kind: str) -> Ints:
     # A verdict given before the audio was read belongs to the audio that was first found there.
     judged_hash = np.where(events.hash[chosen] == 0, clips.first_hash[rows], events.hash[chosen])
     is_same_audio = (judged_hash == clips.hash[rows]) | (clips.hash[rows] == 0)
-    return np.asarray(chosen[is_same_audio & ~np.isin(events.action[chosen], undone)])
+    is_undone = np.isin(events.action[chosen], undone)
+    return np.asarray(chosen[is_same_audio & ~is_undone])
 
 
 def current_events(events: Events, clips: Clips, among: Ints, kind: EventKind) -> Ints:
@@ -37,24 +38,28 @@ def current_events(events: Events, clips: Clips, among: Ints, kind: EventKind) -
     if not len(among):  # as for most clips
         return among
     valid = valid_events(events, clips, among, kind)
-    clip = events.clip[valid].astype(np.uint64)
+    rows = events.clip[valid].astype(np.uint64)
     # Actions are random 64-bit numbers, so their sum with a clip's row is as unique as the pair.
-    keys, first = np.unique(events.action[valid] + clip, return_index=True)
-    current = valid[first[~np.isin(keys, events.replaces[valid] + clip)]]
+    keys, first = np.unique(events.action[valid] + rows, return_index=True)
+    is_replaced = np.isin(keys, events.replaces[valid] + rows)
+    current = valid[first[~is_replaced]]
     return current[np.lexsort((events.action[current], events.time[current]))]
 
 
 def compute_labels(events: Events, clips: Clips, rows: Ints) -> Mask:
     """Set `label` and `conflict` for these ascending rows. Returns which of them have a verdict."""
-    verdicts = current_events(events, clips, events_of(events, clips, rows), EventKind.VERDICT)
+    among = events_of(events, clips, rows)
+    verdicts = current_events(events, clips, among, EventKind.VERDICT)
     positions = np.searchsorted(rows, events.clip[verdicts])
     lowest = np.full(len(rows), 127, np.int8)
     highest = np.full(len(rows), -128, np.int8)
     np.minimum.at(lowest, positions, events.label[verdicts])
     np.maximum.at(highest, positions, events.label[verdicts])
     reviewed = lowest <= highest
+    # An imported label was for the audio that was first found.
     original = np.where(clips.has_changed(rows), UNLABELLED, clips.original_label[rows])
     conflict = np.where(reviewed, lowest != highest, clips.original_disputed[rows])
-    clips.put("label", rows, np.where(conflict, UNLABELLED, np.where(reviewed, lowest, original)))
+    labels = np.where(reviewed, lowest, original)
+    clips.put("label", rows, np.where(conflict, UNLABELLED, labels))
     clips.put("conflict", rows, conflict)
     return np.asarray(reviewed)

@@ -1,4 +1,4 @@
-"""Adding clips under names that are unique, without changing a name that is there."""
+"""Add clips under unique names, without changing any name that a store already has."""
 
 from collections import Counter
 
@@ -10,17 +10,19 @@ from whaleview.store.schema import Clips
 
 
 def add_clips(clips: Clips, added: Clips) -> None:
+    """Append `added` to `clips`. A name that is taken gets "#2", "#3" and so on."""
     require(len(clips) + len(added) <= MAX_CLIPS, f"A store holds up to {MAX_CLIPS:,} clips.")
     require(
         added.name.longest() <= MAX_NAME_BYTES, f"A name is over {MAX_NAME_BYTES:,} bytes long."
     )
-    taken, names = set(clips.name.encoded.tolist()), added.name.encoded.tolist()
-    repeats: Counter[bytes] = Counter()
+    taken = set(clips.name.encoded.tolist())
+    names = added.name.encoded.tolist()
+    clash_counts: Counter[bytes] = Counter()
     for index, wanted in enumerate(names):
         while names[index] in taken:
-            repeats[wanted] += 1
-            names[index] = b"%s#%d" % (wanted, repeats[wanted] + 1)
+            clash_counts[wanted] += 1
+            names[index] = b"%s#%d" % (wanted, clash_counts[wanted] + 1)
         taken.add(names[index])
-    if repeats:
-        added.put("name", np.arange(len(added)), np.array(names, "S"))
+    if clash_counts:
+        added.put("name", slice(None), np.array(names, "S"))
     clips.extend(added)

@@ -10,27 +10,33 @@ from whaleview.store.text import decode_path, encode
 
 
 def prefix(folder: str | Path, base: Path) -> str:
-    """What to put before the name of a file in `folder`, in a store that is in `base`."""
+    """Return the text that goes before the name of a file in `folder`, for a store in `base`."""
     try:
         relative = os.path.relpath(os.path.realpath(folder), base)
     except ValueError:  # on another Windows drive
         relative = os.path.realpath(folder)
-    return "" if relative == "." else PurePath(relative).as_posix().rstrip("/") + "/"
+    if relative == ".":
+        return ""
+    return PurePath(relative).as_posix().rstrip("/") + "/"
 
 
 def rebase(paths: Array, old: Path, new: Path) -> Array:
+    """Convert encoded paths that are relative to the folder `old` into ones relative to `new`."""
     if old == new or not len(paths):
         return paths
     folders, _, names = np.strings.rpartition(paths, b"/")
-    unique, which = np.unique(folders, return_inverse=True)
-    prefixes = encode(prefix(old / decode_path(folder), new) for folder in unique.tolist())
-    return narrowed(np.strings.add(prefixes[which], names))
+    distinct, folder_of_path = np.unique(folders, return_inverse=True)
+    prefixes = encode(prefix(old / decode_path(folder), new) for folder in distinct.tolist())
+    return _narrowed(np.strings.add(prefixes[folder_of_path], names))
 
 
-def narrowed(texts: Array) -> Array:
-    return texts.astype(f"S{np.strings.str_len(texts).max(initial=1)}")
+def _narrowed(texts: Array) -> Array:
+    """Return the texts in an array that is no wider than the longest."""
+    width = np.strings.str_len(texts).max(initial=1)
+    return texts.astype(f"S{width}")
 
 
 def stored_path(file: str, base: Path) -> str:
+    """Return a file's path as a store in the folder `base` records it."""
     folder, name = os.path.split(file)
     return prefix(folder, base) + name

@@ -1,4 +1,4 @@
-"""Selecting a store's clips by their labels."""
+"""Select a store's clips by their labels."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from whaleview.store.view import StoreView
 
 
 def labelled_rows(store: StoreView) -> Ints:
+    """Return the clips that are labelled as a call or as not a call."""
     return np.flatnonzero(np.isin(store.clips.label, (NOT_CALL, CALL)))
 
 
 def changed_rows(store: StoreView) -> Ints:
-    """Those whose verdicts have left them with another label than they came with."""
+    """Return the reviewed clips that are in conflict, or no longer have their imported label."""
     clips = store.clips
-    return np.flatnonzero(
-        store.reviewed & ((clips.label != clips.original_label) | (clips.conflict == 1))
-    )
+    differs = (clips.label != clips.original_label) | (clips.conflict == 1)
+    return np.flatnonzero(store.reviewed & differs)

@@ -13,6 +13,7 @@ def encode(texts: Iterable[str]) -> Array:
 
 
 def encode_one(text: str) -> bytes:
+    """Encode one text. A file name that is not UTF-8 keeps its bytes."""
     return text.encode("utf-8", "surrogateescape")
 
 
@@ -62,7 +63,7 @@ class TextColumn:
         """Return which of these rows contain the text, in any letter case."""
         if not text.isascii():
             wanted = text.casefold()
-            return np.array([wanted in one.casefold() for one in self.tolist(rows)], bool)
+            return np.array([wanted in value.casefold() for value in self.tolist(rows)], bool)
         # Lowering all the bytes in one call is what makes a million names quick.
         encoded = self.encoded[rows]
         lowered = np.frombuffer(encoded.tobytes().lower(), encoded.dtype)
