@@ -1,13 +1,20 @@
+import json
+import re
 import shutil
+from collections import defaultdict
 from itertools import permutations
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import whaleview
 from tests.support import plain_labels, read_csv
 from whaleview import Store
+from whaleview.store import annotations
+from whaleview.store.schema import Clips, EventKind
 
 
 @pytest.fixture
@@ -64,6 +71,115 @@ def test_clips_are_matched_by_sound_and_duplicates_by_name(reviewed, clips, cli,
         "synthetic001.wav": 1,
         "twin.wav": 2,
     }
+
+
+@pytest.mark.parametrize("layout", ["one folder", "two folders", "audio gone"])
+@pytest.mark.parametrize("shared", [[], ["synthetic009.wav"]])
+def test_two_files_with_one_sound_stay_two_clips(clips, tmp_path, layout, shared):
+    shutil.copy(clips / "synthetic001.wav", clips / "twin.wav")
+    halves = [["synthetic001.wav", "synthetic002.wav"], ["twin.wav", "synthetic003.wav"]]
+    stores = []
+    for index, names in enumerate(halves):
+        folder = clips
+        if layout == "two folders":
+            folder = tmp_path / str(index)
+            folder.mkdir()
+            for name in names + shared:
+                shutil.copy(clips / name, folder)
+        store = Store.in_memory(folder=tmp_path)
+        whaleview.import_files(store, [folder / name for name in names + shared])
+        store.relabel(names[0], index)
+        stores.append(store)
+    if layout == "audio gone":
+        shutil.rmtree(clips)
+    for order in permutations(stores):
+        merged = merge_all(*order, *order)
+        assert sorted(merged.names) == sorted(halves[0] + halves[1] + shared)
+        assert (merged.label("synthetic001.wav"), merged.label("twin.wav")) == (0, 1)
+
+
+def store_of(names, paths, hashes, **columns):
+    clips = Clips(len(names), name=names, path=paths, hash=hashes, first_hash=hashes, **columns)
+    return Store.in_memory(clips)
+
+
+def merge_all(*stores):
+    merged = Store.in_memory(folder=stores[0].folder)
+    for store in stores:
+        whaleview.merge_into(merged, store)
+    return merged
+
+
+@settings(max_examples=50)
+@given(st.data())
+def test_the_same_files_seen_from_other_folders_match_in_any_order(data):
+    """Seven files hold three sounds. Each reviewer has some of them, under names of their own."""
+    files = ["a/x#1.wav", "a/x#2.wav", "a/y.wav", "a/z.wav", "b/u.wav", "b/v.wav", "b/w.wav"]
+    sound_of = dict(zip(files, [1, 1, 1, 2, 1, 2, 3], strict=True))
+    stores = []
+    expected = defaultdict(set)
+    for who in range(3):
+        own = data.draw(st.lists(st.sampled_from(files), unique=True, min_size=1))
+        names = [file[data.draw(st.sampled_from([0, 2])) :] for file in own]
+        store = store_of(names, [f"season/{file}" for file in own], [sound_of[x] for x in own])
+        for name, file in zip(names, own, strict=True):
+            expected[f"season/{file}"].add(store.relabel(name, who))
+        stores.append(store)
+    merged = merge_all(*data.draw(st.permutations(stores + stores)))
+    found = defaultdict(set)
+    for row, action in zip(merged.events.clip, merged.events.action.tolist(), strict=True):
+        found[merged.clips.path[row]].add(action)
+    assert found == expected
+    assert len(merged) == len(expected)
+
+
+def test_duplicates_in_a_colleagues_copy_match_by_their_folders_and_names():
+    files = ["mon/0.wav", "tue/0.wav", "tue/a#1.wav", "tue/a#2.wav"]
+    ours = store_of(files, [f"here/{file}" for file in files], [5] * 4)
+    names = [f"all/{file}" for file in reversed(files)]
+    theirs = store_of(names, [f"there/{name}" for name in names], [5] * 4)
+    for file in files:
+        theirs.record(EventKind.NOTE, [theirs.row(f"all/{file}")], text=file)
+    merged = merge_all(ours, theirs, theirs)
+    assert merged.names == files
+    assert annotations.texts(merged, EventKind.NOTE) == dict(enumerate(files))
+
+
+def test_the_odd_and_even_cornell_clips_merge_to_all_of_them(data):
+    whole = Store.in_memory()
+    whaleview.import_files(whole, [data / "cornell" / "clips"])
+    rows = np.argsort([int(re.sub(r"\D", "", name)) for name in whole.names])
+    halves = [Store.in_memory(whole.clips.take(rows[first::2])) for first in (0, 1)]
+    assert np.intersect1d(halves[0].clips.hash, halves[1].clips.hash).size
+    assert sorted(merge_all(*halves).names) == sorted(whole.names)
+
+
+COLUMNS = st.dictionaries(st.sampled_from(["site", "hz"]), st.sampled_from(["60", "200", "b | a"]))
+
+
+@settings(max_examples=30)
+@given(st.lists(COLUMNS, min_size=3, max_size=3))
+def test_every_imported_value_is_kept_whatever_the_order(tables):
+    stores = [store_of(["x"], ["x"], [1], details=json.dumps(table)) for table in tables]
+    results = [merge_all(*order, order[0]).clips.details_of(0) for order in permutations(stores)]
+    assert all(result == results[0] for result in results)
+    kept = [(name.split()[0], value) for name, value in results[0].items()]
+    assert sorted(kept) == sorted({pair for table in tables for pair in table.items()})
+
+
+def test_a_merged_band_keeps_its_low_edge_below_its_high_edge():
+    bands = [{"low_hz": "60", "high_hz": "100"}, {"low_hz": "200", "high_hz": "400"}]
+    stores = [store_of(["x"], ["x"], [1], details=json.dumps(band)) for band in bands]
+    assert merge_all(*stores).clips.details_of(0).items() >= bands[0].items()
+
+
+def test_a_merged_clip_may_use_any_channel_if_either_side_could():
+    chosen = store_of(["x"], ["x"], [1], any_channel=0, channels_hash=1)
+    for known_hash in (0, 7):
+        free = store_of(["x"], ["x"], [1], any_channel=1, channels_hash=known_hash)
+        for order in permutations([chosen, free]):
+            clips = merge_all(*order).clips
+            assert (clips.any_channel[0], clips.channels_hash[0]) == (1, known_hash)
 
 
 def test_tables_that_disagree_are_a_conflict_too(reviewed, cli, tmp_path):

@@ -1,122 +1,153 @@
-"""Merging stores: the union of their clips and of their events."""
+"""Merge one store into another: the union of their clips, recordings and events."""
 
 import os
-from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import UNLABELLED
+from whaleview.store.details import merge_details
+from whaleview.store.matching import UNMATCHED, match_clips
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
-from whaleview.store.schema import Clips, Recordings
+from whaleview.store.schema import Clips, Contents, Events, Recordings
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True)
 class Merged:
+    """What a merge did.
+
+    Attributes
+    ----------
+    clips_added : int
+        The source's clips that the target did not have.
+    events_added : int
+        The source's events that the target did not have.
+    conflicts : int
+        The target's clips that are now in conflict.
+    """
+
     clips_added: int
     events_added: int
     conflicts: int
 
 
 def merge_into(target: Store, source: StoreView) -> Merged:
-    theirs = source.clips.snapshot()
-    theirs.put(
-        "path", np.arange(len(theirs)), rebase(theirs.path.encoded, source.folder, target.folder)
-    )
-    rows = _match(target.clips, theirs)
-    new, old = np.flatnonzero(rows < 0), np.flatnonzero(rows >= 0)
-    events = source.events.take(~np.isin(source.events.action, target.events.action))
+    """Add another store's clips, imported columns and history to a store.
+
+    Verdicts that disagree become conflicts. The labels do not depend on the order in which stores
+    are merged, and merging one again changes nothing.
+
+    Parameters
+    ----------
+    target : Store
+        The store to add to. It is saved before this returns.
+    source : Store or StoreView
+        The store to add. It is not changed.
+
+    Returns
+    -------
+    Merged
+        The numbers of clips and events added, and of conflicts to settle.
+    """
+    source = source.snapshot()
+    their_clips = source.clips.snapshot()
+    their_recordings = source.recordings.snapshot()
+    for table in (their_clips, their_recordings):
+        table.put("path", slice(None), rebase(table.path.encoded, source.folder, target.folder))
     with target.changing() as contents:
-        _join(contents.clips, rows[old], theirs.take(old))
-        _adopt_paths(target, contents.clips, rows[old], theirs.take(old))
-        rows[new] = len(contents.clips) + np.arange(len(new))
-        add_clips(contents.clips, theirs.take(new))
-        events.put("clip", slice(None), rows[events.clip])
-        contents.events.extend(events)
-        every = contents.events
-        contents.events = every.take(
-            np.lexsort((every.replaces, every.clip, every.action, every.time))
-        )
-        recordings = source.recordings.snapshot()
-        paths = rebase(recordings.path.encoded, source.folder, target.folder)
-        recordings.put("path", np.arange(len(paths)), paths)
-        add_recordings(contents.recordings, recordings)
+        rows = match_clips(contents.clips, their_clips, target.folder)
+        is_new = rows == UNMATCHED
+        _combine_clips(target, contents.clips, rows[~is_new], their_clips.take(~is_new))
+        new_clips = their_clips.take(is_new)
+        rows[is_new] = len(contents.clips) + np.arange(len(new_clips))
+        add_clips(contents.clips, new_clips)
+        new_events = source.events.take(~np.isin(source.events.action, contents.events.action))
+        new_events.put("clip", slice(None), rows[new_events.clip])
+        _add_events(contents, new_events)
+        add_recordings(contents.recordings, their_recordings)
         contents.settings = {**source.settings, **contents.settings}
-    return Merged(len(new), len(events), int(target.clips.conflict.sum()))
+    return Merged(len(new_clips), len(new_events), int(target.clips.conflict.sum()))
 
 
 def add_recordings(ours: Recordings, theirs: Recordings) -> None:
-    row_of = {path: row for row, path in enumerate(ours.path.tolist())}
-    rows = np.array([row_of.get(path, -1) for path in theirs.path.tolist()], int)
-    known = rows >= 0
+    """Add the recordings that we lack, and update the others. They are matched by path."""
+    row_of_path = {path: row for row, path in enumerate(ours.path.tolist())}
+    matches = np.array([row_of_path.get(path, UNMATCHED) for path in theirs.path.tolist()], int)
+    is_known = matches != UNMATCHED
+    rows = matches[is_known]
+    known = theirs.take(is_known)
     # A file that has grown is no longer scanned to its end.
-    same = ours.duration[rows[known]] == theirs.duration[known]
-    ours.put("scanned", rows[known], theirs.scanned[known] | (ours.scanned[rows[known]] & same))
-    ours.put("duration", rows[known], theirs.duration[known])
-    ours.extend(theirs.take(~known))
+    is_still_scanned = ours.scanned[rows] & (ours.duration[rows] == known.duration)
+    ours.put("scanned", rows, known.scanned | is_still_scanned)
+    ours.put("duration", rows, known.duration)
+    ours.extend(theirs.take(~is_known))
 
 
-def _match(ours: Clips, theirs: Clips) -> Ints:
-    """For each of their clips, our row or -1: by sound, channel and span, then by name."""
-    our_keys, their_keys = _keys(ours), _keys(theirs)
-    our_names, their_names = ours.name.tolist(), theirs.name.tolist()
-    row_named = {name: row for row, name in enumerate(our_names)}
-    rows = np.full(len(theirs), -1)
-    for index, (name, key) in enumerate(zip(their_names, their_keys, strict=True)):
-        if (row := row_named.get(name)) is not None:
-            is_unread = not (key[0] and our_keys[row][0])
-            if our_keys[row] == key or (is_unread and our_keys[row][1:] == key[1:]):
-                rows[index] = row
-    free = defaultdict(list)
-    for row in np.setdiff1d(np.arange(len(ours)), rows).tolist():
-        free[our_keys[row]].append(row)
-    waiting = defaultdict(list)
-    for index in np.flatnonzero(rows < 0).tolist():
-        waiting[their_keys[index]].append(index)
-    for key, indices in waiting.items():
-        # Exact duplicates that were imported from different folders still share a file name.
-        candidates = sorted(free[key] if key[0] else [], key=our_names.__getitem__)
-        row_of_leaf = {_leaf(our_names[row]): row for row in candidates}
-        for index in indices:
-            rows[index] = row_of_leaf.pop(_leaf(their_names[index]), -1)
-        if len(indices) == len(candidates) == 1:
-            rows[indices[0]] = candidates[0]
-    return rows
+def _add_events(contents: Contents, added: Events) -> None:
+    """Add events, and sort all of them, so that their order does not depend on the merges'."""
+    events = contents.events
+    events.extend(added)
+    order = np.lexsort((events.replaces, events.clip, events.action, events.time))
+    contents.events = events.take(order)
 
 
-def _keys(clips: Clips) -> list[tuple[int, int, float, float]]:
-    ends = np.where(clips.whole_file, -1, clips.end)
-    columns = (clips.first_hash, clips.channel, clips.start.round(3), ends.round(3))
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+def _combine_clips(target: Store, ours: Clips, rows: Ints, theirs: Clips) -> None:
+    """Add what their clips know to the same clips of ours, which are in `rows`."""
+    _combine_original_labels(ours, rows, theirs)
+    _combine_audio(ours, rows, theirs)
+    _combine_details(ours, rows, theirs)
+    _repair_paths(target, ours, rows, theirs)
 
 
-def _leaf(name: str) -> str:
-    return name.rpartition("/")[2].partition("#")[0]
-
-
-def _join(ours: Clips, rows: Ints, theirs: Clips) -> None:
+def _combine_original_labels(ours: Clips, rows: Ints, theirs: Clips) -> None:
     """Tables that labelled one clip differently leave it disputed, whichever came first."""
-    mine, other = ours.original_label[rows], theirs.original_label
-    differ = (mine != other) & (mine != UNLABELLED) & (other != UNLABELLED)
-    disputed = differ | (ours.original_disputed[rows] | theirs.original_disputed).astype(bool)
-    ours.put("original_label", rows, np.where(disputed, UNLABELLED, np.maximum(mine, other)))
-    ours.put("original_disputed", rows, disputed)
-    unread = ours.first_hash[rows] == 0
+    our_labels = ours.original_label[rows]
+    their_labels = theirs.original_label
+    are_both_labelled = (our_labels != UNLABELLED) & (their_labels != UNLABELLED)
+    was_disputed = (ours.original_disputed[rows] | theirs.original_disputed) != 0
+    is_disputed = was_disputed | (are_both_labelled & (our_labels != their_labels))
+    labels = np.where(our_labels == UNLABELLED, their_labels, our_labels)
+    ours.put("original_label", rows, np.where(is_disputed, UNLABELLED, labels))
+    ours.put("original_disputed", rows, is_disputed)
+
+
+def _combine_audio(ours: Clips, rows: Ints, theirs: Clips) -> None:
+    """Take what they have read and we have not, and allow any channel that either side allows."""
+    is_unread = ours.first_hash[rows] == 0
     for name in ("first_hash", "hash", "end"):
-        ours.put(name, rows[unread], theirs.array(name)[unread])
-    ours.put("details", rows, np.maximum(ours.details.encoded[rows], theirs.details.encoded))
+        ours.put(name, rows[is_unread], theirs.array(name)[is_unread])
+    # A reviewer who could use any channel may have found the call on another than the first.
+    any_channel = ours.any_channel[rows] | theirs.any_channel
+    # Each side's `channels_hash` is of use only if it covers the channels that are now allowed.
+    our_hashes = np.where(ours.any_channel[rows] == any_channel, ours.channels_hash[rows], 0)
+    is_theirs_usable = (theirs.any_channel == any_channel) & (theirs.hash == ours.hash[rows])
+    their_hashes = np.where(is_theirs_usable, theirs.channels_hash, 0)
+    ours.put("channels_hash", rows, np.where(our_hashes != 0, our_hashes, their_hashes))
+    ours.put("any_channel", rows, any_channel)
 
 
-def _adopt_paths(target: Store, ours: Clips, rows: Ints, theirs: Clips) -> None:
-    """A store that came by mail points nowhere; the other may know where the audio is."""
-    lost = [
-        index
-        for index in np.flatnonzero(ours.path.encoded[rows] != theirs.path.encoded).tolist()
-        if not os.path.exists(target.audio_path(ours.path[rows[index]]))
-        and os.path.exists(target.audio_path(theirs.path[index]))
+def _combine_details(ours: Clips, rows: Ints, theirs: Clips) -> None:
+    our_details = ours.details.encoded[rows]
+    their_details = theirs.details.encoded
+    differs = our_details != their_details
+    # Many clips often have the same details, such as the name of a site.
+    merged = map(cache(merge_details), our_details[differs], their_details[differs])
+    ours.put("details", rows[differs], list(merged))
+
+
+def _repair_paths(target: Store, ours: Clips, rows: Ints, theirs: Clips) -> None:
+    """Take their path where only theirs leads to a file, as when our store came by mail."""
+    different = np.flatnonzero(ours.path.encoded[rows] != theirs.path.encoded)
+    path_pairs = zip(ours.path.tolist(rows[different]), theirs.path.tolist(different), strict=True)
+    is_repaired = [
+        not os.path.exists(target.audio_path(our_path))
+        and os.path.exists(target.audio_path(their_path))
+        for our_path, their_path in path_pairs
     ]
-    ours.put("path", rows[lost], theirs.path.encoded[lost])
+    repaired = different[np.array(is_repaired, bool)]
+    ours.put("path", rows[repaired], theirs.path.encoded[repaired])
