@@ -10,6 +10,7 @@ import shutil
 import signal
 import sys
 import time
+import traceback
 from collections import Counter
 from contextlib import suppress
 from itertools import count
@@ -19,33 +20,73 @@ import h5py
 
 from whaleview import Store, WhaleviewError
 from whaleview.store.naming import add_clips
-from whaleview.store.schema import Clips
+from whaleview.store.schema import Clips, Observations
 
-CLIPS = 6
+CLIPS = 4
+STEPS = ("commit", "commit a draft", "discard", "checkpoint", "import", "reopen", "nothing")
 MODES = ("fails once", "disk stays full", "turns read-only", "dies", "dies in the middle")
 
 
-def review(path, seed, acknowledge):
-    """Gives each clip one verdict, among checkpoints, imports and reopenings."""
-    rng, store = random.Random(seed), Store.open(path)
-    for row in range(CLIPS):
+def review(path, seed, acknowledge, unchecked_faults):
+    """Give each clip one verdict, among every kind of save. Each clip's audio changes first.
+
+    After each step in which a fault struck, memory and disk must hold the same.
+    """
+    store = Store.open(path)
+    for row, step in enumerate(steps_of(seed)):
+        prepared = None
+        with suppress(WhaleviewError):
+            prepared = prepare(store, step)
+        store.record_observations(Observations(1, row=row, hash=2, end=2.0))
         with suppress(WhaleviewError):
             store.relabel(f"{row}.wav", row % 3)
             acknowledge(row)
         with suppress(WhaleviewError):
-            step = rng.randrange(5)
-            if step == 0:
+            if prepared and step == "discard":
+                prepared.discard()
+            elif prepared:
+                assert store.commit(prepared)
+            elif step == "checkpoint":
                 store.checkpoint()
-            elif step == 1:
-                with store.changing() as contents:
-                    add_clips(contents.clips, Clips(1, name=b"added"))
-            elif step == 2:
+            elif step == "import":
+                add_one_clip(store)
+            elif step == "reopen":
                 try:
                     store.close()
                 finally:
                     store = Store.open(path)
+        if unchecked_faults:
+            on_disk = Store.open(path, read_only=True)
+            assert on_disk.names == store.names
+            assert sorted(on_disk.events.action) == sorted(store.events.action)
+            unchecked_faults.clear()
     with suppress(WhaleviewError):
         store.close()
+
+
+def steps_of(seed):
+    """Return what happens around each verdict. Any two seeds in a row cover every step."""
+    first = seed * CLIPS
+    steps = [STEPS[index % len(STEPS)] for index in range(first, first + CLIPS)]
+    random.Random(seed).shuffle(steps)
+    return steps
+
+
+def prepare(store, step):
+    """Begin a save, if the step is one that a verdict falls in the middle of."""
+    snapshot = store.snapshot()
+    if step == "commit":
+        return snapshot.prepare_save()
+    if step in ("commit a draft", "discard"):
+        draft = Store.copy_of(snapshot)
+        add_one_clip(draft)
+        return snapshot.prepare_save(draft)
+    return None
+
+
+def add_one_clip(store):
+    with store.changing() as contents:
+        add_clips(contents.clips, Clips(1, name="added"))
 
 
 def inject(at, mode, struck):
@@ -94,9 +135,19 @@ def trial(template, folder, seed, fault=None, kill_after_s=None):
     path = shutil.copytree(template, folder) / "s.h5"
     listen, tell = os.pipe()
     if not (child := os.fork()):
+        unchecked_faults = []
+
+        def struck():
+            unchecked_faults.append(fault)
+            os.write(tell, b"\xff")
+
         if fault:
-            inject(*fault, lambda: os.write(tell, b"\xff"))
-        review(path, seed, lambda row: os.write(tell, bytes([row])))
+            inject(*fault, struck)
+        try:
+            review(path, seed, lambda row: os.write(tell, bytes([row])), unchecked_faults)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
         os._exit(0)
     os.close(tell)
     if kill_after_s is not None:
@@ -118,7 +169,8 @@ def trial(template, folder, seed, fault=None, kill_after_s=None):
 def main(root, injected=800, killed=200):
     (template := root / "template").mkdir()
     with Store.create(template / "s.h5") as store, store.changing() as contents:
-        add_clips(contents.clips, Clips(CLIPS, name=[f"{row}.wav" for row in range(CLIPS)]))
+        names = [f"{row}.wav" for row in range(CLIPS)]
+        add_clips(contents.clips, Clips(CLIPS, name=names, hash=1, first_hash=1))
     struck, seeds = Counter(), count()
     while struck.total() < injected:
         seed = next(seeds)

@@ -1,7 +1,7 @@
 import json
 import shutil
 import zlib
-from pathlib import Path
+from contextlib import ExitStack
 
 import h5py
 import numpy as np
@@ -9,21 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.stores import crashed
 from tests.support import plain_labels
-from whaleview import Store, WhaleviewError
+from whaleview import Report, Store, WhaleviewError
 from whaleview.store import annotations
 from whaleview.store.disk import SaveFailed
 from whaleview.store.schema import EventKind
 
 NAME, OTHER = "synthetic001.wav", "synthetic002.wav"
-
-
-def crashed(store, tmp_path):
-    """What a crash now would leave on disk."""
-    (folder := tmp_path / "crashed").mkdir(exist_ok=True)
-    for path in filter(Path.exists, store.files):
-        shutil.copy(path, folder)
-    return folder / store.path.name
 
 
 def test_plain_h5py_sees_labels_and_every_event(store):
@@ -51,6 +44,37 @@ def test_a_bad_verdict_is_refused(store, arguments):
     with pytest.raises(WhaleviewError):
         store.relabel(*arguments)
     assert not len(store.events)
+
+
+def test_the_table_for_a_notebook_is_a_copy_with_a_row_for_each_clip(store):
+    store.relabel(OTHER, 2, reviewer="Åsa")
+    table = store.to_frame()
+    store.close()
+    assert dict(zip(table.clip_name, table.label, strict=True)) == plain_labels(store.path)
+    assert table.reviewer.tolist()[:3] == ["", "Åsa", ""]
+    table.loc[1, "label"] = 0
+    assert store.label(OTHER) == 2
+    assert Store.in_memory().to_frame().clip_name.str.len().tolist() == []
+
+
+def test_reprs_are_short_and_say_what_is_there(store):
+    store.relabel(NAME, 2)
+    assert repr(store) == "<Store 'review.h5': 40 clips, 1 reviewed>"
+    assert repr(Store.in_memory(folder=".").snapshot()).startswith("<StoreView in memory")
+    assert repr(Report(skipped=["x"] * 5000)).startswith("<Report: 5,000 skipped")
+
+
+def test_an_action_that_names_a_clip_twice_is_still_read_from_the_journal(store, tmp_path):
+    store.record(EventKind.NOTE, [3] * 1000, text=np.array(["鯨"] * 1000))
+    recovered = Store.open(crashed(store, tmp_path), read_only=True)
+    assert annotations.texts(recovered, EventKind.NOTE) == {3: "鯨"}
+
+
+def test_a_setting_that_is_removed_stays_removed(store):
+    for settings_now in ({"time_zone": "UTC"}, {}):
+        with store.changing() as contents:
+            contents.settings = settings_now
+        assert Store.open(store.path, read_only=True).settings == settings_now
 
 
 def test_a_bulk_verdict_is_one_line_and_one_undo(store):
@@ -104,12 +128,29 @@ def test_a_second_opener_reads_everything_but_cannot_write(store):
         assert not third.read_only_because
 
 
-def test_a_reader_holding_the_file_blocks_nothing(store):
-    with h5py.File(store.path, "r") as held:
-        store.relabel(NAME, 2)
-        store.checkpoint()
+@pytest.mark.parametrize("mode", ["r", "r+"])
+@pytest.mark.parametrize("is_held_first", [True, False])
+def test_h5py_holding_the_file_in_this_process_blocks_nothing(store, mode, is_held_first):
+    store.close()
+    with h5py.File(store.path, "r+") as file:
+        file["mine"] = [1.5]
+    with ExitStack() as stack:
+        if is_held_first:
+            held = stack.enter_context(h5py.File(store.path, mode))
+        opened = stack.enter_context(Store.open(store.path))
+        if not is_held_first:
+            held = stack.enter_context(h5py.File(store.path, mode))
+        if mode == "r+":
+            held["not_flushed"] = [2.5]
+        opened.relabel(NAME, 2)
+        opened.checkpoint()
         assert held["clips/label"][0] == 1
+        assert opened.take_notes() == []
     assert plain_labels(store.path)[NAME] == 2
+    assert not list(store.folder.glob("*.kept-*"))
+    with h5py.File(store.path) as file:
+        assert file["mine"][0] == 1.5
+        assert ("not_flushed" in file) == (mode == "r+")
 
 
 def test_what_a_user_adds_is_kept(store):

@@ -2,17 +2,19 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from tests.support import ROOT
+from tests.stores import everything_in
+from tests.support import ROOT, plain_labels
 from whaleview import Store, merge_into
 from whaleview.store.naming import add_clips
-from whaleview.store.schema import Clips, EventKind
+from whaleview.store.schema import Clips, EventKind, Observations
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -49,13 +51,16 @@ class Team(RuleBasedStateMachine):
                     ),
                 )
         # A verdict is (action, clip, label, the actions that it replaced).
-        self.verdicts, self.undone, self.own = (
-            [set(), set(), set()],
-            [set(), set(), set()],
-            [[], [], []],
-        )
+        self.verdicts = [set(), set(), set()]
+        self.undone = [set(), set(), set()]
+        self.own = [[], [], []]
+        self.added = [set(), set(), set()]  # the names of the clips that drafts have added
+        self.sizes = [{}, {}, {}]  # each clip's observed file size, until a crash may lose it
+        self.pending = [None, None, None]  # a prepared save, with the name that it adds
+        self.snapshots = []  # each with what it held when it was taken
+        self.numbers = count(1)
 
-    def standing(self, who, clip):
+    def current(self, who, clip):
         live = [
             one for one in self.verdicts[who] if one[1] == clip and one[0] not in self.undone[who]
         ]
@@ -68,7 +73,7 @@ class Team(RuleBasedStateMachine):
             EventKind.VERDICT, [store.row(str(clip)) for clip in clips], str(who), label=label
         )
         self.verdicts[who] |= {
-            (action, clip, label, frozenset(x[0] for x in self.standing(who, clip)))
+            (action, clip, label, frozenset(x[0] for x in self.current(who, clip)))
             for clip in clips
         }
         self.own[who].append(action)
@@ -84,20 +89,77 @@ class Team(RuleBasedStateMachine):
         merge_into(self.stores[who], Store.open(self.stores[other].path, read_only=True))
         self.verdicts[who] |= self.verdicts[other]
         self.undone[who] |= self.undone[other]
+        self.added[who] |= self.added[other]
+
+    @rule(who=WHO, clip=WHO)
+    def observe(self, who, clip):
+        store = self.stores[who]
+        size = next(self.numbers)
+        store.record_observations(
+            Observations(1, row=store.row(str(clip)), hash=clip + 1, file_size=size)
+        )
+        self.sizes[who][clip] = size
+
+    @rule(who=WHO, has_draft=st.booleans())
+    def prepare(self, who, has_draft):
+        self.discard(who)
+        snapshot = self.stores[who].snapshot()
+        self.snapshots.append((snapshot, everything_in(snapshot)))
+        draft = None
+        names = set()
+        if has_draft:
+            draft = Store.copy_of(snapshot)
+            names.add(f"added{next(self.numbers)}")
+            with draft.changing() as contents:
+                add_clips(contents.clips, Clips(1, name=list(names)))
+        self.pending[who] = snapshot.prepare_save(draft), names
+
+    @precondition(lambda self: any(self.pending))
+    @rule(who=WHO, label=WHO)
+    def judge_and_commit(self, who, label):
+        who = next(one % 3 for one in range(who, who + 3) if self.pending[one % 3])
+        prepared, names = self.pending[who]
+        self.pending[who] = None
+        self.judge(who, {label}, label)
+        if self.stores[who].commit(prepared):
+            self.added[who] |= names
+
+    @rule(who=WHO)
+    def discard(self, who):
+        if self.pending[who]:
+            self.pending[who][0].discard()
+            self.pending[who] = None
+
+    @rule(who=WHO)
+    def checkpoint(self, who):
+        store = self.stores[who]
+        store.checkpoint()
+        assert plain_labels(store.path) == dict(zip(store.names, store.clips.label, strict=True))
 
     @rule(who=WHO, crash=st.booleans())
     def reopen(self, who, crash):
-        self.stores[who]._disk.unlock() if crash else self.stores[who].close()
+        if crash:
+            self.stores[who]._files.unlock()
+            self.sizes[who] = {}
+        else:
+            self.stores[who].close()
         self.stores[who] = Store.open(self.stores[who].path)
 
     @invariant()
     def labels_are_the_models(self):
         for who, store in enumerate(self.stores):
-            assert len(store) == 3
+            assert sorted(store.names) == sorted(["0", "1", "2", *self.added[who]])
+            for clip, size in self.sizes[who].items():
+                assert store.clips.file_size[store.row(str(clip))] == size
             for clip in range(3):
-                labels = {one[2] for one in self.standing(who, clip)} or {0}
+                labels = {one[2] for one in self.current(who, clip)} or {0}
                 assert store.clips.conflict[store.row(str(clip))] == (len(labels) > 1)
                 assert store.label(str(clip)) == (labels.pop() if len(labels) == 1 else -1)
+
+    @invariant()
+    def snapshots_never_change(self):
+        for snapshot, held in self.snapshots:
+            assert everything_in(snapshot) == held
 
     def teardown(self):
         for store in self.stores:

@@ -23,13 +23,17 @@ class Columns:
     SCHEMA: ClassVar[dict[str, tuple[Any, Any]]]  # each column's type and default value
 
     def __init__(self, count: int = 0, **values: Any) -> None:
-        """Each value is a whole column, or one value for every row."""
+        """Each value is a whole column, which is not copied, or one value for every row."""
         self._count = count
         self._buffers: dict[str, Array] = {}  # each may have spare room after its rows
-        self._shared: set[str] = set()  # the buffers that a snapshot also uses
+        self._shared: set[str] = set()  # the buffers that a snapshot or a caller also has
         for name, (_, default) in self.SCHEMA.items():
             column = self._as_array(name, values.pop(name, default))
-            self._buffers[name] = column if column.shape == (count,) else np.full(count, column)
+            if column.shape == (count,):
+                self._buffers[name] = column
+                self._shared.add(name)
+            else:
+                self._buffers[name] = np.full(count, column)
         if values:
             raise TypeError(f"Unknown columns: {', '.join(values)}")
 
@@ -41,7 +45,7 @@ class Columns:
 
     if not TYPE_CHECKING:  # Subclasses declare their columns, so that a misspelling is caught.
 
-        def __getattr__(self, name):
+        def __getattr__(self, name: str) -> Array | TextColumn:
             if name not in self.SCHEMA:
                 raise AttributeError(name)
             if self.SCHEMA[name][0] in (SHORT_TEXT, FREE_TEXT):
@@ -55,22 +59,23 @@ class Columns:
         return column
 
     def arrays(self) -> Mapping[str, Array]:
+        """Return every column as `array` does."""
         return {name: self.array(name) for name in self.SCHEMA}
 
     def snapshot(self) -> Self:
         """Return the table as it is now. Later changes to either table do not reach the other."""
         self._shared = set(self.SCHEMA)
-        snapshot = type(self)(self._count, **self.arrays())
-        snapshot._shared = set(self.SCHEMA)
-        return snapshot
+        return type(self)(self._count, **self.arrays())
 
     def take(self, rows: Array) -> Self:
         """Return a new table of these rows, given as indices or as a mask."""
         chosen = {name: column[rows] for name, column in self.arrays().items()}
-        return type(self)(len(next(iter(chosen.values()))), **chosen)
+        any_column = next(iter(chosen.values()))
+        return type(self)(len(any_column), **chosen)
 
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
+        """Return a new table with the rows of all these."""
         joined = cls()
         for table in tables:
             joined.extend(table)
@@ -84,7 +89,8 @@ class Columns:
         for name, added in other.arrays().items():
             buffer = self._buffers[name]
             if len(buffer) < total or buffer.itemsize < added.itemsize:
-                buffer = np.zeros(total + total // 8 + 64, np.result_type(buffer, added))
+                capacity = total + total // 8 + 64
+                buffer = np.zeros(capacity, np.result_type(buffer, added))
                 buffer[: self._count] = self.array(name)
                 self._shared.discard(name)
             # A snapshot sees only the earlier rows, so a shared buffer can be added to.
@@ -99,17 +105,18 @@ class Columns:
         if buffer.dtype.kind == SHORT_TEXT and buffer.itemsize < values.itemsize:
             # numpy would cut longer text short without an error.
             buffer = buffer.astype(values.dtype)
-        elif name in self._shared or not buffer.flags.writeable:
+        elif name in self._shared:
             buffer = buffer.copy()
         self._buffers[name] = buffer
         self._shared.discard(name)
-        buffer[: self._count][rows] = values[()]
+        buffer[: self._count][rows] = values[()]  # `[()]` unwraps a single value
 
     def _as_array(self, name: str, values: Any) -> Array:
-        kind = self.SCHEMA[name][0]
-        if kind in (SHORT_TEXT, FREE_TEXT):
+        """Convert one value or many to the column's type."""
+        column_type = self.SCHEMA[name][0]
+        if column_type in (SHORT_TEXT, FREE_TEXT):
             if isinstance(values, str):
                 values = encode_one(values)
             elif isinstance(values, list):
-                values = [encode_one(text) for text in values]
-        return np.asarray(values, kind)
+                values = [encode_one(text) if isinstance(text, str) else text for text in values]
+        return np.asarray(values, column_type)

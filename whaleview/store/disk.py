@@ -3,23 +3,36 @@
 import os
 import shutil
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
 
+from whaleview.base import limits
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StagedFile, remove_unfinished, replacing, write_whole
+from whaleview.base.files import StagedFile, remove_unfinished, replacing
 from whaleview.base.hdf5 import Damaged
-from whaleview.base.limits import MAX_STORE_BYTES
+from whaleview.base.hdf5_writers import flush_own_writers, is_locked_by_writer
+from whaleview.base.report import megabytes
 from whaleview.store import journal, layout
 from whaleview.store.schema import Contents, Events
+from whaleview.store.size import SizeForecast, least_file_bytes
 
 
 class SaveFailed(WhaleviewError):
     """The change was not made, in memory or on disk."""
+
+
+class FileSignature(NamedTuple):
+    """Enough to tell that a file has been changed or replaced, without reading it."""
+
+    inode: int
+    size_bytes: int
+    modified_ns: int
 
 
 @dataclass(frozen=True)
@@ -28,7 +41,9 @@ class StagedFiles:
 
     store: StagedFile
     backup: StagedFile
-    signature: tuple[int, int, int] | None  # of the file that they were built from
+    store_id: str
+    forecast: SizeForecast
+    signature: FileSignature | None  # of the file that they are to replace
     must_keep_old: bool  # that file is damaged, or is another store
 
     def discard(self) -> None:
@@ -37,15 +52,25 @@ class StagedFiles:
 
 
 class StoreFiles:
+    """The HDF5 file, journal, backup and lock of one store.
+
+    Any thread may call `stage`. The other methods are for one thread at a time.
+    """
+
     def __init__(self, path: Path) -> None:
-        self.path = path = Path(os.path.realpath(path))
-        self.journal, self.backup = (path.with_name(path.name + x) for x in (".journal", ".backup"))
-        self.notes: list[str] = []
-        self._lock = FileLock(f"{path}.lock", timeout=0, thread_local=False)
-        self._seen: tuple[int, int, int] | None = None
+        self.path = Path(os.path.realpath(path))
+        self.journal = self.path.with_name(f"{self.path.name}.journal")
+        self.backup = self.path.with_name(f"{self.path.name}.backup")
+        self.notes: list[str] = []  # for the user
+        # Whether the last commit replaced the HDF5 file, and then failed before it was finished.
+        self.is_save_unfinished = False
+        self._lock = FileLock(f"{self.path}.lock", timeout=0, thread_local=False)
+        self._store_id = ""
+        self._last_signature: FileSignature | None = None  # when last read or written here
+        self._forecast = SizeForecast.of_file(Contents(), 0)
 
     def lock(self) -> str:
-        """Become the one writer, or say why not."""
+        """Become the one writer. Returns why that is not possible, or "" on success."""
         if self.path.exists() and not os.access(self.path, os.W_OK):
             return "it is read-only"
         try:
@@ -60,100 +85,128 @@ class StoreFiles:
         self._lock.release()
 
     def load(self) -> tuple[Contents, bool]:
-        """The contents, and whether the HDF5 file lacks any of them."""
-        # Journal first: if a writer moves its lines into the HDF5 meanwhile, they are read twice.
+        """Return the contents with the journal's events, and whether there is a journal."""
         try:
-            with self.journal.open("rb") as file:
-                lines = file.read(min(os.fstat(file.fileno()).st_size, MAX_STORE_BYTES))
-        except FileNotFoundError:
+            # The journal is read first. If a writer moves its lines into the HDF5 file meanwhile,
+            # they are then read twice, and not missed.
             lines = b""
-        if lines and self._lock.is_locked:
-            remove_unfinished(self.path)
-            remove_unfinished(self.backup)
-        self._seen = self._signature()
-        try:
-            contents = layout.read(self.path)
-        except Damaged as error:
-            if not self.backup.is_file():
-                raise
-            advice = (
-                "It was left as it is. Bring back its last good copy with: whaleview restore"
-                f' "{self.path}"'
-            )
-            raise Damaged(f"{error}. {advice}") from error
-        actions, unusable = journal.parse(lines, contents.id, len(contents.clips))
-        known = set(np.unique(contents.events.action).tolist()) if actions else set()
-        for action in actions:
-            if int(action.action[0]) not in known:
-                known.add(int(action.action[0]))
-                contents.events.extend(action)
-        if unusable:
-            kept = (
-                f" A copy is in {self._copy_aside(self.journal)}." if self._lock.is_locked else ""
-            )
-            self.notes.append(
-                f"{unusable} lines of {self.journal} are damaged or not its own.{kept}"
-            )
+            with suppress(FileNotFoundError):
+                lines = self.journal.read_bytes()
+            flush_own_writers(self.path)
+            signature = _signature(self.path)
+        except OSError as error:
+            raise WhaleviewError(
+                f"Cannot read {error.filename or self.journal}: {error.strerror}."
+            ) from error
+        contents = self._read_with_advice()
+        self._store_id = contents.id
+        self._last_signature = signature
+        file_bytes = signature.size_bytes if signature else 0
+        self._forecast = SizeForecast.of_file(contents, file_bytes)
+        if lines:
+            self._replay(lines, contents)
+        if self._lock.is_locked:
+            self._refresh_backup()
         return contents, bool(lines)
 
-    def append(self, store_id: str, events: Events) -> None:
-        try:
-            # A journal is no use without the file whose rows it names.
-            self.path.stat()
-            journal.append(self.journal, store_id, events)
-        except OSError as error:
-            raise SaveFailed(f"Not saved to {self.path}: {error.strerror or error}.") from error
+    def append(self, events: Events) -> None:
+        """Add one action to the journal. It is on disk when this returns."""
+        forecast = self._forecast.with_events(events)
+        if forecast.total_bytes > limits.MAX_STORE_BYTES and not self._is_past_limit():
+            raise self._too_large()
+        with self._reporting_failure():
+            self.path.stat()  # a journal is no use without the file whose rows it names
+            journal.append(self.journal, self._store_id, events)
+        self._forecast = forecast
 
-    def stage(self, contents: Contents, origin: Path | None = None) -> StagedFiles:
-        """Write the next HDF5 file and backup under temporary names. Any thread may call this.
+    def stage(
+        self, contents: Contents, is_checkpoint: bool, origin: "StoreFiles | None" = None
+    ) -> StagedFiles:
+        """Write the next HDF5 file and backup under temporary names.
 
-        A new file takes over what a user added to the store at `origin`.
+        A checkpoint holds only changes that were accepted earlier, so its size is never refused.
+        A new store takes over what a user added to the store at `origin`.
         """
-        store, backup = StagedFile(self.path), StagedFile(self.backup)
+        source = origin or self
+        store = StagedFile(self.path)
+        backup = StagedFile(self.backup)
         try:
-            signature = self._signature()
-            image, is_foreign = self._image(contents, origin)
-            for staged in (store, backup):
-                with staged.writing() as temporary, temporary.open("wb") as file:
-                    file.write(image)
-        except (OSError, WhaleviewError) as error:
+            with self._reporting_failure():
+                source._settle_other_writers()
+                signature = _signature(self.path)
+                has_limit = not is_checkpoint and source._must_fit_limit(contents)
+                if has_limit and least_file_bytes(contents) > limits.MAX_STORE_BYTES:
+                    raise self._too_large()
+                image, is_unusable = source._build_image(contents)
+                if has_limit and len(image) > limits.MAX_STORE_BYTES:
+                    raise self._too_large()
+                for staged in (store, backup):
+                    with staged.writing() as temporary, temporary.open("wb") as file:
+                        file.write(image)
+        except BaseException:
             store.discard()
-            raise SaveFailed(str(error)) from error
-        return StagedFiles(store, backup, signature, is_foreign)
+            raise
+        return StagedFiles(
+            store=store,
+            backup=backup,
+            store_id=contents.id,
+            forecast=SizeForecast.of_file(contents, len(image)),
+            signature=signature,
+            must_keep_old=is_unusable and source is self,
+        )
 
-    def commit(self, staged: StagedFiles) -> bool:
-        """Replace the HDF5 file, then its backup. The journal stays until `drop_journal`.
+    def commit(self, staged: StagedFiles, later_events: Events) -> bool:
+        """Replace the HDF5 file, then its backup, and drop the journal if it is no longer needed.
 
-        Returns False, and changes nothing, if the file has changed since `stage` read it.
+        `later_events` are in the journal but not in the staged files. Returns False if the file
+        has changed since `stage` read it. After False or `SaveFailed`, it has not been replaced.
         """
         try:
-            if self._signature() != staged.signature:
-                return False
-            if staged.must_keep_old:
-                kept = self._copy_aside(self.path)
-                self.notes.append(
-                    f"{self.path} was damaged or replaced while open. It is kept as {kept}."
-                )
-            staged.store.commit()
-            self._seen = self._signature()
-            staged.backup.commit()
-        except (OSError, WhaleviewError) as error:
-            raise SaveFailed(str(error)) from error
+            with self._reporting_failure():
+                self._settle_other_writers()
+                if _signature(self.path) != staged.signature:
+                    return False
+                if staged.must_keep_old:
+                    kept = _copy_aside(self.path)
+                    self.notes.append(
+                        f"{self.path} was damaged or replaced while open. It is kept as {kept}."
+                    )
+                new_signature = _signature(staged.store.temporary)  # renaming does not change it
+                staged.store.commit()
+                staged.backup.commit()
+            self.is_save_unfinished = False
+        except SaveFailed as error:
+            if not staged.store.is_in_place:
+                raise
+            # The new contents are now the store. The journal stays, to go with the old backup.
+            if not self.is_save_unfinished:
+                self.notes.append(f"{self.path} was saved, but its backup was not. {error}")
+            self.is_save_unfinished = True
         finally:
             staged.discard()
+        self._store_id = staged.store_id
+        self._last_signature = new_signature
+        self._forecast = staged.forecast.with_events(later_events)
+        if not (len(later_events) or self.is_save_unfinished):
+            # If the journal stays, its lines are only read twice, which does no harm.
+            with suppress(OSError):
+                self.journal.unlink()
         return True
 
-    def drop_journal(self) -> None:
-        # If it stays, its lines are only read twice, which does no harm.
-        with suppress(OSError):
-            self.journal.unlink()
-
-    def clear_leftovers(self) -> None:
-        """Before a new store is made: what a deleted one left may still be someone's only copy."""
-        for path in (self.journal, self.backup):
-            if path.exists():
-                self.notes.append(f"An earlier {path.name} was kept as {self._copy_aside(path)}.")
-                path.unlink()
+    def create(self, contents: Contents, origin: "StoreFiles | None") -> None:
+        """Become the writer of a new store, which takes over a user's additions to `origin`."""
+        reason = self.lock()
+        if reason:
+            raise SaveFailed(f"Cannot create {self.path}: {reason}.")
+        with ExitStack() as on_failure:
+            on_failure.callback(self.unlock)
+            staged = self.stage(contents, is_checkpoint=False, origin=origin)
+            on_failure.callback(staged.discard)
+            if staged.signature is None:
+                self._set_leftovers_aside()
+            if staged.signature is not None or not self.commit(staged, Events()):
+                raise SaveFailed(f"Cannot create {self.path}: another program has just done so.")
+            on_failure.pop_all()
 
     def restore(self) -> Path | None:
         """Put the last good copy in place. Returns where the damaged file was kept."""
@@ -161,42 +214,148 @@ class StoreFiles:
         layout.read(self.backup)
         kept = None
         if self.path.exists():
-            require(not _is_sound(self.path), f"{self.path} is not damaged, and was left as it is.")
-            kept = self._copy_aside(self.path)
-        write_whole(self.path, self.backup.read_bytes())
+            require(_is_damaged(self.path), f"{self.path} is not damaged, and was left as it is.")
+            kept = _copy_aside(self.path)
+        _copy(self.backup, self.path)
         return kept
 
-    def _image(self, contents: Contents, origin: Path | None) -> tuple[bytes, bool]:
-        """Return the next file's bytes, and whether the present file must be kept beside it."""
-        if not self.path.exists():
-            has_origin = origin and origin.is_file() and _is_sound(origin)
-            return layout.build(contents, origin if has_origin else None), False
+    def _set_leftovers_aside(self) -> None:
+        """Keep the journal and backup of a deleted store, which may be someone's only copy."""
+        with self._reporting_failure():
+            for path in (self.journal, self.backup):
+                if path.exists():
+                    self.notes.append(f"An earlier {path.name} was kept as {_copy_aside(path)}.")
+                    path.unlink()
+
+    def _read_with_advice(self) -> Contents:
         try:
-            if self._signature() != self._seen:
-                other = layout.read(self.path)
-                is_ours = np.isin(other.events.action, contents.events.action).all()
-                if other.id != contents.id or not is_ours:
-                    raise Damaged("another store has taken its place")
-            return layout.build(contents, self.path), False
-        except WhaleviewError:
-            return layout.build(contents, None), True
+            return layout.read(self.path)
+        except Damaged as error:
+            if not self.backup.is_file():
+                raise
+            raise Damaged(
+                f"{error}. It was left as it is. Bring back its last good copy with:"
+                f' whaleview restore "{self.path}"'
+            ) from error
 
-    def _copy_aside(self, path: Path) -> Path:
-        kept = path.with_name(f"{path.name}.kept-{time.time_ns()}")
-        with replacing(kept) as temporary:
-            shutil.copyfile(path, temporary)
-        return kept
+    def _replay(self, lines: bytes, contents: Contents) -> None:
+        """Add to the contents those of the journal's actions that they lack."""
+        if self._lock.is_locked:
+            remove_unfinished(self.path)
+            remove_unfinished(self.backup)
+        added, unusable_count = journal.replay(lines, contents)
+        self._forecast = self._forecast.with_events(added)
+        if unusable_count:
+            note = f"{unusable_count} lines of {self.journal} are damaged or not its own."
+            if self._lock.is_locked:
+                note += f" A copy is in {_copy_aside(self.journal)}."
+            self.notes.append(note)
 
-    def _signature(self) -> tuple[int, int, int] | None:
-        if not self.path.exists():
-            return None
-        status = self.path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
+    def _refresh_backup(self) -> None:
+        """Copy the file to its backup if a user has added to it since the last save."""
+        # On failure the backup is no older than it was, and the next save replaces it.
+        with suppress(OSError, WhaleviewError):
+            file = self.path.stat()
+            backup = self.backup.stat()
+            is_behind = file.st_size != backup.st_size or file.st_mtime_ns > backup.st_mtime_ns
+            if is_behind:
+                self._settle_other_writers()
+                _copy(self.path, self.backup)
+
+    def _settle_other_writers(self) -> None:
+        """Make sure that replacing the file drops nothing that a user is adding to it."""
+        if not self.path.exists() or flush_own_writers(self.path):
+            return
+        require(
+            not is_locked_by_writer(self.path),
+            f"Cannot save {self.path} while another program has it open for writing.",
+        )
+
+    def _build_image(self, contents: Contents) -> tuple[bytes, bool]:
+        """Return the next file's bytes, and whether the present file is damaged or not this store.
+
+        A user's additions come from the present file or, if that is unusable, from the backup.
+        """
+        if not self._store_id:  # a new store
+            return layout.build(contents, None), False
+        exists = self.path.exists()
+        if exists:
+            is_unchanged = _signature(self.path) == self._last_signature
+            with suppress(Damaged):
+                if is_unchanged or self._is_earlier_state(self.path, contents):
+                    try:
+                        return layout.build(contents, self.path), False
+                    except layout.AdditionNotCopied:
+                        layout.read(self.path)  # the cause may be damage to the whole file
+                        raise
+        with suppress(Damaged):
+            if self.backup.is_file() and layout.read(self.backup).id == self._store_id:
+                return layout.build(contents, self.backup), exists
+        return layout.build(contents, None), exists
+
+    def _is_earlier_state(self, path: Path, contents: Contents) -> bool:
+        """Return whether the file is this store, with no clip or event that the contents lack."""
+        other = layout.read(path)
+        return bool(
+            other.id == self._store_id
+            and len(other.clips) <= len(contents.clips)
+            and np.isin(other.events.action, contents.events.action).all()
+        )
+
+    def _is_past_limit(self) -> bool:
+        """whaleview 0.1 could write a store past the limit. Such a store still takes verdicts."""
+        signature = self._last_signature
+        return signature is not None and signature.size_bytes > limits.MAX_STORE_BYTES
+
+    def _must_fit_limit(self, contents: Contents) -> bool:
+        """A store that is past the limit can be moved and corrected, but takes no more clips."""
+        return not self._is_past_limit() or len(contents.clips) > self._forecast.clip_count
+
+    def _too_large(self) -> SaveFailed:
+        return SaveFailed(
+            f"Not saved: {self.path} would pass the size limit for a store,"
+            f" {megabytes(limits.MAX_STORE_BYTES)}. Nothing saved earlier is affected. Put further"
+            " work in a new store."
+        )
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        """Raise `SaveFailed` for any failure of the system or of a file inside the block."""
+        try:
+            yield
+        except SaveFailed:
+            raise
+        except WhaleviewError as error:
+            raise SaveFailed(str(error)) from error
+        except OSError as error:
+            raise SaveFailed(f"Not saved to {self.path}: {error.strerror or error}.") from error
+        except MemoryError as error:
+            raise SaveFailed(f"Not saved to {self.path}: there is not enough memory.") from error
 
 
-def _is_sound(path: Path) -> bool:
+def _signature(path: Path) -> FileSignature | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return FileSignature(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def _is_damaged(path: Path) -> bool:
     try:
         layout.read(path)
     except Damaged:
-        return False
-    return True
+        return True
+    return False
+
+
+def _copy(source: Path, destination: Path) -> None:
+    with replacing(destination) as temporary:
+        shutil.copyfile(source, temporary)
+
+
+def _copy_aside(path: Path) -> Path:
+    """Copy a file that is about to be replaced to a name that nothing will overwrite."""
+    kept = path.with_name(f"{path.name}.kept-{time.time_ns()}")
+    _copy(path, kept)
+    return kept

@@ -9,12 +9,17 @@ from typing import ClassVar
 import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints, Mask
+from whaleview.base.labels import POSSIBLE, UNLABELLED
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
 from whaleview.store.details import decode_details
 from whaleview.store.text import TextColumn
 
+MAX_TIME_S = 1e9  # from the start of a file
+
 
 class EventKind(StrEnum):
+    """What a reviewer did to a clip."""
+
     VERDICT = "verdict"
     REASON = "reason"
     NOTE = "note"
@@ -38,9 +43,9 @@ class Clips(Columns):
         "file_size": (np.int64, 0),
         "file_modified_ns": (np.int64, 0),
         "first_hash": (np.uint64, 0),
-        "original_label": (np.int8, -1),
+        "original_label": (np.int8, UNLABELLED),
         "original_disputed": (np.int8, 0),
-        "label": (np.int8, -1),
+        "label": (np.int8, UNLABELLED),
         "conflict": (np.int8, 0),
         "details": (FREE_TEXT, ""),
     }
@@ -63,9 +68,12 @@ class Clips(Columns):
     details: TextColumn
 
     def are_valid(self) -> bool:
-        labels = (self.original_label >= -1) & (self.original_label <= 2)
-        spans = (self.channel >= 0) & (self.start >= 0) & ~(self.end < self.start)
-        return bool(np.all(labels & spans & (self.start < 1e9) & ~(self.end > 1e9)))
+        """Return whether every label, channel and span is one that a clip can have."""
+        labels_exist = (self.original_label >= UNLABELLED) & (self.original_label <= POSSIBLE)
+        channels_exist = (self.channel >= 0) & (self.any_channel >= 0) & (self.any_channel <= 1)
+        starts_fit = (self.start >= 0) & (self.start < MAX_TIME_S)
+        ends_fit = ~((self.end < self.start) | (self.end > MAX_TIME_S))  # true for NaN
+        return bool(np.all(labels_exist & channels_exist & starts_fit & ends_fit))
 
     def details_of(self, row: int) -> dict[str, str]:
         """Return what a table or a scan said about a clip, beyond its span and label."""
@@ -93,7 +101,7 @@ class Events(Columns):
         "clip": (np.int64, 0),
         "hash": (np.uint64, 0),
         "replaces": (np.uint64, 0),
-        "label": (np.int8, -1),
+        "label": (np.int8, UNLABELLED),
         "text": (FREE_TEXT, ""),
         "call_start": (np.float64, np.nan),
         "call_end": (np.float64, np.nan),
@@ -117,8 +125,9 @@ class Events(Columns):
     score: Floats
 
     def are_valid(self, clip_count: int) -> bool:
+        """Return whether every event has a real label, and a clip among the first `clip_count`."""
         clips_exist = (self.clip >= 0) & (self.clip < clip_count)
-        labels_exist = (self.label >= -1) & (self.label <= 2)
+        labels_exist = (self.label >= UNLABELLED) & (self.label <= POSSIBLE)
         return bool(np.all(clips_exist & labels_exist))
 
 
@@ -136,7 +145,7 @@ class Recordings(Columns):
 
 
 class Observations(Columns):
-    """What reading some clips' audio found. A store takes it in by `record_observations`."""
+    """What reading some clips' audio found. `Store.record_observations` records it."""
 
     SCHEMA: ClassVar = {
         "row": (np.int64, 0),
@@ -163,6 +172,13 @@ class Contents:
     events: Events = field(default_factory=Events)
     recordings: Recordings = field(default_factory=Recordings)
     settings: dict[str, str] = field(default_factory=dict)
+
+    def tables(self) -> dict[str, Columns]:
+        """Return each table by the name of its group in the file."""
+        return {"clips": self.clips, "events": self.events, "recordings": self.recordings}
+
+    def are_valid(self) -> bool:
+        return self.clips.are_valid() and self.events.are_valid(len(self.clips))
 
     def snapshot(self) -> "Contents":
         """Return the contents as they are now. Later changes to either do not reach the other."""

@@ -1,27 +1,38 @@
 """A store that can be changed: opening it, recording verdicts and saving."""
 
 import getpass
+import os
 import secrets
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
-from whaleview.base.arrays import Ints, Mask
+from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import StrPath
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
+from whaleview.store.columns import FREE_TEXT, SHORT_TEXT
 from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.paths import rebase
 from whaleview.store.schema import Clips, Contents, EventKind, Events, Observations
 from whaleview.store.view import PreparedSave, StoreView
 
+# One value for every clip of an action, or an array with one for each.
+EventValue: TypeAlias = str | float | Array
+
+# A save starts again if another program changes the file while the next one is being prepared.
+SAVE_ATTEMPTS = 3
+
 
 def login_name() -> str:
+    """Return the name under which verdicts are recorded when no reviewer is given."""
     try:
         return getpass.getuser()
     except (OSError, KeyError):  # an account with no name, as in some containers
@@ -31,8 +42,19 @@ def login_name() -> str:
 class Store(StoreView):
     """Clips, and every verdict ever given on them. Use `Store.open` or `Store.create`.
 
-    A change is on disk when its method returns. Only one thread may use a store: give other
-    threads a `snapshot()`.
+    A change is on disk when its method returns. Several threads may give verdicts and save. A
+    thread that reads while another changes the store should read a `snapshot`.
+
+    Attributes
+    ----------
+    read_only_because : str
+        Why the store cannot be changed, or "" if it can.
+
+    Examples
+    --------
+    >>> with Store.open("review.h5") as store:
+    ...     store.relabel("clip7.wav", 1, reviewer="ab")
+    ...     table = store.to_frame()
     """
 
     def __init__(
@@ -44,42 +66,99 @@ class Store(StoreView):
     ) -> None:
         super().__init__(contents, folder, files, reviewed)
         self.read_only_because = ""
-        self._changes_saved = 0
+        self._saved_change_count = 0  # `_change_count` of the contents that are in the HDF5 file
+        # Held for each change. It is free while a save is prepared, but for `save_as` and `close`.
+        self._lock = threading.Condition(threading.RLock())
+        self._saving_thread: int | None = None
 
     @classmethod
     def open(cls, path: StrPath, read_only: bool = False) -> Self:
-        """If another program is writing to it, or it cannot be written, it opens read-only."""
+        """Open a store, with any verdicts that a crash left in its journal.
+
+        Parameters
+        ----------
+        path : str or path
+            The store's HDF5 file.
+        read_only : bool, default False
+            Change no file, and leave the store free for another writer.
+
+        Returns
+        -------
+        Store
+            It is also read-only if it is open for writing elsewhere, or cannot be written.
+        """
         files = StoreFiles(Path(path))
         require(files.path.is_file(), f"There is no store at {path}.")
         reason = "it was opened for reading" if read_only else files.lock()
         try:
             contents, has_journal = files.load()
+            store = cls(contents, files.path.parent, files)
+            store.read_only_because = reason
+            if has_journal and not reason:
+                store._change_count += 1
+                with suppress(SaveFailed):  # the journal still holds it all
+                    store.checkpoint()
         except BaseException:
             files.unlock()
             raise
-        store = cls(contents, files.path.parent, files)
-        store.read_only_because = reason
-        if has_journal and not reason:
-            store._changes += 1
-            with suppress(SaveFailed):  # the journal still holds it all
-                store.checkpoint()
         return store
 
     @classmethod
     def create(cls, path: StrPath) -> Self:
+        """Create an empty store.
+
+        Parameters
+        ----------
+        path : str or path
+            The HDF5 file to create. An existing file is never replaced.
+
+        Returns
+        -------
+        Store
+            The new store, open for writing.
+        """
         store = cls.in_memory()
         store.save_as(path)
         return store
 
     @classmethod
-    def in_memory(cls, clips: Clips | None = None, folder: Path | None = None) -> Self:
-        """A store with no file, for commands that only read a folder."""
-        return cls(Contents(clips=Clips() if clips is None else clips), folder or Path.cwd())
+    def in_memory(cls, clips: Clips | None = None, folder: StrPath | None = None) -> Self:
+        """Make a store with no file. `save_as` can give it one later.
+
+        Parameters
+        ----------
+        clips : Clips, optional
+            The clips to start with. By default there are none.
+        folder : str or path, optional
+            The folder that the paths of audio are relative to. By default, the current one.
+
+        Returns
+        -------
+        Store
+            The new store.
+        """
+        contents = Contents() if clips is None else Contents(clips=clips.snapshot())
+        return cls(contents, Path.cwd() if folder is None else Path(os.path.abspath(folder)))
 
     @classmethod
     def copy_of(cls, other: StoreView) -> Self:
-        """Return a copy in memory, whose changes reach neither the other store nor any file."""
-        return cls(other._contents.snapshot(), other.folder, reviewed=other.reviewed)
+        """Make a copy in memory, whose changes reach neither the other store nor any file.
+
+        Parameters
+        ----------
+        other : Store or StoreView
+            The store to copy.
+
+        Returns
+        -------
+        Store
+            The copy. `other.prepare_save(copy)` prepares to save it in the other's place.
+        """
+        origin = other.snapshot()
+        copy = cls(origin._contents.snapshot(), origin.folder, reviewed=origin._reviewed)
+        copy._origins = origin._origins_of_copy()
+        copy._name_order = origin._name_order
+        return copy
 
     def __enter__(self) -> Self:
         return self
@@ -89,21 +168,55 @@ class Store(StoreView):
 
     @property
     def is_unwritten(self) -> bool:
-        """Whether the HDF5 file alone is behind. Verdicts are safe in the journal meanwhile."""
-        is_writable = self._files is not None and not self.read_only_because
-        return is_writable and self._changes != self._changes_saved
+        """Whether the HDF5 file or its backup is behind. Verdicts are safe in the journal."""
+        if self._files is None or self.read_only_because:
+            return False
+        return self._change_count != self._saved_change_count or self._files.is_save_unfinished
+
+    def snapshot(self) -> StoreView:
+        """Return the store as it is now. No data is copied, so this is quick at any size.
+
+        Returns
+        -------
+        StoreView
+            A view that never changes, and that any thread can read.
+        """
+        with self._lock:
+            return super().snapshot()
 
     def take_notes(self) -> list[str]:
-        """Return, once, what the user should be told about the store's files."""
-        if self._files is None:
-            return []
-        notes = self._files.notes
-        self._files.notes = []
-        return notes
+        """Return what the user should be told about the store's files.
+
+        Returns
+        -------
+        list of str
+            The notes that have not been returned before.
+        """
+        with self._lock:
+            if self._files is None:
+                return []
+            notes = self._files.notes
+            self._files.notes = []
+            return notes
 
     def relabel(self, name: str, label: int, reviewer: str | None = None) -> int:
-        """Give a verdict: 1 call, 0 not a call, 2 possible. Returns the action, for `undo`."""
-        require(label in (0, 1, 2), f"A verdict is 0, 1 or 2, not {label!r}.")
+        """Give a verdict on one clip.
+
+        Parameters
+        ----------
+        name : str
+            The clip's name.
+        label : int
+            1 call, 0 not a call, or 2 possible.
+        reviewer : str, optional
+            Who gives it. By default, the login name.
+
+        Returns
+        -------
+        int
+            The action, for `undo`.
+        """
+        require(label in (NOT_CALL, CALL, POSSIBLE), f"A verdict is 0, 1 or 2, not {label!r}.")
         return self.record(EventKind.VERDICT, [self.row(name)], reviewer, label=int(label))
 
     def record(
@@ -111,168 +224,295 @@ class Store(StoreView):
         kind: EventKind,
         rows: Sequence[int] | Ints,
         reviewer: str | None = None,
-        **values: Any,
+        **values: EventValue,
     ) -> int:
-        """One action on these clips. Each value is one for all of them, or an array of one each."""
-        rows = np.asarray(rows, np.int64)
-        old = self.current_events(kind, rows)
-        # A row for each event that is replaced, and one for each clip where there is none.
-        order = np.argsort(rows)
-        replaced = order[np.searchsorted(rows, self.events.clip[old], sorter=order)]
-        fresh = np.flatnonzero(~np.isin(rows, self.events.clip[old]))
-        which = np.concatenate([replaced, fresh])
-        replaces = np.concatenate([self.events.action[old], np.zeros(len(fresh), np.uint64)])
-        for name, value in values.items():
-            if isinstance(value, np.ndarray):
-                values[name] = value[which]
-        return self._append(kind, rows[which], reviewer, replaces=replaces, **values)
+        """Record one action on some clips. It replaces their current events of that kind.
+
+        Parameters
+        ----------
+        kind : EventKind
+            A verdict, reason, note or bounds.
+        rows : sequence of int
+            The clips' rows.
+        reviewer : str, optional
+            Who acts. By default, the login name.
+        **values
+            Columns of `events`, such as `label` or `text`. Each is one value for all the clips, or
+            an array of shape (rows,).
+
+        Returns
+        -------
+        int
+            The action, for `undo`.
+        """
+        rows, given_positions = np.unique(np.asarray(rows, np.int64), return_index=True)
+        require(len(rows), "No clip is selected.")
+        with self._lock:
+            require(rows[0] >= 0 and rows[-1] < len(self), "That is not a clip of this store.")
+            # The action has a row for each event that it replaces, and for each clip with none.
+            replaced = self.current_events(kind, rows)
+            replaced_rows = self.events.clip[replaced]
+            new_rows = rows[~np.isin(rows, replaced_rows)]
+            event_rows = np.concatenate([replaced_rows, new_rows])
+            positions = given_positions[np.searchsorted(rows, event_rows)]
+            for name, value in values.items():
+                if isinstance(value, np.ndarray):
+                    values[name] = value[positions]
+            replaces = np.zeros(len(event_rows), np.uint64)
+            replaces[: len(replaced)] = self.events.action[replaced]
+            return self._append(kind, event_rows, reviewer, replaces=replaces, **values)
 
     def undo(self, action: int, reviewer: str | None = None) -> int:
-        """Withdraw an action, by one more event."""
-        own = np.flatnonzero(self.events.action == np.uint64(action))
-        require(len(own) and self.events.kind[own[0]] != EventKind.UNDO, "Nothing to undo.")
-        rows = np.unique(self.events.clip[own])
-        return self._append(EventKind.UNDO, rows, reviewer, replaces=action)
+        """Withdraw an action. The history keeps both the action and its withdrawal.
+
+        Parameters
+        ----------
+        action : int
+            What `relabel` or `record` returned.
+        reviewer : str, optional
+            Who withdraws it. By default, the login name.
+
+        Returns
+        -------
+        int
+            The withdrawal's own action, which cannot be undone.
+        """
+        with self._lock:
+            events = np.flatnonzero(self.events.action == action)
+            can_undo = len(events) and self.events.kind[events[0]] != EventKind.UNDO
+            require(can_undo, "Nothing to undo.")
+            rows = np.unique(self.events.clip[events])
+            return self._append(EventKind.UNDO, rows, reviewer, replaces=action)
 
     def record_observations(self, observations: Observations) -> None:
-        """Record what clips' audio was found to be. Verdicts on other audio stop applying."""
-        self._apply_observations(observations)
+        """Record what clips' audio was found to be. Verdicts on other audio stop applying.
+
+        This reaches the disk with the next save. After a crash, the audio is read again.
+
+        Parameters
+        ----------
+        observations : Observations
+            What reading some clips' audio found.
+        """
+        with self._lock:
+            self._apply_observations(observations)
 
     @contextmanager
     def changing(self) -> Iterator[Contents]:
-        """For adding clips or events in bulk. It all reaches the disk, or none of it happens."""
-        self.require_writable()
-        contents = self._contents.snapshot()
-        yield contents
-        self._save(Store(contents, self.folder))
+        """Add clips or events in bulk. It all reaches the disk, or none of it happens.
+
+        Yields
+        ------
+        Contents
+            A copy of the store's tables, which is saved when the block ends without an error.
+        """
+        with self._turn_to_save():
+            self.require_writable()
+            origin = self.snapshot()
+            contents = origin._contents.snapshot()
+            yield contents
+            draft = StoreView(contents, origin.folder, files=None, reviewed=None)
+            draft._origins = {self._identity: origin}
+            self._save(draft)
 
     def checkpoint(self) -> None:
-        """Bring the HDF5 file up to date."""
-        if self.is_unwritten:
-            self._save(None)
+        """Bring the HDF5 file up to date. Other threads can give verdicts meanwhile."""
+        with self._turn_to_save():
+            if self.is_unwritten:
+                self._save(None)
 
     def commit(self, prepared: PreparedSave) -> bool:
-        """Put a prepared save in place, keeping the verdicts given since its snapshot was taken.
+        """Put a prepared save in place, keeping the verdicts and observations made since.
 
-        Returns False, and changes nothing, if the store or its file has been saved since then.
+        Parameters
+        ----------
+        prepared : PreparedSave
+            From `prepare_save`, on this store or on a snapshot of it.
+
+        Returns
+        -------
+        bool
+            False if the store or its file has been saved since the snapshot or copy was taken.
+            Nothing is changed then, and the prepared save is discarded.
         """
         origin = prepared.origin
         try:
-            self.require_writable()
-            if origin._files is not self._files or origin._saves != self._saves:
-                return False
-            if self._files and prepared.staged and not self._files.commit(prepared.staged):
-                return False
+            with self._lock:
+                self.require_writable()
+                if origin._identity is not self._identity or origin._save_count != self._save_count:
+                    return False
+                later_events = self.events.take(np.arange(len(origin.events), len(self.events)))
+                updated = None
+                if prepared.result is not origin:
+                    updated = self._brought_up_to_date(prepared.result, origin, later_events)
+                staged = prepared.staged
+                if self._files and staged and not self._files.commit(staged, later_events):
+                    return False
+                if updated is not None:
+                    self._contents = updated._contents
+                    self._reviewed = updated._reviewed
+                self._save_count += 1
+                self._saved_change_count = origin._change_count
+                return True
         finally:
             prepared.discard()
-        self._saves += 1
-        self._changes_saved = origin._changes
-        if prepared.result is not origin:
-            self._adopt(prepared.result, origin)
-        if self._files and len(self.events) == len(prepared.result.events):
-            self._files.drop_journal()
-        return True
 
     def save_as(self, path: StrPath) -> None:
-        """Carry on in a new file, with everything so far."""
+        """Save everything so far in a new file, and carry on in that file.
+
+        Parameters
+        ----------
+        path : str or path
+            The HDF5 file to create. An existing file is never replaced.
+        """
         files = StoreFiles(Path(path))
         folder = files.path.parent
         require(not files.path.exists(), f"{path} already exists, and will not be replaced.")
         require(folder.is_dir(), f"Cannot create {path}: its folder does not exist.")
-        if reason := files.lock():
-            raise SaveFailed(f"Cannot create {path}: {reason}.")
-        contents = replace(self._contents.snapshot(), id=secrets.token_hex(16))
-        for table in (contents.clips, contents.recordings):
-            table.put("path", slice(None), rebase(table.path.encoded, self.folder, folder))
-        try:
-            files.clear_leftovers()
-            if not files.commit(files.stage(contents, self.path)):
-                raise SaveFailed(f"Cannot create {path}: another program has just created it.")
-        except BaseException:
-            files.unlock()
-            raise
-        if self._files:
-            self._files.unlock()
-        self._files = files
-        self._contents = contents
-        self.folder = folder
-        self.read_only_because = ""
-        self._changes_saved = self._changes
-
-    def close(self) -> None:
-        try:
-            self.checkpoint()
-        except SaveFailed as error:
-            raise SaveFailed(
-                f"{error} Verdicts are safe in the journal beside the store."
-            ) from error
-        finally:
-            self.read_only_because = "it has been closed"
+        # Verdicts wait, as the journal that they would go to is about to change.
+        with self._turn_to_save(), self._lock:
+            contents = replace(self._contents.snapshot(), id=secrets.token_hex(16))
+            for table in (contents.clips, contents.recordings):
+                table.put("path", slice(None), rebase(table.path.encoded, self.folder, folder))
+            files.create(contents, origin=self._files)
             if self._files:
                 self._files.unlock()
+            self._files = files
+            self._contents = contents
+            self.folder = folder
+            self.read_only_because = ""
+            self._save_count += 1
+            self._saved_change_count = self._change_count
+
+    def close(self) -> None:
+        """Bring the HDF5 file up to date, and let another program write to the store.
+
+        The store can still be read afterwards. A `with` block closes its store when it ends.
+        """
+        # Verdicts wait, so that none is left in the journal alone.
+        with self._turn_to_save(), self._lock:
+            try:
+                self.checkpoint()
+            except SaveFailed as error:
+                raise SaveFailed(
+                    f"{error} Verdicts are safe in the journal beside the store."
+                ) from error
+            finally:
+                self.read_only_because = "it has been closed"
+                if self._files:
+                    self._files.unlock()
 
     def require_writable(self) -> None:
+        """Raise a `WhaleviewError` that says why, if the store cannot be changed."""
         if self.read_only_because:
             raise SaveFailed(f"Not saved to {self.path}: {self.read_only_because}.")
 
+    @contextmanager
+    def _turn_to_save(self) -> Iterator[None]:
+        """Wait until no other thread is saving. The lock is free inside the block."""
+        thread = threading.get_ident()
+        with self._lock:
+            self._lock.wait_for(lambda: self._saving_thread in (None, thread))
+            previous = self._saving_thread
+            self._saving_thread = thread
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._saving_thread = previous
+                self._lock.notify_all()
+
     def _save(self, draft: StoreView | None) -> None:
-        if not self.commit(self.prepare_save(draft)):
-            raise SaveFailed(f"Not saved: another program is changing {self.path}.")
+        for _ in range(SAVE_ATTEMPTS):
+            if self.commit(self.prepare_save(draft)):
+                return
+        raise SaveFailed(f"Not saved: {self.path} was changed while this save was being prepared.")
 
-    def _adopt(self, draft: StoreView, origin: StoreView) -> None:
-        """Take a draft's contents, and apply again what has happened here since `origin`.
+    def _brought_up_to_date(
+        self, draft: StoreView, origin: StoreView, later_events: Events
+    ) -> StoreView:
+        """Return the draft with the observations and events made here since `origin`.
 
-        Clips are only ever added, so the rows that later events name are the same in the draft.
+        Clips are only ever added, so a row of this store is the same clip in the draft.
         """
-        later_events = self.events.take(np.arange(len(origin.events), len(self.events)))
-        observed = [name for name in Observations.SCHEMA if name != "row"]
-        differs = np.zeros(len(origin), bool)
-        for name in ("hash", "channels_hash", "file_size", "file_modified_ns"):
-            differs |= self.clips.array(name) != origin.clips.array(name)
-        rows = np.flatnonzero(differs)
-        columns = {name: self.clips.array(name)[rows] for name in observed}
-        self._contents = draft._contents.snapshot()
-        self._reviewed = draft.reviewed
-        self._apply_observations(Observations(len(rows), row=rows, **columns))
-        self.events.extend(later_events)
-        self._update_labels(later_events.clip)
+        updated = draft.snapshot()
+        clips = self.clips
+        observed_columns = [name for name in Observations.SCHEMA if name != "row"]
+        was_observed = np.zeros(len(origin), bool)
+        for name in ("hash", "first_hash", "channels_hash", "file_size", "file_modified_ns"):
+            was_observed |= clips.array(name) != origin.clips.array(name)
+        rows = np.flatnonzero(was_observed)
+        if len(rows):
+            unread = rows[updated.clips.first_hash[rows] == 0]
+            updated.clips.put("first_hash", unread, clips.first_hash[unread])
+            observed = {name: clips.array(name)[rows] for name in observed_columns}
+            # A merge can change the channels that this hash is meant to cover.
+            observed["channels_hash"][
+                updated.clips.any_channel[rows] != clips.any_channel[rows]
+            ] = 0
+            updated._apply_observations(Observations(len(rows), row=rows, **observed))
+        if len(later_events):
+            # The draft has some of them already if it was merged with a later copy of this store.
+            is_in_draft = np.isin(later_events.action, updated.events.action)
+            updated.events.extend(later_events.take(~is_in_draft))
+        updated._update_labels(np.concatenate([rows, later_events.clip]))
+        return updated
 
-    def _append(self, kind: EventKind, rows: Ints, reviewer: str | None, **values: Any) -> int:
+    def _append(
+        self, kind: EventKind, rows: Ints, reviewer: str | None, **values: EventValue
+    ) -> int:
+        """Add one action to the journal, then to the events. The caller holds the lock."""
         self.require_writable()
-        require(len(rows), "No clip is selected.")
         values["reviewer"] = reviewer or login_name()
-        for name, value in values.items():
-            if isinstance(value, str):
-                limit = MAX_NOTE_CHARACTERS if name == "text" else MAX_NAME_BYTES // 4
-                require(len(value) <= limit, f"The {name} is longer than {limit:,} characters.")
-                values[name] = value.replace("\0", "").encode(errors="replace")
         action = 1 + secrets.randbits(63)
-        hashes = self.clips.hash[rows]
         events = Events(
-            len(rows), action=action, time=time.time(), kind=kind, clip=rows, hash=hashes, **values
+            len(rows),
+            action=action,
+            time=time.time(),
+            kind=kind,
+            clip=rows,
+            hash=self.clips.hash[rows],
+            **{name: _storable(name, value) for name, value in values.items()},
         )
         require(events.are_valid(len(self)), "That is not a verdict on a clip of this store.")
         if self._files:
-            self._files.append(self.id, events)
+            self._files.append(events)
         self.events.extend(events)
-        self._changes += 1
+        self._change_count += 1
         self._update_labels(rows)
         return action
 
 
+def _storable(name: str, value: EventValue) -> EventValue | bytes | list[bytes]:
+    """Check and encode the value for a text column of the events. Others are left as they are."""
+    if name not in Events.SCHEMA or Events.SCHEMA[name][0] not in (SHORT_TEXT, FREE_TEXT):
+        return value
+    if isinstance(value, np.ndarray):
+        return [_storable_text(name, text) for text in value.tolist()]
+    return _storable_text(name, value)
+
+
+def _storable_text(name: str, text: object) -> bytes:
+    if not isinstance(text, str):
+        raise WhaleviewError(f"The {name} must be text, not {type(text).__name__}.")
+    # A character takes up to four bytes.
+    limit = MAX_NOTE_CHARACTERS if name == "text" else MAX_NAME_BYTES // 4
+    require(len(text) <= limit, f"The {name} is longer than {limit:,} characters.")
+    return text.replace("\0", "").encode(errors="replace")
+
+
 def recover(path: StrPath) -> None:
-    """Move into the HDF5 file what a crash left in the journal, unless someone is at work on it."""
+    """Move into the HDF5 file what a crash left in the journal, unless the store is in use."""
     if StoreFiles(Path(path)).journal.exists():
         with suppress(SaveFailed):
             Store.open(path).close()
 
 
 def restore(path: StrPath) -> Path | None:
-    """Replace a damaged or lost store by its last good copy. Returns where the damaged one
-    is kept."""
+    """Replace a damaged or lost store by its backup. Returns where the damaged file is kept."""
     files = StoreFiles(Path(path))
-    if reason := files.lock():
-        raise WhaleviewError(f"Cannot restore {path}: {reason}.")
+    reason = files.lock()
+    require(not reason, f"Cannot restore {path}: {reason}.")
     try:
         return files.restore()
     finally:
