@@ -62,6 +62,10 @@ class Columns:
         """Return every column as `array` does."""
         return {name: self.array(name) for name in self.SCHEMA}
 
+    def widths(self) -> dict[str, int]:
+        """Return the bytes that one row takes in each column."""
+        return {name: buffer.itemsize for name, buffer in self._buffers.items()}
+
     def snapshot(self) -> Self:
         """Return the table as it is now. Later changes to either table do not reach the other."""
         self._shared = set(self.SCHEMA)

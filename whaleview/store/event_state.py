@@ -56,10 +56,11 @@ def compute_labels(events: Events, clips: Clips, rows: Ints) -> Mask:
     np.minimum.at(lowest, positions, events.label[verdicts])
     np.maximum.at(highest, positions, events.label[verdicts])
     reviewed = lowest <= highest
+    chosen = slice(None) if len(rows) == len(clips) else rows  # a slice copies nothing
     # An imported label was for the audio that was first found.
-    original = np.where(clips.has_changed(rows), UNLABELLED, clips.original_label[rows])
-    conflict = np.where(reviewed, lowest != highest, clips.original_disputed[rows])
+    original = np.where(clips.has_changed(chosen), UNLABELLED, clips.original_label[chosen])
+    conflict = np.where(reviewed, lowest != highest, clips.original_disputed[chosen])
     labels = np.where(reviewed, lowest, original)
-    clips.put("label", rows, np.where(conflict, UNLABELLED, labels))
-    clips.put("conflict", rows, conflict)
+    clips.put("label", chosen, np.where(conflict, UNLABELLED, labels))
+    clips.put("conflict", chosen, conflict)
     return np.asarray(reviewed)

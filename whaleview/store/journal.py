@@ -98,7 +98,8 @@ def _parse(line: bytes, contents: Contents) -> Events | None:
 
 def _pack(column: Array) -> Any:
     """Convert a column for JSON. If every row has the same value, that value is given once."""
-    is_constant = np.array_equal(column[1:], column[:-1], equal_nan=column.dtype.kind == "f")
+    is_float = column.dtype.kind == "f"
+    is_constant = len(column) == 1 or np.array_equal(column[1:], column[:-1], equal_nan=is_float)
     values = (column[:1] if is_constant else column).tolist()
     if column.dtype.kind in "SO":
         values = [decode(value) for value in values]

@@ -51,7 +51,7 @@ def read(path: Path) -> Contents:
             recordings=_read_table(reader, "recordings", Recordings),
             settings={name: str(attributes[name]) for name in SETTINGS if name in attributes},
         )
-        _read_optional_columns(reader, contents.clips)
+        contents.clips = _read_optional_columns(reader, contents.clips)
         if not contents.are_valid():
             raise ValueError("it holds labels, times or row numbers that cannot be")
         return contents
@@ -116,10 +116,9 @@ def _compact(column: Array) -> Array:
     return fixed
 
 
-def _read_optional_columns(reader: hdf5.Reader, clips: Clips) -> None:
-    """Fill the optional columns from the file where it has them, and infer the rest."""
-    # whaleview 0.1 did not record whether anyone chose the first channel of a whole file.
-    clips.put("any_channel", slice(None), (clips.whole_file == 1) & (clips.channel == 0))
+def _read_optional_columns(reader: hdf5.Reader, clips: Clips) -> Clips:
+    """Return the clips with the optional columns: from the file where it has them, or inferred."""
+    stored = {name: np.zeros(0, Clips.SCHEMA[name][0]) for name in OPTIONAL_COLUMNS}
     group = reader.member("clips")
     for dataset_name in group:
         name = _optional_column_in(group, dataset_name)
@@ -128,14 +127,24 @@ def _read_optional_columns(reader: hdf5.Reader, clips: Clips) -> None:
         column = _read_column(reader, f"clips/{dataset_name}", Clips.SCHEMA[name][0])
         if len(column) > len(clips):
             raise ValueError("the columns of /clips differ in length")
-        # Clips are only ever added, so a short column describes the first ones.
-        rows = slice(len(column))
         digest = group[dataset_name].attrs[AUDIO_DIGEST]
-        if name == "any_channel" or digest == _audio_digest(clips, rows):
-            clips.put(name, rows, column)
+        if name == "any_channel" or digest == _audio_digest(clips, slice(len(column))):
+            stored[name] = column.astype(stored[name].dtype, copy=False)
+    # Clips are only ever added, so a short column describes the first ones.
+    rest = slice(len(stored["any_channel"]), None)
+    # whaleview 0.1 did not record whether anyone chose the first channel of a whole file.
+    is_unchosen = (clips.whole_file[rest] == 1) & (clips.channel[rest] == 0)
+    any_channel = _completed(stored["any_channel"], is_unchosen)
+    rest = slice(len(stored["channels_hash"]), None)
     # For a clip with one channel to choose from, the two hashes are the same by definition.
-    has_one_channel = (clips.any_channel == 0) & (clips.channels_hash == 0)
-    clips.put("channels_hash", has_one_channel, clips.hash[has_one_channel])
+    known_hashes = np.where(any_channel[rest] == 0, clips.hash[rest], 0)
+    channels_hash = _completed(stored["channels_hash"], known_hashes)
+    optional = {"any_channel": any_channel, "channels_hash": channels_hash}
+    return Clips(len(clips), **{**clips.arrays(), **optional})
+
+
+def _completed(first_rows: Array, other_rows: Array) -> Array:
+    return np.concatenate([first_rows, other_rows]) if len(other_rows) else first_rows
 
 
 def _add_optional_columns(file: h5py.File, clips: Clips) -> None:

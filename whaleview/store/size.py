@@ -42,7 +42,7 @@ class SizeForecast:
     def with_events(self, events: Events) -> Self:
         """Return the forecast after these events have been added."""
         lengths = list(map(len, events.text.encoded[events.text.filled()]))
-        widths = {name: column.itemsize for name, column in events.arrays().items()}
+        widths = events.widths()
         widths["text"] = max(lengths, default=1)
         return replace(
             self,

@@ -252,7 +252,7 @@ class Store(StoreView):
             # The action has a row for each event that it replaces, and for each clip with none.
             replaced = self.current_events(kind, rows)
             replaced_rows = self.events.clip[replaced]
-            new_rows = rows[~np.isin(rows, replaced_rows)]
+            new_rows = np.delete(rows, np.searchsorted(rows, replaced_rows))
             event_rows = np.concatenate([replaced_rows, new_rows])
             positions = given_positions[np.searchsorted(rows, event_rows)]
             for name, value in values.items():
@@ -351,6 +351,7 @@ class Store(StoreView):
                 if updated is not None:
                     self._contents = updated._contents
                     self._reviewed = updated._reviewed
+                    self._is_reviewed_shared = True
                 self._save_count += 1
                 self._saved_change_count = origin._change_count
                 return True

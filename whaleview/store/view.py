@@ -60,6 +60,7 @@ class StoreView:
         self._change_count = 0  # of changes to the contents
         self._save_count = 0  # of committed saves
         self._name_order: Ints = np.zeros(0, int)  # sorts the names; computed when needed
+        self._is_reviewed_shared = reviewed is not None  # if so, it is copied before a change
         if reviewed is None:
             reviewed = event_state.compute_labels(self.events, self.clips, np.arange(len(self)))
         self._reviewed = reviewed
@@ -236,6 +237,7 @@ class StoreView:
             A view that never changes, and that any thread can read.
         """
         snapshot = StoreView(self._contents.snapshot(), self.folder, self._files, self._reviewed)
+        self._is_reviewed_shared = True
         snapshot._identity = self._identity
         snapshot._origins = self._origins
         snapshot._change_count = self._change_count
@@ -338,7 +340,7 @@ class StoreView:
     def _update_labels(self, rows: Ints) -> None:
         if len(rows):
             rows = np.unique(rows)
-            # Snapshots share the old array, so it is replaced and not changed.
-            reviewed = self._reviewed.copy()
-            reviewed[rows] = event_state.compute_labels(self.events, self.clips, rows)
-            self._reviewed = reviewed
+            if self._is_reviewed_shared:
+                self._reviewed = self._reviewed.copy()
+                self._is_reviewed_shared = False
+            self._reviewed[rows] = event_state.compute_labels(self.events, self.clips, rows)
