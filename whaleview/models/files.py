@@ -11,7 +11,7 @@ import numpy as np
 from whaleview.base import hdf5
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StrPath, bundled, check_output, write_whole
+from whaleview.base.files import StrPath, bundled, check_output
 from whaleview.base.limits import MAX_MODEL_BYTES
 from whaleview.base.settings import from_settings, to_settings
 from whaleview.models.card import Card, TrainingManifest
@@ -92,17 +92,12 @@ def save_model(model: Classifier, path: StrPath) -> None:
             hdf5.add_array(file, f"scorer/{name}", array)
         hdf5.add_array(file, "training/hash", model.manifest.hashes)
         hdf5.add_array(file, "training/out_of_fold_score", model.manifest.out_of_fold)
-        content = hdf5.image(file)
         try:
-            require(
-                len(content) <= MAX_MODEL_BYTES,
-                f"It is larger than the limit for a model, {MAX_MODEL_BYTES >> 20} MB.",
-            )
-            _read(hdf5.Reader(file, MAX_MODEL_BYTES), trusted=False)
+            _read(hdf5.Reader(file, path, MAX_MODEL_BYTES), trusted=False)
         except WhaleviewError as error:
             message = f"{path} was not written, because it could not be loaded again. {error}"
             raise WhaleviewError(message) from error
-    write_whole(path, content)
+        hdf5.save(file, path, "model", MAX_MODEL_BYTES)
 
 
 def check_model_output(out: Path, inputs: Sequence[Path] = ()) -> None:
