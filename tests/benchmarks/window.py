@@ -14,6 +14,7 @@ from tests.benchmarks.large import real_clips, repeated
 from tests.benchmarks.measure import CLIPS, LABELS, best, line, shown
 from tests.gui.screen import program, virtual_screen
 from tests.support import DATA
+from whaleview.review.clip_queue import SortKey
 
 
 def run():
@@ -86,7 +87,7 @@ def reviewing(application, scratch):
         return app
 
     gc.disable()
-    for path in Path(os.environ["XDG_CACHE_HOME"]).rglob("*.bin"):
+    for path in Path(os.environ["XDG_CACHE_HOME"]).rglob("scores/*"):
         path.unlink()
     app = opened(scratch / "20000.h5")
     pause(0.3)
@@ -97,13 +98,13 @@ def reviewing(application, scratch):
     keys(app, "More like this", "M")
     app.choose("all")
     grid = app.press("G").workspace.grid
-    grid.set_size(60)
+    grid.set_page_size(60)
     keys(
         app.settle(),
         "Turning a page of 60",
         ["PgDown"] * 10,
         0.5,
-        lambda: all(row in grid.tiles for row in app.session.queue.cursor.rows[grid.page()]),
+        lambda: all(app.session.visible.tile(row) for row in grid.rows_on_page()),
     )
     panel = app.press("G", "End").panel("evaluation")
     keys(
@@ -111,7 +112,7 @@ def reviewing(application, scratch):
         "Evaluation follows a verdict",
         "YN" * 10,
         0.3,
-        lambda: not (panel.is_stale or app.desk.tasks.is_running("Evaluation")),
+        lambda: panel.result is not None,
     )
     app.destroy()
 
@@ -122,18 +123,16 @@ def reviewing(application, scratch):
     keys(app, "Verdict to next clip drawn, 1,000,000 clips", "YN" * 40)
 
     def search():
-        app.session.search = "00123"
-        app.session.rebuild()
-        app.desk.queue_changed.emit()
+        app.choose("all").session.queue.search("00123")
 
     for title, work in {
         **{
-            f"sort by {key}": lambda key=key: app.workspace.clip_list.sort_by(key)
-            for key in ("name", "probability")
+            f"sort by {key.name.lower()}": lambda key=key: app.session.queue.sort_by(key)
+            for key in (SortKey.NAME, SortKey.PROBABILITY)
         },
         "select all": lambda: app.press("Ctrl+A"),
         "filter": lambda: app.choose("false positives"),
-        "search": lambda: (app.choose("all"), search()),
+        "search": search,
     }.items():
         line(
             f"1,000,000 clips: {title}",
@@ -148,7 +147,7 @@ def reviewing(application, scratch):
     panel = app.panel("context")
 
     def is_drawn():
-        return not (panel.is_stale or app.desk.tasks.is_running("Context"))
+        return panel.result is not None
 
     keys(app, "Context: a step of a minute", ["Alt+Right"] * 20, until=is_drawn)
     keys(

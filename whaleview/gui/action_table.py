@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+
+VERDICT_ACTIONS = {"yes": CALL, "no": NOT_CALL, "possible": POSSIBLE}
+
 
 @dataclass(frozen=True)
 class Action:

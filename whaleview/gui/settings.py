@@ -1,5 +1,6 @@
 """The user's preferences, which are kept between runs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -11,7 +12,6 @@ from whaleview.gui.widgets.colours import COLOUR_MAPS
 from whaleview.models.classifier import Classifier
 from whaleview.review.options import DEFAULT_REASONS, OptionValues
 from whaleview.review.render import DisplaySettings
-from whaleview.store.store import login_name
 
 Value = TypeVar("Value")
 MAX_REASONS = 9  # one for each digit key
@@ -40,11 +40,10 @@ class Settings:
             contrast=self.get("contrast", 0.5),
             colour_map=colour_map if colour_map in COLOUR_MAPS else COLOUR_MAPS[0],
         )
-        return OptionValues(
-            display=display,
-            reviewer=reviewer or self.get("reviewer", "") or login_name(),
-            reasons=parse_reasons(self.get("reasons", ", ".join(DEFAULT_REASONS))),
-        )
+        reasons = parse_reasons(self.get("reasons", ", ".join(DEFAULT_REASONS)))
+        options = OptionValues(display, reasons=reasons)
+        name = reviewer or self.get("reviewer", "")
+        return replace(options, reviewer=name) if name else options
 
 
 def parse_reasons(text: str) -> list[str]:

@@ -55,7 +55,7 @@ class Window(QMainWindow):
         self._build_menus()
         self._lay_out()
         if not request.is_empty:
-            self._open_first(request, use_store_model)
+            self.messages.attempt(self.manager.open_now, request, use_store_model)
         self.workspace = self._build_workspace()
         self.manager.session_changed.connect(self._replace_workspace)
 
@@ -96,9 +96,6 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         screen = self.screen().availableGeometry()
         self.resize(min(WIDTH_PX, screen.width()), min(HEIGHT_PX, screen.height()))
-
-    def _open_first(self, request: OpenRequest, use_store_model: bool) -> None:
-        self.messages.attempt(self.manager.open_now, request, use_store_model)
 
     def _build_workspace(self) -> ReviewWorkspace:
         session = self.manager.session

@@ -5,14 +5,13 @@ from functools import partial
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.gui.action_table import VERDICT_ACTIONS
 from whaleview.gui.actions import Actions
 from whaleview.gui.settings import MAX_REASONS, Settings, parse_reasons
 from whaleview.gui.widgets.controls import delay_timer, menu_text
 from whaleview.review.clip_queue import SortKey
 from whaleview.review.manager import SessionManager
 
-VERDICT_ACTIONS = {"yes": CALL, "no": NOT_CALL, "possible": POSSIBLE}
 SORT_TITLES = {
     SortKey.QUEUE: "Queue's own order",
     SortKey.NAME: "Name",

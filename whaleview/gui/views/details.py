@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QListWidget, QSizePolicy, QWidget
 
 from whaleview.base.labels import label_name
+from whaleview.gui.action_table import VERDICT_ACTIONS
 from whaleview.gui.actions import Actions
-from whaleview.gui.menus.review import VERDICT_ACTIONS
 from whaleview.gui.views.note_field import NoteField
 from whaleview.gui.views.reference import ReferenceView
 from whaleview.gui.widgets.controls import action_button, column, label, menu_text, named
