@@ -16,6 +16,7 @@ from whaleview.models.classifier import Classifier
 from whaleview.review.opening import OpenRequest
 
 SIGNAL_CHECK_MS = 200
+COLLECT_DELAY_MS = 1000  # by then Qt has deleted the closed session's views
 
 
 def run(
@@ -30,8 +31,11 @@ def run(
     window = Window(request, models, reviewer, use_store_model)
     window.show()
     window.activateWindow()
-    # Nearly all that exists by now is modules, which no collection need walk through again.
+    # What exists by now lasts until another store is opened, so no collection need walk through it.
     gc.freeze()
+    window.manager.session_changed.connect(
+        lambda: QTimer.singleShot(COLLECT_DELAY_MS, _free_closed_session)
+    )
     collector = GarbageCollector()
 
     sys.excepthook = lambda _kind, error, _trace: window.messages.show_error(error)
@@ -42,3 +46,9 @@ def run(
     signal_check.timeout.connect(lambda: None)
     signal_check.start()
     return application.exec()
+
+
+def _free_closed_session() -> None:
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()

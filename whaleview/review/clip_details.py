@@ -18,7 +18,7 @@ MAX_ENTRY_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
-class ClipDetails:
+class ClipDescription:
     label: str
     facts: Sequence[str]
     note: str = ""
@@ -27,7 +27,7 @@ class ClipDetails:
 
 def describe_clip(
     store: StoreView, tables: Sequence[ScoreTable], row: int, covers_duplicates: bool
-) -> ClipDetails:
+) -> ClipDescription:
     clips = store.clips
     class_name = tables[0].model.card.class_name
     facts = []
@@ -41,7 +41,7 @@ def describe_clip(
     if reason:
         facts.append(f"Reason: {reason[:100]}")
     facts += _duplicate_lines(store, row, covers_duplicates)
-    return ClipDetails(
+    return ClipDescription(
         label="in conflict" if clips.conflict[row] else label_name(clips.label[row], class_name),
         facts=facts,
         note=annotations.remarks(store, EventKind.NOTE, [row]).get(row, ""),

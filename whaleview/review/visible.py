@@ -14,7 +14,7 @@ from whaleview.base.labels import UNLABELLED
 from whaleview.models.classifier import Call
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
-from whaleview.review.clip_details import ClipDetails, describe_clip
+from whaleview.review.clip_details import ClipDescription, describe_clip
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.options import Options
 from whaleview.review.render import RenderedClip
@@ -25,7 +25,7 @@ from whaleview.store.paths import stored_path
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
-HIDDEN_DETAILS = ClipDetails(
+HIDDEN_DETAILS = ClipDescription(
     "hidden", ["Blind mode. Give a verdict, then go back to see the rest."]
 )
 
@@ -140,7 +140,7 @@ class VisibleData:
             summaries.append(summary)
         return summaries
 
-    def details(self, row: int) -> ClipDetails:
+    def details(self, row: int) -> ClipDescription:
         if self._blind_mode.hides(row):
             return HIDDEN_DETAILS
         covers_duplicates = self._options.values.covers_duplicates

@@ -9,12 +9,12 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.views.note_field import NoteField
 from whaleview.gui.views.reference import ReferenceView
 from whaleview.gui.widgets.controls import action_button, column, label, menu_text, named
-from whaleview.review.clip_details import ClipDetails
+from whaleview.review.clip_details import ClipDescription
 from whaleview.review.session import Session
 
 MIN_HEIGHT_PX = 300
 WIDTH_CHARACTERS = 36
-NO_CLIP = ClipDetails("", [])
+NO_CLIP = ClipDescription("", [])
 
 
 class DetailsPanel(QWidget):
