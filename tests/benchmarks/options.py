@@ -14,12 +14,14 @@ from whaleview.training.fitting import fit
 
 
 def both(**shape):
+    """Return the changes that give the positive and the negative model these settings."""
     return {
         f"model.{side}.{key}": x for side in ("positive", "negative") for key, x in shape.items()
     }
 
 
 def front(**settings):
+    """Return the changes that give the front end these settings."""
     return {f"front_end.{key}": value for key, value in settings.items()}
 
 
@@ -61,22 +63,19 @@ PSK = {
 
 
 def run(trials=THESIS | PSK):
-    store = whaleview.read_source([CLIPS], [LABELS])
-    data = load_dataset(
-        store, labelled_rows(store), whaleview.CepstralFrontEnd(), 0, whaleview.Report(), silent
-    )
-    training_set = data.training_set
-    held, some_calls = (
-        assign_folds(training_set.labels, data.groups, 3, 0) == 0,
-        np.flatnonzero(training_set.labels)[::8],
-    )
-    training_set.bounds_s[some_calls] = (
-        whaleview.load_model().predict(training_set.clips[some_calls], 2000).bounds_s
-    )
+    store = whaleview.read_source(CLIPS, LABELS)
+    front_end = whaleview.CepstralFrontEnd()
+    data = load_dataset(store, labelled_rows(store), front_end, 0, whaleview.Report(), silent)
+    clips = data.training_set.clips
+    labels = data.training_set.labels
+    is_held_out = assign_folds(labels, data.groups, folds=3, seed=0) == 0
+    # The default model marks every eighth call, for the option that starts from call bounds.
+    marked = np.flatnonzero(labels)[::8]
+    prediction = whaleview.load_model().predict(clips[marked], front_end.rate_hz)
+    data.training_set.bounds_s[marked] = prediction.bounds_s
     for name, options in trials.items():
         for title, changes in options.items():
             recipe = whaleview.load_recipe(name).changed({"model.em.restarts": 1, **changes})
-            scores = fit(data, recipe, ~held, [], TrainingMonitor()).score(
-                training_set.clips[held], 2000
-            )
-            line(name, title, f"{ThresholdCurves.of(scores, training_set.labels[held]).auc:.3f}")
+            model = fit(data, recipe, ~is_held_out, [], TrainingMonitor())
+            scores = model.score(clips[is_held_out], front_end.rate_hz)
+            line(name, title, f"{ThresholdCurves.of(scores, labels[is_held_out]).auc:.3f}")
