@@ -1,3 +1,5 @@
+"""The examples of today's docs and of the released docs run, and links lead somewhere."""
+
 import re
 import shlex
 import shutil
@@ -7,6 +9,7 @@ import pytest
 from tests.support import ROOT, with_calls, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED_PAGES = sorted((ROOT / "tests" / "released_examples").glob("*.md"))
 
 
 def examples(page):
@@ -15,7 +18,15 @@ def examples(page):
     )
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def pages_with_distinct_examples():
+    """A released page is run too, unless today's page has the very same examples."""
+    by_examples = {tuple(examples(page)): page for page in RELEASED_PAGES + PAGES}
+    return [page for found, page in by_examples.items() if found]
+
+
+@pytest.mark.parametrize(
+    "page", pages_with_distinct_examples(), ids=lambda page: f"{page.parent.name}/{page.name}"
+)
 def test_the_examples_run(page, cli, demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(demo[0], "clips")
