@@ -56,7 +56,8 @@ class Audit:
         if not self.judged:
             return f"<Audit: {sample}>"
         low, high = self.interval
-        return f"<Audit: precision {self.precision:.1%} ({low:.1%} to {high:.1%}), {sample}>"
+        estimate = f"precision {self.precision:.1%} ({low:.1%} to {high:.1%})"
+        return f"<Audit: {estimate}, {sample}>"
 
     def sentences(self, wanted: float = DEFAULT_WANTED_PRECISION) -> list[str]:
         """Describe the estimate, and what to do next.

@@ -126,7 +126,8 @@ class Paths:
             frame_counts = np.bincount(paths.ravel(), minlength=self.state_count)
             starts_run = np.diff(paths, prepend=-1) != 0
             run_counts = np.bincount(paths[starts_run], minlength=self.state_count)
-            mean_run_s = frame_counts / np.where(run_counts, run_counts, np.nan) * self.like.hop_s
+            mean_run_frames = frame_counts / np.where(run_counts, run_counts, np.nan)
+            mean_run_s = mean_run_frames * self.like.hop_s
             shares = frame_counts / paths.size
             name = label_name(label, self.model.card.class_name)
             occupancy.append(Line(numbers, shares, name, colour(label), dots=True))
