@@ -73,6 +73,23 @@ def test_clips_are_matched_by_sound_and_duplicates_by_name(reviewed, clips, cli,
     }
 
 
+def test_a_copy_whose_files_were_all_renamed_matches(reviewed, clips, cli, tmp_path):
+    other = shutil.copytree(clips, tmp_path / "elsewhere")
+    for path in list(other.iterdir()):
+        path.rename(path.with_name(f"theirs-{path.name}"))
+    ours = reviewed("a", {})
+    cli("merge", reviewed("b", {0: 2}, other), "--store", ours)
+    labels = plain_labels(ours)
+    assert (len(labels), labels["synthetic001.wav"]) == (40, 2)
+
+
+def test_a_merge_takes_the_time_zone_but_not_the_adapted_model():
+    theirs = Store.in_memory()
+    with theirs.changing() as contents:
+        contents.settings.update(time_zone="UTC-5", adapted_model="mine.h5")
+    assert merge_all(theirs).settings == {"time_zone": "UTC-5"}
+
+
 @pytest.mark.parametrize("layout", ["one folder", "two folders", "audio gone"])
 @pytest.mark.parametrize("shared", [[], ["synthetic009.wav"]])
 def test_two_files_with_one_sound_stay_two_clips(clips, tmp_path, layout, shared):

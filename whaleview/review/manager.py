@@ -19,9 +19,10 @@ from whaleview.review.messages import Message, Messages, Remedy
 from whaleview.review.opening import OpenRequest, add_request, open_request, other_stores
 from whaleview.review.options import OptionValues
 from whaleview.review.session import Session
-from whaleview.review.store_model import MODEL_SETTING, load_store_model
+from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
 from whaleview.store.disk import SaveFailed
+from whaleview.store.schema import MODEL_SETTING
 from whaleview.store.store import Store, restore
 from whaleview.store.view import StoreView
 

@@ -7,10 +7,8 @@ from whaleview.base.files import safe_name, unused
 from whaleview.base.report import Report
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model, save_model
+from whaleview.store.schema import MODEL_SETTING
 from whaleview.store.view import StoreView
-
-# The store's setting that names the adapted model's file, in the store's own folder.
-MODEL_SETTING = "adapted_model"
 
 
 def save_beside_store(model: Classifier, folder: Path) -> Path:

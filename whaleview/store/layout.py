@@ -13,10 +13,10 @@ from whaleview.base import hdf5, limits
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
-from whaleview.store.schema import Clips, Contents, Events, Recordings
+from whaleview.store.schema import MODEL_SETTING, Clips, Contents, Events, Recordings
 
 FORMAT_VERSION = 1
-SETTINGS = ("time_pattern", "time_zone")
+SETTINGS = ("time_pattern", "time_zone", MODEL_SETTING)
 # Past this width, free text is stored at variable length, which is slower but has no padding.
 FIXED_WIDTH_BYTES = 256
 

@@ -179,10 +179,10 @@ def _are_two_files(first: Path, second: Path) -> bool:
 
 
 def _are_copies(first: FolderContents, second: FolderContents) -> bool:
-    """Return whether one folder's sounds are all in the other, mostly under the same names."""
+    """Return whether one folder's sounds are all in the other. One sound alone proves nothing."""
     smaller, larger = sorted((first, second), key=len)
-    has_same_sounds = {sound for _, sound in smaller} <= {sound for _, sound in larger}
-    return has_same_sounds and 2 * len(smaller & larger) > len(smaller)
+    sounds = {sound for _, sound in smaller}
+    return len(sounds) > 1 and sounds <= {sound for _, sound in larger}
 
 
 def _files_by_folder(clips: Clips, sound_ids: Ints) -> dict[bytes, FolderContents]:

@@ -12,7 +12,7 @@ from whaleview.store.details import merge_details
 from whaleview.store.matching import UNMATCHED, match_clips
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
-from whaleview.store.schema import Clips, Contents, Events, Recordings
+from whaleview.store.schema import MODEL_SETTING, Clips, Contents, Events, Recordings
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
@@ -70,7 +70,9 @@ def merge_into(target: Store, source: StoreView) -> Merged:
         new_events.put("clip", slice(None), rows[new_events.clip])
         _add_events(contents, new_events)
         add_recordings(contents.recordings, their_recordings)
-        contents.settings = {**source.settings, **contents.settings}
+        # A model that was adapted to the source was never tested on the target.
+        settings = {name: text for name, text in source.settings.items() if name != MODEL_SETTING}
+        contents.settings = settings | contents.settings
     return Merged(len(new_clips), len(new_events), int(target.clips.conflict.sum()))
 
 

@@ -17,6 +17,10 @@ from whaleview.store.text import TextColumn
 MAX_TIME_S = 1e9  # from the start of a file
 
 
+# The setting that names the file, in the store's own folder, of the model adapted to the store.
+MODEL_SETTING = "adapted_model"
+
+
 class EventKind(StrEnum):
     """What a reviewer did to a clip."""
 

@@ -442,6 +442,8 @@ class Store(StoreView):
         was_observed = np.zeros(len(origin), bool)
         for name in ("hash", "first_hash", "channels_hash", "file_size", "file_modified_ns"):
             was_observed |= clips.array(name) != origin.clips.array(name)
+        # An import can choose another channel, of which these observations say nothing.
+        was_observed &= updated.clips.channel[: len(origin)] == clips.channel
         rows = np.flatnonzero(was_observed)
         if len(rows):
             unread = rows[updated.clips.first_hash[rows] == 0]
