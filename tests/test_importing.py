@@ -161,3 +161,13 @@ def test_a_store_moves_with_its_audio_and_finds_it_again(store, clips, cli, tmp_
     )
     cli("score", moved / "review.h5", "--out", tmp_path / "out.csv", status=1)
     assert len(read_csv(tmp_path / "out.csv")) == 39
+
+
+def test_a_second_table_keeps_the_first_ones_columns(store, tmp_path):
+    (tmp_path / "first.csv").write_text("file,label,buoy,depth\nsynthetic001,Eg,A,10\n")
+    (tmp_path / "second.csv").write_text("file,label,depth\nsynthetic001,0,12\n")
+    for table in ("first.csv", "second.csv"):
+        whaleview.import_files(store, [], tmp_path / table)
+    details = store.clips.details_of(0)
+    assert (details["buoy"], details["depth"]) == ("A", "12")
+    assert "label_text" not in details

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -129,18 +129,35 @@ def _read_new_clips(store: Store, clips: Clips, report: Report, progress: Progre
 
 
 def _changed_entries(clips: Clips, entries: Sequence[ClipEntry]) -> list[tuple[int, ClipEntry]]:
-    """Return the row and entry of each existing clip whose label or details would change."""
+    """Return the row and new values of each existing clip whose label or details would change."""
     labels = clips.original_label
     details = clips.details
     updates = []
     for entry in entries:
-        if entry.row is None:
+        row = entry.row
+        if row is None:
             continue
-        has_new_label = entry.label != UNLABELLED and entry.label != labels[entry.row]
-        has_new_details = entry.details and entry.details != details[entry.row]
+        old_details = details[row]
+        if old_details and entry.details != old_details:
+            entry = replace(entry, details=_updated_details(clips, row, entry))
+        has_new_label = entry.label != UNLABELLED and entry.label != labels[row]
+        has_new_details = entry.details and entry.details != old_details
         if has_new_label or has_new_details:
-            updates.append((entry.row, entry))
+            updates.append((row, entry))
     return updates
+
+
+def _updated_details(clips: Clips, row: int, entry: ClipEntry) -> str:
+    """Return a clip's details with a table's values put in, or nothing if none would change.
+
+    Columns that the table lacks are kept, because they came from another table or from a merge.
+    """
+    old = clips.details_of(row)
+    new = dict(old)
+    if entry.label != UNLABELLED:
+        new.pop(LABEL_TEXT, None)  # it only stands in for a label that was not understood
+    new |= json.loads(entry.details or "{}")
+    return "" if new == old else json.dumps(new, ensure_ascii=False)
 
 
 def _changes_recordings(store: Store, recordings: Recordings) -> bool:
