@@ -16,6 +16,7 @@ from whaleview.base.arrays import Floats
 from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import WhaleviewError, require_extra
 from whaleview.base.parallel import each, work_alone
+from whaleview.base.settings import to_settings
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
@@ -76,7 +77,7 @@ def run_blocks(
     blocks: Sequence[ScanBlock], model: Classifier, min_probability: float, scheduler: str | None
 ) -> Iterator[tuple[int, BlockResult]]:
     """Yield each block's index and result, in any order. Checkpoints go when all are done."""
-    settings = (model.fingerprint, repr(model.card), min_probability)
+    settings = (model.fingerprint, to_settings(model.card), min_probability)
     checkpoints = [Checkpoint("scans", (settings, block)) for block in blocks]
     pending = []
     for index, checkpoint in enumerate(checkpoints):

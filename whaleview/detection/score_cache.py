@@ -16,6 +16,7 @@ import xxhash
 from whaleview.base.arrays import Array, Ints, look_up
 from whaleview.base.files import cache_folder
 from whaleview.base.parallel import blocks
+from whaleview.base.settings import to_settings
 from whaleview.detection.score_table import ClipScores
 from whaleview.models.classifier import Classifier
 
@@ -40,7 +41,7 @@ class ScoreCache:
 
     def __init__(self, model: Classifier) -> None:
         # The card is part of the key because the score of a long clip depends on its calibration.
-        key = xxhash.xxh3_128_hexdigest(repr((model.fingerprint, model.card)).encode())
+        key = xxhash.xxh3_128_hexdigest(repr((model.fingerprint, to_settings(model.card))).encode())
         self._path = cache_folder("scores") / f"{key}-{CACHE_VERSION}.sqlite"
         no_clips = np.zeros((0, model.window_samples))
         embedding_size = model.predict(no_clips, model.rate_hz).embeddings.shape[1]

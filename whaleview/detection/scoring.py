@@ -164,7 +164,7 @@ def _score_group(
     """Score clips of one rate and length together."""
     sounds = [clip.sound for clip in clips]
     samples = np.stack([sound.samples for sound in sounds])
-    prediction = task.model.predict(samples, sounds[0].rate_hz)
+    prediction = task.model.predict_clips(samples, sounds[0].rate_hz)
     require(np.isfinite(prediction.scores).all(), "the model's score is not a number")
     rows = np.array([clip.row for clip in clips])
     hashes = np.array([sound.channels_hash for sound in sounds], np.uint64)

@@ -45,7 +45,7 @@ class Card:
     """
 
     name: str
-    description: str = ""
+    description: str = field(default="", repr=False)
     class_name: str = DEFAULT_CLASS
     window_s: float = 2.0
     slope: float = 1.0
@@ -53,9 +53,9 @@ class Card:
     threshold: float = 0.5
     scan_weights: tuple[float, ...] = ()
     scan_threshold: float = 0.5
-    credit: str = ""
-    recipe: dict[str, Any] = field(default_factory=dict)
-    validation: dict[str, Any] = field(default_factory=dict)
+    credit: str = field(default="", repr=False)
+    recipe: dict[str, Any] = field(default_factory=dict, repr=False)
+    validation: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         require(0.01 <= self.window_s <= MAX_WINDOW_S, f"Clips may last up to {MAX_WINDOW_S} s.")

@@ -84,7 +84,7 @@ def _table_rows(request: ExportRequest) -> list[Row]:
             label=label,
             start_s=float(clips.start[row]),
             end_s=float(clips.end[row]),
-            channel=int(clips.channel[row]),
+            channel=None if clips.any_channel[row] else int(clips.channel[row]),
             low_hz=low_hz,
             high_hz=high_hz,
             file_start_s=file.start_s,
