@@ -79,12 +79,14 @@ def _table_rows(request: ExportRequest) -> list[Row]:
         low_hz = number(others.pop(LOW_HZ, ""))
         high_hz = number(others.pop(HIGH_HZ, ""))
         file = files[clips.path[row]]
+        # Writing 1 for a channel that nobody chose would choose it when the table is imported.
+        has_several_channels = clips.channels_hash[row] not in (0, clips.hash[row])
         table_row = Row(
             file=file.name,
             label=label,
             start_s=float(clips.start[row]),
             end_s=float(clips.end[row]),
-            channel=None if clips.any_channel[row] else int(clips.channel[row]),
+            channel=None if has_several_channels else int(clips.channel[row]),
             low_hz=low_hz,
             high_hz=high_hz,
             file_start_s=file.start_s,
