@@ -11,7 +11,7 @@ import whaleview
 from tests.support import read_csv
 from whaleview import scored
 from whaleview.evaluation import audit, metrics
-from whaleview.evaluation.suspects import doubts, ranked
+from whaleview.evaluation.suspects import ranked, wrong_label_logits
 from whaleview.models.card import TrainingManifest
 from whaleview.store.schema import EventKind
 
@@ -73,12 +73,12 @@ def test_suspects_finds_the_demos_wrong_labels(demo, cli, tmp_path):
 
 
 def test_a_model_cannot_clear_a_label_that_it_was_trained_on(store, model):
-    assert doubts(scored(store, [model]))[0] < -3
+    assert wrong_label_logits(scored(store, [model]))[0] < -3
     for out_of_fold, least in ((-20.0, 10), (np.nan, -3)):
         trained = replace(
             model, manifest=TrainingManifest.of(store.clips.hash[:1], np.array([out_of_fold]))
         )
-        assert doubts(scored(store, [trained]))[0] >= least
+        assert wrong_label_logits(scored(store, [trained]))[0] >= least
 
 
 def test_flipped_labels_come_first_among_the_real_clips(data, model):
@@ -100,7 +100,7 @@ def test_clips_like_a_call_are_calls(demo, model):
 def test_only_an_unbroken_run_of_audit_verdicts_counts(demo, model):
     store = whaleview.read_source([demo[0]])
     (score_table,) = scored(store, [model])
-    line = audit.line_up(score_table, 0.5)
+    line = audit.audit_order(score_table, 0.5)
     assert sorted(line) == list(np.flatnonzero(score_table.probabilities() >= 0.5)) != list(line)
     for rows, label in ((line[:27], 1), (line[27:30], 0), (line[30:31], 2), (line[40:45], 0)):
         store.record(EventKind.VERDICT, rows, label=label, queue="audit")

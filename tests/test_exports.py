@@ -44,7 +44,7 @@ def test_the_csv_holds_the_whole_review_and_comes_back(store, export, clips):
     assert (second["reviewer"], second["call_start"], second["end"]) == ("", "", "2.0")
     again = whaleview.read_source([clips], [path])
     np.testing.assert_array_equal(again.clips.label, store.clips.label)
-    assert annotations.remarks(again, EventKind.NOTE) == {0: NOTE}
+    assert annotations.texts_or_imported(again, EventKind.NOTE) == {0: NOTE}
 
 
 def test_the_csv_keeps_its_columns_in_order_with_imported_ones_last(store, export):

@@ -32,9 +32,9 @@ def test_plain_h5py_sees_labels_and_every_event(store):
         assert list(file["events/kind"].asstr()) == ["verdict", "undo", "verdict", "note"]
         assert list(file["events/reviewer"].asstr()[::2]) == ["Åsa", "鯨"]
     assert not store.files[1].exists()
-    assert annotations.remarks(Store.open(store.path, read_only=True), EventKind.NOTE) == {
-        0: "long " * 500
-    }
+    assert annotations.texts_or_imported(
+        Store.open(store.path, read_only=True), EventKind.NOTE
+    ) == {0: "long " * 500}
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_reprs_are_short_and_say_what_is_there(store):
 def test_an_action_that_names_a_clip_twice_is_still_read_from_the_journal(store, tmp_path):
     store.record(EventKind.NOTE, [3] * 1000, text=np.array(["鯨"] * 1000))
     recovered = Store.open(crashed(store, tmp_path), read_only=True)
-    assert annotations.texts(recovered, EventKind.NOTE) == {3: "鯨"}
+    assert annotations.current_texts(recovered, EventKind.NOTE) == {3: "鯨"}
 
 
 def test_a_setting_that_is_removed_stays_removed(store):
@@ -258,9 +258,9 @@ def test_any_journal_line_is_used_or_reported(store, column, value):
     opened = Store.open(store.path, read_only=True)
     assert len(opened.events) + len(opened.take_notes()) == 1
     assert all(
-        entry.what
+        entry.description
         for row in opened.events.clip
-        for entry in annotations.history(opened, row, "call")
+        for entry in annotations.clip_history(opened, row, "call")
     )
     Store.copy_of(opened).save_as(path := store.folder / "copy.h5")
     for made in store.folder.glob(f"{path.name}*"):

@@ -85,7 +85,7 @@ def test_what_happens_while_a_draft_is_made_is_kept(small, tmp_path, prepare_fro
     assert (small.clips.first_hash[4], small.clips.hash[4]) == (8, 9)
     for store in (small, Store.open(crashed(small, tmp_path), read_only=True)):
         assert store.clips.label.tolist() == [1, 2, 0, -1, -1, -1]
-    assert small.is_unwritten
+    assert small.needs_checkpoint
     small.checkpoint()
     assert everything_in(Store.open(small.path, read_only=True)) == everything_in(small)
 
@@ -100,7 +100,7 @@ def test_the_file_is_behind_after_a_draft_only_if_something_came_later(small, is
         small.record_observations(Observations(1, row=3, hash=4, file_size=6))
     assert small.commit(prepared)
     assert small.clips.file_size[1] == 5
-    assert small.is_unwritten == is_observed_later
+    assert small.needs_checkpoint == is_observed_later
     assert not small.files[1].exists()
 
 
@@ -133,7 +133,7 @@ def test_a_failure_after_the_rename_leaves_memory_as_the_file_is(small, monkeypa
     assert small.files[1].exists()  # the backup lacks the verdict
     small.checkpoint()
     assert small.files[2].read_bytes() == small.path.read_bytes()
-    assert not small.is_unwritten
+    assert not small.needs_checkpoint
 
 
 @pytest.mark.parametrize("save", [Store.checkpoint, lambda store: add(store, Clips(1, name="x"))])

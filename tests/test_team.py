@@ -159,7 +159,7 @@ def test_duplicates_in_a_colleagues_copy_match_by_their_folders_and_names():
         theirs.record(EventKind.NOTE, [theirs.row(f"all/{file}")], text=file)
     merged = merge_all(ours, theirs, theirs)
     assert merged.names == files
-    assert annotations.texts(merged, EventKind.NOTE) == dict(enumerate(files))
+    assert annotations.current_texts(merged, EventKind.NOTE) == dict(enumerate(files))
 
 
 def test_the_odd_and_even_cornell_clips_merge_to_all_of_them(data):

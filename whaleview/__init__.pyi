@@ -21,7 +21,7 @@ from .evaluation.agreement import Agreement as Agreement
 from .evaluation.agreement import agreements as agreements
 from .evaluation.annotated import AnnotatedRecording as AnnotatedRecording
 from .evaluation.annotated import annotated_recordings as annotated_recordings
-from .evaluation.audit import Audit as Audit
+from .evaluation.audit import PrecisionEstimate as PrecisionEstimate
 from .evaluation.audit import estimate_precision as estimate_precision
 from .evaluation.charts import LabelledScores as LabelledScores
 from .evaluation.suspects import suspects_table as suspects_table
@@ -29,7 +29,7 @@ from .importing.audio_and_tables import import_files as import_files
 from .importing.sources import read_source as read_source
 from .inspection.densities import distance as distance
 from .inspection.frames import export_frames as export_frames
-from .inspection.state_paths import Paths as Paths
+from .inspection.state_paths import StatePaths as StatePaths
 from .inspection.state_paths import trace_paths as trace_paths
 from .inspection.survey import Survey as Survey
 from .inspection.survey import survey as survey
@@ -44,9 +44,8 @@ from .models.scorer import Prediction as Prediction
 from .models.scorer import TrainingMonitor as TrainingMonitor
 from .reporting.exports.exporting import export as export
 from .reporting.presence import Calendar as Calendar
-from .reporting.presence import Day as Day
+from .reporting.presence import DayPresence as DayPresence
 from .reporting.presence import daily_presence as daily_presence
-from .store.merging import Merged as Merged
 from .store.merging import merge_into as merge_into
 from .store.store import Store as Store
 from .training.adapting import Adaptation as Adaptation

@@ -103,17 +103,17 @@ def test_reason_note_and_bounds(app):
     app.drag(view, (app.workspace.clip_view.bounds.lines[1].value(), 300), (1.9, 300))
     app.press("T").type("<b>yes</b> no").press("Return", "N", "2")
     store = on_disk(app)
-    assert annotations.call_bounds(store)[0] == pytest.approx([model_start_s, 1.9], abs=0.01)
-    assert annotations.remarks(store, EventKind.NOTE) == {0: "<b>yes</b> no"}
-    assert annotations.remarks(store, EventKind.REASON) == {0: "ship"}
+    assert annotations.call_bounds_s(store)[0] == pytest.approx([model_start_s, 1.9], abs=0.01)
+    assert annotations.texts_or_imported(store, EventKind.NOTE) == {0: "<b>yes</b> no"}
+    assert annotations.texts_or_imported(store, EventKind.REASON) == {0: "ship"}
     app.press(*["Ctrl+Z"] * 4, "]")
-    assert not annotations.remarks(on_disk(app), EventKind.NOTE)
-    assert annotations.call_bounds(on_disk(app))[0, 0] == pytest.approx(model_start_s + 0.03)
+    assert not annotations.texts_or_imported(on_disk(app), EventKind.NOTE)
+    assert annotations.call_bounds_s(on_disk(app))[0, 0] == pytest.approx(model_start_s + 0.03)
 
 
 def test_a_half_typed_note_goes_to_its_own_clip(app):
     app.press("T").type("faint").press("Down").type("loud").window.close()
-    assert annotations.remarks(on_disk(app), EventKind.NOTE) == {0: "faint", 1: "loud"}
+    assert annotations.texts_or_imported(on_disk(app), EventKind.NOTE) == {0: "faint", 1: "loud"}
 
 
 def test_the_grid_gives_one_verdict_to_many_and_undoes_it_at_once(app):

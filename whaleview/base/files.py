@@ -146,7 +146,7 @@ def safe_name(text: str) -> str:
     return f"_{name}" if not name or _WINDOWS_DEVICE.match(name) else name
 
 
-def unused(path: Path) -> Path:
+def unused_path(path: Path) -> Path:
     """Return the path or, if that is taken, the first free one with a number added."""
     candidate = path
     number = 1

@@ -26,7 +26,7 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def work_alone() -> None:
+def mark_as_worker() -> None:
     """Make `each` and BLAS serial on this thread, because it is already one of several workers."""
     _thread_state.is_worker = True
     _blas().limit(limits=1)
@@ -39,7 +39,7 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     if len(first_two) < 2 or getattr(_thread_state, "is_worker", False):
         yield from map(function, chain(first_two, items))
         return
-    with _blas().limit(limits=1), ThreadPoolExecutor(cores(), initializer=work_alone) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(cores(), initializer=mark_as_worker) as pool:
         yield from _map_in_order(pool, function, chain(first_two, items))
 
 
@@ -76,7 +76,7 @@ def _map_in_order(
 def _start_worker_process(function: Callable[[Any], Any]) -> None:
     """Keep the function in the process, so that a model that it holds is sent there only once."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    work_alone()
+    mark_as_worker()
     _thread_state.function = function
 
 

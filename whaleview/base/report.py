@@ -29,7 +29,7 @@ class Report:
         unknown_labels = counted(len(self.unknown_labels), "unknown label")
         return f"<Report: {len(self.skipped):,} skipped, {notes}, {unknown_labels}>"
 
-    def absorb(self, other: "Report") -> None:
+    def extend(self, other: "Report") -> None:
         """Add another report's entries to this one.
 
         Parameters

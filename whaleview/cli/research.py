@@ -146,7 +146,7 @@ def frames(paths: tuple[Path, ...], model_name: str | None, out: Path) -> None:
     with Run(out, *paths, model_name) as run:
         (model,) = load_models(model_name)
         store = run.read(paths)
-        run.report.absorb(export_frames(store, model=model, out=out, progress=run.progress))
+        run.report.extend(export_frames(store, model=model, out=out, progress=run.progress))
 
 
 @click.command()

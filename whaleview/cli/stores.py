@@ -39,7 +39,7 @@ def import_(
             read_audio=True,
             progress=run.progress,
         )
-        run.report.absorb(imported)
+        run.report.extend(imported)
         require(len(store) or len(store.recordings), "No audio could be imported.")
         summary = f"{counted(len(store), 'clip')} ({len(store) - clips_before:,} new)"
         if len(store.recordings):
@@ -75,7 +75,7 @@ def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> N
     with Run() as run, Store.open(store_path, read_only=True) as store:
         rows = np.flatnonzero(np.isin(store.clips.label, labels)) if labels else None
         run.report.notes += store.take_notes()
-        run.report.absorb(exports.export(store, kind.lower(), out, rows, run.progress))
+        run.report.extend(exports.export(store, kind.lower(), out, rows, run.progress))
 
 
 @click.command()
@@ -94,7 +94,7 @@ def merge(sources: tuple[Path, ...], store_path: Path) -> None:
 
     with Run() as run:
         with extending(store_path, run.report) as store:
-            run.report.absorb(merge_stores(store, sources, run.progress))
+            run.report.extend(merge_stores(store, sources, run.progress))
         clips = counted(len(store), "clip")
         events = counted(len(store.events), "event")
         run.say(f"{store_path}: {clips}, {events}.")

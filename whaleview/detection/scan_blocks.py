@@ -15,7 +15,7 @@ from whaleview.audio.timeline import Timeline
 from whaleview.base.arrays import Floats
 from whaleview.base.checkpoint import Checkpoint
 from whaleview.base.errors import WhaleviewError, require_extra
-from whaleview.base.parallel import each, work_alone
+from whaleview.base.parallel import each, mark_as_worker
 from whaleview.base.settings import to_settings
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.models.classifier import Classifier
@@ -152,5 +152,5 @@ def _map_on_cluster(
 
 
 def _run_on_worker(scan_one: Callable[[ScanBlock], BlockResult], block: ScanBlock) -> BlockResult:
-    work_alone()
+    mark_as_worker()
     return scan_one(block)

@@ -22,7 +22,7 @@ DEFAULT_WANTED_PRECISION = 0.9
 
 
 @dataclass(frozen=True, repr=False)
-class Audit:
+class PrecisionEstimate:
     """An estimate of a detector's precision.
 
     Attributes
@@ -54,10 +54,10 @@ class Audit:
     def __repr__(self) -> str:
         sample = f"{self.judged:,} of {self.detections:,} detections judged"
         if not self.judged:
-            return f"<Audit: {sample}>"
+            return f"<PrecisionEstimate: {sample}>"
         low, high = self.interval
         estimate = f"precision {self.precision:.1%} ({low:.1%} to {high:.1%})"
-        return f"<Audit: {estimate}, {sample}>"
+        return f"<PrecisionEstimate: {estimate}, {sample}>"
 
     def sentences(self, wanted: float = DEFAULT_WANTED_PRECISION) -> list[str]:
         """Describe the estimate, and what to do next.
@@ -93,7 +93,7 @@ class Audit:
         return sentences
 
 
-def line_up(score_table: ScoreTable, threshold: float) -> Ints:
+def audit_order(score_table: ScoreTable, threshold: float) -> Ints:
     """Return the rows of the detections, in a random order that depends only on their names."""
     rows = np.flatnonzero(score_table.probabilities() >= threshold)
     names = score_table.store.clips.name.tolist(rows)
@@ -117,7 +117,7 @@ def estimate_precision(
     score_table: ScoreTable,
     threshold: float | None = None,
     wanted: float = DEFAULT_WANTED_PRECISION,
-) -> Audit:
+) -> PrecisionEstimate:
     """Estimate a model's precision from the verdicts of the window's random audit.
 
     Parameters
@@ -131,11 +131,11 @@ def estimate_precision(
 
     Returns
     -------
-    Audit
+    PrecisionEstimate
     """
     if threshold is None:
         threshold = score_table.model.card.threshold
-    detections = line_up(score_table, threshold)
+    detections = audit_order(score_table, threshold)
     labels = audit_labels(score_table)[detections]
     gaps = np.flatnonzero(labels == UNLABELLED)
     sample_size = int(gaps[0]) if len(gaps) else len(labels)
@@ -147,7 +147,7 @@ def estimate_precision(
     call_counts = np.cumsum(labels[judged][order] == CALL)
     lows, highs = wilson_interval(call_counts, np.arange(1, len(judged) + 1))
     sufficient_thresholds = probabilities[order][lows >= wanted].tolist()
-    return Audit(
+    return PrecisionEstimate(
         detections=len(detections),
         judged=len(judged),
         possible=sample_size - len(judged),

@@ -14,7 +14,7 @@ from whaleview.detection.score_table import ScoreTable
 MIN_DOUBT_OF_TRAINING_LABEL = -3.0
 
 
-def doubts(score_tables: Sequence[ScoreTable]) -> Floats:
+def wrong_label_logits(score_tables: Sequence[ScoreTable]) -> Floats:
     """Return the log odds that each label is wrong, averaged over the models.
 
     It is NaN for a clip that is not labelled 0 or 1, or has not been scored.
@@ -33,7 +33,7 @@ def doubts(score_tables: Sequence[ScoreTable]) -> Floats:
 def ranked(score_tables: Sequence[ScoreTable]) -> Ints:
     """Return every labelled row, with the label likeliest to be wrong first."""
     rows = np.flatnonzero(score_tables[0].store.clips.label != UNLABELLED)
-    return rows[np.argsort(-doubts(score_tables)[rows], kind="stable")]
+    return rows[np.argsort(-wrong_label_logits(score_tables)[rows], kind="stable")]
 
 
 def suspects_table(
@@ -59,7 +59,7 @@ def suspects_table(
     clips = first.store.clips
     rows = ranked(score_tables)
     with np.errstate(invalid="ignore"):
-        probabilities = sigmoid(doubts(score_tables)[rows]).round(6)
+        probabilities = sigmoid(wrong_label_logits(score_tables)[rows]).round(6)
     bases = np.select(
         [~first.known(), ~first.seen(), np.isfinite(first.held_out_scores())],
         ["not scored", "unseen", "out of fold"],

@@ -69,7 +69,7 @@ def import_files(
             read_audio,
             progress or silent,
         )
-        report.absorb(own_report)
+        report.extend(own_report)
     return report
 
 
@@ -115,8 +115,8 @@ def _import(
     for table in span_tables:
         spans += span_entries(store, files, table, mapping, channel, report)
     if span_tables:
-        unused = sorted(set(recordings_s) - {entry.path for entry in spans})
-        _note_files_without_rows([_file_name(path) for path in unused], "recording", report)
+        unused_path = sorted(set(recordings_s) - {entry.path for entry in spans})
+        _note_files_without_rows([_file_name(path) for path in unused_path], "recording", report)
 
     readable = {path: duration_s for path, duration_s in recordings_s.items() if duration_s}
     recordings = Recordings(len(readable), path=list(readable), duration=list(readable.values()))

@@ -118,7 +118,7 @@ def read_source(
             read_audio=False,
             progress=progress or silent,
         )
-        report.absorb(added)
+        report.extend(added)
     return store
 
 

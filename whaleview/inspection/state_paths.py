@@ -34,7 +34,7 @@ MAX_STATES_IN_LEGEND = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Paths:
+class StatePaths:
     """The positive model's Viterbi path through each of many clips.
 
     Attributes
@@ -49,7 +49,7 @@ class Paths:
         Each frame's state, counted from 0.
     spectra_db : array, shape (states, filters)
         How the mean spectrum of each state's frames differs from that of all frames.
-    like : Frames
+    example_frames : Frames
         The frames of a silent clip, which give every clip's frame times and the states' names.
     """
 
@@ -59,15 +59,15 @@ class Paths:
     labels: Ints
     states: Ints
     spectra_db: Floats
-    like: Frames
+    example_frames: Frames
 
     def __repr__(self) -> str:
-        return f"<Paths of {self.model.name} through {counted(len(self.rows), 'clip')}>"
+        return f"<StatePaths of {self.model.name} through {counted(len(self.rows), 'clip')}>"
 
     @property
     def state_count(self) -> int:
         """The number of states in the positive model."""
-        return len(self.like.lanes[0].posteriors)
+        return len(self.example_frames.lanes[0].posteriors)
 
     def uses(self, state: int) -> tuple[Ints, Iterator[Ints]]:
         """Find the clips whose path visits a state, with those that spend longest in it first.
@@ -91,8 +91,8 @@ class Paths:
 
     def raster(self) -> Chart:
         """Return a chart with a row for each clip, in which each frame has its state's colour."""
-        lane = self.like.lanes[0]
-        left_s, right_s = time_range(self.like)
+        lane = self.example_frames.lanes[0]
+        left_s, right_s = time_range(self.example_frames)
         extent = (left_s, right_s, 0.5, len(self.rows) + 0.5)
         legend = []
         if self.state_count <= MAX_STATES_IN_LEGEND:
@@ -127,13 +127,13 @@ class Paths:
             starts_run = np.diff(paths, prepend=-1) != 0
             run_counts = np.bincount(paths[starts_run], minlength=self.state_count)
             mean_run_frames = frame_counts / np.where(run_counts, run_counts, np.nan)
-            mean_run_s = mean_run_frames * self.like.hop_s
+            mean_run_s = mean_run_frames * self.example_frames.hop_s
             shares = frame_counts / paths.size
             name = label_name(label, self.model.card.class_name)
             occupancy.append(Line(numbers, shares, name, colour(label), dots=True))
             duration.append(Line(numbers, mean_run_s, name, colour(label), dots=True))
 
-        unit = self.like.lanes[0].unit.capitalize()
+        unit = self.example_frames.lanes[0].unit.capitalize()
         state_names = [str(number) for number in numbers]
         centres = [f"{hz:.0f}" for hz in self.model.scorer.front_end.bank.centres_hz]
         spectra = Heatmap.of_cells(self.spectra_db.T, DIVERGING, "dB above the mean")
@@ -150,7 +150,7 @@ def trace_paths(
     model: ModelLike = None,
     report: Report | None = None,
     progress: Progress | None = None,
-) -> Paths:
+) -> StatePaths:
     """Find a model's Viterbi path through each clip's best window.
 
     Parameters
@@ -168,7 +168,7 @@ def trace_paths(
 
     Returns
     -------
-    Paths
+    StatePaths
     """
     model = as_model(model)
     silent_frames = model.scorer.frames(np.zeros(model.window_samples, np.float32))
@@ -193,14 +193,14 @@ def trace_paths(
     frame_counts = np.bincount(states.ravel(), minlength=state_count)[:, None]
     state_means_db = sums_db / np.maximum(frame_counts, 1)
     overall_mean_db = sums_db.sum(axis=0) / states.size
-    return Paths(
+    return StatePaths(
         store_id=store.id,
         model=model,
         rows=np.concatenate(traced_rows),
         labels=np.concatenate(labels),
         states=states,
         spectra_db=np.where(frame_counts, state_means_db - overall_mean_db, 0),
-        like=silent_frames,
+        example_frames=silent_frames,
     )
 
 

@@ -118,7 +118,7 @@ class Calendar:
 
 
 @dataclass(frozen=True)
-class Day:
+class DayPresence:
     """One day's presence, and the evidence for it.
 
     Attributes
@@ -159,7 +159,7 @@ def pending(store: StoreView) -> Ints:
 
 def daily_presence(
     store: StoreView, calendar: Calendar | None = None, needed: int = CALLS_FOR_DETECTED
-) -> list[Day]:
+) -> list[DayPresence]:
     """Put each day in one of NOAA's four categories of presence.
 
     Parameters
@@ -173,7 +173,7 @@ def daily_presence(
 
     Returns
     -------
-    list of Day
+    list of DayPresence
         Every day from the first to the last, including those with no audio.
     """
     calendar = calendar or Calendar.of(store)
@@ -193,7 +193,7 @@ def daily_presence(
             presence = "NOT_DETECTED"
         else:
             presence = "NOT_AVAILABLE"
-        day = Day(
+        day = DayPresence(
             date=calendar.first_day + timedelta(index),
             presence=presence,
             calls=calls[index],
@@ -206,9 +206,9 @@ def daily_presence(
     return days
 
 
-def presence_table(days: Sequence[Day]) -> Iterator[Sequence[object]]:
+def presence_table(days: Sequence[DayPresence]) -> Iterator[Sequence[object]]:
     """Yield a header, and then a row for each day."""
-    names = [field.name for field in fields(Day)]
+    names = [field.name for field in fields(DayPresence)]
     yield names
     for day in days:
         yield [getattr(day, name) for name in names]

@@ -37,14 +37,14 @@ def describe_clip(
         )
     for table in tables:
         facts += _score_lines(table, row)
-    reason = annotations.remarks(store, EventKind.REASON, [row]).get(row)
+    reason = annotations.texts_or_imported(store, EventKind.REASON, [row]).get(row)
     if reason:
         facts.append(f"Reason: {reason[:100]}")
     facts += _duplicate_lines(store, row, covers_duplicates)
     return ClipDescription(
         label="in conflict" if clips.conflict[row] else label_name(clips.label[row], class_name),
         facts=facts,
-        note=annotations.remarks(store, EventKind.NOTE, [row]).get(row, ""),
+        note=annotations.texts_or_imported(store, EventKind.NOTE, [row]).get(row, ""),
         history=_history_lines(store, row, class_name),
     )
 
@@ -73,10 +73,12 @@ def _duplicate_lines(store: StoreView, row: int, covers_duplicates: bool) -> lis
 def _history_lines(store: StoreView, row: int, class_name: str) -> list[str]:
     clips = store.clips
     lines = []
-    for entry in reversed(annotations.history(store, row, class_name)):
-        withdrawn = "" if entry.in_force else " (withdrawn)"
+    for entry in reversed(annotations.clip_history(store, row, class_name)):
+        withdrawn = "" if entry.is_valid else " (withdrawn)"
         when = f"{entry.time.astimezone():%d %b %Y %H:%M}"
-        lines.append(f"{entry.what[:MAX_ENTRY_CHARACTERS]}{withdrawn}\n{entry.reviewer}, {when}")
+        lines.append(
+            f"{entry.description[:MAX_ENTRY_CHARACTERS]}{withdrawn}\n{entry.reviewer}, {when}"
+        )
     if clips.original_disputed[row]:
         lines.append("Imported with labels that disagree")
     elif clips.original_label[row] != UNLABELLED:

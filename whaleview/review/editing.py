@@ -68,7 +68,7 @@ class Editor:
 
     def write_note(self, row: int, text: str) -> None:
         """Replace a clip's note. A note that blind mode is hiding is added to instead."""
-        old_text = annotations.remarks(self._store, EventKind.NOTE, [row]).get(row, "")
+        old_text = annotations.texts_or_imported(self._store, EventKind.NOTE, [row]).get(row, "")
         text = text.strip()
         if self._blind_mode.hides(row):
             text = " | ".join(filter(None, [old_text, text]))

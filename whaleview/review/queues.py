@@ -46,9 +46,9 @@ class QueueInputs:
         return np.where((low < self.threshold) & (high >= self.threshold), high - low, 0)
 
     @cached_property
-    def doubts(self) -> Floats:
+    def wrong_label_logits(self) -> Floats:
         """The log odds that each label is wrong."""
-        return suspects.doubts(self.snapshot.score_tables[:1])
+        return suspects.wrong_label_logits(self.snapshot.score_tables[:1])
 
     @cached_property
     def distance_to_threshold(self) -> Floats:
@@ -115,8 +115,8 @@ QUEUES = {
     ),
     "suspects": QueueDefinition(
         "Likely wrong labels",
-        _where(lambda inputs: inputs.doubts > 0),
-        _ascending(lambda inputs: -inputs.doubts),
+        _where(lambda inputs: inputs.wrong_label_logits > 0),
+        _ascending(lambda inputs: -inputs.wrong_label_logits),
         needs_scores=True,
     ),
     "near": QueueDefinition(
@@ -149,7 +149,7 @@ QUEUES = {
     audit.QUEUE: QueueDefinition(
         "Random audit",
         _where(lambda inputs: inputs.probabilities >= inputs.threshold),
-        lambda inputs, _: audit.line_up(inputs.snapshot.score_tables[0], inputs.threshold),
+        lambda inputs, _: audit.audit_order(inputs.snapshot.score_tables[0], inputs.threshold),
         needs_scores=True,
     ),
     DAYS: QueueDefinition(

@@ -231,7 +231,7 @@ class Session:
 
 def _add_detections(result: Scan, scan_report: Report, draft: Store, _: Progress) -> Report:
     report = Report()
-    report.absorb(scan_report)
+    report.extend(scan_report)
     added = scanning.add_to_store(draft, result, report)
     found = counted(len(result.detections), "call")
     report.notes.append(f"The scan found {found}, {added:,} of them new.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import safe_name, unused
+from whaleview.base.files import safe_name, unused_path
 from whaleview.base.report import Report
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model, save_model
@@ -13,7 +13,7 @@ from whaleview.store.view import StoreView
 
 def save_beside_store(model: Classifier, folder: Path) -> Path:
     """Save a model under a name that no file in the folder has yet."""
-    path = unused(folder / f"{safe_name(model.name)}.h5")
+    path = unused_path(folder / f"{safe_name(model.name)}.h5")
     save_model(model, path)
     return path
 

@@ -67,7 +67,7 @@ class StoreWriter:
 
     def autosave(self) -> None:
         """Bring the HDF5 file up to date. Until then the journal holds every verdict."""
-        if not self._store.is_unwritten or self._changes or self._jobs.is_running(AUTOSAVE_JOB):
+        if not self._store.needs_checkpoint or self._changes or self._jobs.is_running(AUTOSAVE_JOB):
             return
         snapshot = self._store.snapshot()
         self._jobs.start(

@@ -151,11 +151,13 @@ class VisibleData:
         clip = self._current.rendered
         if clip is None:
             return None
-        bounds_s = annotations.call_bounds(self._store, [clip.row]) - clip.sound.start_s
+        bounds_s = annotations.call_bounds_s(self._store, [clip.row]) - clip.sound.start_s
         if not np.isfinite(bounds_s).all():
             return None
         if self._blind_mode.hides(clip.row):
-            marked_by = annotations.texts(self._store, EventKind.BOUNDS, [clip.row], "reviewer")
+            marked_by = annotations.current_texts(
+                self._store, EventKind.BOUNDS, [clip.row], "reviewer"
+            )
             if marked_by.get(clip.row) != self._options.values.reviewer:
                 return None
         model = self._scoring.tables[0].model

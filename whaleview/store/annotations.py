@@ -25,11 +25,11 @@ class HistoryEntry:
 
     time: datetime
     reviewer: str
-    what: str
-    in_force: bool  # False once undone, or if the clip's sound has changed
+    description: str
+    is_valid: bool  # False once undone, or if the clip's sound has changed
 
 
-def texts(
+def current_texts(
     store: StoreView, kind: EventKind, rows: Rows = None, column: str = "text"
 ) -> dict[int, str]:
     """Return one text column of the current events of a kind, by row, for clips that have any.
@@ -46,15 +46,15 @@ def texts(
     return {row: " | ".join(row_texts) for row, row_texts in texts_by_row.items()}
 
 
-def remarks(store: StoreView, kind: EventKind, rows: Rows = None) -> dict[int, str]:
+def texts_or_imported(store: StoreView, kind: EventKind, rows: Rows = None) -> dict[int, str]:
     """Return reasons or notes by row: a reviewer's, or else an imported column's of that name."""
     wanted = store.clips.details.filled() if rows is None else np.asarray(rows, np.int64)
     all_details = zip(wanted.tolist(), store.clips.details_of_rows(wanted), strict=True)
     imported = {row: details[kind] for row, details in all_details if details.get(kind)}
-    return imported | texts(store, kind, rows)
+    return imported | current_texts(store, kind, rows)
 
 
-def call_bounds(store: StoreView, rows: Rows = None) -> Floats:
+def call_bounds_s(store: StoreView, rows: Rows = None) -> Floats:
     """Return the call's start and end as reviewers marked them, with shape (clips, 2).
 
     They are in seconds from the file's start, and NaN where nobody has marked them.
@@ -69,7 +69,7 @@ def call_bounds(store: StoreView, rows: Rows = None) -> Floats:
     return bounds
 
 
-def history(store: StoreView, row: int, class_name: str) -> list[HistoryEntry]:
+def clip_history(store: StoreView, row: int, class_name: str) -> list[HistoryEntry]:
     """Return every action on one clip, oldest first."""
     events = store.events
     entry_by_action = {}
@@ -77,15 +77,15 @@ def history(store: StoreView, row: int, class_name: str) -> list[HistoryEntry]:
     for index in clip_events.tolist():
         valid = event_state.valid_events(events, store.clips, clip_events, events.kind[index])
         entry_by_action[events.action[index]] = HistoryEntry(
-            time=moment(events.time[index]),
+            time=utc_datetime(events.time[index]),
             reviewer=events.reviewer[index],
-            what=_describe(events, index, class_name),
-            in_force=index in valid,
+            description=_describe(events, index, class_name),
+            is_valid=index in valid,
         )
     return list(entry_by_action.values())
 
 
-def moment(seconds: float) -> datetime:
+def utc_datetime(seconds: float) -> datetime:
     """Convert Unix seconds to a UTC date and time. An impossible value is clipped, not refused."""
     clipped = np.clip(np.nan_to_num(seconds), 0, LATEST_TIME_S)
     return datetime.fromtimestamp(float(clipped), UTC)

@@ -44,10 +44,10 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
         rows = np.arange(len(store))
     clips = store.clips
     imported = _imported_columns(store, rows)
-    reviewers = annotations.texts(store, EventKind.VERDICT, rows, column="reviewer")
-    reasons = annotations.texts(store, EventKind.REASON, rows)
-    notes = annotations.texts(store, EventKind.NOTE, rows)
-    bounds_s = annotations.call_bounds(store, rows)
+    reviewers = annotations.current_texts(store, EventKind.VERDICT, rows, column="reviewer")
+    reasons = annotations.current_texts(store, EventKind.REASON, rows)
+    notes = annotations.current_texts(store, EventKind.NOTE, rows)
+    bounds_s = annotations.call_bounds_s(store, rows)
     columns: dict[str, Column] = {
         "clip_name": clips.name.tolist(rows),
         "label": clips.label[rows],

@@ -18,7 +18,7 @@ from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergeSummary:
     """What a merge did.
 
     Attributes
@@ -36,7 +36,7 @@ class Merged:
     conflicts: int
 
 
-def merge_into(target: Store, source: StoreView) -> Merged:
+def merge_into(target: Store, source: StoreView) -> MergeSummary:
     """Add another store's clips, imported columns and history to a store.
 
     Verdicts that disagree become conflicts. The labels do not depend on the order in which stores
@@ -51,7 +51,7 @@ def merge_into(target: Store, source: StoreView) -> Merged:
 
     Returns
     -------
-    Merged
+    MergeSummary
         The numbers of clips and events added, and of conflicts to settle.
     """
     source = source.snapshot()
@@ -73,7 +73,7 @@ def merge_into(target: Store, source: StoreView) -> Merged:
         # A model that was adapted to the source was never tested on the target.
         settings = {name: text for name, text in source.settings.items() if name != MODEL_SETTING}
         contents.settings = settings | contents.settings
-    return Merged(len(new_clips), len(new_events), int(target.clips.conflict.sum()))
+    return MergeSummary(len(new_clips), len(new_events), int(target.clips.conflict.sum()))
 
 
 def add_recordings(ours: Recordings, theirs: Recordings) -> None:

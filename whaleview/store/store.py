@@ -167,7 +167,7 @@ class Store(StoreView):
         self.close()
 
     @property
-    def is_unwritten(self) -> bool:
+    def needs_checkpoint(self) -> bool:
         """Whether the HDF5 file or its backup is behind. Verdicts are safe in the journal."""
         if self._files is None or self.read_only_because:
             return False
@@ -318,7 +318,7 @@ class Store(StoreView):
     def checkpoint(self) -> None:
         """Bring the HDF5 file up to date. Other threads can give verdicts meanwhile."""
         with self._turn_to_save():
-            if self.is_unwritten:
+            if self.needs_checkpoint:
                 self._save(None)
 
     def commit(self, prepared: PreparedSave) -> bool:

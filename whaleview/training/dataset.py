@@ -19,7 +19,7 @@ from whaleview.importing.clip_loading import load_clips, spans
 from whaleview.inspection.channels import CHANNEL_RULE, most_prominent_channel
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.scorer import FrontEnd, TrainingSet
-from whaleview.store.annotations import call_bounds
+from whaleview.store.annotations import call_bounds_s
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
 
@@ -73,7 +73,7 @@ def load_dataset(
         report.notes.append(
             f"{counted(cut_count, 'longer clip')} gave only {window_samples / rate_hz:g} s each."
         )
-    bounds_s = call_bounds(store, rows) - np.array([clip.start_s for clip in loaded])[:, None]
+    bounds_s = call_bounds_s(store, rows) - np.array([clip.start_s for clip in loaded])[:, None]
     windows, starts = _cut_windows(loaded, bounds_s * rate_hz, window_samples, model)
     training_set = TrainingSet(
         clips=windows,

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from whaleview.audio.finding import SUFFIXES
 from whaleview.base.errors import require
-from whaleview.base.files import unused
+from whaleview.base.files import unused_path
 from whaleview.base.progress import Progress
 from whaleview.charts.chart import Chart
 from whaleview.charts.figures import save_charts
@@ -52,7 +52,7 @@ class FileDialogs:
         if Path(name).suffix:
             return Path(name)
         # The dialog did not ask about replacing the name with its suffix, so that is never done.
-        return unused(Path(name + suffix_of.get(chosen_filter, suffixes[0])))
+        return unused_path(Path(name + suffix_of.get(chosen_filter, suffixes[0])))
 
     def save(
         self,

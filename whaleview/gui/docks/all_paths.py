@@ -13,11 +13,11 @@ from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
 from whaleview.gui.widgets.controls import row
-from whaleview.inspection.state_paths import Paths, trace_paths
+from whaleview.inspection.state_paths import StatePaths, trace_paths
 from whaleview.review.session import Session
 
 
-class AllPathsPanel(Panel[Paths]):
+class AllPathsPanel(Panel[StatePaths]):
     height_px = 330
     job_title = "Tracing the paths"
 
@@ -36,13 +36,13 @@ class AllPathsPanel(Panel[Paths]):
         session.writer.contents_changed.connect(self.refresh)
         session.models.changed.connect(self.refresh)
 
-    def prepare_job(self) -> Callable[[Progress], Paths]:
+    def prepare_job(self) -> Callable[[Progress], StatePaths]:
         queue = self.session.queue
         self._traced_choice = queue.choice
         snapshot = self.session.visible.snapshot()
         return partial(trace_paths, snapshot.store, queue.cursor.rows, snapshot.model, Report())
 
-    def present(self, result: Paths) -> None:
+    def present(self, result: StatePaths) -> None:
         self.view.draw([result.raster()])
         self.view.plots[0].setMouseEnabled(False, True)
         self._follow_queue()

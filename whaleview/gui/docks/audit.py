@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSpinBox
 
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.progress import Progress
-from whaleview.evaluation.audit import Audit, estimate_precision
+from whaleview.evaluation.audit import PrecisionEstimate, estimate_precision
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
@@ -14,7 +14,7 @@ from whaleview.gui.widgets.controls import label, named, row
 from whaleview.review.session import Session
 
 
-class AuditPanel(Panel[Audit]):
+class AuditPanel(Panel[PrecisionEstimate]):
     height_px = 120
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
@@ -42,7 +42,7 @@ class AuditPanel(Panel[Audit]):
         session.visible.scores_changed.connect(self.refresh)
         session.models.threshold_changed.connect(self.refresh)
 
-    def prepare_job(self) -> Callable[[Progress], Audit]:
+    def prepare_job(self) -> Callable[[Progress], PrecisionEstimate]:
         snapshot = self.session.visible.snapshot()
         require(
             not self.session.is_scoring, "The estimate will appear when every clip has been scored."
@@ -50,7 +50,7 @@ class AuditPanel(Panel[Audit]):
         wanted = self._wanted_percent.value() / 100
         return lambda _: estimate_precision(snapshot.score_tables[0], snapshot.threshold, wanted)
 
-    def present(self, result: Audit) -> None:
+    def present(self, result: PrecisionEstimate) -> None:
         self.text.setText("\n".join(result.sentences(self._wanted_percent.value() / 100)))
         self._use_threshold.setEnabled(result.threshold_for_wanted is not None)
 

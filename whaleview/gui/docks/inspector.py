@@ -17,7 +17,7 @@ from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
 from whaleview.gui.widgets.controls import column, label, named, row
 from whaleview.inspection.densities import distances, model_charts
-from whaleview.inspection.state_paths import Paths, trace_paths
+from whaleview.inspection.state_paths import StatePaths, trace_paths
 from whaleview.review.session import Session
 from whaleview.review.snapshot import ReviewSnapshot
 
@@ -28,7 +28,7 @@ STATES_PAGE = 0
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    paths: Paths
+    paths: StatePaths
     pages: Sequence[Sequence[Chart]]  # the states in use, then the model's own parameters
     distances: Mapping[str, float]  # to other HMMs, by name
 
@@ -68,7 +68,7 @@ class InspectorPanel(Panel[Inspection]):
         return partial(_inspect, self.session.visible.snapshot())
 
     def present(self, result: Inspection) -> None:
-        lane = result.paths.like.lanes[0]
+        lane = result.paths.example_frames.lanes[0]
         self._state.clear()
         self._state.addItem(f"Review a {lane.unit}…")
         self._state.addItems([lane.state_name(state) for state in range(result.paths.state_count)])

@@ -14,7 +14,13 @@ from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
 from whaleview.gui.widgets.controls import label, named, row, text_box
-from whaleview.reporting.presence import Calendar, Day, clock_of, daily_presence, presence_table
+from whaleview.reporting.presence import (
+    Calendar,
+    DayPresence,
+    clock_of,
+    daily_presence,
+    presence_table,
+)
 from whaleview.reporting.presence_charts import presence_charts
 from whaleview.review.queues import DAYS
 from whaleview.review.session import Session
@@ -27,7 +33,7 @@ TABLE_CHARACTERS = 50
 @dataclass(frozen=True, eq=False)
 class PresenceResult:
     calendar: Calendar
-    days: Sequence[Day]
+    days: Sequence[DayPresence]
     charts: Sequence[Chart]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from whaleview.base.errors import require
-from whaleview.base.files import safe_name, unused
+from whaleview.base.files import safe_name, unused_path
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.gui.actions import Actions
@@ -76,7 +76,7 @@ class ModelMenu:
             return report
 
         if folder := self._dialogs.ask_folder("Where should the tables and figures go?"):
-            self._manager.write_file(unused(folder / "thesis"), write)
+            self._manager.write_file(unused_path(folder / "thesis"), write)
 
     def _import_hmms(self) -> None:
         positive = self._dialogs.ask_file("The positive HMM, on the thesis's MFCCs", ARRAYS_FILTER)

@@ -57,7 +57,7 @@ def write_history(request: ExportRequest) -> None:
     """Write every event of these clips, including those that were undone."""
     store = request.store
     events = store.events.take(np.isin(store.events.clip, request.rows))
-    times = map(annotations.moment, events.time)
+    times = map(annotations.utc_datetime, events.time)
     columns: dict[str, Iterable[object]] = {
         "clip_name": store.clips.name.tolist(events.clip),
         "time": (time.isoformat(timespec="milliseconds") for time in times),

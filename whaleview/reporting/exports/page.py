@@ -60,9 +60,9 @@ def _figures(request: ExportRequest, rows: Ints) -> Iterator[str]:
     """Yield the HTML of each clip's spectrogram, with its verdict, reviewer, reason and note."""
     store = request.store
     texts_by_row = [
-        annotations.texts(store, EventKind.VERDICT, rows, column="reviewer"),
-        annotations.remarks(store, EventKind.REASON, rows),
-        annotations.remarks(store, EventKind.NOTE, rows),
+        annotations.current_texts(store, EventKind.VERDICT, rows, column="reviewer"),
+        annotations.texts_or_imported(store, EventKind.REASON, rows),
+        annotations.texts_or_imported(store, EventKind.NOTE, rows),
     ]
     for batch in load_clips(store, rows, request.report, request.progress):
         for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):

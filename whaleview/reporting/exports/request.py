@@ -5,7 +5,7 @@ from pathlib import Path
 
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
-from whaleview.base.files import safe_name, unused
+from whaleview.base.files import safe_name, unused_path
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.store.view import StoreView
@@ -29,4 +29,4 @@ class ExportRequest:
             f"This export makes several files, so {self.out} must be a folder.",
         )
         self.out.mkdir(exist_ok=True)
-        return unused(self.out / (safe_name(name) + suffix))
+        return unused_path(self.out / (safe_name(name) + suffix))

@@ -54,11 +54,11 @@ def _table_rows(request: ExportRequest) -> list[Row]:
     rows = request.rows[np.lexsort((clips.start[request.rows], clips.path.ranks(request.rows)))]
     files = _listed_files(store)
     texts_by_header = {
-        "reason": annotations.remarks(store, EventKind.REASON),
-        "note": annotations.remarks(store, EventKind.NOTE),
-        "reviewer": annotations.texts(store, EventKind.VERDICT, column="reviewer"),
+        "reason": annotations.texts_or_imported(store, EventKind.REASON),
+        "note": annotations.texts_or_imported(store, EventKind.NOTE),
+        "reviewer": annotations.current_texts(store, EventKind.VERDICT, column="reviewer"),
     }
-    call_bounds_s = annotations.call_bounds(store, rows).tolist()
+    call_bounds_s = annotations.call_bounds_s(store, rows).tolist()
     table = []
     for row, (call_start_s, call_end_s) in zip(rows.tolist(), call_bounds_s, strict=True):
         if math.isnan(clips.end[row]):
