@@ -9,7 +9,7 @@ import pytest
 from tests.support import ROOT, with_calls, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RELEASED_PAGES = sorted((ROOT / "tests" / "released_examples").glob("*.md"))
+RELEASED_PAGES = sorted((ROOT / "tests" / "released" / "examples").glob("*.md"))
 
 
 def examples(page):

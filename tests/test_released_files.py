@@ -1,0 +1,86 @@
+"""Stores and models that a release wrote open whole, with the same exports and scores."""
+
+import json
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+import soundfile
+
+import whaleview
+from tests.support import ROOT, plain_labels, read_csv
+
+FORMAT_1 = ROOT / "tests" / "released" / "format1"
+EXPECTED_MODELS = json.loads((FORMAT_1 / "expected" / "models.json").read_text())
+
+
+@pytest.fixture
+def released(tmp_path):
+    return shutil.copytree(FORMAT_1, tmp_path / "released")
+
+
+def assert_has_released_columns(path, expected_name, delimiter=","):
+    """Later releases may add columns, but every released one keeps its values."""
+    expected = read_csv(FORMAT_1 / "expected" / expected_name, delimiter)
+    found = read_csv(path, delimiter)
+    assert expected
+    assert [{column: row[column] for column in expected[0]} for row in found] == expected
+
+
+@pytest.mark.parametrize("name", ["review", "crashed"])
+@pytest.mark.parametrize("kind", ["csv", "kaggle", "changes", "history", "raven", "ketos"])
+def test_exports_are_as_the_release_made_them(released, cli, name, kind):
+    cli("export", released / f"{name}.h5", "--format", kind, "--out", released / "out.txt")
+    delimiter = "\t" if kind == "raven" else ","
+    assert_has_released_columns(released / "out.txt", f"{name}-{kind}.txt", delimiter)
+
+
+def test_presence_is_as_the_release_made_it(released, cli):
+    cli("presence", released / "season.h5", "--out", released / "days.csv")
+    assert_has_released_columns(released / "days.csv", "season-presence.txt")
+
+
+def test_opening_to_read_changes_no_file(released):
+    before = {path: path.read_bytes() for path in released.glob("*.h5*")}
+    store = whaleview.Store.open(released / "crashed.h5", read_only=True)
+    assert store.label("synthetic005.wav") == 2
+    assert {path: path.read_bytes() for path in released.glob("*.h5*")} == before
+
+
+@pytest.mark.parametrize("name", ["review", "crashed"])
+def test_scoring_and_saving_keep_every_label_and_the_users_own_data(released, cli, name):
+    path = released / f"{name}.h5"
+    with whaleview.Store.open(path) as store:
+        whaleview.scored(store)
+        store.undo(store.relabel("twin.wav", 1))
+    with h5py.File(path) as file:
+        assert file["mine/depth_m"][:].tolist() == [12.5, 40.0]
+        assert (file.attrs["cruise"], file.attrs["time_zone"]) == ("2009", "UTC-5")
+        assert file["clips/label"].attrs["checked"] == 7
+    cli("export", path, "--format", "kaggle", "--out", released / "out.csv")
+    assert_has_released_columns(released / "out.csv", f"{name}-kaggle.txt")
+
+
+@pytest.mark.parametrize("into", ["review.h5", "new.h5"])
+def test_a_released_store_merges_with_a_new_one(released, cli, tmp_path, into):
+    expected = plain_labels(released / "review.h5") | {"synthetic006.wav": 1}
+    own_copy = shutil.copytree(released / "clips", tmp_path / "own copy")
+    with whaleview.Store.create(released / "new.h5") as new:
+        whaleview.import_files(new, own_copy)
+        new.relabel("synthetic006.wav", 1)
+    cli("merge", released / "review.h5", released / "new.h5", "--store", released / into)
+    assert plain_labels(released / into) == expected
+    assert plain_labels(released / into, "conflict")["synthetic004.wav"] == 1
+
+
+@pytest.mark.parametrize("name", EXPECTED_MODELS)
+def test_a_released_model_gives_its_own_scores(name):
+    expected = EXPECTED_MODELS[name]
+    model = whaleview.load_model(FORMAT_1 / "models" / f"{name}.h5")
+    files = sorted((FORMAT_1 / "clips").glob("synthetic*.wav"))
+    clips = np.stack([soundfile.read(path)[0] for path in files])
+    scores = model.score(clips, 2000)
+    np.testing.assert_allclose(scores, expected["scores"], rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(model.probability(scores), expected["probabilities"], atol=1e-3)
+    assert model.viterbi(clips[0], 2000).tolist() == expected["path"]
