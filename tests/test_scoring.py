@@ -30,15 +30,15 @@ def quick_model():
 
 @pytest.fixture
 def predicted(monkeypatch):
-    """The number of clips in each call of `Classifier.predict`."""
+    """The number of clips in each call of `Classifier.predict_clips`."""
     counts = []
-    real = Classifier.predict
+    real = Classifier.predict_clips
 
     def counting(self, clips, rate_hz):
         counts.append(len(clips))
         return real(self, clips, rate_hz)
 
-    monkeypatch.setattr(Classifier, "predict", counting)
+    monkeypatch.setattr(Classifier, "predict_clips", counting)
     return counts
 
 
@@ -108,7 +108,7 @@ def test_a_clip_that_breaks_the_model_does_not_take_its_batch_with_it(
 ):
     expected = direct_scores(clips, quick_model)
     write(clips / "z.wav", np.full(4000, 0.5))
-    real = Classifier.predict
+    real = Classifier.predict_clips
 
     def faulty(self, clips, rate_hz):
         is_bad = (np.asarray(clips) == 0.5).all(axis=1)
@@ -117,7 +117,7 @@ def test_a_clip_that_breaks_the_model_does_not_take_its_batch_with_it(
         prediction = real(self, clips, rate_hz)
         return replace(prediction, scores=np.where(is_bad, np.nan, prediction.scores))
 
-    monkeypatch.setattr(Classifier, "predict", faulty)
+    monkeypatch.setattr(Classifier, "predict_clips", faulty)
     with pytest.warns(SkippedInputWarning, match=r"1 input:\n.*z\.wav"):
         (table,) = scored(whaleview.read_source(clips), quick_model)
     assert table.scores()[:-1] == expected
