@@ -115,3 +115,21 @@ def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_pat
     app.press("Y", "Y").settle()
     assert app.clip.row == 4
     assert [day.presence for day in presence.result.days] == ["DETECTED", "NOT_AVAILABLE"]
+
+
+def test_the_audit_gives_no_estimate_from_some_of_the_scores(launch, clips):
+    app = launch(clips)
+    app.session.start_scoring()
+    app.workspace.stop()
+    app.actions["cancel"].trigger()
+    panel = app.panel("audit")
+    assert panel.result is None and "F5" in panel.message.text()
+    assert app.do("refresh").panel("audit").result is not None
+
+
+def test_a_panel_behind_a_tab_waits_until_it_is_seen(app):
+    evaluation = app.panel("evaluation")
+    app.panel("agreement")
+    assert app.press("N").settle().panel("agreement").result and evaluation.result is None
+    assert app.do("evaluation") and evaluation.result is not None
+    assert not app.do("evaluation").workspace.docks.docks["evaluation"].isVisible()

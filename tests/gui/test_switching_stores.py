@@ -160,8 +160,28 @@ def test_verdicts_at_random_leave_the_model_alone(app):
 
 def test_a_store_whose_adapted_model_is_gone_says_so(app, launch, model):
     adapted = replace(model, card=replace(model.card, name="mine"))
-    app.manager.adopt_model(adapted, app.store.folder / "mine.h5")
+    app.session.store_model.adopt(adapted, app.store.folder / "mine.h5")
     app.settle().window.close()
     again = launch(app.store.path)
     assert again.session.models.active.name == "upcall-hmm"
     assert "mine.h5 is missing" in again.notices
+
+
+def test_an_adapted_model_follows_its_store_to_another_folder(app, launch, model, other_clips):
+    adapted = replace(model, card=replace(model.card, name="mine"))
+    whaleview.save_model(adapted, app.store.folder / "mine.h5")
+    app.session.store_model.adopt(adapted, app.store.folder / "mine.h5")
+    app.settle().do("save_elsewhere", other_clips / "moved.h5").window.close()
+    assert launch(other_clips / "moved.h5").session.models.active.name == "mine"
+
+
+def test_a_failure_to_open_leaves_the_old_store_in_use(app, other_clips, monkeypatch):
+    def fail(*_):
+        raise whaleview.WhaleviewError("It failed.")
+
+    monkeypatch.setattr("whaleview.review.manager.Session", fail)
+    app.do("open_folder", other_clips).press("U")
+    assert "It failed." in app.notices
+    assert app.store.label("synthetic001.wav") == 2
+    with whaleview.Store.open(other_clips / "whaleview.h5") as other:
+        assert not other.read_only_because

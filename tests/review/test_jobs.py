@@ -93,3 +93,18 @@ def test_cancelling_stops_the_work_and_its_updates(owner):
     owner.runner.cancel(owner.runner.job_with_progress())
     owner.finish()
     assert (updates, ends, owner.errors) == ([], [1], [])
+
+
+def test_a_replaced_result_is_discarded_before_its_successor_starts(owner):
+    order = []
+
+    def discard(_):
+        for thread in threading.enumerate():
+            if thread.name == "open":
+                thread.join()
+        order.append("discarded")
+
+    owner.scope.start("open", lambda _: "a locked store", print, discard=discard)
+    owner.scope.start("open", lambda _: order.append("opened"), lambda _: None)
+    owner.finish()
+    assert order == ["discarded", "opened"]

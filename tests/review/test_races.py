@@ -62,7 +62,7 @@ class Review:
         messages.posted.connect(lambda message: message.is_error and self.errors.append(message))
         messages.save_failed.connect(self.errors.append)
         self.runner = JobRunner(self.wakes.release, self.errors.append)
-        options = OptionValues(DisplaySettings(500))
+        options = OptionValues(DisplaySettings(500), 2000)
         self.manager = SessionManager(models[:1], options, self.runner, messages)
         self.manager.open_now(OpenRequest(self.folders[:1], store=self.stores[0]))
 

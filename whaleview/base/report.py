@@ -1,5 +1,6 @@
 """What a job has to tell the user besides its result, and ways to word counts and figures."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -58,7 +59,7 @@ def counted(count: int, noun: str) -> str:
 
 def megabytes(size_bytes: int) -> str:
     """Return a size as text, rounded up to whole megabytes."""
-    return f"{-(-size_bytes // 2**20)} MB"
+    return f"{math.ceil(size_bytes / 2**20)} MB"
 
 
 def figure_lines(figures: Mapping[str, object]) -> list[str]:

@@ -1,1 +1,1 @@
-"""The window. Each view is one file, and views meet only at the `Desk`."""
+"""The window. Its views draw the open `Session`, and pass the user's input to it."""

@@ -41,7 +41,7 @@ class Settings:
             colour_map=colour_map if colour_map in COLOUR_MAPS else COLOUR_MAPS[0],
         )
         reasons = parse_reasons(self.get("reasons", ", ".join(DEFAULT_REASONS)))
-        options = OptionValues(display, reasons=reasons)
+        options = OptionValues(display, model.rate_hz, reasons=reasons)
         name = reviewer or self.get("reviewer", "")
         return replace(options, reviewer=name) if name else options
 

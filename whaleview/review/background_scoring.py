@@ -21,13 +21,14 @@ from whaleview.store.store import Store
 
 JOB = "scoring"
 ANNOUNCE_EVERY_S = 0.5
+MAX_SHARE_OF_TIME = 0.05
 
 
 class BackgroundScoring:
     """Owns the score tables, and applies to them and to the store what reading the audio finds."""
 
     scores_changed = Signal()
-    labels_changed = Signal()  # some audio has changed, so its earlier labels no longer apply
+    audio_changed = Signal()  # some file holds other audio now, so its labels no longer apply
     finished = Signal(Report, bool)  # and whether it found clips newly unreadable
 
     def __init__(self, store: Store, models: LoadedModels, jobs: JobScope) -> None:
@@ -37,7 +38,8 @@ class BackgroundScoring:
         self._tables = [ScoreTable(store, model) for model in models.all]
         self._unreadable: dict[int, Unreadable] = {}
         self._reported_rows: set[int] = set()  # unreadable when scoring last finished
-        self._announced_s = 0.0
+        self._next_announcement_s = 0.0
+        self._has_changed_audio = False
         self._is_due = True
 
     @property
@@ -101,7 +103,7 @@ class BackgroundScoring:
             if table.model in explanations and not table.known(rows)[0]:
                 table.add(ClipScores.of(rows, hashes, explanations[table.model].prediction))
         if known_hash not in (0, clip.sound.hash):
-            self.labels_changed.emit()
+            self.audio_changed.emit()
 
     def record_failure(self, row: int, error: Unreadable) -> None:
         self._unreadable[row] = error
@@ -109,15 +111,27 @@ class BackgroundScoring:
             table.forget(np.array([row]))
 
     def _apply(self, tables: Sequence[ScoreTable], report: Report, update: ScoreUpdate) -> None:
+        known_hashes = self._store.clips.hash[update.observations.row]
         update.apply(self._store, tables)
+        if np.any((known_hashes != 0) & (known_hashes != update.observations.hash)):
+            self._has_changed_audio = True
         report.notes += update.warnings
         if self._unreadable:
             for row in update.observations.row.tolist():
                 self._unreadable.pop(row, None)
         self._unreadable |= update.failures
-        if time.monotonic() - self._announced_s >= ANNOUNCE_EVERY_S:
-            self._announced_s = time.monotonic()
-            self.scores_changed.emit()
+        if time.monotonic() >= self._next_announcement_s:
+            self._announce()
+
+    def _announce(self) -> None:
+        began_s = time.monotonic()
+        if self._has_changed_audio:
+            self._has_changed_audio = False
+            self.audio_changed.emit()
+        self.scores_changed.emit()
+        # Following new scores takes longer in a large store, so there it is done less often.
+        taken_s = time.monotonic() - began_s
+        self._next_announcement_s = began_s + max(ANNOUNCE_EVERY_S, taken_s / MAX_SHARE_OF_TIME)
 
     def _finish(self, report: Report) -> None:
         # A clip that has a score was found unchanged, so an earlier failure no longer holds.
@@ -125,8 +139,7 @@ class BackgroundScoring:
         for row in rows[self._tables[0].known(rows)].tolist():
             del self._unreadable[row]
         report_changed_audio(self._store, report)
-        self.scores_changed.emit()
-        self.labels_changed.emit()
+        self._announce()
         has_new_failures = bool(self._unreadable.keys() - self._reported_rows)
         self._reported_rows = set(self._unreadable)
         self.finished.emit(report, has_new_failures)

@@ -106,7 +106,7 @@ class ClipQueue:
     def sort_by(self, key: SortKey) -> None:
         """Choosing the same key again reverses the order."""
         require(
-            not (self._options.values.is_blind and _gives_away_hidden_values(key)),
+            not (self._options.values.is_blind and _uses_hidden_values(key)),
             "In blind mode the list cannot be sorted by label or by probability.",
         )
         if key is self._choice.sort_key:
@@ -125,7 +125,7 @@ class ClipQueue:
             self._set_cursor(self._cursor.with_new_rows_ahead(self._rows_for(self._choice)))
 
     def follow_blind_mode(self) -> None:
-        if self._options.values.is_blind and _gives_away_hidden_values(self._choice.sort_key):
+        if self._options.values.is_blind and _uses_hidden_values(self._choice.sort_key):
             self.sort_by(SortKey.QUEUE)
 
     def go(self, position: int, extend: bool = False) -> None:
@@ -193,5 +193,5 @@ class ClipQueue:
         return rows[order[::-1] if choice.descending else order]
 
 
-def _gives_away_hidden_values(key: SortKey) -> bool:
+def _uses_hidden_values(key: SortKey) -> bool:
     return key in (SortKey.LABEL, SortKey.PROBABILITY)

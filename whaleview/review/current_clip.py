@@ -3,14 +3,15 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from psygnal import Signal
 
 from whaleview.audio.reading import Sound, Span, Unreadable, read_clip
-from whaleview.base.progress import Progress, silent
-from whaleview.importing.clip_loading import read_for_model, spans
+from whaleview.base.progress import Progress
+from whaleview.importing.clip_loading import as_unreadable, read_for_model, spans
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.jobs import JobScope
@@ -29,12 +30,15 @@ INSTANT_SAMPLES = 200_000
 
 @dataclass(frozen=True)
 class RenderRequest:
-    """Everything that a rendered clip depends on, apart from the audio itself."""
+    """A clip to render. Equal requests give equal results, while the audio stays the same."""
 
     row: int
     path: str
+    channel: int | None  # None for the best
     models: Sequence[Classifier]
-    display: DisplaySettings
+    analysis: tuple[float, bool]
+    span: Span = field(compare=False)  # its end can be NaN, which equals nothing
+    display: DisplaySettings = field(compare=False)
 
 
 class CurrentClip:
@@ -73,73 +77,92 @@ class CurrentClip:
         if self._row is None:
             self._show(None)
             return
-        request, span = self._request_for(self._row)
+        request = self._request_for(self._row)
         if self._prefetched and self._prefetched[0] == request:
             clip = self._prefetched[1]
-            if _is_unchanged(span.path, clip.sound):
+            if _is_unchanged(request.path, clip.sound):
                 self._show(clip)
                 return
-        try:
-            first_look = _render_if_instant(request, span)
-        except Unreadable as error:
-            self._show(error)
-            return
-        if first_look is None or not first_look.explanations:
+        result = _render_without_waiting(request)
+        if result is None or (isinstance(result, RenderedClip) and not result.explanations):
             self._jobs.start(
-                RENDER_JOB, lambda progress: _render(request, span, progress), self._show
+                RENDER_JOB,
+                partial(_render, request),
+                self._show,
+                on_error=lambda error: self._show(as_unreadable(request.path, "shown", error)),
             )
-        self._show(first_look)
+        self._show(result)
+
+    def reload_if_changed(self) -> None:
+        """Reload the clip if the store has since found other audio in its file."""
+        clip = self._rendered
+        if clip and clip.sound.hash != self._store.clips.hash[clip.row]:
+            self.reload()
 
     def prefetch(self, row: int) -> None:
         """Render a clip in the background, so that moving to it takes no time."""
-        request, span = self._request_for(row)
+        request = self._request_for(row)
 
-        def keep(result: RenderedClip | Unreadable) -> None:
-            self._prefetched = (request, result) if isinstance(result, RenderedClip) else None
+        def keep(clip: RenderedClip) -> None:
+            self._prefetched = request, clip
 
-        self._jobs.start(PREFETCH_JOB, lambda progress: _render(request, span, progress), keep)
+        # A clip that fails is rendered again when the reviewer reaches it, and is reported then.
+        self._jobs.start(PREFETCH_JOB, partial(_render, request), keep, on_error=lambda _: None)
 
-    def _request_for(self, row: int) -> tuple[RenderRequest, Span]:
+    def _request_for(self, row: int) -> RenderRequest:
         (span,) = spans(self._store, np.array([row]))
-        return RenderRequest(row, span.path, self._models.all, self._options.display), span
+        display = self._options.display
+        return RenderRequest(
+            row=row,
+            path=span.path,
+            channel=None if span.any_channel else span.channel,
+            models=self._models.all,
+            analysis=display.analysis,
+            span=span,
+            display=display,
+        )
 
     def _show(self, result: RenderedClip | Unreadable | None) -> None:
         self._rendered = result if isinstance(result, RenderedClip) else None
         if isinstance(result, RenderedClip):
             self._scoring.record_rendered(result)
         elif result is not None and self._row is not None:
-            self._scoring.record_failure(self._row, result.with_traceback(None))
+            self._scoring.record_failure(self._row, result)
         self.changed.emit()
 
 
-def _render(
-    request: RenderRequest, span: Span, progress: Progress = silent
-) -> RenderedClip | Unreadable:
-    try:
-        sound = read_for_model(span, request.models[0])
-        progress("Explaining the clip", 0.5)
-        for model in request.models[1:]:
-            model.require_scorable(span.path, sound)
-    except Unreadable as error:
-        return error
-    return render_clip(request.row, span, sound, request.models, request.display)
+def _render(request: RenderRequest, progress: Progress) -> RenderedClip:
+    sound = read_for_model(request.span, request.models[0])
+    progress("Explaining the clip", 0.5)
+    for model in request.models[1:]:
+        model.require_scorable(request.path, sound)
+    return render_clip(request.row, request.span, sound, request.models, request.display)
 
 
-def _render_if_instant(request: RenderRequest, span: Span) -> RenderedClip | None:
-    """Return as much of the clip as can be had at once: all, only its spectrogram, or None."""
-    if not _is_quick_to_read(span):
-        return None
-    sound = read_clip(span)
-    for model in request.models:
-        model.require_scorable(span.path, sound)
+def _render_without_waiting(request: RenderRequest) -> RenderedClip | Unreadable | None:
+    """Return as much of the clip as can be had at once: all, only its spectrogram, or None.
+
+    Any error becomes the clip's failure. Otherwise the last clip would stay on screen, and the next
+    verdict would go to a clip that was never seen.
+    """
+    span = request.span
     active = request.models[0]
-    channels = sound.file.channels if span.any_channel else 1
-    is_short = sound.end_s - sound.start_s <= 2 * active.card.window_s
-    if is_short and len(sound.samples) * channels <= INSTANT_SAMPLES:
-        sound = active.best_channel(span, sound)
-        return render_clip(request.row, span, sound, request.models, request.display)
-    # Which of several channels to draw is not known until the model has scored them.
-    return render_clip(request.row, span, sound, [], request.display) if channels == 1 else None
+    try:
+        if not _is_quick_to_read(span):
+            return None
+        sound = read_clip(span)
+        for model in request.models:
+            model.require_scorable(span.path, sound)
+        channels = sound.file.channels if span.any_channel else 1
+        is_short = sound.end_s - sound.start_s <= 2 * active.card.window_s
+        if is_short and len(sound.samples) * channels <= INSTANT_SAMPLES:
+            sound = active.best_channel(span, sound)
+            return render_clip(request.row, span, sound, request.models, request.display)
+        if channels > 1:  # which to draw is not known until the model has scored them
+            return None
+        return render_clip(request.row, span, sound, [], request.display)
+    except Exception as error:
+        return as_unreadable(span.path, "shown", error)
 
 
 def _is_quick_to_read(span: Span) -> bool:

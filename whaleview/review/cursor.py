@@ -37,8 +37,11 @@ class Cursor:
         return Cursor(self.rows, position, anchor, np.arange(first, min(last + 1, len(self.rows))))
 
     def with_selection(self, positions: Ints, current: int) -> "Cursor":
-        moved = self.moved_to(current)
-        return replace(moved, selected=np.sort(positions)) if len(positions) else moved
+        """Select these positions. The current clip is always one of them, as verdicts go there."""
+        if not len(positions):
+            return self.moved_to(current)
+        nearest = int(positions[np.abs(positions - current).argmin()])
+        return replace(self.moved_to(nearest), selected=np.sort(positions))
 
     def with_new_rows_ahead(self, rows: Ints) -> "Cursor":
         """Take a new list, but keep in place all that the reviewer has reached or selected."""

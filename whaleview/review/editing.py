@@ -7,6 +7,7 @@ from psygnal import Signal
 
 from whaleview.audio.reading import Span
 from whaleview.base.arrays import Ints
+from whaleview.base.errors import require
 from whaleview.base.labels import CALL, label_name
 from whaleview.base.report import counted
 from whaleview.importing.entries import HIGH_HZ, LOW_HZ, add_span
@@ -15,7 +16,7 @@ from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.options import Options
 from whaleview.review.undo import Change, UndoStack
-from whaleview.store import annotations
+from whaleview.review.visible import VisibleData
 from whaleview.store.duplicates import with_copies
 from whaleview.store.schema import EventKind
 from whaleview.store.store import Store
@@ -34,12 +35,14 @@ class Editor:
         store: Store,
         queue: ClipQueue,
         scoring: BackgroundScoring,
+        visible: VisibleData,
         options: Options,
         blind_mode: BlindMode,
     ) -> None:
         self._store = store
         self._queue = queue
         self._scoring = scoring
+        self._visible = visible
         self._options = options
         self._blind_mode = blind_mode
         self._undo_stack = UndoStack(store)
@@ -48,8 +51,12 @@ class Editor:
 
     def judge(self, label: int) -> None:
         """Give a verdict on the selection, and move past it."""
-        self._queue.require_row()
+        row = self._queue.require_row()
         rows = self._queue.cursor.selected_rows
+        require(
+            len(rows) > 1 or not self._visible.is_loading(row),
+            "That verdict was not saved, because the clip was not on screen yet.",
+        )
         if self._options.values.covers_duplicates:
             rows = with_copies(self._store.clips, rows)
         change = self._record_verdict(rows, label)
@@ -67,14 +74,8 @@ class Editor:
         self.saved.emit(change.description)
 
     def write_note(self, row: int, text: str) -> None:
-        """Replace a clip's note. A note that blind mode is hiding is added to instead."""
-        old_text = annotations.texts_or_imported(self._store, EventKind.NOTE, [row]).get(row, "")
-        text = text.strip()
-        if self._blind_mode.hides(row):
-            text = " | ".join(filter(None, [old_text, text]))
-        if text != old_text:
-            change = self._record(EventKind.NOTE, np.array([row]), "note", text=text)
-            self.saved.emit(change.description)
+        change = self._record(EventKind.NOTE, np.array([row]), "note", text=text)
+        self.saved.emit(change.description)
 
     def set_bounds(self, row: int, start_s: float, end_s: float) -> None:
         start_s, end_s = sorted((round(start_s, 3), round(end_s, 3)))

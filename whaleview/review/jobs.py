@@ -126,25 +126,31 @@ class JobRunner:
         try:
             result = job.work(job.report_progress)
         except Cancelled:
-            self.post(partial(self._retire, job))
+            self.post(partial(self._remove, job))
         except Exception as error:
             self.post(partial(self._fail, job, error))
         else:
             self.post(partial(self._succeed, job, result))
 
     def _succeed(self, job: Job[Result], result: Result) -> None:
-        self._retire(job)
         if not job.is_cancelled:
+            self._remove(job)
             job.on_result(result)
-        elif job.discard:
-            job.discard(result)
+            return
+        # The result may hold a lock that the job which replaces this one needs.
+        try:
+            if job.discard:
+                job.discard(result)
+        finally:
+            self._remove(job)
 
     def _fail(self, job: Job[Any], error: Exception) -> None:
-        self._retire(job)
+        self._remove(job)
         if not job.is_cancelled:
             (job.on_error or self._on_error)(error)
 
-    def _retire(self, job: Job[Any]) -> None:
+    def _remove(self, job: Job[Any]) -> None:
+        """Forget a job whose work has ended, and start the one that was waiting for it."""
         self._threads.pop(job).join()
         for successor in list(self._waiting):
             if _same_slot(successor, job):

@@ -10,7 +10,6 @@ from psygnal import Signal
 from whaleview.base.hdf5 import Damaged
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
-from whaleview.dsp.display import usual_top_hz
 from whaleview.importing.relocating import relocate
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model
@@ -18,11 +17,11 @@ from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.messages import Message, Messages, Remedy
 from whaleview.review.opening import OpenRequest, add_request, open_request, other_stores
 from whaleview.review.options import OptionValues
+from whaleview.review.scan_job import SCAN_JOB
 from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
 from whaleview.store.disk import SaveFailed
-from whaleview.store.schema import MODEL_SETTING
 from whaleview.store.store import Store, restore
 from whaleview.store.view import StoreView
 
@@ -61,7 +60,6 @@ class SessionManager:
         self.jobs = JobScope(runner)
         self._recent = list(recent)
         self._general_models = list(models)
-        self._store_model: Classifier | None = None
         self._session = Session(Store.in_memory(), models, options, runner, messages)
 
     @property
@@ -133,12 +131,6 @@ class SessionManager:
             lambda loaded: self._session.models.activate(loaded),
         )
 
-    def adopt_model(self, model: Classifier, path: Path) -> None:
-        """Use a model that was adapted to the open store, now and whenever it is opened again."""
-        self._use_store_model(model)
-        if self._session.store.path and not self._session.store.read_only_because:
-            self._session.writer.update_settings(**{MODEL_SETTING: path.name})
-
     def close(self) -> str:
         """Stop all work. Returns what went wrong, if the store's file could not be updated."""
         problem = self._close_session()
@@ -148,7 +140,8 @@ class SessionManager:
 
     def _ask_about_unfinished_work(self, request: OpenRequest) -> bool:
         """If opening would cut short a scan or an import, leave that choice to the user."""
-        work = self._session.unfinished_work
+        is_scanning = self._session.jobs.is_running(SCAN_JOB)
+        work = "Scanning" if is_scanning else self._session.writer.change_in_progress
         if work:
             text = (
                 f"{work} has not finished, so {request.store_path()} was not opened."
@@ -183,29 +176,26 @@ class SessionManager:
 
     def _begin(self, request: OpenRequest, opened: OpenedStore) -> None:
         old = self._session
+        self._general_models = old.models.for_another_store() or self._general_models
+        try:
+            session = Session(
+                opened.store, self._general_models, old.options.values, self.runner, self.messages
+            )
+        except BaseException:
+            opened.store.close()
+            raise
         problem = self._close_session()
         self.messages.clear()
-        self._general_models = old.models.for_another_store() or self._general_models
-        options = old.options.values
-        rate_hz = self._general_models[0].rate_hz
-        if rate_hz != old.models.active.rate_hz:
-            options = replace(
-                options, display=replace(options.display, top_hz=usual_top_hz(rate_hz))
-            )
-        snapshot = opened.store.snapshot()
-        session = Session(opened.store, self._general_models, options, self.runner, self.messages)
-        session.writer.file_changed.connect(self._remember_store)
-        session.models.unloaded.connect(self._forget_store_model)
         self._session = session
-        self._store_model = None
+        session.writer.file_changed.connect(self._remember_store)
         if opened.model:
-            self._use_store_model(opened.model)
+            session.store_model.use(opened.model)
         self._remember_store()
         self.session_changed.emit()
         if problem:
-            opened.report.notes.append(problem)
+            self.messages.post(Message(problem, is_error=True))
         self._report_import(request, opened.report)
-        self._look_for_earlier_work(snapshot)
+        self._look_for_earlier_work(opened.store.snapshot())
 
     def _close_session(self) -> str:
         try:
@@ -213,15 +203,6 @@ class SessionManager:
         except SaveFailed as error:
             return str(error)
         return ""
-
-    def _use_store_model(self, model: Classifier) -> None:
-        self._session.models.activate(model, is_store_specific=True)
-        self._store_model = self._session.models.active
-
-    def _forget_store_model(self, unloaded: Classifier) -> None:
-        if unloaded is self._store_model and not self._session.store.read_only_because:
-            self._store_model = None
-            self._session.writer.update_settings(**{MODEL_SETTING: ""})
 
     def _remember_store(self) -> None:
         path = self._session.store.path

@@ -41,7 +41,9 @@ def learn_from_verdicts(manager: SessionManager, show_outcome: Callable[[str], o
     def work(progress: Progress) -> tuple[Adaptation, Path | None]:
         result = adapt(store, original, report, progress)
         progress("Saving the model", 1.0)
-        return result, save_beside_store(result.model, store.folder) if result.is_better else None
+        if not result.is_better:
+            return result, None
+        return result, save_beside_store(result.model, store.folder)
 
     def finish(outcome: tuple[Adaptation, Path | None]) -> None:
         result, path = outcome
@@ -50,7 +52,7 @@ def learn_from_verdicts(manager: SessionManager, show_outcome: Callable[[str], o
         elif session is not manager.session:
             conclusion = f"Saved as {path}.\n{STORE_CLOSED}"
         else:
-            manager.adopt_model(result.model, path)
+            session.store_model.adopt(result.model, path)
             conclusion = (
                 f"Saved as {path}.\nIt is now in use for this store, and for no other. To go back"
                 f" to {original.name}, choose Model > Unload the active model."

@@ -25,6 +25,7 @@ class PinnedClip:
 @dataclass(frozen=True, eq=False)
 class OptionValues:
     display: DisplaySettings
+    model_rate_hz: int  # of the model that the frequency range was last set for
     reviewer: str = field(default_factory=login_name)
     reasons: Sequence[str] = DEFAULT_REASONS
     is_blind: bool = False
@@ -39,6 +40,7 @@ class Options:
 
     changed = Signal()
     display_changed = Signal()
+    spectrogram_changed = Signal()  # in a way that needs it computed again, not only coloured
     blind_changed = Signal()
 
     def __init__(self, values: OptionValues) -> None:
@@ -58,6 +60,8 @@ class Options:
         self._values = replace(before, **changes)
         if self._values.is_blind != before.is_blind:
             self.blind_changed.emit()
+        if self._values.display.analysis != before.display.analysis:
+            self.spectrogram_changed.emit()
         if self._values.display != before.display:
             self.display_changed.emit()
         self.changed.emit()

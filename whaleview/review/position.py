@@ -10,7 +10,9 @@ import xxhash
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, write_whole
-from whaleview.review.queues import ALL
+from whaleview.review.clip_queue import ClipQueue, QueueChoice
+from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.queues import ALL, QUEUES
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -23,14 +25,60 @@ class SavedPosition:
     events: int  # how many the store had, to tell whether verdicts came later
 
 
-def save_position(store: StoreView, position: SavedPosition) -> None:
+class PositionKeeper:
+    """Returns the queue to where the reviewer stopped, and saves where they are now."""
+
+    def __init__(self, store: StoreView, queue: ClipQueue, models: LoadedModels) -> None:
+        self._store = store
+        self._queue = queue
+        self._models = models
+        self._saved = _load_position(store, models.threshold)
+        if self._saved:
+            models.set_threshold(self._saved.threshold)
+
+    @property
+    def is_resuming(self) -> bool:
+        """Whether the reviewer is still on the saved clip, in a queue that is made from scores."""
+        saved = self._saved
+        if saved is None or saved.queue not in QUEUES or self._queue.row != saved.row:
+            return False
+        definition = QUEUES[saved.queue]
+        return definition.needs_scores and self._queue.choice == QueueChoice(
+            saved.queue, definition
+        )
+
+    def resume(self) -> None:
+        """List the saved queue around the saved clip. Call this again as scores arrive."""
+        if self._saved is None:
+            return
+        key = self._saved.queue if self._saved.queue in QUEUES else ALL
+        try:
+            self._queue.resume(key, self._saved.row)
+        except WhaleviewError:
+            self._queue.resume(ALL, self._saved.row)
+
+    def stop_resuming(self) -> None:
+        self._saved = None
+
+    def save(self) -> None:
+        if self._queue.row is not None:
+            position = SavedPosition(
+                queue=self._queue.choice.key,
+                row=self._queue.row,
+                threshold=self._models.threshold,
+                events=len(self._store.events),
+            )
+            _save_position(self._store, position)
+
+
+def _save_position(store: StoreView, position: SavedPosition) -> None:
     path = _path(store)
     with suppress(OSError, WhaleviewError):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, msgspec.json.encode(position))
 
 
-def load_position(store: StoreView, default_threshold: float) -> SavedPosition | None:
+def _load_position(store: StoreView, default_threshold: float) -> SavedPosition | None:
     """Return the saved position. After a crash, or on another computer, the last event gives it."""
     position = None
     with suppress(OSError, msgspec.DecodeError):

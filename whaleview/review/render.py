@@ -22,6 +22,11 @@ class DisplaySettings:
     contrast: float = 0.5  # from 0 to 1
     colour_map: str = "viridis"
 
+    @property
+    def analysis(self) -> tuple[float, bool]:
+        """The settings that a spectrogram's values depend on. The others only colour it."""
+        return self.top_hz, self.equalised
+
 
 @dataclass(frozen=True, eq=False)
 class RenderedClip:

@@ -21,3 +21,10 @@ class ReviewSnapshot:
     def model(self) -> Classifier:
         """The active model."""
         return self.score_tables[0].model
+
+    @property
+    def is_fully_scored(self) -> bool:
+        """Whether the active model has scored every clip that can be read."""
+        is_done = self.score_tables[0].known()
+        is_done[list(self.unreadable_rows)] = True
+        return bool(is_done.all())

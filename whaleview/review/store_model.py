@@ -7,8 +7,49 @@ from whaleview.base.files import safe_name, unused_path
 from whaleview.base.report import Report
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model, save_model
+from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.store_summary import StoreSummary
+from whaleview.review.store_writer import StoreWriter
 from whaleview.store.schema import MODEL_SETTING
 from whaleview.store.view import StoreView
+
+
+class StoreModel:
+    """The adapted model that the open store remembers. Unloading it makes the store forget it."""
+
+    def __init__(self, store: StoreSummary, models: LoadedModels, writer: StoreWriter) -> None:
+        self._store = store
+        self._models = models
+        self._writer = writer
+        self._model: Classifier | None = None
+        self._folder = store.folder
+        models.unloaded.connect(self._forget)
+        writer.file_changed.connect(self._follow_file)
+
+    def use(self, model: Classifier) -> None:
+        """Make the model that the store already remembers the active one."""
+        self._models.activate(model, is_store_specific=True)
+        self._model = self._models.active
+
+    def adopt(self, model: Classifier, path: Path) -> None:
+        """Use a model that is saved beside the store, now and whenever the store is opened."""
+        self.use(model)
+        self._remember(path.name)
+
+    def _forget(self, unloaded: Classifier) -> None:
+        if unloaded is self._model:
+            self._model = None
+            self._remember("")
+
+    def _follow_file(self) -> None:
+        """Put a copy of the model beside a store that has been continued in another folder."""
+        if self._model and self._store.folder != self._folder:
+            self._remember(save_beside_store(self._model, self._store.folder).name)
+        self._folder = self._store.folder
+
+    def _remember(self, file_name: str) -> None:
+        if self._store.path and not self._store.read_only_because:
+            self._writer.update_settings(**{MODEL_SETTING: file_name})
 
 
 def save_beside_store(model: Classifier, folder: Path) -> Path:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from psygnal import Signal
 
+from whaleview.audio.clock import Clock
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
+from whaleview.reporting.presence import clock_of
 from whaleview.review.jobs import JobScope
 from whaleview.review.messages import Messages
 from whaleview.store.disk import SaveFailed
@@ -28,12 +30,14 @@ class StoreChange:
     title: str
     apply: Callable[[Store, Progress], Report]  # run by a worker, on a copy of the store
     on_done: Callable[[Report], object]
+    is_settings_only: bool = False
 
 
 class StoreWriter:
     """Changes are made one at a time, in the order asked. Verdicts go on meanwhile."""
 
-    contents_changed = Signal()  # clips, recordings, settings or merged events
+    contents_changed = Signal()  # by an import, a merge or a scan
+    settings_changed = Signal()
     file_changed = Signal()  # the review goes on in another file
 
     def __init__(self, store: Store, jobs: JobScope, messages: Messages) -> None:
@@ -47,8 +51,11 @@ class StoreWriter:
         """The title of the change that is being prepared, or an empty text."""
         return self._changes[0].title if self._changes else ""
 
-    def require_writable(self) -> None:
+    def require_open(self) -> None:
         require(self._store.path, "Open a folder of audio first.")
+
+    def require_writable(self) -> None:
+        self.require_open()
         self._store.require_writable()
 
     def submit(self, change: StoreChange) -> None:
@@ -63,7 +70,15 @@ class StoreWriter:
                 contents.settings.update(settings)
             return Report()
 
-        self.submit(StoreChange("Saving the settings", apply, self._messages.tell))
+        self.submit(
+            StoreChange("Saving the settings", apply, self._messages.tell, is_settings_only=True)
+        )
+
+    def set_clock(self, clock: Clock) -> None:
+        """Say how the times in the recordings' names are to be read."""
+        # A change that is still waiting may be one that this is meant to take back.
+        if self._changes or clock != clock_of(self._store):
+            self.update_settings(time_pattern=clock.pattern, time_zone=clock.zone)
 
     def autosave(self) -> None:
         """Bring the HDF5 file up to date. Until then the journal holds every verdict."""
@@ -80,7 +95,7 @@ class StoreWriter:
 
     def save_as(self, path: Path) -> None:
         """Carry on in a new file, with everything so far."""
-        require(self._store.path, "Open a folder of audio first.")
+        self.require_open()
         self._jobs.drop(AUTOSAVE_JOB)
         self._store.save_as(path)
         self.file_changed.emit()
@@ -103,7 +118,7 @@ class StoreWriter:
         prepared, report = result
         try:
             is_committed = self._store.commit(prepared)
-        except SaveFailed as error:
+        except Exception as error:  # whatever it is, the changes behind this one must go on
             self._change_failed(error)
             return
         if not is_committed:
@@ -113,7 +128,10 @@ class StoreWriter:
         change = self._changes[0]
         self._next_change()
         report.notes += self._store.take_notes()
-        self.contents_changed.emit()
+        if change.is_settings_only:
+            self.settings_changed.emit()
+        else:
+            self.contents_changed.emit()
         change.on_done(report)
 
     def _change_failed(self, error: Exception) -> None:

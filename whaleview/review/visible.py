@@ -1,8 +1,9 @@
 """Everything that views may show of labels, scores and paths. Blind mode is enforced here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from psygnal import Signal
@@ -11,12 +12,14 @@ from whaleview.audio.reading import Span
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import UNLABELLED
+from whaleview.base.progress import Progress
 from whaleview.models.classifier import Call
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_details import ClipDescription, describe_clip
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.options import Options
+from whaleview.review.queues import queue_sizes
 from whaleview.review.render import RenderedClip
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.review.tiles import Tile, TileLoader
@@ -104,6 +107,17 @@ class VisibleData:
 
     def reviewed_count(self, rows: Ints) -> int:
         return int(np.count_nonzero(self._store.reviewed[rows]))
+
+    def is_loading(self, row: int) -> bool:
+        """Return whether the current clip has neither been drawn nor been found unreadable."""
+        is_drawn = self._current.rendered is not None or self._tiles.get(row) is not None
+        return not is_drawn and row not in self._scoring.unreadable
+
+    def queue_sizes_job(self) -> Callable[[Progress], dict[str, int]]:
+        """Return work that counts each queue. A count that dropped would reveal a hidden label."""
+        if self._blind_mode.is_on:
+            return lambda _: {}
+        return partial(queue_sizes, self._scoring.snapshot())
 
     def why_unreadable(self, row: int) -> str:
         """Return why a clip's audio cannot be read, or an empty text if that is not so."""

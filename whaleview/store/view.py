@@ -106,7 +106,7 @@ class StoreView:
 
     @property
     def settings(self) -> Mapping[str, str]:
-        """`time_zone` and `time_pattern`, where they have been set."""
+        """`time_zone`, `time_pattern` and `adapted_model`, where they have been set."""
         return MappingProxyType(self._contents.settings)
 
     @property

@@ -52,7 +52,7 @@ class AllPathsPanel(Panel[StatePaths]):
         if queue.choice != self._traced_choice:
             self._traced_choice = queue.choice
             self.refresh()
-        elif self.result and self.isVisible():
+        elif self.result and self.is_on_screen:
             positions = np.flatnonzero(self.result.rows == queue.row)
             self._current_line.setVisible(len(positions) > 0)
             if len(positions):

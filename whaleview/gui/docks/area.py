@@ -96,6 +96,7 @@ class DockArea:
             panel.play_requested.connect(self._playback.play)
         dock = QDockWidget(self._actions[name].text(), self._window)
         dock.setWidget(panel)
+        dock.visibilityChanged.connect(panel.set_on_screen)
         dock.toggleViewAction().toggled.connect(self._actions[name].setChecked)
         self._window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, dock)
         if self.docks:
@@ -105,8 +106,7 @@ class DockArea:
 
     def _toggle(self, name: str) -> None:
         dock = self.docks.get(name)
-        is_behind_a_tab = dock is not None and dock.isVisible() and dock.visibleRegion().isEmpty()
-        if dock is None or self._actions.is_checked(name) or is_behind_a_tab:
+        if dock is None or not self._panels[name].is_on_screen:
             self.show(name)
         else:
             dock.close()

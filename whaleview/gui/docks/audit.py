@@ -47,6 +47,7 @@ class AuditPanel(Panel[PrecisionEstimate]):
         require(
             not self.session.is_scoring, "The estimate will appear when every clip has been scored."
         )
+        require(snapshot.is_fully_scored, "Scoring was stopped. Press F5 to score the other clips.")
         wanted = self._wanted_percent.value() / 100
         return lambda _: estimate_precision(snapshot.score_tables[0], snapshot.threshold, wanted)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Signal
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QGraphicsRectItem, QSpinBox
 
 from whaleview.audio.reading import FileFacts, Span, file_facts, read_clip
@@ -20,6 +19,7 @@ from whaleview.charts.chart import Chart
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
+from whaleview.gui.menus.playback import MAX_PLAYED_S
 from whaleview.gui.widgets.colours import LABEL_COLOURS
 from whaleview.gui.widgets.controls import action_button, label, named, row
 from whaleview.gui.widgets.plots import Canvas, SpectrogramView
@@ -31,7 +31,6 @@ from whaleview.review.visible import ClipMark
 DEFAULT_WIDTH_S = 60.0
 MIN_WIDTH_S = 4.0
 MAX_CALL_S = 60.0
-MAX_PLAYED_S = 120.0
 ZOOM_FACTOR = 3
 # The box for a call that is added by key: a second long around time 0, from 60 to 250 Hz.
 DEFAULT_CALL_BOX = QRectF(-0.5, 60, 1.0, 190)
@@ -69,6 +68,7 @@ class ContextPanel(Panel[RenderedContext]):
         self.view.boxed.connect(lambda box: session.messages.attempt(self._add_call, box))
         self.view.clicked.connect(self._go_to_nearest_mark)
         session.options.display_changed.connect(self.refresh)
+        session.writer.settings_changed.connect(self.refresh)
         session.writer.contents_changed.connect(self._list_recordings)
         session.visible.clip_changed.connect(self._follow_clip)
         session.visible.labels_changed.connect(self._draw_marks)
@@ -107,9 +107,10 @@ class ContextPanel(Panel[RenderedContext]):
         self._position.setText(f"{self._width_s:,.0f} s from {when}{sampled}")
         self._draw_marks()
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def set_on_screen(self, is_on_screen: bool) -> None:
+        super().set_on_screen(is_on_screen)
         self._follow_clip()
-        super().showEvent(event)
+        self._draw_marks()
 
     def _lay_out(self, actions: Actions) -> None:
         canvas = named(Canvas(), "Context", TIP)
@@ -149,7 +150,7 @@ class ContextPanel(Panel[RenderedContext]):
 
     def _follow_clip(self) -> None:
         clip = self.session.visible.clip
-        if clip and self.isVisible():
+        if clip and self.is_on_screen:
             sound = clip.sound
             path = self.session.store.audio_path(clip.row)
             self._centre_on(path, (sound.start_s + sound.end_s) / 2, sound.file)
@@ -166,7 +167,7 @@ class ContextPanel(Panel[RenderedContext]):
         self.refresh()
 
     def _draw_marks(self) -> None:
-        if not (self._path and self.isVisible()):
+        if not (self._path and self.is_on_screen):
             return
         top_hz = self.view.viewRange()[1][1]
         self._marks = self.session.visible.marks(self._span_in_view())

@@ -68,7 +68,8 @@ class EvaluationPanel(Panel[EvaluationResult]):
         self.view.picked.connect(self._picked)
         session.models.threshold_changed.connect(self._draw)
         session.visible.labels_changed.connect(self.refresh)
-        session.visible.scores_changed.connect(self.refresh)
+        session.visible.scores_changed.connect(self.refresh_when_idle)
+        session.models.changed.connect(self.clear_and_refresh)
 
     def prepare_job(self) -> Callable[[Progress], EvaluationResult]:
         return partial(_evaluate, self.session.visible.snapshot(), self._groups)
@@ -81,7 +82,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
     def _draw(self) -> None:
         if self.result is None:
             return
-        if not self.isVisible():
+        if not self.is_on_screen:
             self.refresh()
             return
         threshold = self.session.models.threshold
@@ -90,6 +91,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
 
     def _picked(self, chart: int, x: float, y: float) -> None:
         if chart == CONFUSION_CHART:
+            # The cells are centred on 1 and 2, so their shared edge is at 1.5.
             cell_label = CALL if y > 1.5 else NOT_CALL
             self.session.messages.attempt(self._review_cell, cell_label, x < 1.5)
 

@@ -1,5 +1,6 @@
 """The panel that shows what each of the active model's states stands for."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -108,7 +109,7 @@ class InspectorPanel(Panel[Inspection]):
 def _inspect(snapshot: ReviewSnapshot, progress: Progress) -> Inspection:
     store = snapshot.store
     model = snapshot.model
-    step = max(1, -(-len(store) // MAX_TRACED_CLIPS))
+    step = max(1, math.ceil(len(store) / MAX_TRACED_CLIPS))
     paths = trace_paths(store, np.arange(0, len(store), step), model, Report(), progress)
     other_models = [table.model for table in snapshot.score_tables[1:]]
     return Inspection(paths, [paths.charts(), model_charts(model)], distances(model, other_models))

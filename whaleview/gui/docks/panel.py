@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLayout, QPushButton, QWidget
 
 from whaleview.base.errors import WhaleviewError
@@ -35,8 +34,9 @@ class Panel(QWidget, Generic[Result]):
         self.body = QWidget()
         self._result: Result | None = None
         self._needs_job = True
+        self._is_on_screen = False
         self._start_timer = delay_timer(self, 0, self._start_job)
-        session.options.blind_changed.connect(self._follow_blind_mode)
+        session.options.blind_changed.connect(self.clear_and_refresh)
 
     @property
     def result(self) -> Result | None:
@@ -86,22 +86,36 @@ class Panel(QWidget, Generic[Result]):
         self._needs_job = True
         self.session.jobs.drop(self._job_name)
         # A quick job replaces the picture within moments, and hiding it meanwhile would flicker.
-        if self.job_title or not self.isVisible():
+        if self.job_title or not self.is_on_screen:
             self._show_message("Working…")
-        if self.isVisible():
+        if self.is_on_screen:
             self._start_timer.start()
 
-    def showEvent(self, _: QShowEvent) -> None:
-        if self._needs_job:
+    def clear_and_refresh(self) -> None:
+        """Like `refresh`, for a change after which the old picture must not be seen at all."""
+        self._show_message("Working…")
+        self.refresh()
+
+    def refresh_when_idle(self) -> None:
+        """Like `refresh`, for changes that can come faster than the job finishes."""
+        if self.session.jobs.is_running(self._job_name):
+            self._needs_job = True
+        else:
+            self.refresh()
+
+    def set_on_screen(self, is_on_screen: bool) -> None:
+        """The dock calls this, because Qt counts a panel behind another's tab as visible."""
+        self._is_on_screen = is_on_screen
+        if is_on_screen and self._needs_job:
             self._start_timer.start()
+
+    @property
+    def is_on_screen(self) -> bool:
+        return self._is_on_screen
 
     @property
     def _job_name(self) -> str:
         return type(self).__name__
-
-    def _follow_blind_mode(self) -> None:
-        self._show_message("Working…")
-        self.refresh()
 
     def _start_job(self) -> None:
         self._needs_job = False
@@ -125,6 +139,8 @@ class Panel(QWidget, Generic[Result]):
         self.message.hide()
         self.body.show()
         self.present(result)
+        if self._needs_job:
+            self.refresh()
 
     def _fail(self, error: Exception) -> None:
         self._show_message(str(error))

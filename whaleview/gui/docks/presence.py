@@ -65,6 +65,7 @@ class PresencePanel(Panel[PresenceResult]):
             field.editingFinished.connect(partial(session.messages.attempt, self._set_clock))
         self._calls_needed.valueChanged.connect(self._set_calls_needed)
         session.writer.contents_changed.connect(self._follow_contents)
+        session.writer.settings_changed.connect(self._follow_contents)
         session.visible.labels_changed.connect(self.refresh)
 
     def prepare_job(self) -> Callable[[Progress], PresenceResult]:
@@ -118,7 +119,7 @@ class PresencePanel(Panel[PresenceResult]):
                 field.setText(text)
 
     def _set_clock(self) -> None:
-        self.session.set_clock(Clock(self._pattern.text().strip(), self.zone.text().strip()))
+        self.session.writer.set_clock(Clock(self._pattern.text().strip(), self.zone.text().strip()))
 
     def _set_calls_needed(self, count: int) -> None:
         self.session.options.update(calls_for_day=count)

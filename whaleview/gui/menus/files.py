@@ -117,7 +117,7 @@ class FileMenu:
             self._manager.relocate(folder)
 
     def _save_elsewhere(self) -> None:
-        require(self._manager.session.store.path, "Open a folder of audio first.")
+        self._manager.session.writer.require_open()
         if path := self._dialogs.ask_new_file("Continue in a new store", "review.h5"):
             self._manager.session.writer.save_as(path)
             self._messages.withdraw(Topic.CANNOT_SAVE)

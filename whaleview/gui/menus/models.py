@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from whaleview.base.errors import require
 from whaleview.base.files import safe_name, unused_path
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
@@ -17,6 +16,7 @@ from whaleview.inspection.frames import export_frames
 from whaleview.models.files import sample_models, save_model
 from whaleview.review.manager import SessionManager
 from whaleview.review.model_making import learn_from_verdicts
+from whaleview.review.scan_job import start_scan
 from whaleview.training.imported_hmms import model_from_files
 from whaleview.training.recipes import load_recipe
 from whaleview.training.reproducing import reproduce
@@ -39,7 +39,7 @@ class ModelMenu:
         actions.always_on("close_model", lambda: manager.session.models.unload_active())
         actions.always_on("save_model", self._save_model)
         actions.always_on("adapt", self._adapt)
-        actions.always_on("scan", lambda: manager.session.scan())
+        actions.always_on("scan", lambda: start_scan(manager.session))
         actions.always_on("train", self._train)
         actions.always_on("reproduce", self._reproduce)
         actions.always_on("import_hmm", self._import_hmms)
@@ -90,8 +90,8 @@ class ModelMenu:
 
     def _export_frames(self) -> None:
         session = self._manager.session
+        session.queue.require_row()
         rows = session.queue.cursor.rows
-        require(len(rows), "There is no clip in this queue.")
         snapshot = session.visible.snapshot()
         write = partial(export_frames, snapshot.store, rows, snapshot.model)
         self._dialogs.save("Export paths and features", "frames.csv", write, ".h5")

@@ -18,7 +18,7 @@ class Banner(QFrame):
         super().__init__()
         self._messages = messages
         self._text = label(wrap=True)
-        self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._follow_advice)
+        self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._press_button)
         self._more = button("Show all", "Read the whole message", self._show_whole_message)
         dismiss = button("Dismiss", "Close this message (X)", messages.dismiss)
         layout = row(self._text, self._more, self._remedy, dismiss)
@@ -28,7 +28,7 @@ class Banner(QFrame):
         self.hide()
         messages.changed.connect(self._refresh)
         actions.always_on("dismiss", messages.dismiss)
-        actions.always_on("act", self._follow_advice)
+        actions.always_on("act", self._press_button)
 
     def _refresh(self) -> None:
         self.setVisible(bool(self._messages.pending))
@@ -45,7 +45,7 @@ class Banner(QFrame):
             self._remedy.setAccessibleName(message.remedy.text)
         self.setStyleSheet(ERROR_STYLE if message.is_error else NOTE_STYLE)
 
-    def _follow_advice(self) -> None:
+    def _press_button(self) -> None:
         if not self._messages.pending:
             return
         remedy = self._messages.pending[-1].remedy

@@ -167,10 +167,11 @@ class ClipList(QTableView):
         ranges = self.selectionModel().selection().toList()
         runs = [np.arange(part.top(), part.bottom() + 1) for part in ranges]
         positions = np.concatenate([np.zeros(0, int), *runs])
-        # The queue always selects the current clip, so an empty selection is corrected from there.
-        self._is_synchronising = bool(runs)
+        current = self.currentIndex().row()
+        # The queue keeps its current clip selected. Where Qt has not, the queue corrects it.
+        self._is_synchronising = current in positions
         try:
-            self._session.queue.select(positions, self.currentIndex().row())
+            self._session.queue.select(positions, current)
         finally:
             self._is_synchronising = False
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QSlider, QToolBar, QWidget
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import delay_timer, label, named
 from whaleview.review.clip_queue import CUSTOM
-from whaleview.review.queues import QUEUES, queue_sizes
+from whaleview.review.queues import QUEUES
 from whaleview.review.session import Session
 
 COUNT_JOB = "counting the queues"
@@ -72,7 +72,7 @@ class Toolbar(QToolBar):
         models = session.models
         session.visible.labels_changed.connect(self._count_soon)
         session.visible.scores_changed.connect(self._count_soon)
-        session.options.blind_changed.connect(self._count_queues)
+        session.options.blind_changed.connect(self._clear_counts)
         session.queue.rows_changed.connect(self._show_queue)
         models.changed.connect(self._show_models)
         models.threshold_changed.connect(self._show_threshold)
@@ -111,13 +111,12 @@ class Toolbar(QToolBar):
         self._count_timer.start()
 
     def _count_queues(self) -> None:
-        session = self._session
-        if session.options.values.is_blind:
-            session.jobs.drop(COUNT_JOB)
-            self._show_counts({})
-        else:
-            work = partial(queue_sizes, session.visible.snapshot())
-            session.jobs.start(COUNT_JOB, work, self._show_counts)
+        work = self._session.visible.queue_sizes_job()
+        self._session.jobs.start(COUNT_JOB, work, self._show_counts)
+
+    def _clear_counts(self) -> None:
+        self._show_counts({})
+        self._count_queues()
 
     def _show_counts(self, counts: Mapping[str, int]) -> None:
         for index, (key, definition) in enumerate(QUEUES.items()):
