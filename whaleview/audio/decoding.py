@@ -30,6 +30,7 @@ class Decoder:
         self._open(0)
         self.rate_hz: int = self._file.samplerate
         self.channels: int = self._file.channels
+        self.format: str = self._file.format
         # The frame at which each stream begins, and then the total. Only a file's single stream
         # can lack a count, because `with_frame_counts` fills in the others.
         self._edges = [0]
@@ -40,7 +41,7 @@ class Decoder:
 
     @property
     def is_lossy(self) -> bool:
-        return self._subtype.startswith(("MPEG", "VORBIS", "OPUS"))
+        return self.subtype.startswith(("MPEG", "VORBIS", "OPUS"))
 
     @cached_property
     def reported_frames(self) -> int:
@@ -55,6 +56,14 @@ class Decoder:
 
     def close(self) -> None:
         self._file.close()
+
+    def stream_ranges(self) -> Iterator[tuple[Stream, int, int]]:
+        """Yield each stream, its first frame in the file, and the frame after its last."""
+        return zip(self._streams, self._edges, self._edges[1:], strict=False)
+
+    def restart(self) -> None:
+        """Make the next read seek afresh, and not decode its way there from the last one."""
+        self._has_failed = True
 
     def chunks(self, first: int, count: int) -> Iterator[Floats]:
         """Yield (frames, channels) arrays until `count` frames are read, or no more can be."""
@@ -75,7 +84,7 @@ class Decoder:
 
     def _open(self, index: int) -> None:
         self._file = open_stream(self._path, self._size, self._streams[index])
-        self._subtype: str = self._file.subtype
+        self.subtype: str = self._file.subtype
         self._index = index
         self._position = 0
         self._has_failed = False
@@ -98,10 +107,10 @@ class Decoder:
         if target == self._position:
             return
         safe = target
-        if self._subtype.startswith("MPEG"):
+        if self.subtype.startswith("MPEG"):
             format_ = MpegFormat(self.rate_hz, self.channels)
             safe = max(0, target - format_.warm_up_frames * format_.frame_samples)
-        elif self._subtype == "VORBIS":
+        elif self.subtype == "VORBIS":
             safe = max(0, min(target, self._file.frames - stream.unseekable_frames))
         if not safe <= self._position <= target:
             if soundfile.SoundFile.seekable(self._file):
@@ -128,7 +137,7 @@ class Decoder:
                 self._has_failed = True
             if not filled:
                 return
-            is_float = self._subtype in ("FLOAT", "DOUBLE")
+            is_float = self.subtype in ("FLOAT", "DOUBLE")
             if is_float and not np.abs(chunk).max() < LARGEST_SAMPLE:
                 raise Unreadable(self._path, "holds NaN or infinite samples")
             self._position += filled

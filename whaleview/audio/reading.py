@@ -9,9 +9,10 @@ from functools import lru_cache
 import numpy as np
 import xxhash
 
+from whaleview.audio.damage import chunks_with_silence
 from whaleview.audio.decoding import Decoder
 from whaleview.audio.errors import MissingAudio, Unreadable, printable
-from whaleview.audio.formats.layout import TRUNCATED
+from whaleview.audio.formats.layout import DAMAGED, TRUNCATED
 from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
 from whaleview.base.arrays import Floats
 from whaleview.base.limits import MAX_CLIP_SAMPLES
@@ -96,8 +97,14 @@ def _frame_range(span: Span, rate_hz: int, frames: int) -> tuple[int, int]:
     return min(max(0, centred), frames - length), length
 
 
-def _read_pass(span: Span, file: Decoder, facts: FileFacts, channels: Sequence[int]) -> list[Sound]:
-    """Decode the span once, and keep only these channels."""
+def _read_pass(
+    span: Span, file: Decoder, facts: FileFacts, channels: Sequence[int], past_damage: bool = False
+) -> list[Sound]:
+    """Decode the span once, and keep only these channels.
+
+    Reading stops at damage. If that leaves none of the span itself, as for a call just after the
+    damage, the span is read again with silence in the damage's place.
+    """
     if round(span.start_s * facts.rate_hz) > facts.frames:
         raise Unreadable(span.path, f"ends before {span.start_s:g} s")
     first, length = _frame_range(span, facts.rate_hz, facts.frames)
@@ -112,15 +119,22 @@ def _read_pass(span: Span, file: Decoder, facts: FileFacts, channels: Sequence[i
     # A view of one channel would keep every channel of its chunk in memory, so each is copied.
     tracks = {channel: np.empty(length, np.float32) for channel in channels}
     filled = 0
-    for chunk in read_chunks(span.path, file, first, length):
+    if past_damage:
+        chunks = chunks_with_silence(span.path, file, facts, first, length)
+    else:
+        chunks = read_chunks(span.path, file, first, length)
+    for chunk in chunks:
         for channel, track in tracks.items():
             track[filled : filled + len(chunk)] = chunk[:, channel]
         if interleaved is not None:
             interleaved.update(chunk.data)
         filled += len(chunk)
+    stopped_before_span = filled < length and first + filled <= round(span.start_s * facts.rate_hz)
+    if stopped_before_span and not past_damage:
+        return _read_pass(span, file, facts, channels, past_damage=True)
     if not filled:
         raise Unreadable(span.path, "holds no audio that can be read")
-    facts_as_read = facts
+    facts_as_read = replace(facts, warning=DAMAGED) if past_damage else facts
     if filled < length:
         facts_as_read = replace(facts, frames=first + filled, warning=TRUNCATED)
         tracks = {channel: track[:filled].copy() for channel, track in tracks.items()}

@@ -1,19 +1,30 @@
 """Reading files that follow one another without a gap as one long recording."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import soxr
 
 from whaleview.audio.clock import Clock
+from whaleview.audio.damage import readable_chunks
 from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
 from whaleview.base.arrays import Floats, Ints
 
 # Names give whole seconds, so a file may seem to begin this far from where the last one ended.
 JOIN_TOLERANCE_S = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Audio that was read without a break. Times count from its timeline's start."""
+
+    start_s: float
+    end_s: float
+    samples: Floats
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,45 @@ class Timeline:
         length = int(self.edges[-1])
         first = min(round(start_s * self.rate_hz), length)
         last = min(round(end_s * self.rate_hz), length)
-        chunks = self._chunks(first, last, channel)
+        return self._resampled(self._chunks(first, last, channel), rate_hz)
+
+    def stretches(self, start_s: float, end_s: float, channel: int, rate_hz: int) -> list[Stretch]:
+        """Read like `read`, but carry on after damage. Sound files give a single stretch."""
+        first = round(start_s * self.rate_hz)
+        last = round(end_s * self.rate_hz)
+        edges: list[list[int]] = []  # the first frame of each stretch, and the one after its last
+
+        def stretch_index(placed: tuple[int, Floats]) -> int:
+            position, chunk = placed
+            if not edges or edges[-1][1] != position:
+                edges.append([position, position])
+            edges[-1][1] += len(chunk)
+            return len(edges) - 1
+
+        tracks = [
+            self._resampled((chunk for _, chunk in group), rate_hz)
+            for _, group in groupby(self._readable_chunks(first, last, channel), stretch_index)
+        ]
+        return [
+            Stretch(start / self.rate_hz, end / self.rate_hz, samples)
+            for (start, end), samples in zip(edges, tracks, strict=True)
+        ]
+
+    def _readable_chunks(self, first: int, last: int, channel: int) -> Iterator[tuple[int, Floats]]:
+        """Yield one channel of each chunk that can be decoded, after its first frame."""
+        for index, path in enumerate(self.paths):
+            file_start, file_end = self.edges[index : index + 2].tolist()
+            start = max(first, file_start)
+            count = min(last, file_end) - start
+            if count <= 0:
+                continue
+            with opened(path) as (file, facts):
+                for position, chunk in readable_chunks(
+                    path, file, facts, start - file_start, count
+                ):
+                    yield file_start + position, np.ascontiguousarray(chunk[:, channel])
+
+    def _resampled(self, chunks: Iterable[Floats], rate_hz: int) -> Floats:
         nothing = np.zeros(0, np.float32)
         if rate_hz == self.rate_hz:
             return np.concatenate([nothing, *chunks])

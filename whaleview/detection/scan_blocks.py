@@ -24,8 +24,8 @@ from whaleview.models.scanning import find_candidates, grain_and_margin, scan_pr
 # A block is this many times as long as the margin that is read on each side of it.
 BLOCK_MARGINS = 14
 CONNECT_TIMEOUT_S = 15
-# A block that reads shorter than it should by more than this has met the early end of a file.
-LENGTH_TOLERANCE_S = 0.1
+# Rounding to whole frames moves a time by less than this, at the lowest rate.
+ROUNDING_S = 0.01
 # The columns of a block's calls.
 START, END, SCORE, PROBABILITY, START_HZ, END_HZ, CHANNEL = range(7)
 
@@ -46,7 +46,7 @@ class BlockResult:
     """The calls in one block, or why it could not be scanned."""
 
     calls: Floats = field(default_factory=lambda: np.zeros((0, CHANNEL + 1)))  # (calls, columns)
-    is_short: bool = False  # a file's audio ended before its stated length
+    unread_s: Sequence[tuple[float, float]] = ()  # the parts of `own_s` that could not be decoded
     failure: Unreadable | None = None
 
 
@@ -94,7 +94,7 @@ def run_blocks(
         results = enumerate(each(scan_one, pending_blocks))
     for position, result in results:
         index = pending[position]
-        if result.failure is None and not result.is_short:
+        if result.failure is None and not result.unread_s:
             checkpoints[index].save({"calls": result.calls})
         yield index, result
     for checkpoint in checkpoints:
@@ -102,14 +102,32 @@ def run_blocks(
 
 
 def _find_calls(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
+    """Search each undamaged stretch by itself, since silence would spoil the noise estimate."""
     start_s, end_s = block.read_s
     offset_s = block.timeline_start_s
-    samples = block.timeline.read(
+    stretches = block.timeline.stretches(
         start_s - offset_s, end_s - offset_s, block.channel, model.rate_hz
     )
-    is_short = len(samples) / model.rate_hz < end_s - start_s - LENGTH_TOLERANCE_S
-    if not len(samples):
-        return BlockResult(is_short=is_short)
+    calls = [BlockResult().calls]
+    edges_s = [start_s]
+    for stretch in stretches:
+        edges_s += [offset_s + stretch.start_s, offset_s + stretch.end_s]
+        if len(stretch.samples):
+            calls.append(
+                _own_calls(
+                    model, min_probability, block, stretch.samples, offset_s + stretch.start_s
+                )
+            )
+    edges_s.append(end_s)
+    gaps_s = np.clip(edges_s, *block.own_s).reshape(-1, 2).tolist()
+    unread_s = [(first_s, last_s) for first_s, last_s in gaps_s if last_s - first_s > ROUNDING_S]
+    return BlockResult(np.concatenate(calls), unread_s)
+
+
+def _own_calls(
+    model: Classifier, min_probability: float, block: ScanBlock, samples: Floats, start_s: float
+) -> Floats:
+    """Return the block's calls in audio that begins at `start_s`, as (calls, columns)."""
     candidates = find_candidates(model, samples)
     probabilities = scan_probability(model.card, candidates.cues)
     middles_s = start_s + candidates.bounds_s.mean(axis=1)
@@ -124,7 +142,7 @@ def _find_calls(model: Classifier, min_probability: float, block: ScanBlock) -> 
         calls.hertz,
         channels,
     ]
-    return BlockResult(np.column_stack(columns), is_short)
+    return np.column_stack(columns)
 
 
 def _map_on_cluster(

@@ -54,7 +54,7 @@ class Scan:
     durations_s : dict of str to float
         The length of each recording that could be scanned, by its full path.
     unfinished : set of str
-        The full paths of recordings that may not have been read to their end.
+        The full paths of recordings of which a part could not be read.
     """
 
     model_name: str

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.audio.clock import Clock
-from whaleview.audio.reading import TRUNCATED, FileFacts, Unreadable, file_facts, printable
+from whaleview.audio.reading import FileFacts, Unreadable, file_facts, printable
 from whaleview.audio.timeline import Timeline, join_files
 from whaleview.base.arrays import Floats
 from whaleview.base.files import StrPaths, as_paths
@@ -19,6 +19,7 @@ from whaleview.base.warning import reporting_to
 from whaleview.detection import scan_blocks
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START, BlockResult, ScanBlock
+from whaleview.detection.scan_damage import damage_message, gaps_by_file
 from whaleview.detection.scan_results import Detection, Scan
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.importing.entries import HIGH_HZ, LOW_HZ, ClipEntry, apply_entries, span_name
@@ -89,7 +90,8 @@ def scan(
     model : Classifier, str or path, optional
         A model, a sample model's name or a model file. By default the default model.
     report : Report, optional
-        Collects the files that could not be scanned. Without one, they give a warning.
+        Collects the files, and the damaged parts of files, that could not be scanned.
+        Without one, they give a warning.
     min_probability : float, optional
         The lowest probability to report. By default the model's own threshold for scanning.
     channel : int, optional
@@ -123,8 +125,6 @@ def scan(
             files = {}
             for timeline, blocks in zip(timelines, scanned, strict=True):
                 files |= _add_to_result(result, timeline, blocks, report)
-        for path in sorted(result.unfinished):
-            report.notes.append(f"{printable(path)}, or a file beside it, {TRUNCATED}")
     result.detections.sort(key=lambda detection: (detection.path, detection.start_s))
     return result
 
@@ -262,9 +262,10 @@ def _add_to_result(
     if failures:
         report.skipped += failures.values()
         return {path: facts for path, facts in files.items() if path not in failures}
-    for block, found in blocks:
-        if found.is_short:
-            result.unfinished.update(block.timeline.paths)
+    unread_s = [gap_s for _, found in blocks for gap_s in found.unread_s]
+    for path, gaps_s in gaps_by_file(timeline, unread_s).items():
+        result.unfinished.add(path)
+        report.skipped.append(damage_message(path, gaps_s))
     calls = np.concatenate([found.calls for _, found in blocks])
     result.detections += [_detection(timeline, call) for call in _best_of_channels(calls)]
     result.durations_s |= {path: facts.duration_s for path, facts in files.items()}

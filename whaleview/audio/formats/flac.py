@@ -26,6 +26,8 @@ HEADER_BYTES = 42
 MAX_FRAME_HEADER_BYTES = 16
 # 65,535 samples of 32 bits on each of 8 channels, with room for their headers.
 MAX_FRAME_BYTES = 2**21 + 2**10
+# A stream is sampled for long gaps at this interval.
+LONG_GAP_BYTES = 2**19
 LENGTH_MASK = (1 << 36) - 1
 
 _SIGNATURE = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
@@ -87,6 +89,46 @@ def find_layout(source: FileBytes, start: int) -> Layout:
     return layout if layout.warning or not layout.streams else AS_IT_IS
 
 
+def find_gaps(source: FileBytes, stream: Stream) -> list[tuple[int, int]]:
+    """Search a whole stream, and return the ranges of samples for which it has no frame."""
+    header = _header_of(source, stream)
+    if header is None:
+        return []
+    frames = _frames(source, header, header.audio_start, stream.end or source.size)
+    gaps = []
+    covered = 0
+    # Other bytes can look like a frame with any number, so the file's order is not relied on.
+    for first, end in sorted((frame.first_sample, frame.end_sample) for frame in frames):
+        if first > covered:
+            gaps.append((covered, first))
+        covered = max(covered, end)
+    return gaps
+
+
+def has_long_gap(source: FileBytes, stream: Stream) -> bool:
+    """Sample a stream, and return whether it has a long run of bytes in which no frame begins."""
+    header = _header_of(source, stream)
+    if header is None:
+        return False
+    reach = _most_bytes(header, header.block_size)
+    end = stream.end or source.size
+    return any(
+        next(_frames(source, header, offset, offset + reach), None) is None
+        for offset in range(header.audio_start, end - reach, LONG_GAP_BYTES)
+    )
+
+
+def _header_of(source: FileBytes, stream: Stream) -> FlacHeader | None:
+    if stream.header:
+        return FlacHeader(stream.header, stream.start)
+    return _read_header(source, next(source.find(_SIGNATURE, 0, source.size), 0))
+
+
+def _most_bytes(header: FlacHeader, samples: int) -> int:
+    """Return a size that no frame of this many samples exceeds."""
+    return samples * header.channels * 5 + 2**10
+
+
 def _read_header(source: FileBytes, start: int) -> FlacHeader | None:
     content = source.read(start, HEADER_BYTES)
     if len(content) < HEADER_BYTES or not _SIGNATURE.match(content):
@@ -137,14 +179,17 @@ def _locate(source: FileBytes, start: int, end: int) -> Layout:
     last = first_whole(_frames_backwards(source, header, end))
     if first is None or last is None:
         return Layout(())
-    # A stream that was cut out of a longer one keeps its frames' numbers.
-    length = max(0, last.end_sample - first.first_sample)
+    # A stream that was cut out of a longer one keeps its frames' numbers, and its times count from
+    # the first. In one whose first frames were overwritten, they still count from 0.
+    is_overwritten = first.offset > header.audio_start and last.end_sample == header.stated_length
+    skip = 0 if is_overwritten else first.first_sample
+    length = max(0, last.end_sample - skip)
     # libFLAC's seeks fail if they come upon an unfinished frame, so that is left out.
     unfinished = next(_frames(source, header, last.offset + 1, end), None)
     if unfinished is not None and unfinished.first_sample == last.end_sample:
         end = unfinished.offset
     corrected = header.stating(last.end_sample)
-    stream = Stream(first.offset, end, corrected, skip=first.first_sample, frames=length)
+    stream = Stream(first.offset, end, corrected, skip=skip, frames=length)
     return Layout((stream,), length_warning(header.stated_length, length))
 
 
@@ -191,7 +236,7 @@ def _read_frame(source: FileBytes, header: FlacHeader, offset: int) -> FlacFrame
 def _decodes(source: FileBytes, header: FlacHeader, frame: FlacFrame, end: int) -> bool:
     """Return whether the frame is whole. Only decoding it shows where it ends."""
     samples = frame.end_sample - frame.first_sample
-    most_bytes = samples * header.channels * 5 + 2**10
+    most_bytes = _most_bytes(header, samples)
     content = header.stating(samples) + source.read(
         frame.offset, min(most_bytes, end - frame.offset)
     )

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 # Each warning completes a sentence that begins with the file's name.
 TRUNCATED = "is cut short, and was read as far as it goes"
+DAMAGED = "is damaged, and was read with silence in place of the damage"
 UNDERSTATED = "is longer than its header says, and was read to its end"
 UNSTATED = "has a header that gives no length, and was read to its end"
 JOINED = "holds several recordings joined end to end, and was read as one"

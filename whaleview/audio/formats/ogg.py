@@ -2,6 +2,7 @@
 
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,6 +22,8 @@ _PAGE_HEADER = struct.Struct("<5xBqII4xB")
 _PAGE = re.compile(rb"OggS\x00[\x00-\x07]")
 _FIRST_PAGE = re.compile(rb"OggS\x00\x02")
 LAST_PAGE_FLAG = 4
+_CHECKSUM = slice(22, 26)
+_REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,42 @@ def find_layout(source: FileBytes, start: int) -> Layout:
     if len(links) > 1:
         return Layout(tuple(stream for link in links for stream in link.streams), JOINED)
     return links[0] if links[0].streams else AS_IT_IS
+
+
+def find_gaps(source: FileBytes, stream: Stream) -> list[tuple[int, int]]:
+    """Check every page of a link, and return where each run of lost pages begins and ends.
+
+    Both are counted in granules back from the link's end, because its first granule need not be 0.
+    """
+    end = stream.end or source.size
+    pages = list(_pages(source, source.find(_PAGE, stream.start, end)))
+    pages = [page for page in pages if page.serial == pages[0].serial]
+    gaps = []
+    granule = 0
+    next_number = None
+    is_after_gap = False
+    for page in pages:
+        if not _has_valid_checksum(source.read(page.start, page.end - page.start)):
+            continue
+        is_after_gap |= next_number not in (None, page.number)
+        next_number = page.number + 1
+        if page.granule < 0:
+            continue
+        # The first page after a gap is lost too, since only the time of its end is known.
+        if is_after_gap:
+            gaps.append((pages[-1].granule - granule, pages[-1].granule - page.granule))
+        is_after_gap = False
+        granule = page.granule
+    return gaps
+
+
+def _has_valid_checksum(page: bytes) -> bool:
+    """Check a page's CRC, which is zlib's with the bits reversed and with no inversions."""
+    content = bytearray(page.translate(_REVERSED_BITS))
+    stated = int.from_bytes(content[_CHECKSUM])
+    content[_CHECKSUM] = bytes(4)
+    computed = zlib.crc32(content, 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return computed == stated
 
 
 def _may_be_chained(source: FileBytes, start: int) -> bool:
