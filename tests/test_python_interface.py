@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 import whaleview
 from tests.support import ROOT, noise, read_csv, with_calls, write
+from tests.test_docs import examples
 from whaleview.charts.chart import Line
 from whaleview.store.schema import EventKind
 
@@ -236,8 +237,20 @@ def test_a_wheel_has_the_version_and_gives_mypy_real_types(tmp_path):
     names = [*PUBLIC, "__version__"]
     lines = [f"reveal_type(whaleview.{name})" for name in names]
     (tmp_path / "script.py").write_text("\n".join(["import whaleview", *lines, "whaleview.trian"]))
+    blocks = [code for _, code in examples(ROOT / "docs" / "python.md")]
+    mixed_paths = 'from pathlib import Path\nmodel.score(["a.wav", Path("b.wav")])'
+    (tmp_path / "examples.py").write_text("\n".join([*blocks, mixed_paths]))
     checked = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", "--cache-dir", os.devnull, "script.py"],
+        [
+            sys.executable,
+            "-m",
+            "mypy",
+            "--strict",
+            "--cache-dir",
+            os.devnull,
+            "script.py",
+            "examples.py",
+        ],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(site)},
         capture_output=True,

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 import platformdirs
 
+from whaleview.base.arguments import require_kind
 from whaleview.base.errors import WhaleviewError, require
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -23,11 +24,18 @@ _PROTECTED_SUFFIXES = (".mp3", ".journal")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
+def as_path(path: StrPath) -> Path:
+    """Convert text or a path object to a path. A leading `~` stands for the home folder."""
+    require_kind(path, str | os.PathLike, "a path")
+    # Unlike `Path.expanduser`, this leaves a name such as "~draft.wav" as it is.
+    return Path(os.path.expanduser(path))
+
+
 def as_paths(paths: StrPaths) -> list[Path]:
-    """Convert one path or several, as text or as path objects, to a list of paths."""
-    if isinstance(paths, str | os.PathLike):
-        return [Path(paths)]
-    return [Path(path) for path in paths]
+    """Convert one path or several, as `as_path` does, to a list of paths."""
+    if isinstance(paths, str) or not isinstance(paths, Iterable):
+        return [as_path(paths)]
+    return [as_path(path) for path in paths]
 
 
 class StagedFile:

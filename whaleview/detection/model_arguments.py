@@ -1,6 +1,5 @@
 """Accept a model as an object, as a sample model's name or as a path."""
 
-import os
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -20,6 +19,6 @@ def as_model(model: ModelLike) -> Classifier:
 
 def as_models(models: ModelLike | Iterable[ModelLike]) -> list[Classifier]:
     """Convert one model or several to a list of models."""
-    if models is None or isinstance(models, Classifier | str | os.PathLike):
+    if isinstance(models, str) or not isinstance(models, Iterable):
         return [as_model(models)]
     return [as_model(model) for model in models]

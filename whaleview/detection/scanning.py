@@ -11,6 +11,7 @@ import numpy as np
 from whaleview.audio.clock import Clock
 from whaleview.audio.reading import FileFacts, Unreadable, file_facts, printable
 from whaleview.audio.timeline import Timeline, join_files
+from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Floats
 from whaleview.base.files import StrPaths, as_paths
 from whaleview.base.progress import Progress, silent
@@ -21,6 +22,7 @@ from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START, BlockResult, ScanBlock
 from whaleview.detection.scan_damage import damage_message, gaps_by_file
 from whaleview.detection.scan_results import Detection, Scan
+from whaleview.detection.store_arguments import require_store
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.importing.entries import HIGH_HZ, LOW_HZ, ClipEntry, apply_entries, span_name
 from whaleview.importing.inventory import Inventory
@@ -152,6 +154,8 @@ def add_to_store(
     int
         How many clips were added.
     """
+    require_store(store)
+    require_kind(result, Scan, "the result of scan(recordings)")
     stored_paths = {path: stored_path(path, store.folder) for path in result.durations_s}
     clips = store.clips
     span_rows = np.flatnonzero(clips.whole_file == 0)

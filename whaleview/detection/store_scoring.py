@@ -15,6 +15,7 @@ from whaleview.detection.model_arguments import ModelLike, as_models
 from whaleview.detection.score_cache import ScoreCache
 from whaleview.detection.score_table import ClipScores, ScoreTable
 from whaleview.detection.scoring import ScoringTask, score_clips
+from whaleview.detection.store_arguments import require_store
 from whaleview.importing.audio_checks import needs_reading, report_changed_audio
 from whaleview.store.schema import Observations
 from whaleview.store.store import Store
@@ -67,6 +68,7 @@ def scored(
     list of ScoreTable
         One for each model, in order, even if there is only one model.
     """
+    require_store(store)
     tables = [ScoreTable(store, model) for model in as_models(models)]
     snapshot = store.snapshot()
     table_snapshots = [table.snapshot(snapshot) for table in tables]

@@ -11,7 +11,7 @@ from whaleview.base.warning import reporting_to
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.detection.scan_results import Detection
 from whaleview.detection.scanning import recordings_of, scan
-from whaleview.detection.score_table import ScoreTable
+from whaleview.detection.store_arguments import ScoreTables, as_score_table, require_store
 from whaleview.evaluation.annotated import (
     AnnotatedRecording,
     MatchedDetections,
@@ -43,12 +43,12 @@ class ScanEvaluation(TypedDict):
     seen: ScanFigures
 
 
-def evaluate_clips(score_table: ScoreTable, threshold: float | None = None) -> ClipEvaluation:
+def evaluate_clips(score_table: ScoreTables, threshold: float | None = None) -> ClipEvaluation:
     """Measure a model's scores against the labels of its store's clips.
 
     Parameters
     ----------
-    score_table : ScoreTable
+    score_table : ScoreTable, or a list of one
         One model's scores, from `scored`.
     threshold : float, optional
         The probability from which a clip counts as a call. By default it is the model's own.
@@ -61,6 +61,7 @@ def evaluate_clips(score_table: ScoreTable, threshold: float | None = None) -> C
         the models of cross-validation. ``seen`` is for those same clips, scored by the model
         itself, and so is too optimistic.
     """
+    score_table = as_score_table(score_table)
     model = score_table.model
     clips = score_table.store.clips
     if threshold is None:
@@ -112,6 +113,7 @@ def evaluate_scan(
         Figures such as ``recall``, under ``unseen`` for the recordings that the model was not
         trained on, and under ``seen`` for the others.
     """
+    require_store(store)
     model = as_model(model)
     if threshold is None:
         threshold = model.card.scan_threshold

@@ -8,6 +8,7 @@ import numpy as np
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.base.report import counted
+from whaleview.detection.store_arguments import require_store
 from whaleview.store import event_state
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
@@ -73,6 +74,7 @@ def agreements(store: StoreView) -> list[Agreement]:
     -------
     list of Agreement
     """
+    require_store(store)
     verdicts = _latest_verdicts(store)
     found = []
     for first, second in combinations(verdicts, 2):

@@ -12,6 +12,7 @@ from whaleview.audio.reading import Span, read_clip
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.labels import CALL
 from whaleview.base.report import counted
+from whaleview.detection.store_arguments import require_store
 from whaleview.evaluation.metrics import ThresholdCurves
 from whaleview.models.classifier import Classifier
 from whaleview.store.view import StoreView
@@ -88,6 +89,7 @@ def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:
     list of AnnotatedRecording
         In order of their paths. `train` takes these as its `recordings`.
     """
+    require_store(store)
     calls = store.clips.take((store.clips.label == CALL) & (store.clips.whole_file == 0))
     calls_s = np.stack([calls.start, calls.end], axis=1)
     paths = store.recordings.path.tolist()

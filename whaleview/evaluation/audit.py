@@ -13,6 +13,7 @@ import xxhash
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
+from whaleview.detection.store_arguments import ScoreTables, as_score_table
 from whaleview.store import event_state
 from whaleview.store.schema import EventKind
 
@@ -114,7 +115,7 @@ def audit_labels(score_table: ScoreTable) -> Ints:
 
 
 def estimate_precision(
-    score_table: ScoreTable,
+    score_table: ScoreTables,
     threshold: float | None = None,
     wanted: float = DEFAULT_WANTED_PRECISION,
 ) -> PrecisionEstimate:
@@ -122,7 +123,7 @@ def estimate_precision(
 
     Parameters
     ----------
-    score_table : ScoreTable
+    score_table : ScoreTable, or a list of one
         One model's scores, from `scored`.
     threshold : float, optional
         The probability from which a clip is a detection. By default it is the model's own.
@@ -133,6 +134,7 @@ def estimate_precision(
     -------
     PrecisionEstimate
     """
+    score_table = as_score_table(score_table)
     if threshold is None:
         threshold = score_table.model.card.threshold
     detections = audit_order(score_table, threshold)

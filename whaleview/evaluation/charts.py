@@ -10,7 +10,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.report import counted
 from whaleview.charts.chart import BACKGROUND, Chart, Heatmap, Line, TextMark, colour
-from whaleview.detection.score_table import ScoreTable
+from whaleview.detection.store_arguments import ScoreTables, as_score_table
 from whaleview.evaluation.metrics import ThresholdCurves, calibration_curve, confusion
 from whaleview.store.queries import labelled_rows
 
@@ -43,18 +43,19 @@ class LabelledScores:
         return f"<LabelledScores of {self.name}: {counted(len(self.rows), 'clip')}>"
 
     @classmethod
-    def of(cls, score_table: ScoreTable) -> "LabelledScores":
+    def of(cls, score_table: ScoreTables) -> "LabelledScores":
         """Take the labelled clips that have a score from a model that was not trained on them.
 
         Parameters
         ----------
-        score_table : ScoreTable
+        score_table : ScoreTable, or a list of one
             One model's scores, from `scored`.
 
         Returns
         -------
         LabelledScores
         """
+        score_table = as_score_table(score_table)
         model = score_table.model
         scores = score_table.held_out_scores()
         rows = labelled_rows(score_table.store)

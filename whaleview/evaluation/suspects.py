@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, sigmoid
-from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
+from whaleview.detection.store_arguments import as_score_tables
 
 # A model that was trained on a label may simply have memorised it. So, unless the clip has an
 # out-of-fold score, the log odds that its label is wrong are taken to be at least this.
@@ -52,9 +52,7 @@ def suspects_table(
         A header, and then each clip's ``clip_name``, ``label``, ``doubt`` (the probability that
         the label is wrong) and ``basis`` (whether the first model was trained on the clip).
     """
-    if isinstance(score_tables, ScoreTable):
-        score_tables = [score_tables]
-    require(len(score_tables), "Give the scores of at least one model.")
+    score_tables = as_score_tables(score_tables)
     first = score_tables[0]
     clips = first.store.clips
     rows = ranked(score_tables)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from whaleview.base.arguments import require_kind
 from whaleview.base.errors import require
 from whaleview.charts.chart import DIVERGING, Chart, Heatmap
 from whaleview.models.classifier import Classifier
@@ -36,6 +37,8 @@ def distance(first: Density, second: Density, frames: int = THESIS_FRAMES, seed:
     float
         In nats for each frame.
     """
+    for density in (first, second):
+        require_kind(density, Density, "an HMM, such as model.scorer.positive")
     require(
         first.mixtures.dimensions == second.mixtures.dimensions,
         "The two HMMs use different features.",

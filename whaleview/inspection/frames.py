@@ -9,10 +9,11 @@ import numpy as np
 
 from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Array
-from whaleview.base.files import StrPath, check_output, replacing
+from whaleview.base.files import StrPath, as_path, check_output, replacing
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.detection.model_arguments import ModelLike, as_model
+from whaleview.detection.store_arguments import require_store
 from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.sources import STORE_SUFFIXES
 from whaleview.models.classifier import Classifier
@@ -61,7 +62,8 @@ def export_frames(
     Report
         The clips that were skipped.
     """
-    out = Path(out)
+    require_store(store)
+    out = as_path(out)
     check_output(out, store.files)
     model = as_model(model)
     report = Report()

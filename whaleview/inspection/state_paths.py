@@ -22,6 +22,7 @@ from whaleview.charts.chart import (
     state_image,
 )
 from whaleview.detection.model_arguments import ModelLike, as_model
+from whaleview.detection.store_arguments import require_store
 from whaleview.dsp.spectra import magnitudes
 from whaleview.importing.clip_loading import model_windows
 from whaleview.inspection.clip_charts import time_range
@@ -170,6 +171,7 @@ def trace_paths(
     -------
     StatePaths
     """
+    require_store(store)
     model = as_model(model)
     silent_frames = model.scorer.frames(np.zeros(model.window_samples, np.float32))
     state_count = len(silent_frames.lanes[0].posteriors)

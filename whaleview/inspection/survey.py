@@ -13,6 +13,7 @@ from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
 from whaleview.charts.chart import DIVERGING, Chart, Heatmap, Line, filter_outline
 from whaleview.detection.model_arguments import ModelLike, as_model
+from whaleview.detection.store_arguments import require_store
 from whaleview.dsp.spectra import centred_magnitudes
 from whaleview.importing.clip_loading import load_clips
 from whaleview.models.classifier import Classifier
@@ -105,6 +106,7 @@ def survey(
     -------
     Survey
     """
+    require_store(store)
     model = as_model(model)
     observations = Observations()
     sums_db: dict[int, Floats] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, overload
 
 import numpy as np
 import xxhash
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from whaleview.audio.reading import Sound, Span, Unreadable, read_channels
 from whaleview.base.arrays import Array, Floats, Ints, sigmoid
 from whaleview.base.errors import require
-from whaleview.base.files import StrPath
+from whaleview.base.files import StrPath, StrPaths
 from whaleview.base.limits import MAX_CLIP_SAMPLES
 from whaleview.base.parallel import blocks, each
 from whaleview.dsp.filterbank import FilterBank
@@ -27,7 +27,7 @@ from whaleview.models.long_clips import best_window, window_starts
 from whaleview.models.scorer import Frames, Prediction, Scorer
 
 OneClip: TypeAlias = ArrayLike | StrPath
-ManyClips: TypeAlias = ArrayLike | StrPath | Iterable[StrPath]
+ManyClips: TypeAlias = ArrayLike | StrPaths
 
 # A clip's channels are scored in batches of about this many samples (8 MB).
 CHANNEL_BATCH_SAMPLES = 2**21
@@ -148,6 +148,17 @@ class Classifier:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
+    # With one signature, type checkers cannot infer a list that mixes text and path objects.
+    @overload
+    def score(
+        self, clips: StrPaths, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Floats: ...
+
+    @overload
+    def score(
+        self, clips: ArrayLike, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Floats: ...
+
     def score(
         self, clips: ManyClips, rate_hz: float | None = None, *, channel: int | None = None
     ) -> Floats:
@@ -189,6 +200,16 @@ class Classifier:
         """
         with np.errstate(invalid="ignore"):
             return sigmoid(self.card.logit(np.asarray(scores, float)))
+
+    @overload
+    def predict(
+        self, clips: StrPaths, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Prediction: ...
+
+    @overload
+    def predict(
+        self, clips: ArrayLike, rate_hz: float | None = None, *, channel: int | None = None
+    ) -> Prediction: ...
 
     def predict(
         self, clips: ManyClips, rate_hz: float | None = None, *, channel: int | None = None

@@ -1,6 +1,7 @@
 """Reading and writing model files: HDF5 that holds arrays and JSON, and never code."""
 
 import json
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +10,10 @@ import h5py
 import numpy as np
 
 from whaleview.base import hdf5
+from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StrPath, bundled, check_output
+from whaleview.base.files import StrPath, as_path, bundled, check_output
 from whaleview.base.limits import MAX_MODEL_BYTES
 from whaleview.base.settings import from_settings, to_settings
 from whaleview.models.card import Card, TrainingManifest
@@ -53,8 +55,9 @@ def load_model(model: StrPath = DEFAULT_MODEL) -> Classifier:
     WhaleviewError
         If the file is missing or damaged, or needs more memory or time than the limits allow.
     """
+    require_kind(model, str | os.PathLike, "a sample model's name or the path of a model file")
     is_sample = isinstance(model, str) and model in sample_models()
-    path = bundled("sample_models") / f"{model}.h5" if is_sample else Path(model)
+    path = bundled("sample_models") / f"{model}.h5" if is_sample else as_path(model)
     require(
         path.is_file(),
         f"'{model}' is neither a model file nor a sample model ({', '.join(sample_models())}).",
@@ -82,7 +85,8 @@ def save_model(model: Classifier, path: StrPath) -> None:
     WhaleviewError
         If the file cannot be written, or if `load_model` would refuse it.
     """
-    path = Path(path)
+    require_kind(model, Classifier, "a model, from load_model or train")
+    path = as_path(path)
     check_model_output(path)
     with hdf5.in_memory("model", FORMAT_VERSION) as file:
         file.attrs["kind"] = kind_of(model.scorer)

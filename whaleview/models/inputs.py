@@ -8,7 +8,7 @@ import numpy as np
 from whaleview.audio.reading import Sound, Span, file_facts, read_clip
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StrPath
+from whaleview.base.files import StrPath, as_path
 from whaleview.base.limits import MAX_CHANNELS, MAX_CLIP_SAMPLES, MAX_RATE_HZ, MIN_RATE_HZ
 
 # The squares of larger samples overflow float32. No recorder's units come near this.
@@ -40,7 +40,11 @@ def paths_in(clips: object) -> list[StrPath] | None:
 def read_file(path: StrPath, rate_hz: float | None, channel: int | None) -> tuple[Span, Sound]:
     """Read a whole file as one clip. With no channel given, the span allows any."""
     require(rate_hz is None, "An audio file states its own sample rate. Leave out rate_hz.")
-    name = os.fspath(path)
+    name = os.fspath(as_path(path))
+    require(
+        not os.path.isdir(name),
+        f"{name} is a folder. To score the clips in it, use scored(read_source(folder)).",
+    )
     if channel is None:
         span = Span(name, any_channel=True)
     else:
@@ -63,7 +67,10 @@ def as_audio(audio: object) -> Array:
         array = np.asarray(audio)
     except ValueError as error:
         raise WhaleviewError(f"{_SHAPES} Pass clips of different lengths separately.") from error
-    require(array.ndim in (1, 2) and array.dtype.kind in "fiu", _SHAPES)
+    require(
+        array.ndim in (1, 2) and array.dtype.kind in "fiu",
+        f"{_SHAPES} For a store, use scored(store).",
+    )
     return array
 
 
@@ -103,8 +110,14 @@ def is_multichannel(audio: Array, window_samples: float) -> bool:
     if audio.ndim == 1:
         return False
     rows, columns = audio.shape
-    if rows <= columns or not 0 < columns <= MAX_CHANNELS or columns >= window_samples / 2:
+    if rows <= columns or not 0 < columns < window_samples / 2:
         return False
+    require(
+        columns <= MAX_CHANNELS,
+        f"The rows of an array shaped {audio.shape} are too short to be clips, and its columns are "
+        "too many to be channels. If the columns are clips, pass its transpose. If the rows "
+        "really are clips, call predict_clips.",
+    )
     require(
         columns <= PLAIN_CHANNELS and rows >= PLAIN_SAMPLES_PER_CHANNEL * columns,
         f"An array shaped {audio.shape} could be {rows:,} very short clips, or one clip with "

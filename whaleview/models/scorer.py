@@ -196,6 +196,10 @@ class TrainingSet:
         )
 
 
+def _ignore_point(name: str, iteration: int, log_likelihood: float) -> None:
+    """Discard a point of a learning curve. This is the default `TrainingMonitor.curve`."""
+
+
 @dataclass(frozen=True)
 class TrainingMonitor:
     """The callbacks through which training reports its progress.
@@ -205,11 +209,13 @@ class TrainingMonitor:
     progress : callable
         Called with the name of the stage and the fraction that is done.
     curve : callable
-        Called with the name of a learning curve, the iteration and the log-likelihood.
+        Called as ``curve(name, iteration, log_likelihood)`` for each point of a learning curve.
+        Each run of EM has its own name. A network's curve is named "network", and has minus its
+        recent mean loss as the log-likelihood. Names recur in each fold of cross-validation.
     """
 
     progress: Progress = silent
-    curve: Callable[[str, int, float], None] = lambda *_: None
+    curve: Callable[[str, int, float], None] = _ignore_point
 
 
 class Scorer(Protocol):

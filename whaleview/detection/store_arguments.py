@@ -1,0 +1,34 @@
+"""Check the stores and score tables that callers pass to public functions."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from whaleview.base.arguments import require_kind
+from whaleview.base.errors import require
+from whaleview.detection.score_table import ScoreTable
+from whaleview.store.view import StoreView
+
+ScoreTables: TypeAlias = ScoreTable | Sequence[ScoreTable]
+
+
+def require_store(store: StoreView) -> None:
+    """Refuse anything but a store, such as its path."""
+    require_kind(store, StoreView, "a store, from read_source(path) or Store.open(path)")
+
+
+def as_score_tables(score_tables: ScoreTables) -> list[ScoreTable]:
+    """Convert one score table or several to a list that is not empty."""
+    tables = list(score_tables) if isinstance(score_tables, Sequence) else [score_tables]
+    require(tables, "Give the scores of at least one model.")
+    for table in tables:
+        require_kind(table, ScoreTable, "a score table, from scored(store)")
+    return tables
+
+
+def as_score_table(score_tables: ScoreTables) -> ScoreTable:
+    """Convert a score table, or a list of one, to that table."""
+    tables = as_score_tables(score_tables)
+    require(
+        len(tables) == 1, f"Expected one model's scores, but got {len(tables)}. Pass each in turn."
+    )
+    return tables[0]
