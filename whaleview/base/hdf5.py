@@ -39,6 +39,10 @@ class Damaged(WhaleviewError):
     """The file's bytes were read, and they are not what they should be."""
 
 
+class WrongKind(WhaleviewError):
+    """The file is a model where a store is wanted, or the reverse."""
+
+
 class Reader:
     """Reads only plain data that is inside the file, up to a total decoded size."""
 
@@ -158,6 +162,9 @@ def _reporting_damage(source: _WatchedFile, path: Path, what: str) -> Iterator[N
 
 
 def _check_format(file: h5py.File, path: Path, what: str, version: int) -> None:
+    other = "model" if what == "store" else "store"
+    if file.attrs.get("format") == f"whaleview {other}":
+        raise WrongKind(f"{path} is a whaleview {other}, not a {what}.")
     found = int(file.attrs.get("format_version", 0))
     require(
         found <= version, f"{path} is from a newer whaleview (format {found}). Upgrade to open it."

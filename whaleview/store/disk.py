@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from whaleview.base import limits
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import StagedFile, remove_unfinished, replacing
-from whaleview.base.hdf5 import Damaged
+from whaleview.base.hdf5 import Damaged, WrongKind
 from whaleview.base.hdf5_writers import flush_own_writers, is_locked_by_writer
 from whaleview.base.report import megabytes
 from whaleview.store import journal, layout
@@ -281,14 +281,14 @@ class StoreFiles:
         exists = self.path.exists()
         if exists:
             is_unchanged = _signature(self.path) == self._last_signature
-            with suppress(Damaged):
+            with suppress(Damaged, WrongKind):
                 if is_unchanged or self._is_earlier_state(self.path, contents):
                     try:
                         return layout.build(contents, self.path), False
                     except layout.AdditionNotCopied:
                         layout.read(self.path)  # the cause may be damage to the whole file
                         raise
-        with suppress(Damaged):
+        with suppress(Damaged, WrongKind):
             if self.backup.is_file() and layout.read(self.backup).id == self._store_id:
                 return layout.build(contents, self.backup), exists
         return layout.build(contents, None), exists
