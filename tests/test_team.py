@@ -64,7 +64,7 @@ def test_clips_are_matched_by_sound_and_duplicates_by_name(reviewed, clips, cli,
     other = shutil.copytree(clips, tmp_path / "elsewhere" / "day")
     (other / "synthetic001.wav").rename(other / "a renamed.wav")
     ours, theirs = reviewed("a", {}), reviewed("b", {0: 1, 40: 2}, other.parent)
-    cli("merge", theirs, "--store", ours)
+    assert "1 clip matched a renamed file" in cli("merge", theirs, "--store", ours).err
     labels = plain_labels(ours)
     assert len(labels) == 41
     assert {name: label for name, label in labels.items() if label >= 0} == {
@@ -81,6 +81,40 @@ def test_a_copy_whose_files_were_all_renamed_matches(reviewed, clips, cli, tmp_p
     cli("merge", reviewed("b", {0: 2}, other), "--store", ours)
     labels = plain_labels(ours)
     assert (len(labels), labels["synthetic001.wav"]) == (40, 2)
+
+
+@pytest.mark.parametrize(
+    ("our_sounds", "their_sounds", "clip_count", "renamed_count"),
+    [
+        ({"1": 1, "m": 2}, {"2": 1, "m": 2}, 3, 0),
+        ({"1": 1, "3": 2}, {"2": 1, "4": 2, "6": 3}, 5, 0),
+        ({f"a{n}": n for n in range(1, 5)}, {f"b{n}": n for n in range(1, 7)}, 10, 0),
+        ({f"a{n}": n for n in range(1, 6)}, {f"b{n}": n for n in range(1, 7)}, 6, 5),
+    ],
+)
+def test_a_few_shared_sounds_do_not_make_a_folder_a_renamed_copy(
+    clips, tmp_path, our_sounds, their_sounds, clip_count, renamed_count
+):
+    stores = []
+    for folder, sounds in ((tmp_path / "a", our_sounds), (tmp_path / "b", their_sounds)):
+        folder.mkdir()
+        for name, number in sounds.items():
+            shutil.copy(clips / f"synthetic00{number}.wav", folder / f"{name}.wav")
+        stores.append(Store.in_memory(folder=tmp_path))
+        whaleview.import_files(stores[-1], folder)
+    for first, second in permutations(stores):
+        merged = merge_all(first)
+        assert whaleview.merge_into(merged, second).clips_renamed == renamed_count
+        assert len(merged) == clip_count
+
+
+def test_a_file_renamed_in_place_matches_in_a_folder_of_any_size(reviewed, clips, cli, tmp_path):
+    (tmp_path / "one").mkdir()
+    path = (clips / "synthetic001.wav").rename(tmp_path / "one" / "old.wav")
+    ours = reviewed("a", {}, path.parent)
+    path.rename(path.with_name("new.wav"))
+    cli("merge", reviewed("b", {0: 2}, path.parent), "--store", ours)
+    assert plain_labels(ours) == {"old.wav": 2}
 
 
 def test_a_merge_takes_the_time_zone_but_not_the_adapted_model():

@@ -54,7 +54,9 @@ def check_audio(store: StoreView, report: Report, progress: Progress = silent) -
 def needs_reading(store: StoreView, rows: Ints, progress: Progress = silent) -> Mask:
     """Return which clips were never read, or have a file whose size or time has changed since."""
     clips = store.clips
-    is_stale = clips.hash[rows] == 0
+    # whaleview 0.1 may have recorded a file's new time after checking only one of its channels.
+    is_partly_checked = clips.has_several_channels(rows) & (clips.channels_hash[rows] == 0)
+    is_stale = (clips.hash[rows] == 0) | is_partly_checked
     read_before = np.flatnonzero(~is_stale)
     for part in blocks(len(read_before), FILES_PER_STEP):
         progress("Checking the audio", part.start / len(read_before))

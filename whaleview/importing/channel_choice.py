@@ -8,7 +8,7 @@ import numpy as np
 from whaleview.audio.reading import Unreadable
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
-from whaleview.importing.clip_loading import read_for_model, spans
+from whaleview.importing.clip_loading import clip_hash, read_for_model, spans
 from whaleview.store.schema import Clips
 from whaleview.store.view import StoreView
 
@@ -28,8 +28,11 @@ def with_chosen_channels(
     channels = np.array(list(channel_of_row.values()))
     must_move = channels != clips.channel[rows]
     has_events = np.isin(rows, store.events.clip)
-    chosen_rows = rows[~must_move].tolist()
-    refused_rows = rows[must_move & has_events].tolist()
+    # With one channel, such a clip could pass for the audio that was imported.
+    has_changed = clips.has_changed(rows) & clips.has_several_channels(rows)
+    is_refused = np.where(must_move, has_events, has_changed)
+    chosen_rows = rows[~must_move & ~is_refused].tolist()
+    refused_rows = rows[is_refused].tolist()
 
     moving = rows[must_move & ~has_events]
     for index, (row, span) in enumerate(zip(moving.tolist(), spans(store, moving), strict=True)):
@@ -41,7 +44,7 @@ def with_chosen_channels(
         except Unreadable as error:
             report.skipped.append(str(error))
             continue
-        if clips.first_hash[row] not in (0, before.hash):
+        if clips.first_hash[row] not in (0, clip_hash(store, row, before)):
             refused_rows.append(row)  # its label is for audio that the file no longer holds
             continue
         clips.put("channel", row, after.channel)
@@ -60,4 +63,5 @@ def with_chosen_channels(
     chosen = np.array(chosen_rows)
     clips.put("any_channel", chosen, 0)
     clips.put("channels_hash", chosen, clips.hash[chosen])
+    clips.put("first_channels_hash", chosen, clips.first_hash[chosen])
     return clips

@@ -83,6 +83,11 @@ def observations_of(rows: Sequence[int], sounds: Sequence[Sound]) -> Observation
     )
 
 
+def clip_hash(store: StoreView, row: int, sound: Sound) -> int:
+    """Return the value of `clips.hash` that this clip has if its audio is this sound."""
+    return int(store.clips.hashes_for(observations_of([row], [sound]))[0])
+
+
 def as_unreadable(path: str, action: str, error: Exception) -> Unreadable:
     """Convert any error to a failure of one file, so that the file cannot end a whole job.
 

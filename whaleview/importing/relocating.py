@@ -9,7 +9,7 @@ import numpy as np
 from whaleview.audio.reading import Unreadable
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
-from whaleview.importing.clip_loading import read_for_model, spans
+from whaleview.importing.clip_loading import clip_hash, read_for_model, spans
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
 from whaleview.store.store import Store
@@ -62,6 +62,7 @@ def _has_audio_of(store: StoreView, row: int, path: str) -> bool:
     except Unreadable:
         return False
     clips = store.clips
-    if sound.hash == clips.hash[row]:
+    found_hash = clip_hash(store, row, sound)
+    if found_hash == clips.hash[row]:
         return clips.channels_hash[row] in (0, sound.channels_hash)
-    return bool(sound.hash == clips.first_hash[row])
+    return bool(found_hash == clips.first_hash[row])

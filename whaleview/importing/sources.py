@@ -176,7 +176,10 @@ def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silen
         events = counted(merged.events_added, "event")
         clips = counted(merged.clips_added, "clip")
         conflicts = counted(merged.conflicts, "conflict")
-        report.notes.append(f"{path.name} added {events} and {clips}; {conflicts} to settle.")
+        note = f"{path.name} added {events} and {clips}; {conflicts} to settle."
+        if merged.clips_renamed:
+            note += f" {counted(merged.clips_renamed, 'clip')} matched a renamed file."
+        report.notes.append(note)
     return report
 
 

@@ -102,7 +102,7 @@ class BackgroundScoring:
         for table in tables:
             if table.model in explanations and not table.known(rows)[0]:
                 table.add(ClipScores.of(rows, hashes, explanations[table.model].prediction))
-        if known_hash not in (0, clip.sound.hash):
+        if known_hash not in (0, self._store.clips.hash[clip.row]):
             self.audio_changed.emit()
 
     def record_failure(self, row: int, error: Unreadable) -> None:
@@ -111,13 +111,14 @@ class BackgroundScoring:
             table.forget(np.array([row]))
 
     def _apply(self, tables: Sequence[ScoreTable], report: Report, update: ScoreUpdate) -> None:
-        known_hashes = self._store.clips.hash[update.observations.row]
+        rows = update.observations.row
+        known_hashes = self._store.clips.hash[rows]
         update.apply(self._store, tables)
-        if np.any((known_hashes != 0) & (known_hashes != update.observations.hash)):
+        if np.any((known_hashes != 0) & (known_hashes != self._store.clips.hash[rows])):
             self._has_changed_audio = True
         report.notes += update.warnings
         if self._unreadable:
-            for row in update.observations.row.tolist():
+            for row in rows.tolist():
                 self._unreadable.pop(row, None)
         self._unreadable |= update.failures
         if time.monotonic() >= self._next_announcement_s:

@@ -11,7 +11,7 @@ from psygnal import Signal
 
 from whaleview.audio.reading import Sound, Span, Unreadable, read_clip
 from whaleview.base.progress import Progress
-from whaleview.importing.clip_loading import as_unreadable, read_for_model, spans
+from whaleview.importing.clip_loading import as_unreadable, clip_hash, read_for_model, spans
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.jobs import JobScope
@@ -96,7 +96,10 @@ class CurrentClip:
     def reload_if_changed(self) -> None:
         """Reload the clip if the store has since found other audio in its file."""
         clip = self._rendered
-        if clip and clip.sound.hash != self._store.clips.hash[clip.row]:
+        if (
+            clip
+            and clip_hash(self._store, clip.row, clip.sound) != self._store.clips.hash[clip.row]
+        ):
             self.reload()
 
     def prefetch(self, row: int) -> None:

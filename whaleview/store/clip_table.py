@@ -36,9 +36,9 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
     """Return the table of these clips, or of all, as columns of equal length.
 
     Text is a list of `str`, with "" where there is none, and numbers are arrays. A label is -1
-    where there is none, an unknown time is NaN, and channels count from 1. An imported `reason` or
-    `note` is shown until a reviewer writes one. Any other imported column that has the name of a
-    fixed column is left out.
+    where there is none, an unknown time is NaN, and channels count from 1. The channel is masked
+    where a clip has several and nobody chose one. An imported `reason` or `note` is shown until a
+    reviewer writes one. Any other imported column that has the name of a fixed column is left out.
     """
     if rows is None:
         rows = np.arange(len(store))
@@ -62,7 +62,7 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
         "conflict": clips.conflict[rows],
         # Decoded as text to show, so that a file name that is not UTF-8 can be printed.
         "file": TextColumn(clips.path.encoded).tolist(rows),
-        "channel": clips.channel[rows] + 1,
+        "channel": np.ma.array(clips.channel[rows] + 1, mask=clips.has_several_channels(rows)),
     }
     for name, values in imported.items():
         columns.setdefault(name, values)

@@ -22,7 +22,7 @@ FIXED_WIDTH_BYTES = 256
 
 # whaleview 0.1 does not know these columns of /clips. It carries them along unchanged, as it does
 # a user's datasets, even when it adds clips or finds that their audio has changed.
-OPTIONAL_COLUMNS = ("any_channel", "channels_hash")
+OPTIONAL_COLUMNS = ("any_channel", "channels_hash", "first_channels_hash")
 # This attribute tells an optional column from a user's dataset of the same name. Its value is a
 # digest of the audio that the clips had when the column was written.
 AUDIO_DIGEST = "whaleview_audio_digest"
@@ -128,18 +128,20 @@ def _read_optional_columns(reader: hdf5.Reader, clips: Clips) -> Clips:
         if len(column) > len(clips):
             raise ValueError("the columns of /clips differ in length")
         digest = group[dataset_name].attrs[AUDIO_DIGEST]
-        if name == "any_channel" or digest == _audio_digest(clips, slice(len(column))):
+        # Only `channels_hash` describes the present audio, and so can be out of date.
+        if name != "channels_hash" or digest == _audio_digest(clips, slice(len(column))):
             stored[name] = column.astype(stored[name].dtype, copy=False)
     # Clips are only ever added, so a short column describes the first ones.
     rest = slice(len(stored["any_channel"]), None)
     # whaleview 0.1 did not record whether anyone chose the first channel of a whole file.
     is_unchosen = (clips.whole_file[rest] == 1) & (clips.channel[rest] == 0)
     any_channel = _completed(stored["any_channel"], is_unchosen)
-    rest = slice(len(stored["channels_hash"]), None)
-    # For a clip with one channel to choose from, the two hashes are the same by definition.
-    known_hashes = np.where(any_channel[rest] == 0, clips.hash[rest], 0)
-    channels_hash = _completed(stored["channels_hash"], known_hashes)
-    optional = {"any_channel": any_channel, "channels_hash": channels_hash}
+    optional = {"any_channel": any_channel}
+    for name, hashes in (("channels_hash", clips.hash), ("first_channels_hash", clips.first_hash)):
+        rest = slice(len(stored[name]), None)
+        # For a clip with one channel to choose from, the two hashes are the same by definition.
+        known_hashes = np.where(any_channel[rest] == 0, hashes[rest], 0)
+        optional[name] = _completed(stored[name], known_hashes)
     return Clips(len(clips), **{**clips.arrays(), **optional})
 
 

@@ -3,6 +3,7 @@
 Two clips can be the same only if they have the same channel, span and sound. That is not enough,
 because two different files can hold one sound. They must also be the same file, which is judged by
 its path, the clip's name or the file's name, in that order. Each clip matches at most one other.
+The sound is that of every channel that a clip allows, where both stores know it.
 
 A file that has been renamed is recognised only in a folder that is otherwise a copy of ours. When
 in doubt, two clips are kept, because that loses nothing.
@@ -24,6 +25,8 @@ from whaleview.store.text import decode_path
 UNMATCHED = -1
 # Copies of one file in several folders are told apart by this many of their path's last parts.
 PATH_PARTS_COMPARED = 3
+# A folder with fewer sounds than this can have them all in another folder by chance.
+MIN_SOUNDS_IN_COPY = 5
 
 # Returns, for some rows of a table of clips, the text that says which file each clip is from.
 FileKey: TypeAlias = Callable[[Clips, Ints], list[bytes]]
@@ -31,8 +34,11 @@ FileKey: TypeAlias = Callable[[Clips, Ints], list[bytes]]
 FolderContents: TypeAlias = set[tuple[bytes, int]]
 
 
-def match_clips(ours: Clips, theirs: Clips, folder: Path) -> Ints:
-    """Return our row, or `UNMATCHED`, for each of their clips. Paths are relative to `folder`."""
+def match_clips(ours: Clips, theirs: Clips, folder: Path) -> tuple[Ints, int]:
+    """Return our row, or `UNMATCHED`, for each of their clips, and how many were renamed.
+
+    Paths are relative to `folder`.
+    """
     matching = _Matching(ours, theirs)
     for file_key in (_paths, _names):
         matching.pair_same_sounds(file_key)
@@ -40,8 +46,8 @@ def match_clips(ours: Clips, theirs: Clips, folder: Path) -> Ints:
         matching.pair_same_sounds(_path_endings(part_count))
     for file_key in (_paths, _names):
         matching.pair_unread(file_key)
-    matching.pair_renamed_files(folder)
-    return matching.our_row_of
+    renamed_count = matching.pair_renamed_files(folder)
+    return matching.our_row_of, renamed_count
 
 
 class _Matching:
@@ -58,16 +64,32 @@ class _Matching:
             np.concatenate([clips.start.round(3) for clips in both]),
             np.concatenate([np.where(clips.whole_file, -1, clips.end.round(3)) for clips in both]),
         )
-        sound_ids = _combined_ids(span_ids, np.concatenate([clips.first_hash for clips in both]))
+        channel_ids = _combined_ids(span_ids, np.concatenate([clips.first_hash for clips in both]))
+        several_hashes = np.concatenate([_hashes_of_several_channels(clips) for clips in both])
+        sound_ids = channel_ids
+        if several_hashes.any():
+            sound_ids = _combined_ids(channel_ids, several_hashes)
+        self._ours_has_several, self._theirs_has_several = np.split(
+            several_hashes != 0, [len(ours)]
+        )
         # Equal for clips with the same channel and span.
         self._our_spans, self._their_spans = np.split(span_ids, [len(ours)])
-        # Equal for clips with the same channel, span and sound.
+        # Equal if they also have the same sound on that channel.
+        self._our_channels, self._their_channels = np.split(channel_ids, [len(ours)])
+        # Equal if they also have the same sound on all channels, or neither knows of another.
         self._our_sounds, self._their_sounds = np.split(sound_ids, [len(ours)])
 
     def pair_same_sounds(self, file_key: FileKey) -> None:
         """Pair clips that have been read, and have the same sound and file key."""
         our_rows, their_rows = self._free_rows_with_shared_sounds()
         self._pair(file_key, our_rows, their_rows, self._our_sounds, self._their_sounds)
+        # Where one side knows only the stored channel, that is all that can be compared.
+        for ours_allowed, theirs_allowed in (
+            (_knows_one_channel_only(self._ours), self._theirs_has_several),
+            (self._ours_has_several, _knows_one_channel_only(self._theirs)),
+        ):
+            our_rows, their_rows = self._free_rows(ours_allowed, theirs_allowed)
+            self._pair(file_key, our_rows, their_rows, self._our_channels, self._their_channels)
 
     def pair_unread(self, file_key: FileKey) -> None:
         """Pair clips with the same span and file key, where at least one has never been read."""
@@ -77,21 +99,24 @@ class _Matching:
             our_rows, their_rows = self._free_rows(ours_allowed, theirs_allowed)
             self._pair(file_key, our_rows, their_rows, self._our_spans, self._their_spans)
 
-    def pair_renamed_files(self, folder: Path) -> None:
-        """Pair two files with one sound and two names, if one folder is a copy of the other."""
+    def pair_renamed_files(self, folder: Path) -> int:
+        """Pair files with one sound and two names, in copies of one folder. Returns how many."""
         our_rows, their_rows = self._free_rows_with_shared_sounds()
         our_row_by_sound = _only_row_by_id(our_rows, self._our_sounds)
         their_row_by_sound = _only_row_by_id(their_rows, self._their_sounds)
         sounds = our_row_by_sound.keys() & their_row_by_sound.keys()
         if not sounds:
-            return
+            return 0
         our_folders = _files_by_folder(self._ours, self._our_sounds)
         their_folders = _files_by_folder(self._theirs, self._their_sounds)
 
         @cache
         def are_copies(our_folder: bytes, their_folder: bytes) -> bool:
-            return _are_copies(our_folders[our_folder], their_folders[their_folder])
+            # Within one folder, the absence of the old name is evidence enough.
+            min_sounds = 1 if our_folder == their_folder else MIN_SOUNDS_IN_COPY
+            return _are_copies(our_folders[our_folder], their_folders[their_folder], min_sounds)
 
+        renamed_count = 0
         for sound in sounds:
             our_path = self._ours.path.encoded[our_row_by_sound[sound]]
             their_path = self._theirs.path.encoded[their_row_by_sound[sound]]
@@ -99,6 +124,8 @@ class _Matching:
                 folder / decode_path(our_path), folder / decode_path(their_path)
             ):
                 self._add_pairs([our_row_by_sound[sound]], [their_row_by_sound[sound]])
+                renamed_count += 1
+        return renamed_count
 
     def _free_rows(
         self, ours_allowed: Mask | bool, theirs_allowed: Mask | bool
@@ -144,6 +171,17 @@ class _Matching:
         self._is_ours_free[our_rows] = False
 
 
+def _hashes_of_several_channels(clips: Clips) -> Ints:
+    """Return `first_channels_hash` where it covers more than the stored channel, and else 0."""
+    covers_several = (clips.any_channel == 1) & (clips.first_channels_hash != clips.first_hash)
+    return np.where(covers_several, clips.first_channels_hash, 0)
+
+
+def _knows_one_channel_only(clips: Clips) -> Mask:
+    """Return which clips say nothing about the other channels that their files may have."""
+    return np.asarray((clips.any_channel == 0) | (clips.first_channels_hash == 0))
+
+
 def _paths(clips: Clips, rows: Ints) -> list[bytes]:
     """A clip with no path is known by its name alone."""
     paths = clips.path.encoded[rows]
@@ -178,11 +216,11 @@ def _are_two_files(first: Path, second: Path) -> bool:
     )
 
 
-def _are_copies(first: FolderContents, second: FolderContents) -> bool:
-    """Return whether one folder's sounds are all in the other. One sound alone proves nothing."""
+def _are_copies(first: FolderContents, second: FolderContents, min_sounds: int) -> bool:
+    """Return whether the smaller folder has this many sounds, and all of them are in the other."""
     smaller, larger = sorted((first, second), key=len)
     sounds = {sound for _, sound in smaller}
-    return len(sounds) > 1 and sounds <= {sound for _, sound in larger}
+    return len(sounds) >= min_sounds and sounds <= {sound for _, sound in larger}
 
 
 def _files_by_folder(clips: Clips, sound_ids: Ints) -> dict[bytes, FolderContents]:

@@ -29,11 +29,14 @@ class MergeSummary:
         The source's events that the target did not have.
     conflicts : int
         The target's clips that are now in conflict.
+    clips_renamed : int
+        The source's clips that were matched with a clip of the target under another file name.
     """
 
     clips_added: int
     events_added: int
     conflicts: int
+    clips_renamed: int
 
 
 def merge_into(target: Store, source: StoreView) -> MergeSummary:
@@ -52,7 +55,7 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
     Returns
     -------
     MergeSummary
-        The numbers of clips and events added, and of conflicts to settle.
+        The numbers of clips and events added, of conflicts to settle and of renamed files.
     """
     source = source.snapshot()
     their_clips = source.clips.snapshot()
@@ -60,7 +63,7 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
     for table in (their_clips, their_recordings):
         table.put("path", slice(None), rebase(table.path.encoded, source.folder, target.folder))
     with target.changing() as contents:
-        rows = match_clips(contents.clips, their_clips, target.folder)
+        rows, renamed_count = match_clips(contents.clips, their_clips, target.folder)
         is_new = rows == UNMATCHED
         _combine_clips(target, contents.clips, rows[~is_new], their_clips.take(~is_new))
         new_clips = their_clips.take(is_new)
@@ -73,7 +76,12 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         # A model that was adapted to the source was never tested on the target.
         settings = {name: text for name, text in source.settings.items() if name != MODEL_SETTING}
         contents.settings = settings | contents.settings
-    return MergeSummary(len(new_clips), len(new_events), int(target.clips.conflict.sum()))
+    return MergeSummary(
+        clips_added=len(new_clips),
+        events_added=len(new_events),
+        conflicts=int(target.clips.conflict.sum()),
+        clips_renamed=renamed_count,
+    )
 
 
 def add_recordings(ours: Recordings, theirs: Recordings) -> None:
@@ -125,11 +133,14 @@ def _combine_audio(ours: Clips, rows: Ints, theirs: Clips) -> None:
         ours.put(name, rows[is_unread], theirs.array(name)[is_unread])
     # A reviewer who could use any channel may have found the call on another than the first.
     any_channel = ours.any_channel[rows] | theirs.any_channel
-    # Each side's `channels_hash` is of use only if it covers the channels that are now allowed.
-    our_hashes = np.where(ours.any_channel[rows] == any_channel, ours.channels_hash[rows], 0)
-    is_theirs_usable = (theirs.any_channel == any_channel) & (theirs.hash == ours.hash[rows])
-    their_hashes = np.where(is_theirs_usable, theirs.channels_hash, 0)
-    ours.put("channels_hash", rows, np.where(our_hashes != 0, our_hashes, their_hashes))
+    # A side's hashes of all channels are of use only if they cover those that are now allowed.
+    is_ours_usable = ours.any_channel[rows] == any_channel
+    is_theirs_usable = theirs.any_channel == any_channel
+    for name, one_channel in (("channels_hash", "hash"), ("first_channels_hash", "first_hash")):
+        is_same_audio = theirs.array(one_channel) == ours.array(one_channel)[rows]
+        our_hashes = np.where(is_ours_usable, ours.array(name)[rows], 0)
+        their_hashes = np.where(is_theirs_usable & is_same_audio, theirs.array(name), 0)
+        ours.put(name, rows, np.where(our_hashes != 0, our_hashes, their_hashes))
     ours.put("any_channel", rows, any_channel)
 
 

@@ -47,6 +47,7 @@ class Clips(Columns):
         "file_size": (np.int64, 0),
         "file_modified_ns": (np.int64, 0),
         "first_hash": (np.uint64, 0),
+        "first_channels_hash": (np.uint64, 0),
         "original_label": (np.int8, UNLABELLED),
         "original_disputed": (np.int8, 0),
         "label": (np.int8, UNLABELLED),
@@ -60,11 +61,12 @@ class Clips(Columns):
     start: Floats
     end: Floats
     whole_file: Ints
-    hash: Ints  # of the samples of `channel`; 0 until they are read
+    hash: Ints  # identifies the audio to verdicts, as `hashes_for` says; 0 until it is read
     channels_hash: Ints  # of every channel that a model may take; 0 until they are read
     file_size: Ints
     file_modified_ns: Ints
-    first_hash: Ints
+    first_hash: Ints  # of the samples of `channel`, when they were first read
+    first_channels_hash: Ints  # the `channels_hash` of that audio; 0 if it is unknown
     original_label: Ints
     original_disputed: Ints
     label: Ints
@@ -92,6 +94,29 @@ class Clips(Columns):
     def has_changed(self, rows: Array | slice = slice(None)) -> Mask:
         """Return which clips' audio is no longer the audio that was imported."""
         return np.asarray(self.hash[rows] != self.first_hash[rows])
+
+    def has_several_channels(self, rows: Array | slice = slice(None)) -> Mask:
+        """Return which clips have no chosen channel, and are known to have or have had several."""
+        channels_hashes = self.channels_hash[rows]
+        first_channels_hashes = self.first_channels_hash[rows]
+        has_now = (channels_hashes != 0) & (channels_hashes != self.hash[rows])
+        had_first = (first_channels_hashes != 0) & (first_channels_hashes != self.first_hash[rows])
+        return np.asarray((self.any_channel[rows] == 1) & (has_now | had_first))
+
+    def hashes_for(self, observations: "Observations") -> Ints:
+        """Return the `hash` that each observed clip has with the audio that was found.
+
+        It is the hash of the stored channel, as in whaleview 0.1. But a verdict may rest on any
+        channel that the clip allows, so once one of several has changed, it covers them all.
+        """
+        rows = observations.row
+        found = observations.channels_hash
+        first = self.first_channels_hash[rows]
+        differs = (first != 0) & (found != 0) & (found != first)
+        has_several = (found != observations.hash) | (first != self.first_hash[rows])
+        covers_all = (self.any_channel[rows] == 1) & has_several & differs
+        # `found` alone would equal `first_hash` for a file that has lost its other channels.
+        return np.where(covers_all, found ^ first, observations.hash)
 
 
 class Events(Columns):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 
@@ -18,11 +18,15 @@ from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import StrPath
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
+from whaleview.store.clip_table import clip_columns
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT
 from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.paths import rebase
 from whaleview.store.schema import Clips, Contents, EventKind, Events, Observations
 from whaleview.store.view import PreparedSave, StoreView
+
+if TYPE_CHECKING:
+    import pandas
 
 # One value for every clip of an action, or an array with one for each.
 EventValue: TypeAlias = str | float | Array
@@ -40,7 +44,10 @@ def login_name() -> str:
 
 
 class Store(StoreView):
-    """Clips, and every verdict ever given on them. Use `Store.open` or `Store.create`.
+    """Clips, and every verdict ever given on them.
+
+    Do not call the constructor. Get a store from `Store.open`, `Store.create`, `Store.in_memory` or
+    `read_source`.
 
     A change is on disk when its method returns. Several threads may give verdicts and save. A
     thread that reads while another changes the store should read a `snapshot`.
@@ -183,6 +190,34 @@ class Store(StoreView):
         """
         with self._lock:
             return super().snapshot()
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return a pandas table with a row for each clip.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Its index is the row in `clips`. Its columns are those of the csv export: `clip_name`,
+            `label`, `original_label`, `start`, `end`, `reviewer`, `reason`, `note`, `call_start`,
+            `call_end`, `conflict`, `file` and `channel`, and then the imported columns, as text.
+            Labels are integers: 1 call, 0 not a call, 2 possible and -1 none. Times are seconds
+            from the file's start, or NaN. Channels count from 1, and are NA for a clip that has
+            several, of which nobody chose one. Missing text is "". The table is a copy, so changing
+            it does not change the store.
+
+        Examples
+        --------
+        >>> table = store.to_frame()
+        >>> table[table.label != table.original_label]
+        """
+        import pandas
+
+        columns = {
+            name: pandas.Series(column, dtype=str if isinstance(column, list) else None)
+            for name, column in clip_columns(self.snapshot()).items()
+        }
+        columns["channel"] = columns["channel"].astype("Int64")
+        return pandas.DataFrame(columns, copy=False)
 
     def take_notes(self) -> list[str]:
         """Return what the user should be told about the store's files.
@@ -448,11 +483,14 @@ class Store(StoreView):
         if len(rows):
             unread = rows[updated.clips.first_hash[rows] == 0]
             updated.clips.put("first_hash", unread, clips.first_hash[unread])
+            # A merge or an import can change the channels that these hashes are meant to cover.
+            has_same_choice = updated.clips.any_channel[rows] == clips.any_channel[rows]
+            has_same_first = updated.clips.first_hash[rows] == clips.first_hash[rows]
+            is_unknown = updated.clips.first_channels_hash[rows] == 0
+            unknown = rows[has_same_choice & has_same_first & is_unknown]
+            updated.clips.put("first_channels_hash", unknown, clips.first_channels_hash[unknown])
             observed = {name: clips.array(name)[rows] for name in observed_columns}
-            # A merge can change the channels that this hash is meant to cover.
-            observed["channels_hash"][
-                updated.clips.any_channel[rows] != clips.any_channel[rows]
-            ] = 0
+            observed["channels_hash"][~has_same_choice] = 0
             updated._apply_observations(Observations(len(rows), row=rows, **observed))
         if len(later_events):
             # The draft has some of them already if it was merged with a later copy of this store.

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from whaleview.store import event_state
 from whaleview.store.disk import StagedFiles, StoreFiles
 from whaleview.store.schema import Clips, Contents, EventKind, Events, Observations, Recordings
 from whaleview.store.text import encode
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,34 +160,6 @@ class StoreView:
         row = self.row(name)
         return int(self.clips.label[row])
 
-    def to_frame(self) -> "pandas.DataFrame":
-        """Return a pandas table with a row for each clip.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Its index is the row in `clips`. Its columns are those of the csv export: `clip_name`,
-            `label`, `original_label`, `start`, `end`, `reviewer`, `reason`, `note`, `call_start`,
-            `call_end`, `conflict`, `file` and `channel`, and then the imported columns, as text.
-            Labels are integers: 1 call, 0 not a call, 2 possible and -1 none. Times are seconds
-            from the file's start, or NaN. Channels count from 1. Missing text is "". The table is
-            a copy, so changing it does not change the store.
-
-        Examples
-        --------
-        >>> table = store.to_frame()
-        >>> table[table.label != table.original_label]
-        """
-        import pandas
-
-        from whaleview.store.clip_table import clip_columns
-
-        columns = {
-            name: pandas.Series(column, dtype=str if isinstance(column, list) else None)
-            for name, column in clip_columns(self.snapshot()).items()
-        }
-        return pandas.DataFrame(columns, copy=False)
-
     def audio_path(self, stored: str) -> str:
         """Return the full path of an audio file.
 
@@ -314,11 +282,19 @@ class StoreView:
         clips = self.clips
         rows = observations.row
         rows_to_relabel = self._rows_to_relabel(observations)
-        first_hashes = clips.first_hash[rows]
+        is_unread = clips.first_hash[rows] == 0
+        first_hashes = np.where(is_unread, observations.hash, clips.first_hash[rows])
+        # A store from whaleview 0.1 learns of the other channels when it next reads its audio.
+        is_first_reading = (clips.first_channels_hash[rows] == 0) & (
+            observations.hash == first_hashes
+        )
         observed = {
-            "hash": observations.hash,
+            "hash": clips.hashes_for(observations),
             "channels_hash": observations.channels_hash,
-            "first_hash": np.where(first_hashes == 0, observations.hash, first_hashes),
+            "first_hash": first_hashes,
+            "first_channels_hash": np.where(
+                is_first_reading, observations.channels_hash, clips.first_channels_hash[rows]
+            ),
             "end": np.where(clips.whole_file[rows], observations.end, clips.end[rows]),
             "file_size": observations.file_size,
             "file_modified_ns": observations.file_modified_ns,
@@ -335,7 +311,8 @@ class StoreView:
         known = self.clips.hash[rows]
         # A clip that was never read here can have a verdict, from a journal, that names its audio.
         has_labels_for_audio = (known != 0) | self._reviewed[rows]
-        return np.asarray(rows[has_labels_for_audio & (known != observations.hash)])
+        has_other_audio = known != self.clips.hashes_for(observations)
+        return np.asarray(rows[has_labels_for_audio & has_other_audio])
 
     def _update_labels(self, rows: Ints) -> None:
         if len(rows):

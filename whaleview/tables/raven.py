@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path, PureWindowsPath
 
 from whaleview.tables.cells import write_cells
@@ -51,14 +52,20 @@ def read(lines: Sequence[Line]) -> list[Row]:
 
 
 def write(rows: Sequence[Row], path: Path) -> None:
+    """Write a selection for each row. With no channel, it has a line for each of the file's."""
     files = {row.file for row in rows}
     file_names = {PureWindowsPath(file).name for file in files}
     # Where two folders hold files of one name, only the path tells them apart.
     if len(file_names) < len(files):
         for row in rows:
             row.others["Begin Path"] = row.file
-    own_cells = (_own_cells(selection, row) for selection, row in enumerate(rows, 1))
-    write_cells(path, with_other_columns(HEADER, rows, own_cells), "\t")
+    views = [
+        (selection, row, channel)
+        for selection, row in enumerate(rows, 1)
+        for channel in (range(row.channel_count) if row.channel is None else [row.channel])
+    ]
+    row_of_view = [row for _, row, _ in views]
+    write_cells(path, with_other_columns(HEADER, row_of_view, starmap(_own_cells, views)), "\t")
 
 
 def _apply_file_offset(row: Row, offset: str) -> None:
@@ -85,13 +92,13 @@ def _add_view(selection: Row, view: Row) -> None:
         selection.high_hz = view.high_hz
 
 
-def _own_cells(selection: int, row: Row) -> list[object]:
+def _own_cells(selection: int, row: Row, channel: int) -> list[object]:
     """Return the cells under `HEADER`. Raven needs a channel and a band in every row."""
     start_s = row.start_s or 0.0
     return [
         selection,
         "Spectrogram 1",
-        (row.channel or 0) + 1,
+        channel + 1,
         round(row.file_start_s + start_s, 9),
         round(row.file_start_s + row.end_s, 9),
         0.0 if math.isnan(row.low_hz) else row.low_hz,

@@ -35,6 +35,7 @@ class Row:
     file_start_s: float = 0.0
     others: dict[str, str] = field(default_factory=dict)  # the remaining cells, by header
     nyquist_hz: float = math.nan  # for writing formats that cannot leave a frequency out
+    channel_count: int = 1  # of the file, for writing formats that cannot leave the channel out
 
 
 @dataclass(frozen=True)

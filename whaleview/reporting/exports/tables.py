@@ -29,6 +29,7 @@ class _ListedFile:
     name: str  # as the table will spell it
     start_s: float  # in the sequence of all the store's files
     nyquist_hz: float
+    channel_count: int | None  # None if the file cannot be read
 
 
 def write_table(table_format: Format, request: ExportRequest) -> None:
@@ -59,6 +60,7 @@ def _table_rows(request: ExportRequest) -> list[Row]:
         "reviewer": annotations.current_texts(store, EventKind.VERDICT, column="reviewer"),
     }
     call_bounds_s = annotations.call_bounds_s(store, rows).tolist()
+    least_channel_counts = np.where(clips.has_several_channels(), 2, 1).tolist()
     table = []
     for row, (call_start_s, call_end_s) in zip(rows.tolist(), call_bounds_s, strict=True):
         if math.isnan(clips.end[row]):
@@ -79,19 +81,21 @@ def _table_rows(request: ExportRequest) -> list[Row]:
         low_hz = number(others.pop(LOW_HZ, ""))
         high_hz = number(others.pop(HIGH_HZ, ""))
         file = files[clips.path[row]]
+        channel_count = file.channel_count or least_channel_counts[row]
         # Writing 1 for a channel that nobody chose would choose it when the table is imported.
-        has_several_channels = clips.channels_hash[row] not in (0, clips.hash[row])
+        has_choice = channel_count > 1 and clips.any_channel[row]
         table_row = Row(
             file=file.name,
             label=label,
             start_s=float(clips.start[row]),
             end_s=float(clips.end[row]),
-            channel=None if has_several_channels else int(clips.channel[row]),
+            channel=None if has_choice else int(clips.channel[row]),
             low_hz=low_hz,
             high_hz=high_hz,
             file_start_s=file.start_s,
             others=others,
             nyquist_hz=file.nyquist_hz,
+            channel_count=channel_count,
         )
         table.append(table_row)
     return table
@@ -118,11 +122,13 @@ def _listed_files(store: StoreView) -> dict[str, _ListedFile]:
             facts = file_facts(store.audio_path(path))
             duration_s = facts.duration_s
             nyquist_hz = facts.rate_hz / 2
+            channel_count = facts.channels
         except Unreadable:
             duration_s = known_durations_s[path]
             nyquist_hz = FALLBACK_NYQUIST_HZ
+            channel_count = None
         name = printable(path.split("/", shared_depth)[-1])
-        files[path] = _ListedFile(name, start_s, nyquist_hz)
+        files[path] = _ListedFile(name, start_s, nyquist_hz, channel_count)
         start_s += duration_s
     return files
 
