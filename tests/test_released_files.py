@@ -1,6 +1,7 @@
 """Stores and models that a release wrote open whole, with the same exports and scores."""
 
 import json
+import os
 import shutil
 
 import h5py
@@ -15,9 +16,18 @@ FORMAT_1 = ROOT / "tests" / "released" / "format1"
 EXPECTED_MODELS = json.loads((FORMAT_1 / "expected" / "models.json").read_text())
 
 
-@pytest.fixture
-def released(tmp_path):
-    return shutil.copytree(FORMAT_1, tmp_path / "released")
+@pytest.fixture(params=["as recorded", "touched"])
+def released(request, tmp_path):
+    """A copy whose audio has the times that the stores recorded, or others, as in a fresh clone."""
+    folder = shutil.copytree(FORMAT_1, tmp_path / "released")
+    offset_ns = 10**10 if request.param == "touched" else 0
+    for name in ("review.h5", "stereo.h5"):
+        with h5py.File(folder / name) as file:
+            paths = file["clips/path"].asstr()[:]
+            times_ns = file["clips/file_modified_ns"][:].tolist()
+        for path, time_ns in zip(paths, times_ns, strict=True):
+            os.utime(folder / path, ns=(time_ns + offset_ns,) * 2)
+    return folder
 
 
 def assert_has_released_columns(path, expected_name, delimiter=","):
@@ -60,6 +70,25 @@ def test_scoring_and_saving_keep_every_label_and_the_users_own_data(released, cl
         assert file["clips/label"].attrs["checked"] == 7
     cli("export", path, "--format", "kaggle", "--out", released / "out.csv")
     assert_has_released_columns(released / "out.csv", f"{name}-kaggle.txt")
+
+
+def test_a_stereo_clip_keeps_its_verdict_and_scores_on_its_best_channel(released):
+    with whaleview.Store.open(released / "stereo.h5") as store:
+        assert whaleview.scored(store)[0].probabilities()[0] > 0.9
+        assert store.label("stereo.wav") == 1
+    samples, rate_hz = soundfile.read(released / "stereo.wav", dtype="int16")
+    samples[:, 1] = samples[::-1, 0]
+    soundfile.write(released / "stereo.wav", samples, rate_hz)
+    with whaleview.Store.open(released / "stereo.h5") as store:
+        assert whaleview.scored(store, report=whaleview.Report())[0].probabilities()[0] < 0.5
+        assert store.label("stereo.wav") == -1
+
+
+def test_a_model_and_a_store_are_not_taken_for_each_other(released):
+    with pytest.raises(whaleview.WhaleviewError, match=r"is a whaleview model, not a store\.$"):
+        whaleview.Store.open(released / "models" / "psk-svm.h5")
+    with pytest.raises(whaleview.WhaleviewError, match=r"is a whaleview store, not a model\.$"):
+        whaleview.load_model(released / "review.h5")
 
 
 @pytest.mark.parametrize("into", ["review.h5", "new.h5"])

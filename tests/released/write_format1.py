@@ -52,8 +52,6 @@ def write_audio(folder, demo_clips):
     for path in sorted(demo_clips.iterdir())[:6]:
         shutil.copy(path, folder / "clips")
     shutil.copy(demo_clips / "synthetic002.wav", folder / "clips" / "twin.wav")
-    pair = [soundfile.read(demo_clips / f"synthetic00{number}.wav")[0] for number in (7, 8)]
-    soundfile.write(folder / "clips" / "stereo.wav", np.stack(pair, axis=1), RATE_HZ)
 
     # Three calls before midnight and one after it.
     rng = np.random.default_rng(0)
@@ -64,11 +62,16 @@ def write_audio(folder, demo_clips):
     (folder / "sea").mkdir()
     soundfile.write(folder / RECORDING, 0.04 * sea / sea.std(), RATE_HZ, subtype="PCM_S8")
 
+    # Noise on the first channel, and a call on the second.
+    call = add_sweep(sea_noise(2 * RATE_HZ, rng), Sweep(0.5, 1.5, 95, 190), 8, RATE_HZ, rng)
+    pair = np.stack([sea_noise(2 * RATE_HZ, rng), call], axis=1)
+    soundfile.write(folder / "stereo.wav", 0.04 * pair / pair.std(), RATE_HZ)
+
 
 def write_stores(folder, scratch):
     table = scratch / "labels.csv"
     table.write_text(
-        "file,label,buoy\nsynthetic001,1,A\nsynthetic002,0,A\nsynthetic003,Eg,B\nstereo,2,B\n"
+        "file,label,buoy\nsynthetic001,1,A\nsynthetic002,0,A\nsynthetic003,Eg,B\ntwin,2,B\n"
     )
     path = folder / "review.h5"
     run("import", folder / "clips", "--labels", table, "--store", path)
@@ -80,7 +83,7 @@ def write_stores(folder, scratch):
         store.relabel("synthetic001.wav", 0, "Åsa")
         store.relabel("synthetic001.wav", 1, "Åsa")
         store.undo(store.relabel("synthetic002.wav", 1, "Åsa"), "Åsa")
-        store.relabel("stereo.wav", 1, "Åsa")
+        store.relabel("twin.wav", 1, "Åsa")
         store.record(b"reason", [0], "Åsa", text="humpback")
         store.record(b"note", [0], "Åsa", text="=faint, 鯨\nsecond line")
         store.record(b"bounds", [0], "Åsa", call_start=0.5, call_end=1.45)
@@ -100,6 +103,10 @@ def write_stores(folder, scratch):
     with whaleview.Store.open(folder / "season.h5") as store:
         for name, label in zip(store.names, (1, 1, 1, 0), strict=True):
             store.relabel(name, label, "Åsa")
+
+    run("import", folder / "stereo.wav", "--store", folder / "stereo.h5")
+    with whaleview.Store.open(folder / "stereo.h5") as store:
+        store.relabel("stereo.wav", 1, "Åsa")
 
     # What a crash leaves: two verdicts that are only in the journal.
     crashing = shutil.copy(path, scratch / "crashed.h5")
