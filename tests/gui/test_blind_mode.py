@@ -74,3 +74,21 @@ def test_the_order_of_the_list_gives_nothing_away(app):
     assert app.rows != sorted(app.rows)
     app.press("Ctrl+B").workspace.clip_list.horizontalHeader().sectionClicked.emit(1)
     assert app.rows == sorted(app.rows)
+
+
+def test_undoing_a_verdict_hides_its_clip_again(app):
+    app.press("Ctrl+B", "U", "Ctrl+Z")
+    assert app.clip.row == 0 and app.clip.explanation is None
+    assert app.press("Ctrl+Shift+Z").clip.explanation is not None
+
+
+def test_a_store_that_was_left_in_blind_mode_opens_in_it(app, launch):
+    app.press("Ctrl+B", "U").window.close()
+    again = launch(app.store.path)
+    assert again.clip.explanation is None
+    assert again.press("Ctrl+B").clip.explanation is not None
+
+
+def test_bounds_that_are_hidden_cannot_be_kept(app):
+    app.press("Ctrl+B", "K")
+    assert not len(app.store.events) and "Drag a box" in app.notices

@@ -331,3 +331,21 @@ def test_no_key_has_two_actions_and_every_control_is_named(app):
             ), control
     assert app.window.minimumSizeHint().width() <= 1366
     assert app.window.minimumSizeHint().height() <= 728
+
+
+def test_reversing_a_verdict_clears_its_reason_and_one_undo_restores_both(app):
+    def label_and_reason():
+        return on_disk(app).to_frame().loc[0, ["label", "reason"]].tolist()
+
+    app.press("N", "2", "Up", "N")
+    assert label_and_reason() == [0, "ship"]
+    app.press("Up", "Y")
+    assert label_and_reason() == [1, ""]
+    app.press("Ctrl+Z")
+    assert label_and_reason() == [0, "ship"]
+
+
+def test_a_search_that_finds_nothing_does_not_lose_the_place(app):
+    app.press("Down", "Down").session.queue.search("zzz")
+    app.session.queue.search("")
+    assert app.clip.row == 2

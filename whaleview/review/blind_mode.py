@@ -21,3 +21,6 @@ class BlindMode:
     def reveal(self, rows: Ints) -> None:
         if self.is_on:
             self._revealed.update(rows.tolist())
+
+    def hide_again(self, rows: Ints) -> None:
+        self._revealed.difference_update(rows.tolist())

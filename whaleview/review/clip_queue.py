@@ -51,6 +51,7 @@ class ClipQueue:
         self._options = options
         self._choice = QueueChoice()
         self._cursor = Cursor.at_row(np.arange(len(store)), None)
+        self._last_row = self._cursor.row  # remembered while the list is empty
         self._calendar: presence.Calendar | None = None
 
     @property
@@ -101,7 +102,7 @@ class ClipQueue:
             self.go(int(np.argmax(labels == UNLABELLED)))
 
     def search(self, text: str) -> None:
-        self._list(replace(self._choice, search=text), self.row)
+        self._list(replace(self._choice, search=text), self._last_row)
 
     def sort_by(self, key: SortKey) -> None:
         """Choosing the same key again reverses the order."""
@@ -170,6 +171,8 @@ class ClipQueue:
     def _set_cursor(self, cursor: Cursor, is_new_choice: bool = False) -> None:
         has_new_rows = is_new_choice or cursor.rows is not self._cursor.rows
         self._cursor = cursor
+        if cursor.row is not None:
+            self._last_row = cursor.row
         if has_new_rows:
             self.rows_changed.emit()
         self.moved.emit()

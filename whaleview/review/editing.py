@@ -1,5 +1,6 @@
 """The reviewer's changes: verdicts, reasons, notes, call bounds and added calls."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.options import Options
 from whaleview.review.undo import Change, UndoStack
 from whaleview.review.visible import VisibleData
+from whaleview.store import annotations
 from whaleview.store.duplicates import with_copies
 from whaleview.store.schema import EventKind
 from whaleview.store.store import Store
@@ -93,10 +95,16 @@ class Editor:
         self.saved.emit(change.description)
 
     def undo(self) -> None:
-        self._return_to(self._undo_stack.undo(self._options.values.reviewer), "Undid")
+        change = self._undo_stack.undo(self._options.values.reviewer)
+        if change and change.kind is EventKind.VERDICT:
+            self._blind_mode.hide_again(change.rows)
+        self._return_to(change, "Undid")
 
     def redo(self) -> None:
-        self._return_to(self._undo_stack.redo(self._options.values.reviewer), "Redid")
+        change = self._undo_stack.redo(self._options.values.reviewer)
+        if change and change.kind is EventKind.VERDICT:
+            self._blind_mode.reveal(change.rows)
+        self._return_to(change, "Redid")
 
     def _record_verdict(self, rows: Ints, label: int) -> Change:
         table = self._scoring.tables[0]
@@ -106,15 +114,30 @@ class Editor:
             values["model"] = table.model.name[:MAX_MODEL_NAME_CHARACTERS]
             values["score"] = table.scores(rows)
         what = label_name(label, table.model.card.class_name)
-        change = self._record(EventKind.VERDICT, rows, what, **values)
+        change = replace(
+            self._change(EventKind.VERDICT, rows, what, values),
+            outdated_reasons=self._rows_with_outdated_reasons(rows, label),
+        )
+        self._undo_stack.do(change, self._options.values.reviewer)
         self._blind_mode.reveal(rows)
         return change
 
+    def _rows_with_outdated_reasons(self, rows: Ints, label: int) -> Ints:
+        """Return the clips whose reason explains an earlier verdict that this one reverses."""
+        reversed_rows = rows[self._store.reviewed[rows] & (self._store.clips.label[rows] != label)]
+        if not len(reversed_rows):
+            return reversed_rows
+        reasons = annotations.current_texts(self._store, EventKind.REASON, reversed_rows)
+        return np.array([row for row, reason in reasons.items() if reason], int)
+
     def _record(self, kind: EventKind, rows: Ints, what: str, **values: Any) -> Change:
-        subject = self._store.clips.name[rows[0]] if len(rows) == 1 else counted(len(rows), "clip")
-        change = Change(kind, rows, values, f"{subject}: {what}")
+        change = self._change(kind, rows, what, values)
         self._undo_stack.do(change, self._options.values.reviewer)
         return change
+
+    def _change(self, kind: EventKind, rows: Ints, what: str, values: dict[str, Any]) -> Change:
+        subject = self._store.clips.name[rows[0]] if len(rows) == 1 else counted(len(rows), "clip")
+        return Change(kind, rows, values, f"{subject}: {what}")
 
     def _return_to(self, change: Change | None, verb: str) -> None:
         """Go to the clip of a change that was undone or redone."""

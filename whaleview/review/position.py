@@ -1,7 +1,7 @@
 """Remembering where a reviewer stopped. This is personal, so it is not kept in the store."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,7 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, write_whole
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.options import Options
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
@@ -23,18 +24,24 @@ class SavedPosition:
     row: int
     threshold: float
     events: int  # how many the store had, to tell whether verdicts came later
+    is_blind: bool = False
 
 
 class PositionKeeper:
     """Returns the queue to where the reviewer stopped, and saves where they are now."""
 
-    def __init__(self, store: StoreView, queue: ClipQueue, models: LoadedModels) -> None:
+    def __init__(
+        self, store: StoreView, queue: ClipQueue, models: LoadedModels, options: Options
+    ) -> None:
         self._store = store
         self._queue = queue
         self._models = models
+        self._options = options
         self._saved = _load_position(store, models.threshold)
         if self._saved:
             models.set_threshold(self._saved.threshold)
+            # A blind review must not show every label the next morning.
+            options.update(is_blind=self._saved.is_blind or options.values.is_blind)
 
     @property
     def is_resuming(self) -> bool:
@@ -67,6 +74,7 @@ class PositionKeeper:
                 row=self._queue.row,
                 threshold=self._models.threshold,
                 events=len(self._store.events),
+                is_blind=self._options.values.is_blind,
             )
             _save_position(self._store, position)
 
@@ -84,11 +92,11 @@ def _load_position(store: StoreView, default_threshold: float) -> SavedPosition 
     with suppress(OSError, msgspec.DecodeError):
         position = msgspec.json.decode(_path(store).read_bytes(), type=SavedPosition)
     if len(store.events) > (position.events if position else 0):
-        position = _after_last_event(store, position.threshold if position else default_threshold)
+        position = _after_last_event(store, position or SavedPosition(ALL, 0, default_threshold, 0))
     return position if position and 0 <= position.row < len(store) else None
 
 
-def _after_last_event(store: StoreView, threshold: float) -> SavedPosition:
+def _after_last_event(store: StoreView, earlier: SavedPosition) -> SavedPosition:
     events = store.events
     verdicts = np.flatnonzero(events.kind.equals(EventKind.VERDICT))
     queue = (events.queue[verdicts[-1]] if len(verdicts) else "") or ALL
@@ -96,7 +104,7 @@ def _after_last_event(store: StoreView, threshold: float) -> SavedPosition:
     # A verdict moves on; an undo or a note stays on its clip.
     if queue == ALL and events.kind[-1] == EventKind.VERDICT:
         row = min(row + 1, len(store) - 1)
-    return SavedPosition(queue, row, threshold, len(events))
+    return replace(earlier, queue=queue, row=row, events=len(events))
 
 
 def _path(store: StoreView) -> Path:

@@ -67,7 +67,7 @@ class Session:
             store, self.queue, self._scoring, self.visible, self.options, blind_mode
         )
         self.notes = NoteDrafts(store, self.editor, blind_mode)
-        self._position = PositionKeeper(store, self.queue, self.models)
+        self._position = PositionKeeper(store, self.queue, self.models, self.options)
         self._position.resume()
         self._follow_model_rate()
         self._connect_parts()
@@ -142,6 +142,7 @@ class Session:
             self.options.update_display(top_hz=usual_top_hz(rate_hz))
 
     def _follow_blind_mode(self) -> None:
+        self._position.save()
         self._save_notes()
         self.messages.attempt(self.queue.follow_blind_mode)
         self._repaint()

@@ -2,10 +2,14 @@
 
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from whaleview.base.arrays import Ints
+from whaleview.store.disk import SaveFailed
 from whaleview.store.schema import EventKind
 from whaleview.store.store import Store
 
@@ -20,6 +24,8 @@ class Change:
     rows: Ints
     values: Mapping[str, Any]  # the event's columns
     description: str
+    # A verdict clears the reasons that were given for the verdicts that it reverses.
+    outdated_reasons: Ints = field(default_factory=lambda: np.zeros(0, int))
 
 
 class UndoStack:
@@ -27,7 +33,8 @@ class UndoStack:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._done: deque[tuple[Change, int]] = deque(maxlen=MAX_UNDO_DEPTH)  # with their actions
+        # Each change, with the store's actions that made it.
+        self._done: deque[tuple[Change, list[int]]] = deque(maxlen=MAX_UNDO_DEPTH)
         self._undone: list[Change] = []
 
     def do(self, change: Change, reviewer: str) -> None:
@@ -38,8 +45,10 @@ class UndoStack:
         """Withdraw the latest change and return it, or None if there is none."""
         if not self._done:
             return None
-        change, action = self._done[-1]
-        self._store.undo(action, reviewer)
+        change, actions = self._done[-1]
+        while actions:
+            self._store.undo(actions[-1], reviewer)
+            actions.pop()
         self._done.pop()
         self._undone.append(change)
         return change
@@ -53,4 +62,10 @@ class UndoStack:
 
     def _record(self, change: Change, reviewer: str) -> None:
         action = self._store.record(change.kind, change.rows, reviewer, **change.values)
-        self._done.append((change, action))
+        actions = [action]
+        self._done.append((change, actions))
+        if len(change.outdated_reasons):
+            # The verdict is on disk, so a failure here must not report it as unsaved.
+            with suppress(SaveFailed):
+                rows = change.outdated_reasons
+                actions.insert(0, self._store.record(EventKind.REASON, rows, reviewer, text=""))

@@ -41,6 +41,10 @@ class ReviewMenu:
         # Editing the list deletes the menu's entries, so it must wait until the menu has closed.
         self._edit_soon = delay_timer(window, 0, self._edit_reasons)
         self._list_reasons()
+        manager.session_changed.connect(self._show_blind_mode)
+
+    def _show_blind_mode(self) -> None:
+        self._actions["blind"].setChecked(self._manager.session.options.values.is_blind)
 
     def _judge(self, label: int) -> None:
         self._manager.session.editor.judge(label)

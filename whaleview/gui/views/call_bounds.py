@@ -7,6 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
+from whaleview.base.errors import WhaleviewError
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.plots import SpectrogramView
 from whaleview.models.classifier import Call
@@ -29,7 +30,7 @@ class CallBounds:
             line.setCursor(Qt.CursorShape.SizeHorCursor)
             line.sigPositionChangeFinished.connect(lambda: self._save_dragged_lines())
             view.addItem(line, ignoreBounds=True)
-        actions.on("accept_bounds", partial(self._nudge, 0, 0))
+        actions.on("accept_bounds", self._accept)
         actions.on("start_earlier", partial(self._nudge, -NUDGE_S, 0))
         actions.on("start_later", partial(self._nudge, NUDGE_S, 0))
         actions.on("end_earlier", partial(self._nudge, 0, -NUDGE_S))
@@ -57,14 +58,25 @@ class CallBounds:
             line.show()
         return _caption(call, is_marked), (call.start_s + call.end_s) / 2
 
-    def _nudge(self, start_shift_s: float, end_shift_s: float) -> None:
+    def _accept(self) -> None:
         bounds_s = self._bounds_to_edit()
-        if bounds_s:
-            self._view.box.hide()
-            self._save(bounds_s[0] + start_shift_s, bounds_s[1] + end_shift_s)
+        if bounds_s is None:
+            raise WhaleviewError("There are no bounds to keep. Drag a box around the call first.")
+        self._nudge(0, 0)
+
+    def _nudge(self, start_shift_s: float, end_shift_s: float) -> None:
+        """Move the bounds. With none to move, start from the clip's middle half."""
+        clip = self._session.visible.clip
+        if clip is None:
+            return
+        quarter_s = clip.picture.duration_s / 4
+        middle_half_s = clip.sound.start_s + quarter_s, clip.sound.start_s + 3 * quarter_s
+        start_s, end_s = self._bounds_to_edit() or middle_half_s
+        self._view.box.hide()
+        self._save(start_s + start_shift_s, end_s + end_shift_s)
 
     def _bounds_to_edit(self) -> tuple[float, float] | None:
-        """Return the drawn box's, the reviewer's, the model's, or else the clip's middle half."""
+        """Return the drawn box's, or else the reviewer's, or else the model's."""
         clip = self._session.visible.clip
         if clip is None:
             return None
@@ -74,11 +86,9 @@ class CallBounds:
         call = self._session.visible.marked_call()
         if call is None and clip.explanation:
             call = clip.explanation.candidate
-        start_s = clip.sound.start_s
-        if call:
-            return start_s + call.start_s, start_s + call.end_s
-        length_s = clip.picture.duration_s
-        return start_s + length_s / 4, start_s + length_s * 3 / 4
+        if call is None:
+            return None
+        return clip.sound.start_s + call.start_s, clip.sound.start_s + call.end_s
 
     def _save_dragged_lines(self) -> None:
         start_line, end_line = self.lines
