@@ -133,3 +133,14 @@ def test_a_panel_behind_a_tab_waits_until_it_is_seen(app):
     assert app.press("N").settle().panel("agreement").result and evaluation.result is None
     assert app.do("evaluation") and evaluation.result is not None
     assert not app.do("evaluation").workspace.docks.docks["evaluation"].isVisible()
+
+
+def test_recordings_beside_a_short_file_are_offered_a_scan_and_have_presence(launch, tmp_path):
+    write(tmp_path / "sea" / "x_EST_20090328_000000.wav", with_calls([20], 130))
+    write(tmp_path / "sea" / "calibration.wav", with_calls([0.5]))
+    app = launch(tmp_path / "sea").settle()
+    assert "1 recording to scan" in app.notices
+    app.do("act").choose("days").press("Y", "Y")
+    panel = app.panel("presence")
+    assert [(day.presence, day.calls) for day in panel.result.days] == [("POSSIBLY_DETECTED", 1)]
+    assert "calibration.wav" in panel.message.text()

@@ -185,3 +185,8 @@ def test_a_failure_to_open_leaves_the_old_store_in_use(app, other_clips, monkeyp
     assert app.store.label("synthetic001.wav") == 2
     with whaleview.Store.open(other_clips / "whaleview.h5") as other:
         assert not other.read_only_because
+
+
+def test_the_list_is_as_wide_after_a_switch_as_at_the_start(app, other_clips):
+    width = app.workspace.clip_list.width()
+    assert app.do("open_folder", other_clips).workspace.clip_list.width() == width >= 262

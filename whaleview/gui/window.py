@@ -118,4 +118,4 @@ class Window(QMainWindow):
 
     def _show_title(self) -> None:
         path = self.manager.session.store.path
-        self.setWindowTitle(f"{path.name} – whaleview" if path else "whaleview")
+        self.setWindowTitle(f"{path.parent.name}/{path.name} – whaleview" if path else "whaleview")

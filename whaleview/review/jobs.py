@@ -31,8 +31,8 @@ class Job(Generic[Result]):
     on_error: Callable[[Exception], object] | None
     on_cancel: Callable[[], object] | None
     discard: Callable[[Result], object] | None
-    stage: str  # shown in the progress bar; a job that starts without one has no bar
-    shows_progress: bool
+    title: str  # empty for a job without a progress bar
+    stage: str = ""
     fraction: float = 0.0
     is_cancelled: bool = False
 
@@ -67,7 +67,7 @@ class JobRunner:
 
     def job_with_progress(self) -> Job[Any] | None:
         """Return the latest job that has a progress bar."""
-        jobs = [job for job in self.active_jobs() if job.shows_progress]
+        jobs = [job for job in self.active_jobs() if job.title]
         return jobs[-1] if jobs else None
 
     def submit(self, job: Job[Any]) -> None:
@@ -182,7 +182,7 @@ class JobScope:
         A job with a `title` has a progress bar and a Cancel button. `discard` cleans up after a
         result that is no longer wanted, such as a temporary file or an open store.
         """
-        job = Job(self, name, work, on_result, on_error, on_cancel, discard, title, bool(title))
+        job = Job(self, name, work, on_result, on_error, on_cancel, discard, title)
         self._submit(job)
 
     def stream(
@@ -207,7 +207,7 @@ class JobScope:
             for update in work(progress):
                 self._runner.post(partial(deliver, update))
 
-        job = Job(self, name, post_updates, lambda _: on_end(), None, on_end, None, title, True)
+        job = Job(self, name, post_updates, lambda _: on_end(), None, on_end, None, title)
         self._submit(job)
 
     def is_running(self, name: str) -> bool:

@@ -58,7 +58,7 @@ def learn_from_verdicts(manager: SessionManager, show_outcome: Callable[[str], o
                 f" to {original.name}, choose Model > Unload the active model."
             )
         manager.messages.tell(report)
-        show_outcome(f"{result.text()}\n\n{conclusion}")
+        show_outcome(f"From the verdicts in {store.path}:\n\n{result.text()}\n\n{conclusion}")
 
     manager.jobs.start(ADAPT_JOB, work, finish, title="Learning from the verdicts")
 
@@ -98,6 +98,8 @@ def start_training(
         show_outcome(f"Training failed. {error}", None)
 
     def stop() -> None:
-        show_outcome("Stopped. Selection keeps the models that it had finished.", None)
+        show_outcome(
+            "Stopped, and no model was saved. Select sizes can carry on where it stopped.", None
+        )
 
     manager.jobs.start(TRAIN_JOB, work, finish, title="Training", on_error=fail, on_cancel=stop)

@@ -182,6 +182,8 @@ class Session:
             self.messages.withdraw(Topic.UNREADABLE_AUDIO)
         if has_new_failures:
             self.audio_problems_found.emit(failures)
+        if not self._scoring.snapshot().is_fully_scored:
+            report.notes.append("Some clips have no score yet. Press F5 to score them.")
         self.messages.tell(report)
 
     def _refresh_queue(self) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from psygnal import Signal
 
-from whaleview.audio.reading import Span
+from whaleview.audio.reading import Span, Unreadable
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import UNLABELLED
@@ -119,9 +119,9 @@ class VisibleData:
             return lambda _: {}
         return partial(queue_sizes, self._scoring.snapshot())
 
-    def why_unreadable(self, row: int) -> str:
-        """Return why a clip's audio cannot be read, or an empty text if that is not so."""
-        return str(self._scoring.unreadable.get(row, ""))
+    def audio_error(self, row: int) -> Unreadable | None:
+        """Return why a clip's audio cannot be read, if that is so."""
+        return self._scoring.unreadable.get(row)
 
     def summaries(self, rows: Ints) -> list[ClipSummary]:
         clips = self._store.clips

@@ -43,8 +43,8 @@ FIGURE_TITLES = {
 }
 CONCLUSIONS = {
     Outcome.BETTER: (
-        "The new model is better: it makes fewer errors, by more than luck explains, and misses no"
-        " more calls.\nUse it for sounds like these."
+        "The new model is better: its log loss is lower, by more than luck explains. It also makes"
+        " fewer errors in all, and misses no more calls.\nUse it for sounds like these."
     ),
     Outcome.HIGHER_LOSS: (
         "The new model is worse: its log loss is higher, by more than luck explains.\n"

@@ -28,6 +28,7 @@ from whaleview.reporting.exports import EXPORTS, export
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Message, Remedy, Topic
 from whaleview.review.opening import OpenRequest
+from whaleview.review.scan_job import start_scan
 
 
 class FileMenu:
@@ -125,6 +126,10 @@ class FileMenu:
     def _follow_session(self) -> None:
         session = self._manager.session
         session.audio_problems_found.connect(self._report_audio_problems)
+        # With no clips, the page in their place makes this offer.
+        if session.store.clip_count and session.store.has_only_unscanned_recordings:
+            text = f"This store has {counted(session.store.recording_count, 'recording')} to scan."
+            self._messages.post(Message(text, remedy=Remedy("Scan", partial(start_scan, session))))
         if session.store.read_only_because:
             self._offer_another_place(
                 f"Read-only. Verdicts cannot be saved to {session.store.path}, because"

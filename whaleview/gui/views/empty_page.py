@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from whaleview.audio.reading import MissingAudio
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, column, label, row
@@ -38,8 +39,10 @@ class EmptyPage(QWidget):
         store = session.store
         choice = session.queue.choice
         if session.queue.row is not None:
-            problem = session.visible.why_unreadable(session.queue.row)
-            return (problem, ("relocate",)) if problem else ("Reading the clip…", ())
+            error = session.visible.audio_error(session.queue.row)
+            if error is None:
+                return "Reading the clip…", ()
+            return str(error), ("relocate",) if isinstance(error, MissingAudio) else ()
         if not store.clip_count and not store.recording_count:
             return NOTHING_OPEN, ("open_folder", "open_files", "demo")
         if not store.clip_count and store.is_fully_scanned:

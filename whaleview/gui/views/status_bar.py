@@ -92,7 +92,7 @@ class StatusBar(QStatusBar):
         if job is None:
             self._progress_timer.stop()
             return
-        self._progress.setFormat(f"{job.stage[:36]} %p%")
+        self._progress.setFormat(f"{(job.stage or job.title)[:36]} %p%")
         self._progress.setValue(round(100 * job.fraction))
         if not self._progress_timer.isActive():
             self._progress_timer.start()
@@ -100,4 +100,5 @@ class StatusBar(QStatusBar):
     def _cancel_job(self) -> None:
         job = self._manager.runner.job_with_progress()
         if job:
+            self._manager.messages.tell(f"Cancelled: {job.title}.")
             self._manager.runner.cancel(job)

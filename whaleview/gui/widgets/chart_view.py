@@ -16,7 +16,7 @@ from whaleview.gui.widgets.plots import Canvas
 
 MAX_TICKS = 6
 MAX_SHORT_TICKS = 12  # along the bottom, for names of under five characters
-LEGEND_ENTRIES_PER_LINE = 8
+LEGEND_SPACING_CHARACTERS = 5
 TITLE_PX = 20
 
 
@@ -59,7 +59,8 @@ class ChartView(Canvas):
         self.ci.clear()
         self.plots = [self.add_plot(0, index) for index in range(len(charts))]
         self._items = list(map(_add_items, self.plots, charts))
-        self.ci.addLabel(_legend(charts), 1, 0, colspan=max(1, len(charts)), size="9pt")
+        legend = _legend(charts, self.width() // self.fontMetrics().averageCharWidth())
+        self.ci.addLabel(legend, 1, 0, colspan=max(1, len(charts)), size="9pt")
         for index, item in self.extra_items.items():
             self.plots[index].addItem(item)
         self.restyle()
@@ -98,16 +99,17 @@ def _line_item(line: Line) -> pg.GraphicsObject:
     return pg.PlotCurveItem(pen=pg.mkPen(line.colour, width=1), antialias=True)
 
 
-def _legend(charts: Sequence[Chart]) -> str:
+def _legend(charts: Sequence[Chart], line_characters: int) -> str:
     """Return one legend for all the charts, as HTML. It goes beneath them, and covers nothing."""
-    colours = {line.name: line.colour for chart in charts for line in chart.lines if line.name}
+    colours = {line.name[:40]: line.colour for chart in charts for line in chart.lines if line.name}
     entries = [
-        f'<span style="color:{colour}">■</span> {escape(name[:40])}'
-        for name, colour in colours.items()
+        f'<span style="color:{colour}">■</span> {escape(name)}' for name, colour in colours.items()
     ]
-    starts = range(0, len(entries), LEGEND_ENTRIES_PER_LINE)
-    lines = [" &nbsp; ".join(entries[start : start + LEGEND_ENTRIES_PER_LINE]) for start in starts]
-    return "<br>".join(lines)
+    # A legend that is wider than the view would push the charts past its edge.
+    entry_characters = max(map(len, colours), default=0) + LEGEND_SPACING_CHARACTERS
+    per_line = max(1, line_characters // entry_characters)
+    starts = range(0, len(entries), per_line)
+    return "<br>".join(" &nbsp; ".join(entries[start : start + per_line]) for start in starts)
 
 
 def _update_plot(plot: pg.PlotItem, items: PlotItems, chart: Chart) -> None:
