@@ -125,6 +125,8 @@ def presence(
             stored_clock, pattern=pattern or stored_clock.pattern, zone=zone or stored_clock.zone
         )
         calendar = Calendar.of(store, clock)
+        if calendar.undated:
+            run.report.skipped.append(calendar.undated_message)
         if figure:
             save_charts(presence_charts(store, calendar), figure)
         write_cells(out, presence_table(daily_presence(store, calendar, calls)))

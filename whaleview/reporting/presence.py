@@ -7,13 +7,16 @@ from datetime import date, datetime, time, timedelta, tzinfo
 import numpy as np
 
 from whaleview.audio.clock import Clock, parse_zone
+from whaleview.audio.reading import printable
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, POSSIBLE
-from whaleview.base.report import counted
+from whaleview.base.report import counted, some_of
+from whaleview.base.warning import reporting_to
 from whaleview.store.view import StoreView
 
 CALLS_FOR_DETECTED = 3
+UNDATED = -1
 MAX_SPAN_S = 40 * 366 * 86400
 
 
@@ -30,9 +33,11 @@ class Calendar:
     zone : tzinfo
         The zone in which days and hours are counted.
     day_of, hour_of : array, shape (clips,)
-        The index of each clip's day, and its hour in that day.
+        The index of each clip's day, and its hour in that day. Both are -1 for an undated file.
     recorded_h, scanned_h : array, shape (days,)
         The hours of each day that were recorded, and that were scanned.
+    undated : sequence of str
+        The files whose names hold no time. They and their clips count for no day.
     """
 
     first_day: date
@@ -41,6 +46,7 @@ class Calendar:
     hour_of: Ints
     recorded_h: Floats
     scanned_h: Floats
+    undated: Sequence[str] = ()
 
     def __repr__(self) -> str:
         days = counted(len(self.recorded_h), "day")
@@ -66,16 +72,23 @@ class Calendar:
         all_paths = recordings.path.tolist() + store.clips.path.tolist()
         require(all_paths, "There are no recordings yet. Open and scan some first.")
         paths, path_of = np.unique(all_paths, return_inverse=True)
-        file_starts = [clock.start(path) for path in paths.tolist()]
+        is_dated = np.array([clock.stamp(path) is not None for path in paths.tolist()])
+        # If no name has a time, reading one gives the error that asks for a pattern.
+        dated_paths = paths[is_dated] if is_dated.any() else paths
+        file_starts = [clock.start(path) for path in dated_paths.tolist()]
         zone = parse_zone(clock.zone) or file_starts[0].tzinfo
         assert zone is not None
 
         # From here on, times are POSIX timestamps.
-        file_starts_s = np.array([start.timestamp() for start in file_starts])[path_of]
-        recording_starts_s = file_starts_s[: len(recordings)]
+        file_starts_s = np.full(len(paths), np.nan)
+        file_starts_s[is_dated] = [start.timestamp() for start in file_starts]
+        recording_files, clip_files = np.split(path_of, [len(recordings)])
+        recordings = recordings.take(is_dated[recording_files])
+        recording_starts_s = file_starts_s[recording_files[is_dated[recording_files]]]
         recording_ends_s = recording_starts_s + recordings.duration
-        clip_starts_s = file_starts_s[len(recordings) :] + store.clips.start
-        earliest_s = file_starts_s.min()
+        dated_rows = np.flatnonzero(is_dated[clip_files])
+        clip_starts_s = file_starts_s[clip_files[dated_rows]] + store.clips.start[dated_rows]
+        earliest_s = np.nanmin(file_starts_s)
         # A recording that ends at midnight does not reach the next day.
         latest_s = np.append(recording_ends_s - 1e-3, clip_starts_s).max()
         require(latest_s - earliest_s < MAX_SPAN_S, "The files' names span over 40 years.")
@@ -93,14 +106,27 @@ class Calendar:
             if is_scanned:
                 scanned_h += hours_by_day
         hours = [datetime.fromtimestamp(start_s, zone).hour for start_s in clip_starts_s.tolist()]
+        hour_of = np.full(len(store), UNDATED)
+        hour_of[dated_rows] = hours
+        day_of = np.full(len(store), UNDATED)
+        day_of[dated_rows] = np.searchsorted(midnights_s, clip_starts_s, "right") - 1
         return cls(
             first_day=first_day,
             zone=zone,
-            day_of=np.searchsorted(midnights_s, clip_starts_s, "right") - 1,
-            hour_of=np.array(hours, int),
+            day_of=day_of,
+            hour_of=hour_of,
             recorded_h=recorded_h,
             scanned_h=scanned_h,
+            undated=paths[~is_dated].tolist(),
         )
+
+    @property
+    def undated_message(self) -> str:
+        """A sentence that names the files which were left out, or an empty text if none was."""
+        if not self.undated:
+            return ""
+        names = some_of([printable(path) for path in self.undated])
+        return f"{counted(len(self.undated), 'file')} with no time in the name: {names}"
 
     def count(self, rows: Ints) -> Ints:
         """Count some of the store's clips by day.
@@ -114,7 +140,8 @@ class Calendar:
         -------
         array, shape (days,)
         """
-        return np.bincount(self.day_of[rows], minlength=len(self.recorded_h))
+        days = self.day_of[rows]
+        return np.bincount(days[days != UNDATED], minlength=len(self.recorded_h))
 
 
 @dataclass(frozen=True)
@@ -176,7 +203,11 @@ def daily_presence(
     list of DayPresence
         Every day from the first to the last, including those with no audio.
     """
-    calendar = calendar or Calendar.of(store)
+    if calendar is None:
+        calendar = Calendar.of(store)
+        if calendar.undated:
+            with reporting_to(None) as report:
+                report.skipped.append(calendar.undated_message)
     calls = calendar.count(verified(store)).tolist()
     possible = calendar.count(verified(store, POSSIBLE)).tolist()
     unreviewed = calendar.count(pending(store)).tolist()

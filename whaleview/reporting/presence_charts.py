@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 
 from whaleview.charts.chart import Chart, Heatmap, Line, colour
-from whaleview.reporting.presence import Calendar, pending, verified
+from whaleview.reporting.presence import UNDATED, Calendar, pending, verified
 from whaleview.store.view import StoreView
 
 HOURS_IN_DAY = 24
@@ -22,6 +22,7 @@ def presence_charts(store: StoreView, calendar: Calendar) -> list[Chart]:
         Line.of_steps(day_edges, calendar.count(pending(store)), "not yet reviewed", colour(1)),
     ]
     counts = np.zeros((HOURS_IN_DAY, day_count))
+    calls = calls[calendar.day_of[calls] != UNDATED]
     np.add.at(counts, (calendar.hour_of[calls], calendar.day_of[calls]), 1)
     by_hour = Heatmap(
         values=counts,

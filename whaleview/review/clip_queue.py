@@ -159,7 +159,8 @@ class ClipQueue:
             self._calendar = presence.Calendar.of(self._store, presence.clock_of(self._store))
         calls = self._calendar.count(presence.verified(self._store))
         is_confirmed = calls >= self._options.values.calls_for_day
-        is_open = ~is_confirmed[self._calendar.day_of[self._cursor.rows[position:]]]
+        days = self._calendar.day_of[self._cursor.rows[position:]]
+        is_open = (days == presence.UNDATED) | ~is_confirmed[days]
         return position + int(np.argmax(np.append(is_open, True)))
 
     def _list(self, choice: QueueChoice, row: int | None) -> None:

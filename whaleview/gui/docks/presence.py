@@ -79,6 +79,9 @@ class PresencePanel(Panel[PresenceResult]):
             lines.append(f"{day.date} {day.presence:18}{day.calls:>6}{day.unreviewed:>9}")
         self.table.setPlainText("\n".join(lines))
         self.view.draw(result.charts)
+        if result.calendar.undated:
+            self.message.setText(f"Left out: {result.calendar.undated_message}.")
+            self.message.show()
 
     def save_table(self) -> None:
         days = self.require_result().days
