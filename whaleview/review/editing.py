@@ -126,7 +126,7 @@ class Editor:
         """Return the clips whose reason explains an earlier verdict that this one reverses."""
         reversed_rows = rows[self._store.reviewed[rows] & (self._store.clips.label[rows] != label)]
         if not len(reversed_rows):
-            return reversed_rows
+            return np.zeros(0, int)
         reasons = annotations.current_texts(self._store, EventKind.REASON, reversed_rows)
         return np.array([row for row, reason in reasons.items() if reason], int)
 

@@ -105,7 +105,7 @@ class ReviewWorkspace(QWidget):
         """Widen the list for long names, such as those of detections."""
         names_px = self.fontMetrics().horizontalAdvance("0" * self._session.store.longest_name)
         width = min(max(MIN_LIST_PX, names_px + LIST_COLUMNS_PX), MAX_LIST_PX)
-        self._splitter.setSizes([width, self._window.width() - self.details.width() - width])
+        self._splitter.moveSplitter(width, 1)
 
     def _choose_page(self) -> None:
         session = self._session
