@@ -26,6 +26,8 @@ class EmptyPage(QWidget):
         self.text.setMargin(16)
         self._buttons = {name: action_button(actions[name]) for name in OFFERED_ACTIONS}
         self.setLayout(column(None, self.text, row(None, *self._buttons.values(), None), None))
+        # Until some are hidden, the buttons would set the least width of every page.
+        self.refresh()
 
     def refresh(self) -> None:
         text, offered = self._explanation()

@@ -1,7 +1,7 @@
 """The workspace for judging clips: the list, the clip or the grid, and the side panel."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from whaleview.base.errors import WhaleviewError
@@ -43,7 +43,6 @@ class ReviewWorkspace(QWidget):
         self._session = session
         self._actions = actions
         self._file_dialogs = file_dialogs
-        self._is_list_unfitted = True
         self.clip_list = ClipList(session)
         self.clip_view = ClipView(session, actions)
         self.grid = Grid(session, actions, settings)
@@ -79,11 +78,8 @@ class ReviewWorkspace(QWidget):
             part.hide()
             part.deleteLater()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        # A new workspace is laid out at a small size first, which would squeeze the list.
-        if self._is_list_unfitted:
-            self._fit_list()
-            self._is_list_unfitted = event.size().width() < self._window.width()
+    def showEvent(self, _: QShowEvent) -> None:
+        self._fit_list()
 
     def _parts(self) -> list[QWidget]:
         return [self, self.toolbar, *self.docks.docks.values()]
@@ -105,7 +101,7 @@ class ReviewWorkspace(QWidget):
         """Widen the list for long names, such as those of detections."""
         names_px = self.fontMetrics().horizontalAdvance("0" * self._session.store.longest_name)
         width = min(max(MIN_LIST_PX, names_px + LIST_COLUMNS_PX), MAX_LIST_PX)
-        self._splitter.moveSplitter(width, 1)
+        self._splitter.setSizes([width, self._window.width() - self.details.width() - width])
 
     def _choose_page(self) -> None:
         session = self._session
