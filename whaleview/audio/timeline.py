@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby
 
@@ -161,7 +161,9 @@ def join_files(files: Mapping[str, FileFacts], clock: Clock) -> list[Timeline]:
         if stamp is None:
             groups.append([path])
         else:
-            timed.append(_TimedFile(path, facts, stamp.recorder, stamp.time.replace(tzinfo=None)))
+            # A recorder's offset changes with daylight saving time, so it is taken out.
+            start = stamp.time.replace(tzinfo=None) - (stamp.time.utcoffset() or timedelta())
+            timed.append(_TimedFile(path, facts, stamp.recorder, start))
 
     previous = None
     for file in sorted(timed, key=lambda file: (file.recorder, file.start)):
