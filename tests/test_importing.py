@@ -171,3 +171,18 @@ def test_a_second_table_keeps_the_first_ones_columns(store, tmp_path):
     details = store.clips.details_of(0)
     assert (details["buoy"], details["depth"]) == ("A", "12")
     assert "label_text" not in details
+
+
+def test_system_folders_are_passed_over_and_unconverted_soundtrap_files_named(cli, tmp_path):
+    drive = tmp_path / "drive"
+    for name in (
+        "1.230101000000.wav",
+        "$RECYCLE.BIN/S-1/old.wav",
+        "System Volume Information/x.wav",
+    ):
+        write(drive / name, noise())
+    for name in ("1.230101000000.sud", "1.230102000000.SUD"):
+        (drive / name).write_bytes(b"compressed")
+    ran = cli("import", drive, "--store", tmp_path / "s.h5", status=1)
+    assert "1.230102000000.SUD" in ran.err and "1.230101000000.sud" not in ran.err
+    assert whaleview.read_source(tmp_path / "s.h5").names == ["1.230101000000.wav"]

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from whaleview.base.report import counted, some_of
+
 SUFFIXES = (
     ".wav",
     ".wave",
@@ -19,6 +21,11 @@ SUFFIXES = (
 )
 
 
+# Operating systems keep these at a drive's root. They can hold deleted recordings.
+SYSTEM_FOLDERS = frozenset({"$recycle.bin", "system volume information", "recycler", "lost+found"})
+SOUNDTRAP_SUFFIX = ".sud"
+
+
 def is_audio(name: str) -> bool:
     """Return whether a file's name is that of an audio file."""
     # macOS leaves a "._" file of metadata beside each file on a memory card.
@@ -29,11 +36,13 @@ def find_audio(path: Path, problems: list[str]) -> tuple[Path, list[str]]:
     """List the audio files in a folder, to any depth, or else the one file that `path` names.
 
     Return the folder to which the names are relative, and the names, sorted and with `/` between
-    their parts. A message is added to `problems` for each folder that cannot be listed.
+    their parts. A message is added to `problems` for each folder that cannot be listed, and for
+    SoundTrap's compressed files, which hold audio that would otherwise be left out unnoticed.
     """
     if not path.is_dir():
         return path.parent, [path.name]
     names: list[str] = []
+    unconverted: list[str] = []
     visited: set[str] = set()
 
     def report(error: OSError) -> None:
@@ -46,8 +55,31 @@ def find_audio(path: Path, problems: list[str]) -> tuple[Path, list[str]]:
             subfolders.clear()
             continue
         visited.add(real_folder)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        subfolders[:] = sorted(name for name in subfolders if not _is_system_folder(name))
         relative = Path(folder).relative_to(path).as_posix()
         prefix = "" if relative == "." else f"{relative}/"
         names += [prefix + name for name in files if is_audio(name)]
+        unconverted += [prefix + name for name in _unconverted_soundtrap_files(files)]
+    if unconverted:
+        problems.append(
+            f"{counted(len(unconverted), 'compressed SoundTrap file')} in {path}:"
+            f" {some_of(sorted(unconverted))}. Convert them to WAV with SoundTrap Host first"
+        )
     return path, sorted(names)
+
+
+def _is_system_folder(name: str) -> bool:
+    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
+
+
+def _unconverted_soundtrap_files(names: list[str]) -> list[str]:
+    """Return the .sud files of one folder that have no audio of the same name beside them."""
+    compressed = [name for name in names if name.lower().endswith(SOUNDTRAP_SUFFIX)]
+    if not compressed:
+        return []
+    converted = {os.path.splitext(name)[0] for name in names if is_audio(name)}
+    return [
+        name
+        for name in compressed
+        if not name.startswith("._") and os.path.splitext(name)[0] not in converted
+    ]
