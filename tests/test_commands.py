@@ -141,3 +141,10 @@ def test_a_wheel_runs_outside_the_checkout_with_models_and_resources(clips, tmp_
         [sys.executable, "-c", script], cwd=site, capture_output=True, text=True, check=True
     )
     assert ran.stdout.split() == [str(site / "whaleview" / "__init__.py"), "psk", "upcall-hmm"]
+
+
+@pytest.mark.parametrize("rate_hz", [2000, 44100])
+def test_a_file_of_five_samples_is_named_and_the_rest_are_scored(cli, clips, tmp_path, rate_hz):
+    write(clips / "tiny.wav", [0.1, -0.2, 0.3, 0.0, 0.1], rate_hz)
+    assert "tiny.wav" in cli("score", clips, "--out", tmp_path / "scores.csv", status=1).err
+    assert len(read_csv(tmp_path / "scores.csv")) == 40

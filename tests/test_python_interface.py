@@ -261,3 +261,28 @@ def test_a_wheel_has_the_version_and_gives_mypy_real_types(tmp_path):
         assert not re.search(r"\bAny\b", without_type_arguments(text)), f"{name}: {text}"
     (error,) = re.findall(r"error: (.*)", checked.stdout)
     assert 'no attribute "trian"' in error
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda path: whaleview.train(path, whaleview.load_recipe("thesis-gmm")),
+        lambda path: whaleview.adapt(path, whaleview.load_model()),
+        lambda path: whaleview.export(path, "csv", "out.csv"),
+        lambda path: whaleview.merge_into(whaleview.Store.in_memory(), path),
+        lambda path: whaleview.import_files(path, "clips"),
+        whaleview.daily_presence,
+    ],
+)
+def test_a_path_in_place_of_a_store_says_how_to_open_it(call):
+    with pytest.raises(whaleview.WhaleviewError, match="read_source"):
+        call("review.h5")
+
+
+def test_a_path_may_start_in_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    whaleview.Store.create("~/mine.h5").close()
+    with whaleview.Store.open("~/mine.h5") as store:
+        whaleview.export(store, "kaggle", "~/out.csv")
+    assert (tmp_path / "out.csv").read_text().startswith("clip_name")

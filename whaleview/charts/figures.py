@@ -1,10 +1,9 @@
 """Saving charts as PNG, SVG or PDF files."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from whaleview.base.errors import require
-from whaleview.base.files import StrPath, check_output, write_whole
+from whaleview.base.files import StrPath, as_path, check_output, write_whole
 from whaleview.charts.chart import Chart, draw_charts
 
 FORMATS = ("png", "svg", "pdf")
@@ -23,7 +22,7 @@ def save_charts(charts: Chart | Iterable[Chart], path: StrPath, columns: int = 0
     columns : int, optional
         The number of charts in each row, as for `draw_charts`.
     """
-    path = Path(path)
+    path = as_path(path)
     file_format = path.suffix.lower().lstrip(".")
     require(file_format in FORMATS, f"End the figure's name in .{', .'.join(FORMATS)}.")
     check_output(path)

@@ -22,7 +22,6 @@ from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START, BlockResult, ScanBlock
 from whaleview.detection.scan_damage import damage_message, gaps_by_file
 from whaleview.detection.scan_results import Detection, Scan
-from whaleview.detection.store_arguments import require_store
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.importing.entries import HIGH_HZ, LOW_HZ, ClipEntry, apply_entries, span_name
 from whaleview.importing.inventory import Inventory
@@ -31,7 +30,7 @@ from whaleview.models.classifier import Classifier
 from whaleview.store.paths import stored_path
 from whaleview.store.schema import Recordings
 from whaleview.store.store import Store
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 # Two calls whose middles are at most this far apart are the same call.
 SAME_CALL_S = 0.5

@@ -15,10 +15,10 @@ from whaleview.detection.model_arguments import ModelLike, as_models
 from whaleview.detection.score_cache import ScoreCache
 from whaleview.detection.score_table import ClipScores, ScoreTable
 from whaleview.detection.scoring import ScoringTask, score_clips
-from whaleview.detection.store_arguments import require_store
 from whaleview.importing.audio_checks import needs_reading, report_changed_audio
 from whaleview.store.schema import Observations
 from whaleview.store.store import Store
+from whaleview.store.view import require_store
 
 # This many clips are finished first, because checking every file of a large store takes seconds.
 FIRST_CLIPS = 32

@@ -11,7 +11,7 @@ from whaleview.base.warning import reporting_to
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.detection.scan_results import Detection
 from whaleview.detection.scanning import recordings_of, scan
-from whaleview.detection.store_arguments import ScoreTables, as_score_table, require_store
+from whaleview.detection.table_arguments import ScoreTables, as_score_table
 from whaleview.evaluation.annotated import (
     AnnotatedRecording,
     MatchedDetections,
@@ -24,7 +24,7 @@ from whaleview.evaluation.annotated import (
 from whaleview.evaluation.metrics import ClipFigures, summary
 from whaleview.evaluation.splits import groups_of
 from whaleview.store.queries import labelled_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 
 class ClipEvaluation(TypedDict):

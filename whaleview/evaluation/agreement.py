@@ -8,10 +8,9 @@ import numpy as np
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.base.report import counted
-from whaleview.detection.store_arguments import require_store
 from whaleview.store import event_state
 from whaleview.store.schema import EventKind
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 LABELS_AS_SHOWN = (CALL, NOT_CALL, POSSIBLE)
 LABEL_COUNT = len(LABELS_AS_SHOWN)

@@ -12,10 +12,9 @@ from whaleview.audio.reading import Span, read_clip
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.labels import CALL
 from whaleview.base.report import counted
-from whaleview.detection.store_arguments import require_store
 from whaleview.evaluation.metrics import ThresholdCurves
 from whaleview.models.classifier import Classifier
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 TOLERANCE_S = 0.5
 FINGERPRINT_S = 30.0

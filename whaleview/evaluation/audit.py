@@ -13,7 +13,7 @@ import xxhash
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
-from whaleview.detection.store_arguments import ScoreTables, as_score_table
+from whaleview.detection.table_arguments import ScoreTables, as_score_table
 from whaleview.store import event_state
 from whaleview.store.schema import EventKind
 

@@ -10,7 +10,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.report import counted
 from whaleview.charts.chart import BACKGROUND, Chart, Heatmap, Line, TextMark, colour
-from whaleview.detection.store_arguments import ScoreTables, as_score_table
+from whaleview.detection.table_arguments import ScoreTables, as_score_table
 from whaleview.evaluation.metrics import ThresholdCurves, calibration_curve, confusion
 from whaleview.store.queries import labelled_rows
 

@@ -7,7 +7,7 @@ import numpy as np
 from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
-from whaleview.detection.store_arguments import as_score_tables
+from whaleview.detection.table_arguments import as_score_tables
 
 # A model that was trained on a label may simply have memorised it. So, unless the clip has an
 # out-of-fold score, the log odds that its label is wrong are taken to be at least this.

@@ -15,6 +15,7 @@ from whaleview.importing.inventory import Inventory
 from whaleview.importing.table_entries import label_entries, span_entries
 from whaleview.store.schema import Recordings
 from whaleview.store.store import Store
+from whaleview.store.view import require_store
 from whaleview.tables.formats import read_table
 
 
@@ -59,6 +60,7 @@ def import_files(
     Report
         `report`, or a new one.
     """
+    require_store(store)
     with reporting_to(report) as report:
         own_report = _import(
             store,

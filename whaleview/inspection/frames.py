@@ -13,12 +13,11 @@ from whaleview.base.files import StrPath, as_path, check_output, replacing
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.detection.model_arguments import ModelLike, as_model
-from whaleview.detection.store_arguments import require_store
 from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.sources import STORE_SUFFIXES
 from whaleview.models.classifier import Classifier
 from whaleview.store.row_selection import RowSelection, as_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 from whaleview.tables.cells import write_cells
 
 CSV_DECIMALS = 5

@@ -22,14 +22,13 @@ from whaleview.charts.chart import (
     state_image,
 )
 from whaleview.detection.model_arguments import ModelLike, as_model
-from whaleview.detection.store_arguments import require_store
 from whaleview.dsp.spectra import magnitudes
 from whaleview.importing.clip_loading import model_windows
 from whaleview.inspection.clip_charts import time_range
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
 from whaleview.store.row_selection import RowSelection, as_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 MAX_STATES_IN_LEGEND = 16
 

@@ -13,13 +13,12 @@ from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
 from whaleview.charts.chart import DIVERGING, Chart, Heatmap, Line, filter_outline
 from whaleview.detection.model_arguments import ModelLike, as_model
-from whaleview.detection.store_arguments import require_store
 from whaleview.dsp.spectra import centred_magnitudes
 from whaleview.importing.clip_loading import load_clips
 from whaleview.models.classifier import Classifier
 from whaleview.store.duplicates import duplicate_rows, labels_differ
 from whaleview.store.schema import Observations
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 FRAME_SAMPLES = 256
 HOP_SAMPLES = 128

@@ -31,6 +31,8 @@ ManyClips: TypeAlias = ArrayLike | StrPaths
 
 # A clip's channels are scored in batches of about this many samples (8 MB).
 CHANNEL_BATCH_SAMPLES = 2**21
+# At the model's rate. Repeating fewer to fill a window would give a score that means nothing.
+MIN_SCORED_SAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -431,7 +433,7 @@ class Classifier:
         """
         name = os.fspath(path)
         length = len(sound.samples) * self.rate_hz / sound.rate_hz
-        if length < 1:
+        if length < MIN_SCORED_SAMPLES:
             raise Unreadable(name, f"has only {len(sound.samples)} samples, too few to score")
         if length > MAX_CLIP_SAMPLES:
             raise Unreadable(name, "is too long to be one clip; scan it instead")

@@ -13,7 +13,7 @@ from whaleview.base.errors import require
 from whaleview.base.labels import CALL, POSSIBLE
 from whaleview.base.report import counted, some_of
 from whaleview.base.warning import reporting_to
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 CALLS_FOR_DETECTED = 3
 UNDATED = -1
@@ -203,6 +203,7 @@ def daily_presence(
     list of DayPresence
         Every day from the first to the last, including those with no audio.
     """
+    require_store(store)
     if calendar is None:
         calendar = Calendar.of(store)
         if calendar.undated:

@@ -14,7 +14,7 @@ from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
 from whaleview.store.schema import MODEL_SETTING, Clips, Contents, Events, Recordings
 from whaleview.store.store import Store
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
     MergeSummary
         The numbers of clips and events added, of conflicts to settle and of renamed files.
     """
+    require_store(target)
+    require_store(source)
     source = source.snapshot()
     their_clips = source.clips.snapshot()
     their_recordings = source.recordings.snapshot()

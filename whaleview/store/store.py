@@ -15,7 +15,7 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StrPath
+from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
 from whaleview.store.clip_table import clip_columns
@@ -94,7 +94,7 @@ class Store(StoreView):
         Store
             It is also read-only if it is open for writing elsewhere, or cannot be written.
         """
-        files = StoreFiles(Path(path))
+        files = StoreFiles(as_path(path))
         require(files.path.is_file(), f"There is no store at {path}.")
         reason = "it was opened for reading" if read_only else files.lock()
         try:
@@ -401,7 +401,7 @@ class Store(StoreView):
         path : str or path
             The HDF5 file to create. An existing file is never replaced.
         """
-        files = StoreFiles(Path(path))
+        files = StoreFiles(as_path(path))
         folder = files.path.parent
         require(not files.path.exists(), f"{path} already exists, and will not be replaced.")
         require(folder.is_dir(), f"Cannot create {path}: its folder does not exist.")
@@ -544,14 +544,14 @@ def _storable_text(name: str, text: object) -> bytes:
 
 def recover(path: StrPath) -> None:
     """Move into the HDF5 file what a crash left in the journal, unless the store is in use."""
-    if StoreFiles(Path(path)).journal.exists():
+    if StoreFiles(as_path(path)).journal.exists():
         with suppress(SaveFailed):
             Store.open(path).close()
 
 
 def restore(path: StrPath) -> Path | None:
     """Replace a damaged or lost store by its backup. Returns where the damaged file is kept."""
-    files = StoreFiles(Path(path))
+    files = StoreFiles(as_path(path))
     reason = files.lock()
     require(not reason, f"Cannot restore {path}: {reason}.")
     try:

@@ -8,6 +8,7 @@ from types import MappingProxyType
 
 import numpy as np
 
+from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.report import counted
@@ -321,3 +322,8 @@ class StoreView:
                 self._reviewed = self._reviewed.copy()
                 self._is_reviewed_shared = False
             self._reviewed[rows] = event_state.compute_labels(self.events, self.clips, rows)
+
+
+def require_store(store: StoreView) -> None:
+    """Refuse anything but a store, such as its path."""
+    require_kind(store, StoreView, "a store, from read_source(path) or Store.open(path)")

@@ -24,7 +24,7 @@ from whaleview.models.classifier import Classifier
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.scorer import TrainingSet
 from whaleview.store.queries import labelled_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 from whaleview.training.dataset import Dataset, load_dataset
 
 MIN_VERDICTS = 8
@@ -147,6 +147,7 @@ def adapt(
     Adaptation
         The new model, and whether it is shown to be better.
     """
+    require_store(store)
     model = as_model(model)
     progress = progress or silent
     rows = _rows_with_verdicts(store)

@@ -23,7 +23,7 @@ from whaleview.models.kinds import scorer_type
 from whaleview.models.scanning import find_candidates
 from whaleview.models.scorer import FrontEnd, Recording, TrainingMonitor
 from whaleview.store.queries import labelled_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import HeldOutScan, calibrated, calibrated_for_scans
 from whaleview.training.dataset import Dataset, load_dataset
 from whaleview.training.recipes import Recipe, as_recipe
@@ -76,6 +76,7 @@ def train(
     Classifier
         The model. Its validation figures are in ``model.card.validation``.
     """
+    require_store(store)
     recipe = as_recipe(recipe)
     recipe.check_tools()
     if isinstance(recordings, AnnotatedRecording):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import tomli_w
 
 from whaleview.base.errors import WhaleviewError, require, require_extra
-from whaleview.base.files import StrPath, bundled
+from whaleview.base.files import StrPath, as_path, bundled
 from whaleview.base.labels import DEFAULT_CLASS
 from whaleview.base.settings import from_settings, to_settings
 from whaleview.models.kinds import scorer_type
@@ -134,7 +134,7 @@ def load_recipe(recipe: StrPath) -> Recipe:
     Recipe
     """
     names = recipe_names()
-    path = _bundled_folder() / f"{recipe}.toml" if recipe in names else Path(recipe)
+    path = _bundled_folder() / f"{recipe}.toml" if recipe in names else as_path(recipe)
     require(path.is_file(), f"'{recipe}' is neither a file nor a recipe ({', '.join(names)}).")
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.base.arrays import Ints
-from whaleview.base.files import StrPath
+from whaleview.base.files import StrPath, as_path
 from whaleview.base.progress import Progress, part, silent
 from whaleview.base.report import Report
 from whaleview.base.warning import reporting_to
@@ -17,7 +17,7 @@ from whaleview.inspection.clip_charts import clip_charts
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import TrainingMonitor
 from whaleview.store.queries import labelled_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 from whaleview.tables.cells import write_cells
 from whaleview.training.dataset import Dataset, load_dataset
 from whaleview.training.fitting import fit
@@ -57,7 +57,8 @@ def reproduce(
     list of Selection
         The model selections for thesis-gmm, thesis-frame-gmms and thesis-hmm.
     """
-    folder = Path(folder)
+    require_store(store)
+    folder = as_path(folder)
     progress = progress or silent
     changes = {"split": "random", **(changes or {})}
     recipes = [load_recipe(name).changed(changes) for name in SELECTED_RECIPES]

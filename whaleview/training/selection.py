@@ -27,7 +27,7 @@ from whaleview.models.em import Expanded, Shape, fit_density
 from whaleview.models.hmm import Density, density_from_arrays
 from whaleview.models.pair import PairScorer
 from whaleview.store.queries import labelled_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import calibrated
 from whaleview.training.dataset import Dataset, load_dataset
 from whaleview.training.fitting import new_card
@@ -161,6 +161,7 @@ def select(
     -------
     Selection
     """
+    require_store(store)
     recipe = as_recipe(recipe)
     progress = progress or silent
     front_end = recipe.build_front_end()

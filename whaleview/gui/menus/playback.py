@@ -116,7 +116,7 @@ class Playback(QObject):
 
     def _identify_clip(self) -> tuple[int, int, int] | None:
         clip = self._session.visible.clip
-        return (clip.row, clip.sound.hash, clip.sound.channel) if clip else None
+        return (clip.row, clip.sound.channels_hash, clip.sound.channel) if clip else None
 
     def _follow_clip(self) -> None:
         """Stop when another clip is shown, but not when the same one is only redrawn."""

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from whaleview.base.errors import require
-from whaleview.base.files import StrPath, check_output
+from whaleview.base.files import StrPath, as_path, check_output
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.audio_checks import check_audio, report_changed_audio
@@ -16,7 +15,7 @@ from whaleview.reporting.exports.page import write_page
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.reporting.exports.tables import write_table
 from whaleview.store.row_selection import RowSelection, as_rows
-from whaleview.store.view import StoreView
+from whaleview.store.view import StoreView, require_store
 from whaleview.tables.formats import WRITERS
 
 
@@ -70,8 +69,9 @@ def export(
     Report
         Notes, and the clips that were skipped.
     """
+    require_store(store)
     require(kind in EXPORTS, f"There is no format '{kind}'. Choose from: {', '.join(EXPORTS)}.")
-    out = Path(out)
+    out = as_path(out)
     rows = as_rows(store, rows)
     progress = progress or silent
     if not out.is_dir():

@@ -1,4 +1,4 @@
-"""Check the stores and score tables that callers pass to public functions."""
+"""Check the score tables that callers pass to public functions."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -6,14 +6,8 @@ from typing import TypeAlias
 from whaleview.base.arguments import require_kind
 from whaleview.base.errors import require
 from whaleview.detection.score_table import ScoreTable
-from whaleview.store.view import StoreView
 
 ScoreTables: TypeAlias = ScoreTable | Sequence[ScoreTable]
-
-
-def require_store(store: StoreView) -> None:
-    """Refuse anything but a store, such as its path."""
-    require_kind(store, StoreView, "a store, from read_source(path) or Store.open(path)")
 
 
 def as_score_tables(score_tables: ScoreTables) -> list[ScoreTable]:
