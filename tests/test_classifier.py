@@ -211,7 +211,7 @@ def test_a_sound_that_is_called_scorable_can_be_scored(each_model, tmp_path):
         assert np.isfinite(prediction.scores).all() and np.isfinite(prediction.embeddings).all()
         assert np.isfinite(each_model.explain(samples, rate_hz).frames.evidence).all()
         assert each_model.window(samples, rate_hz).shape == (4000,)
-    assert 0 < refusals < 50
+    assert 25 < refusals < 75, "both outcomes must be tried often"
 
 
 def test_explaining_a_clip_runs_the_network_once(model, monkeypatch):
