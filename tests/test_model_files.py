@@ -93,7 +93,7 @@ def test_a_strangers_network_is_checked(harm, cause, tmp_path):
 def test_a_model_never_replaces_a_store(model, store):
     with pytest.raises(WhaleviewError, match="will not be replaced"):
         whaleview.save_model(model, store.path)
-    with pytest.raises(WhaleviewError, match="not a whaleview model"):
+    with pytest.raises(WhaleviewError, match="is a whaleview store, not a model"):
         load_model(store.path)
 
 
