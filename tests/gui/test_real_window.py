@@ -36,7 +36,9 @@ def test_verdicts_typed_into_the_real_window_outlive_a_kill(tmp_path):
 def test_ten_thousand_random_actions_neither_crash_nor_leak(tmp_path):
     with virtual_screen() as screen:
         command = [sys.executable, "-m", "tests.gui.monkey", tmp_path, "10000"]
-        ran = subprocess.run(command, cwd=ROOT, env=screen, capture_output=True, text=True)
+        # `malloc_trim` does not return the free memory at the top of a worker thread's own arena.
+        environment = screen | {"MALLOC_ARENA_MAX": "1"}
+        ran = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr[-3000:]
     megabytes = [int(line) for line in ran.stdout.split()]
     assert min(megabytes[-3:]) <= max(megabytes[:5]) + 15, megabytes
