@@ -157,8 +157,8 @@ def test_several_models_share_one_reading(clips, model, quick_model, monkeypatch
 
 def test_the_first_scores_come_before_the_rest_is_checked(store, quick_model, monkeypatch):
     checked = []
-    real = audio_checks._size_and_time
-    monkeypatch.setattr(audio_checks, "_size_and_time", lambda x: checked.append(x) or real(x))
+    real = audio_checks.size_and_time
+    monkeypatch.setattr(audio_checks, "size_and_time", lambda x: checked.append(x) or real(x))
     monkeypatch.setattr(store_scoring, "FIRST_CLIPS", 4)
     table = ScoreTable(store, quick_model)
     updates = store_scoring.score_updates([table.snapshot(store.snapshot())], first_row=38)

@@ -18,8 +18,6 @@ from whaleview.base.arrays import Floats
 # by this factor, so that minutes of rubbish take only a few dozen tries.
 FIRST_STEP_S = 0.1
 STEP_GROWTH = 1.25
-# Opus counts its samples at this rate, whatever the rate of the audio.
-OPUS_RATE_HZ = 48_000
 # A seek in Ogg starts decoding a little early, and lands late if that is in the damage. This much
 # more is left out after the damage, which also covers the surroundings that a clip is read with.
 OGG_MARGIN_S = 1.25
@@ -97,7 +95,7 @@ def _lost_ranges(path: str, file: Decoder, facts: FileFacts) -> Iterator[tuple[i
     """Yield, in order, the ranges of frames that the file's own numbering shows to be missing."""
     for stream, first, end in file.stream_ranges():
         if file.format == "OGG":
-            scale = facts.rate_hz / OPUS_RATE_HZ if file.subtype == "OPUS" else 1
+            scale = facts.rate_hz / ogg.OPUS_RATE_HZ if file.subtype == "OPUS" else 1
             for before, after in _ogg_gaps(path, facts, stream):
                 lost_first = end - round(before * scale)
                 lost_end = end - round(after * scale - OGG_MARGIN_S * facts.rate_hz)

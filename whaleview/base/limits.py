@@ -13,6 +13,7 @@ MAX_NAME_BYTES = 1_024
 MAX_NOTE_CHARACTERS = 10_000
 MIN_RATE_HZ = 100
 MAX_RATE_HZ = 1_000_000
+MAX_TIME_S = 1e9  # from the start of a file
 MAX_CHANNELS = 256
 # A clip is held in memory whole. Longer audio is a recording, and is read in pieces.
 MAX_CLIP_SAMPLES = 40_000_000

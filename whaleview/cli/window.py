@@ -37,11 +37,10 @@ def open_window(
 
     for path in (*paths, *tables):
         require(path.exists(), f"There is no file, folder or command called '{path}'. Try --help.")
-    channel_index = None if channel is None else channel - 1
     request = (
         OpenRequest.demo(store)
         if demo
-        else OpenRequest(paths, tables, store, parse_mapping(pairs), channel_index)
+        else OpenRequest(paths, tables, store, parse_mapping(pairs), common.channel_index(channel))
     )
     check_system()
     models = common.load_models(*model_names)

@@ -62,7 +62,7 @@ def needs_reading(store: StoreView, rows: Ints, progress: Progress = silent) -> 
         progress("Checking the audio", part.start / len(read_before))
         positions = read_before[part]
         step_rows = rows[positions]
-        found = np.array([_size_and_time(path) for path in audio_paths(store, step_rows)])
+        found = np.array([size_and_time(path) for path in audio_paths(store, step_rows)])
         recorded = np.stack([clips.file_size[step_rows], clips.file_modified_ns[step_rows]], axis=1)
         is_stale[positions] = (found != recorded).any(axis=1)
     return np.asarray(is_stale)
@@ -76,7 +76,7 @@ def report_changed_audio(store: StoreView, report: Report) -> None:
         )
 
 
-def _size_and_time(path: str) -> tuple[int, int]:
+def size_and_time(path: str) -> tuple[int, int]:
     """Return a file's size and modification time in nanoseconds, or -1 for both if it is gone."""
     try:
         status = os.stat(path)

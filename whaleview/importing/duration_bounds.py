@@ -9,13 +9,15 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from whaleview.audio.formats.ogg import OPUS_RATE_HZ
+from whaleview.audio.formats.tags import id3v2_size
+
 HEADER_BYTES = 4096
 # A FLAC or Ogg file is searched whole, which past this size is no quicker than a decoder.
 MAX_SEARCHED_BYTES = 2**19
 # The lowest bit rate of MPEG audio is 8 kbit/s.
 MIN_MPEG_BYTES_PER_S = 1000
 MAX_FLAC_BLOCK_SAMPLES = 65_535
-OPUS_RATE_HZ = 48_000
 # PCM, floating point, A-law and mu-law, in which every sample has the same size.
 _UNCOMPRESSED_WAV_TAGS = (1, 3, 6, 7)
 _EXTENSIBLE_WAV_TAG = 0xFFFE
@@ -100,11 +102,8 @@ def _ogg_bound_s(content: bytes) -> float:
 
 def _is_mpeg(header: bytes, file: BinaryIO) -> bool:
     """Return whether an MPEG frame with a standard bit rate comes first, after any ID3 tag."""
-    if header.startswith(b"ID3"):
-        tag_length = 0
-        for byte in header[6:10]:
-            tag_length = tag_length << 7 | byte
-        file.seek(10 + tag_length)
+    if tag_bytes := id3v2_size(header):
+        file.seek(tag_bytes)
         header = file.read(3)
     has_sync_word = header[0] == 0xFF and header[1] >= 0xE0
     is_free_format = header[2] >> 4 == 0

@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 from psygnal import Signal
 
-from whaleview.audio.reading import Sound, Span, Unreadable, read_clip
+from whaleview.audio.reading import Span, Unreadable, read_clip
 from whaleview.base.progress import Progress
+from whaleview.importing.audio_checks import size_and_time
 from whaleview.importing.clip_loading import as_unreadable, clip_hash, read_for_model, spans
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
@@ -80,7 +81,7 @@ class CurrentClip:
         request = self._request_for(self._row)
         if self._prefetched and self._prefetched[0] == request:
             clip = self._prefetched[1]
-            if _is_unchanged(request.path, clip.sound):
+            if size_and_time(request.path) == (clip.sound.file.size, clip.sound.file.modified_ns):
                 self._show(clip)
                 return
         result = _render_without_waiting(request)
@@ -172,11 +173,3 @@ def _is_quick_to_read(span: Span) -> bool:
     if not math.isnan(span.end_s):
         return span.end_s - span.start_s <= INSTANT_SPAN_S
     return not os.path.isfile(span.path) or os.path.getsize(span.path) <= INSTANT_FILE_BYTES
-
-
-def _is_unchanged(path: str, sound: Sound) -> bool:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return False
-    return status.st_size == sound.file.size and status.st_mtime_ns == sound.file.modified_ns

@@ -10,12 +10,10 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.labels import POSSIBLE, UNLABELLED
+from whaleview.base.limits import MAX_TIME_S
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
 from whaleview.store.details import decode_details
 from whaleview.store.text import TextColumn
-
-MAX_TIME_S = 1e9  # from the start of a file
-
 
 # The setting that names the file, in the store's own folder, of the model adapted to the store.
 MODEL_SETTING = "adapted_model"

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from whaleview.base.errors import WhaleviewError
+from whaleview.base.limits import MAX_TIME_S
 from whaleview.tables.cells import number
 from whaleview.tables.splitting import Line
 from whaleview.tables.vocabulary import normalised
 
-MAX_TIME_S = 1e9
 MAX_CHANNEL_NUMBER = 2**15
 # The mark in such a number may be a decimal mark or a thousands separator.
 _AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?: s| Hz)?")

@@ -22,6 +22,8 @@ _PAGE_HEADER = struct.Struct("<5xBqII4xB")
 _PAGE = re.compile(rb"OggS\x00[\x00-\x07]")
 _FIRST_PAGE = re.compile(rb"OggS\x00\x02")
 LAST_PAGE_FLAG = 4
+# Opus counts its samples at this rate, whatever the rate of the audio.
+OPUS_RATE_HZ = 48_000
 _CHECKSUM = slice(22, 26)
 _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 

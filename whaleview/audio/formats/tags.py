@@ -10,7 +10,7 @@ APE_HEADER_BYTES = 32
 def skip_id3v2(source: FileBytes) -> int:
     """Return the offset after any ID3v2 tags that begin the file."""
     offset = 0
-    while size := _id3v2_size(source.read(offset, ID3V2_HEADER_BYTES)):
+    while size := id3v2_size(source.read(offset, ID3V2_HEADER_BYTES)):
         offset += size
     return offset
 
@@ -22,10 +22,11 @@ def tag_size(source: FileBytes, offset: int) -> int:
         return ID3V1_BYTES
     if header.startswith(b"APETAGEX"):
         return APE_HEADER_BYTES + int.from_bytes(header[12:16], "little")
-    return _id3v2_size(header)
+    return id3v2_size(header)
 
 
-def _id3v2_size(header: bytes) -> int:
+def id3v2_size(header: bytes) -> int:
+    """Return the size in bytes of the ID3v2 tag that these bytes begin, or 0 if they do not."""
     if len(header) < ID3V2_HEADER_BYTES or header[:4] not in (b"ID3\2", b"ID3\3", b"ID3\4"):
         return 0
     size = 0
