@@ -19,7 +19,7 @@ from tests.support import ROOT, plain_labels
 from whaleview import Store, WhaleviewError
 from whaleview.base import hdf5
 from whaleview.base.hdf5 import Damaged
-from whaleview.store.store import restore
+from whaleview.store.recovery import restore
 
 
 @pytest.fixture

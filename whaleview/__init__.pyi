@@ -33,9 +33,9 @@ from .inspection.state_paths import StatePaths as StatePaths
 from .inspection.state_paths import trace_paths as trace_paths
 from .inspection.survey import Survey as Survey
 from .inspection.survey import survey as survey
-from .models.classifier import Call as Call
 from .models.classifier import Classifier as Classifier
-from .models.classifier import Explanation as Explanation
+from .models.explanation import Call as Call
+from .models.explanation import Explanation as Explanation
 from .models.files import load_model as load_model
 from .models.files import sample_models as sample_models
 from .models.files import save_model as save_model

@@ -69,7 +69,8 @@ def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> N
     import numpy as np
 
     from whaleview.reporting import exports
-    from whaleview.store.store import Store, recover
+    from whaleview.store.recovery import recover
+    from whaleview.store.store import Store
 
     recover(store_path)
     with Run() as run, Store.open(store_path, read_only=True) as store:
@@ -127,11 +128,12 @@ def relocate(store_path: Path, folder: Path) -> None:
 @common.store_argument
 def restore(store_path: Path) -> None:
     """Replace a damaged or deleted store by its last good copy."""
-    from whaleview.store import store
+    from whaleview.store import recovery
+    from whaleview.store.store import Store
 
-    damaged_path = store.restore(store_path)
+    damaged_path = recovery.restore(store_path)
     # Opening it moves any verdicts that are in the journal into the restored file.
-    store.Store.open(store_path).close()
+    Store.open(store_path).close()
     message = f"Restored {store_path}."
     if damaged_path:
         message += f" The damaged file is kept as {damaged_path}."

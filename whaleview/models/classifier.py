@@ -18,13 +18,13 @@ from whaleview.base.errors import require
 from whaleview.base.files import StrPath, StrPaths
 from whaleview.base.limits import MAX_CLIP_SAMPLES
 from whaleview.base.parallel import blocks, each
-from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.resampling import resample
 from whaleview.models import inputs
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.contour import call_frequencies
+from whaleview.models.explanation import Call, Explanation
 from whaleview.models.long_clips import best_window, window_starts
-from whaleview.models.scorer import Frames, Prediction, Scorer
+from whaleview.models.scorer import Prediction, Scorer
 
 OneClip: TypeAlias = ArrayLike | StrPath
 ManyClips: TypeAlias = ArrayLike | StrPaths
@@ -33,66 +33,6 @@ ManyClips: TypeAlias = ArrayLike | StrPaths
 CHANNEL_BATCH_SAMPLES = 2**21
 # At the model's rate. Repeating fewer to fill a window would give a score that means nothing.
 MIN_SCORED_SAMPLES = 16
-
-
-@dataclass(frozen=True)
-class Call:
-    """The extent of a call in time and frequency.
-
-    Parameters
-    ----------
-    start_s, end_s : float
-        When it starts and ends, from the clip's start.
-    start_hz, end_hz : float
-        Its frequency at those two times.
-    """
-
-    start_s: float
-    end_s: float
-    start_hz: float
-    end_hz: float
-
-
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """Everything that a model computed for one clip. Times are from the clip's start.
-
-    Parameters
-    ----------
-    prediction : Prediction
-        The result of `Classifier.predict` for this one clip.
-    score : float
-        The clip's score.
-    probability : float
-        The probability that the clip holds a call.
-    window_s : tuple of float
-        The start and end of the window that gave the score.
-    bank : FilterBank
-        The model's filters.
-    frames : Frames
-        That window, frame by frame.
-    candidate : Call or None
-        The stretch that the path assigns to the call's states, if the model has such states. Some
-        models find one in every clip, so it is a call only if the probability says so.
-    channel : int
-        The channel that was scored, counted from 0.
-    """
-
-    prediction: Prediction
-    score: float
-    probability: float
-    window_s: tuple[float, float]
-    bank: FilterBank
-    frames: Frames
-    candidate: Call | None
-    channel: int = 0
-
-    def __repr__(self) -> str:
-        start_s, end_s = self.window_s
-        return (
-            f"<Explanation: score {self.score:.3f}, probability {self.probability:.3f}, "
-            f"channel {self.channel}, window {start_s:g} to {end_s:g} s>"
-        )
 
 
 @dataclass(frozen=True, eq=False)

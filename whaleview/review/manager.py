@@ -22,7 +22,8 @@ from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
 from whaleview.store.disk import SaveFailed
-from whaleview.store.store import Store, restore
+from whaleview.store.recovery import restore
+from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
 OPEN_JOB = "opening"

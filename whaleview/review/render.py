@@ -8,7 +8,8 @@ import numpy as np
 from whaleview.audio.reading import Sound, Span
 from whaleview.base.arrays import Array, Floats
 from whaleview.dsp.display import Spectrogram, spectrogram
-from whaleview.models.classifier import Classifier, Explanation
+from whaleview.models.classifier import Classifier
+from whaleview.models.explanation import Explanation
 
 WAVEFORM_POINTS = 500
 

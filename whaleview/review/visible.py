@@ -13,7 +13,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
-from whaleview.models.classifier import Call
+from whaleview.models.explanation import Call
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_details import ClipDescription, describe_clip

@@ -9,27 +9,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from whaleview.base.arrays import Array, Ints, Mask
-from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.arrays import Ints, Mask
+from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.base.limits import MAX_NAME_BYTES, MAX_NOTE_CHARACTERS
 from whaleview.store.clip_table import clip_columns
-from whaleview.store.columns import FREE_TEXT, SHORT_TEXT
 from whaleview.store.disk import SaveFailed, StoreFiles
+from whaleview.store.event_values import EventValue, storable
 from whaleview.store.paths import rebase
 from whaleview.store.schema import Clips, Contents, EventKind, Events, Observations
 from whaleview.store.view import PreparedSave, StoreView
 
 if TYPE_CHECKING:
     import pandas
-
-# One value for every clip of an action, or an array with one for each.
-EventValue: TypeAlias = str | float | Array
 
 # A save starts again if another program changes the file while the next one is being prepared.
 SAVE_ATTEMPTS = 3
@@ -513,7 +509,7 @@ class Store(StoreView):
             kind=kind,
             clip=rows,
             hash=self.clips.hash[rows],
-            **{name: _storable(name, value) for name, value in values.items()},
+            **{name: storable(name, value) for name, value in values.items()},
         )
         require(events.are_valid(len(self)), "That is not a verdict on a clip of this store.")
         if self._files:
@@ -522,39 +518,3 @@ class Store(StoreView):
         self._change_count += 1
         self._update_labels(rows)
         return action
-
-
-def _storable(name: str, value: EventValue) -> EventValue | bytes | list[bytes]:
-    """Check and encode the value for a text column of the events. Others are left as they are."""
-    if name not in Events.SCHEMA or Events.SCHEMA[name][0] not in (SHORT_TEXT, FREE_TEXT):
-        return value
-    if isinstance(value, np.ndarray):
-        return [_storable_text(name, text) for text in value.tolist()]
-    return _storable_text(name, value)
-
-
-def _storable_text(name: str, text: object) -> bytes:
-    if not isinstance(text, str):
-        raise WhaleviewError(f"The {name} must be text, not {type(text).__name__}.")
-    # A character takes up to four bytes.
-    limit = MAX_NOTE_CHARACTERS if name == "text" else MAX_NAME_BYTES // 4
-    require(len(text) <= limit, f"The {name} is longer than {limit:,} characters.")
-    return text.replace("\0", "").encode(errors="replace")
-
-
-def recover(path: StrPath) -> None:
-    """Move into the HDF5 file what a crash left in the journal, unless the store is in use."""
-    if StoreFiles(as_path(path)).journal.exists():
-        with suppress(SaveFailed):
-            Store.open(path).close()
-
-
-def restore(path: StrPath) -> Path | None:
-    """Replace a damaged or lost store by its backup. Returns where the damaged file is kept."""
-    files = StoreFiles(as_path(path))
-    reason = files.lock()
-    require(not reason, f"Cannot restore {path}: {reason}.")
-    try:
-        return files.restore()
-    finally:
-        files.unlock()

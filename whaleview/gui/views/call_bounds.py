@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 from whaleview.base.errors import WhaleviewError
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.plots import SpectrogramView
-from whaleview.models.classifier import Call
+from whaleview.models.explanation import Call
 from whaleview.review.session import Session
 
 NUDGE_S = 0.03

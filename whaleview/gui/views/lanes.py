@@ -14,7 +14,8 @@ from whaleview.charts.chart import COLOURS, DIVERGING
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import named
 from whaleview.gui.widgets.lane_painting import LanePainter, TimeAxis
-from whaleview.models.classifier import Classifier, Explanation
+from whaleview.models.classifier import Classifier
+from whaleview.models.explanation import Explanation
 from whaleview.models.scorer import Frames, Lane
 from whaleview.review.session import Session
 

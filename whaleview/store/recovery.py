@@ -1,0 +1,27 @@
+"""Repair a store's files after a crash or damage."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from whaleview.base.errors import require
+from whaleview.base.files import StrPath, as_path
+from whaleview.store.disk import SaveFailed, StoreFiles
+from whaleview.store.store import Store
+
+
+def recover(path: StrPath) -> None:
+    """Move into the HDF5 file what a crash left in the journal, unless the store is in use."""
+    if StoreFiles(as_path(path)).journal.exists():
+        with suppress(SaveFailed):
+            Store.open(path).close()
+
+
+def restore(path: StrPath) -> Path | None:
+    """Replace a damaged or lost store by its backup. Returns where the damaged file is kept."""
+    files = StoreFiles(as_path(path))
+    reason = files.lock()
+    require(not reason, f"Cannot restore {path}: {reason}.")
+    try:
+        return files.restore()
+    finally:
+        files.unlock()
