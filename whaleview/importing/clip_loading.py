@@ -70,6 +70,11 @@ def spans(store: StoreView, rows: Ints) -> list[Span]:
     return list(map(Span, paths, channels, starts_s, ends_s, any_channels))
 
 
+def clip_span(store: StoreView, row: int) -> Span:
+    """Return where one clip's audio is."""
+    return spans(store, np.array([row]))[0]
+
+
 def observations_of(rows: Sequence[int], sounds: Sequence[Sound]) -> Observations:
     """Return what a store should record about these rows, now that they have been read."""
     return Observations(
@@ -117,7 +122,7 @@ def prepare_for_model(span: Span, sound: Sound, model: Classifier) -> Sound:
 
 def load_clip(store: StoreView, row: int, model: Classifier | None = None) -> Sound:
     """Read one of a store's clips, as `read_for_model` does."""
-    (span,) = spans(store, np.array([row]))
+    span = clip_span(store, row)
     return read_for_model(span, model)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from whaleview.audio.reading import Unreadable
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
-from whaleview.importing.clip_loading import clip_hash, read_for_model, spans
+from whaleview.importing.clip_loading import clip_hash, clip_span, read_for_model
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
 from whaleview.store.store import Store
@@ -56,7 +56,7 @@ def _choose_file(store: StoreView, row: int | None, candidates: list[str]) -> st
 
 def _has_audio_of(store: StoreView, row: int, path: str) -> bool:
     """Return whether a file holds the clip's audio as it was last read, or as it was imported."""
-    (span,) = spans(store, np.array([row]))
+    span = clip_span(store, row)
     try:
         sound = read_for_model(replace(span, path=store.audio_path(path)), None)
     except Unreadable:

@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
 from psygnal import Signal
 
 from whaleview.audio.reading import Span, Unreadable, read_clip
 from whaleview.base.progress import Progress
 from whaleview.importing.audio_checks import size_and_time
-from whaleview.importing.clip_loading import as_unreadable, clip_hash, read_for_model, spans
+from whaleview.importing.clip_loading import (
+    as_unreadable,
+    clip_hash,
+    clip_span,
+    read_for_model,
+)
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.jobs import JobScope
@@ -114,7 +118,7 @@ class CurrentClip:
         self._jobs.start(PREFETCH_JOB, partial(_render, request), keep, on_error=lambda _: None)
 
     def _request_for(self, row: int) -> RenderRequest:
-        (span,) = spans(self._store, np.array([row]))
+        span = clip_span(self._store, row)
         display = self._options.display
         return RenderRequest(
             row=row,

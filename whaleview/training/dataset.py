@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.audio.errors import Unreadable
-from whaleview.audio.reading import Sound, Span
+from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL
@@ -15,7 +15,7 @@ from whaleview.base.report import Report, counted
 from whaleview.dsp.resampling import resample
 from whaleview.evaluation.splits import groups_of
 from whaleview.importing.audio_checks import report_changed_audio
-from whaleview.importing.clip_loading import load_clips, spans
+from whaleview.importing.clip_loading import clip_span, load_clips
 from whaleview.inspection.channels import CHANNEL_RULE, most_prominent_channel
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.scorer import FrontEnd, TrainingSet
@@ -106,10 +106,10 @@ def _load(
         for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):
             if _is_too_short(sound, front_end):
                 why = f"has only {len(sound.samples)} samples, too few to train on"
-                report.skipped.append(str(Unreadable(_span(store, row).path, why)))
+                report.skipped.append(str(Unreadable(clip_span(store, row).path, why)))
                 continue
             if model is None and sound.file.channels > 1 and store.clips.any_channel[row]:
-                sound = most_prominent_channel(_span(store, row), front_end.rate_hz, band_hz)
+                sound = most_prominent_channel(clip_span(store, row), front_end.rate_hz, band_hz)
                 multichannel_count += 1
             samples = resample(sound.samples, sound.rate_hz, front_end.rate_hz)
             loaded.append(_LoadedClip(row, samples, sound.start_s))
@@ -119,10 +119,6 @@ def _load(
             f" training took {CHANNEL_RULE}."
         )
     return loaded, observations
-
-
-def _span(store: StoreView, row: int) -> Span:
-    return spans(store, np.array([row]))[0]
 
 
 def _is_too_short(sound: Sound, front_end: FrontEnd) -> bool:

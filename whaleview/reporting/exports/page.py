@@ -14,7 +14,7 @@ from whaleview.base.files import bundled, write_whole
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
 from whaleview.dsp.display import spectrogram
 from whaleview.evaluation.agreement import agreements
-from whaleview.importing.clip_loading import load_clips, spans
+from whaleview.importing.clip_loading import clip_span, load_clips
 from whaleview.inspection.channels import most_prominent_channel
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations
@@ -68,7 +68,7 @@ def _figures(request: ExportRequest, rows: Ints) -> Iterator[str]:
         for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):
             name = escape(store.clips.name[row])
             if sound.file.channels > 1 and store.clips.any_channel[row]:
-                (span,) = spans(store, np.array([row]))
+                span = clip_span(store, row)
                 sound = most_prominent_channel(span, CHANNEL_CHOICE_RATE_HZ, (0, TOP_HZ))
                 name += f", channel {sound.channel + 1}"
             details = "<br>".join(escape(texts[row]) for texts in texts_by_row if texts.get(row))
