@@ -48,6 +48,12 @@ channel = click.option(
 threshold = click.option(
     "--threshold", type=click.FloatRange(0, 1), help="A probability. [default: the model's own]"
 )
+time_pattern = click.option(
+    "--time-pattern",
+    "pattern",
+    default="",
+    help="The time in the files' names, as in %Y%m%d-%H%M%S.",
+)
 changes = click.option(
     "--set",
     "changes",
