@@ -35,6 +35,10 @@ class FileFacts:
     def duration_s(self) -> float:
         return self.frames / self.rate_hz
 
+    def has_format_of(self, other: "FileFacts") -> bool:
+        """Return whether the two files have one rate and one number of channels."""
+        return (self.rate_hz, self.channels) == (other.rate_hz, other.channels)
+
 
 def file_facts(path: str) -> FileFacts:
     """Return the format and length of an audio file, or raise `Unreadable`."""

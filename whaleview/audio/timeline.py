@@ -1,6 +1,6 @@
 """Reading files that follow one another without a gap as one long recording."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -12,10 +12,18 @@ import soxr
 from whaleview.audio.clock import Clock
 from whaleview.audio.damage import readable_chunks
 from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, Mask
 
 # Names give whole seconds, so a file may seem to begin this far from where the last one ended.
 JOIN_TOLERANCE_S = 1.0
+
+
+def is_join(gap_s: float | Floats, is_same_format: bool | Mask) -> Mask:
+    """Return whether files that begin this long after others end continue their recording.
+
+    `is_same_format` says whether the two have one rate and one number of channels.
+    """
+    return np.asarray((np.abs(gap_s) < JOIN_TOLERANCE_S) & is_same_format)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +92,17 @@ class Timeline:
 
         tracks = [
             self._resampled((chunk for _, chunk in group), rate_hz)
-            for _, group in groupby(self._readable_chunks(first, last, channel), stretch_index)
+            for _, group in groupby(self.readable_chunks(first, last, channel), stretch_index)
         ]
         return [
             Stretch(start / self.rate_hz, end / self.rate_hz, samples)
             for (start, end), samples in zip(edges, tracks, strict=True)
         ]
 
-    def _readable_chunks(self, first: int, last: int, channel: int) -> Iterator[tuple[int, Floats]]:
-        """Yield one channel of each chunk that can be decoded, after its first frame."""
+    def readable_chunks(
+        self, first: int, last: int, channel: int | Sequence[int]
+    ) -> Iterator[tuple[int, Floats]]:
+        """Yield one channel or several of each chunk that can be decoded, after its first frame."""
         for index, path in enumerate(self.paths):
             file_start, file_end = self.edges[index : index + 2].tolist()
             start = max(first, file_start)
@@ -144,12 +154,8 @@ class _TimedFile:
     def follows(self, earlier: "_TimedFile") -> bool:
         """Return whether this file continues the other's recording without a gap."""
         gap_s = (self.start - earlier.start).total_seconds() - earlier.facts.duration_s
-        return (
-            self.recorder == earlier.recorder
-            and self.facts.rate_hz == earlier.facts.rate_hz
-            and self.facts.channels == earlier.facts.channels
-            and abs(gap_s) < JOIN_TOLERANCE_S
-        )
+        is_same_format = self.facts.has_format_of(earlier.facts)
+        return self.recorder == earlier.recorder and bool(is_join(gap_s, is_same_format))
 
 
 def join_files(files: Mapping[str, FileFacts], clock: Clock) -> list[Timeline]:
