@@ -124,6 +124,15 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def size_and_time(path: str) -> tuple[int, int]:
+    """Return a file's size and modification time in nanoseconds, or -1 for both if it is gone."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return -1, -1
+    return status.st_size, status.st_mtime_ns
+
+
 def check_output(out: Path, inputs: Iterable[Path] = (), replaceable: bool = False) -> None:
     """Refuse, before any work is done, an output that cannot be written or would destroy data.
 

@@ -1,12 +1,12 @@
 """Check whether clips' audio is still what the store recorded."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
 from whaleview.audio.reading import Unreadable
 from whaleview.base.arrays import Ints, Mask
+from whaleview.base.files import size_and_time
 from whaleview.base.parallel import blocks
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
@@ -74,12 +74,3 @@ def report_changed_audio(store: StoreView, report: Report) -> None:
         report.skipped.append(
             f"{name}: its sound has changed since import, so its earlier labels do not apply"
         )
-
-
-def size_and_time(path: str) -> tuple[int, int]:
-    """Return a file's size and modification time in nanoseconds, or -1 for both if it is gone."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return -1, -1
-    return status.st_size, status.st_mtime_ns

@@ -9,8 +9,8 @@ from functools import partial
 from psygnal import Signal
 
 from whaleview.audio.reading import Span, Unreadable, read_clip
+from whaleview.base.files import size_and_time
 from whaleview.base.progress import Progress
-from whaleview.importing.audio_checks import size_and_time
 from whaleview.importing.clip_loading import (
     as_unreadable,
     clip_hash,
