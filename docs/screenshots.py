@@ -60,8 +60,8 @@ def views(home):
     app = Driver(models, setattr, home / "sea").settle()
     yield "recording", app.window
     yield "context", app.do("scan").press("X", "Y", "Y").settle().window
-    app.panel("presence")
-    yield "presence", app.window
+    app.results()
+    yield "results", app.window
     app.destroy()
 
 

@@ -32,7 +32,12 @@ class Driver:
 
     @property
     def workspace(self):
-        return self.window.workspace
+        """The Review workspace."""
+        return self.window.workspaces.review
+
+    @property
+    def toolbar(self):
+        return self.window.workspaces.toolbar
 
     @property
     def store(self):
@@ -84,6 +89,10 @@ class Driver:
         panel = self.workspace.docks.show(name)
         self.settle()
         return panel
+
+    def results(self):
+        """Go to the Results workspace, and return it."""
+        return self.do("results").window.workspaces.results
 
     def push(self, parent, text):
         """Click the button with this text."""

@@ -24,7 +24,7 @@ from whaleview.review.queues import QUEUES
 
 # These end the run, wait for typing, or take seconds each; other tests cover them.
 LEFT_OUT = {"quit", "reviewer", "queue", "adapt", "demo"}
-COMMON = ["yes", "no", "possible", "next", "previous", "undo", "redo"]
+COMMON = ["yes", "no", "possible", "next", "previous", "undo", "redo", "review"]
 
 
 def main(folder, count):

@@ -22,7 +22,7 @@ def test_a_clip_is_hidden_until_its_verdict(app):
 
     app.press("Ctrl+B")
     assert not any(visible())
-    assert "(" not in app.workspace.toolbar.queue.itemText(2)
+    assert "(" not in app.workspace.queue_bar.queue.itemText(2)
     app.press("Y", "Up")
     assert all(visible())
     assert np.isnan(Store.open(app.store.path, read_only=True).events.score[0])
@@ -45,7 +45,7 @@ def test_the_grid_has_no_paths(app):
 
 @pytest.mark.parametrize("is_open_first", [False, True])
 def test_no_panel_shows_or_saves_a_result(app, tmp_path, is_open_first):
-    names = [name for name in PANELS if name not in ("context", "presence")]
+    names = [name for name in PANELS if name != "context"]
     if is_open_first:
         assert all(app.panel(name).result is not None for name in names)
     app.press("Ctrl+B")

@@ -110,17 +110,16 @@ def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_pat
     app.do("wider").do("wider")
     assert context.view.viewRange()[0] == [0, 300]
 
-    presence = app.panel("presence")
     app.choose("days")
     app.press("Y", "Y").settle()
     assert app.clip.row == 4
-    assert [day.presence for day in presence.result.days] == ["DETECTED", "NOT_AVAILABLE"]
+    assert [day.presence for day in app.results().result.days] == ["DETECTED", "NOT_AVAILABLE"]
 
 
 def test_the_audit_gives_no_estimate_from_some_of_the_scores(launch, clips):
     app = launch(clips)
     app.session.start_scoring()
-    app.workspace.stop()
+    app.window.workspaces.stop()
     app.actions["cancel"].trigger()
     panel = app.panel("audit")
     assert panel.result is None and "F5" in panel.message.text()
@@ -141,6 +140,6 @@ def test_recordings_beside_a_short_file_are_offered_a_scan_and_have_presence(lau
     app = launch(tmp_path / "sea").settle()
     assert "1 recording to scan" in app.notices
     app.do("act").choose("days").press("Y", "Y")
-    panel = app.panel("presence")
+    panel = app.results()
     assert [(day.presence, day.calls) for day in panel.result.days] == [("POSSIBLY_DETECTED", 1)]
     assert "calibration.wav" in panel.message.text()

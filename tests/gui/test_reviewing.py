@@ -52,8 +52,8 @@ def test_a_key_saves_moves_on_and_can_be_undone(app):
 
 
 def test_keys_work_wherever_the_focus_is_but_in_text(app):
-    toolbar = app.workspace.toolbar
-    for widget in (toolbar.queue, toolbar.model, toolbar.threshold, app.workspace.clip_list):
+    queue = app.workspace.queue_bar.queue
+    for widget in (queue, app.toolbar.model, app.toolbar.threshold, app.workspace.clip_list):
         widget.setFocus()
         app.press("U", "Down")
     assert np.flatnonzero(app.store.reviewed).tolist() == [0, 2, 4, 6]
@@ -72,7 +72,7 @@ def test_a_verdict_does_not_move_the_queue(app):
     assert np.all(np.diff(score_table.scores()[before]) <= 0)
     app.press("Y", "Y").settle()
     assert (app.rows, app.clip.row) == (before, before[2])
-    assert app.workspace.toolbar.queue.currentText() == f"False positives ({len(before) - 2})"
+    assert app.workspace.queue_bar.queue.currentText() == f"False positives ({len(before) - 2})"
     assert app.press("F5").rows == before[2:]
 
 

@@ -49,9 +49,9 @@ def test_presence_never_shows_or_saves_the_last_stores_days(launch, tmp_path):
     write(tmp_path / "a" / "x_EST_20090328_000000.wav", with_calls([20], 130))
     write(tmp_path / "b" / "x_20110505_000000.wav", with_calls([20], 130))
     app = launch(tmp_path / "a").settle()
-    assert "2009-03-28" in app.panel("presence").table.toPlainText()
+    assert "2009-03-28" in app.results().table.toPlainText()
 
-    panel = app.do("open_folder", tmp_path / "b").panel("presence")
+    panel = app.do("open_folder", tmp_path / "b").results()
     assert "no time zone" in panel.message.text()
     assert "2009" not in dialog_text(app)
     app.answers.append(tmp_path / "days.csv")

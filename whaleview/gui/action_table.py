@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 
 VERDICT_ACTIONS = {"yes": CALL, "no": NOT_CALL, "possible": POSSIBLE}
+WORKSPACE_ACTIONS = ("review", "results")
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,9 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("play_pinned", "Play the reference", "Shift+Space", "Play the pinned clip"),
     ),
     "&View": (
+        Action("review", "Review", "F2", "Judge clips (F2)", checked=True),
+        Action("results", "Results", "F4", "Daily presence at each site (F4)", checked=False),
+        None,
         Action("grid", "Grid", "G", "Many clips at once", checked=False),
         Submenu("grid_size", "Clips in the grid"),
         None,
@@ -135,7 +139,6 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("earlier", "Earlier context", "Alt+Left", "Move back", repeats=True),
         Action("later", "Later context", "Alt+Right", "Move on", repeats=True),
         Action("add_call", "Add a call in the middle", "", "Or drag a box in the context"),
-        Action("presence", "Daily presence", "", "Calls by day and hour", checked=False),
     ),
     "Re&search": (
         Action("evaluation", "Evaluation", "F6", "Curves and the confusion matrix", checked=False),
@@ -174,3 +177,16 @@ SUBMENUS: dict[str, tuple[Action, ...]] = {
     ),
 }
 # fmt: on
+
+# These act on the clip or the queue, so they must do nothing where neither is on screen.
+_CLIP_ACTIONS = {
+    *(
+        entry.name
+        for title in ("&Review", "&Go", "&Listen", "&View")
+        for entry in MENUS[title]
+        if entry
+    ),
+    *("wider", "narrower", "earlier", "later", "add_call"),
+} - {"undo", "redo", "blind", "cover", "reviewer", "refresh", *WORKSPACE_ACTIONS}
+# The actions and submenus that are turned off in each workspace.
+UNAVAILABLE_ACTIONS: dict[str, set[str]] = {"review": set(), "results": _CLIP_ACTIONS}

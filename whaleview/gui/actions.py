@@ -1,7 +1,7 @@
 """The window's menus and keys, built from the table of actions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 from PySide6.QtGui import QAction, QKeySequence
@@ -48,6 +48,14 @@ class Actions:
     def always_on(self, name: str, handler: Handler) -> None:
         """Call the handler when the action is triggered, whichever store is open."""
         self._window_handlers[name].append(handler)
+
+    def disable_only(self, names: Collection[str]) -> None:
+        """Turn off these actions and submenus, with their keys, and turn on all the others."""
+        for name, action in self._actions.items():
+            action.setEnabled(name not in names)
+        for name, submenu in self._submenus.items():
+            for action in (submenu.menuAction(), *submenu.actions()):
+                action.setEnabled(name not in names)
 
     def remove_session_handlers(self) -> None:
         self._session_handlers.clear()

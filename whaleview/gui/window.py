@@ -1,4 +1,4 @@
-"""The main window. It builds a workspace for each session, and holds what outlasts them."""
+"""The main window. It builds the workspaces for each session, and holds what outlasts them."""
 
 import sys
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QWidget
+from PySide6.QtWidgets import QMainWindow
 
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
@@ -19,8 +19,8 @@ from whaleview.gui.menus.review import ReviewMenu
 from whaleview.gui.settings import Settings
 from whaleview.gui.views.banner import Banner
 from whaleview.gui.views.status_bar import StatusBar
-from whaleview.gui.widgets.controls import column
-from whaleview.gui.workspaces.review import ReviewWorkspace
+from whaleview.gui.widgets.controls import column, container
+from whaleview.gui.workspaces.stack import WorkspaceStack
 from whaleview.models.classifier import Classifier
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Messages
@@ -56,8 +56,8 @@ class Window(QMainWindow):
         self._lay_out()
         if not request.is_empty:
             self.messages.attempt(self.manager.open_now, request, use_store_model)
-        self.workspace = self._build_workspace()
-        self.manager.session_changed.connect(self._replace_workspace)
+        self.workspaces = self._build_workspaces()
+        self.manager.session_changed.connect(self._replace_workspaces)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -69,7 +69,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()
         problem = self.manager.close()
-        self.workspace.stop()
+        self.workspaces.stop()
         if problem:
             print(problem, file=sys.stderr)
         event.accept()
@@ -89,32 +89,28 @@ class Window(QMainWindow):
         self.status = StatusBar(self.manager, self.action_set)
         self.setStatusBar(self.status)
         self._central_layout = column(self.banner)
-        self._central_layout.setContentsMargins(0, 0, 0, 0)
-        self._central_layout.setSpacing(0)
-        centre = QWidget()
-        centre.setLayout(self._central_layout)
-        self.setCentralWidget(centre)
+        self.setCentralWidget(container(self._central_layout))
         screen = self.screen().availableGeometry()
         self.resize(min(WIDTH_PX, screen.width()), min(HEIGHT_PX, screen.height()))
 
-    def _build_workspace(self) -> ReviewWorkspace:
+    def _build_workspaces(self) -> WorkspaceStack:
         session = self.manager.session
-        workspace = ReviewWorkspace(
+        workspaces = WorkspaceStack(
             self, session, self.action_set, self._file_dialogs, self._settings
         )
-        self._central_layout.addWidget(workspace, stretch=1)
-        workspace.clip_view.hovered.connect(self.status.hover_text.setText)
-        workspace.clip_list.setFocus()
+        self._central_layout.addWidget(workspaces, stretch=1)
+        workspaces.review.clip_view.hovered.connect(self.status.hover_text.setText)
+        workspaces.switch_to("review")
         session.writer.file_changed.connect(self._show_title)
         self._show_title()
-        return workspace
+        return workspaces
 
-    def _replace_workspace(self) -> None:
+    def _replace_workspaces(self) -> None:
         """Throw away every view of the old store, with all that it held."""
         self.action_set.remove_session_handlers()
-        self._central_layout.removeWidget(self.workspace)
-        self.workspace.remove_from_window()
-        self.workspace = self._build_workspace()
+        self._central_layout.removeWidget(self.workspaces)
+        self.workspaces.remove_from_window()
+        self.workspaces = self._build_workspaces()
 
     def _show_title(self) -> None:
         path = self.manager.session.store.path

@@ -64,12 +64,12 @@ class ClipQueue:
 
     @property
     def row(self) -> int | None:
-        """The current clip's row in the store, or None if the list is empty."""
+        """The current clip's row in the store, or None in an empty list or past its end."""
         return self._cursor.row
 
     def require_row(self) -> int:
         if self.row is None:
-            raise WhaleviewError("There is no clip in this queue.")
+            raise WhaleviewError("There is no clip on screen.")
         return self.row
 
     def choose(self, key: str, row: int | None = None) -> None:
@@ -118,7 +118,13 @@ class ClipQueue:
 
     def refresh(self) -> None:
         """Compute the list again, and stay on the current clip if it still belongs."""
-        self._list(self._choice, self.row)
+        if not self._cursor.is_past_end:
+            self._list(self._choice, self.row)
+            return
+        # Only a clip that is new to the list may take the place of its end.
+        rows = self._rows_for(self._choice)
+        is_new = ~np.isin(rows, self._cursor.rows, kind="table")
+        self._set_cursor(Cursor(rows).advanced_to(int(np.argmax(np.append(is_new, True)))))
 
     def follow_scores(self) -> None:
         """Bring the part of the list that is still ahead up to date with new scores."""
@@ -133,7 +139,8 @@ class ClipQueue:
         self._set_cursor(self._cursor.moved_to(position, extend))
 
     def step(self, count: int, extend: bool = False) -> None:
-        self.go(self._cursor.position + count, extend)
+        if count < 0 or not self._cursor.is_past_end:
+            self.go(self._cursor.position + count, extend)
 
     def select(self, positions: Ints, current: int) -> None:
         self._set_cursor(self._cursor.with_selection(positions, current))
@@ -150,7 +157,11 @@ class ClipQueue:
         rows = np.insert(self._cursor.rows, self._cursor.position, row)
         self._set_cursor(Cursor.at_row(rows, row))
 
-    def position_after_selection(self) -> int:
+    def move_past_selection(self) -> None:
+        """Move on after a verdict."""
+        self._set_cursor(self._cursor.advanced_to(self._position_after_selection()))
+
+    def _position_after_selection(self) -> int:
         """Return where a verdict moves on to. Day by day skips the days that are confirmed."""
         position = int(self._cursor.selected[-1]) + 1
         if self._choice.key != DAYS:

@@ -9,7 +9,10 @@ from whaleview.base.arrays import Ints
 
 @dataclass(frozen=True, eq=False)
 class Cursor:
-    """A position counts along the list; a row is a clip's place in the store."""
+    """A position counts along the list; a row is a clip's place in the store.
+
+    After a verdict on the last clip the position is past the end, where there is no clip to judge.
+    """
 
     rows: Ints = field(default_factory=lambda: np.zeros(0, int))
     position: int = 0
@@ -24,7 +27,11 @@ class Cursor:
 
     @property
     def row(self) -> int | None:
-        return int(self.rows[self.position]) if len(self.rows) else None
+        return int(self.rows[self.position]) if self.position < len(self.rows) else None
+
+    @property
+    def is_past_end(self) -> bool:
+        return self.position == len(self.rows) > 0
 
     @property
     def selected_rows(self) -> Ints:
@@ -35,6 +42,12 @@ class Cursor:
         anchor = self.anchor if extend else position
         first, last = sorted((anchor, position))
         return Cursor(self.rows, position, anchor, np.arange(first, min(last + 1, len(self.rows))))
+
+    def advanced_to(self, position: int) -> "Cursor":
+        """Like `moved_to`, but it can go past the end."""
+        if position < len(self.rows):
+            return self.moved_to(position)
+        return Cursor(self.rows, len(self.rows), max(0, len(self.rows) - 1))
 
     def with_selection(self, positions: Ints, current: int) -> "Cursor":
         """Select these positions. The current clip is always one of them, as verdicts go there."""
@@ -49,4 +62,5 @@ class Cursor:
             return Cursor.at_row(rows, None)
         reached = self.rows[: max(self.position, self.selected.max(initial=0)) + 1]
         ahead = rows[~np.isin(rows, reached, kind="table")]
-        return replace(self, rows=np.append(reached, ahead))
+        extended = replace(self, rows=np.append(reached, ahead))
+        return extended.advanced_to(self.position) if self.is_past_end else extended

@@ -62,16 +62,17 @@ class Editor:
         if self._options.values.covers_duplicates:
             rows = with_copies(self._store.clips, rows)
         change = self._record_verdict(rows, label)
-        self._queue.go(self._queue.position_after_selection())
+        self._queue.move_past_selection()
         self._last_verdict = rows, self._queue.row
         self.saved.emit(change.description)
 
     def give_reason(self, reason: str) -> None:
         """Explain the verdict just given or, if the reviewer has moved since, the selection's."""
-        row = self._queue.require_row()
         rows = self._queue.cursor.selected_rows
-        if self._last_verdict and self._last_verdict[1] == row and len(rows) == 1:
+        if self._last_verdict and self._last_verdict[1] == self._queue.row and len(rows) <= 1:
             rows = self._last_verdict[0]
+        else:
+            self._queue.require_row()
         change = self._record(EventKind.REASON, rows, f"reason {reason}", text=reason)
         self.saved.emit(change.description)
 

@@ -17,14 +17,12 @@ from whaleview.gui.docks.context import ContextPanel
 from whaleview.gui.docks.evaluation import EvaluationPanel
 from whaleview.gui.docks.inspector import InspectorPanel
 from whaleview.gui.docks.panel import Panel
-from whaleview.gui.docks.presence import PresencePanel
 from whaleview.gui.menus.playback import Playback
 from whaleview.review.session import Session
 
 # By the name of the action that shows each.
 PANELS: dict[str, Callable[[Session, Actions, FileDialogs], Panel[Any]]] = {
     "context": ContextPanel,
-    "presence": PresencePanel,
     "audit": AuditPanel,
     "agreement": AgreementPanel,
     "evaluation": EvaluationPanel,

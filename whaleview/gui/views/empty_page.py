@@ -9,11 +9,21 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, column, label, row
 from whaleview.review.session import Session
 
-OFFERED_ACTIONS = ("open_folder", "open_files", "demo", "scan", "add_table", "relocate", "queue")
+OFFERED_ACTIONS = (
+    "open_folder",
+    "open_files",
+    "demo",
+    "scan",
+    "add_table",
+    "relocate",
+    "last",
+    "queue",
+)
 NOTHING_OPEN = (
     "Open a folder of clips or recordings, or drop one here.\n"
     "Drop its table of labels with it, if it has one."
 )
+END_OF_QUEUE = "That was the last clip in this queue."
 NOTHING_FOUND = "The scan found no calls. If you see one, drag a box around it in the context view."
 
 
@@ -55,6 +65,8 @@ class EmptyPage(QWidget):
                 "Scan for calls, or add a table from another detector."
             )
             return text, ("scan", "add_table")
+        if session.queue.cursor.is_past_end:
+            return END_OF_QUEUE, ("last", "queue")
         if choice.search:
             return f"No clip in this queue has '{choice.search}' in its name.", ()
         if choice.definition.needs_scores and session.is_scoring:

@@ -81,7 +81,7 @@ class StatusBar(QStatusBar):
         text = f"{session.visible.reviewed_count(cursor.rows):,} of {len(cursor.rows):,} reviewed"
         if len(cursor.selected) > 1:
             text += f", {len(cursor.selected):,} selected"
-        elif cursor.position == len(cursor.rows) - 1:
+        elif cursor.position >= len(cursor.rows) - 1:
             text += ", end of the queue"
         self.reviewed_text.setText(text)
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QFontDatabase
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -48,6 +49,13 @@ def action_button(action: QAction, text: str = "") -> QPushButton:
     return button(text or action.text(), tip, action.trigger)
 
 
+def narrow_choice(name: str, tip: str, characters: int) -> QComboBox:
+    """Make a menu of choices whose width does not grow with their texts."""
+    choice = named(QComboBox(maxVisibleItems=20, minimumContentsLength=characters), name, tip)
+    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return choice
+
+
 def text_box(name: str) -> QPlainTextEdit:
     """Make a read-only box for figures in columns, which can be copied."""
     box = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), name)
@@ -63,6 +71,15 @@ def row(*parts: QWidget | QLayout | None) -> QBoxLayout:
 def column(*parts: QWidget | QLayout | None) -> QBoxLayout:
     """Lay parts out one above the other. None is a gap that takes the spare room."""
     return _add_parts(QVBoxLayout(), parts)
+
+
+def container(layout: QLayout) -> QWidget:
+    """Make a widget that its layout fills, with no margins and no gaps."""
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(0)
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
 
 
 def scrolling(layout: QLayout) -> QScrollArea:

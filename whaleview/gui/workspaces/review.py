@@ -1,8 +1,8 @@
 """The workspace for judging clips: the list, the clip or the grid, and the side panel."""
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.gui.actions import Actions
@@ -10,15 +10,14 @@ from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.area import DockArea
 from whaleview.gui.menus.navigation import Navigation
 from whaleview.gui.menus.playback import Playback
-from whaleview.gui.session_timers import SessionTimers
 from whaleview.gui.settings import Settings
 from whaleview.gui.views.clip_list import ClipList
 from whaleview.gui.views.clip_view import ClipView
 from whaleview.gui.views.details import DetailsPanel
 from whaleview.gui.views.empty_page import EmptyPage
 from whaleview.gui.views.grid import Grid
-from whaleview.gui.views.toolbar import Toolbar
-from whaleview.gui.widgets.controls import row
+from whaleview.gui.views.queue_bar import QueueBar
+from whaleview.gui.widgets.controls import column, container, row
 from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 from whaleview.review.session import Session
 
@@ -27,85 +26,73 @@ MAX_LIST_PX = 400
 LIST_COLUMNS_PX = 150  # the label and the probability
 
 
-class ReviewWorkspace(QWidget):
-    """It shows one session, and is deleted with its toolbar and docks when that session ends."""
+class ReviewWorkspace(QMainWindow):
+    """It is a main window within the real one, so that its docks are shown and hidden with it."""
 
     def __init__(
         self,
-        window: QMainWindow,
         session: Session,
         actions: Actions,
         file_dialogs: FileDialogs,
         settings: Settings,
     ) -> None:
-        super().__init__(window)
-        self._window = window
+        super().__init__()
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self._has_been_shown = False
         self._session = session
         self._actions = actions
         self._file_dialogs = file_dialogs
+        self.queue_bar = QueueBar(session, actions)
         self.clip_list = ClipList(session)
         self.clip_view = ClipView(session, actions)
         self.grid = Grid(session, actions, settings)
         self.empty_page = EmptyPage(session, actions)
         self.details = DetailsPanel(session, actions)
         self.playback = Playback(self, session, actions, self.clip_view, settings)
-        self.toolbar = Toolbar(session, actions, self.playback.speed)
         self._navigation = Navigation(session, actions, self.clip_view, self.grid)
-        self._timers = SessionTimers(self, session)
         self._lay_out()
-        window.addToolBar(self.toolbar)
-        self.docks = DockArea(window, session, actions, file_dialogs, self.playback)
-        actions.on("save_figure", self._save_figure)
+        self.setFocusProxy(self.clip_list)
+        self.docks = DockArea(self, session, actions, file_dialogs, self.playback)
         actions.on("grid", self._choose_page)
         session.writer.contents_changed.connect(self._fit_list)
         session.visible.clip_changed.connect(self._choose_page)
+        session.visible.clip_changed.connect(self._stay_silent_if_hidden)
         session.visible.scores_changed.connect(self._choose_page)
-        session.queue.rows_changed.connect(self._choose_page)
+        session.queue.moved.connect(self._choose_page)
         self._choose_page()
 
-    def stop(self) -> None:
-        """Stop the sound and every timer, so that nothing more is asked of the session."""
-        self.playback.stop()
-        for part in self._parts():
-            for timer in part.findChildren(QTimer):
-                timer.stop()
-
-    def remove_from_window(self) -> None:
-        self.stop()
-        self.docks.detach()
-        self._window.removeToolBar(self.toolbar)
-        for part in self._parts():
-            part.hide()
-            part.deleteLater()
-
     def showEvent(self, _: QShowEvent) -> None:
-        self._fit_list()
+        if not self._has_been_shown:
+            self._has_been_shown = True
+            self._fit_list()
 
-    def _parts(self) -> list[QWidget]:
-        return [self, self.toolbar, *self.docks.docks.values()]
+    def hideEvent(self, _: QHideEvent) -> None:
+        self.playback.stop()
 
     def _lay_out(self) -> None:
         self._pages = QStackedWidget()
         for page in (self.empty_page, self.clip_view, self.grid):
             self._pages.addWidget(page)
         self._splitter = QSplitter(Qt.Orientation.Horizontal)
-        self._splitter.addWidget(self.clip_list)
+        self._list_side = container(column(self.queue_bar, self.clip_list))
+        self._splitter.addWidget(self._list_side)
         self._splitter.addWidget(self._pages)
         self._splitter.setStretchFactor(1, 1)
-        layout = row(self._splitter, self.details)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        self.setLayout(layout)
+        self.setCentralWidget(container(row(self._splitter, self.details)))
+
+    def _stay_silent_if_hidden(self) -> None:
+        if not self.isVisible():
+            self.playback.stop()
 
     def _fit_list(self) -> None:
         """Widen the list for long names, such as those of detections."""
         names_px = self.fontMetrics().horizontalAdvance("0" * self._session.store.longest_name)
         width = min(max(MIN_LIST_PX, names_px + LIST_COLUMNS_PX), MAX_LIST_PX)
-        self._splitter.setSizes([width, self._window.width() - self.details.width() - width])
+        self._splitter.setSizes([width, self.window().width() - self.details.width() - width])
 
     def _choose_page(self) -> None:
         session = self._session
-        if self._actions.is_checked("grid") and len(session.queue.cursor.rows):
+        if self._actions.is_checked("grid") and session.queue.row is not None:
             self._pages.setCurrentWidget(self.grid)
         elif session.visible.clip:
             self._pages.setCurrentWidget(self.clip_view)
@@ -113,10 +100,10 @@ class ReviewWorkspace(QWidget):
             self.empty_page.refresh()
             self._pages.setCurrentWidget(self.empty_page)
         has_clips = session.store.clip_count > 0
-        self.clip_list.setVisible(has_clips)
+        self._list_side.setVisible(has_clips)
         self.details.setVisible(has_clips)
 
-    def _save_figure(self) -> None:
+    def save_figure(self) -> None:
         """Save what is on screen, and nothing that is not."""
         visible = self._session.visible
         clip = visible.clip

@@ -1,9 +1,10 @@
-"""The panel that shows daily presence, and calls by day and hour."""
+"""The workspace that shows daily presence, and calls by day and hour."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from whaleview.audio.clock import Clock
@@ -37,7 +38,7 @@ class PresenceResult:
     charts: Sequence[Chart]
 
 
-class PresencePanel(Panel[PresenceResult]):
+class ResultsWorkspace(Panel[PresenceResult]):
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)
         self._calendar: Calendar | None = None  # slow to compute, and not changed by verdicts
@@ -82,6 +83,16 @@ class PresencePanel(Panel[PresenceResult]):
         if result.calendar.undated:
             self.message.setText(f"Left out: {result.calendar.undated_message}.")
             self.message.show()
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self.set_on_screen(True)
+
+    def hideEvent(self, _: QHideEvent) -> None:
+        self.set_on_screen(False)
+
+    def save_figure(self) -> None:
+        self.require_result()
+        self.dialogs.save_figure("presence", self.view.charts)
 
     def save_table(self) -> None:
         days = self.require_result().days
