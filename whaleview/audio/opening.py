@@ -30,6 +30,7 @@ class FileFacts:
     size: int
     modified_ns: int
     warning: str = ""  # what is wrong with the file, as the rest of a sentence about it
+    missing_frames: int = 0  # that its header promises after its true end
 
     @property
     def duration_s(self) -> float:
@@ -77,6 +78,7 @@ def opened(path: str) -> Iterator[tuple[Decoder, FileFacts]]:
             size=status.st_size,
             modified_ns=status.st_mtime_ns,
             warning=layout.warning,
+            missing_frames=round((layout.promised_ratio - 1) * decoder.frames),
         )
         yield decoder, facts
     finally:

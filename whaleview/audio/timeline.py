@@ -12,6 +12,7 @@ import soxr
 from whaleview.audio.clock import Clock
 from whaleview.audio.damage import readable_chunks
 from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
+from whaleview.audio.silence import SilenceFinder
 from whaleview.base.arrays import Floats, Ints, Mask
 
 # Names give whole seconds, so a file may seem to begin this far from where the last one ended.
@@ -33,6 +34,7 @@ class Stretch:
     start_s: float
     end_s: float
     samples: Floats
+    silences_s: Sequence[tuple[float, float]]  # the start and end of each digital silence
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,15 @@ class Timeline:
         first = round(start_s * self.rate_hz)
         last = round(end_s * self.rate_hz)
         edges: list[list[int]] = []  # the first frame of each stretch, and the one after its last
+        finders: list[SilenceFinder] = []
 
         def stretch_index(placed: tuple[int, Floats]) -> int:
             position, chunk = placed
             if not edges or edges[-1][1] != position:
                 edges.append([position, position])
+                finders.append(SilenceFinder(self.edges, self.rate_hz))
             edges[-1][1] += len(chunk)
+            finders[-1].add(position, chunk)
             return len(edges) - 1
 
         tracks = [
@@ -95,8 +100,8 @@ class Timeline:
             for _, group in groupby(self.readable_chunks(first, last, channel), stretch_index)
         ]
         return [
-            Stretch(start / self.rate_hz, end / self.rate_hz, samples)
-            for (start, end), samples in zip(edges, tracks, strict=True)
+            Stretch(start / self.rate_hz, end / self.rate_hz, samples, finder.silences_s())
+            for (start, end), samples, finder in zip(edges, tracks, finders, strict=True)
         ]
 
     def readable_chunks(

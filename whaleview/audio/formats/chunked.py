@@ -18,7 +18,7 @@ from whaleview.audio.formats.layout import (
     FileBytes,
     Layout,
     Stream,
-    length_warning,
+    compared_with_header,
 )
 from whaleview.audio.formats.tags import tag_size
 
@@ -121,7 +121,7 @@ def find_layout(source: FileBytes, start: int) -> Layout:
     if len(parts) == 1 and end == header.stated_end and header.container != CONTAINERS[b"riff"]:
         return AS_IT_IS
     streams = tuple(stream for part in parts for stream in _streams(source, *part))
-    return Layout(streams, JOINED if len(parts) > 1 else _warning(header, end))
+    return Layout(streams, JOINED) if len(parts) > 1 else _layout_of_one(streams, header, end)
 
 
 def _is_plain(source: FileBytes) -> bool:
@@ -272,12 +272,14 @@ def _is_padding(source: FileBytes, start: int, end: int) -> bool:
     return True
 
 
-def _warning(header: ChunkedHeader, end: int) -> str:
+def _layout_of_one(streams: tuple[Stream, ...], header: ChunkedHeader, end: int) -> Layout:
     stated = header.stated_end - header.audio_start
     found = end - header.audio_start
     if header.stated_size == STREAMING_SIZE and found < WRAP:
-        return ""
-    return UNSTATED if stated >= STREAMING_SIZE_64 else length_warning(stated, found)
+        return Layout(streams)
+    if stated >= STREAMING_SIZE_64:
+        return Layout(streams, UNSTATED)
+    return compared_with_header(streams, stated, found)
 
 
 def _streams(source: FileBytes, header: ChunkedHeader, end: int) -> list[Stream]:

@@ -16,7 +16,7 @@ from whaleview.audio.formats.layout import (
     FileBytes,
     Layout,
     Stream,
-    length_warning,
+    compared_with_header,
     sampled_offsets,
 )
 from whaleview.audio.formats.stream_file import SequentialSoundFile
@@ -190,7 +190,7 @@ def _locate(source: FileBytes, start: int, end: int) -> Layout:
         end = unfinished.offset
     corrected = header.stating(last.end_sample)
     stream = Stream(first.offset, end, corrected, skip=skip, frames=length)
-    return Layout((stream,), length_warning(header.stated_length, length))
+    return compared_with_header((stream,), header.stated_length, length)
 
 
 def _frames(source: FileBytes, header: FlacHeader, start: int, end: int) -> Iterator[FlacFrame]:

@@ -43,6 +43,7 @@ class Layout:
 
     streams: tuple[Stream, ...]
     warning: str = ""
+    promised_ratio: float = 1.0  # of the length that the header states to a shorter true one
 
 
 # The usual case: the header is right, and libsndfile can be given the file itself.
@@ -50,13 +51,15 @@ WHOLE_FILE = Stream(0, 0)
 AS_IT_IS = Layout((WHOLE_FILE,))
 
 
-def length_warning(stated: int, found: int) -> str:
-    """Return the warning for a header that states one length, in any unit, of audio of another."""
+def compared_with_header(streams: tuple[Stream, ...], stated: int, found: int) -> Layout:
+    """Return the layout of audio of one length, in any unit, whose header may state another."""
     if stated == found:
-        return ""
+        return Layout(streams)
     if stated == 0:
-        return UNSTATED
-    return UNDERSTATED if stated < found else TRUNCATED
+        return Layout(streams, UNSTATED)
+    if stated < found:
+        return Layout(streams, UNDERSTATED)
+    return Layout(streams, TRUNCATED, stated / max(found, 1))
 
 
 class FileBytes:

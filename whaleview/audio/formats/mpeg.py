@@ -18,7 +18,7 @@ from whaleview.audio.formats.layout import (
     FileBytes,
     Layout,
     Stream,
-    length_warning,
+    compared_with_header,
 )
 
 # The decoder seeks by reading every frame on the way, so counted audio is split into streams.
@@ -118,7 +118,7 @@ def find_layout(source: FileBytes, start: int, end: int) -> Layout:
     runs = _read_runs(source, first, end)
     if len({(run.format.rate_hz, run.format.channels) for run in runs}) > 1:
         raise Unreadable(source.path, MIXED_FORMATS)
-    return Layout(tuple(stream for run in runs for stream in _streams(run)), _warning(runs))
+    return _layout_of(runs)
 
 
 def _is_as_stated(source: FileBytes, start: int, end: int) -> bool:
@@ -129,15 +129,16 @@ def _is_as_stated(source: FileBytes, start: int, end: int) -> bool:
     return start + xing.size <= end and _find_run(source, start + xing.size, end) is None
 
 
-def _warning(runs: list[FrameRun]) -> str:
+def _layout_of(runs: list[FrameRun]) -> Layout:
+    streams = tuple(stream for run in runs for stream in _streams(run))
     if any(run.xing for run in runs[1:]):
-        return JOINED
+        return Layout(streams, JOINED)
     xing = runs[0].xing
     frames = sum(run.frames for run in runs)
     # Some encoders count the Xing header's own frame.
     if xing is None or xing.frames == frames + 1:
-        return ""
-    return length_warning(xing.frames, frames)
+        return Layout(streams)
+    return compared_with_header(streams, xing.frames, frames)
 
 
 @lru_cache(maxsize=4096)
