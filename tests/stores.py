@@ -31,7 +31,7 @@ def small_store(path, count=4, **columns):
 
 def everything_in(store):
     """Return all that a store holds, as plain values that later changes cannot reach."""
-    tables = (store.clips, store.events, store.recordings)
+    tables = store._contents.tables().values()
     columns = [repr(column.tolist()) for table in tables for column in table.arrays().values()]
     return columns, store.reviewed.tolist(), dict(store.settings)
 

@@ -494,6 +494,6 @@ def test_a_scan_finds_the_calls_beyond_a_wrong_header_and_counts_the_true_hours(
         starts_s = [float(row["start"]) for row in rows if row["filename"] == name]
         assert starts_s == pytest.approx([5, 33], abs=0.5), name
         assert (name in ran.err) == (name != "headless.mp3")
-    recordings = whaleview.Store.open(tmp_path / "s.h5", read_only=True).recordings
-    assert recordings.duration.tolist() == pytest.approx([40] * len(files), abs=0.3)
-    assert recordings.scanned.all()
+    store = whaleview.Store.open(tmp_path / "s.h5", read_only=True)
+    assert store.recordings.duration.tolist() == pytest.approx([40] * len(files), abs=0.3)
+    assert store.scanned.all()

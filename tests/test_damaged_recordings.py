@@ -98,7 +98,7 @@ def test_the_command_names_only_the_damaged_file_and_fails(sea, cli, tmp_path):
     assert sound.name not in ran.err
     np.testing.assert_allclose(places_s(ran.err).mean(axis=1), [50], atol=3)
     store = Store.open(tmp_path / "a.h5", read_only=True)
-    assert store.recordings.scanned.tolist() == [1, 0]
+    assert store.scanned.tolist() == [1, 0]
     assert np.count_nonzero(store.clips.hash) == 2 * len(CALLS_S)
 
 

@@ -12,7 +12,8 @@ from tests.stores import add, crashed, everything_in, numbered_clips, small_stor
 from tests.support import plain_labels
 from whaleview import Store, merge_into
 from whaleview.store import layout
-from whaleview.store.schema import Clips, EventKind, Observations, Recordings
+from whaleview.store.schema import Clips, EventKind, Observations
+from whaleview.store.season_schema import Recordings
 
 
 @pytest.fixture

@@ -23,12 +23,13 @@ from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START, Bl
 from whaleview.detection.scan_damage import damage_message, gaps_by_file
 from whaleview.detection.scan_results import Detection, Scan
 from whaleview.importing.clip_loading import as_unreadable
-from whaleview.importing.entries import HIGH_HZ, LOW_HZ, ClipEntry, apply_entries, span_name
+from whaleview.importing.entries import ClipEntry, apply_entries, span_name
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.sources import split_stores
 from whaleview.models.classifier import Classifier
+from whaleview.store import runs
 from whaleview.store.paths import stored_path
-from whaleview.store.schema import Recordings
+from whaleview.store.season_schema import Coverage, Recordings, Runs
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView, require_store
 
@@ -176,12 +177,17 @@ def add_to_store(
         len(stored_paths),
         path=list(stored_paths.values()),
         duration=list(result.durations_s.values()),
-        scanned=[path not in result.unfinished for path in stored_paths],
     )
     with reporting_to(report) as report:
         apply_entries(
             store, entries, recordings, report, read_audio=True, progress=progress or silent
         )
+    with store.changing() as contents:
+        run = runs.add_run(contents, Runs(1, detector=result.model_name, class_name="up-call"))
+        done = [stored for path, stored in stored_paths.items() if path not in result.unfinished]
+        rows = np.flatnonzero(np.isin(contents.recordings.path.tolist(), done))
+        ends_s = contents.recordings.duration[rows]
+        runs.add_coverage(contents, Coverage(len(rows), run=run, recording=rows, end=ends_s))
     return len(entries)
 
 
@@ -189,8 +195,6 @@ def _clip_entry(result: Scan, detection: Detection, path_in_store: str) -> ClipE
     details = {
         "scan_model": result.model_name,
         "scan_probability": f"{detection.probability:.3f}",
-        LOW_HZ: repr(detection.low_hz),
-        HIGH_HZ: repr(detection.high_hz),
     }
     return ClipEntry(
         name=span_name(result.names[detection.path], detection.start_s, detection.channel),
@@ -198,6 +202,7 @@ def _clip_entry(result: Scan, detection: Detection, path_in_store: str) -> ClipE
         channel=detection.channel,
         span_s=(detection.start_s, detection.end_s),
         details=json.dumps(details),
+        band_hz=(detection.low_hz, detection.high_hz),
     )
 
 

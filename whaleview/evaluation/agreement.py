@@ -8,7 +8,6 @@ import numpy as np
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.base.report import counted
-from whaleview.store import event_state
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView, require_store
 
@@ -98,7 +97,7 @@ def agreement_text(store: StoreView) -> str:
 def _latest_verdicts(store: StoreView) -> dict[str, tuple[Ints, Ints]]:
     """Return, for each reviewer, the rows that they judged and their latest label for each."""
     events = store.events
-    valid = event_state.valid_events(events, store.clips, np.arange(len(events)), EventKind.VERDICT)
+    valid = store.valid_events(EventKind.VERDICT)
     # An action that settles a conflict has several events for one clip, one for each verdict that
     # it replaces. Actions are random 64-bit numbers, so this sum identifies the action and clip.
     keys = events.action[valid] + events.clip[valid].astype(np.uint64)

@@ -14,7 +14,6 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
-from whaleview.store import event_state
 from whaleview.store.schema import EventKind
 
 QUEUE = "audit"
@@ -106,7 +105,7 @@ def audit_labels(score_table: ScoreTable) -> Ints:
     """Return each clip's latest verdict from the audit's queue, or UNLABELLED."""
     events = score_table.store.events
     clips = score_table.store.clips
-    valid = event_state.valid_events(events, clips, np.arange(len(events)), EventKind.VERDICT)
+    valid = score_table.store.valid_events(EventKind.VERDICT)
     newest_first = valid[events.queue.equals(QUEUE, valid)][::-1]
     rows, newest = np.unique(events.clip[newest_first], return_index=True)
     labels = np.full(len(clips), UNLABELLED)

@@ -13,7 +13,7 @@ from whaleview.importing.durations import durations_s, long_durations_s
 from whaleview.importing.entries import ClipEntry, apply_entries
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.table_entries import label_entries, span_entries
-from whaleview.store.schema import Recordings
+from whaleview.store.season_schema import Recordings
 from whaleview.store.store import Store
 from whaleview.store.view import require_store
 from whaleview.tables.formats import read_table

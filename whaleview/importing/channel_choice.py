@@ -23,7 +23,7 @@ def with_chosen_channels(
     """
     if not channel_of_row:
         return None
-    clips = store.clips.snapshot()
+    clips = store.for_class(store.classes.name[0]).clips.snapshot()
     rows = np.array(list(channel_of_row))
     channels = np.array(list(channel_of_row.values()))
     must_move = channels != clips.channel[rows]

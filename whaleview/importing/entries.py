@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,16 +14,14 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.channel_choice import with_chosen_channels
-from whaleview.store.merging import add_recordings
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import stored_path
-from whaleview.store.schema import Clips, Recordings
+from whaleview.store.schema import ClipOrigin, Clips
+from whaleview.store.season_schema import Recordings
 from whaleview.store.store import Store
 
-# Keys of a clip's details.
+# A key of a clip's details.
 LABEL_TEXT = "label_text"
-LOW_HZ = "low_hz"
-HIGH_HZ = "high_hz"
 
 
 @dataclass(slots=True)
@@ -36,6 +34,7 @@ class ClipEntry:
     span_s: tuple[float, float] | None = None  # None for the whole file
     label: int = UNLABELLED
     details: str = ""  # a JSON object, or empty
+    band_hz: tuple[float, float] = (math.nan, math.nan)
     row: int | None = None  # in the store, if it is there already
 
 
@@ -77,10 +76,11 @@ def apply_entries(
                 contents.clips.put("original_label", row, entry.label)
                 contents.clips.put("original_disputed", row, 0)
         add_clips(contents.clips, added)
-        add_recordings(contents.recordings, recordings)
+        known_paths = contents.recordings.path.encoded
+        contents.recordings.extend(recordings.take(~np.isin(recordings.path.encoded, known_paths)))
 
 
-def add_span(store: Store, span: Span, details: Mapping[str, str]) -> int:
+def add_span(store: Store, span: Span, band_hz: tuple[float, float]) -> int:
     """Add one clip from a recording, and return its row."""
     channel = None if span.any_channel else span.channel
     file_name = printable(os.path.basename(span.path))
@@ -89,7 +89,7 @@ def add_span(store: Store, span: Span, details: Mapping[str, str]) -> int:
         path=stored_path(span.path, store.folder),
         channel=channel,
         span_s=(span.start_s, span.end_s),
-        details=json.dumps(details),
+        band_hz=band_hz,
     )
     apply_entries(store, [entry], Recordings(), Report(), read_audio=False)
     return len(store) - 1
@@ -114,6 +114,9 @@ def _as_clips(entries: Sequence[ClipEntry]) -> Clips:
         start=spans_s[:, 0],
         end=spans_s[:, 1],
         whole_file=[entry.span_s is None for entry in entries],
+        origin=[ClipOrigin.TABLE if entry.span_s else ClipOrigin.FILE for entry in entries],
+        low_hz=[entry.band_hz[0] for entry in entries],
+        high_hz=[entry.band_hz[1] for entry in entries],
         original_label=[entry.label for entry in entries],
         details=[entry.details for entry in entries],
     )
@@ -161,10 +164,10 @@ def _updated_details(clips: Clips, row: int, entry: ClipEntry) -> str:
 
 
 def _changes_recordings(store: Store, recordings: Recordings) -> bool:
-    """Return whether any of these recordings is new, has another length or was just scanned."""
+    """Return whether any of these recordings is new or has another length."""
 
     def paths_and_durations(table: Recordings) -> set[tuple[str, float]]:
         return set(zip(table.path.tolist(), table.duration.tolist(), strict=True))
 
     is_known = paths_and_durations(recordings) <= paths_and_durations(store.recordings)
-    return not is_known or bool(recordings.scanned.any())
+    return not is_known

@@ -11,7 +11,7 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.durations import durations_s
-from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ, ClipEntry, span_name
+from whaleview.importing.entries import LABEL_TEXT, ClipEntry, span_name
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
 from whaleview.store.schema import Clips
@@ -184,9 +184,6 @@ def _set_label_and_details(entry: ClipEntry, row: Row, label: int | None) -> Non
     details = dict(row.others)
     if label is None:
         details[LABEL_TEXT] = row.label
-    if math.isfinite(row.low_hz):
-        details[LOW_HZ] = repr(row.low_hz)
-    if math.isfinite(row.high_hz):
-        details[HIGH_HZ] = repr(row.high_hz)
+    entry.band_hz = (row.low_hz, row.high_hz)
     entry.label = UNLABELLED if label is None else label
     entry.details = json.dumps(details, ensure_ascii=False) if details else ""

@@ -83,6 +83,7 @@ class Calendar:
         file_starts_s = np.full(len(paths), np.nan)
         file_starts_s[is_dated] = [start.timestamp() for start in file_starts]
         recording_files, clip_files = np.split(path_of, [len(recordings)])
+        scanned = store.scanned[is_dated[recording_files]]
         recordings = recordings.take(is_dated[recording_files])
         recording_starts_s = file_starts_s[recording_files[is_dated[recording_files]]]
         recording_ends_s = recording_starts_s + recordings.duration
@@ -99,7 +100,7 @@ class Calendar:
         recorded_h = np.zeros(len(midnights_s) - 1)
         scanned_h = np.zeros_like(recorded_h)
         for start_s, end_s, is_scanned in zip(
-            recording_starts_s, recording_ends_s, recordings.scanned, strict=True
+            recording_starts_s, recording_ends_s, scanned, strict=True
         ):
             hours_by_day = np.diff(np.clip(midnights_s, start_s, end_s)) / 3600
             recorded_h += hours_by_day

@@ -11,7 +11,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, label_name
 from whaleview.base.report import counted
-from whaleview.importing.entries import HIGH_HZ, LOW_HZ, add_span
+from whaleview.importing.entries import add_span
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_queue import ClipQueue
@@ -89,7 +89,7 @@ class Editor:
 
     def add_call(self, span: Span, low_hz: float, high_hz: float) -> None:
         """Make a clip of a call that the model missed, give it a verdict, and go to it."""
-        row = add_span(self._store, span, {LOW_HZ: f"{low_hz:.1f}", HIGH_HZ: f"{high_hz:.1f}"})
+        row = add_span(self._store, span, (round(low_hz, 1), round(high_hz, 1)))
         self.clip_added.emit()
         change = self._record_verdict(np.array([row]), CALL)
         self._queue.insert(row)

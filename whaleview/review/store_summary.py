@@ -39,13 +39,13 @@ class StoreSummary:
 
     @property
     def is_fully_scanned(self) -> bool:
-        return bool(self._store.recordings.scanned.all())
+        return bool(self._store.scanned.all())
 
     @property
     def has_only_unscanned_recordings(self) -> bool:
         """Whether there are recordings, and neither a scan nor a table has made clips of them."""
         store = self._store
-        has_detections = store.recordings.scanned.any() or not store.clips.whole_file.all()
+        has_detections = store.scanned.any() or not store.clips.whole_file.all()
         return len(store.recordings) > 0 and not has_detections
 
     @property

@@ -1,5 +1,6 @@
 """A store's clips as a table with one row for each clip."""
 
+import math
 from collections.abc import Mapping
 from itertools import chain
 from typing import TypeAlias
@@ -8,6 +9,7 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Ints
 from whaleview.store import annotations
+from whaleview.store.runs import NO_DETECTION, best_detections
 from whaleview.store.schema import EventKind
 from whaleview.store.text import TextColumn
 from whaleview.store.view import StoreView
@@ -73,7 +75,27 @@ def _imported_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
     """Return the columns that tables and scans gave these clips, in order of first appearance."""
     details = store.clips.details_of_rows(rows)
     names = dict.fromkeys(chain.from_iterable(details))
-    return {name: [one.get(name, "") for one in details] for name in names}
+    columns = {name: [one.get(name, "") for one in details] for name in names}
+    columns |= scan_columns(store, rows)
+    for name in ("low_hz", "high_hz"):
+        hertz = store.clips.array(name)[rows]
+        if np.isfinite(hertz).any():
+            columns[name] = [repr(one) if math.isfinite(one) else "" for one in hertz.tolist()]
+    return columns
+
+
+def scan_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
+    """Return the detector that found each of these clips, and its probability, if any was found."""
+    found = best_detections(store, rows)
+    if np.all(found == NO_DETECTION):
+        return {}
+    detector_of_run = dict(zip(store.runs.id.tolist(), store.runs.detector.tolist(), strict=True))
+    run_ids = np.where(found == NO_DETECTION, 0, store.detections.run[found])
+    probabilities = np.where(found == NO_DETECTION, np.nan, store.detections.probability[found])
+    return {
+        "scan_model": [detector_of_run.get(run_id, "") for run_id in run_ids.tolist()],
+        "scan_probability": ["" if math.isnan(one) else f"{one:.3f}" for one in probabilities],
+    }
 
 
 def _text_column(

@@ -71,6 +71,10 @@ class Columns:
         self._shared = set(self.SCHEMA)
         return type(self)(self._count, **self.arrays())
 
+    def with_columns(self, **replacements: Array) -> Self:
+        """Return a snapshot in which these whole columns take the place of this table's."""
+        return type(self)(self._count, **{**self.snapshot().arrays(), **replacements})
+
     def take(self, rows: Array) -> Self:
         """Return a new table of these rows, given as indices or as a mask."""
         chosen = {name: column[rows] for name, column in self.arrays().items()}

@@ -1,5 +1,6 @@
 """A store's files, and the order of writes that lets no failure lose a verdict."""
 
+import filecmp
 import os
 import shutil
 import time
@@ -14,12 +15,14 @@ from filelock import FileLock, Timeout
 
 from whaleview.base import limits
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StagedFile, remove_unfinished, replacing
+from whaleview.base.files import StagedFile, remove_unfinished, replacing, unused_path
 from whaleview.base.hdf5 import Damaged, WrongKind
 from whaleview.base.hdf5_writers import flush_own_writers, is_locked_by_writer
 from whaleview.base.report import megabytes
 from whaleview.store import journal, layout
-from whaleview.store.schema import Contents, Events
+from whaleview.store.additions import AdditionNotCopied
+from whaleview.store.contents import Contents
+from whaleview.store.schema import Clips, Events
 from whaleview.store.size import SizeForecast, least_file_bytes
 
 
@@ -64,6 +67,7 @@ class StoreFiles:
         self.notes: list[str] = []  # for the user
         # Whether the last commit replaced the HDF5 file, and then failed before it was finished.
         self.is_save_unfinished = False
+        self.has_old_format = False  # of the HDF5 file, when it was last read or written here
         self._lock = FileLock(f"{self.path}.lock", timeout=0, thread_local=False)
         self._store_id = ""
         self._last_signature: FileSignature | None = None  # when last read or written here
@@ -99,6 +103,7 @@ class StoreFiles:
                 f"Cannot read {error.filename or self.journal}: {error.strerror}."
             ) from error
         contents = self._read_with_advice()
+        self.has_old_format = layout.format_version(self.path) < layout.FORMAT_VERSION
         self._store_id = contents.id
         self._last_signature = signature
         file_bytes = signature.size_bytes if signature else 0
@@ -109,14 +114,14 @@ class StoreFiles:
             self._refresh_backup()
         return contents, bool(lines)
 
-    def append(self, events: Events) -> None:
+    def append(self, events: Events, box: Clips | None = None) -> None:
         """Add one action to the journal. It is on disk when this returns."""
         forecast = self._forecast.with_events(events)
         if forecast.total_bytes > limits.MAX_STORE_BYTES and not self._is_past_limit():
             raise self._too_large()
         with self._reporting_failure():
             self.path.stat()  # a journal is no use without the file whose rows it names
-            journal.append(self.journal, self._store_id, events)
+            journal.append(self.journal, self._store_id, events, box)
         self._forecast = forecast
 
     def stage(
@@ -171,6 +176,8 @@ class StoreFiles:
                     self.notes.append(
                         f"{self.path} was damaged or replaced while open. It is kept as {kept}."
                     )
+                elif self.has_old_format and staged.signature:
+                    self._keep_old_format()
                 new_signature = _signature(staged.store.temporary)  # renaming does not change it
                 staged.store.commit()
                 staged.backup.commit()
@@ -184,6 +191,7 @@ class StoreFiles:
             self.is_save_unfinished = True
         finally:
             staged.discard()
+        self.has_old_format = False
         self._store_id = staged.store_id
         self._last_signature = new_signature
         self._forecast = staged.forecast.with_events(later_events)
@@ -218,6 +226,22 @@ class StoreFiles:
             kept = _copy_aside(self.path)
         _copy(self.backup, self.path)
         return kept
+
+    def _keep_old_format(self) -> None:
+        """Copy the file and its journal, so that the release that wrote them can open them."""
+        kept = self.path.with_name(f"{self.path.name}.format1")
+        remove_unfinished(kept)
+        # An equal copy is what a conversion left when it was interrupted.
+        if kept.exists() and not filecmp.cmp(self.path, kept, shallow=False):
+            kept = unused_path(kept)
+        kept_journal = StoreFiles(kept).journal
+        if self.journal.exists():
+            remove_unfinished(kept_journal)
+            _copy(self.journal, kept_journal)
+        _copy(self.path, kept)
+        self.notes.append(
+            f"{self.path.name} is now in the new format. The old file is kept as {kept.name}."
+        )
 
     def _set_leftovers_aside(self) -> None:
         """Keep the journal and backup of a deleted store, which may be someone's only copy."""
@@ -285,7 +309,7 @@ class StoreFiles:
                 if is_unchanged or self._is_earlier_state(self.path, contents):
                     try:
                         return layout.build(contents, self.path), False
-                    except layout.AdditionNotCopied:
+                    except AdditionNotCopied:
                         layout.read(self.path)  # the cause may be damage to the whole file
                         raise
         with suppress(Damaged, WrongKind):

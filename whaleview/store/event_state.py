@@ -9,6 +9,7 @@ import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import UNLABELLED
+from whaleview.store.contents import Contents
 from whaleview.store.schema import Clips, EventKind, Events
 
 
@@ -21,23 +22,29 @@ def events_of(events: Events, clips: Clips, rows: Ints) -> Ints:
     return np.flatnonzero(wanted[events.clip])
 
 
-def valid_events(events: Events, clips: Clips, among: Ints, kind: str) -> Ints:
-    """Return the events of one kind that were not undone, and were made for the present audio."""
-    undone = events.replaces[among[events.kind.equals(EventKind.UNDO, among)]]
-    chosen = among[events.kind.equals(kind, among)]
+def valid_events(
+    events: Events, clips: Clips, among: Ints, kind: str, class_name: str | None = ""
+) -> Ints:
+    """Return the events of one kind that were not undone, and were made for the present audio.
+
+    Verdicts are those for one class, named as `events.class_name` has it, or with None for any.
+    """
+    chosen = not_undone(events, among, kind)
+    if kind == EventKind.VERDICT and class_name is not None:
+        chosen = chosen[events.class_name.equals(class_name, chosen)]
     rows = events.clip[chosen]
     # A verdict given before the audio was read belongs to the audio that was first found there.
     judged_hash = np.where(events.hash[chosen] == 0, clips.first_hash[rows], events.hash[chosen])
-    is_same_audio = (judged_hash == clips.hash[rows]) | (clips.hash[rows] == 0)
-    is_undone = np.isin(events.action[chosen], undone)
-    return np.asarray(chosen[is_same_audio & ~is_undone])
+    return np.asarray(chosen[(judged_hash == clips.hash[rows]) | (clips.hash[rows] == 0)])
 
 
-def current_events(events: Events, clips: Clips, among: Ints, kind: EventKind) -> Ints:
+def current_events(
+    events: Events, clips: Clips, among: Ints, kind: EventKind, class_name: str = ""
+) -> Ints:
     """Return the valid events that none replaces: one for each action and clip, oldest first."""
     if not len(among):  # as for most clips
         return among
-    valid = valid_events(events, clips, among, kind)
+    valid = valid_events(events, clips, among, kind, class_name)
     rows = events.clip[valid].astype(np.uint64)
     # Actions are random 64-bit numbers, so their sum with a clip's row is as unique as the pair.
     keys, first = np.unique(events.action[valid] + rows, return_index=True)
@@ -46,10 +53,15 @@ def current_events(events: Events, clips: Clips, among: Ints, kind: EventKind) -
     return current[np.lexsort((events.action[current], events.time[current]))]
 
 
-def compute_labels(events: Events, clips: Clips, rows: Ints) -> Mask:
-    """Set `label` and `conflict` for these ascending rows. Returns which of them have a verdict."""
+def compute_labels(
+    events: Events, clips: Clips, rows: Ints, class_name: str
+) -> tuple[Ints, Mask, Mask]:
+    """Return the label of each of these ascending rows, and which are in conflict or reviewed.
+
+    The imported labels in `clips` must be those of the class.
+    """
     among = events_of(events, clips, rows)
-    verdicts = current_events(events, clips, among, EventKind.VERDICT)
+    verdicts = current_events(events, clips, among, EventKind.VERDICT, class_name)
     positions = np.searchsorted(rows, events.clip[verdicts])
     lowest = np.full(len(rows), 127, np.int8)
     highest = np.full(len(rows), -128, np.int8)
@@ -59,8 +71,26 @@ def compute_labels(events: Events, clips: Clips, rows: Ints) -> Mask:
     chosen = slice(None) if len(rows) == len(clips) else rows  # a slice copies nothing
     # An imported label was for the audio that was first found.
     original = np.where(clips.has_changed(chosen), UNLABELLED, clips.original_label[chosen])
-    conflict = np.where(reviewed, lowest != highest, clips.original_disputed[chosen])
+    conflict = np.where(reviewed, lowest != highest, clips.original_disputed[chosen] != 0)
     labels = np.where(reviewed, lowest, original)
-    clips.put("label", chosen, np.where(conflict, UNLABELLED, labels))
-    clips.put("conflict", chosen, conflict)
-    return np.asarray(reviewed)
+    return np.where(conflict, UNLABELLED, labels), conflict, reviewed
+
+
+def are_removed(contents: Contents, drawn_rows: Ints) -> Mask:
+    """Return which drawn boxes have been undone, with no verdict, table or run to keep them."""
+    events = contents.events
+    among = events_of(events, contents.clips, drawn_rows)
+    is_kept = contents.clips.original_label[drawn_rows] != UNLABELLED
+    for kind in (EventKind.DRAW, EventKind.VERDICT):
+        is_kept |= np.isin(drawn_rows, events.clip[not_undone(events, among, kind)])
+    if not is_kept.all():
+        is_kept |= np.isin(drawn_rows, contents.detections.clip)
+        is_kept |= np.isin(drawn_rows, contents.imported_labels.clip)
+    return np.asarray(~is_kept)
+
+
+def not_undone(events: Events, among: Ints, kind: str) -> Ints:
+    """Return those of these events that are of one kind and were not undone."""
+    undone = events.replaces[among[events.kind.equals(EventKind.UNDO, among)]]
+    chosen = among[events.kind.equals(kind, among)]
+    return np.asarray(chosen[~np.isin(events.action[chosen], undone)])

@@ -5,24 +5,34 @@ import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from whaleview.base.arrays import Array
+from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import sync_folder
 from whaleview.base.limits import MAX_NAME_BYTES
-from whaleview.store.schema import Clips, Contents, Events
-from whaleview.store.text import decode
+from whaleview.store.columns import FREE_TEXT, Columns
+from whaleview.store.contents import Contents
+from whaleview.store.schema import Clips, Events
+from whaleview.store.season_schema import NO_RECORDING
+from whaleview.store.text import decode_path, encode_one
 
 # What decoding a line can raise if its checksum is right but it is not an action.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+_NO_BOX = Clips()
+
+Table = TypeVar("Table", bound=Columns)
 
 
-def append(path: Path, store_id: str, events: Events) -> None:
-    """Add one action's events as one line, and sync it to disk."""
-    columns = {name: _pack(column) for name, column in events.arrays().items()}
-    body = json.dumps({"store": store_id, "rows": len(events), "columns": columns}).encode()
+def append(path: Path, store_id: str, events: Events, box: Clips | None = None) -> None:
+    """Add one action as one line, and sync it to disk. `box` is the clip that the action drew."""
+    record: dict[str, object] = {"store": store_id, "rows": len(events)}
+    if box:
+        record["box"] = _pack_table(box)
+    record["columns"] = _pack_table(events)
+    body = json.dumps(record).encode()
     # It is opened afresh each time, so that a folder that has gone or turned read-only is noticed.
     with path.open("ab", buffering=0) as file:
         length = file.tell()
@@ -50,14 +60,15 @@ def replay(lines: bytes, contents: Contents) -> tuple[Events, int]:
     added = Events()
     unusable_count = 0
     for line in lines.splitlines(keepends=True):
-        events = _parse(line, contents)
-        if events is None:
-            # A line without its ending was cut off by a crash, and was never reported as saved.
-            if line.endswith(b"}}\n"):
-                unusable_count += 1
-        elif int(events.action[0]) not in known_actions:
-            known_actions.add(int(events.action[0]))
-            added.extend(events)
+        parsed = _parse(line, contents.id)
+        if parsed and int(parsed[0].action[0]) in known_actions:
+            continue
+        if parsed and _take_in(contents, *parsed):
+            known_actions.add(int(parsed[0].action[0]))
+            added.extend(parsed[0])
+        # A line without its ending was cut off by a crash, and was never reported as saved.
+        elif line.endswith(b"}}\n"):
+            unusable_count += 1
     contents.events.extend(added)
     _recover_changed_hashes(contents.clips, added)
     return added, unusable_count
@@ -78,22 +89,49 @@ def _recover_changed_hashes(clips: Clips, events: Events) -> None:
             clips.put(name, rows[has_changed], 0)  # unknown, so that the audio is read again
 
 
-def _parse(line: bytes, contents: Contents) -> Events | None:
-    """Return a line's events, or None unless it is a sound action on these contents."""
+def _parse(line: bytes, store_id: str) -> tuple[Events, Clips] | None:
+    """Return a line's events and the clip that they drew, or None unless it is this store's."""
     checksum, _, body = line.rstrip().partition(b" ")
     if checksum != b"%08x" % zlib.crc32(body):
         return None
     try:
         record = json.loads(body)
         # Each row has its own clip number in the line, which bounds the memory that it can ask for.
-        if record["store"] != contents.id or not 0 < record["rows"] <= len(body):
+        if record["store"] != store_id or not 0 < record["rows"] <= len(body):
             return None
-        columns = {name: _unpack(name, value) for name, value in record["columns"].items()}
-        events = Events(record["rows"], **columns)
+        events = _unpack_table(Events, record["rows"], record["columns"])
+        return events, _unpack_table(Clips, 1, record["box"]) if "box" in record else _NO_BOX
     except _MALFORMED:
         return None
-    is_text = all(isinstance(text, bytes) for text in events.text.encoded)
-    return events if is_text and events.are_valid(len(contents.clips)) else None
+
+
+def _take_in(contents: Contents, events: Events, box: Clips) -> bool:
+    """Add the clip and classes that an action needs. Returns False if it does not fit the store."""
+    clip_count = len(contents.clips)
+    if not events.are_valid(clip_count + len(box)):
+        return False
+    if len(box):
+        has_recording = NO_RECORDING <= box.recording[0] < len(contents.recordings)
+        if not (box.are_valid() and has_recording and events.clip[0] == clip_count):
+            return False
+    try:
+        for name in set(events.class_name.tolist(events.class_name.filled())):
+            contents.classes.ensure(name)
+    except WhaleviewError:
+        return False
+    contents.clips.extend(box)
+    return True
+
+
+def _pack_table(table: Columns) -> dict[str, Any]:
+    return {name: _pack(column) for name, column in table.arrays().items()}
+
+
+def _unpack_table(table_type: type[Table], count: int, packed: dict[str, Any]) -> Table:
+    """Reverse `_pack_table`. A column that format 1 did not have takes its default value."""
+    is_free_text = {name: kind == FREE_TEXT for name, (kind, _) in table_type.SCHEMA.items()}
+    columns = {name: _unpack(value, is_free_text[name]) for name, value in packed.items()}
+    return table_type(count, **columns)
 
 
 def _pack(column: Array) -> Any:
@@ -102,22 +140,22 @@ def _pack(column: Array) -> Any:
     is_constant = len(column) == 1 or np.array_equal(column[1:], column[:-1], equal_nan=is_float)
     values = (column[:1] if is_constant else column).tolist()
     if column.dtype.kind in "SO":
-        values = [decode(value) for value in values]
+        values = [decode_path(value) for value in values]
     return values[0] if is_constant else values
 
 
-def _unpack(name: str, value: Any) -> Any:
+def _unpack(value: Any, is_free_text: bool) -> Any:
     """Reverse `_pack`."""
     if isinstance(value, list):
-        return np.array([_unpack_one(name, item) for item in value], object)
-    return _unpack_one(name, value)
+        return np.array([_unpack_one(item, is_free_text) for item in value], object)
+    return _unpack_one(value, is_free_text)
 
 
-def _unpack_one(name: str, value: Any) -> Any:
-    if not isinstance(value, str):
+def _unpack_one(value: Any, is_free_text: bool) -> Any:
+    if not (is_free_text or isinstance(value, str)):
         return value
-    encoded = value.encode()
-    # Only `text` has no fixed width. In another column, one long value would widen every row.
-    if name != "text" and len(encoded) > MAX_NAME_BYTES:
-        raise ValueError(f"{name} is too long")
+    encoded = encode_one(value)
+    # In a column of fixed width, one long value would widen every row.
+    if not is_free_text and len(encoded) > MAX_NAME_BYTES:
+        raise ValueError("a text is too long")
     return encoded

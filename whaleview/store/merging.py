@@ -1,18 +1,24 @@
-"""Merge one store into another: the union of their clips, recordings and events."""
+"""Merge one store into another: the union of their clips, recordings, runs and events."""
 
-import os
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import UNLABELLED
+from whaleview.store import runs
+from whaleview.store.classes import Classes
+from whaleview.store.contents import Contents
 from whaleview.store.details import merge_details
 from whaleview.store.matching import UNMATCHED, match_clips
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
-from whaleview.store.schema import MODEL_SETTING, Clips, Contents, Events, Recordings
+from whaleview.store.recording_merging import is_only_second_there, merge_recordings
+from whaleview.store.sameness import NO_MATCH, match_sounds
+from whaleview.store.schema import MODEL_SETTING, Clips, Events
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView, require_store
 
@@ -40,7 +46,7 @@ class MergeSummary:
 
 
 def merge_into(target: Store, source: StoreView) -> MergeSummary:
-    """Add another store's clips, imported columns and history to a store.
+    """Add another store's clips, recordings, runs, imported columns and history to a store.
 
     Verdicts that disagree become conflicts. The labels do not depend on the order in which stores
     are merged, and merging one again changes nothing.
@@ -60,44 +66,127 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
     require_store(target)
     require_store(source)
     source = source.snapshot()
-    their_clips = source.clips.snapshot()
-    their_recordings = source.recordings.snapshot()
-    for table in (their_clips, their_recordings):
+    theirs = source._contents.snapshot()
+    for table in (theirs.clips, theirs.recordings, theirs.copies):
         table.put("path", slice(None), rebase(table.path.encoded, source.folder, target.folder))
     with target.changing() as contents:
-        rows, renamed_count = match_clips(contents.clips, their_clips, target.folder)
+        clip_count = len(contents.clips)
+        _merge_settings(contents, theirs)
+        class_names = _merge_classes(contents, theirs)
+        _merge_runs(contents, theirs, class_names)
+        recording_rows, is_same_audio = merge_recordings(contents, theirs, target.folder)
+        can_overlap = _move_to_our_recordings(contents, theirs.clips, recording_rows, is_same_audio)
+        rows, renamed_count = match_clips(contents.clips, theirs.clips, target.folder)
+        is_exact = rows != UNMATCHED
+        exact = theirs.clips.take(is_exact)
+        _combine_audio(contents.clips, rows[is_exact], exact)
+        _repair_paths(target.folder, contents.clips, rows[is_exact], exact)
+        is_fused = _match_overlapping(contents, theirs.clips, rows, can_overlap)
         is_new = rows == UNMATCHED
-        _combine_clips(target, contents.clips, rows[~is_new], their_clips.take(~is_new))
-        new_clips = their_clips.take(is_new)
-        rows[is_new] = len(contents.clips) + np.arange(len(new_clips))
-        add_clips(contents.clips, new_clips)
-        new_events = source.events.take(~np.isin(source.events.action, contents.events.action))
-        new_events.put("clip", slice(None), rows[new_events.clip])
+        _combine_details(contents.clips, rows[~is_new], theirs.clips.take(~is_new))
+        rows[is_new] = clip_count + np.arange(np.count_nonzero(is_new))
+        add_clips(contents.clips, theirs.clips.take(is_new))
+        _merge_imported_labels(contents, theirs, rows, class_names)
+        detections = theirs.detections
+        runs.add_detections(contents, detections.with_columns(clip=rows[detections.clip]))
+        new_events = theirs.events.take(~np.isin(theirs.events.action, contents.events.action))
+        _transfer_events(contents, theirs.clips, new_events, rows, is_fused)
+        _rename_classes(new_events, class_names, contents.classes)
         _add_events(contents, new_events)
-        add_recordings(contents.recordings, their_recordings)
-        # A model that was adapted to the source was never tested on the target.
-        settings = {name: text for name, text in source.settings.items() if name != MODEL_SETTING}
-        contents.settings = settings | contents.settings
     return MergeSummary(
-        clips_added=len(new_clips),
+        clips_added=len(target) - clip_count,
         events_added=len(new_events),
         conflicts=int(target.clips.conflict.sum()),
         clips_renamed=renamed_count,
     )
 
 
-def add_recordings(ours: Recordings, theirs: Recordings) -> None:
-    """Add the recordings that we lack, and update the others. They are matched by path."""
-    row_of_path = {path: row for row, path in enumerate(ours.path.tolist())}
-    matches = np.array([row_of_path.get(path, UNMATCHED) for path in theirs.path.tolist()], int)
-    is_known = matches != UNMATCHED
-    rows = matches[is_known]
-    known = theirs.take(is_known)
-    # A file that has grown is no longer scanned to its end.
-    is_still_scanned = ours.scanned[rows] & (ours.duration[rows] == known.duration)
-    ours.put("scanned", rows, known.scanned | is_still_scanned)
-    ours.put("duration", rows, known.duration)
-    ours.extend(theirs.take(~is_known))
+def _merge_settings(ours: Contents, theirs: Contents) -> None:
+    """Take the settings that we lack."""
+    # A model that was adapted to the source was never tested on the target.
+    settings = {name: text for name, text in theirs.settings.items() if name != MODEL_SETTING}
+    if len(ours.deployments):
+        settings.pop("time_zone", None)  # it would become that of our own sites too
+    ours.settings = settings | {name: text for name, text in ours.settings.items() if text}
+
+
+def _merge_classes(ours: Contents, theirs: Contents) -> dict[str, str]:
+    """Add the classes that we lack, and return our name for each of theirs."""
+    names = {}
+    for sound_class in theirs.classes.all():
+        found = ours.classes.find(sound_class.name)
+        if found is None:
+            ours.classes.extend(Classes.of(sound_class))
+        names[sound_class.name] = (found or sound_class).name
+    return names
+
+
+def _merge_runs(ours: Contents, theirs: Contents, class_names: dict[str, str]) -> None:
+    """Add their runs, and give their coverage and detections the ids that those have here."""
+    for row, their_id in enumerate(theirs.runs.id.tolist()):
+        run = theirs.runs.take(np.array([row]))
+        run.put("class_name", 0, class_names.get(run.class_name[0], run.class_name[0]))
+        our_id = runs.add_run(ours, run)
+        if our_id != their_id:
+            for table in (theirs.coverage, theirs.detections):
+                table.put("run", table.run == their_id, our_id)
+
+
+def _move_to_our_recordings(
+    ours: Contents, their_clips: Clips, recording_rows: Ints, is_same_audio: Mask
+) -> Mask:
+    """Give their clips our recordings' rows and paths. Returns which are in audio that we share."""
+    in_recording = np.flatnonzero(their_clips.recording != NO_RECORDING)
+    their_recordings = their_clips.recording[in_recording]
+    rows = recording_rows[their_recordings]
+    their_clips.put("recording", in_recording, rows)
+    their_clips.put("path", in_recording, ours.recordings.path.encoded[rows])
+    is_shared = np.zeros(len(their_clips), bool)
+    is_shared[in_recording] = is_same_audio[their_recordings]
+    return is_shared
+
+
+def _match_overlapping(ours: Contents, their_clips: Clips, rows: Ints, can_overlap: Mask) -> Mask:
+    """Fill in `rows` for their boxes that mark the same sound as one of ours. Returns which do."""
+    is_free = np.ones(len(ours.clips), bool)
+    is_free[rows[rows != UNMATCHED]] = False
+    waiting = np.flatnonzero((rows == UNMATCHED) & can_overlap & (their_clips.removed == 0))
+    matches = match_sounds(ours, their_clips.take(waiting), allowed=is_free)
+    is_fused = np.zeros(len(rows), bool)
+    is_fused[waiting[matches != NO_MATCH]] = True
+    rows[is_fused] = matches[matches != NO_MATCH]
+    return is_fused
+
+
+def _transfer_events(
+    ours: Contents, their_clips: Clips, events: Events, rows: Ints, is_fused: Mask
+) -> None:
+    """Make their events be about our clips.
+
+    An event names the audio that it was made for. Where their box was not exactly ours, an event
+    for the audio that theirs has now is for the audio that ours has now.
+    """
+    fused = np.flatnonzero(is_fused[events.clip])
+    their_rows = events.clip[fused]
+    our_rows = rows[their_rows]
+    hashes = events.hash[fused]
+    hashes = np.where(hashes == 0, their_clips.first_hash[their_rows], hashes)
+    is_valid = (hashes == their_clips.hash[their_rows]) | (their_clips.hash[their_rows] == 0)
+    events.put("hash", fused, np.where(is_valid, ours.clips.hash[our_rows], hashes))
+    # Bounds count from the start of the clip's file, which may be another that overlaps ours.
+    file_starts_s = np.nan_to_num(ours.recordings.timeline_starts_s())
+    shifts_s = file_starts_s[their_clips.recording[their_rows]]
+    shifts_s -= file_starts_s[ours.clips.recording[our_rows]]
+    for name in ("call_start", "call_end"):
+        events.put(name, fused, events.array(name)[fused] + shifts_s)
+    events.put("clip", slice(None), rows[events.clip])
+
+
+def _rename_classes(events: Events, class_names: dict[str, str], our_classes: Classes) -> None:
+    for their_name, our_name in class_names.items():
+        if their_name != our_name:
+            is_renamed = events.class_name.equals(their_name)
+            events.put("class_name", is_renamed, our_classes.event_name(our_name))
 
 
 def _add_events(contents: Contents, added: Events) -> None:
@@ -108,24 +197,26 @@ def _add_events(contents: Contents, added: Events) -> None:
     contents.events = events.take(order)
 
 
-def _combine_clips(target: Store, ours: Clips, rows: Ints, theirs: Clips) -> None:
-    """Add what their clips know to the same clips of ours, which are in `rows`."""
-    _combine_original_labels(ours, rows, theirs)
-    _combine_audio(ours, rows, theirs)
-    _combine_details(ours, rows, theirs)
-    _repair_paths(target, ours, rows, theirs)
-
-
-def _combine_original_labels(ours: Clips, rows: Ints, theirs: Clips) -> None:
+def _merge_imported_labels(
+    ours: Contents, theirs: Contents, rows: Ints, class_names: dict[str, str]
+) -> None:
     """Tables that labelled one clip differently leave it disputed, whichever came first."""
-    our_labels = ours.original_label[rows]
-    their_labels = theirs.original_label
-    are_both_labelled = (our_labels != UNLABELLED) & (their_labels != UNLABELLED)
-    was_disputed = (ours.original_disputed[rows] | theirs.original_disputed) != 0
-    is_disputed = was_disputed | (are_both_labelled & (our_labels != their_labels))
-    labels = np.where(our_labels == UNLABELLED, their_labels, our_labels)
-    ours.put("original_label", rows, np.where(is_disputed, UNLABELLED, labels))
-    ours.put("original_disputed", rows, is_disputed)
+    for their_name, our_name in class_names.items():
+        their_rows: Ints = np.arange(len(rows))
+        if theirs.classes.event_name(their_name):
+            imported = theirs.imported_labels
+            their_rows = imported.clip[imported.class_name.equals(their_name)]
+        our_rows = rows[their_rows]
+        our_labels, our_disputes = (one[our_rows] for one in ours.get_imported_labels(our_name))
+        their_labels, their_disputes = (
+            one[their_rows] for one in theirs.get_imported_labels(their_name)
+        )
+        are_both_labelled = (our_labels != UNLABELLED) & (their_labels != UNLABELLED)
+        was_disputed = (our_disputes | their_disputes) != 0
+        is_disputed = was_disputed | (are_both_labelled & (our_labels != their_labels))
+        labels = np.where(our_labels == UNLABELLED, their_labels, our_labels)
+        labels = np.where(is_disputed, UNLABELLED, labels)
+        ours.set_imported_labels(our_rows, our_name, labels, is_disputed)
 
 
 def _combine_audio(ours: Clips, rows: Ints, theirs: Clips) -> None:
@@ -153,16 +244,16 @@ def _combine_details(ours: Clips, rows: Ints, theirs: Clips) -> None:
     # Many clips often have the same details, such as the name of a site.
     merged = map(cache(merge_details), our_details[differs], their_details[differs])
     ours.put("details", rows[differs], list(merged))
+    for name in ("low_hz", "high_hz"):
+        is_unknown = np.isnan(ours.array(name)[rows])
+        ours.put(name, rows[is_unknown], theirs.array(name)[is_unknown])
 
 
-def _repair_paths(target: Store, ours: Clips, rows: Ints, theirs: Clips) -> None:
+def _repair_paths(folder: Path, ours: Clips, rows: Ints, theirs: Clips) -> None:
     """Take their path where only theirs leads to a file, as when our store came by mail."""
-    different = np.flatnonzero(ours.path.encoded[rows] != theirs.path.encoded)
+    is_different = ours.path.encoded[rows] != theirs.path.encoded
+    different = np.flatnonzero(is_different & (ours.recording[rows] == NO_RECORDING))
     path_pairs = zip(ours.path.tolist(rows[different]), theirs.path.tolist(different), strict=True)
-    is_repaired = [
-        not os.path.exists(target.audio_path(our_path))
-        and os.path.exists(target.audio_path(their_path))
-        for our_path, their_path in path_pairs
-    ]
+    is_repaired = [is_only_second_there(folder, *paths) for paths in path_pairs]
     repaired = different[np.array(is_repaired, bool)]
     ours.put("path", rows[repaired], theirs.path.encoded[repaired])

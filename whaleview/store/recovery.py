@@ -5,13 +5,18 @@ from pathlib import Path
 
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path
+from whaleview.store import layout
 from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.store import Store
 
 
 def recover(path: StrPath) -> None:
-    """Move into the HDF5 file what a crash left in the journal, unless the store is in use."""
-    if StoreFiles(as_path(path)).journal.exists():
+    """Move into the HDF5 file what a crash left in the journal, unless the store is in use.
+
+    A store in an older format is left alone, because saving would convert it.
+    """
+    files = StoreFiles(as_path(path))
+    if files.journal.exists() and layout.format_version(files.path) == layout.FORMAT_VERSION:
         with suppress(SaveFailed):
             Store.open(path).close()
 

@@ -1,9 +1,7 @@
-"""The store's tables and their columns. docs/store.md says what each column holds."""
+"""The tables of clips and of what was said about them. docs/store.md describes each column."""
 
-import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import ClassVar
 
 import numpy as np
@@ -13,10 +11,12 @@ from whaleview.base.labels import POSSIBLE, UNLABELLED
 from whaleview.base.limits import MAX_TIME_S
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
 from whaleview.store.details import decode_details
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.text import TextColumn
 
 # The setting that names the file, in the store's own folder, of the model adapted to the store.
 MODEL_SETTING = "adapted_model"
+SETTINGS = ("time_pattern", "time_zone", MODEL_SETTING)
 
 
 class EventKind(StrEnum):
@@ -26,7 +26,17 @@ class EventKind(StrEnum):
     REASON = "reason"
     NOTE = "note"
     BOUNDS = "bounds"
+    DRAW = "draw"
     UNDO = "undo"
+
+
+class ClipOrigin(IntEnum):
+    """Where a clip's span came from."""
+
+    FILE = 0
+    TABLE = 1
+    SCAN = 2
+    DRAWN = 3
 
 
 class Clips(Columns):
@@ -39,7 +49,12 @@ class Clips(Columns):
         "any_channel": (np.int8, 0),
         "start": (np.float64, 0.0),
         "end": (np.float64, np.nan),
+        "low_hz": (np.float64, np.nan),
+        "high_hz": (np.float64, np.nan),
         "whole_file": (np.int8, 1),
+        "recording": (np.int32, NO_RECORDING),
+        "origin": (np.int8, ClipOrigin.FILE),
+        "removed": (np.int8, 0),
         "hash": (np.uint64, 0),
         "channels_hash": (np.uint64, 0),
         "file_size": (np.int64, 0),
@@ -58,7 +73,12 @@ class Clips(Columns):
     any_channel: Ints  # 1 if nobody chose the channel, so that each model takes its best
     start: Floats
     end: Floats
+    low_hz: Floats  # NaN if the band is unknown
+    high_hz: Floats
     whole_file: Ints
+    recording: Ints  # the row of the recording in which it starts, or NO_RECORDING
+    origin: Ints  # each is a ClipOrigin
+    removed: Ints  # 1 for a drawn box whose drawing was undone; computed from the events
     hash: Ints  # identifies the audio to verdicts, as `hashes_for` says; 0 until it is read
     channels_hash: Ints  # of every channel that a model may take; 0 until they are read
     file_size: Ints
@@ -128,10 +148,13 @@ class Events(Columns):
         "clip": (np.int64, 0),
         "hash": (np.uint64, 0),
         "replaces": (np.uint64, 0),
+        "class_name": (SHORT_TEXT, ""),
         "label": (np.int8, UNLABELLED),
         "text": (FREE_TEXT, ""),
         "call_start": (np.float64, np.nan),
         "call_end": (np.float64, np.nan),
+        "low_hz": (np.float32, np.nan),
+        "high_hz": (np.float32, np.nan),
         "queue": (SHORT_TEXT, ""),
         "model": (SHORT_TEXT, ""),
         "score": (np.float32, np.nan),
@@ -143,10 +166,13 @@ class Events(Columns):
     clip: Ints
     hash: Ints
     replaces: Ints
+    class_name: TextColumn  # that a verdict is about; empty for the store's first class
     label: Ints
     text: TextColumn
     call_start: Floats
     call_end: Floats
+    low_hz: Floats
+    high_hz: Floats
     queue: TextColumn
     model: TextColumn
     score: Floats
@@ -158,17 +184,19 @@ class Events(Columns):
         return bool(np.all(clips_exist & labels_exist))
 
 
-class Recordings(Columns):
-    """One row for each file that is too long to be a clip."""
+class ImportedLabels(Columns):
+    """One row for each clip that a table tied to a class other than the first."""
 
     SCHEMA: ClassVar = {
-        "path": (SHORT_TEXT, ""),
-        "duration": (np.float64, 0.0),
-        "scanned": (np.int8, 0),
+        "clip": (np.int64, 0),
+        "class_name": (SHORT_TEXT, ""),
+        "label": (np.int8, UNLABELLED),
+        "disputed": (np.int8, 0),
     }
-    path: TextColumn
-    duration: Floats
-    scanned: Ints
+    clip: Ints
+    class_name: TextColumn
+    label: Ints
+    disputed: Ints
 
 
 class Observations(Columns):
@@ -188,31 +216,3 @@ class Observations(Columns):
     end: Floats
     file_size: Ints
     file_modified_ns: Ints
-
-
-@dataclass
-class Contents:
-    """Everything that a store's file holds."""
-
-    id: str = field(default_factory=lambda: secrets.token_hex(16))
-    clips: Clips = field(default_factory=Clips)
-    events: Events = field(default_factory=Events)
-    recordings: Recordings = field(default_factory=Recordings)
-    settings: dict[str, str] = field(default_factory=dict)
-
-    def tables(self) -> dict[str, Columns]:
-        """Return each table by the name of its group in the file."""
-        return {"clips": self.clips, "events": self.events, "recordings": self.recordings}
-
-    def are_valid(self) -> bool:
-        return self.clips.are_valid() and self.events.are_valid(len(self.clips))
-
-    def snapshot(self) -> "Contents":
-        """Return the contents as they are now. Later changes to either do not reach the other."""
-        return Contents(
-            self.id,
-            self.clips.snapshot(),
-            self.events.snapshot(),
-            self.recordings.snapshot(),
-            dict(self.settings),
-        )

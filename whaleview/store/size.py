@@ -8,8 +8,9 @@ import numpy as np
 
 from whaleview.base.hdf5 import CHUNK_ROWS
 from whaleview.store.columns import FREE_TEXT
+from whaleview.store.contents import Contents
 from whaleview.store.layout import FIXED_WIDTH_BYTES
-from whaleview.store.schema import Contents, Events
+from whaleview.store.schema import Events
 
 # What HDF5 adds, at most, to each text of variable length: a reference, a header and padding.
 VARIABLE_TEXT_OVERHEAD_BYTES = 48

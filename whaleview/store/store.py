@@ -13,15 +13,19 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from whaleview.base.arrays import Ints, Mask
+from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.store.class_labels import ClassLabels
 from whaleview.store.clip_table import clip_columns
+from whaleview.store.contents import Contents
 from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.event_values import EventValue, storable
+from whaleview.store.naming import with_unique_names
 from whaleview.store.paths import rebase
-from whaleview.store.schema import Clips, Contents, EventKind, Events, Observations
+from whaleview.store.rebasing import brought_up_to_date, can_be_brought_up_to_date
+from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events, Observations
 from whaleview.store.view import PreparedSave, StoreView
 
 if TYPE_CHECKING:
@@ -65,9 +69,9 @@ class Store(StoreView):
         contents: Contents,
         folder: Path,
         files: StoreFiles | None = None,
-        reviewed: Mask | None = None,
+        labels: ClassLabels | None = None,
     ) -> None:
-        super().__init__(contents, folder, files, reviewed)
+        super().__init__(contents, folder, files, labels or ClassLabels.compute(contents))
         self.read_only_because = ""
         self._saved_change_count = 0  # `_change_count` of the contents that are in the HDF5 file
         # Held for each change. It is free while a save is prepared, but for `save_as` and `close`.
@@ -77,6 +81,9 @@ class Store(StoreView):
     @classmethod
     def open(cls, path: StrPath, read_only: bool = False) -> Self:
         """Open a store, with any verdicts that a crash left in its journal.
+
+        A store in an older format is converted, unless it is opened read-only. The old file is
+        kept beside it.
 
         Parameters
         ----------
@@ -97,7 +104,7 @@ class Store(StoreView):
             contents, has_journal = files.load()
             store = cls(contents, files.path.parent, files)
             store.read_only_because = reason
-            if has_journal and not reason:
+            if (has_journal or files.has_old_format) and not reason:
                 store._change_count += 1
                 with suppress(SaveFailed):  # the journal still holds it all
                     store.checkpoint()
@@ -158,7 +165,7 @@ class Store(StoreView):
             The copy. `other.prepare_save(copy)` prepares to save it in the other's place.
         """
         origin = other.snapshot()
-        copy = cls(origin._contents.snapshot(), origin.folder, reviewed=origin._reviewed)
+        copy = cls(origin._contents.snapshot(), origin.folder, labels=origin._labels.snapshot())
         copy._origins = origin._origins_of_copy()
         copy._name_order = origin._name_order
         return copy
@@ -230,7 +237,20 @@ class Store(StoreView):
             self._files.notes = []
             return notes
 
-    def relabel(self, name: str, label: int, reviewer: str | None = None) -> int:
+    def select_class(self, name: str) -> None:
+        """Make this store's labels and verdicts be about one class, until it is closed.
+
+        Parameters
+        ----------
+        name : str
+            The class's name or another spelling. A class that the store lacks is added.
+        """
+        with self._lock:
+            self._select_class(self._ensure_class(name))
+
+    def relabel(
+        self, name: str, label: int, reviewer: str | None = None, class_name: str | None = None
+    ) -> int:
         """Give a verdict on one clip.
 
         Parameters
@@ -241,6 +261,9 @@ class Store(StoreView):
             1 call, 0 not a call, or 2 possible.
         reviewer : str, optional
             Who gives it. By default, the login name.
+        class_name : str, optional
+            The class that it is about, which is added if the store lacks it. By default, the
+            selected class, which is the first unless `select_class` was called.
 
         Returns
         -------
@@ -248,13 +271,16 @@ class Store(StoreView):
             The action, for `undo`.
         """
         require(label in (NOT_CALL, CALL, POSSIBLE), f"A verdict is 0, 1 or 2, not {label!r}.")
-        return self.record(EventKind.VERDICT, [self.row(name)], reviewer, label=int(label))
+        rows = [self.row(name)]
+        return self.record(EventKind.VERDICT, rows, reviewer, class_name, label=int(label))
 
     def record(
         self,
         kind: EventKind,
         rows: Sequence[int] | Ints,
         reviewer: str | None = None,
+        class_name: str | None = None,
+        instead: str | None = None,
         **values: EventValue,
     ) -> int:
         """Record one action on some clips. It replaces their current events of that kind.
@@ -267,6 +293,10 @@ class Store(StoreView):
             The clips' rows.
         reviewer : str, optional
             Who acts. By default, the login name.
+        class_name : str, optional
+            The class that a verdict is about. By default, the selected one.
+        instead : str, optional
+            Another class, for which the same action gives a verdict of yes.
         **values
             Columns of `events`, such as `label` or `text`. Each is one value for all the clips, or
             an array of shape (rows,).
@@ -280,18 +310,57 @@ class Store(StoreView):
         require(len(rows), "No clip is selected.")
         with self._lock:
             require(rows[0] >= 0 and rows[-1] < len(self), "That is not a clip of this store.")
-            # The action has a row for each event that it replaces, and for each clip with none.
-            replaced = self.current_events(kind, rows)
-            replaced_rows = self.events.clip[replaced]
-            new_rows = np.delete(rows, np.searchsorted(rows, replaced_rows))
-            event_rows = np.concatenate([replaced_rows, new_rows])
-            positions = given_positions[np.searchsorted(rows, event_rows)]
             for name, value in values.items():
                 if isinstance(value, np.ndarray):
-                    values[name] = value[positions]
-            replaces = np.zeros(len(event_rows), np.uint64)
-            replaces[: len(replaced)] = self.events.action[replaced]
-            return self._append(kind, event_rows, reviewer, replaces=replaces, **values)
+                    values[name] = value[given_positions]
+            encoded = {name: storable(name, value) for name, value in values.items()}
+            events = Events(len(rows), kind=kind, clip=rows, hash=self.clips.hash[rows], **encoded)
+            own_class = self._ensure_class(class_name or self.class_name)
+            parts = [self._replacing_current(events, own_class)]
+            if instead is not None:
+                other_class = self._ensure_class(instead)
+                require(other_class != own_class, f"'{instead}' is the class that is being judged.")
+                # The score and queue that were on screen say nothing about the other class.
+                yeses = Events(len(rows), kind=kind, clip=rows, hash=events.hash, label=CALL)
+                parts.append(self._replacing_current(yeses, other_class))
+            return self._append(parts, reviewer)
+
+    def add_box(
+        self, box: Clips, reviewer: str | None = None, **values: EventValue
+    ) -> tuple[int, int]:
+        """Add a clip that a reviewer drew. Like a verdict, it is saved without rewriting the file.
+
+        Parameters
+        ----------
+        box : Clips
+            One clip, with its name, path, recording, span, channel and band.
+        reviewer : str, optional
+            Who drew it. By default, the login name.
+        **values
+            With `label`, the columns of a verdict for the selected class, given in the same action.
+
+        Returns
+        -------
+        row, action : int
+            The new clip's row, and the action. Undoing that removes the clip.
+        """
+        with self._lock:
+            row = len(self)
+            added = with_unique_names(self._contents.clips, box)
+            added.put("origin", 0, ClipOrigin.DRAWN)
+            added.put("whole_file", 0, 0)
+            require(
+                len(added) == 1 and added.are_valid(), "That is not a box that a clip can have."
+            )
+            require(added.recording[0] < len(self.recordings), "That is not one of the recordings.")
+            parts = [Events(1, kind=EventKind.DRAW, clip=row, hash=added.hash)]
+            if "label" in values:
+                values["class_name"] = self.classes.event_name(self.class_name)
+                encoded = {name: storable(name, value) for name, value in values.items()}
+                parts.append(
+                    Events(1, kind=EventKind.VERDICT, clip=row, hash=added.hash, **encoded)
+                )
+            return row, self._append(parts, reviewer, added)
 
     def undo(self, action: int, reviewer: str | None = None) -> int:
         """Withdraw an action. The history keeps both the action and its withdrawal.
@@ -313,7 +382,14 @@ class Store(StoreView):
             can_undo = len(events) and self.events.kind[events[0]] != EventKind.UNDO
             require(can_undo, "Nothing to undo.")
             rows = np.unique(self.events.clip[events])
-            return self._append(EventKind.UNDO, rows, reviewer, replaces=action)
+            withdrawal = Events(
+                len(rows),
+                kind=EventKind.UNDO,
+                clip=rows,
+                hash=self.clips.hash[rows],
+                replaces=action,
+            )
+            return self._append([withdrawal], reviewer)
 
     def record_observations(self, observations: Observations) -> None:
         """Record what clips' audio was found to be. Verdicts on other audio stop applying.
@@ -342,7 +418,9 @@ class Store(StoreView):
             origin = self.snapshot()
             contents = origin._contents.snapshot()
             yield contents
-            draft = StoreView(contents, origin.folder, files=None, reviewed=None)
+            contents.link_clips()
+            labels = ClassLabels.compute(contents, origin.class_name)
+            draft = StoreView(contents, origin.folder, files=None, labels=labels)
             draft._origins = {self._identity: origin}
             self._save(draft)
 
@@ -363,8 +441,9 @@ class Store(StoreView):
         Returns
         -------
         bool
-            False if the store or its file has been saved since the snapshot or copy was taken.
-            Nothing is changed then, and the prepared save is discarded.
+            False if the store or its file has been saved since the snapshot or copy was taken, or
+            if a changed copy lacks a box that was drawn since. Nothing is changed then, and the
+            prepared save is discarded.
         """
         origin = prepared.origin
         try:
@@ -375,14 +454,15 @@ class Store(StoreView):
                 later_events = self.events.take(np.arange(len(origin.events), len(self.events)))
                 updated = None
                 if prepared.result is not origin:
-                    updated = self._brought_up_to_date(prepared.result, origin, later_events)
+                    if not can_be_brought_up_to_date(prepared.result, origin, self, later_events):
+                        return False
+                    updated = brought_up_to_date(prepared.result, origin, self, later_events)
                 staged = prepared.staged
                 if self._files and staged and not self._files.commit(staged, later_events):
                     return False
                 if updated is not None:
                     self._contents = updated._contents
-                    self._reviewed = updated._reviewed
-                    self._is_reviewed_shared = True
+                    self._labels = updated._labels
                 self._save_count += 1
                 self._saved_change_count = origin._change_count
                 return True
@@ -404,7 +484,7 @@ class Store(StoreView):
         # Verdicts wait, as the journal that they would go to is about to change.
         with self._turn_to_save(), self._lock:
             contents = replace(self._contents.snapshot(), id=secrets.token_hex(16))
-            for table in (contents.clips, contents.recordings):
+            for table in (contents.clips, contents.recordings, contents.copies):
                 table.put("path", slice(None), rebase(table.path.encoded, self.folder, folder))
             files.create(contents, origin=self._files)
             if self._files:
@@ -460,61 +540,45 @@ class Store(StoreView):
                 return
         raise SaveFailed(f"Not saved: {self.path} was changed while this save was being prepared.")
 
-    def _brought_up_to_date(
-        self, draft: StoreView, origin: StoreView, later_events: Events
-    ) -> StoreView:
-        """Return the draft with the observations and events made here since `origin`.
+    def _ensure_class(self, text: str) -> str:
+        """Return the name of a class, adding it if it is new. A verdict's line saves it."""
+        count = len(self.classes)
+        name = self.classes.ensure(text)
+        self._change_count += len(self.classes) - count
+        return name
 
-        Clips are only ever added, so a row of this store is the same clip in the draft.
+    def _replacing_current(self, events: Events, class_name: str) -> Events:
+        """Return events of one kind, for ascending clips, as they replace the current ones.
+
+        There is a row for each event that is replaced, and one for each clip that has none.
         """
-        updated = draft.snapshot()
-        clips = self.clips
-        observed_columns = [name for name in Observations.SCHEMA if name != "row"]
-        was_observed = np.zeros(len(origin), bool)
-        for name in ("hash", "first_hash", "channels_hash", "file_size", "file_modified_ns"):
-            was_observed |= clips.array(name) != origin.clips.array(name)
-        # An import can choose another channel, of which these observations say nothing.
-        was_observed &= updated.clips.channel[: len(origin)] == clips.channel
-        rows = np.flatnonzero(was_observed)
-        if len(rows):
-            unread = rows[updated.clips.first_hash[rows] == 0]
-            updated.clips.put("first_hash", unread, clips.first_hash[unread])
-            # A merge or an import can change the channels that these hashes are meant to cover.
-            has_same_choice = updated.clips.any_channel[rows] == clips.any_channel[rows]
-            has_same_first = updated.clips.first_hash[rows] == clips.first_hash[rows]
-            is_unknown = updated.clips.first_channels_hash[rows] == 0
-            unknown = rows[has_same_choice & has_same_first & is_unknown]
-            updated.clips.put("first_channels_hash", unknown, clips.first_channels_hash[unknown])
-            observed = {name: clips.array(name)[rows] for name in observed_columns}
-            observed["channels_hash"][~has_same_choice] = 0
-            updated._apply_observations(Observations(len(rows), row=rows, **observed))
-        if len(later_events):
-            # The draft has some of them already if it was merged with a later copy of this store.
-            is_in_draft = np.isin(later_events.action, updated.events.action)
-            updated.events.extend(later_events.take(~is_in_draft))
-        updated._update_labels(np.concatenate([rows, later_events.clip]))
-        return updated
+        kind = EventKind(events.kind[0])
+        replaced = self._current_events(kind, events.clip, class_name)
+        positions = np.searchsorted(events.clip, self.events.clip[replaced])
+        others = np.delete(np.arange(len(events)), positions)
+        result = events.take(np.concatenate([positions, others]))
+        result.put("replaces", slice(len(replaced)), self.events.action[replaced])
+        if kind == EventKind.VERDICT:
+            result.put("class_name", slice(None), self.classes.event_name(class_name))
+        return result
 
     def _append(
-        self, kind: EventKind, rows: Ints, reviewer: str | None, **values: EventValue
+        self, parts: Sequence[Events], reviewer: str | None, added: Clips | None = None
     ) -> int:
-        """Add one action to the journal, then to the events. The caller holds the lock."""
+        """Add one action to the journal, then to the tables. The caller holds the lock."""
         self.require_writable()
-        values["reviewer"] = reviewer or login_name()
         action = 1 + secrets.randbits(63)
-        events = Events(
-            len(rows),
-            action=action,
-            time=time.time(),
-            kind=kind,
-            clip=rows,
-            hash=self.clips.hash[rows],
-            **{name: storable(name, value) for name, value in values.items()},
-        )
-        require(events.are_valid(len(self)), "That is not a verdict on a clip of this store.")
+        events = parts[0] if len(parts) == 1 else Events.concatenate(parts)
+        events.put("action", slice(None), action)
+        events.put("time", slice(None), time.time())
+        events.put("reviewer", slice(None), storable("reviewer", reviewer or login_name()))
+        clip_count = len(self) + len(added or ())
+        require(events.are_valid(clip_count), "That is not a verdict on a clip of this store.")
         if self._files:
-            self._files.append(events)
+            self._files.append(events, added)
+        if added:
+            self._contents.clips.extend(added)
         self.events.extend(events)
         self._change_count += 1
-        self._update_labels(rows)
+        self._update_labels(events.clip)
         return action

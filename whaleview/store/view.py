@@ -13,8 +13,19 @@ from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.report import counted
 from whaleview.store import event_state
+from whaleview.store.class_labels import ClassLabels, candidate_mask, classes_in_use
+from whaleview.store.classes import Classes
+from whaleview.store.contents import Contents
 from whaleview.store.disk import StagedFiles, StoreFiles
-from whaleview.store.schema import Clips, Contents, EventKind, Events, Observations, Recordings
+from whaleview.store.schema import Clips, EventKind, Events, ImportedLabels, Observations
+from whaleview.store.season_schema import (
+    Copies,
+    Coverage,
+    Deployments,
+    Detections,
+    Recordings,
+    Runs,
+)
 from whaleview.store.text import encode
 
 
@@ -36,7 +47,8 @@ class StoreView:
     """The clips, events and recordings of a store, and the labels that follow from them.
 
     A `Store` is one of these that can also be changed. Its `snapshot` returns one that never
-    changes. `len` gives the number of clips.
+    changes. `len` gives the number of clips. Labels are those of one class: the store's first,
+    unless another was chosen with `for_class`.
 
     Attributes
     ----------
@@ -45,9 +57,8 @@ class StoreView:
     """
 
     def __init__(
-        self, contents: Contents, folder: Path, files: StoreFiles | None, reviewed: Mask | None
+        self, contents: Contents, folder: Path, files: StoreFiles | None, labels: ClassLabels
     ) -> None:
-        """With no `reviewed`, every clip's label is computed from the events."""
         self.folder = folder
         self._contents = contents
         self._files = files
@@ -57,17 +68,14 @@ class StoreView:
         self._change_count = 0  # of changes to the contents
         self._save_count = 0  # of committed saves
         self._name_order: Ints = np.zeros(0, int)  # sorts the names; computed when needed
-        self._is_reviewed_shared = reviewed is not None  # if so, it is copied before a change
-        if reviewed is None:
-            reviewed = event_state.compute_labels(self.events, self.clips, np.arange(len(self)))
-        self._reviewed = reviewed
+        self._labels = labels
 
     def __len__(self) -> int:
-        return len(self.clips)
+        return len(self._contents.clips)
 
     def __repr__(self) -> str:
         place = f"'{self.path.name}'" if self.path else "in memory"
-        reviewed_count = np.count_nonzero(self._reviewed)
+        reviewed_count = np.count_nonzero(self.reviewed)
         clips = counted(len(self), "clip")
         return f"<{type(self).__name__} {place}: {clips}, {reviewed_count:,} reviewed>"
 
@@ -89,7 +97,7 @@ class StoreView:
     @property
     def clips(self) -> Clips:
         """The table of clips. Each column is an attribute, such as `clips.label`."""
-        return self._contents.clips
+        return self._labels.shown_in(self._contents.clips)
 
     @property
     def events(self) -> Events:
@@ -98,8 +106,58 @@ class StoreView:
 
     @property
     def recordings(self) -> Recordings:
-        """The table of files that are too long to be clips."""
+        """The table of audio files that are to be searched."""
         return self._contents.recordings
+
+    @property
+    def copies(self) -> Copies:
+        """The table of further files that hold the same audio as a recording."""
+        return self._contents.copies
+
+    @property
+    def deployments(self) -> Deployments:
+        """The table of recorders, each at one place."""
+        return self._contents.deployments
+
+    @property
+    def classes(self) -> Classes:
+        """The table of kinds of sound."""
+        return self._contents.classes
+
+    @property
+    def imported_labels(self) -> ImportedLabels:
+        """The table of labels that were imported for classes other than the first."""
+        return self._contents.imported_labels
+
+    @property
+    def runs(self) -> Runs:
+        """The table of detectors and settings that have been used to search."""
+        return self._contents.runs
+
+    @property
+    def coverage(self) -> Coverage:
+        """The table of the audio that each run has searched."""
+        return self._contents.coverage
+
+    @property
+    def detections(self) -> Detections:
+        """The table of the clips that each run has found, with their scores."""
+        return self._contents.detections
+
+    @property
+    def scanned(self) -> Mask:
+        """Whether a run has searched each recording to its end, with shape (recordings,)."""
+        return self._contents.scanned_recordings()
+
+    @property
+    def class_name(self) -> str:
+        """The class that this view's labels and verdicts are about."""
+        return self._labels.class_name
+
+    @property
+    def candidates(self) -> Mask:
+        """Whether each clip is up for review in this view's class, with shape (clips,)."""
+        return candidate_mask(self._contents, self.class_name)
 
     @property
     def settings(self) -> Mapping[str, str]:
@@ -109,14 +167,40 @@ class StoreView:
     @property
     def reviewed(self) -> Mask:
         """Whether each clip has a verdict, as a read-only array of shape (clips,)."""
-        reviewed = self._reviewed.view()
-        reviewed.flags.writeable = False
-        return reviewed
+        return self._labels.reviewed
 
     @property
     def names(self) -> list[str]:
         """Every clip's name, in the order of the rows."""
         return self.clips.name.tolist()
+
+    def classes_in_use(self) -> list[str]:
+        """List the classes that have a run or a verdict.
+
+        Returns
+        -------
+        list of str
+            Their names, in the store's order.
+        """
+        return classes_in_use(self._contents)
+
+    def for_class(self, name: str | None) -> "StoreView":
+        """Return a snapshot whose labels and verdicts are about one class.
+
+        Parameters
+        ----------
+        name : str or None
+            One of the store's classes, by its name or another spelling. None keeps this view's.
+
+        Returns
+        -------
+        StoreView
+            A view that never changes.
+        """
+        snapshot = self.snapshot()
+        if name is not None:
+            snapshot._select_class(name)
+        return snapshot
 
     def row(self, name: str) -> int:
         """Find a clip by its name.
@@ -191,11 +275,24 @@ class StoreView:
         ndarray of shape (events,)
             Rows of `events`, oldest first.
         """
-        if rows is None:
-            among: Ints = np.arange(len(self.events))
-        else:
-            among = event_state.events_of(self.events, self.clips, np.asarray(rows, np.int64))
-        return event_state.current_events(self.events, self.clips, among, kind)
+        return self._current_events(kind, rows, self.class_name)
+
+    def valid_events(self, kind: EventKind) -> Ints:
+        """Find the events of one kind that were not undone, even if later ones replace them.
+
+        Parameters
+        ----------
+        kind : EventKind
+            Verdicts, reasons, notes or bounds.
+
+        Returns
+        -------
+        ndarray of shape (events,)
+            Rows of `events`, without those that were made for other audio than a clip has now.
+        """
+        among = np.arange(len(self.events))
+        class_name = self.classes.event_name(self.class_name)
+        return event_state.valid_events(self.events, self._contents.clips, among, kind, class_name)
 
     def snapshot(self) -> "StoreView":
         """Return the store as it is now. No data is copied, so this is quick at any size.
@@ -205,8 +302,8 @@ class StoreView:
         StoreView
             A view that never changes, and that any thread can read.
         """
-        snapshot = StoreView(self._contents.snapshot(), self.folder, self._files, self._reviewed)
-        self._is_reviewed_shared = True
+        contents = self._contents.snapshot()
+        snapshot = StoreView(contents, self.folder, self._files, self._labels.snapshot())
         snapshot._identity = self._identity
         snapshot._origins = self._origins
         snapshot._change_count = self._change_count
@@ -274,13 +371,30 @@ class StoreView:
             staged = current._files.stage(result._contents, is_checkpoint=result is origin)
         return PreparedSave(origin, result, staged)
 
+    def _select_class(self, name: str) -> None:
+        name = self.classes.require(name).name
+        if name != self.class_name:
+            self._labels = ClassLabels.compute(self._contents, name)
+
+    def _current_events(
+        self, kind: EventKind, rows: Sequence[int] | Ints | None, class_name: str
+    ) -> Ints:
+        events = self.events
+        clips = self._contents.clips
+        if rows is None:
+            among: Ints = np.arange(len(events))
+        else:
+            among = event_state.events_of(events, clips, np.asarray(rows, np.int64))
+        event_name = self.classes.event_name(class_name)
+        return event_state.current_events(events, clips, among, kind, event_name)
+
     def _origins_of_copy(self) -> dict[object, "StoreView"]:
         """Return `_origins` for a copy of this snapshot."""
         return {self._identity: self, **self._origins}
 
     def _apply_observations(self, observations: Observations) -> None:
         """Update the clips' record of their audio. Verdicts on other audio stop applying."""
-        clips = self.clips
+        clips = self._contents.clips
         rows = observations.row
         rows_to_relabel = self._rows_to_relabel(observations)
         is_unread = clips.first_hash[rows] == 0
@@ -309,19 +423,15 @@ class StoreView:
     def _rows_to_relabel(self, observations: Observations) -> Ints:
         """Return the observed clips whose labels may not apply to the audio that was found."""
         rows = observations.row
-        known = self.clips.hash[rows]
+        clips = self._contents.clips
+        known = clips.hash[rows]
         # A clip that was never read here can have a verdict, from a journal, that names its audio.
-        has_labels_for_audio = (known != 0) | self._reviewed[rows]
-        has_other_audio = known != self.clips.hashes_for(observations)
+        has_labels_for_audio = (known != 0) | self.reviewed[rows] | (not self._labels.is_first)
+        has_other_audio = known != clips.hashes_for(observations)
         return np.asarray(rows[has_labels_for_audio & has_other_audio])
 
     def _update_labels(self, rows: Ints) -> None:
-        if len(rows):
-            rows = np.unique(rows)
-            if self._is_reviewed_shared:
-                self._reviewed = self._reviewed.copy()
-                self._is_reviewed_shared = False
-            self._reviewed[rows] = event_state.compute_labels(self.events, self.clips, rows)
+        self._labels.update(self._contents, np.unique(rows))
 
 
 def require_store(store: StoreView) -> None:

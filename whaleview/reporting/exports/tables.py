@@ -11,9 +11,10 @@ import numpy as np
 from whaleview.audio.errors import Unreadable, printable
 from whaleview.audio.opening import file_facts
 from whaleview.base.labels import UNLABELLED
-from whaleview.importing.entries import HIGH_HZ, LABEL_TEXT, LOW_HZ
+from whaleview.importing.entries import LABEL_TEXT
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations
+from whaleview.store.clip_table import scan_columns
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 from whaleview.tables.cells import number
@@ -61,6 +62,7 @@ def _table_rows(request: ExportRequest) -> list[Row]:
     }
     call_bounds_s = annotations.call_bounds_s(store, rows).tolist()
     least_channel_counts = np.where(clips.has_several_channels(), 2, 1).tolist()
+    scan_texts = scan_columns(store, np.arange(len(store)))
     table = []
     for row, (call_start_s, call_end_s) in zip(rows.tolist(), call_bounds_s, strict=True):
         if math.isnan(clips.end[row]):
@@ -69,6 +71,7 @@ def _table_rows(request: ExportRequest) -> list[Row]:
             )
             continue
         others = clips.details_of(row)
+        others |= {name: texts[row] for name, texts in scan_texts.items() if texts[row]}
         others |= {header: texts[row] for header, texts in texts_by_header.items() if row in texts}
         if not math.isnan(call_start_s):
             others |= {"call_start": f"{call_start_s:.3f}", "call_end": f"{call_end_s:.3f}"}
@@ -78,8 +81,6 @@ def _table_rows(request: ExportRequest) -> list[Row]:
             label = others.pop(LABEL_TEXT, "")
         else:
             label = ""
-        low_hz = number(others.pop(LOW_HZ, ""))
-        high_hz = number(others.pop(HIGH_HZ, ""))
         file = files[clips.path[row]]
         channel_count = file.channel_count or least_channel_counts[row]
         # Writing 1 for a channel that nobody chose would choose it when the table is imported.
@@ -90,8 +91,8 @@ def _table_rows(request: ExportRequest) -> list[Row]:
             start_s=float(clips.start[row]),
             end_s=float(clips.end[row]),
             channel=None if has_choice else int(clips.channel[row]),
-            low_hz=low_hz,
-            high_hz=high_hz,
+            low_hz=float(clips.low_hz[row]),
+            high_hz=float(clips.high_hz[row]),
             file_start_s=file.start_s,
             others=others,
             nyquist_hz=file.nyquist_hz,

@@ -1,0 +1,131 @@
+"""Each clip's label for one class, kept up to date as events are added."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from whaleview.base.arrays import Ints, Mask
+from whaleview.base.labels import UNLABELLED
+from whaleview.store import event_state
+from whaleview.store.columns import Columns
+from whaleview.store.contents import Contents
+from whaleview.store.schema import ClipOrigin, Clips, EventKind
+
+
+class _LabelColumns(Columns):
+    """One row for each clip. The first class uses only `reviewed`, as /clips has the rest."""
+
+    SCHEMA: ClassVar = {
+        "original_label": (np.int8, UNLABELLED),
+        "original_disputed": (np.int8, 0),
+        "label": (np.int8, UNLABELLED),
+        "conflict": (np.int8, 0),
+        "reviewed": (np.bool_, False),
+    }
+    reviewed: Mask
+
+
+class ClassLabels:
+    """The labels for one class. Updating them also updates the computed columns of the clips."""
+
+    def __init__(self, class_name: str, is_first: bool, columns: _LabelColumns) -> None:
+        self.class_name = class_name
+        self.is_first = is_first
+        self._columns = columns
+
+    @classmethod
+    def compute(cls, contents: Contents, class_name: str | None = None) -> "ClassLabels":
+        """Compute every clip's label for a class, by default the first."""
+        first_name = contents.classes.name[0]
+        class_name = class_name or first_name
+        imported, disputed = contents.get_imported_labels(class_name)
+        count = len(contents.clips)
+        columns = _LabelColumns(count, original_label=imported, original_disputed=disputed)
+        labels = cls(class_name, class_name == first_name, columns)
+        labels.update(contents, np.arange(count))
+        return labels
+
+    @property
+    def reviewed(self) -> Mask:
+        return self._columns.reviewed
+
+    def snapshot(self) -> "ClassLabels":
+        return ClassLabels(self.class_name, self.is_first, self._columns.snapshot())
+
+    def shown_in(self, clips: Clips) -> Clips:
+        """Return the clips with this class's labels in place of the first class's."""
+        if self.is_first:
+            return clips
+        columns = dict(self._columns.snapshot().arrays())
+        del columns["reviewed"]
+        return clips.with_columns(**columns)
+
+    def update(self, contents: Contents, rows: Ints) -> None:
+        """Compute the labels of these ascending rows again."""
+        if not len(rows):
+            return
+        clips = contents.clips
+        if len(clips) > len(self._columns):
+            self._columns.extend(_LabelColumns(len(clips) - len(self._columns)))
+        chosen = slice(None) if len(rows) == len(clips) else rows  # a slice is quicker
+
+        def compute_into(table: Columns, labelled_clips: Clips, class_name: str) -> Mask:
+            labels, conflict, reviewed = event_state.compute_labels(
+                contents.events, labelled_clips, rows, class_name
+            )
+            table.put("label", chosen, labels)
+            table.put("conflict", chosen, conflict)
+            return reviewed
+
+        reviewed = compute_into(clips, clips, "")
+        if not self.is_first:
+            reviewed = compute_into(self._columns, self.shown_in(clips), self.class_name)
+        self._columns.put("reviewed", chosen, reviewed)
+        is_drawn = clips.origin[chosen] == ClipOrigin.DRAWN
+        if is_drawn.any() or clips.removed[chosen].any():
+            clips.put("removed", chosen, 0)
+            clips.put("removed", rows[is_drawn], event_state.are_removed(contents, rows[is_drawn]))
+
+
+def candidate_mask(contents: Contents, class_name: str) -> Mask:
+    """Return which clips a run, a table or a verdict has tied to a class.
+
+    A clip that is tied to no class is a candidate for the first.
+    """
+    clips = contents.clips
+    events = contents.events
+    runs = contents.runs
+    detections = contents.detections
+    imported = contents.imported_labels
+    event_name = contents.classes.event_name(class_name)
+    verdicts = _verdicts_for_any_class(contents)
+    ties = (
+        (detections.clip, np.isin(detections.run, runs.id[runs.class_name.equals(class_name)])),
+        (imported.clip, imported.class_name.equals(class_name)),
+        (events.clip[verdicts], events.class_name.equals(event_name, verdicts)),
+    )
+    is_candidate = np.zeros(len(clips), bool)
+    is_tied = np.zeros(len(clips), bool)
+    for rows, is_of_class in ties:
+        is_candidate[rows[is_of_class]] = True
+        is_tied[rows] = True
+    if not event_name:
+        is_candidate |= ~is_tied | (clips.original_label != UNLABELLED)
+        is_candidate |= clips.original_disputed != 0
+    return np.asarray(is_candidate & (clips.removed == 0))
+
+
+def classes_in_use(contents: Contents) -> list[str]:
+    """Return the names of the classes that have a run or a verdict, in the store's order."""
+    judged, _ = contents.events.class_name.factorize(_verdicts_for_any_class(contents))
+    searched = contents.runs.class_name.tolist()
+    return [
+        name
+        for name in contents.classes.name.tolist()
+        if name in searched or contents.classes.event_name(name) in judged
+    ]
+
+
+def _verdicts_for_any_class(contents: Contents) -> Ints:
+    among = np.arange(len(contents.events))
+    return event_state.not_undone(contents.events, among, EventKind.VERDICT)

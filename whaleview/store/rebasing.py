@@ -1,0 +1,64 @@
+"""Bring a changed copy of a store up to date with what happened in the store meanwhile."""
+
+import numpy as np
+
+from whaleview.base.arrays import Mask
+from whaleview.store.schema import Events, Observations
+from whaleview.store.view import StoreView
+
+
+def can_be_brought_up_to_date(
+    draft: StoreView, origin: StoreView, store: StoreView, later_events: Events
+) -> bool:
+    """Return False if the draft has to be made again, from the store as it is now."""
+    if len(store) != len(origin):  # a drawn box has a row that the draft may use for another clip
+        return False
+    # A verdict names the audio that it was given for, and would not apply to another span's.
+    return not (len(later_events) and _has_moved(draft, origin)[later_events.clip].any())
+
+
+def brought_up_to_date(
+    draft: StoreView, origin: StoreView, store: StoreView, later_events: Events
+) -> StoreView:
+    """Return the draft with the store's observations, classes and events since `origin`.
+
+    Clips are only ever added, so a row of the store is the same clip in the draft.
+    """
+    updated = draft.snapshot()
+    updated.classes.add_missing(store.classes)
+    updated._select_class(store.class_name)
+    clips = store._contents.clips
+    new_clips = updated._contents.clips
+    was_observed = np.zeros(len(origin), bool)
+    for name in ("hash", "first_hash", "channels_hash", "file_size", "file_modified_ns"):
+        was_observed |= clips.array(name) != origin._contents.clips.array(name)
+    rows = np.flatnonzero(was_observed)
+    if len(rows):
+        rows = rows[~_has_moved(draft, origin)[rows]]
+        unread = rows[new_clips.first_hash[rows] == 0]
+        new_clips.put("first_hash", unread, clips.first_hash[unread])
+        # A merge or an import can change the channels that these hashes are meant to cover.
+        has_same_choice = new_clips.any_channel[rows] == clips.any_channel[rows]
+        has_same_first = new_clips.first_hash[rows] == clips.first_hash[rows]
+        is_unknown = new_clips.first_channels_hash[rows] == 0
+        unknown = rows[has_same_choice & has_same_first & is_unknown]
+        new_clips.put("first_channels_hash", unknown, clips.first_channels_hash[unknown])
+        observed = {name: clips.array(name)[rows] for name in Observations.SCHEMA if name != "row"}
+        observed["channels_hash"][~has_same_choice] = 0
+        updated._apply_observations(Observations(len(rows), row=rows, **observed))
+    if len(later_events):
+        # The draft has some of them already if it was merged with a later copy of this store.
+        is_in_draft = np.isin(later_events.action, updated.events.action)
+        updated.events.extend(later_events.take(~is_in_draft))
+    updated._update_labels(np.concatenate([rows, later_events.clip]))
+    return updated
+
+
+def _has_moved(draft: StoreView, origin: StoreView) -> Mask:
+    """Return which of the origin's clips have another channel or span in the draft."""
+    old = origin.clips
+    new = draft.clips
+    rows = slice(len(old))
+    has_other_end = (new.end[rows] != old.end) & (old.whole_file == 0)
+    has_other_span = (new.start[rows] != old.start) | has_other_end
+    return np.asarray(has_other_span | (new.channel[rows] != old.channel))

@@ -1,0 +1,101 @@
+"""Record what a detector searched and found. Recording the same thing again changes nothing."""
+
+from typing import Protocol
+
+import numpy as np
+import xxhash
+
+from whaleview.base.arrays import Array, Ints, Mask
+from whaleview.store.contents import Contents
+from whaleview.store.season_schema import Coverage, Detections, Outcome, Runs
+
+NO_DETECTION = -1
+# A run is identified by these columns. Stores hold the hashes, so the rule is fixed.
+_IDENTIFYING = ("kind", "detector", "version", "class_name")
+
+
+class DetectionsOfClass(Protocol):
+    """The part of a store's view that `best_detections` reads."""
+
+    def __len__(self) -> int: ...
+    @property
+    def class_name(self) -> str: ...
+    @property
+    def runs(self) -> Runs: ...
+    @property
+    def detections(self) -> Detections: ...
+
+
+def run_id(run: Runs) -> int:
+    """Return the id of a table's first run: a hash of its detector, class and threshold."""
+    parts = [run.array(name)[0] for name in _IDENTIFYING]
+    parts.append(repr(float(run.threshold[0])).encode())
+    return xxhash.xxh3_64_intdigest(b"\0".join(parts)) or 1
+
+
+def add_run(contents: Contents, run: Runs) -> int:
+    """Add one run and its class, unless the store has them, and return the run's id."""
+    run = run.snapshot()
+    run.put("class_name", 0, contents.classes.ensure(run.class_name[0]))
+    run.put("id", 0, run_id(run))
+    if run.id[0] not in contents.runs.id:
+        contents.runs.extend(run)
+    return int(run.id[0])
+
+
+def add_coverage(contents: Contents, added: Coverage) -> None:
+    """Add stretches of audio that runs have tried. They replace those runs' outdated stretches."""
+    if not len(added):
+        return
+    old = contents.coverage
+    is_affected = np.isin(old.recording, added.recording) & np.isin(old.run, added.run)
+    affected = Coverage.concatenate([old.take(is_affected), added])
+    # Ids are hashes, so their sum with a row is as unique as the pair.
+    pairs = affected.run + affected.recording.astype(np.uint64)
+    is_outdated = affected.outcome.equals(Outcome.OUTDATED)
+    is_replaced = is_outdated & np.isin(pairs, pairs[~is_outdated])
+    is_kept = _is_first(*affected.arrays().values()) & ~is_replaced
+    contents.coverage = Coverage.concatenate([old.take(~is_affected), affected.take(is_kept)])
+
+
+def add_detections(contents: Contents, added: Detections) -> None:
+    """Add what runs have found. Where a run had found a clip before, its score is replaced."""
+    old = contents.detections
+    added = added.take(_is_first(added.run, added.clip))
+    affected = np.flatnonzero(np.isin(old.clip, added.clip))
+    _, old_positions, known = np.intersect1d(
+        old.run[affected] + old.clip[affected].astype(np.uint64),
+        added.run + added.clip.astype(np.uint64),
+        return_indices=True,
+    )
+    if len(known):
+        old.put("score", affected[old_positions], added.score[known])
+        old.put("probability", affected[old_positions], added.probability[known])
+    old.extend(added.take(np.delete(np.arange(len(added)), known)))
+
+
+def best_detections(store: DetectionsOfClass, rows: Ints | None = None) -> Ints:
+    """Return, for these clips or all, the row of `detections` that each is shown with.
+
+    That is the first among the runs of the store's selected class, or else `NO_DETECTION`.
+    """
+    runs = store.runs
+    detections = store.detections
+    is_of_class = np.isin(detections.run, runs.id[runs.class_name.equals(store.class_name)])
+    latest_first = np.flatnonzero(is_of_class)[::-1]
+    best = np.full(len(store), NO_DETECTION)
+    best[detections.clip[latest_first]] = latest_first
+    return best if rows is None else best[rows]
+
+
+def _is_first(*columns: Array) -> Mask:
+    """Return which rows differ from every earlier row in at least one of these columns."""
+    order = np.lexsort(columns)
+    is_new = np.zeros(len(order), bool)
+    is_new[:1] = True
+    for column in columns:
+        ascending = column[order]
+        is_new[1:] |= ascending[1:] != ascending[:-1]
+    is_first = np.empty_like(is_new)
+    is_first[order] = is_new
+    return is_first
