@@ -132,8 +132,6 @@ def audit(
     with Run() as run:
         store = run.read([store_path])
         (model,) = load_models(model_name)
-        if threshold is None:
-            threshold = model.card.threshold
         (score_table,) = scored(store, model, run.report, run.progress)
         estimate = estimate_precision(score_table, threshold, precision)
         run.say("\n".join(estimate.sentences(precision)))

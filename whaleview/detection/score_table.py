@@ -10,6 +10,7 @@ import numpy as np
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.parallel import blocks
 from whaleview.base.report import counted
+from whaleview.detection.run_probabilities import RunProbabilities
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
 from whaleview.store.columns import Columns
@@ -79,6 +80,7 @@ class ScoreTable:
         self.model = model
         self._columns = _ScoreColumns()
         self._embeddings: Array = np.zeros((0, 0), np.int8)
+        self._from_runs: RunProbabilities | None = None
 
     def __repr__(self) -> str:
         clips = counted(len(self.store), "clip")
@@ -138,6 +140,8 @@ class ScoreTable:
     def probabilities(self, rows: Array | slice = slice(None)) -> Floats:
         """Return each clip's calibrated probability of holding a call.
 
+        For a detection from this model's scan, it is the probability that the scan gave.
+
         Parameters
         ----------
         rows : array of int or bool, or slice, optional
@@ -148,7 +152,51 @@ class ScoreTable:
         ndarray of float, shape (clips,)
             NaN where a clip has not been scored.
         """
-        return self.model.probability(self.scores(rows))
+        own = self.from_runs.own[rows]
+        return np.where(np.isnan(own), self.model.probability(self.scores(rows)), own)
+
+    def shown_probabilities(self, rows: Array | slice = slice(None)) -> Floats:
+        """Return `probabilities`, but for a detection that of whichever detector found it first.
+
+        Parameters
+        ----------
+        rows : array of int or bool, or slice, optional
+            The clips' rows in the store. By default all.
+
+        Returns
+        -------
+        ndarray of float, shape (clips,)
+        """
+        shown = self.from_runs.shown[rows]
+        return np.where(np.isnan(shown), self.probabilities(rows), shown)
+
+    def detected(self, threshold: float | None, rows: Array | slice = slice(None)) -> Mask:
+        """Return which clips count as calls.
+
+        Parameters
+        ----------
+        threshold : float or None
+            The lowest of `shown_probabilities` that counts. With None, every detection of a scan
+            counts, and any other clip from the model's own threshold.
+        rows : array of int or bool, or slice, optional
+            The clips' rows in the store. By default all.
+
+        Returns
+        -------
+        ndarray of bool, shape (clips,)
+        """
+        probabilities = self.shown_probabilities(rows)
+        if threshold is not None:
+            return np.asarray(probabilities >= threshold)
+        is_from_scan = np.isfinite(self.from_runs.shown[rows])
+        return np.asarray(is_from_scan | (probabilities >= self.model.card.threshold))
+
+    @property
+    def from_runs(self) -> RunProbabilities:
+        """The probabilities of the clips that scans have found. They need no scoring."""
+        if self._from_runs is None or not self._from_runs.is_for(self.store):
+            self._from_runs = RunProbabilities.of(self.store, self.model)
+        return self._from_runs
 
     def seen(self, rows: Array | slice = slice(None)) -> Mask:
         """Return which of the scored clips the model was trained on.

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
 from whaleview.store.schema import EventKind
+from whaleview.store.season_schema import NO_RECORDING
+from whaleview.store.view import StoreView
 
 QUEUE = "audit"
 Z_95 = 1.959964
@@ -28,7 +30,7 @@ class PrecisionEstimate:
     Attributes
     ----------
     detections : int
-        The clips at or above the threshold.
+        The clips that the sample is drawn from.
     judged : int
         The clips in the sample with a verdict of yes or no.
     possible : int
@@ -93,10 +95,37 @@ class PrecisionEstimate:
         return sentences
 
 
-def audit_order(score_table: ScoreTable, threshold: float) -> Ints:
-    """Return the rows of the detections, in a random order that depends only on their names."""
-    rows = np.flatnonzero(score_table.probabilities() >= threshold)
-    names = score_table.store.clips.name.tolist(rows)
+def audited_probabilities(score_table: ScoreTable) -> Floats:
+    """Return the probability of each clip that an audit is about, and NaN for the others.
+
+    In recordings that were scanned, these are the scan's detections: the model's own if it has
+    any. A call that only an analyst found says nothing of the detector's precision.
+    """
+    from_runs = score_table.from_runs
+    scanned = from_runs.shown if np.isnan(from_runs.own).all() else from_runs.own
+    clips = score_table.store.clips
+    probabilities = score_table.probabilities()
+    if not np.isnan(scanned).all():
+        probabilities = np.where(clips.recording == NO_RECORDING, probabilities, scanned)
+    return np.where(clips.removed == 0, probabilities, np.nan)
+
+
+def is_audited(score_table: ScoreTable, threshold: float | None) -> Mask:
+    """Return which clips are the detections that an audit samples."""
+    probabilities = audited_probabilities(score_table)
+    if threshold is not None:
+        return np.asarray(probabilities >= threshold)
+    return np.asarray(np.isfinite(probabilities) & score_table.detected(None))
+
+
+def audit_order(score_table: ScoreTable, threshold: float | None) -> Ints:
+    """Return the rows of the detections, in the order in which they are sampled."""
+    return in_audit_order(score_table.store, np.flatnonzero(is_audited(score_table, threshold)))
+
+
+def in_audit_order(store: StoreView, rows: Ints) -> Ints:
+    """Return these rows in a random order that depends only on their names."""
+    names = store.clips.name.tolist(rows)
     sort_keys = np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
     return rows[np.argsort(sort_keys)]
 
@@ -125,7 +154,8 @@ def estimate_precision(
     score_table : ScoreTable, or a list of one
         One model's scores, from `scored`.
     threshold : float, optional
-        The probability from which a clip is a detection. By default it is the model's own.
+        The probability from which a clip is a detection. By default it is the model's own, and
+        every detection of a scan counts.
     wanted : float, optional
         The precision for which to find a threshold.
 
@@ -134,8 +164,6 @@ def estimate_precision(
     PrecisionEstimate
     """
     score_table = as_score_table(score_table)
-    if threshold is None:
-        threshold = score_table.model.card.threshold
     detections = audit_order(score_table, threshold)
     labels = audit_labels(score_table)[detections]
     gaps = np.flatnonzero(labels == UNLABELLED)
@@ -143,7 +171,7 @@ def estimate_precision(
     judged = np.flatnonzero(labels[:sample_size] != POSSIBLE)
 
     # Element i of these arrays is for the threshold that keeps the i + 1 likeliest judged clips.
-    probabilities = score_table.probabilities(detections[judged])
+    probabilities = audited_probabilities(score_table)[detections[judged]]
     order = np.argsort(-probabilities)
     call_counts = np.cumsum(labels[judged][order] == CALL)
     lows, highs = wilson_interval(call_counts, np.arange(1, len(judged) + 1))

@@ -35,8 +35,7 @@ def describe_clip(
         facts.append(
             "⚠ The sound has changed since import. Labels given to the old sound do not apply."
         )
-    for table in tables:
-        facts += _score_lines(table, row)
+    facts += _probability_lines(store, tables, row)
     reason = annotations.texts_or_imported(store, EventKind.REASON, [row]).get(row)
     if reason:
         facts.append(f"Reason: {reason[:100]}")
@@ -47,6 +46,19 @@ def describe_clip(
         note=annotations.texts_or_imported(store, EventKind.NOTE, [row]).get(row, ""),
         history=_history_lines(store, row, class_name),
     )
+
+
+def _probability_lines(store: StoreView, tables: Sequence[ScoreTable], row: int) -> list[str]:
+    """Give one probability for each detector that found the clip, and for each other model."""
+    detections = store.detections.take(np.flatnonzero(store.detections.clip == row))
+    lines: dict[str, str] = {}
+    for run_id, probability in zip(detections.run, detections.probability, strict=True):
+        run = store.runs.take(store.runs.id == run_id)
+        if run.class_name[0] == store.class_name and not np.isnan(probability):
+            detector = run.detector[0]
+            lines.setdefault(detector, f"Found by {detector[:40]}: {probability:.1%}")
+    others = [table for table in tables if table.model.name not in lines]
+    return [*lines.values(), *(line for table in others for line in _score_lines(table, row))]
 
 
 def _score_lines(table: ScoreTable, row: int) -> list[str]:

@@ -199,8 +199,9 @@ class ClipQueue:
             return rows
         if choice.sort_key is SortKey.PROBABILITY:
             # Negating, and not reversing, keeps the clips without a score at the end.
-            scores = inputs.snapshot.score_tables[0].scores(rows)
-            return rows[np.argsort(-scores if choice.descending else scores)]
+            # The scores tell apart the probabilities that have reached 0 or 1.
+            keys = np.stack([inputs.snapshot.score_tables[0].scores(), inputs.probabilities])
+            return rows[np.lexsort(-keys[:, rows] if choice.descending else keys[:, rows])]
         if choice.sort_key is SortKey.NAME:
             order = clips.name.argsort(rows)
         else:

@@ -33,14 +33,23 @@ class QueueInputs:
 
     @cached_property
     def probabilities(self) -> Floats:
-        """The active model's."""
-        return self.snapshot.score_tables[0].probabilities()
+        """A detection's own, and otherwise the active model's."""
+        return self.snapshot.score_tables[0].shown_probabilities()
+
+    @cached_property
+    def is_detected(self) -> Mask:
+        return self.snapshot.score_tables[0].detected(self.snapshot.chosen_threshold)
+
+    @cached_property
+    def is_missed(self) -> Mask:
+        return np.asarray(~self.is_detected & np.isfinite(self.probabilities))
 
     @cached_property
     def disagreement(self) -> Floats:
         """The range of the models' probabilities where it spans the threshold, and else 0."""
-        others = [table.probabilities() for table in self.snapshot.score_tables[1:]]
-        every_model = np.array([self.probabilities, *others])
+        # A scan's probabilities are on another scale, so the models are compared on the clips.
+        tables = self.snapshot.score_tables
+        every_model = np.array([table.model.probability(table.scores()) for table in tables])
         low = every_model.min(axis=0)
         high = every_model.max(axis=0)
         return np.where((low < self.threshold) & (high >= self.threshold), high - low, 0)
@@ -76,6 +85,10 @@ def _ascending(key: Callable[[QueueInputs], Floats]) -> Order:
     return lambda inputs, rows: rows[np.argsort(key(inputs)[rows], kind="stable")]
 
 
+def _is_audited(inputs: QueueInputs) -> Mask:
+    return audit.is_audited(inputs.snapshot.score_tables[0], inputs.snapshot.chosen_threshold)
+
+
 def _waiting_detections(inputs: QueueInputs) -> Ints:
     if not len(inputs.store.recordings):
         return np.zeros(0, int)
@@ -99,16 +112,14 @@ QUEUES = {
     ),
     "false positives": QueueDefinition(
         "False positives",
-        _where(
-            lambda inputs: (inputs.labels == NOT_CALL) & (inputs.probabilities >= inputs.threshold)
-        ),
+        _where(lambda inputs: (inputs.labels == NOT_CALL) & inputs.is_detected),
         _ascending(lambda inputs: -inputs.probabilities),
         when_empty="No clip labelled 0 reaches the threshold.",
         needs_scores=True,
     ),
     "false negatives": QueueDefinition(
         "False negatives",
-        _where(lambda inputs: (inputs.labels == CALL) & (inputs.probabilities < inputs.threshold)),
+        _where(lambda inputs: (inputs.labels == CALL) & inputs.is_missed),
         _ascending(lambda inputs: inputs.probabilities),
         when_empty="No clip labelled 1 falls below the threshold.",
         needs_scores=True,
@@ -148,8 +159,8 @@ QUEUES = {
     ),
     audit.QUEUE: QueueDefinition(
         "Random audit",
-        _where(lambda inputs: inputs.probabilities >= inputs.threshold),
-        lambda inputs, _: audit.audit_order(inputs.snapshot.score_tables[0], inputs.threshold),
+        _where(_is_audited),
+        lambda inputs, rows: audit.in_audit_order(inputs.store, rows),
         needs_scores=True,
     ),
     DAYS: QueueDefinition(

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from whaleview.detection.score_table import ScoreTable
 from whaleview.models.classifier import Classifier
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
 
@@ -21,6 +24,17 @@ class ReviewSnapshot:
     def model(self) -> Classifier:
         """The active model."""
         return self.score_tables[0].model
+
+    @property
+    def chosen_threshold(self) -> float | None:
+        """The threshold, or None while it is the model's own, at which a whole scan counts."""
+        return None if self.threshold == self.model.card.threshold else self.threshold
+
+    @property
+    def has_only_scanned_clips(self) -> bool:
+        """Whether all clips are in recordings that a scan searched, so an audit needs no scores."""
+        has_detections = np.isfinite(self.score_tables[0].from_runs.shown).any()
+        return bool(has_detections and np.all(self.store.clips.recording != NO_RECORDING))
 
     @property
     def is_fully_scored(self) -> bool:

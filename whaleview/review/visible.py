@@ -9,7 +9,7 @@ import numpy as np
 from psygnal import Signal
 
 from whaleview.audio.reading import Span, Unreadable
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
@@ -43,6 +43,7 @@ class ClipSummary:
     is_reviewed: bool = False
     is_in_conflict: bool = False
     probability: float = math.nan
+    is_from_scan: bool = False
     is_training_clip: bool = False
     is_unreadable: bool = False
 
@@ -132,7 +133,7 @@ class VisibleData:
             clips.label[rows].tolist(),
             self._store.reviewed[rows].tolist(),
             (clips.conflict[rows] == 1).tolist(),
-            table.probabilities(rows).tolist(),
+            table.shown_probabilities(rows).tolist(),
             table.seen(rows).tolist(),
             strict=True,
         )
@@ -148,6 +149,7 @@ class VisibleData:
                 is_reviewed=is_reviewed,
                 is_in_conflict=is_in_conflict,
                 probability=probability,
+                is_from_scan=self.is_from_scan(row),
                 is_training_clip=is_seen,
                 is_unreadable=row in self._scoring.unreadable,
             )
@@ -174,9 +176,26 @@ class VisibleData:
             )
             if marked_by.get(clip.row) != self._options.values.reviewer:
                 return None
-        model = self._scoring.tables[0].model
-        hertz = model.frequencies(clip.sound.samples, clip.sound.rate_hz, bounds_s)
-        return Call(*bounds_s[0].tolist(), *hertz[0].tolist())
+        return self._call_between(clip, bounds_s)
+
+    def detected_call(self) -> Call | None:
+        """Return the current clip's own bounds and band if it is a detection, as `marked_call`."""
+        clip = self._current.rendered
+        if clip is None or not self.is_from_scan(clip.row):
+            return None
+        clips = self._store.clips
+        bounds_s = np.array([[clips.start[clip.row], clips.end[clip.row]]]) - clip.sound.start_s
+        call = self._call_between(clip, bounds_s)
+        band_hz = [float(clips.low_hz[clip.row]), float(clips.high_hz[clip.row])]
+        if np.isnan(band_hz).any():
+            return call
+        start_hz, end_hz = sorted(band_hz, reverse=call.start_hz > call.end_hz)
+        return replace(call, start_hz=start_hz, end_hz=end_hz)
+
+    def is_from_scan(self, row: int) -> bool:
+        """Return whether a run of the chosen class found the clip, unless that is hidden."""
+        is_found = np.isfinite(self._scoring.tables[0].from_runs.shown[row])
+        return bool(is_found) and not self._blind_mode.hides(row)
 
     def load_tiles(self, pages: Sequence[Sequence[int]]) -> None:
         """Have the tiles of these pages of rows loaded, in this order."""
@@ -203,3 +222,9 @@ class VisibleData:
                 rows.tolist(), middles_s.tolist(), clips.label[rows].tolist(), strict=True
             )
         ]
+
+    def _call_between(self, clip: RenderedClip, bounds_s: Floats) -> Call:
+        """`bounds_s` has the shape (1, 2), and counts from the start of the clip's sound."""
+        model = self._scoring.tables[0].model
+        hertz = model.frequencies(clip.sound.samples, clip.sound.rate_hz, bounds_s)
+        return Call(*bounds_s[0].tolist(), *hertz[0].tolist())

@@ -44,12 +44,18 @@ class AuditPanel(Panel[PrecisionEstimate]):
 
     def prepare_job(self) -> Callable[[Progress], PrecisionEstimate]:
         snapshot = self.session.visible.snapshot()
-        require(
-            not self.session.is_scoring, "The estimate will appear when every clip has been scored."
-        )
-        require(snapshot.is_fully_scored, "Scoring was stopped. Press F5 to score the other clips.")
+        if not snapshot.has_only_scanned_clips:
+            require(
+                not self.session.is_scoring,
+                "The estimate will appear when every clip has been scored.",
+            )
+            require(
+                snapshot.is_fully_scored, "Scoring was stopped. Press F5 to score the other clips."
+            )
         wanted = self._wanted_percent.value() / 100
-        return lambda _: estimate_precision(snapshot.score_tables[0], snapshot.threshold, wanted)
+        return lambda _: estimate_precision(
+            snapshot.score_tables[0], snapshot.chosen_threshold, wanted
+        )
 
     def present(self, result: PrecisionEstimate) -> None:
         self.text.setText("\n".join(result.sentences(self._wanted_percent.value() / 100)))

@@ -18,7 +18,7 @@ MARKED_COLOUR = "#ff9ed2"
 
 
 class CallBounds:
-    """Two lines, at the bounds that a reviewer marked or else at the model's."""
+    """Two lines: at a reviewer's bounds, or else at a detection's own, or else at the model's."""
 
     def __init__(self, session: Session, actions: Actions, view: SpectrogramView) -> None:
         self._session = session
@@ -41,6 +41,7 @@ class CallBounds:
         clip = self._session.visible.clip
         call = self._session.visible.marked_call()
         is_marked = call is not None
+        call = call or self._session.visible.detected_call()
         if call is None and clip and clip.explanation:
             is_detection = clip.explanation.probability >= self._session.models.threshold
             call = clip.explanation.candidate if is_detection else None
@@ -76,14 +77,14 @@ class CallBounds:
         self._save(start_s + start_shift_s, end_s + end_shift_s)
 
     def _bounds_to_edit(self) -> tuple[float, float] | None:
-        """Return the drawn box's, or else the reviewer's, or else the model's."""
+        """Return the drawn box's, or else those of the lines."""
         clip = self._session.visible.clip
         if clip is None:
             return None
         if self._view.box.isVisible():
             box = self._view.box.rect()
             return box.left(), box.right()
-        call = self._session.visible.marked_call()
+        call = self._session.visible.marked_call() or self._session.visible.detected_call()
         if call is None and clip.explanation:
             call = clip.explanation.candidate
         if call is None:

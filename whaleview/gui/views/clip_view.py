@@ -179,6 +179,7 @@ class ClipView(QWidget):
         if explanation and self._actions.is_checked("path"):
             layers.frames = explanation.frames
             is_detection = explanation.probability >= session.models.threshold
+            is_detection |= session.visible.is_from_scan(clip.row)
             layers.is_faint = explanation.candidate is not None and not is_detection
         is_light_map = session.options.display.colour_map == "grey"
         self.overlay.line_colour = QColor("black" if is_light_map else "white")
