@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from pathlib import PurePath
 from zoneinfo import ZoneInfo
 
 from whaleview.audio.name_stamps import (
     RECORDER_FORMATS,
+    STAMP_MARK,
     StampFormat,
     find_stamp,
     hexadecimal_stamp,
@@ -43,7 +45,7 @@ class Clock:
     ----------
     pattern : str, optional
         A `strptime` pattern made of ``%Y %y %m %d %j %H %M %S``, such as ``"%d.%m.%Y-%H%M"``.
-        By default, the names that the common recorders give are recognised.
+        It is tried first. The names that the common recorders give are always recognised.
     zone : str, optional
         The time zone of names that give none, such as ``"UTC"``, ``"UTC-5"`` or
         ``"America/Halifax"``. The computer's own zone is never assumed.
@@ -82,13 +84,11 @@ class Clock:
             The time as the name gives it, or None if the name holds no time.
         """
         file = PurePath(path)
-        if not self.pattern and (time := hexadecimal_stamp(file.stem)):
-            return Stamp(time, f"{file.parent}/")
-        found = find_stamp(file.stem, self._formats())
+        found = read_stem(file.stem, self.pattern)
         if found is None:
             return None
-        time, rest_of_name = found
-        return Stamp(time, f"{file.parent}/{rest_of_name}")
+        time, series = found
+        return Stamp(time, f"{file.parent}/{series.replace(STAMP_MARK, '')}")
 
     def start(self, path: StrPath) -> datetime:
         """Return the time at which a recording began.
@@ -118,14 +118,25 @@ class Clock:
         require(zone, f"The name {name} gives no time zone. State one, such as UTC or UTC-5.")
         return stamp.time.replace(tzinfo=zone)
 
-    def _formats(self) -> tuple[StampFormat, ...]:
-        """Return the formats to try: the user's pattern, or else every recorder's."""
-        if not self.pattern:
-            return RECORDER_FORMATS
-        expression = re.escape(self.pattern)
-        for code, digits in _DIGITS_OF_CODE.items():
-            expression = expression.replace(f"%{code}", rf"\d{{{digits}}}")
-        return (StampFormat(re.compile(rf"(?<!\d)(?P<time>{expression})(?!\d)"), self.pattern),)
+
+def read_stem(stem: str, pattern: str) -> tuple[datetime, str] | None:
+    """Return the time and the series in a name with no extension, or None if it holds no time."""
+    if found := find_stamp(stem, _formats(pattern)):
+        return found
+    time = hexadecimal_stamp(stem)
+    return (time, STAMP_MARK) if time else None
+
+
+@lru_cache(maxsize=16)
+def _formats(pattern: str) -> tuple[StampFormat, ...]:
+    """Return the formats to try: the user's pattern, and then every recorder's."""
+    if not pattern:
+        return RECORDER_FORMATS
+    expression = re.escape(pattern)
+    for code, digits in _DIGITS_OF_CODE.items():
+        expression = expression.replace(f"%{code}", rf"\d{{{digits}}}")
+    own = StampFormat(re.compile(rf"(?<!\d)(?P<time>{expression})(?!\d)"), pattern)
+    return (own, *RECORDER_FORMATS)
 
 
 def parse_zone(text: str) -> tzinfo | None:
@@ -133,8 +144,11 @@ def parse_zone(text: str) -> tzinfo | None:
     name = text.strip()
     if not name:
         return None
+    fixed = name.upper().replace(" ", "").replace("\u2212", "-")
+    if fixed.startswith(("+", "-")):
+        fixed = "UTC" + fixed
     try:
-        return named_zone(name.upper()) or ZoneInfo(name)
+        return named_zone(fixed) or ZoneInfo(name)
     except (KeyError, ValueError, OSError) as error:
         raise WhaleviewError(
             f"'{text}' is not a time zone. Try UTC, UTC-5 or America/New_York."

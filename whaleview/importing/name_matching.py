@@ -66,6 +66,11 @@ class NameMatcher:
         return dict(files)
 
 
+def shared_folder_count(first: str, second: str) -> int:
+    """Count the folders, from the files upwards, that have the same name in two paths."""
+    return _quality(_path_parts(first), _path_parts(second)).shared_folders
+
+
 def _path_parts(name: str) -> list[str]:
     # macOS stores accents apart from their letters; a table usually has them joined.
     return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")

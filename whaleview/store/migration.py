@@ -9,6 +9,7 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.store import runs
 from whaleview.store.contents import Contents
+from whaleview.store.deployments import assign_deployments
 from whaleview.store.details import decode_details
 from whaleview.store.schema import ClipOrigin, Clips
 from whaleview.store.season_schema import Coverage, Detections, Runs
@@ -35,6 +36,7 @@ def from_format_1(old: Contents, scanned: Mask) -> Contents:
     contents = old.snapshot()
     _infer_channel_choices(contents.clips)
     contents.link_clips()
+    assign_deployments(contents)
     scans = _move_details_to_columns(contents.clips)
     _add_runs(contents, scans, np.flatnonzero(scanned))
     return contents

@@ -5,13 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
+from whaleview.audio.fingerprint import CONSTANT_AUDIO
 from whaleview.base.arrays import Ints, Mask
 from whaleview.store.contents import Contents
 from whaleview.store.matching import UNMATCHED
 from whaleview.store.season_schema import NO_RECORDING, Recordings
-
-# 0 is a fingerprint that is unknown, and 1 that of silence. Neither identifies any audio.
-LEAST_USEFUL_FINGERPRINT = 2
 
 # Yields a key, and the row that it identifies, for some of a store's recordings.
 Keys = Callable[[Contents, Ints], Iterable[tuple[Hashable, int]]]
@@ -69,7 +67,7 @@ def _by_path(contents: Contents, rows: Ints) -> Iterable[tuple[Hashable, int]]:
 
 def _by_fingerprint(contents: Contents, rows: Ints) -> Iterable[tuple[Hashable, int]]:
     recordings = contents.recordings
-    rows = rows[recordings.fingerprint[rows] >= LEAST_USEFUL_FINGERPRINT]
+    rows = rows[recordings.fingerprint[rows] > CONSTANT_AUDIO]
     times_s = np.nan_to_num(recordings.name_time[rows]).tolist()
     keys = zip(recordings.fingerprint[rows].tolist(), times_s, strict=True)
     return zip(keys, rows.tolist(), strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.store import runs
 from whaleview.store.contents import Contents
+from whaleview.store.deployments import assign_deployments
 from whaleview.store.matching import UNMATCHED
 from whaleview.store.recording_matching import can_be_same_audio, match_recordings
 from whaleview.store.season_schema import Outcome, Recordings, RecordingState
@@ -47,6 +48,7 @@ def merge_recordings(ours: Contents, theirs: Contents, folder: Path) -> tuple[In
     is_new_copy = ~np.isin(theirs.copies.path.encoded, ours.recordings.path.encoded)
     copies = theirs.copies.take(is_new[theirs.copies.recording] & is_new_copy)
     ours.copies.extend(copies.with_columns(recording=rows[copies.recording]))
+    assign_deployments(ours)
 
     # Audio that is not what we have says nothing about ours.
     coverage = theirs.coverage.take(is_same_audio[theirs.coverage.recording])

@@ -102,7 +102,7 @@ class Recordings(Columns):
     path: TextColumn  # only where it was last seen
     duration: Floats  # 0 if it has never been readable
     deployment: TextColumn  # empty if its name holds no time
-    series: TextColumn  # the file's name without its time stamp and extension
+    series: TextColumn  # the file's name, with * for its time stamp and no extension
     name_time: Floats  # the time in its name, read as if it were UTC, in Unix seconds
     name_offset: Floats  # the seconds by which that is ahead of UTC; NaN unless the name says
     start: Floats  # Unix seconds; NaN while the time or its zone is unknown

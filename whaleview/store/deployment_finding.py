@@ -1,0 +1,156 @@
+"""Decide which deployment a file belongs to, from its name and its folder.
+
+Files belong together if their names differ only in the time stamp and their folders only in dates.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whaleview.audio.name_stamps import STAMP_MARK, without_zone
+from whaleview.base.arrays import Array, Floats, Ints
+from whaleview.store.date_folders import Period, without_dates
+from whaleview.store.dating import DatedNames, Season, name_datetime, read_names, recording_names
+from whaleview.store.text import decode, encode
+
+UNNAMED = "deployment"
+LONGEST_DEFAULT_NAME = 60
+
+
+@dataclass(frozen=True)
+class Series:
+    """Files that belong together."""
+
+    name: str  # as in `Recordings.series`
+    place: str  # their folder, without its dates
+
+
+def series_of(files: DatedNames) -> tuple[list[Series], Ints]:
+    """Return the distinct series of some dated files, and each file's index among them."""
+    distinct_folders, folder_of = np.unique(files.folder, return_inverse=True)
+    firsts = np.full(len(distinct_folders), np.inf)
+    lasts = np.full(len(distinct_folders), -np.inf)
+    np.minimum.at(firsts, folder_of, files.name_time)
+    np.maximum.at(lasts, folder_of, files.name_time)
+    periods = {
+        decode(folder): Period(name_datetime(first), name_datetime(last))
+        for folder, first, last in zip(distinct_folders.tolist(), firsts, lasts, strict=True)
+    }
+    places, place_of_folder = np.unique(
+        encode(without_dates(periods).values()), return_inverse=True
+    )
+    names, name_of = np.unique(files.series, return_inverse=True)
+    pairs, indices = np.unique(
+        name_of * len(places) + place_of_folder[folder_of], return_inverse=True
+    )
+    found = [
+        Series(decode(names[pair // len(places)]), decode(places[pair % len(places)]))
+        for pair in pairs.tolist()
+    ]
+    return found, indices
+
+
+def find_deployments(season: Season, files: DatedNames, store_folder_name: str = "") -> Array:
+    """Return each dated file's deployment as an encoded name, which may be a new one.
+
+    A file joins the nearest in time of the recordings and copies of its series, so it follows the
+    user's choices. One in its own folder comes before any other.
+    """
+    if not len(files.series):
+        return encode([])
+    known, known_deployments = _assigned_files(season)
+    count = len(known_deployments)
+    every = known.followed_by(files)
+    times = every.name_time
+    series, series_index = series_of(every)
+    folder_index = np.unique(every.folder, return_inverse=True)[1]
+    nearest = _nearest_known(series_index * len(times) + folder_index, times, count)
+    nearest = np.where(nearest >= 0, nearest, _nearest_known(series_index, times, count))
+
+    is_new = nearest < 0
+    new_series, new_index = np.unique(series_index[count:][is_new], return_inverse=True)
+    new_names = _default_names(
+        [series[index] for index in new_series.tolist()],
+        Counter(_short_name(one.name) for one in series),
+        season.recordings.deployment.factorize()[0],
+        store_folder_name,
+    )
+    nearest[is_new] = count + new_index
+    return np.asarray(np.concatenate([known_deployments, encode(new_names)])[nearest])
+
+
+def _assigned_files(season: Season) -> tuple[DatedNames, Array]:
+    """Return the recordings and copies that have a deployment, and its encoded name."""
+    recordings = season.recordings
+    rows = recordings.deployment.filled()
+    copies = read_names(season, season.copies.path.encoded)
+    copy_deployments = recordings.deployment.encoded[season.copies.recording]
+    is_used = copies.is_dated & (copy_deployments != b"")
+    names = recording_names(recordings, rows).followed_by(copies.take(is_used))
+    return names, np.concatenate([recordings.deployment.encoded[rows], copy_deployments[is_used]])
+
+
+def _nearest_known(groups: Ints, times: Floats, count: int) -> Ints:
+    """For each file after the first `count`, find the nearest of those in its group, or -1."""
+    order = np.lexsort((times, groups))
+    positions = np.arange(len(order))
+    is_known = order < count
+    before = order[np.maximum.accumulate(np.where(is_known, positions, 0))]
+    after = order[np.minimum.accumulate(np.where(is_known, positions, positions[-1])[::-1])[::-1]]
+    neighbours = np.stack([before, after])
+    is_usable = (neighbours < count) & (groups[neighbours] == groups[order])
+    distances = np.where(is_usable, np.abs(times[neighbours] - times[order]), np.inf)
+    nearest = np.empty(len(order), np.intp)
+    nearest[order] = np.where(is_usable.any(0), neighbours[distances.argmin(0), positions], -1)
+    return nearest[count:]
+
+
+def _default_names(
+    new: Sequence[Series], uses: Counter[str], taken: Iterable[str], store_folder_name: str
+) -> list[str]:
+    """Name each series after its files, and after its folder too where that is not enough.
+
+    `uses` counts the series, new or old, that have each short name.
+    """
+    namesakes = defaultdict(list)
+    for series in new:
+        namesakes[_short_name(series.name)].append(_folder_names(series) or [store_folder_name])
+    folders = {name: iter(_telling_folders(paths)) for name, paths in namesakes.items()}
+    used = {name.casefold() for name in taken}
+    numbers: Counter[str] = Counter()
+    names = []
+    for series in new:
+        short_name = _short_name(series.name)
+        folder = next(folders[short_name])
+        parts = [short_name] if short_name and uses[short_name] == 1 else [folder, short_name]
+        wanted = "-".join(dict.fromkeys(filter(None, parts)))[-LONGEST_DEFAULT_NAME:] or UNNAMED
+        name = wanted
+        while name.casefold() in used:
+            numbers[wanted] += 1
+            name = f"{wanted}-{numbers[wanted] + 1}"
+        used.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def _short_name(series: str) -> str:
+    """Return what is left of a file's name without its stamp, its zone and stray punctuation."""
+    pieces = without_zone(series.removesuffix(".x")).split(STAMP_MARK)
+    return "_".join(filter(None, (re.sub(r"^[\W_]+|[-_.$ ]+$", "", piece) for piece in pieces)))
+
+
+def _folder_names(series: Series) -> list[str]:
+    return [name.strip() for name in series.place.split("/") if name.strip(". ")]
+
+
+def _telling_folders(paths: Sequence[Sequence[str]]) -> list[str]:
+    """Return, for each path, the last of its folders that the others do not all have."""
+    if len(paths) == 1:
+        return [paths[0][-1]]
+    if len({tuple(path) for path in paths}) == 1:
+        return [""] * len(paths)
+    shared = set.intersection(*map(set, paths))
+    return [next((name for name in reversed(path) if name not in shared), "") for path in paths]
