@@ -7,7 +7,7 @@ import pytest
 
 import whaleview
 from tests.support import write
-from whaleview.importing import durations
+from whaleview.importing import recording_choice, recording_files
 
 # Each is a name, a rate, and what soundfile needs to write it.
 KINDS = [
@@ -58,20 +58,20 @@ def test_a_wav_whose_header_states_no_length_is_still_a_recording(tmp_path):
 def test_the_bound_covers_files_that_were_joined(tmp_path, name):
     content = 3 * silence(tmp_path / name, 50, 8000).read_bytes()
     (tmp_path / name).write_bytes(content)
-    assert durations.max_duration_s(str(tmp_path / name), len(content)) >= 150
+    assert recording_choice.max_duration_s(str(tmp_path / name), len(content)) >= 150
 
 
 def test_the_bound_ignores_the_length_that_a_flac_states(tmp_path):
     content = bytearray(silence(tmp_path / "a.flac", 150, 2000).read_bytes())
     content[22:26] = (4000).to_bytes(4)
     (tmp_path / "a.flac").write_bytes(content)
-    assert durations.max_duration_s(str(tmp_path / "a.flac"), len(content)) >= 150
+    assert recording_choice.max_duration_s(str(tmp_path / "a.flac"), len(content)) >= 150
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.aiff", "a.flac", "a.ogg", "a.mp3"])
 def test_ordinary_clips_are_settled_without_a_decoder(tmp_path, monkeypatch, name):
     write(tmp_path / name, np.random.default_rng(0).uniform(-0.1, 0.1, (88200, 2)), 44100)
-    monkeypatch.setattr(durations, "file_facts", lambda _: pytest.fail("it was decoded"))
+    monkeypatch.setattr(recording_files, "examine", lambda _: pytest.fail("it was decoded"))
     assert whaleview.read_source(tmp_path).names == [name]
 
 
@@ -80,8 +80,8 @@ def test_of_many_small_clips_only_one_is_opened(tmp_path, monkeypatch):
     for number in range(1, 30):
         shutil.copy(first, tmp_path / f"{number}.aiff")
     opened = []
-    real = durations.max_duration_s
-    monkeypatch.setattr(durations, "max_duration_s", lambda *x: opened.append(x) or real(*x))
+    real = recording_choice.max_duration_s
+    monkeypatch.setattr(recording_choice, "max_duration_s", lambda *x: opened.append(x) or real(*x))
     assert len(whaleview.read_source(tmp_path)) == 30
     assert len(opened) == 1
 
@@ -91,4 +91,4 @@ def test_a_header_that_is_cut_anywhere_raises_nothing(tmp_path, name, rate_hz, o
     content = silence(tmp_path / name, 2, rate_hz, **options).read_bytes()
     for length in range(70):
         (tmp_path / name).write_bytes(content[:length])
-        assert durations.max_duration_s(str(tmp_path / name), length) >= 0
+        assert recording_choice.max_duration_s(str(tmp_path / name), length) >= 0

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from whaleview.base.errors import require
-from whaleview.base.report import counted
+from whaleview.base.report import counted, some_of
 from whaleview.cli import common
 from whaleview.cli.common import Run
 
@@ -14,6 +14,8 @@ from whaleview.cli.common import Run
 @common.paths
 @common.labels
 @common.channel
+@click.option("--zone", default="", help="The time zone of file names that give none, as in UTC-5.")
+@common.time_pattern
 @click.option(
     "--store", "store_path", type=common.PATH, required=True, help="The store to create or extend."
 )
@@ -22,6 +24,8 @@ def import_(
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
     channel: int | None,
+    zone: str,
+    pattern: str,
     store_path: Path,
 ) -> None:
     """Create or extend a store. Labels never override verdicts, so repeating it is harmless."""
@@ -38,12 +42,16 @@ def import_(
             channel=common.channel_index(channel),
             read_audio=True,
             progress=run.progress,
+            zone=zone,
+            time_pattern=pattern,
         )
         run.report.extend(imported)
         require(len(store) or len(store.recordings), "No audio could be imported.")
         summary = f"{counted(len(store), 'clip')} ({len(store) - clips_before:,} new)"
         if len(store.recordings):
             summary += f" and {counted(len(store.recordings), 'recording')}"
+        if names := store.deployments.name.tolist():
+            summary += f" in {counted(len(names), 'deployment')} ({some_of(sorted(names))})"
         run.report.notes.append(f"{store_path}: {summary}.")
 
 

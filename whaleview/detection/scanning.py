@@ -22,14 +22,17 @@ from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.detection.scan_blocks import CHANNEL, END, PROBABILITY, START, BlockResult, ScanBlock
 from whaleview.detection.scan_damage import damage_message, gaps_by_file
 from whaleview.detection.scan_results import Detection, Scan
+from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.clip_loading import as_unreadable
-from whaleview.importing.entries import ClipEntry, apply_entries, span_name
+from whaleview.importing.entries import ClipEntry, as_clips, span_name
 from whaleview.importing.inventory import Inventory
+from whaleview.importing.recordings import register_recordings
 from whaleview.importing.sources import split_stores
 from whaleview.models.classifier import Classifier
 from whaleview.store import runs
+from whaleview.store.naming import add_clips
 from whaleview.store.paths import stored_path
-from whaleview.store.season_schema import Coverage, Recordings, Runs
+from whaleview.store.season_schema import Coverage, Runs
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView, require_store
 
@@ -173,16 +176,11 @@ def add_to_store(
         middle_s = (detection.start_s + detection.end_s) / 2
         if not np.any(np.abs(middles_s[path] - middle_s) <= SAME_CALL_S):
             entries.append(_clip_entry(result, detection, path))
-    recordings = Recordings(
-        len(stored_paths),
-        path=list(stored_paths.values()),
-        duration=list(result.durations_s.values()),
-    )
-    with reporting_to(report) as report:
-        apply_entries(
-            store, entries, recordings, report, read_audio=True, progress=progress or silent
-        )
-    with store.changing() as contents:
+    with reporting_to(report) as report, store.changing() as contents:
+        register_recordings(contents, store.folder, list(stored_paths.values()), report)
+        add_clips(contents.clips, as_clips(entries))
+        draft = Store(contents, store.folder)
+        draft.record_observations(check_audio(draft, report, progress or silent).observations)
         run = runs.add_run(contents, Runs(1, detector=result.model_name, class_name="up-call"))
         done = [stored for path, stored in stored_paths.items() if path not in result.unfinished]
         rows = np.flatnonzero(np.isin(contents.recordings.path.tolist(), done))

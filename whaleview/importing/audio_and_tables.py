@@ -1,22 +1,44 @@
 """Import audio and tables into a store. Importing the same files again changes nothing."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
 
+from whaleview.audio.clock import Clock
 from whaleview.base.files import StrPaths, as_paths
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.base.warning import reporting_to
-from whaleview.importing.durations import durations_s, long_durations_s
-from whaleview.importing.entries import ClipEntry, apply_entries
+from whaleview.importing.audio_checks import check_audio
+from whaleview.importing.channel_choice import with_chosen_channels
+from whaleview.importing.entries import ClipEntry, add_entries, as_clips, update_clips
 from whaleview.importing.inventory import Inventory
+from whaleview.importing.recording_choice import choose_recordings
+from whaleview.importing.recordings import known_paths, register_recordings
+from whaleview.importing.span_matching import attach_spans
 from whaleview.importing.table_entries import label_entries, span_entries
-from whaleview.store.season_schema import Recordings
+from whaleview.importing.table_files import TableFiles
+from whaleview.store.clip_times import loose_clips
+from whaleview.store.contents import Contents
+from whaleview.store.deployment_editing import set_time_pattern, set_zone
+from whaleview.store.schema import Clips
 from whaleview.store.store import Store
 from whaleview.store.view import require_store
-from whaleview.tables.formats import read_table
+from whaleview.tables.formats import Table, read_table
+
+
+@dataclass(frozen=True)
+class _ImportOptions:
+    """The arguments of `import_files` that its steps share."""
+
+    mapping: Mapping[str, int]
+    channel: int | None
+    zone: str
+    read_audio: bool
+    progress: Progress
 
 
 def import_files(
@@ -28,11 +50,14 @@ def import_files(
     read_audio: bool = True,
     progress: Progress | None = None,
     report: Report | None = None,
+    zone: str = "",
+    time_pattern: str = "",
 ) -> Report:
     """Add audio files to a store, with the labels or annotations that tables give them.
 
-    A file of over two minutes becomes a recording and any other a clip, unless a table says
-    otherwise. A table never overrides a verdict.
+    A file of over two minutes, or one of a duty cycle, becomes a recording and any other a clip,
+    unless a table says otherwise. A moved or copied recording adds nothing, and a table's row for
+    a sound that the store has attaches to that clip. A table never overrides a verdict.
 
     Parameters
     ----------
@@ -54,6 +79,10 @@ def import_files(
         Called with the stage and the fraction that is done.
     report : Report, optional
         Collects what was skipped. Without one, skipped inputs give a warning.
+    zone : str, optional
+        The time zone of these files' names, where they give none, such as "UTC-5".
+    time_pattern : str, optional
+        Where the time is in names that no known recorder gives, as for `Clock`.
 
     Returns
     -------
@@ -61,78 +90,169 @@ def import_files(
         `report`, or a new one.
     """
     require_store(store)
+    progress = progress or silent
+    options = _ImportOptions(mapping or {}, channel, zone, read_audio, progress)
+    Clock(time_pattern, zone)  # so that a slip is found before the work
     with reporting_to(report) as report:
-        own_report = _import(
-            store,
-            as_paths(paths),
-            as_paths(tables),
-            mapping or {},
-            channel,
-            read_audio,
-            progress or silent,
-        )
+        own_report = Report()
+        progress("Listing the files", 0.0)
+        read_tables = [read_table(path) for path in as_paths(tables)]
+        own_report.notes += [f"{one.path} has no rows." for one in read_tables if not one.rows]
+        given_paths = as_paths(paths)
+        given = Inventory.of(given_paths, store.folder, own_report) if given_paths else None
+        with store.changing() as contents:
+            if time_pattern:
+                set_time_pattern(contents, time_pattern)
+            _import(contents, store.folder, given, read_tables, options, own_report)
+        _note_unknown_labels(own_report)
         report.extend(own_report)
     return report
 
 
 def _import(
-    store: Store,
-    paths: Sequence[Path],
-    table_paths: Sequence[Path],
-    mapping: Mapping[str, int],
-    channel: int | None,
-    read_audio: bool,
-    progress: Progress,
-) -> Report:
-    progress("Listing the files", 0.0)
-    report = Report()
-    tables = [read_table(path) for path in table_paths]
-    report.notes += [f"{table.path} has no rows." for table in tables if not table.rows]
+    contents: Contents,
+    folder: Path,
+    given: Inventory | None,
+    tables: Sequence[Table],
+    options: _ImportOptions,
+    report: Report,
+) -> None:
+    """With no `given` files, the tables are matched against the audio that the store has."""
     span_tables = [table for table in tables if table.has_spans]
-    if paths:
-        files = Inventory.of(paths, store.folder, report)
-        file_entries = _file_entries(store, files, channel)
+    if given is None:
+        entries = _stored_clips(contents.clips)
     else:
-        files = _stored_recordings(store)
-        file_entries = _stored_clips(store)
-
+        entries = _file_entries(contents.clips, given, options.channel)
     labelled: set[int] = set()
     for table in tables:
         if not table.has_spans:
-            labelled |= label_entries(file_entries, table, mapping, report)
-    unlabelled = [entry for index, entry in enumerate(file_entries) if index not in labelled]
+            labelled |= label_entries(entries, table, options.mapping, report)
 
-    # Beside a table of spans, every new file without a label of its own is a recording.
-    new_paths = [entry.path for entry in unlabelled if entry.row is None]
-    if span_tables:
-        recordings_s = durations_s(store.folder, new_paths, report)
-    else:
-        recordings_s = long_durations_s(store.folder, new_paths, progress)
-    entries = [entry for entry in file_entries if entry.path not in recordings_s]
+    recording_paths: list[str] = []
+    if given is not None:
+        recording_paths = _register(
+            contents, folder, entries, labelled, span_tables, options, report
+        )
+    is_recording = set(recording_paths).__contains__
     if labelled:
-        names = [entry.name for entry in unlabelled if entry.path not in recordings_s]
+        unlabelled = (entry for index, entry in enumerate(entries) if index not in labelled)
+        names = [entry.name for entry in unlabelled if not is_recording(entry.path)]
         _note_files_without_rows(names, "audio file", report)
+    entries = [entry for entry in entries if not is_recording(entry.path)]
+    _add_whole_files(contents, folder, entries, options, report)
 
-    spans: list[ClipEntry] = []
-    for table in span_tables:
-        spans += span_entries(store, files, table, mapping, channel, report)
     if span_tables:
-        unused_path = sorted(set(recordings_s) - {entry.path for entry in spans})
-        _note_files_without_rows([_file_name(path) for path in unused_path], "recording", report)
+        files = TableFiles.of(contents, folder, given)
+        spans_of_tables = [
+            span_entries(files, table, options.mapping, options.channel, report)
+            for table in span_tables
+        ]
+        attach_spans(contents, spans_of_tables)
+        spans = list(chain.from_iterable(spans_of_tables))
+        unused = files.without_spans(recording_paths, spans)
+        _note_files_without_rows(unused, "recording", report)
+        # Raven writes channel 1 even if nobody chose it, so that must not narrow an existing clip.
+        entries += [span for span in spans if span.channel != 0 or options.channel is not None]
+    if options.zone:
+        _state_zone(contents, options.zone, recording_paths if given else None, entries)
+    _read_and_choose_channels(contents, folder, entries, options, report)
 
-    readable = {path: duration_s for path, duration_s in recordings_s.items() if duration_s}
-    recordings = Recordings(len(readable), path=list(readable), duration=list(readable.values()))
-    apply_entries(store, entries + spans, recordings, report, read_audio, progress)
-    _note_unknown_labels(report)
-    return report
+
+def _register(
+    contents: Contents,
+    folder: Path,
+    entries: Sequence[ClipEntry],
+    labelled: set[int],
+    span_tables: Sequence[Table],
+    options: _ImportOptions,
+    report: Report,
+) -> list[str]:
+    """Register those of the files that are recordings, and return their paths."""
+    paths: list[str] = []
+    clip_paths: list[str] = []
+    for index, entry in enumerate(entries):
+        is_clip = entry.row is not None or index in labelled
+        (clip_paths if is_clip else paths).append(entry.path)
+    looks = {}
+    # Beside a table of spans, every new file without a label of its own is a recording.
+    if paths and not span_tables:
+        known = known_paths(contents)
+        new_paths = [path for path in paths if path not in known]
+        looks = choose_recordings(contents, folder, new_paths, clip_paths, options.progress)
+        paths = [path for path in paths if path in known or path in looks]
+    if paths:
+        register_recordings(contents, folder, paths, report, options.progress, looks)
+    return paths
 
 
-def _file_entries(store: Store, files: Inventory, channel: int | None) -> list[ClipEntry]:
+def _add_whole_files(
+    contents: Contents,
+    folder: Path,
+    entries: Sequence[ClipEntry],
+    options: _ImportOptions,
+    report: Report,
+) -> None:
+    """Add the new entries, without those that are found to be unreadable, and update the rest."""
+    new = [entry for entry in entries if entry.row is None]
+    clips = as_clips(new)
+    if options.read_audio and new:
+        checked = check_audio(Store.in_memory(clips, folder), report, options.progress)
+        checked.add_problems_to(report)
+        new = list(compress(new, ~checked.unreadable))
+        clips = checked.store.clips.take(~checked.unreadable)
+    add_entries(contents, new, clips)
+    update_clips(contents, entries)
+
+
+def _state_zone(
+    contents: Contents,
+    zone: str,
+    recording_paths: Sequence[str] | None,
+    entries: Sequence[ClipEntry],
+) -> None:
+    """State the zone for the deployments of the files that were given, or else for the store."""
+    if recording_paths is None:
+        set_zone(contents, zone)
+        return
+    row_of_path = known_paths(contents)
+    rows = np.array([row_of_path[path] for path in recording_paths], np.int64)
+    loose = loose_clips(contents)
+    is_given = np.isin(loose.rows, [entry.row for entry in entries if entry.row is not None])
+    names = contents.recordings.deployment.factorize(rows)[0] + loose.deployments_of(is_given)
+    set_zone(contents, zone, names)
+
+
+def _read_and_choose_channels(
+    contents: Contents,
+    folder: Path,
+    entries: Sequence[ClipEntry],
+    options: _ImportOptions,
+    report: Report,
+) -> None:
+    """Read the clips that need it, and give clips with no channel the one that an entry states."""
+    is_unchosen = contents.clips.any_channel
+    channel_of_row = {
+        entry.row: entry.channel
+        for entry in entries
+        if entry.row is not None and entry.channel is not None and is_unchosen[entry.row]
+    }
+    if not (options.read_audio or channel_of_row):
+        return
+    draft = Store(contents, folder)  # what it records goes into `contents`
+    if options.read_audio:
+        checked = check_audio(draft, report, options.progress)
+        checked.add_problems_to(report)
+        draft.record_observations(checked.observations)
+    with_channels = with_chosen_channels(draft, channel_of_row, report, options.progress)
+    if with_channels is not None:
+        contents.clips = with_channels
+
+
+def _file_entries(clips: Clips, files: Inventory, channel: int | None) -> list[ClipEntry]:
     """Return an entry for each whole file, with its row if the store has it.
 
     Only two different chosen channels of a file are different clips.
     """
-    clips = store.clips
     is_whole = clips.whole_file == 1
     is_unchosen = clips.any_channel == 1
     if channel is None:
@@ -150,21 +270,12 @@ def _file_entries(store: Store, files: Inventory, channel: int | None) -> list[C
     ]
 
 
-def _stored_clips(store: Store) -> list[ClipEntry]:
-    names_and_paths = zip(store.names, store.clips.path.tolist(), strict=True)
+def _stored_clips(clips: Clips) -> list[ClipEntry]:
+    names_and_paths = zip(clips.name.tolist(), clips.path.tolist(), strict=True)
     return [
         ClipEntry(name, path, channel=None, row=row)
         for row, (name, path) in enumerate(names_and_paths)
     ]
-
-
-def _stored_recordings(store: Store) -> Inventory:
-    paths = store.recordings.path.tolist()
-    return Inventory(names=[_file_name(path) for path in paths], paths=paths)
-
-
-def _file_name(stored_path: str) -> str:
-    return stored_path.rpartition("/")[2]
 
 
 def _note_files_without_rows(names: Sequence[str], noun: str, report: Report) -> None:

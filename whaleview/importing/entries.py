@@ -1,23 +1,22 @@
-"""Describe the clips that should be in a store, and add or update them in one save."""
+"""Describe the clips that should be in a store, and bring its labels and details into line."""
 
 import json
 import math
 import os
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from whaleview.audio.reading import Span, printable
-from whaleview.base.labels import UNLABELLED
-from whaleview.base.progress import Progress, silent
-from whaleview.base.report import Report
-from whaleview.importing.audio_checks import check_audio
-from whaleview.importing.channel_choice import with_chosen_channels
+from whaleview.base.arrays import Mask
+from whaleview.base.labels import DEFAULT_CLASS, UNLABELLED
+from whaleview.store.contents import Contents
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import stored_path
 from whaleview.store.schema import ClipOrigin, Clips
-from whaleview.store.season_schema import Recordings
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 
 # A key of a clip's details.
@@ -26,7 +25,7 @@ LABEL_TEXT = "label_text"
 
 @dataclass(slots=True)
 class ClipEntry:
-    """A clip that should be in the store, and what a table or a scan says about it."""
+    """A clip that should be in the store, and what a table says about it."""
 
     name: str
     path: str  # relative to the store's folder
@@ -35,49 +34,11 @@ class ClipEntry:
     label: int = UNLABELLED
     details: str = ""  # a JSON object, or empty
     band_hz: tuple[float, float] = (math.nan, math.nan)
-    row: int | None = None  # in the store, if it is there already
-
-
-def apply_entries(
-    store: Store,
-    entries: Sequence[ClipEntry],
-    recordings: Recordings,
-    report: Report,
-    read_audio: bool,
-    progress: Progress = silent,
-) -> None:
-    """Add the new entries and recordings, and update the rest. Nothing is saved without need."""
-    added = _as_clips([entry for entry in entries if entry.row is None])
-    if read_audio:
-        checked = check_audio(store, report, progress)
-        checked.add_problems_to(report)
-        store.record_observations(checked.observations)
-        added = _read_new_clips(store, added, report, progress)
-
-    is_unchosen = store.clips.any_channel
-    channel_of_row = {
-        entry.row: entry.channel
-        for entry in entries
-        if entry.row is not None and entry.channel is not None and is_unchosen[entry.row]
-    }
-    with_channels = with_chosen_channels(store, channel_of_row, report, progress)
-    updates = _changed_entries(store.clips, entries)
-    has_changes = len(added) or updates or with_channels is not None
-    if not (has_changes or _changes_recordings(store, recordings)):
-        return
-
-    with store.changing() as contents:
-        if with_channels is not None:
-            contents.clips = with_channels
-        for row, entry in updates:
-            if entry.details:
-                contents.clips.put("details", row, entry.details)
-            if entry.label != UNLABELLED:
-                contents.clips.put("original_label", row, entry.label)
-                contents.clips.put("original_disputed", row, 0)
-        add_clips(contents.clips, added)
-        known_paths = contents.recordings.path.encoded
-        contents.recordings.extend(recordings.take(~np.isin(recordings.path.encoded, known_paths)))
+    class_name: str = DEFAULT_CLASS  # that the label is about
+    recording: int = NO_RECORDING
+    row: int | None = None  # in the store, once it is there
+    is_new: bool = False  # its clip was made from it
+    has_other_box: bool = False  # its clip is the same sound, in a box that came from elsewhere
 
 
 def add_span(store: Store, span: Span, band_hz: tuple[float, float]) -> int:
@@ -91,7 +52,8 @@ def add_span(store: Store, span: Span, band_hz: tuple[float, float]) -> int:
         span_s=(span.start_s, span.end_s),
         band_hz=band_hz,
     )
-    apply_entries(store, [entry], Recordings(), Report(), read_audio=False)
+    with store.changing() as contents:
+        add_clips(contents.clips, as_clips([entry]))
     return len(store) - 1
 
 
@@ -103,7 +65,8 @@ def span_name(file_name: str, start_s: float, channel: int | None) -> str:
     return name
 
 
-def _as_clips(entries: Sequence[ClipEntry]) -> Clips:
+def as_clips(entries: Sequence[ClipEntry]) -> Clips:
+    """Return a clip for each entry. `update_clips` gives them their labels."""
     spans_s = np.array([entry.span_s or (0.0, math.nan) for entry in entries]).reshape(-1, 2)
     return Clips(
         len(entries),
@@ -117,57 +80,79 @@ def _as_clips(entries: Sequence[ClipEntry]) -> Clips:
         origin=[ClipOrigin.TABLE if entry.span_s else ClipOrigin.FILE for entry in entries],
         low_hz=[entry.band_hz[0] for entry in entries],
         high_hz=[entry.band_hz[1] for entry in entries],
-        original_label=[entry.label for entry in entries],
+        recording=[entry.recording for entry in entries],
         details=[entry.details for entry in entries],
     )
 
 
-def _read_new_clips(store: Store, clips: Clips, report: Report, progress: Progress) -> Clips:
-    """Return the clips with their hashes, without the whole files that cannot be read."""
-    checked = check_audio(Store.in_memory(clips, store.folder), report, progress)
-    checked.add_problems_to(report)
-    # A span is someone's annotation, so it is kept even if its audio cannot be read.
-    is_span = clips.whole_file == 0
-    return checked.store.clips.take(~checked.unreadable | is_span)
+def add_entries(contents: Contents, entries: Sequence[ClipEntry], clips: Clips) -> None:
+    """Add the clips that were made from these entries, and set each entry's row."""
+    for row, entry in enumerate(entries, len(contents.clips)):
+        entry.row = row
+        entry.is_new = True
+    add_clips(contents.clips, clips)
 
 
-def _changed_entries(clips: Clips, entries: Sequence[ClipEntry]) -> list[tuple[int, ClipEntry]]:
-    """Return the row and new values of each existing clip whose label or details would change."""
-    labels = clips.original_label
-    details = clips.details
-    updates = []
+def update_clips(contents: Contents, entries: Sequence[ClipEntry]) -> None:
+    """Give each entry's clip, if it has one, the entry's label and details."""
+    of_class = defaultdict(list)
     for entry in entries:
-        row = entry.row
-        if row is None:
-            continue
-        old_details = details[row]
-        if old_details and entry.details != old_details:
-            entry = replace(entry, details=_updated_details(clips, row, entry))
-        has_new_label = entry.label != UNLABELLED and entry.label != labels[row]
-        has_new_details = entry.details and entry.details != old_details
-        if has_new_label or has_new_details:
-            updates.append((row, entry))
-    return updates
+        if entry.row is not None:
+            of_class[entry.class_name].append(entry)
+    for class_name, chosen in of_class.items():
+        is_labelled = _update_labels(contents, contents.classes.ensure(class_name), chosen)
+        _update_details(contents.clips, chosen, is_labelled.tolist())
 
 
-def _updated_details(clips: Clips, row: int, entry: ClipEntry) -> str:
-    """Return a clip's details with a table's values put in, or nothing if none would change.
+def _update_labels(contents: Contents, class_name: str, entries: Sequence[ClipEntry]) -> Mask:
+    """Set the labels for one class, and return which clips now have one or are disputed.
 
-    Columns that the table lacks are kept, because they came from another table or from a merge.
+    A row for the very same clip corrects its label. One with another box is a second opinion.
     """
-    old = clips.details_of(row)
-    new = dict(old)
-    if entry.label != UNLABELLED:
-        new.pop(LABEL_TEXT, None)  # it only stands in for a label that was not understood
-    new |= json.loads(entry.details or "{}")
-    return "" if new == old else json.dumps(new, ensure_ascii=False)
+    rows = np.array([entry.row for entry in entries])
+    labels = np.array([entry.label for entry in entries])
+    old_labels, old_disputes = (column[rows] for column in contents.get_imported_labels(class_name))
+    is_given = labels != UNLABELLED
+    disagrees = is_given & (old_labels != UNLABELLED) & (labels != old_labels)
+    is_disputed = disagrees & np.array([entry.has_other_box for entry in entries])
+    # Reading one of two tables of spans again does not settle their dispute.
+    is_span = np.array([entry.span_s is not None for entry in entries])
+    is_disputed |= (old_disputes != 0) & (is_span | ~is_given)
+    labels = np.where(is_disputed, UNLABELLED, np.where(is_given, labels, old_labels))
+    is_changed = (labels != old_labels) | (is_disputed != old_disputes)
+    if contents.classes.event_name(class_name):
+        imported = contents.imported_labels
+        is_changed |= ~np.isin(rows, imported.clip[imported.class_name.equals(class_name)])
+    if is_changed.any():
+        contents.set_imported_labels(
+            rows[is_changed], class_name, labels[is_changed], is_disputed[is_changed]
+        )
+    return np.asarray(is_disputed | (labels != UNLABELLED))
 
 
-def _changes_recordings(store: Store, recordings: Recordings) -> bool:
-    """Return whether any of these recordings is new or has another length."""
-
-    def paths_and_durations(table: Recordings) -> set[tuple[str, float]]:
-        return set(zip(table.path.tolist(), table.duration.tolist(), strict=True))
-
-    is_known = paths_and_durations(recordings) <= paths_and_durations(store.recordings)
-    return not is_known
+def _update_details(clips: Clips, entries: Sequence[ClipEntry], is_labelled: list[bool]) -> None:
+    """Put in a table's values. Columns that it lacks are kept, as they came from elsewhere."""
+    details = clips.details
+    changed = {}
+    for entry, has_label in zip(entries, is_labelled, strict=True):
+        if entry.is_new or entry.row is None or entry.details == details[entry.row]:
+            continue
+        if not details[entry.row] and not entry.has_other_box:
+            changed[entry.row] = entry.details
+            continue
+        old = clips.details_of(entry.row)
+        given = json.loads(entry.details or "{}")
+        # A row with another box only adds columns, so that two tables never undo each other.
+        if entry.has_other_box:
+            if has_label:
+                given.pop(LABEL_TEXT, None)
+            new = old | {name: text for name, text in given.items() if name not in old}
+        else:
+            new = dict(old)
+            if entry.label != UNLABELLED:
+                new.pop(LABEL_TEXT, None)  # it only stands in for a label that was not understood
+            new |= given
+        if new != old:
+            changed[entry.row] = json.dumps(new, ensure_ascii=False) if new else ""
+    if changed:
+        clips.put("details", np.array(list(changed)), list(changed.values()))

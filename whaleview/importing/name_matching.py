@@ -22,9 +22,15 @@ class NameMatcher:
     Every method returns indices into the `paths` that the matcher was made with.
     """
 
-    def __init__(self, names: Sequence[str], paths: Sequence[str]) -> None:
-        """`names` are the files' own names in the store, which match before anything else."""
-        self._paths = paths
+    def __init__(
+        self, names: Sequence[str], paths: Sequence[str], originals: Sequence[str] = ()
+    ) -> None:
+        """`names` are the files' own names in the store, which match before anything else.
+
+        `originals` has, for each file, the path that it and its copies share. They match as one.
+        """
+        self._originals = originals or paths
+        self.paths = paths
         self._files_named: defaultdict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(names):
             self._files_named[name].append(index)
@@ -32,10 +38,10 @@ class NameMatcher:
     def find(self, name: str) -> list[int]:
         """Return the files that match best. There are several if the name is ambiguous."""
         if name in self._files_named:
-            return self._files_named[name]
+            return self._without_copies(self._files_named[name])
         qualities = self._qualities(name)
         best = max(qualities.values(), default=None)
-        return [index for index, quality in qualities.items() if quality == best]
+        return self._without_copies([file for file in qualities if qualities[file] == best])
 
     def ranked(self, name: str) -> list[int]:
         """Return every file that matches, the best first."""
@@ -49,18 +55,23 @@ class NameMatcher:
             stem = file_name[:length]
             ends_a_word = not file_name[length : length + 1].isalnum()
             if ends_a_word and stem in self._files_with_stem:
-                return self._files_with_stem[stem]
-        return [0] if len(self._paths) == 1 else []
+                return self._without_copies(self._files_with_stem[stem])
+        return [0] if len(set(self._originals)) == 1 else []
+
+    def _without_copies(self, files: list[int]) -> list[int]:
+        if len(files) < 2 or self._originals is self.paths:
+            return files
+        return sorted({self._originals[file]: file for file in reversed(files)}.values())
 
     def _qualities(self, name: str) -> dict[int, _MatchQuality]:
         wanted = _path_parts(name)
         candidates = self._files_with_stem.get(_stem(wanted[-1]), [])
-        return {index: _quality(wanted, _path_parts(self._paths[index])) for index in candidates}
+        return {index: _quality(wanted, _path_parts(self.paths[index])) for index in candidates}
 
     @cached_property
     def _files_with_stem(self) -> dict[str, list[int]]:
         files = defaultdict(list)
-        for index, path in enumerate(self._paths):
+        for index, path in enumerate(self.paths):
             file_name = _path_parts(path)[-1]
             files[_stem(file_name)].append(index)
         return dict(files)

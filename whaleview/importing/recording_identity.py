@@ -73,8 +73,12 @@ def match_files(
     paths: Sequence[str],
     looks: Sequence[FileLook],
     progress: Progress,
+    only_moved: bool = False,
 ) -> list[FileMatch]:
-    """Match files, which are at paths that no recording has, with the store's recordings."""
+    """Match files, which are at paths that no recording has, with the store's recordings.
+
+    With `only_moved`, the slow comparison that finds copies is left out, and they count as new.
+    """
     name_times = read_names(contents, list(paths)).name_time.tolist()
     files = [
         _File(path, look.fingerprint, _or_none(time), look.duration_s, look.size, look.modified_ns)
@@ -86,7 +90,7 @@ def match_files(
     matches = {}
     for done, index in enumerate(order):
         progress("Looking for copies", done / len(order))
-        matches[index] = matcher.match(files[index])
+        matches[index] = matcher.match(files[index], only_moved)
     return [matches[index] for index in range(len(files))]
 
 
@@ -128,14 +132,14 @@ class _Matcher:
             self._add(row, file)
             self._with_fingerprint[file.fingerprint].append(row)
 
-    def match(self, file: _File) -> FileMatch:
+    def match(self, file: _File, only_moved: bool) -> FileMatch:
         for row in self._candidates(file):
             known = self._files[row]
             if self._is_gone(row):
                 self._links.add((file.folder, known.folder))
                 self._add(row, file)
                 return FileMatch(row, Kinship.MOVED)
-            if have_same_audio(self._full_path(known), self._full_path(file)):
+            if not only_moved and have_same_audio(self._full_path(known), self._full_path(file)):
                 self._links.add((file.folder, known.folder))
                 return FileMatch(row, Kinship.COPY)
         self._add(self._count, file)

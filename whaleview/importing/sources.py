@@ -75,6 +75,7 @@ def read_source(
     report: Report | None = None,
     channel: int | None = None,
     progress: Progress | None = None,
+    zone: str = "",
 ) -> Store:
     """Open audio, tables and stores as one store in memory. No file is created or changed.
 
@@ -93,6 +94,8 @@ def read_source(
         the channel that it scores highest.
     progress : callable, optional
         Called with the stage and the fraction that is done.
+    zone : str, optional
+        The time zone of the files' names, where they give none, such as "UTC-5".
 
     Returns
     -------
@@ -117,6 +120,7 @@ def read_source(
             channel,
             read_audio=False,
             progress=progress or silent,
+            zone=zone,
         )
         report.extend(added)
     return store
@@ -152,12 +156,25 @@ def add_sources(
     channel: int | None,
     read_audio: bool,
     progress: Progress = silent,
+    zone: str = "",
+    time_pattern: str = "",
 ) -> Report:
     """Merge the stores among `paths` into this one, and import the rest as `import_files` does."""
     store_paths, audio_paths = split_stores(paths)
     report = merge_stores(store, store_paths, progress)
-    if audio_paths or tables:
-        import_files(store, audio_paths, tables, mapping, channel, read_audio, progress, report)
+    if audio_paths or tables or zone or time_pattern:
+        import_files(
+            store,
+            audio_paths,
+            tables,
+            mapping,
+            channel,
+            read_audio,
+            progress,
+            report,
+            zone,
+            time_pattern,
+        )
     return report
 
 

@@ -5,34 +5,26 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.report import Report, counted, some_of
-from whaleview.importing.durations import durations_s
 from whaleview.importing.entries import LABEL_TEXT, ClipEntry, span_name
-from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
-from whaleview.store.schema import Clips
-from whaleview.store.view import StoreView
+from whaleview.importing.table_files import TableFiles
 from whaleview.tables.formats import Table
 from whaleview.tables.rows import Row
 from whaleview.tables.vocabulary import meanings
-
-# Two spans are the same if their times agree to this many decimals of a second.
-SPAN_DECIMALS = 3
 
 
 def label_entries(
     entries: Sequence[ClipEntry], table: Table, mapping: Mapping[str, int], report: Report
 ) -> set[int]:
     """Give entries the labels and details of their rows. Returns the indices that have a row."""
-    files = Inventory([entry.name for entry in entries], [entry.path for entry in entries])
+    matcher = NameMatcher([entry.name for entry in entries], [entry.path for entry in entries])
     labels = _labels_by_text(table, mapping, report)
     row_of_entry: dict[int, Row] = {}
     contradicted = set()
-    for row, index in _rows_with_files(table, files, report):
+    for row, index in _rows_with_files(table, matcher, report):
         earlier = row_of_entry.setdefault(index, row)
         if row is earlier or labels[row.label] == UNLABELLED:
             continue
@@ -51,85 +43,44 @@ def label_entries(
 
 
 def span_entries(
-    store: StoreView,
-    files: Inventory,
-    table: Table,
-    mapping: Mapping[str, int],
-    channel: int | None,
-    report: Report,
+    files: TableFiles, table: Table, mapping: Mapping[str, int], channel: int | None, report: Report
 ) -> list[ClipEntry]:
     """Return an entry for each row that has a recording. `channel` is for rows that state none."""
-    rows_with_files = _rows_with_files(table, files, report)
+    rows_with_files = _rows_with_files(table, files.matcher, report)
     labels = _labels_by_text(table, mapping, report)
-    file_starts_s = _file_starts_s(store, files, table, rows_with_files)
+    file_starts_s = _file_starts_s(files, table, rows_with_files)
     entries = []
     for row, file in rows_with_files:
         start_s = (row.start_s or 0.0) - file_starts_s[file]
         end_s = row.end_s - file_starts_s[file]
         row_channel = channel if row.channel is None else row.channel
         entry = ClipEntry(
-            name=span_name(files.names[file], start_s, row_channel),
+            name=span_name(files.listed.names[file], start_s, row_channel),
             path=files.paths[file],
             channel=row_channel,
             span_s=(start_s, end_s),
+            recording=files.recordings[file],
         )
         _set_label_and_details(entry, row, labels[row.label])
         entries.append(entry)
-    _find_existing_clips(store.clips, entries)
-    if channel is None:
-        # Raven writes channel 1 even if nobody chose it, so that must not narrow an existing clip.
-        for entry in entries:
-            if entry.row is not None and entry.channel == 0:
-                entry.channel = None
     return entries
 
 
-def _find_existing_clips(clips: Clips, entries: Sequence[ClipEntry]) -> None:
-    """Set the row of each entry whose span the store has. No two entries get the same row.
-
-    Only two different chosen channels of a span are different clips.
-    """
-    rows = np.flatnonzero(clips.whole_file == 0)
-    if not len(rows):
-        return
-    # For each span, the rows that no entry has taken yet, with their channels.
-    free: defaultdict[tuple[str, float, float], dict[int, int | None]] = defaultdict(dict)
-    spans_s = np.round([clips.start[rows], clips.end[rows]], SPAN_DECIMALS).tolist()
-    for row, path, start_s, end_s in zip(
-        rows.tolist(), clips.path.tolist(rows), *spans_s, strict=True
-    ):
-        free[path, start_s, end_s][row] = None if clips.any_channel[row] else clips.channel[row]
-
-    entry_spans_s = np.round([entry.span_s or (0, 0) for entry in entries], SPAN_DECIMALS).tolist()
-    for needs_same_channel in (True, False):
-        for entry, (start_s, end_s) in zip(entries, entry_spans_s, strict=True):
-            if entry.row is not None:
-                continue
-            candidates = free[entry.path, start_s, end_s]
-            for row, channel in candidates.items():
-                either_is_unchosen = channel is None or entry.channel is None
-                if channel == entry.channel or (either_is_unchosen and not needs_same_channel):
-                    entry.row = row
-                    del candidates[row]
-                    break
-
-
 def _file_starts_s(
-    store: StoreView, files: Inventory, table: Table, rows_with_files: Sequence[tuple[Row, int]]
-) -> list[float]:
+    files: TableFiles, table: Table, rows_with_files: Sequence[tuple[Row, int]]
+) -> Mapping[int, float]:
     """Return the time in the table at which each file begins.
 
     That is 0, unless the table counts time through a sequence of files, as Raven's can.
     """
-    from_zero = [0.0] * len(files.paths)
+    from_zero: defaultdict[int, float] = defaultdict(float)
     uncertain = [
         (row.start_s or 0.0, file) for row, file in rows_with_files if math.isnan(row.file_start_s)
     ]
     if not uncertain:
         return from_zero
-    lengths_s = list(durations_s(store.folder, files.paths, Report()).values())
-    in_sequence: list[float] = np.cumsum([0, *lengths_s]).tolist()
-    for starts_s in (from_zero, in_sequence):
+    lengths_s = files.durations_s
+    for starts_s in (from_zero, *files.starts_in_sequences_s):
         if all(0 <= time_s - starts_s[file] <= lengths_s[file] for time_s, file in uncertain):
             return starts_s
     raise WhaleviewError(
@@ -138,9 +89,8 @@ def _file_starts_s(
     )
 
 
-def _rows_with_files(table: Table, files: Inventory, report: Report) -> list[tuple[Row, int]]:
+def _rows_with_files(table: Table, matcher: NameMatcher, report: Report) -> list[tuple[Row, int]]:
     """Pair each row with the index of its file. Rows that match none or several are reported."""
-    matcher = NameMatcher(files.names, files.paths)
     matches: dict[str, list[int]] = {}
     for name in dict.fromkeys(row.file for row in table.rows):
         if table.has_spans and not name:
@@ -148,7 +98,7 @@ def _rows_with_files(table: Table, files: Inventory, report: Report) -> list[tup
         else:
             matches[name] = matcher.find(name)
         if len(matches[name]) > 1:
-            candidates = some_of([files.paths[index] for index in matches[name]])
+            candidates = some_of([matcher.paths[index] for index in matches[name]])
             report.skipped.append(
                 f"{table.path}: '{name or table.path.name}' could be any of {candidates}"
             )

@@ -36,6 +36,10 @@ class LooseClips:
     names: DatedNames
     deployment: Array  # encoded
 
+    def deployments_of(self, chosen: Array | slice = slice(None)) -> list[str]:
+        """Return the distinct deployments of some of these clips, or of all."""
+        return [decode(name) for name in np.unique(self.deployment[chosen]).tolist()]
+
 
 def clip_places(season: Season) -> ClipPlaces:
     """Return the deployment and the start of every clip of a store, or of its contents."""

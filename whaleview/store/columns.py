@@ -75,6 +75,14 @@ class Columns:
         """Return a snapshot in which these whole columns take the place of this table's."""
         return type(self)(self._count, **{**self.snapshot().arrays(), **replacements})
 
+    def equals(self, other: Self) -> bool:
+        """Return whether the other table has the same values. Shared columns are not compared."""
+        return len(self) == len(other) and all(
+            ours.ctypes.data == theirs.ctypes.data
+            or np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == "f")
+            for ours, theirs in zip(self.arrays().values(), other.arrays().values(), strict=True)
+        )
+
     def take(self, rows: Array) -> Self:
         """Return a new table of these rows, given as indices or as a mask."""
         chosen = {name: column[rows] for name, column in self.arrays().items()}

@@ -67,6 +67,11 @@ class Contents:
             and bool(np.isin(self.detections.run, self.runs.id).all())
         )
 
+    def equals(self, other: "Contents") -> bool:
+        """Return whether the other has the same settings, and the same values in every table."""
+        pairs = zip(self.tables().values(), other.tables().values(), strict=True)
+        return self.settings == other.settings and all(one.equals(two) for one, two in pairs)
+
     def snapshot(self) -> "Contents":
         """Return the contents as they are now. Later changes to either do not reach the other."""
         copy = replace(self, settings=dict(self.settings))

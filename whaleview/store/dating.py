@@ -10,6 +10,7 @@ import numpy as np
 from whaleview.audio.clock import parse_zone, read_stem
 from whaleview.audio.name_stamps import FEWEST_STAMP_DIGITS, HEXADECIMAL_LENGTH
 from whaleview.base.arrays import Array, Floats, Mask
+from whaleview.base.errors import WhaleviewError
 from whaleview.store.contents import Contents
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import Copies, Deployments, Recordings
@@ -126,11 +127,19 @@ def utc_starts_s(
         if zone_name:
             has_zone = table.zone.equals(zone_name)
             is_chosen = is_waiting & np.isin(deployments, table.name.encoded[has_zone])
-        zone = parse_zone(zone_name or season.settings.get(ZONE_SETTING, ""))
+        zone = stored_zone(zone_name or season.settings.get(ZONE_SETTING, ""))
         if zone is not None:
             starts_s[is_chosen] = name_time[is_chosen] - _offsets_s(name_time[is_chosen], zone)
         is_waiting = is_waiting & ~is_chosen
     return starts_s
+
+
+def stored_zone(text: str) -> tzinfo | None:
+    """Parse a zone that a store holds. One that this computer lacks must be stated again."""
+    try:
+        return parse_zone(text)
+    except WhaleviewError:
+        return None
 
 
 def name_datetime(name_time: float) -> datetime:

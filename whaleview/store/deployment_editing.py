@@ -10,6 +10,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.limits import MAX_CHANNELS, MAX_NOTE_CHARACTERS
 from whaleview.base.report import counted
+from whaleview.store.clip_times import loose_clips
 from whaleview.store.contents import Contents
 from whaleview.store.dating import PATTERN_SETTING, ZONE_SETTING, date_recordings, read_names
 from whaleview.store.deployments import assign_deployments, deployment_of
@@ -96,7 +97,11 @@ def set_zone(contents: Contents, zone: str, deployments: Collection[str] | None 
     table = contents.deployments
     given = set(deployments or ())
     is_given = np.array([name in given for name in table.name.tolist()], bool)
-    is_the_stores = deployments is None or not contents.settings.get(ZONE_SETTING) or is_given.all()
+    is_the_stores = deployments is None or not contents.settings.get(ZONE_SETTING)
+    if not is_the_stores:
+        is_the_stores = bool(is_given.all()) and given.issuperset(
+            loose_clips(contents).deployments_of()
+        )
     if is_the_stores:
         contents.settings[ZONE_SETTING] = zone
     else:

@@ -6,13 +6,18 @@ from datetime import timedelta, timezone, tzinfo
 
 import numpy as np
 
-from whaleview.audio.clock import parse_zone
 from whaleview.base.arrays import Array, Floats
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.report import some_of
 from whaleview.store.clip_times import loose_clips
 from whaleview.store.contents import Contents
-from whaleview.store.dating import ZONE_SETTING, Season, date_recordings, recording_names
+from whaleview.store.dating import (
+    ZONE_SETTING,
+    Season,
+    date_recordings,
+    recording_names,
+    stored_zone,
+)
 from whaleview.store.deployment_finding import find_deployments
 from whaleview.store.season_schema import NOAA_DETAILS, Deployments
 from whaleview.store.text import decode
@@ -110,14 +115,14 @@ def _deployment(store: Season, name: str, row: int | None, name_offsets_s: Float
     if row is None:
         table = Deployments(1)
         row = 0
-    stated_zone = parse_zone(table.zone[row] or store.settings.get(ZONE_SETTING, ""))
+    stated_zone = stored_zone(table.zone[row] or store.settings.get(ZONE_SETTING, ""))
     known_offsets_s = name_offsets_s[np.isfinite(name_offsets_s)]
     name_zone = timezone(timedelta(seconds=known_offsets_s[0])) if len(known_offsets_s) else None
     do_names_give_zones = 0 < len(known_offsets_s) == len(name_offsets_s)
     return Deployment(
         name=name,
         zone=name_zone if do_names_give_zones else stated_zone,
-        day_zone=parse_zone(table.day_zone[row]) or stated_zone or name_zone,
+        day_zone=stored_zone(table.day_zone[row]) or stated_zone or name_zone,
         channels=tuple(int(number) - 1 for number in table.channels[row].split(",") if number),
         details={detail: getattr(table, detail)[row] for detail in NOAA_DETAILS},
     )

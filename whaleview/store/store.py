@@ -411,7 +411,8 @@ class Store(StoreView):
         Yields
         ------
         Contents
-            A copy of the store's tables, which is saved when the block ends without an error.
+            A copy of the store's tables, which is saved when the block ends without an error,
+            unless nothing has changed.
         """
         with self._turn_to_save():
             self.require_writable()
@@ -419,6 +420,8 @@ class Store(StoreView):
             contents = origin._contents.snapshot()
             yield contents
             contents.link_clips()
+            if contents.equals(origin._contents):
+                return
             labels = ClassLabels.compute(contents, origin.class_name)
             draft = StoreView(contents, origin.folder, files=None, labels=labels)
             draft._origins = {self._identity: origin}

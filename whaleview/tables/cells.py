@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TextIO
 from unicodedata import normalize
 
 from whaleview.base.files import check_output, replacing
@@ -39,7 +40,15 @@ def write_cells(path: Path, rows: Iterable[Sequence[object]], separator: str = "
         if separator == "\t":
             file.writelines(map(_unquoted_line, rows))
         else:
-            csv.writer(file, delimiter=separator).writerows(map(_as_text, row) for row in rows)
+            write_csv(file, rows, separator)
+
+
+def write_csv(
+    file: TextIO, rows: Iterable[Sequence[object]], separator: str = ",", line_end: str = "\r\n"
+) -> None:
+    """Write a table to a file that is open, with its cells as `write_cells` has them."""
+    writer = csv.writer(file, delimiter=separator, lineterminator=line_end)
+    writer.writerows(map(_as_text, row) for row in rows)
 
 
 def unescape_formula(text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.tables import audacity, clip_labels, ketos, raven
-from whaleview.tables.rows import BadRow, Format, Row
+from whaleview.tables.rows import BadRow, Row, StartFinder
 from whaleview.tables.splitting import Line, possible_splits
 
 # They are tried in this order, so formats with a header come before those without.
@@ -45,6 +45,27 @@ class _SplitLines:
 
 def read_table(path: Path) -> Table:
     """Read a table of any known format, separator and encoding."""
+    found = find_table(path, [format_.find_start for format_ in FORMATS])
+    if found is None:
+        raise WhaleviewError(
+            f"{path} is not a table that whaleview knows. It needs columns such as clip_name and"
+            " label, or to come from Raven, Audacity or ketos."
+        )
+    index, lines = found
+    if not lines:
+        # Audacity saves a track with no labels as an empty .txt.
+        return Table(path, [], has_spans=path.suffix.lower() == ".txt")
+    try:
+        return Table(path, FORMATS[index].read(lines), FORMATS[index].has_spans)
+    except BadRow as error:
+        raise WhaleviewError(f"{path}, {error}") from error
+
+
+def find_table(path: Path, finders: Sequence[StartFinder]) -> tuple[int, list[Line]] | None:
+    """Return the index of the first finder that finds a table in a file, and the table's lines.
+
+    An empty file gives no lines. One in which no table is found gives None.
+    """
     splits = []
     errors = []
     for lines in possible_splits(path):
@@ -53,30 +74,21 @@ def read_table(path: Path) -> Table:
         except WhaleviewError as error:  # a good table may fail with the wrong separator
             errors.append(error)
     if not errors and not any(split.head for split in splits):
-        # Audacity saves a track with no labels as an empty .txt.
-        return Table(path, [], has_spans=path.suffix.lower() == ".txt")
-    for format_ in FORMATS:
-        split = _best_split(format_, splits)
-        if split is None:
-            continue
-        try:
-            rows = format_.read([*split.head, *split.rest])
-        except BadRow as error:
-            raise WhaleviewError(f"{path}, {error}") from error
-        return Table(path, rows, format_.has_spans)
+        return 0, []
+    for index, find_start in enumerate(finders):
+        split = _best_split(find_start, splits)
+        if split is not None:
+            return index, [*split.head, *split.rest]
     if errors:
         raise errors[0]
-    raise WhaleviewError(
-        f"{path} is not a table that whaleview knows. It needs columns such as clip_name and"
-        " label, or to come from Raven, Audacity or ketos."
-    )
+    return None
 
 
-def _best_split(format_: Format, splits: Sequence[_SplitLines]) -> _SplitLines | None:
-    """Return the split that best fits this format, from the table's first line, if any does."""
+def _best_split(find_start: StartFinder, splits: Sequence[_SplitLines]) -> _SplitLines | None:
+    """Return the split that best fits a format, from the table's first line, if any does."""
     fitting = []
     for split in splits:
-        start = format_.find_start(split.head)
+        start = find_start(split.head)
         if start is not None:
             fitting.append(_SplitLines(split.head[start:], split.rest))
     if not fitting:

@@ -5,12 +5,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.limits import MAX_TIME_S
 from whaleview.tables.cells import number
 from whaleview.tables.splitting import Line
 from whaleview.tables.vocabulary import normalised
+
+# Given a file's first lines, return the index at which a table of some format starts.
+StartFinder: TypeAlias = Callable[[Sequence[Line]], int | None]
 
 MAX_CHANNEL_NUMBER = 2**15
 # The mark in such a number may be a decimal mark or a thousands separator.
@@ -43,8 +47,7 @@ class Format:
     """How to recognise, read and write one format of table."""
 
     name: str
-    # Given the file's first lines, return the index at which a table of this format starts.
-    find_start: Callable[[Sequence[Line]], int | None]
+    find_start: StartFinder
     read: Callable[[Sequence[Line]], list[Row]]
     write: Callable[[Sequence[Row], Path], None] | None = None
     has_spans: bool = True  # each row is a span of a recording, not a whole file
