@@ -27,7 +27,7 @@ def test_plain_h5py_sees_labels_and_every_event(store):
     assert plain_labels(store.path)[NAME] == 0
     assert plain_labels(store.path, "original_label")[NAME] == 1
     with h5py.File(store.path) as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert {len(column) for column in file["events"].values()} == {4}
         assert list(file["events/kind"].asstr()) == ["verdict", "undo", "verdict", "note"]
         assert list(file["events/reviewer"].asstr()[::2]) == ["Åsa", "鯨"]
@@ -211,10 +211,11 @@ def test_a_store_damaged_while_open_is_set_aside(store):
     ("name", "value", "cause"),
     [
         ("clips/original_label", np.full(40, 9, np.int8), "cannot be"),
+        ("clips/recording", np.zeros(40, np.int32), "cannot be"),
         ("clips/start", np.zeros(3), "differ in length"),
         ("clips/path", np.zeros(40), "wrong type"),
         ("events", h5py.ExternalLink("other.h5", "/events"), "is a link"),
-        (None, 2, "newer whaleview"),
+        (None, 3, "newer whaleview"),
     ],
 )
 def test_a_strangers_store_is_refused_untouched(store, name, value, cause):

@@ -142,16 +142,17 @@ def test_a_save_waits_for_another_program_to_finish_writing(path):
 
 
 def add_a_vast_attribute(file):
+    columns = {name: dataset[:] for name, dataset in file["recordings"].items()}
     del file["recordings"]
     group = file.create_group("recordings", track_order=True)
-    group.update(path=np.zeros(0, "S1"), duration=np.zeros(0), scanned=np.zeros(0, np.int8))
+    group.update(columns)
     group.attrs["vast"] = np.zeros(20_000)
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda file: file.attrs.modify("format_version", 2), "newer whaleview"),
+        (lambda file: file.attrs.modify("format_version", 3), "newer whaleview"),
         (add_a_vast_attribute, "'vast' of /recordings.*cannot be copied"),
     ],
 )
