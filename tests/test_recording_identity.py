@@ -197,3 +197,13 @@ def test_a_verdict_does_not_apply_to_a_file_that_was_replaced(season, tmp_path, 
         register(season, path)
     assert checked_snapshot(season, Report()).label("a") == -1
     assert season.label("a") == 0
+
+
+def test_folders_that_share_copies_are_one_deployment_named_after_the_originals(season, tmp_path):
+    paths = hourly(tmp_path / "b", range(3))
+    hourly(tmp_path / "a", [0, 5])
+    hourly(tmp_path / "c", [5, 6])
+    shutil.copy(paths[1], paths[1].with_stem(f"{paths[1].stem} - Copy"))
+    register(season, tmp_path)
+    assert season.recordings.deployment.tolist() == ["A"] * 5
+    assert not season.recordings.path.contains("Copy").any()

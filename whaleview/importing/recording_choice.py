@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from whaleview.audio.fingerprint import CONSTANT_AUDIO
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.limits import MIN_RATE_HZ
 from whaleview.base.progress import Progress
@@ -37,8 +38,8 @@ def choose_recordings(
 ) -> dict[str, FileLook]:
     """Return those of these new files that are recordings, with what opening each one found.
 
-    They are the long files, the rest of their series, and the files of a duty cycle. `clip_paths`
-    are the files beside them that are known to be clips, whose series is therefore no duty cycle.
+    They are the long files, the rest of their series, the files of a duty cycle, and copies of any
+    of those. `clip_paths` are known to be clips, so their series is no duty cycle.
     """
     bounds_s = _duration_bounds_s(folder, paths, progress)
     looks: dict[int, FileLook] = {}
@@ -65,7 +66,13 @@ def choose_recordings(
             series[cycling], names.name_time[cycling], durations_s[cycling], len(has_clips)
         )
         is_chosen |= names.is_dated & has_recordings[series]
-        look(is_chosen)
+        times_s = np.append(contents.recordings.name_time, names.name_time[is_chosen])
+        may_be_copy = ~is_chosen & np.isin(names.name_time, times_s)
+        look(is_chosen | may_be_copy)
+        fingerprints = np.zeros(len(paths), np.uint64)
+        fingerprints[list(looks)] = np.array([one.fingerprint for one in looks.values()], np.uint64)
+        known = np.append(contents.recordings.fingerprint, fingerprints[is_chosen])
+        is_chosen |= may_be_copy & (fingerprints > CONSTANT_AUDIO) & np.isin(fingerprints, known)
     return {paths[index]: looks[index] for index in np.flatnonzero(is_chosen).tolist()}
 
 
@@ -85,7 +92,7 @@ def _series_of_files(
     series = np.zeros(len(names.series), np.intp)
     series[names.is_dated] = of_files
     has_recordings = np.isin(np.arange(len(distinct)), of_recordings)
-    # A file in another folder that is named like a recording may be its copy.
+    # A file in another folder that is named like a recording may be that one, silent or broken.
     is_namesake = np.isin(dated.series, recordings.series)
     has_recordings[of_files[is_namesake & np.isin(dated.name_time, recordings.name_time)]] = True
     return series, has_recordings, np.isin(np.arange(len(distinct)), of_clips)

@@ -85,8 +85,18 @@ def match_files(
         for path, look, time in zip(paths, looks, name_times, strict=True)
     ]
     matcher = _Matcher(contents, folder, files)
-    # Silent and unreadable files are known by their neighbours, so those are matched first.
-    order = sorted(range(len(files)), key=lambda index: not files[index].is_distinctive)
+    first_alike: dict[tuple[int, float | None], int] = {}
+
+    def rank(index: int) -> tuple[bool, int, int]:
+        """Silent and unreadable files are known by their neighbours, so they come last.
+
+        Of files that are alike, the one with the shortest name is taken for the original.
+        """
+        file = files[index]
+        first = first_alike.setdefault((file.fingerprint, file.name_time), index)
+        return (False, first, len(file.stem)) if file.is_distinctive else (True, index, 0)
+
+    order = sorted(range(len(files)), key=rank)
     matches = {}
     for done, index in enumerate(order):
         progress("Looking for copies", done / len(order))

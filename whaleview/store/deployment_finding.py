@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.audio.name_stamps import STAMP_MARK, without_zone
-from whaleview.base.arrays import Array, Floats, Ints
+from whaleview.base.arrays import Array, Floats, Ints, look_up
 from whaleview.store.date_folders import Period, without_dates
 from whaleview.store.dating import DatedNames, Season, name_datetime, read_names, recording_names
 from whaleview.store.text import decode, encode
@@ -53,44 +53,58 @@ def series_of(files: DatedNames) -> tuple[list[Series], Ints]:
     return found, indices
 
 
-def find_deployments(season: Season, files: DatedNames, store_folder_name: str = "") -> Array:
+def find_deployments(
+    season: Season, files: DatedNames, rows: Ints | None = None, store_folder_name: str = ""
+) -> Array:
     """Return each dated file's deployment as an encoded name, which may be a new one.
 
     A file joins the nearest in time of the recordings and copies of its series, so it follows the
-    user's choices. One in its own folder comes before any other.
+    user's choices. One in its own folder comes before any other. If the files are recordings,
+    `rows` are their ascending rows, and a series that has a copy of one counts as its series too.
     """
     if not len(files.series):
         return encode([])
-    known, known_deployments = _assigned_files(season)
+    recordings = season.recordings
+    copies = read_names(season, season.copies.path.encoded)
+    originals = season.copies.recording[copies.is_dated]
+    copies = copies.take(copies.is_dated)
+    assigned = recordings.deployment.filled()
+    is_assigned = np.isin(originals, assigned)
+    known = recording_names(recordings, assigned).followed_by(copies.take(is_assigned))
+    known_deployments = recordings.deployment.encoded[np.append(assigned, originals[is_assigned])]
+    positions, is_linked = look_up(assigned[:0] if rows is None else rows, originals)
+
     count = len(known_deployments)
-    every = known.followed_by(files)
-    times = every.name_time
+    end = count + len(files.series)
+    every = known.followed_by(files).followed_by(copies.take(is_linked))
     series, series_index = series_of(every)
-    folder_index = np.unique(every.folder, return_inverse=True)[1]
-    nearest = _nearest_known(series_index * len(times) + folder_index, times, count)
-    nearest = np.where(nearest >= 0, nearest, _nearest_known(series_index, times, count))
+    joined = _joined(len(series), series_index[count + positions[is_linked]], series_index[end:])
+    series_index = series_index[:end]
+    folder_index = np.unique(every.folder[:end], return_inverse=True)[1]
+    nearest = np.full(end - count, -1)
+    for groups in (series_index * end + folder_index, series_index, joined[series_index]):
+        found = _nearest_known(groups, every.name_time[:end], count)
+        nearest = np.where(nearest < 0, found, nearest)
 
     is_new = nearest < 0
-    new_series, new_index = np.unique(series_index[count:][is_new], return_inverse=True)
+    new_series, new_index = np.unique(joined[series_index[count:][is_new]], return_inverse=True)
     new_names = _default_names(
         [series[index] for index in new_series.tolist()],
-        Counter(_short_name(one.name) for one in series),
-        season.recordings.deployment.factorize()[0],
+        Counter(_short_name(series[index].name) for index in set(joined.tolist())),
+        recordings.deployment.factorize()[0],
         store_folder_name,
     )
     nearest[is_new] = count + new_index
     return np.asarray(np.concatenate([known_deployments, encode(new_names)])[nearest])
 
 
-def _assigned_files(season: Season) -> tuple[DatedNames, Array]:
-    """Return the recordings and copies that have a deployment, and its encoded name."""
-    recordings = season.recordings
-    rows = recordings.deployment.filled()
-    copies = read_names(season, season.copies.path.encoded)
-    copy_deployments = recordings.deployment.encoded[season.copies.recording]
-    is_used = copies.is_dated & (copy_deployments != b"")
-    names = recording_names(recordings, rows).followed_by(copies.take(is_used))
-    return names, np.concatenate([recordings.deployment.encoded[rows], copy_deployments[is_used]])
+def _joined(count: int, of_recordings: Ints, of_copies: Ints) -> Ints:
+    """Return, for each of `count` series, one that stands for all those linked to it by copies."""
+    joined = np.arange(count)
+    pairs = set(zip(of_recordings.tolist(), of_copies.tolist(), strict=True))
+    for of_recording, of_copy in sorted(pairs):
+        joined[joined == joined[of_copy]] = joined[of_recording]
+    return joined
 
 
 def _nearest_known(groups: Ints, times: Floats, count: int) -> Ints:

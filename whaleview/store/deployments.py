@@ -58,7 +58,7 @@ def assign_deployments(contents: Contents, store_folder_name: str = "") -> None:
     rows = np.flatnonzero(recordings.deployment.equals("") & np.isfinite(recordings.name_time))
     if len(rows):
         files = recording_names(recordings, rows)
-        names = find_deployments(contents, files, store_folder_name)
+        names = find_deployments(contents, files, rows, store_folder_name)
         recordings.put("deployment", rows, names)
         new_names = np.setdiff1d(names, contents.deployments.name.encoded)
         contents.deployments.extend(Deployments(len(new_names), name=new_names))
