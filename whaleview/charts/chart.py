@@ -5,8 +5,8 @@ matplotlib is slow to import, so it is imported only when a chart is drawn.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +27,7 @@ COLOURS = (
     *("#44aa99", "#999933", "#aa4499", "#88ccee", "#ddcc77", "#117733", "#cc6677", "#332288"),
 )
 BACKGROUND = "#8a9099"
+HATCHED = "hatched"  # in place of a colour, for cells about which nothing is known
 DIVERGING = "diverging"
 BLUE_TO_RED = ("#2166ac", "#f7f7f7", "#b2182b")
 
@@ -44,25 +45,29 @@ class Line:
     name: str = ""
     colour: str = COLOURS[0]
     dots: bool = False
+    filled: bool = False  # down to 0
 
     def __repr__(self) -> str:
         return f"<Line {self.name!r} of {len(self.x):,} points>"
 
     @classmethod
-    def of_steps(cls, edges: Array, heights: Array, name: str, colour: str) -> Line:
+    def of_steps(
+        cls, edges: Array, heights: Array, name: str, colour: str, filled: bool = False
+    ) -> Line:
         """Make the outline of a histogram, which has one more edge than it has heights."""
-        return cls(edges.repeat(2)[1:-1], heights.repeat(2), name, colour)
+        return cls(edges.repeat(2)[1:-1], heights.repeat(2), name, colour, filled=filled)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Heatmap:
     """A grid of values that a colour map turns into an image, or a grid of colours."""
 
-    values: Array  # (rows from the bottom up, columns), or with a last axis of 8-bit RGB
+    values: Array  # (rows from the bottom up, columns), or with a last axis of 8-bit RGB(A)
     extent: tuple[float, float, float, float]  # left, right, bottom, top
     colours: str = "viridis"
     levels: tuple[float, float] | None = None
     scale: str = ""  # the label of the colour bar, if there is to be one
+    legend: Mapping[str, str] = field(default_factory=dict)  # each category's colour, by its name
 
     def __repr__(self) -> str:
         return f"<Heatmap of shape {self.values.shape}>"
@@ -72,6 +77,18 @@ class Heatmap:
         """Make a heat map whose cells are centred on 1, 2, 3 and so on."""
         extent = (0.5, values.shape[1] + 0.5, 0.5, len(values) + 0.5)
         return cls(values, extent, colours, scale=scale)
+
+    @classmethod
+    def of_categories(
+        cls, categories: Ints, extent: tuple[float, float, float, float], legend: Mapping[str, str]
+    ) -> Heatmap:
+        """Colour each cell by its index in the legend. A cell of -1 is white.
+
+        `HATCHED` cells are transparent, and the hatching is drawn behind the picture.
+        """
+        colours = [*legend.values(), "#ffffff"]
+        palette = [[0] * 4 if code == HATCHED else [*rgb(code), 255] for code in colours]
+        return cls(np.array(palette, np.uint8)[categories], extent, legend=legend)
 
     @property
     def range(self) -> tuple[float, float]:
@@ -108,7 +125,7 @@ class Chart:
     texts : list of TextMark, optional
         Texts at points of the chart.
     x_names, y_names : list of str, optional
-        Tick labels for the positions 1, 2, 3 and so on.
+        Tick labels for the positions 1, 2, 3 and so on. An empty one has no tick.
     height : float, optional
         The height relative to other charts in one figure.
     """
@@ -178,15 +195,23 @@ def _draw_chart(chart: Chart, axes: Axes) -> None:
     if chart.picture is not None:
         _draw_heatmap(chart.picture, axes)
     for line in chart.lines:
-        style = "o" if line.dots else "-"
-        axes.plot(line.x, line.y, style, color=line.colour, label=line.name, lw=1.1, ms=4)
+        if line.filled:
+            area = axes.fill_between(line.x, line.y, color=line.colour, label=line.name, lw=0)
+            area.sticky_edges.y.append(0)
+            axes.autoscale(axis="x", tight=True)
+        else:
+            style = "o" if line.dots else "-"
+            axes.plot(line.x, line.y, style, color=line.colour, label=line.name, lw=1.1, ms=4)
     for mark in chart.texts:
         axes.text(mark.x, mark.y, mark.text, color=mark.colour, ha="center", va="center", size=7)
-    _name_ticks(axes.xaxis, chart.x_names)
-    _name_ticks(axes.yaxis, chart.y_names)
-    if sum(map(len, chart.x_names[:MAX_TICKS])) > MAX_LEVEL_TICK_CHARACTERS:
+    _name_ticks(axes.xaxis, chart.x_names, MAX_TICKS)
+    _name_ticks(axes.yaxis, chart.y_names, round(MAX_TICKS * max(1, chart.height)))
+    # Names with gaps between them have been chosen to fit.
+    if all(chart.x_names) and sum(map(len, chart.x_names[:MAX_TICKS])) > MAX_LEVEL_TICK_CHARACTERS:
         axes.tick_params("x", labelrotation=90)
-    if any(line.name for line in chart.lines):
+    if (chart.picture and chart.picture.legend) or any(line.filled for line in chart.lines):
+        axes.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), borderpad=0, frameon=False)
+    elif any(line.name for line in chart.lines):
         axes.legend(fontsize=7)
 
 
@@ -209,12 +234,26 @@ def _draw_heatmap(heatmap: Heatmap, axes: Axes) -> None:
     axes.autoscale(axis="x", tight=True)
     if heatmap.scale:
         axes.figure.colorbar(image, ax=axes, label=heatmap.scale)
+    left, right, bottom, top = heatmap.extent
+    for name, code in heatmap.legend.items():
+        if code == HATCHED:
+            area = ([left, right], bottom, top)
+            axes.fill_between(
+                *area, label=name, fc="none", ec=BACKGROUND, hatch="////", lw=0, zorder=-1
+            )
+        else:
+            axes.fill_between([], [], label=name, color=code, lw=0)
 
 
-def _name_ticks(axis: Axis, names: Sequence[str]) -> None:
-    if names:
-        step = 1 + (len(names) - 1) // MAX_TICKS
-        axis.set_ticks(range(1, len(names) + 1, step), names[::step])
+def _name_ticks(axis: Axis, names: Sequence[str], max_count: int) -> None:
+    if ticks := named_ticks(names, max_count):
+        axis.set_ticks(*zip(*ticks, strict=True))
+
+
+def named_ticks(names: Sequence[str], max_count: int) -> list[tuple[int, str]]:
+    """Return the position and the name of evenly chosen ticks, among those that have a name."""
+    ticks = [(position, name) for position, name in enumerate(names, 1) if name]
+    return ticks[:: 1 + max(0, len(ticks) - 1) // max_count]
 
 
 def colour(index: int) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QBrush, QColor
 
-from whaleview.charts.chart import Chart, Heatmap, Line
+from whaleview.charts.chart import BACKGROUND, HATCHED, Chart, Heatmap, Line, named_ticks
 from whaleview.gui.widgets.colours import colour_map
 from whaleview.gui.widgets.controls import named
 from whaleview.gui.widgets.plots import Canvas
@@ -74,8 +75,9 @@ class ChartView(Canvas):
 
 def _structure(chart: Chart) -> object:
     """Return what decides which items a chart needs, leaving out its numbers."""
-    lines = [(line.name, line.colour, line.dots) for line in chart.lines]
-    return chart.x_label, chart.y_label, chart.picture is None, lines, len(chart.texts)
+    lines = [(line.name, line.colour, line.dots, line.filled) for line in chart.lines]
+    legend = chart.picture.legend if chart.picture else None
+    return chart.x_label, chart.y_label, legend, lines, len(chart.texts)
 
 
 def _add_items(plot: pg.PlotItem, chart: Chart) -> PlotItems:
@@ -87,6 +89,10 @@ def _add_items(plot: pg.PlotItem, chart: Chart) -> PlotItems:
     for item in (items.image, *items.lines, *items.texts):
         if item is not None:
             plot.addItem(item)
+    if chart.picture and HATCHED in chart.picture.legend.values():
+        # The view's own background is drawn in pixels, so its pattern is never stretched.
+        plot.vb.background.setBrush(QBrush(QColor(BACKGROUND), Qt.BrushStyle.BDiagPattern))
+        plot.vb.background.show()
     plot.setLabel("bottom", escape(chart.x_label))
     plot.setLabel("left", escape(chart.y_label))
     plot.setMouseEnabled(False, False)
@@ -96,20 +102,26 @@ def _add_items(plot: pg.PlotItem, chart: Chart) -> PlotItems:
 def _line_item(line: Line) -> pg.GraphicsObject:
     if line.dots:
         return pg.ScatterPlotItem(pen=None, brush=line.colour, size=7)
+    if line.filled:
+        return pg.PlotCurveItem(pen=pg.mkPen(None), brush=line.colour, fillLevel=0)
     return pg.PlotCurveItem(pen=pg.mkPen(line.colour, width=1), antialias=True)
 
 
 def _legend(charts: Sequence[Chart], line_characters: int) -> str:
     """Return one legend for all the charts, as HTML. It goes beneath them, and covers nothing."""
     colours = {line.name[:40]: line.colour for chart in charts for line in chart.lines if line.name}
-    entries = [
-        f'<span style="color:{colour}">■</span> {escape(name)}' for name, colour in colours.items()
-    ]
+    for chart in charts:
+        colours |= chart.picture.legend if chart.picture else {}
+    entries = [f"{_swatch(colour)} {escape(name)}" for name, colour in colours.items()]
     # A legend that is wider than the view would push the charts past its edge.
     entry_characters = max(map(len, colours), default=0) + LEGEND_SPACING_CHARACTERS
     per_line = max(1, line_characters // entry_characters)
     starts = range(0, len(entries), per_line)
     return "<br>".join(" &nbsp; ".join(entries[start : start + per_line]) for start in starts)
+
+
+def _swatch(colour: str) -> str:
+    return "▨" if colour == HATCHED else f'<span style="color:{colour}">■</span>'
 
 
 def _update_plot(plot: pg.PlotItem, items: PlotItems, chart: Chart) -> None:
@@ -133,7 +145,7 @@ def _update_plot(plot: pg.PlotItem, items: PlotItems, chart: Chart) -> None:
         item.setPos(text.x, text.y)
     plot.setTitle(escape(title[:60]), size="9pt")
     plot.layout.setRowFixedHeight(0, TITLE_PX)
-    are_short = bool(chart.x_names) and len(chart.x_names[0]) < 5
+    are_short = bool(chart.x_names) and max(map(len, chart.x_names)) < 5
     _set_ticks(plot.getAxis("bottom"), chart.x_names, MAX_SHORT_TICKS if are_short else MAX_TICKS)
     _set_ticks(plot.getAxis("left"), chart.y_names, MAX_TICKS)
 
@@ -153,5 +165,4 @@ def _update_image(
 
 def _set_ticks(axis: pg.AxisItem, names: Sequence[str], max_count: int) -> None:
     """Name the positions 1, 2, 3 and so on. With no names, the axis shows numbers."""
-    step = 1 + len(names) // max_count
-    axis.setTicks([list(enumerate(names, 1))[::step]] if names else None)
+    axis.setTicks([named_ticks(names, max_count)] if names else None)
