@@ -46,9 +46,14 @@ def test_exports_are_as_the_release_made_them(released, cli, name, kind):
     assert_has_released_columns(released / "out.txt", f"{name}-{kind}.txt", delimiter)
 
 
-def test_presence_is_as_the_release_made_it(released, cli):
+def test_presence_is_as_the_release_made_it_but_an_absence_needs_a_new_scan(released, cli):
     cli("presence", released / "season.h5", "--out", released / "days.csv")
-    assert_has_released_columns(released / "days.csv", "season-presence.txt")
+    expected = read_csv(FORMAT_1 / "expected" / "season-presence.txt")
+    assert expected[1]["presence"] == "NOT_DETECTED"
+    expected[1]["presence"] = "NOT_AVAILABLE"
+    found = read_csv(released / "days.csv")
+    assert [{column: row[column] for column in expected[0]} for row in found] == expected
+    assert "Scan it again" in found[1]["why"]
 
 
 def test_opening_to_read_changes_no_file(released):

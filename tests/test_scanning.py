@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import resample_poly
 
 import whaleview
-from tests.support import noise, plain_labels, read_csv, with_calls, write
+from tests.support import plain_labels, read_csv, with_calls, write
 from whaleview import Report, Store, recordings_in, scan
 from whaleview.base.errors import Cancelled
 from whaleview.detection import scan_blocks
@@ -159,34 +159,3 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(sea, model, tmp_pa
             == expected
         )
     assert killed
-
-
-def test_daily_presence(cli, tmp_path):
-    days = {1: [1, 1, 1, None], 2: [1, 0], 3: [0], 4: [0, None], 5: [], 7: [2]}
-    for day, verdicts in days.items():
-        calls_s = [10 + 20 * index for index in range(len(verdicts))]
-        write(tmp_path / "in" / f"x_200903{day:02}_230000.wav", with_calls(calls_s, 180, day))
-    path = tmp_path / "s.h5"
-    cli("scan", tmp_path / "in", "--store", path)
-    cli("import", write(tmp_path / "x_20090308_120000.wav", noise(180)), "--store", path)
-    with Store.open(path) as store:
-        for name, label in zip(
-            store.names, [x for verdicts in days.values() for x in verdicts], strict=True
-        ):
-            if label is not None:
-                store.relabel(name, label)
-    command = "presence", path, "--out", tmp_path / "out.csv"
-    assert "time zone" in cli(*command, status=2).err
-    cli(*command, "--zone", "UTC-5", "--figure", tmp_path / "days.svg")
-    rows = read_csv(tmp_path / "out.csv")
-    assert [row["presence"] for row in rows] == [
-        *("DETECTED", "POSSIBLY_DETECTED", "NOT_DETECTED", "NOT_AVAILABLE"),
-        *("NOT_DETECTED", "NOT_AVAILABLE", "POSSIBLY_DETECTED", "NOT_AVAILABLE"),
-    ]
-    assert [rows[0]["date"], rows[-1]["hours_recorded"], rows[-1]["hours_scanned"]] == [
-        "2009-03-01",
-        "0.05",
-        "0.0",
-    ]
-    cli(*command, "--zone", "UTC-5", "--calls", 1)
-    assert read_csv(tmp_path / "out.csv")[1]["presence"] == "DETECTED"

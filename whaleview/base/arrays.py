@@ -22,3 +22,9 @@ def look_up(ascending: Array, keys: Array) -> tuple[Ints, Mask]:
         return np.zeros(len(keys), np.intp), np.zeros(len(keys), bool)
     positions = np.minimum(np.searchsorted(ascending, keys), len(ascending) - 1)
     return positions, ascending[positions] == keys
+
+
+def ranges(firsts: Ints, counts: Ints) -> Ints:
+    """Return `range(first, first + count)` for each first and count, joined into one array."""
+    offsets = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    return np.asarray(np.arange(len(offsets)) + offsets)

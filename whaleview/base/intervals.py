@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Floats, ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Intervals:
         firsts = np.searchsorted(other.ends, self.starts, "right")
         counts = np.searchsorted(other.starts, self.ends, "left") - firsts
         own = np.repeat(np.arange(len(self)), counts)
-        others = np.arange(len(own)) + np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+        others = ranges(firsts, counts)
         return Intervals(
             np.maximum(self.starts[own], other.starts[others]),
             np.minimum(self.ends[own], other.ends[others]),

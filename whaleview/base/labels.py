@@ -6,6 +6,8 @@ CALL = 1
 POSSIBLE = 2
 
 DEFAULT_CLASS = "up-call"
+# The verified calls that make a day DETECTED, unless the user chooses another number.
+CALLS_FOR_DETECTED = 3
 
 
 def label_name(label: int, class_name: str = DEFAULT_CLASS) -> str:

@@ -43,12 +43,11 @@ class Report:
         self.unknown_labels |= other.unknown_labels
 
 
-def some_of(names: Sequence[str]) -> str:
-    """List the first few names, and say how many more there are."""
+def some_of(names: Sequence[str], total: int = 0) -> str:
+    """List the first few names, and say how many more there are among them or in the `total`."""
     listed = ", ".join(names[:NAMES_SHOWN])
-    if len(names) > NAMES_SHOWN:
-        return f"{listed} and {len(names) - NAMES_SHOWN:,} more"
-    return listed
+    more = max(len(names), total) - NAMES_SHOWN
+    return f"{listed} and {more:,} more" if more > 0 else listed
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from whaleview.base.errors import require
+from whaleview.base.labels import CALLS_FOR_DETECTED
 from whaleview.base.limits import MAX_CHANNELS
 from whaleview.base.report import Report
 
@@ -53,6 +54,13 @@ time_pattern = click.option(
     "pattern",
     default="",
     help="The time in the files' names, as in %Y%m%d-%H%M%S.",
+)
+calls = click.option(
+    "--calls",
+    type=click.IntRange(1),
+    default=CALLS_FOR_DETECTED,
+    show_default=True,
+    help="Verified calls that make a day DETECTED.",
 )
 changes = click.option(
     "--set",

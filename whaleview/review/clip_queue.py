@@ -167,8 +167,8 @@ class ClipQueue:
         if self._choice.key != DAYS:
             return position
         if self._calendar is None or len(self._calendar.day_of) != len(self._store):
-            self._calendar = presence.Calendar.of(self._store, presence.clock_of(self._store))
-        calls = self._calendar.count(presence.verified(self._store))
+            self._calendar = presence.Calendar.of(self._store, check_files=False)
+        calls = self._calendar.count(presence.verified_calls(self._store, self._calendar))
         is_confirmed = calls >= self._options.values.calls_for_day
         days = self._calendar.day_of[self._cursor.rows[position:]]
         is_open = (days == presence.UNDATED) | ~is_confirmed[days]

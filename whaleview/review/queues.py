@@ -99,7 +99,7 @@ def _by_day(inputs: QueueInputs, rows: Ints) -> Ints:
     """Put the likeliest first within each day, so that a few keys confirm a day with calls."""
     if not len(rows):
         return rows
-    days = presence.Calendar.of(inputs.store, presence.clock_of(inputs.store)).day_of
+    days = presence.Calendar.of(inputs.store, check_files=False).day_of
     return rows[np.lexsort((-inputs.probabilities[rows], days[rows]))]
 
 

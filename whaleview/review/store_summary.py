@@ -4,7 +4,7 @@ from pathlib import Path
 
 from whaleview.audio.clock import Clock
 from whaleview.detection.scanning import recordings_of
-from whaleview.reporting.presence import clock_of
+from whaleview.store.dating import clock_of
 from whaleview.store.store import Store
 
 

@@ -12,9 +12,10 @@ from whaleview.audio.clock import Clock
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
-from whaleview.reporting.presence import clock_of
 from whaleview.review.jobs import JobScope
 from whaleview.review.messages import Messages
+from whaleview.store.dating import clock_of
+from whaleview.store.deployment_editing import set_time_pattern, set_zone
 from whaleview.store.disk import SaveFailed
 from whaleview.store.store import Store
 from whaleview.store.view import PreparedSave, StoreView
@@ -76,9 +77,20 @@ class StoreWriter:
 
     def set_clock(self, clock: Clock) -> None:
         """Say how the times in the recordings' names are to be read."""
+
+        def apply(draft: Store, _: Progress) -> Report:
+            with draft.changing() as contents:
+                set_zone(contents, clock.zone)
+                set_time_pattern(contents, clock.pattern)
+            return Report()
+
         # A change that is still waiting may be one that this is meant to take back.
         if self._changes or clock != clock_of(self._store):
-            self.update_settings(time_pattern=clock.pattern, time_zone=clock.zone)
+            self.submit(
+                StoreChange(
+                    "Saving the settings", apply, self._messages.tell, is_settings_only=True
+                )
+            )
 
     def autosave(self) -> None:
         """Bring the HDF5 file up to date. Until then the journal holds every verdict."""

@@ -18,7 +18,6 @@ from whaleview.gui.widgets.controls import label, named, row, text_box
 from whaleview.reporting.presence import (
     Calendar,
     DayPresence,
-    clock_of,
     daily_presence,
     presence_table,
 )
@@ -80,8 +79,8 @@ class ResultsWorkspace(Panel[PresenceResult]):
             lines.append(f"{day.date} {day.presence:18}{day.calls:>6}{day.unreviewed:>9}")
         self.table.setPlainText("\n".join(lines))
         self.view.draw(result.charts)
-        if result.calendar.undated:
-            self.message.setText(f"Left out: {result.calendar.undated_message}.")
+        if skipped := result.calendar.report.skipped:
+            self.message.setText(f"Left out: {'; '.join(skipped)}.")
             self.message.show()
 
     def showEvent(self, _: QShowEvent) -> None:
@@ -144,7 +143,7 @@ def _compute(
     store: StoreView, calendar: Calendar | None, calls_needed: int, progress: Progress
 ) -> PresenceResult:
     if calendar is None or len(calendar.day_of) != len(store):
-        calendar = Calendar.of(store, clock_of(store))
+        calendar = Calendar.of(store)
     progress("Counting the calls", 0.5)
     days = daily_presence(store, calendar, calls_needed)
-    return PresenceResult(calendar, days, presence_charts(store, calendar))
+    return PresenceResult(calendar, days, presence_charts(store, calendar, calls_needed)[:2])
