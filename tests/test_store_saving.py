@@ -173,3 +173,14 @@ def test_several_threads_can_give_verdicts_and_save(small):
         assert store.clips.label.tolist() == [2, 2, 2, -1, -1, -1, -1]
         assert len(set(store.events.action)) == 3 * 12 * 3
     assert not small.take_notes()
+
+
+def test_snapshots_that_each_add_rows_do_not_see_one_anothers():
+    clips = Clips(2, start=[0.0, 1.0])
+    clips.reserve()
+    tables = [clips, clips.snapshot(), clips.snapshot()]
+    for step in range(6):
+        tables[step % 3].extend(Clips(1, start=10.0 + step))
+    assert [table.start.tolist() for table in tables] == [
+        [0, 1, 10 + first, 13 + first] for first in range(3)
+    ]

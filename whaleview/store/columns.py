@@ -1,5 +1,7 @@
 """A table held as numpy columns of equal length, with snapshots that copy nothing."""
 
+import copy
+import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,6 +14,23 @@ from whaleview.store.text import TextColumn, encode_one
 # one long value would widen every row, is kept as Python bytes instead.
 SHORT_TEXT = "S"
 FREE_TEXT = "O"
+
+
+class _SpareRoom:
+    """The room after the last row of buffers that several tables share. One table may fill it."""
+
+    _lock = threading.Lock()
+
+    def __init__(self, filled_count: int) -> None:
+        self._filled_count = filled_count
+
+    def claim(self, count: int, total: int) -> bool:
+        """Take the rows from `count` up to `total`, unless another table has written there."""
+        with self._lock:
+            if self._filled_count != count:
+                return False
+            self._filled_count = total
+            return True
 
 
 class Columns:
@@ -27,6 +46,7 @@ class Columns:
         self._count = count
         self._buffers: dict[str, Array] = {}  # each may have spare room after its rows
         self._shared: set[str] = set()  # the buffers that a snapshot or a caller also has
+        self._room = _SpareRoom(count)
         for name, (_, default) in self.SCHEMA.items():
             column = self._as_array(name, values.pop(name, default))
             if column.shape == (count,):
@@ -69,7 +89,10 @@ class Columns:
     def snapshot(self) -> Self:
         """Return the table as it is now. Later changes to either table do not reach the other."""
         self._shared = set(self.SCHEMA)
-        return type(self)(self._count, **self.arrays())
+        snapshot = copy.copy(self)
+        snapshot._buffers = dict(self._buffers)
+        snapshot._shared = set(self.SCHEMA)
+        return snapshot
 
     def with_columns(self, **replacements: Array) -> Self:
         """Return a snapshot in which these whole columns take the place of this table's."""
@@ -102,17 +125,22 @@ class Columns:
         if not len(other):
             return
         total = self._count + len(other)
+        has_room = self._room.claim(self._count, total)
+        if not has_room:
+            self._room = _SpareRoom(total)
         for name, added in other.arrays().items():
             buffer = self._buffers[name]
-            if len(buffer) < total or buffer.itemsize < added.itemsize:
-                capacity = total + total // 8 + 64
-                buffer = np.zeros(capacity, np.result_type(buffer, added))
-                buffer[: self._count] = self.array(name)
-                self._shared.discard(name)
+            if not has_room or len(buffer) < total or buffer.itemsize < added.itemsize:
+                self._reallocate(name, total, np.result_type(buffer, added))
             # A snapshot sees only the earlier rows, so a shared buffer can be added to.
-            buffer[self._count : total] = added
-            self._buffers[name] = buffer
+            self._buffers[name][self._count : total] = added
         self._count = total
+
+    def reserve(self) -> None:
+        """Make room now, so that adding the next few rows copies nothing."""
+        for name, buffer in self._buffers.items():
+            if len(buffer) == self._count:
+                self._reallocate(name, self._count, buffer.dtype)
 
     def put(self, name: str, rows: Array | slice | int, values: Any) -> None:
         """Set these rows of one column."""
@@ -126,6 +154,12 @@ class Columns:
         self._buffers[name] = buffer
         self._shared.discard(name)
         buffer[: self._count][rows] = values[()]  # `[()]` unwraps a single value
+
+    def _reallocate(self, name: str, count: int, dtype: np.dtype[Any]) -> None:
+        buffer = np.zeros(count + count // 8 + 64, dtype)
+        buffer[: self._count] = self.array(name)
+        self._buffers[name] = buffer
+        self._shared.discard(name)
 
     def _as_array(self, name: str, values: Any) -> Array:
         """Convert one value or many to the column's type."""

@@ -102,6 +102,8 @@ class Store(StoreView):
         reason = "it was opened for reading" if read_only else files.lock()
         try:
             contents, has_journal = files.load()
+            if len(contents.recordings) and not reason:
+                contents.clips.reserve()  # for drawn boxes
             store = cls(contents, files.path.parent, files)
             store.read_only_because = reason
             if (has_journal or files.has_old_format) and not reason:
