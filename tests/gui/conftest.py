@@ -1,9 +1,11 @@
 import gc
+import shutil
 
 import pytest
 from PySide6.QtWidgets import QApplication
 
 from tests.gui.driver import Driver
+from tests.gui.two_sites import two_sites
 
 
 @pytest.fixture
@@ -28,3 +30,15 @@ def launch(qapp, model, monkeypatch):
 @pytest.fixture
 def app(launch, clips, demo, tmp_path):
     return launch(clips, tables=[demo[1]], store=tmp_path / "review.h5").settle()
+
+
+@pytest.fixture(scope="session")
+def scanned_sites(tmp_path_factory):
+    return two_sites(tmp_path_factory.mktemp("sites") / "sea")
+
+
+@pytest.fixture
+def season(launch, scanned_sites, tmp_path):
+    """A window on a copy of the two sites."""
+    folder = shutil.copytree(scanned_sites.parent, tmp_path / "sea")
+    return launch(folder / scanned_sites.name).settle()

@@ -138,8 +138,8 @@ def test_recordings_beside_a_short_file_are_offered_a_scan_and_have_presence(lau
     write(tmp_path / "sea" / "x_EST_20090328_000000.wav", with_calls([20], 130))
     write(tmp_path / "sea" / "calibration.wav", with_calls([0.5]))
     app = launch(tmp_path / "sea").settle()
-    assert "1 recording to scan" in app.notices
-    app.do("act").choose("days").press("Y", "Y")
+    assert "Found 1 site" in app.notices
+    app.do("act").choose("days").press("Y")
     panel = app.results()
     assert [(day.presence, day.calls) for day in panel.result.days] == [("POSSIBLY_DETECTED", 1)]
-    assert "calibration.wav" in panel.message.text()
+    assert "calibration.wav" in panel.page.notes.text()

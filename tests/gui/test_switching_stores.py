@@ -8,6 +8,7 @@ import pytest
 from PySide6.QtWidgets import QDockWidget, QPlainTextEdit, QToolBar
 
 import whaleview
+from tests.gui.two_sites import two_sites
 from tests.support import read_csv, with_calls, write
 from whaleview.gui.docks.area import PANELS
 from whaleview.training.adapting import Adaptation
@@ -46,28 +47,15 @@ def dialog_text(app):
 
 
 def test_presence_never_shows_or_saves_the_last_stores_days(launch, tmp_path):
-    write(tmp_path / "a" / "x_EST_20090328_000000.wav", with_calls([20], 130))
     write(tmp_path / "b" / "x_20110505_000000.wav", with_calls([20], 130))
-    app = launch(tmp_path / "a").settle()
-    assert "2009-03-28" in app.results().table.toPlainText()
+    app = launch(two_sites(tmp_path / "a")).settle()
+    assert app.results().page.isVisible()
 
-    panel = app.do("open_folder", tmp_path / "b").results()
-    assert "no time zone" in panel.message.text()
-    assert "2009" not in dialog_text(app)
+    results = app.do("open_folder", tmp_path / "b").results()
+    assert "no time zone" in results.message.text() and not results.page.isVisible()
     app.answers.append(tmp_path / "days.csv")
-    app.push(panel, "Save table…")
+    app.push(results, "Daily table…")
     assert not (tmp_path / "days.csv").exists()
-
-    panel.zone.setText("UTC")
-    panel.zone.editingFinished.emit()
-    app.settle().push(panel, "Save table…")
-    assert [day["date"] for day in read_csv(tmp_path / "days.csv")] == ["2011-05-05"]
-
-    # Within one store too, a result goes when it can no longer be computed.
-    panel.zone.setText("")
-    panel.zone.editingFinished.emit()
-    app.settle()
-    assert panel.result is None and not panel.table.isVisible()
 
 
 def test_every_view_is_replaced_with_the_store(app, other_clips):
@@ -109,7 +97,7 @@ def test_the_training_dialog_learns_of_a_cancel_from_the_status_bar(app):
 def test_an_export_goes_on_when_another_store_is_opened(
     app, other_clips, tmp_path, monkeypatch, qtbot
 ):
-    may_go_on = hold(monkeypatch, "whaleview.gui.menus.files.export")
+    may_go_on = hold(monkeypatch, "whaleview.gui.dialogs.files.export")
     app.press("U").answers.append(tmp_path / "out.csv")
     app.window.file_menu.export("kaggle")
     open_and_wait(app, qtbot, other_clips)

@@ -146,6 +146,8 @@ def estimate_precision(
     score_table: ScoreTables,
     threshold: float | None = None,
     wanted: float = DEFAULT_WANTED_PRECISION,
+    *,
+    among: Mask | None = None,
 ) -> PrecisionEstimate:
     """Estimate a model's precision from the verdicts of the window's random audit.
 
@@ -158,6 +160,8 @@ def estimate_precision(
         every detection of a scan counts.
     wanted : float, optional
         The precision for which to find a threshold.
+    among : array of bool, shape (clips,), optional
+        The clips that the estimate is about, such as one site's. By default it is all.
 
     Returns
     -------
@@ -165,6 +169,8 @@ def estimate_precision(
     """
     score_table = as_score_table(score_table)
     detections = audit_order(score_table, threshold)
+    if among is not None:
+        detections = detections[among[detections]]
     labels = audit_labels(score_table)[detections]
     gaps = np.flatnonzero(labels == UNLABELLED)
     sample_size = int(gaps[0]) if len(gaps) else len(labels)

@@ -69,12 +69,14 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("previous_page", "Previous page", "PgUp", "Move back by a page", repeats=True),
         Action("first", "First clip", "Home", "The start of the queue"),
         Action("last", "Last clip", "End", "The end of the queue"),
+        Action("first_waiting", "First clip without a verdict", "", "In this queue"),
         None,
         Action("extend_next", "Select the next too", "Shift+Down Shift+Right", "", repeats=True),
         Action("extend_previous", "Select the previous too", "Shift+Up Shift+Left", "",
                repeats=True),
         Action("select_all", "Select all", "Ctrl+A", "The whole queue or, in the grid, the page"),
         None,
+        Action("site", "Choose a site", "Shift+S", "Limit the queues and the results to one"),
         Action("queue", "Choose a queue", "Q", "Which clips to look at"),
         Action("refresh", "Refresh the queue", "F5", "Drop the clips that no longer belong"),
         Submenu("sort", "Sort by"),
@@ -133,6 +135,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
     ),
     "Re&cordings": (
         Action("scan", "Scan for calls", "", "Run the active model over this store's recordings"),
+        Action("deployments", "Deployments…", "", "The sites, their zones, details and files"),
         Action("context", "Context", "C", "The recording around the clip", checked=False),
         Action("wider", "Wider context", "Ctrl+-", "Up to the whole file"),
         Action("narrower", "Narrower context", "Ctrl+= Ctrl++", "Down to a few seconds"),
@@ -187,6 +190,6 @@ _CLIP_ACTIONS = {
         if entry
     ),
     *("wider", "narrower", "earlier", "later", "add_call"),
-} - {"undo", "redo", "blind", "cover", "reviewer", "refresh", *WORKSPACE_ACTIONS}
+} - {"undo", "redo", "blind", "cover", "reviewer", "site", "refresh", *WORKSPACE_ACTIONS}
 # The actions and submenus that are turned off in each workspace.
 UNAVAILABLE_ACTIONS: dict[str, set[str]] = {"review": set(), "results": _CLIP_ACTIONS}

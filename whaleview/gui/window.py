@@ -12,6 +12,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.help import show_about, show_keys
 from whaleview.gui.job_delivery import JobDelivery
+from whaleview.gui.menus.deployments import DeploymentsMenu
 from whaleview.gui.menus.display import DisplayMenu
 from whaleview.gui.menus.files import FileMenu
 from whaleview.gui.menus.models import ModelMenu
@@ -79,6 +80,7 @@ class Window(QMainWindow):
         self.file_menu = FileMenu(self, self.manager, actions, self._file_dialogs, self._settings)
         self.model_menu = ModelMenu(self, self.manager, actions, self._file_dialogs)
         self._review_menu = ReviewMenu(self, self.manager, actions, self._settings)
+        self._deployments_menu = DeploymentsMenu(self, self.manager, actions)
         self._display_menu = DisplayMenu(self.manager, actions, self._settings)
         actions.always_on("quit", self.close)
         actions.always_on("keys", partial(show_keys, self))

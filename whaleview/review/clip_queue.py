@@ -10,11 +10,12 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import UNLABELLED
 from whaleview.evaluation import audit
-from whaleview.reporting import presence
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.cursor import Cursor
+from whaleview.review.day_by_day import DayByDay, DayProgress
 from whaleview.review.options import Options
-from whaleview.review.queues import ALL, DAYS, QUEUES, QueueDefinition, QueueInputs
+from whaleview.review.queues import ALL, DAYS, QUEUES, QueueDefinition, QueueInputs, day_queue
+from whaleview.review.sites import ALL_SITES, SiteChoice, clips_at_site
 from whaleview.store.view import StoreView
 
 CUSTOM = "custom"  # the key of a list that is not one of the QUEUES
@@ -40,19 +41,25 @@ class QueueChoice:
 
 
 class ClipQueue:
-    """A verdict never changes the list. It changes when the reviewer asks, or as scores arrive."""
+    """The list changes when the reviewer asks, or as scores arrive.
+
+    A verdict changes it only in Day by day, which drops the rest of a day once it is DETECTED.
+    """
 
     rows_changed = Signal()
     moved = Signal()  # the position or the selection; also emitted after `rows_changed`
 
-    def __init__(self, store: StoreView, scoring: BackgroundScoring, options: Options) -> None:
+    def __init__(
+        self, store: StoreView, scoring: BackgroundScoring, options: Options, sites: SiteChoice
+    ) -> None:
         self._store = store
         self._scoring = scoring
         self._options = options
+        self._sites = sites
         self._choice = QueueChoice()
         self._cursor = Cursor.at_row(np.arange(len(store)), None)
         self._last_row = self._cursor.row  # remembered while the list is empty
-        self._calendar: presence.Calendar | None = None
+        self._days: DayByDay | None = None  # only in that queue
 
     @property
     def choice(self) -> QueueChoice:
@@ -78,14 +85,22 @@ class ClipQueue:
 
     def resume(self, key: str, row: int) -> None:
         """Like `choose`, but a row that no longer belongs to the queue is put at its top."""
-        choice = QueueChoice(key, QUEUES[key])
-        rows = self._rows_for(choice)
-        self._choice = choice
-        self._set_cursor(Cursor.at_row(rows if row in rows else np.insert(rows, 0, row), row))
+        rows = self._adopt(QueueChoice(key, QUEUES[key]))
+        # In Day by day, such a clip has been judged or is on a day that is skipped.
+        if row not in rows and key != DAYS:
+            rows = np.insert(rows, 0, row)
+        self._set_cursor(Cursor.at_row(rows, row))
 
     def choose_rows(self, title: str, rows: Ints) -> None:
         definition = QueueDefinition(title, lambda _: rows)
         self._list(QueueChoice(CUSTOM, definition, self._choice.search), None)
+
+    def choose_day(self, title: str, rows: Ints) -> bool:
+        """List those of a day's clips that are up for review. Returns False if there are none."""
+        has_clips = bool(self._store.candidates[rows].any())
+        if has_clips:
+            self._list(QueueChoice(CUSTOM, day_queue(title, rows)), None)
+        return has_clips
 
     def choose_similar(self) -> None:
         """List the clips that the active model finds most like the current one."""
@@ -122,14 +137,21 @@ class ClipQueue:
             self._list(self._choice, self.row)
             return
         # Only a clip that is new to the list may take the place of its end.
-        rows = self._rows_for(self._choice)
+        rows = self._adopt(self._choice)
         is_new = ~np.isin(rows, self._cursor.rows, kind="table")
         self._set_cursor(Cursor(rows).advanced_to(int(np.argmax(np.append(is_new, True)))))
 
     def follow_scores(self) -> None:
         """Bring the part of the list that is still ahead up to date with new scores."""
-        if self._choice.definition.needs_scores or self._choice.sort_key is SortKey.PROBABILITY:
-            self._set_cursor(self._cursor.with_new_rows_ahead(self._rows_for(self._choice)))
+        choice = self._choice
+        days = self._days
+        if days is None:
+            if choice.definition.needs_scores or choice.sort_key is SortKey.PROBABILITY:
+                self._set_cursor(self._cursor.with_new_rows_ahead(self._rows_for(choice)))
+        elif len(self._cursor.selected) == 1 and days.awaits_scores:
+            reached = Cursor.at_row(days.listed, self.row)
+            days.set_listed(reached.with_new_rows_ahead(self._rows_for(choice, days)).rows)
+            self._set_cursor(days.cursor_from(self.row))
 
     def follow_blind_mode(self) -> None:
         if self._options.values.is_blind and _uses_hidden_values(self._choice.sort_key):
@@ -145,40 +167,74 @@ class ClipQueue:
     def select(self, positions: Ints, current: int) -> None:
         self._set_cursor(self._cursor.with_selection(positions, current))
 
+    def go_to_first_waiting(self) -> None:
+        is_waiting = ~self._store.reviewed[self._cursor.rows]
+        require(is_waiting.any(), "Every clip in this queue has a verdict.")
+        self.go(int(np.argmax(is_waiting)))
+
     def go_to_row(self, row: int) -> None:
         """Go to a clip: in this list if it is there, and otherwise among all the clips."""
         if row in self._cursor.rows:
             self._set_cursor(Cursor.at_row(self._cursor.rows, row))
-        else:
-            self._list(QueueChoice(), row)
+            return
+        if not clips_at_site(self._store, self._sites.name)[row]:
+            self._sites.choose(ALL_SITES)
+        self._list(QueueChoice(), row)
+
+    def return_to(self, rows: Ints) -> None:
+        """Go to the first of the clips that an undo or a redo has changed."""
+        self.follow_verdicts()
+        # The list may have been made again since those clips were judged.
+        if self._days and not np.isin(rows, self._cursor.rows, kind="table").any():
+            self._list(self._choice, None)
+        listed = self._cursor.rows[np.isin(self._cursor.rows, rows, kind="table")]
+        self.go_to_row(int(listed[0] if len(listed) else rows[0]))
 
     def insert(self, row: int) -> None:
         """Put a clip in the list, just before the current one, and go to it."""
-        rows = np.insert(self._cursor.rows, self._cursor.position, row)
+        if self._days:
+            self._days.insert(row, before=self.row)
+            self._days.follow(self._options.values.calls_for_day)
+            rows = self._days.open_rows()
+        else:
+            rows = np.insert(self._cursor.rows, self._cursor.position, row)
         self._set_cursor(Cursor.at_row(rows, row))
 
     def move_past_selection(self) -> None:
-        """Move on after a verdict."""
-        self._set_cursor(self._cursor.advanced_to(self._position_after_selection()))
+        """Move on after a verdict. Day by day drops the rest of a day that is now DETECTED."""
+        cursor = self._cursor
+        last = int(cursor.selected[-1])
+        if self._days and self._days.follow(self._options.values.calls_for_day):
+            self._set_cursor(self._days.cursor_from(int(cursor.rows[last]), is_past=True))
+        else:
+            self._set_cursor(cursor.advanced_to(last + 1))
 
-    def _position_after_selection(self) -> int:
-        """Return where a verdict moves on to. Day by day skips the days that are confirmed."""
-        position = int(self._cursor.selected[-1]) + 1
-        if self._choice.key != DAYS:
-            return position
-        if self._calendar is None or len(self._calendar.day_of) != len(self._store):
-            self._calendar = presence.Calendar.of(self._store, check_files=False)
-        calls = self._calendar.count(presence.verified_calls(self._store, self._calendar))
-        is_confirmed = calls >= self._options.values.calls_for_day
-        days = self._calendar.day_of[self._cursor.rows[position:]]
-        is_open = (days == presence.UNDATED) | ~is_confirmed[days]
-        return position + int(np.argmax(np.append(is_open, True)))
+    def follow_verdicts(self) -> None:
+        """In Day by day, skip the days that are DETECTED now, and reopen the others."""
+        if self._days and self._days.follow(self._options.values.calls_for_day):
+            self._set_cursor(self._days.cursor_from(self.row))
+
+    def day_progress(self) -> DayProgress | None:
+        """Return where Day by day has got to, or None in another queue or at its end."""
+        if self._days is None or self.row is None:
+            return None
+        return self._days.progress(self.row, shows_calls=not self._options.values.is_blind)
 
     def _list(self, choice: QueueChoice, row: int | None) -> None:
-        rows = self._rows_for(choice)
+        self._set_cursor(Cursor.at_row(self._adopt(choice), row), is_new_choice=True)
+
+    def _adopt(self, choice: QueueChoice) -> Ints:
+        """Return the rows to show for a choice, which becomes the current one unless that fails."""
+        days = None
+        if choice.key == DAYS and len(self._store.recordings):
+            days = DayByDay(self._store, self._options.values.calls_for_day)
+        rows = self._rows_for(choice, days)
         self._choice = choice
-        self._calendar = None
-        self._set_cursor(Cursor.at_row(rows, row), is_new_choice=True)
+        self._days = days
+        if days is None:
+            return rows
+        days.set_listed(rows)
+        return days.open_rows()
 
     def _set_cursor(self, cursor: Cursor, is_new_choice: bool = False) -> None:
         has_new_rows = is_new_choice or cursor.rows is not self._cursor.rows
@@ -189,10 +245,13 @@ class ClipQueue:
             self.rows_changed.emit()
         self.moved.emit()
 
-    def _rows_for(self, choice: QueueChoice) -> Ints:
+    def _rows_for(self, choice: QueueChoice, days: DayByDay | None = None) -> Ints:
         inputs = QueueInputs(self._scoring.snapshot())
         clips = inputs.store.clips
         rows = choice.definition.order(inputs, choice.definition.members(inputs))
+        rows = rows[clips_at_site(inputs.store, self._sites.name)[rows]]
+        if days:
+            rows = days.in_order(rows, inputs.probabilities)
         if choice.search:
             rows = rows[clips.name.contains(choice.search, rows)]
         if choice.sort_key is SortKey.QUEUE:

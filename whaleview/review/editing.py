@@ -145,7 +145,5 @@ class Editor:
         self._last_verdict = None
         if change is None:
             return
-        rows = self._queue.cursor.rows
-        listed = rows[np.isin(rows, change.rows)]
-        self._queue.go_to_row(int(listed[0] if len(listed) else change.rows[0]))
+        self._queue.return_to(change.rows)
         self.saved.emit(f"{verb} {change.description}")

@@ -34,6 +34,7 @@ MAX_RECENT_STORES = 10
 class OpenedStore:
     store: Store
     report: Report
+    known_sites: Sequence[str]  # before the request was added to it
     model: Classifier | None  # the adapted model that the store remembers
 
 
@@ -46,6 +47,7 @@ class SessionManager:
 
     session_changed = Signal()
     recent_changed = Signal()
+    sites_found = Signal(list)  # the names of those that are new to the store
     labels_not_understood = Signal(OpenRequest, dict)  # each text of a table, and its row count
 
     def __init__(
@@ -98,7 +100,7 @@ class SessionManager:
             change = StoreChange(
                 "Adding to the store",
                 lambda draft, progress: add_request(draft, request, progress),
-                partial(self._report_import, request),
+                partial(self._report_import, request, self._session.sites.names),
             )
             self._session.writer.submit(change)
 
@@ -195,7 +197,8 @@ class SessionManager:
         self.session_changed.emit()
         if problem:
             self.messages.post(Message(problem, is_error=True))
-        self._report_import(request, opened.report)
+        self._report_import(request, opened.known_sites, opened.report)
+        session.recording_check.start()
         self._look_for_earlier_work(opened.store.snapshot())
 
     def _close_session(self) -> str:
@@ -211,8 +214,12 @@ class SessionManager:
             self._recent = list(dict.fromkeys([path, *self._recent]))[:MAX_RECENT_STORES]
             self.recent_changed.emit()
 
-    def _report_import(self, request: OpenRequest, report: Report) -> None:
+    def _report_import(
+        self, request: OpenRequest, known_sites: Sequence[str], report: Report
+    ) -> None:
         self.messages.tell(report)
+        if new_sites := [name for name in self._session.sites.names if name not in known_sites]:
+            self.sites_found.emit(new_sites)
         if report.unknown_labels:
             self.labels_not_understood.emit(request, report.unknown_labels)
 
@@ -239,5 +246,5 @@ class SessionManager:
 
 
 def _open(request: OpenRequest, progress: Progress) -> OpenedStore:
-    store, report = open_request(request, progress)
-    return OpenedStore(store, report, load_store_model(store, report))
+    store, report, known_sites = open_request(request, progress)
+    return OpenedStore(store, report, known_sites, load_store_model(store, report))

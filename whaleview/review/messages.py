@@ -22,6 +22,9 @@ class Topic(Enum):
     OTHER = auto()
     CANNOT_SAVE = auto()
     UNREADABLE_AUDIO = auto()
+    MISSING_RECORDINGS = auto()
+    SCAN_OFFER = auto()
+    DAY_WITHOUT_CLIPS = auto()
     UNEXPECTED_ERROR = auto()
 
 
@@ -39,6 +42,7 @@ class Message:
     is_error: bool = False
     remedy: Remedy | None = None
     topic: Topic = Topic.OTHER
+    other_remedy: Remedy | None = None  # a second button, which has no key
 
 
 class Messages:

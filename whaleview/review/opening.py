@@ -59,10 +59,16 @@ class OpenRequest:
         return path
 
 
-def open_request(request: OpenRequest, progress: Progress = silent) -> tuple[Store, Report]:
-    """Open or create the request's store, and add the request's audio and tables to it."""
+def open_request(
+    request: OpenRequest, progress: Progress = silent
+) -> tuple[Store, Report, list[str]]:
+    """Open or create the request's store, and add the request's audio and tables to it.
+
+    The list has the names of the sites that the store had before.
+    """
     path = request.store_path()
     store = open_or_draft(path)
+    known_sites = store.deployments.name.tolist()
     try:
         report = Report() if store.read_only_because else add_request(store, request, progress)
         if not store.path:
@@ -75,7 +81,7 @@ def open_request(request: OpenRequest, progress: Progress = silent) -> tuple[Sto
     if request.note:
         report.notes.append(request.note)
     report.notes += store.take_notes()
-    return store, report
+    return store, report, known_sites
 
 
 def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Report:

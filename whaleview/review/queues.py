@@ -11,6 +11,7 @@ from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.base.progress import Progress
 from whaleview.evaluation import audit, suspects
 from whaleview.reporting import presence
+from whaleview.review.sites import clips_at_site
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.store.duplicates import duplicate_rows
 from whaleview.store.queries import changed_rows
@@ -95,14 +96,6 @@ def _waiting_detections(inputs: QueueInputs) -> Ints:
     return presence.pending(inputs.store)
 
 
-def _by_day(inputs: QueueInputs, rows: Ints) -> Ints:
-    """Put the likeliest first within each day, so that a few keys confirm a day with calls."""
-    if not len(rows):
-        return rows
-    days = presence.Calendar.of(inputs.store, check_files=False).day_of
-    return rows[np.lexsort((-inputs.probabilities[rows], days[rows]))]
-
-
 QUEUES = {
     ALL: QueueDefinition("All clips", lambda inputs: np.arange(len(inputs.store))),
     "unreviewed": QueueDefinition(
@@ -166,9 +159,7 @@ QUEUES = {
     DAYS: QueueDefinition(
         "Day by day",
         _waiting_detections,
-        _by_day,
-        when_empty="No detection is waiting. This queue is for scanned recordings.",
-        needs_scores=True,
+        when_empty="No detection is waiting, except on days that are DETECTED.",
     ),
     "unreadable": QueueDefinition(
         "Audio problems",
@@ -178,10 +169,22 @@ QUEUES = {
 }
 
 
-def queue_sizes(snapshot: ReviewSnapshot, progress: Progress) -> dict[str, int]:
+def day_queue(title: str, rows: Ints) -> QueueDefinition:
+    """Define a queue of one day's clips: those without a verdict first, and the likeliest first."""
+    return QueueDefinition(
+        title,
+        lambda inputs: rows[inputs.store.candidates[rows]],
+        _ascending(lambda inputs: 2 * inputs.store.reviewed - np.nan_to_num(inputs.probabilities)),
+    )
+
+
+def queue_sizes(snapshot: ReviewSnapshot, site: str, progress: Progress) -> dict[str, int]:
+    """Count each queue at a site, but for Day by day, which says itself what is left."""
     inputs = QueueInputs(snapshot)
+    is_at_site = clips_at_site(snapshot.store, site)
     sizes: dict[str, int] = {}
     for key, definition in QUEUES.items():
         progress("Counting the queues", len(sizes) / len(QUEUES))
-        sizes[key] = len(definition.members(inputs))
+        if key != DAYS:
+            sizes[key] = int(np.count_nonzero(is_at_site[definition.members(inputs)]))
     return sizes

@@ -20,6 +20,8 @@ from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
 from whaleview.review.position import PositionKeeper
 from whaleview.review.queues import ALL, DAYS
+from whaleview.review.recording_check import RecordingCheck
+from whaleview.review.sites import SiteChoice
 from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
 from whaleview.review.store_writer import StoreWriter
@@ -59,7 +61,9 @@ class Session:
         self._current = CurrentClip(store, self.models, self.options, self._scoring, self.jobs)
         self._tiles = TileLoader(store, self.models, self.options, self.jobs)
         blind_mode = BlindMode(self.options)
-        self.queue = ClipQueue(store, self._scoring, self.options)
+        self.sites = SiteChoice(store)
+        self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
+        self.queue = ClipQueue(store, self._scoring, self.options, self.sites)
         self.visible = VisibleData(
             store, self._scoring, self._current, self._tiles, self.options, blind_mode
         )
@@ -92,6 +96,7 @@ class Session:
 
     def refresh(self) -> None:
         """Compute the queue again, and look again for audio that has changed."""
+        self.recording_check.start()
         self.queue.refresh()
         self._reload_audio()
         self._rescore()
@@ -109,6 +114,8 @@ class Session:
     def _connect_parts(self) -> None:
         # These are connected before any view is, so views always see a consistent session.
         self.queue.moved.connect(self._follow_queue)
+        self.sites.changed.connect(self._follow_site)
+        self.options.changed.connect(self.queue.follow_verdicts)
         self.models.changed.connect(self._follow_models)
         self.options.spectrogram_changed.connect(self._reload_audio)
         self.options.display_changed.connect(self._repaint)
@@ -148,14 +155,20 @@ class Session:
         self._repaint()
         self.visible.labels_changed.emit()
 
+    def _follow_site(self) -> None:
+        self._position.stop_resuming()
+        self._refresh_queue()
+
     def _follow_contents(self) -> None:
         self._rescore()
+        self.sites.follow_store()
         self._refresh_queue()
         self._reload_audio()
         self.visible.labels_changed.emit()
 
     def _follow_settings(self) -> None:
-        if self.queue.choice.key == DAYS:
+        self.sites.follow_store()
+        if self.queue.choice.key == DAYS or self.sites.name:
             self._refresh_queue()
 
     def _follow_edit(self) -> None:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.detection.score_table import ScoreTable
+from whaleview.evaluation import audit
 from whaleview.models.classifier import Classifier
+from whaleview.review.sites import clips_at_site
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
@@ -42,3 +44,11 @@ class ReviewSnapshot:
         is_done = self.score_tables[0].known()
         is_done[list(self.unreadable_rows)] = True
         return bool(is_done.all())
+
+    def precision_at(
+        self, site: str, wanted: float = audit.DEFAULT_WANTED_PRECISION
+    ) -> audit.PrecisionEstimate:
+        """Estimate the precision at a site, or at all, from the random audit."""
+        among = clips_at_site(self.store, site)
+        table = self.score_tables[0]
+        return audit.estimate_precision(table, self.chosen_threshold, wanted, among=among)

@@ -48,7 +48,7 @@ class StoreModel:
         self._folder = self._store.folder
 
     def _remember(self, file_name: str) -> None:
-        if self._store.path and not self._store.read_only_because:
+        if self._writer.is_writable:
             self._writer.update_settings(**{MODEL_SETTING: file_name})
 
 

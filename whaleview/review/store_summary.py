@@ -1,9 +1,14 @@
 """What views may know about the open store in any mode: no labels and no scores."""
 
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from whaleview.audio.clock import Clock
 from whaleview.detection.scanning import recordings_of
+from whaleview.review.deployment_draft import DeploymentDraft
+from whaleview.review.site_words import describe_new_sites, lacks_zone
 from whaleview.store.dating import clock_of
 from whaleview.store.store import Store
 
@@ -51,6 +56,17 @@ class StoreSummary:
     @property
     def clock(self) -> Clock:
         return clock_of(self._store)
+
+    @property
+    def lacks_zone(self) -> bool:
+        """Whether some recording's name gives a time in an unknown zone."""
+        return lacks_zone(self._store.recordings, np.arange(self.recording_count))
+
+    def describe_sites(self, sites: Sequence[str]) -> str:
+        return describe_new_sites(self._store.recordings, sites)
+
+    def deployment_draft(self) -> DeploymentDraft:
+        return DeploymentDraft(self._store)
 
     def recordings(self) -> dict[str, str]:
         """Return each recording's name, by its full path."""

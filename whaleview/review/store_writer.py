@@ -8,14 +8,11 @@ from pathlib import Path
 
 from psygnal import Signal
 
-from whaleview.audio.clock import Clock
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.review.jobs import JobScope
 from whaleview.review.messages import Messages
-from whaleview.store.dating import clock_of
-from whaleview.store.deployment_editing import set_time_pattern, set_zone
 from whaleview.store.disk import SaveFailed
 from whaleview.store.store import Store
 from whaleview.store.view import PreparedSave, StoreView
@@ -31,7 +28,8 @@ class StoreChange:
     title: str
     apply: Callable[[Store, Progress], Report]  # run by a worker, on a copy of the store
     on_done: Callable[[Report], object]
-    is_settings_only: bool = False
+    is_settings_only: bool = False  # it changes no clip and no label
+    on_failure: Callable[[str], object] = lambda _: None  # with the cause, which is also posted
 
 
 class StoreWriter:
@@ -51,6 +49,10 @@ class StoreWriter:
     def change_in_progress(self) -> str:
         """The title of the change that is being prepared, or an empty text."""
         return self._changes[0].title if self._changes else ""
+
+    @property
+    def is_writable(self) -> bool:
+        return bool(self._store.path) and not self._store.read_only_because
 
     def require_open(self) -> None:
         require(self._store.path, "Open a folder of audio first.")
@@ -74,23 +76,6 @@ class StoreWriter:
         self.submit(
             StoreChange("Saving the settings", apply, self._messages.tell, is_settings_only=True)
         )
-
-    def set_clock(self, clock: Clock) -> None:
-        """Say how the times in the recordings' names are to be read."""
-
-        def apply(draft: Store, _: Progress) -> Report:
-            with draft.changing() as contents:
-                set_zone(contents, clock.zone)
-                set_time_pattern(contents, clock.pattern)
-            return Report()
-
-        # A change that is still waiting may be one that this is meant to take back.
-        if self._changes or clock != clock_of(self._store):
-            self.submit(
-                StoreChange(
-                    "Saving the settings", apply, self._messages.tell, is_settings_only=True
-                )
-            )
 
     def autosave(self) -> None:
         """Bring the HDF5 file up to date. Until then the journal holds every verdict."""
@@ -122,7 +107,7 @@ class StoreWriter:
             self._commit_change,
             title=change.title,
             on_error=self._change_failed,
-            on_cancel=self._next_change,
+            on_cancel=partial(self._give_up, "It was cancelled."),
             discard=lambda result: result[0].discard(),
         )
 
@@ -147,8 +132,13 @@ class StoreWriter:
         change.on_done(report)
 
     def _change_failed(self, error: Exception) -> None:
-        self._next_change()
+        self._give_up(str(error))
         self._messages.show_error(error)
+
+    def _give_up(self, cause: str) -> None:
+        change = self._changes[0]
+        self._next_change()
+        change.on_failure(cause)
 
     def _next_change(self) -> None:
         self._changes.popleft()

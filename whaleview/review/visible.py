@@ -114,11 +114,11 @@ class VisibleData:
         is_drawn = self._current.rendered is not None or self._tiles.get(row) is not None
         return not is_drawn and row not in self._scoring.unreadable
 
-    def queue_sizes_job(self) -> Callable[[Progress], dict[str, int]]:
+    def queue_sizes_job(self, site: str) -> Callable[[Progress], dict[str, int]]:
         """Return work that counts each queue. A count that dropped would reveal a hidden label."""
         if self._blind_mode.is_on:
             return lambda _: {}
-        return partial(queue_sizes, self._scoring.snapshot())
+        return partial(queue_sizes, self._scoring.snapshot(), site)
 
     def audio_error(self, row: int) -> Unreadable | None:
         """Return why a clip's audio cannot be read, if that is so."""

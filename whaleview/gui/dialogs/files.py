@@ -6,13 +6,17 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from whaleview.audio.finding import SUFFIXES
+from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.files import unused_path
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report
 from whaleview.charts.chart import Chart
 from whaleview.charts.figures import save_charts
+from whaleview.reporting.exports import EXPORTS, export
 from whaleview.review.manager import SessionManager
 
+SEASON_EXPORTS = ("pars", "html")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 STORE_FILTER = "Stores (*.h5 *.hdf5)"
 MODEL_FILTER = "Models (*.h5)"
@@ -73,6 +77,23 @@ class FileDialogs:
             save_charts(charts, out, columns)
 
         self.save("Save the figure", f"{name}.png", write, ".svg", ".pdf")
+
+    def export(self, kind: str, rows: Ints | None = None) -> None:
+        """Ask where to export these clips, or all, and write them in the background."""
+        session = self._manager.session
+        export_format = EXPORTS[kind]
+        # A season in which nothing was detected still has results to report.
+        has_results = kind in SEASON_EXPORTS and session.store.recording_count
+        require(session.store.clip_count or has_results, "There are no clips to export.")
+        store = session.visible.snapshot().store
+
+        def write(out: Path, progress: Progress) -> Report:
+            return export(store, kind, out, rows, progress)
+
+        if export_format.suffix:
+            self.save(export_format.title, kind + export_format.suffix, write)
+        elif folder := self.ask_folder(export_format.title):
+            self._manager.write_file(folder, write)
 
     def _folder(self) -> Path:
         return self._manager.session.store.folder

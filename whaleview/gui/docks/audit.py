@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSpinBox
 
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.progress import Progress
-from whaleview.evaluation.audit import PrecisionEstimate, estimate_precision
+from whaleview.evaluation.audit import PrecisionEstimate
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
@@ -40,6 +40,7 @@ class AuditPanel(Panel[PrecisionEstimate]):
         self._wanted_percent.valueChanged.connect(self.refresh)
         session.visible.labels_changed.connect(self.refresh)
         session.visible.scores_changed.connect(self.refresh)
+        session.sites.changed.connect(self.refresh)
         session.models.threshold_changed.connect(self.refresh)
 
     def prepare_job(self) -> Callable[[Progress], PrecisionEstimate]:
@@ -53,9 +54,8 @@ class AuditPanel(Panel[PrecisionEstimate]):
                 snapshot.is_fully_scored, "Scoring was stopped. Press F5 to score the other clips."
             )
         wanted = self._wanted_percent.value() / 100
-        return lambda _: estimate_precision(
-            snapshot.score_tables[0], snapshot.chosen_threshold, wanted
-        )
+        site = self.session.sites.name
+        return lambda _: snapshot.precision_at(site, wanted)
 
     def present(self, result: PrecisionEstimate) -> None:
         self.text.setText("\n".join(result.sentences(self._wanted_percent.value() / 100)))

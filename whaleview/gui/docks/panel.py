@@ -67,7 +67,7 @@ class Panel(QWidget, Generic[Result]):
         layout.setSpacing(3)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self._show_message("Working…")
+        self.show_message("Working…")
 
     def button(self, text: str, tip: str, handler: Callable[[], object]) -> QPushButton:
         """Make a button whose errors become messages."""
@@ -87,13 +87,13 @@ class Panel(QWidget, Generic[Result]):
         self.session.jobs.drop(self._job_name)
         # A quick job replaces the picture within moments, and hiding it meanwhile would flicker.
         if self.job_title or not self.is_on_screen:
-            self._show_message("Working…")
+            self.show_message("Working…")
         if self.is_on_screen:
             self._start_timer.start()
 
     def clear_and_refresh(self) -> None:
         """Like `refresh`, for a change after which the old picture must not be seen at all."""
-        self._show_message("Working…")
+        self.show_message("Working…")
         self.refresh()
 
     def refresh_when_idle(self) -> None:
@@ -102,6 +102,12 @@ class Panel(QWidget, Generic[Result]):
             self._needs_job = True
         else:
             self.refresh()
+
+    def show_message(self, text: str) -> None:
+        """Show a text in place of the result."""
+        self.body.hide()
+        self.message.setText(text)
+        self.message.show()
 
     def set_on_screen(self, is_on_screen: bool) -> None:
         """The dock calls this, because Qt counts a panel behind another's tab as visible."""
@@ -122,7 +128,7 @@ class Panel(QWidget, Generic[Result]):
         try:
             work = self.prepare_job()
         except WhaleviewError as error:
-            self._show_message(str(error))
+            self.show_message(str(error))
             return
         self.session.jobs.start(
             self._job_name,
@@ -143,15 +149,10 @@ class Panel(QWidget, Generic[Result]):
             self.refresh()
 
     def _fail(self, error: Exception) -> None:
-        self._show_message(str(error))
+        self.show_message(str(error))
         if not isinstance(error, WhaleviewError):
             self.session.messages.post_error(error)
 
     def _show_cancelled(self) -> None:
         self._needs_job = True
-        self._show_message("Cancelled. Close this panel and open it again to start over.")
-
-    def _show_message(self, text: str) -> None:
-        self.body.hide()
-        self.message.setText(text)
-        self.message.show()
+        self.show_message("Cancelled. Close this panel and open it again to start over.")

@@ -10,9 +10,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from whaleview.audio.reading import MissingAudio, Unreadable
-from whaleview.base.errors import require
-from whaleview.base.progress import Progress
-from whaleview.base.report import Report, counted
+from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import (
     AUDIO_FILTER,
@@ -24,7 +22,7 @@ from whaleview.gui.dialogs.files import (
 from whaleview.gui.dialogs.label_map import LabelMapDialog
 from whaleview.gui.settings import Settings
 from whaleview.gui.widgets.controls import menu_text
-from whaleview.reporting.exports import EXPORTS, export
+from whaleview.reporting.exports import EXPORTS
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Message, Remedy, Topic
 from whaleview.review.opening import OpenRequest
@@ -79,22 +77,12 @@ class FileMenu:
 
     def export(self, kind: str) -> None:
         session = self._manager.session
-        require(session.store.clip_count, "There are no clips to export.")
-        store = session.visible.snapshot().store
         cursor = session.queue.cursor
         rows = None
         # Every clip as WAV would only copy the archive, so that export is always of chosen clips.
         if self._only_queue.isChecked() or kind == "wav":
             rows = np.unique(cursor.selected_rows if len(cursor.selected) > 1 else cursor.rows)
-
-        def write(out: Path, progress: Progress) -> Report:
-            return export(store, kind, out, rows, progress)
-
-        export_format = EXPORTS[kind]
-        if export_format.suffix:
-            self._dialogs.save(export_format.title, kind + export_format.suffix, write)
-        elif folder := self._dialogs.ask_folder(export_format.title):
-            self._manager.write_file(folder, write)
+        self._dialogs.export(kind, rows)
 
     def _open_folder(self) -> None:
         if folder := self._dialogs.ask_folder("Open a folder of audio"):
@@ -129,7 +117,13 @@ class FileMenu:
         # With no clips, the page in their place makes this offer.
         if session.store.clip_count and session.store.has_only_unscanned_recordings:
             text = f"This store has {counted(session.store.recording_count, 'recording')} to scan."
-            self._messages.post(Message(text, remedy=Remedy("Scan", partial(start_scan, session))))
+            self._messages.post(
+                Message(
+                    text,
+                    remedy=Remedy("Scan", partial(start_scan, session)),
+                    topic=Topic.SCAN_OFFER,
+                )
+            )
         if session.store.read_only_because:
             self._offer_another_place(
                 f"Read-only. Verdicts cannot be saved to {session.store.path}, because"

@@ -29,6 +29,7 @@ class Navigation:
         actions.on("left", partial(self._move_sideways, -1))
         actions.on("first", lambda: queue.go(0))
         actions.on("last", lambda: queue.go(len(queue.cursor.rows)))
+        actions.on("first_waiting", queue.go_to_first_waiting)
         actions.on("select_all", self._select_all)
         actions.on("similar", queue.choose_similar)
         actions.on("refresh", session.refresh)

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.help import show_text
 from whaleview.gui.widgets.controls import button, label, row
-from whaleview.review.messages import Messages
+from whaleview.review.messages import Messages, Remedy
 
 MAX_LINES = 3
 MAX_CHARACTERS = 420
@@ -19,9 +19,10 @@ class Banner(QFrame):
         self._messages = messages
         self._text = label(wrap=True)
         self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._press_button)
+        self._other_remedy = button("", "Or do this instead", self._press_other_button)
         self._more = button("Show all", "Read the whole message", self._show_whole_message)
         dismiss = button("Dismiss", "Close this message (X)", messages.dismiss)
-        layout = row(self._text, self._more, self._remedy, dismiss)
+        layout = row(self._text, self._more, self._remedy, self._other_remedy, dismiss)
         layout.setStretchFactor(self._text, 1)
         layout.setContentsMargins(10, 4, 10, 4)
         self.setLayout(layout)
@@ -39,10 +40,12 @@ class Banner(QFrame):
         shortened = "\n".join(first_lines)[:MAX_CHARACTERS]
         self._text.setText(shortened)
         self._more.setVisible(shortened != message.text)
-        self._remedy.setVisible(message.remedy is not None)
-        if message.remedy:
-            self._remedy.setText(message.remedy.text)
-            self._remedy.setAccessibleName(message.remedy.text)
+        remedies = {self._remedy: message.remedy, self._other_remedy: message.other_remedy}
+        for control, remedy in remedies.items():
+            control.setVisible(remedy is not None)
+            if remedy:
+                control.setText(remedy.text)
+                control.setAccessibleName(remedy.text)
         self.setStyleSheet(ERROR_STYLE if message.is_error else NOTE_STYLE)
 
     def _press_button(self) -> None:
@@ -50,10 +53,17 @@ class Banner(QFrame):
             return
         remedy = self._messages.pending[-1].remedy
         if remedy:
-            self._messages.dismiss()
-            self._messages.attempt(remedy.run)
+            self._follow(remedy)
         elif self._more.isVisible():
             self._show_whole_message()
+
+    def _press_other_button(self) -> None:
+        if remedy := self._messages.pending[-1].other_remedy:
+            self._follow(remedy)
+
+    def _follow(self, remedy: Remedy) -> None:
+        self._messages.dismiss()
+        self._messages.attempt(remedy.run)
 
     def _show_whole_message(self) -> None:
         show_text(self.window(), "Message", self._messages.pending[-1].text)

@@ -10,19 +10,18 @@ from PySide6.QtCore import (
     QItemSelectionModel,
     QModelIndex,
     QObject,
-    QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+from PySide6.QtWidgets import QHeaderView, QTableView
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.gui.widgets.controls import named
+from whaleview.gui.widgets.tables import Index, list_rows, selected_positions
 from whaleview.review.clip_queue import SortKey
 from whaleview.review.session import Session
 from whaleview.review.visible import ClipSummary, VisibleData
 
-Index = QModelIndex | QPersistentModelIndex
 Cells = tuple[str, str, str]
 
 TITLES = ("Clip", "Label", "Prob.")
@@ -114,16 +113,9 @@ class ClipList(QTableView):
         self.scrollTo(self.currentIndex())
 
     def _configure(self) -> None:
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        list_rows(self)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         header = self.horizontalHeader()
-        # With the view's selection model, the header would ask about every selected row.
-        header.setSelectionModel(QItemSelectionModel(self._model, self))
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ possible") + 10)
         header.resizeSection(2, self.fontMetrics().horizontalAdvance("• 0.00 ") + 10)
@@ -164,9 +156,7 @@ class ClipList(QTableView):
     def _pass_selection_to_queue(self) -> None:
         if self._is_synchronising:
             return
-        ranges = self.selectionModel().selection().toList()
-        runs = [np.arange(part.top(), part.bottom() + 1) for part in ranges]
-        positions = np.concatenate([np.zeros(0, int), *runs])
+        positions = selected_positions(self)
         current = self.currentIndex().row()
         # The queue keeps its current clip selected. Where Qt has not, the queue corrects it.
         self._is_synchronising = current in positions

@@ -1,14 +1,21 @@
 """The panel beside the clip: its label, the verdict buttons, the models' scores and its history."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QListWidget, QSizePolicy, QWidget
+from PySide6.QtWidgets import QListWidget, QSizePolicy, QWidget
 
 from whaleview.base.labels import label_name
 from whaleview.gui.action_table import VERDICT_ACTIONS
 from whaleview.gui.actions import Actions
 from whaleview.gui.views.note_field import NoteField
 from whaleview.gui.views.reference import ReferenceView
-from whaleview.gui.widgets.controls import action_button, column, label, menu_text, named
+from whaleview.gui.widgets.controls import (
+    action_button,
+    bold_label,
+    column,
+    label,
+    menu_text,
+    named,
+)
 from whaleview.review.clip_details import ClipDescription
 from whaleview.review.session import Session
 
@@ -22,8 +29,8 @@ class DetailsPanel(QWidget):
         super().__init__()
         self._session = session
         self._actions = actions
-        self._name = _bold_label(1.0)
-        self._label = _bold_label(1.35)
+        self._name = bold_label(1.0)
+        self._label = bold_label(1.35)
         self._buttons = {name: action_button(actions[name]) for name in VERDICT_ACTIONS}
         self._reasons = label(wrap=True)
         self.note = NoteField(session, actions)
@@ -107,15 +114,6 @@ class DetailsPanel(QWidget):
         reasons = self._session.options.values.reasons
         numbered = [f"{digit}\u00a0{reason}" for digit, reason in enumerate(reasons, 1)]
         self._reasons.setText("Then why: " + ", ".join(numbered))
-
-
-def _bold_label(scale: float) -> QLabel:
-    widget = label()
-    font = widget.font()
-    font.setBold(True)
-    font.setPointSizeF(font.pointSizeF() * scale)
-    widget.setFont(font)
-    return widget
 
 
 def _history_list() -> QListWidget:

@@ -7,17 +7,12 @@ from whaleview.audio.reading import MissingAudio
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, column, label, row
+from whaleview.review.queues import DAYS
 from whaleview.review.session import Session
 
 OFFERED_ACTIONS = (
-    "open_folder",
-    "open_files",
-    "demo",
-    "scan",
-    "add_table",
-    "relocate",
-    "last",
-    "queue",
+    *("open_folder", "open_files", "demo", "scan", "add_table", "relocate"),
+    *("first_waiting", "results", "queue"),
 )
 NOTHING_OPEN = (
     "Open a folder of clips or recordings, or drop one here.\n"
@@ -66,9 +61,29 @@ class EmptyPage(QWidget):
             )
             return text, ("scan", "add_table")
         if session.queue.cursor.is_past_end:
-            return END_OF_QUEUE, ("last", "queue")
+            return self._ending()
         if choice.search:
             return f"No clip in this queue has '{choice.search}' in its name.", ()
         if choice.definition.needs_scores and session.is_scoring:
             return "Clips will appear here as they are scored.", ()
-        return choice.definition.when_empty, ("queue",)
+        text = choice.definition.when_empty
+        if session.sites.name:
+            text += f"\nOnly the site {session.sites.name} is shown."
+        return text, self._ways_on()
+
+    def _ending(self) -> tuple[str, tuple[str, ...]]:
+        session = self._session
+        rows = session.queue.cursor.rows
+        waiting = len(rows) - session.visible.reviewed_count(rows)
+        is_day_by_day = session.queue.choice.key == DAYS
+        where = session.sites.name or "every site"
+        lines = [f"Day by day has been through {where}." if is_day_by_day else END_OF_QUEUE]
+        if waiting:
+            lines.append(f"{counted(waiting, 'clip')} in this queue still without a verdict.")
+        elif is_day_by_day and not session.queue.choice.search:
+            lines.append("Each day is DETECTED, or has a verdict on every detection.")
+        lines.append("Up goes back to the last clip, and Ctrl+Z takes back its verdict.")
+        return "\n".join(lines), ("first_waiting",) * bool(waiting) + self._ways_on()
+
+    def _ways_on(self) -> tuple[str, ...]:
+        return ("results", "queue") if self._session.store.recording_count else ("queue",)

@@ -41,6 +41,8 @@ class QueueBar(QWidget):
         session.visible.scores_changed.connect(self._count_soon)
         session.models.threshold_changed.connect(self._count_soon)
         session.options.blind_changed.connect(self._clear_counts)
+        session.sites.changed.connect(self._clear_counts)
+        session.writer.settings_changed.connect(self._count_soon)
         session.queue.rows_changed.connect(self._show_queue)
         self.queue.activated.connect(self._choose_queue)
         self.search.textEdited.connect(lambda: self._search_timer.start())
@@ -67,7 +69,7 @@ class QueueBar(QWidget):
         self._count_timer.start()
 
     def _count_queues(self) -> None:
-        work = self._session.visible.queue_sizes_job()
+        work = self._session.visible.queue_sizes_job(self._session.sites.name)
         self._session.jobs.start(COUNT_JOB, work, self._show_counts)
 
     def _clear_counts(self) -> None:

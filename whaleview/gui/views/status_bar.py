@@ -1,12 +1,10 @@
 """The status bar: what is saved and where, how far the review has come, and what is running."""
 
-from html import escape
-
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from whaleview.gui.actions import Actions
-from whaleview.gui.widgets.controls import action_button, label, named
+from whaleview.gui.widgets.controls import action_button, label, named, plain_tip
 from whaleview.review.manager import SessionManager
 
 PROGRESS_MS = 150
@@ -62,7 +60,7 @@ class StatusBar(QStatusBar):
         shortened = path if len(path) <= MAX_CHARACTERS else "…" + path[-MAX_CHARACTERS:]
         state = "Read-only:" if store.read_only_because else "Saving to"
         self.saved_text.setText(f"{state} {shortened}")
-        self.saved_text.setToolTip(f"<p>{escape(path)}</p>")
+        self.saved_text.setToolTip(plain_tip(path))
 
     def _show_saved(self, description: str) -> None:
         path = self._manager.session.store.path

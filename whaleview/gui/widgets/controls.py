@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from html import escape
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer
@@ -33,6 +34,20 @@ def named(widget: Widget, name: str, tip: str = "") -> Widget:
 
 def label(text: str = "", wrap: bool = False) -> QLabel:
     return QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+
+
+def bold_label(scale: float = 1.0) -> QLabel:
+    widget = label()
+    font = widget.font()
+    font.setBold(True)
+    font.setPointSizeF(font.pointSizeF() * scale)
+    widget.setFont(font)
+    return widget
+
+
+def plain_tip(text: str) -> str:
+    """Escape text for a tooltip, where Qt would read anything like a tag as one."""
+    return f"<p>{escape(text)}</p>".replace("\n", "<br>") if text else ""
 
 
 def button(text: str, tip: str, on_press: Callable[[], object]) -> QPushButton:

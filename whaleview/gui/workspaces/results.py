@@ -1,149 +1,195 @@
-"""The workspace that shows daily presence, and calls by day and hour."""
+"""The workspace that shows each site's daily presence, and saves what is sent to others."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QLineEdit, QSpinBox
+from PySide6.QtWidgets import QSpinBox
 
-from whaleview.audio.clock import Clock
+from whaleview.base.errors import WhaleviewError
 from whaleview.base.progress import Progress
-from whaleview.charts.chart import Chart
 from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.deployments.dialog import DeploymentsDialog
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
-from whaleview.gui.widgets.chart_view import ChartView
-from whaleview.gui.widgets.controls import label, named, row, text_box
-from whaleview.reporting.presence import (
-    Calendar,
-    DayPresence,
-    daily_presence,
-    presence_table,
-)
-from whaleview.reporting.presence_charts import presence_charts
+from whaleview.gui.views.season_page import SeasonPage
+from whaleview.gui.widgets.controls import action_button, column, container, label, named, row
+from whaleview.reporting.presence import Calendar, DayPresence
+from whaleview.reporting.presence_charts import calendar_chart
+from whaleview.review.messages import Message, Remedy, Topic
 from whaleview.review.queues import DAYS
+from whaleview.review.season_results import (
+    MissingStep,
+    NoResults,
+    SeasonResults,
+    season_results,
+    write_daily_table,
+)
 from whaleview.review.session import Session
-from whaleview.store.view import StoreView
-from whaleview.tables.cells import write_cells
+from whaleview.review.site_words import day_title
 
-TABLE_CHARACTERS = 50
-
-
-@dataclass(frozen=True, eq=False)
-class PresenceResult:
-    calendar: Calendar
-    days: Sequence[DayPresence]
-    charts: Sequence[Chart]
+# The action that takes each step.
+STEP_ACTIONS = {
+    MissingStep.RECORDINGS: "open_folder",
+    MissingStep.TIMES: "deployments",
+    MissingStep.SCAN: "scan",
+}
 
 
-class ResultsWorkspace(Panel[PresenceResult]):
-    def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
+class ResultsWorkspace(Panel[SeasonResults | NoResults]):
+    """Like a docked panel, it computes in the background, and only while it can be seen."""
+
+    def __init__(self, session: Session, actions: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)
-        self._calendar: Calendar | None = None  # slow to compute, and not changed by verdicts
-        self.view = ChartView("presence")
-        self.table = text_box("Days")
-        self.table.setFixedWidth(self.table.fontMetrics().horizontalAdvance("0" * TABLE_CHARACTERS))
-        self.zone = named(
-            QLineEdit(placeholderText="from the names"),
-            "Time zone",
-            "Such as UTC, UTC-5 or America/Halifax",
-        )
-        self._pattern = named(
-            QLineEdit(placeholderText="recognised"),
-            "Time pattern",
-            "The time in the files' names, such as %Y%m%d-%H%M%S",
-        )
-        self._calls_needed = named(
+        self._actions = actions
+        self._calendar: Calendar | None = None  # slow to make, and not changed by verdicts
+        self.calls_needed = named(
             QSpinBox(minimum=1, value=session.options.values.calls_for_day),
-            "Calls for a day",
-            "Verified calls that make a day DETECTED",
+            "Calls for a detected day",
+            "The verified calls that make a day DETECTED",
         )
+        self.page = SeasonPage(
+            self.button("Its recordings…", "To see their state, or leave some out", self._list_day),
+            self.button("Audit", "Review detections in random order, skipping none", self._audit),
+            row(label("Calls for a detected day"), self.calls_needed),
+        )
+        self._step_buttons = {
+            step: action_button(actions[name]) for step, name in STEP_ACTIONS.items()
+        }
         self._lay_out()
-        self._show_clock()
-        for field in (self.zone, self._pattern):
-            field.editingFinished.connect(partial(session.messages.attempt, self._set_clock))
-        self._calls_needed.valueChanged.connect(self._set_calls_needed)
-        session.writer.contents_changed.connect(self._follow_contents)
-        session.writer.settings_changed.connect(self._follow_contents)
-        session.visible.labels_changed.connect(self.refresh)
+        self._connect()
 
-    def prepare_job(self) -> Callable[[Progress], PresenceResult]:
-        store = self.session.visible.snapshot().store
-        return partial(_compute, store, self._calendar, self.session.options.values.calls_for_day)
+    def prepare_job(self) -> Callable[[Progress], SeasonResults | NoResults]:
+        session = self.session
+        snapshot = session.visible.snapshot()
+        calls_needed = session.options.values.calls_for_day
+        return partial(season_results, snapshot, session.sites.name, calls_needed, self._calendar)
 
-    def present(self, result: PresenceResult) -> None:
+    def present(self, result: SeasonResults | NoResults) -> None:
+        if isinstance(result, NoResults):
+            self.show_message(result.advice)
+            self._step_buttons[result.step].show()
+            self._step_buttons[result.step].setFocus()
+            return
         self._calendar = result.calendar
-        lines = [f"{'Day':11}{'Presence':18}{'Calls':>6}{'Waiting':>9}"]
-        for day in result.days:
-            lines.append(f"{day.date} {day.presence:18}{day.calls:>6}{day.unreviewed:>9}")
-        self.table.setPlainText("\n".join(lines))
-        self.view.draw(result.charts)
-        if skipped := result.calendar.report.skipped:
-            self.message.setText(f"Left out: {'; '.join(skipped)}.")
-            self.message.show()
+        self._steps.hide()
+        self.page.show_results(result)
+        if self.hasFocus():
+            self.page.calendar.setFocus()
+
+    def show_message(self, text: str) -> None:
+        if self.isAncestorOf(self.window().focusWidget() or self.window()):
+            self.setFocus()  # or Qt would pass it to the toolbar, whose menus answer to the arrows
+        self._steps.show()
+        for button in self._step_buttons.values():
+            button.hide()
+        super().show_message(text)
 
     def showEvent(self, _: QShowEvent) -> None:
         self.set_on_screen(True)
 
     def hideEvent(self, _: QHideEvent) -> None:
         self.set_on_screen(False)
+        if self.result is None:
+            self.refresh()  # which stops a job that would slow the reviewer down
+
+    def focusInEvent(self, _: object) -> None:
+        if self.body.isVisible():
+            self.page.calendar.setFocus()
 
     def save_figure(self) -> None:
-        self.require_result()
-        self.dialogs.save_figure("presence", self.view.charts)
-
-    def save_table(self) -> None:
-        days = self.require_result().days
-        self.dialogs.save(
-            "Save daily presence",
-            "presence.csv",
-            lambda out, _: write_cells(out, presence_table(days)),
-        )
+        charts = [calendar_chart(self._require_results().days), *self.page.hourly.charts]
+        self.dialogs.save_figure("presence", charts, columns=1)
 
     def _lay_out(self) -> None:
-        review = self.button(
-            "Review day by day",
-            "Moves on to the next day once a day is confirmed",
-            partial(self.session.queue.choose, DAYS),
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom)
+        self.message.setMargin(16)
+        export = self.dialogs.export
+        buttons = row(
+            self.button(
+                "Review day by day", "Moves on once a day is DETECTED", self._review_day_by_day
+            ),
+            action_button(self._actions["deployments"]),
+            None,
+            self.button("Daily table…", "The days that are shown, as CSV", self._save_table),
+            self.button("NOAA's files…", "For every site and class", partial(export, "pars")),
+            self.button("Report…", "A page for a client, on every site", partial(export, "html")),
         )
-        controls = row(
-            review,
-            label("Zone"),
-            self.zone,
-            label("Time pattern"),
-            self._pattern,
-            label("Calls for a day"),
-            self._calls_needed,
-            self.button("Save table…", "As CSV", self.save_table),
-            self.save_figure_button("presence", lambda: self.view.charts),
-        )
-        self.arrange(row(self.table, self.view), controls)
+        body = column(self.page, buttons)
+        body.setContentsMargins(6, 4, 6, 2)
+        self.body.setLayout(body)
+        self._steps = container(column(row(None, *self._step_buttons.values(), None), None))
+        layout = column(self.message, self._steps, self.body)
+        for index in range(layout.count()):
+            layout.setStretch(index, 1)
+        layout.setContentsMargins(0, 0, 0, 0)
+        self.setLayout(layout)
+        self.show_message("Working…")
 
-    def _follow_contents(self) -> None:
+    def _connect(self) -> None:
+        session = self.session
+        self.calls_needed.valueChanged.connect(self._set_calls_needed)
+        self.page.calendar.day_opened.connect(
+            lambda day: session.messages.attempt(self._open_day, day)
+        )
+        self._actions.on("refresh", self._look_at_files_again)
+        session.sites.changed.connect(self.clear_and_refresh)
+        session.writer.settings_changed.connect(self.refresh)
+        session.models.changed.connect(self.refresh)
+        session.models.threshold_changed.connect(self.refresh)
+        session.visible.labels_changed.connect(self.refresh_when_idle)
+
+    def _require_results(self) -> SeasonResults:
+        result = self.require_result()
+        if isinstance(result, NoResults):
+            raise WhaleviewError(result.advice)
+        return result
+
+    def _look_at_files_again(self) -> None:
         self._calendar = None
-        self._show_clock()
         self.refresh()
-
-    def _show_clock(self) -> None:
-        clock = self.session.store.clock
-        for field, text in ((self.zone, clock.zone), (self._pattern, clock.pattern)):
-            if not field.hasFocus():
-                field.setText(text)
-
-    def _set_clock(self) -> None:
-        self.session.writer.set_clock(Clock(self._pattern.text().strip(), self.zone.text().strip()))
 
     def _set_calls_needed(self, count: int) -> None:
         self.session.options.update(calls_for_day=count)
         self.refresh()
 
+    def _open_day(self, day: DayPresence) -> None:
+        messages = self.session.messages
+        messages.withdraw(Topic.DAY_WITHOUT_CLIPS)
+        title = day_title(day.deployment, day.date)
+        rows = self._require_results().calendar.rows_of_day(day.deployment, day.date)
+        if self.session.queue.choose_day(title, rows):
+            self._actions["review"].trigger()
+            return
+        why = day.why or "Its audio was scanned, and nothing was detected."
+        remedy = Remedy("Its recordings…", partial(self._show_recordings, day))
+        text = f"{title} has no clips to review. {why}"
+        messages.post(Message(text, remedy=remedy, topic=Topic.DAY_WITHOUT_CLIPS))
 
-def _compute(
-    store: StoreView, calendar: Calendar | None, calls_needed: int, progress: Progress
-) -> PresenceResult:
-    if calendar is None or len(calendar.day_of) != len(store):
-        calendar = Calendar.of(store)
-    progress("Counting the calls", 0.5)
-    days = daily_presence(store, calendar, calls_needed)
-    return PresenceResult(calendar, days, presence_charts(store, calendar, calls_needed)[:2])
+    def _list_day(self) -> None:
+        if day := self.page.calendar.day_in_question:
+            self._show_recordings(day)
+
+    def _show_recordings(self, day: DayPresence) -> None:
+        dialog = DeploymentsDialog(self.window(), self.session)
+        dialog.show()
+        dialog.go_to(day.deployment, day.date)
+
+    def _review_day_by_day(self) -> None:
+        self.session.queue.search("")
+        self.session.queue.choose(DAYS)
+        self._actions["review"].trigger()
+
+    def _audit(self) -> None:
+        self.session.queue.continue_audit()
+        self._actions["review"].trigger()
+
+    def _save_table(self) -> None:
+        self._require_results()
+        session = self.session
+        store = session.visible.snapshot().store
+        calls_needed = session.options.values.calls_for_day
+        write = partial(write_daily_table, store, session.sites.name, calls_needed)
+        self.dialogs.save("Save daily presence", "presence.csv", write)

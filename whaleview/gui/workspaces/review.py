@@ -13,6 +13,7 @@ from whaleview.gui.menus.playback import Playback
 from whaleview.gui.settings import Settings
 from whaleview.gui.views.clip_list import ClipList
 from whaleview.gui.views.clip_view import ClipView
+from whaleview.gui.views.day_bar import DayBar
 from whaleview.gui.views.details import DetailsPanel
 from whaleview.gui.views.empty_page import EmptyPage
 from whaleview.gui.views.grid import Grid
@@ -45,6 +46,7 @@ class ReviewWorkspace(QMainWindow):
         self.queue_bar = QueueBar(session, actions)
         self.clip_list = ClipList(session)
         self.clip_view = ClipView(session, actions)
+        self.day_bar = DayBar(self, session)
         self.grid = Grid(session, actions, settings)
         self.empty_page = EmptyPage(session, actions)
         self.details = DetailsPanel(session, actions)
@@ -76,7 +78,7 @@ class ReviewWorkspace(QMainWindow):
         self._splitter = QSplitter(Qt.Orientation.Horizontal)
         self._list_side = container(column(self.queue_bar, self.clip_list))
         self._splitter.addWidget(self._list_side)
-        self._splitter.addWidget(self._pages)
+        self._splitter.addWidget(container(column(self.day_bar, self._pages)))
         self._splitter.setStretchFactor(1, 1)
         self.setCentralWidget(container(row(self._splitter, self.details)))
 

@@ -70,8 +70,6 @@ class Calendar:
             (known_hashes != 0) & (known_hashes != self.store.clips.hash)
         )
         self._efforts: dict[tuple[str, str], DailyEffort] = {}
-        for name in self.deployments:
-            self.effort(name, store.class_name)
         self._report_doubtful_times()
 
     @classmethod

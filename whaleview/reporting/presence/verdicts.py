@@ -10,7 +10,9 @@ from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
 
-def verified_calls(store: StoreView, calendar: Calendar, label: int = CALL) -> Ints:
+def verified_calls(
+    store: StoreView, calendar: Calendar, label: int = CALL, among: Ints | None = None
+) -> Ints:
     """Return a row for each sound with this verdict. A table's label may be a detector's guess.
 
     A humpback's song is a humpback too, so a class for a whole species includes its call types.
@@ -19,7 +21,8 @@ def verified_calls(store: StoreView, calendar: Calendar, label: int = CALL) -> I
     for name in included_classes(store):
         has_verdict |= _has_verdict(store.for_class(name), label)
     has_verdict[calendar.replaced_clips(store)] = False
-    return distinct_sounds(store, np.flatnonzero(has_verdict))
+    rows = np.flatnonzero(has_verdict) if among is None else among[has_verdict[among]]
+    return distinct_sounds(store, rows)
 
 
 def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:

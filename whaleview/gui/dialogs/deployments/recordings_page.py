@@ -1,0 +1,179 @@
+"""The page that lists one site's recordings, which can be left out or moved to another site."""
+
+import math
+import os
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QTableView, QWidget
+
+from whaleview.audio.reading import printable
+from whaleview.base.arrays import Ints
+from whaleview.gui.widgets.controls import (
+    button,
+    column,
+    label,
+    named,
+    narrow_choice,
+    plain_tip,
+    row,
+)
+from whaleview.gui.widgets.tables import Index, list_rows, selected_positions
+from whaleview.reporting.presence.days import local_time
+from whaleview.review.deployment_draft import NO_SITE, DeploymentDraft
+from whaleview.review.site_words import have_problems
+from whaleview.store.dating import name_datetime
+from whaleview.store.season_schema import Recordings, RecordingState
+
+# Each column's title, and its width in characters.
+COLUMNS = {"File": 36, "Start": 27, "Length": 9, "Rate (Hz)": 10, "State": 20, "Problem": 12}
+TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
+DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
+TIP_ROLE = Qt.ItemDataRole.ToolTipRole.value
+
+
+class RecordingsModel(QAbstractTableModel):
+    """Only the rows on screen are ever turned into text."""
+
+    def __init__(self, parent: QObject, draft: DeploymentDraft) -> None:
+        super().__init__(parent)
+        self._draft = draft
+        self.rows: Ints = np.zeros(0, int)
+        self.zone: tzinfo | None = None
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index = QModelIndex()) -> int:
+        return len(COLUMNS)
+
+    def headerData(self, section: int, _: Qt.Orientation, role: int = DISPLAY_ROLE) -> Any:
+        return list(COLUMNS)[section] if role == DISPLAY_ROLE else None
+
+    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if role not in (DISPLAY_ROLE, TIP_ROLE):
+            return None
+        recordings = self._draft.recordings
+        recording = int(self.rows[index.row()])
+        if role == TIP_ROLE:
+            path = printable(recordings.path[recording])
+            return plain_tip(f"{path}\n{recordings.problem[recording]}".strip())
+        return _cells(recordings, recording, self.zone)[index.column()]
+
+    def set_rows(self, rows: Ints, zone: tzinfo | None) -> None:
+        """Show these recordings. If they are the same as before, the selection stays."""
+        self.zone = zone
+        if not np.array_equal(rows, self.rows):
+            self.beginResetModel()
+            self.rows = rows
+            self.endResetModel()
+
+
+class RecordingsPage(QWidget):
+    def __init__(
+        self, draft: DeploymentDraft, attempt: Callable[[Callable[[], object]], object]
+    ) -> None:
+        """`attempt` runs an edit, and shows its error."""
+        super().__init__()
+        self._draft = draft
+        self._site = NO_SITE
+        self._model = RecordingsModel(self, draft)
+        self.table = named(QTableView(), "Recordings")
+        self.table.setModel(self._model)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        list_rows(self.table)
+        header = self.table.horizontalHeader()
+        header.setStretchLastSection(True)
+        for index, characters in enumerate(COLUMNS.values()):
+            header.resizeSection(index, self.fontMetrics().averageCharWidth() * characters)
+        self.search = named(QLineEdit(placeholderText="Search"), "Search", "Part of a file's name")
+        self.only_problems = named(QCheckBox("Only problems and those left out"), "Only problems")
+        self._count = label()
+        self.target = narrow_choice("Site", "Another site, or the name of a new one", 20)
+        self.target.setEditable(True)
+        self.target.setCompleter(None)  # type: ignore[arg-type]
+        self._lay_out(attempt)
+        self.search.textChanged.connect(self._show_rows)
+        self.only_problems.toggled.connect(self._show_rows)
+
+    def show_site(self, site: str) -> None:
+        self._site = site
+        self.target.clear()
+        self.target.addItems([other for other in self._draft.sites if other != site])
+        self.target.setCurrentIndex(-1)
+        self._show_rows()
+
+    def go_to_day(self, day: date) -> None:
+        """Scroll to the first recording that reaches a day."""
+        recordings = self._draft.recordings
+        rows = self._model.rows
+        if self._model.zone and len(rows):
+            midnight_s = datetime.combine(day, time(), self._model.zone).timestamp()
+            ends_s = recordings.start[rows] + np.maximum(recordings.duration[rows], 1)
+            index = self._model.index(int(np.argmax(ends_s > midnight_s)), 0)
+            self.table.setCurrentIndex(index)
+            self.table.scrollTo(index, QTableView.ScrollHint.PositionAtTop)
+
+    def _lay_out(self, attempt: Callable[[Callable[[], object]], object]) -> None:
+        leave_out = button(
+            "Leave out",
+            "The selected recordings then add no hours, and block no absence",
+            partial(attempt, partial(self._set_left_out, True)),
+        )
+        take_back = button(
+            "Take back",
+            "Count the selected recordings in the effort again",
+            partial(attempt, partial(self._set_left_out, False)),
+        )
+        move = button(
+            "Move", "Move the selected recordings to that site", partial(attempt, self._move)
+        )
+        filters = row(self.search, self.only_problems, self._count)
+        edits = row(leave_out, take_back, None, label("Split off to the site"), self.target, move)
+        self.setLayout(column(filters, self.table, edits))
+
+    def _show_rows(self) -> None:
+        recordings = self._draft.recordings
+        rows = self._draft.recording_rows(self._site)
+        total = len(rows)
+        if self.search.text().strip():
+            rows = rows[recordings.path.contains(self.search.text().strip(), rows)]
+        if self.only_problems.isChecked():
+            rows = rows[have_problems(recordings, rows) | (recordings.left_out[rows] == 1)]
+        zone = self._draft.deployment(self._site).day_zone if self._site else None
+        self._model.set_rows(rows, zone)
+        self._count.setText(f"{len(rows):,} of {total:,}")
+        self.table.viewport().update()
+
+    def _selected_rows(self) -> Ints:
+        return self._model.rows[selected_positions(self.table)]
+
+    def _set_left_out(self, is_left_out: bool) -> None:
+        self._draft.set_left_out(self._selected_rows(), is_left_out)
+
+    def _move(self) -> None:
+        self._draft.move(self._selected_rows(), self.target.currentText())
+
+
+def _cells(recordings: Recordings, row: int, zone: tzinfo | None) -> tuple[str, ...]:
+    start = ""
+    if zone and math.isfinite(recordings.start[row]):
+        start = f"{local_time(recordings.start[row], zone):{TIME_FORMAT} %Z}"
+    elif math.isfinite(recordings.name_time[row]):
+        start = f"{name_datetime(recordings.name_time[row]):{TIME_FORMAT}}, no zone"
+    state = recordings.state[row]
+    if recordings.left_out[row]:
+        state = "left out" if state == RecordingState.READ else f"left out, {state}"
+    duration_s = recordings.duration[row]
+    return (
+        printable(os.path.basename(recordings.path[row])),
+        start,
+        str(timedelta(seconds=round(duration_s))) if duration_s else "",
+        f"{recordings.rate_hz[row]:,}" if recordings.rate_hz[row] else "",
+        state,
+        recordings.problem[row],
+    )

@@ -1,0 +1,27 @@
+"""What the tables of many rows share, so that they stay quick at any length."""
+
+import numpy as np
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPersistentModelIndex
+from PySide6.QtWidgets import QAbstractItemView, QTableView
+
+from whaleview.base.arrays import Ints
+
+Index = QModelIndex | QPersistentModelIndex
+
+
+def list_rows(table: QTableView) -> None:
+    """Make a table that has its model show compact rows, which are selected whole."""
+    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setTabKeyNavigation(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 6)
+    # With the view's selection model, the header would ask about every selected row.
+    table.horizontalHeader().setSelectionModel(QItemSelectionModel(table.model(), table))
+
+
+def selected_positions(table: QTableView) -> Ints:
+    ranges = table.selectionModel().selection().toList()
+    runs = [np.arange(part.top(), part.bottom() + 1) for part in ranges]
+    return np.concatenate([np.zeros(0, int), *runs])
