@@ -114,6 +114,7 @@ def test_everything_that_users_get_has_a_short_repr(source, season, model):
         whaleview.Calendar.of(store),
         whaleview.CepstralFrontEnd(),
         whaleview.Clock(),
+        whaleview.OFFERED_CLASSES[0],
         whaleview.Report(skipped=["a.wav: is missing"] * 1000),
         whaleview.adapt(source, "thesis-gmm"),
         whaleview.estimate_precision(score_table),

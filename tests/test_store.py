@@ -261,7 +261,7 @@ def test_any_journal_line_is_used_or_reported(store, column, value):
     assert all(
         entry.description
         for row in opened.events.clip
-        for entry in annotations.clip_history(opened, row, "call")
+        for entry in annotations.clip_history(opened, row)
     )
     Store.copy_of(opened).save_as(path := store.folder / "copy.h5")
     for made in store.folder.glob(f"{path.name}*"):

@@ -9,7 +9,7 @@ from whaleview import WhaleviewError
 from whaleview.tables.cells import write_cells
 from whaleview.tables.formats import WRITERS, read_table
 from whaleview.tables.rows import Row
-from whaleview.tables.vocabulary import meanings
+from whaleview.tables.vocabulary import Vocabulary
 
 CLEAN = "clip_name,label\nbaleine é.wav,1\nb.wav,0\nc.wav,\n"
 EXPECTED = [("baleine é.wav", 1), ("b.wav", 0), ("c.wav", -1)]
@@ -19,6 +19,11 @@ def table(tmp_path, content):
     path = tmp_path / "table.txt"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_table(path)
+
+
+def meanings(texts, stated):
+    found = Vocabulary(stated).meanings(texts)
+    return {text: meaning.label if meaning.is_known else None for text, meaning in found.items()}
 
 
 def labels(found):
@@ -136,10 +141,10 @@ def test_a_workbook(tmp_path):
 def test_another_scheme_is_not_guessed_at():
     assert meanings({"1", "2", "7", ""}, {}) == {"1": None, "2": None, "7": None, "": -1}
     assert meanings({"1", "7"}, {"7": 1}) == {"1": None, "7": 1}
-    assert meanings({"upcall?", "no?", "humpback"}, {}) == {
+    assert meanings({"upcall?", "no?", "walrus"}, {}) == {
         "upcall?": 2,
         "no?": None,
-        "humpback": None,
+        "walrus": None,
     }
 
 

@@ -2,7 +2,9 @@
 
 from .audio.clock import Clock as Clock
 from .base.errors import WhaleviewError as WhaleviewError
+from .base.offered_classes import OFFERED_CLASSES as OFFERED_CLASSES
 from .base.report import Report as Report
+from .base.sound_classes import SoundClass as SoundClass
 from .base.warning import SkippedInputWarning as SkippedInputWarning
 from .charts.chart import Chart as Chart
 from .charts.chart import draw_charts as draw_charts
@@ -46,6 +48,8 @@ from .reporting.exports.exporting import export as export
 from .reporting.presence import Calendar as Calendar
 from .reporting.presence import DayPresence as DayPresence
 from .reporting.presence import daily_presence as daily_presence
+from .store.class_editing import define_class as define_class
+from .store.class_editing import remove_class as remove_class
 from .store.merging import merge_into as merge_into
 from .store.store import Store as Store
 from .training.adapting import Adaptation as Adaptation

@@ -65,7 +65,9 @@ PSK = {
 def run(trials=THESIS | PSK):
     store = whaleview.read_source(CLIPS, LABELS)
     front_end = whaleview.CepstralFrontEnd()
-    data = load_dataset(store, labelled_rows(store), front_end, 0, whaleview.Report(), silent)
+    data = load_dataset(
+        store, labelled_rows(store.clips.label), front_end, 0, whaleview.Report(), silent
+    )
     clips = data.training_set.clips
     labels = data.training_set.labels
     is_held_out = assign_folds(labels, data.groups, folds=3, seed=0) == 0

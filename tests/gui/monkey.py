@@ -69,7 +69,7 @@ def main(folder, count):
     moves = [app.actions[name].trigger for name in names]
     moves += [partial(window.messages.attempt, app.choose, key) for key in [*QUEUES, *["all"] * 4]]
     moves += [action.trigger for action in app.actions.submenu("sort").actions()]
-    moves += [action.trigger for action in app.actions.submenu("reasons").actions()[:4]]
+    moves += [action.trigger for action in app.actions.submenu("instead").actions()[:4]]
     moves += [click] * 8
     moves += [partial(app.manager.load_model, "thesis-hmm"), sometimes_switch_stores]
     for step in range(1, count + 1):

@@ -86,7 +86,7 @@ def test_birds_at_44_khz_train_score_and_show(launch, tmp_path):
     model = whaleview.train(whaleview.read_source([tmp_path / "birds"], [table]), recipe)
     assert (model.card.window_s, model.card.validation["auc"]) == (10, 1)
     app = launch(tmp_path / "birds", tables=[table], models=[model]).settle()
-    assert app.actions["no"].text() == "Not bird"
+    assert app.scores.is_for_class
     assert app.workspace.clip_view.view.viewRange() == [[0, 10], [0, 11025]]
     assert len(app.workspace.clip_view.overlay.layers.frames.evidence) == 860
     assert "Saved" in app.press("Y").window.status.saved_text.text()

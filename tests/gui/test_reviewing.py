@@ -105,7 +105,7 @@ def test_reason_note_and_bounds(app):
     store = on_disk(app)
     assert annotations.call_bounds_s(store)[0] == pytest.approx([model_start_s, 1.9], abs=0.01)
     assert annotations.texts_or_imported(store, EventKind.NOTE) == {0: "<b>yes</b> no"}
-    assert annotations.texts_or_imported(store, EventKind.REASON) == {0: "ship"}
+    assert annotations.reasons(store, np.arange(2)) == {0: "ship"}
     app.press(*["Ctrl+Z"] * 4, "]")
     assert not annotations.texts_or_imported(on_disk(app), EventKind.NOTE)
     assert annotations.call_bounds_s(on_disk(app))[0, 0] == pytest.approx(model_start_s + 0.03)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from whaleview.base.errors import require
-from whaleview.base.labels import CALLS_FOR_DETECTED
+from whaleview.base.labels import CALLS_FOR_DETECTED, DEFAULT_CLASS
 from whaleview.base.limits import MAX_CHANNELS
 from whaleview.base.report import Report
 
@@ -62,6 +62,12 @@ calls = click.option(
     show_default=True,
     help="Verified calls that make a day DETECTED.",
 )
+class_option = click.option(
+    "--class",
+    "class_name",
+    metavar="NAME",
+    help="The class that yes, no and possible are about. [default: up-call, or the model's own]",
+)
 changes = click.option(
     "--set",
     "changes",
@@ -77,13 +83,13 @@ def out(description: str, required: bool = True) -> Callable[[Command], Command]
 
 
 def labels(command: Command) -> Command:
-    """Add `--labels` and `--map` to a command."""
+    """Add `--labels`, `--map` and `--class` to a command."""
     map_option = click.option(
         "--map",
         "pairs",
         multiple=True,
-        metavar="TEXT=LABEL",
-        help="What a table's own label means: 1 call, 0 not a call, 2 possible.",
+        metavar="TEXT=MEANING",
+        help="What a table's own label means: 1 call, 0 not a call, 2 possible, or a class.",
     )
     labels_option = click.option(
         "--labels",
@@ -93,7 +99,7 @@ def labels(command: Command) -> Command:
         metavar="TABLE",
         help="Clip labels, or a Raven, Audacity or ketos table.",
     )
-    return labels_option(map_option(command))
+    return labels_option(map_option(class_option(command)))
 
 
 def channel_index(number: int | None) -> int | None:
@@ -144,14 +150,58 @@ class Run:
         click.echo(text)
 
     def read(
-        self, given: Sequence[Path], tables: Sequence[Path] = (), pairs: Sequence[str] = ()
+        self,
+        given: Sequence[Path],
+        tables: Sequence[Path] = (),
+        pairs: Sequence[str] = (),
+        class_name: str | None = None,
     ) -> Store:
-        """Open a command's paths, `--labels` and `--map` as one store in memory."""
+        """Open a command's paths and tables as one store in memory, with a class selected."""
         from whaleview.importing.sources import read_source
         from whaleview.tables.vocabulary import parse_mapping
 
-        store = read_source(given, tables, parse_mapping(pairs), self.report)
+        store = read_source(given, tables, parse_mapping(pairs), self.report, class_name=class_name)
         require(len(store) or len(store.recordings), "No audio was found.")
+        return store
+
+    def read_for_models(
+        self,
+        models: Sequence[Classifier],
+        given: Path,
+        tables: Sequence[Path],
+        pairs: Sequence[str],
+        class_name: str | None,
+    ) -> Store:
+        """Open labels to measure models against: those of `--class`, or else of their own class."""
+        from whaleview.detection.model_arguments import is_for_class
+        from whaleview.evaluation.model_class import store_for_model
+
+        store = self.read_or_prefer(models[0].card.class_name, given, tables, pairs, class_name)
+        for model in models:
+            store_for_model(store, model, class_name)
+            if not is_for_class(model, store):
+                self.report.notes.append(
+                    f"{model.name} was made to detect {model.card.class_name}. As --class asks, it"
+                    f" is used here with the labels for {store.class_name}."
+                )
+        return store
+
+    def read_or_prefer(
+        self,
+        preferred: str,
+        given: Path,
+        tables: Sequence[Path],
+        pairs: Sequence[str],
+        class_name: str | None,
+    ) -> Store:
+        """Like `read`, but with no `--class` select the preferred class, if there is such a one."""
+        if class_name is not None:
+            return self.read([given], tables, pairs, class_name)
+        store = self.read([given], tables, pairs, preferred if tables else None)
+        if store.classes.find(preferred):
+            store.select_class(preferred)
+        if store.class_name != DEFAULT_CLASS:
+            self.report.notes.append(f"The labels are those for {store.class_name}.")
         return store
 
     def _remove_bar(self) -> None:

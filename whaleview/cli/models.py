@@ -42,6 +42,7 @@ def train(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     recipe_name: str,
     changes: tuple[str, ...],
     folds: int | None,
@@ -53,6 +54,7 @@ def train(
     from whaleview.evaluation.annotated import annotated_recordings
     from whaleview.models.files import check_model_output, save_model
     from whaleview.training import fitting
+    from whaleview.training.dataset import for_training
     from whaleview.training.recipes import load_recipe, parse_changes
 
     check_model_output(out, [source, *tables, *annotations, Path(recipe_name)])
@@ -62,9 +64,21 @@ def train(
     recipe = load_recipe(recipe_name).changed(settings)
     recipe.check_tools()
     with Run() as run:
-        store = run.read([source], tables, pairs)
-        recordings = annotated_recordings(run.read(folders, annotations, pairs)) if folders else []
-        model = fitting.train(store, recipe, recordings, report=run.report, progress=run.progress)
+        labelled = run.read([source], tables, pairs, class_name)
+        store, recipe = for_training(labelled, recipe, class_name, run.report)
+        recordings = []
+        if folders:
+            recordings = annotated_recordings(
+                run.read(folders, annotations, pairs, store.class_name)
+            )
+        model = fitting.train(
+            store,
+            recipe,
+            recordings,
+            report=run.report,
+            progress=run.progress,
+            class_name=class_name,
+        )
         save_model(model, out)
         run.say("\n".join([f"Saved {out}. Validation:", *figure_lines(model.card.validation)]))
 
@@ -88,6 +102,7 @@ def adapt(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     model_name: str | None,
     out: Path,
 ) -> None:
@@ -99,8 +114,8 @@ def adapt(
     require(not out.exists(), f"{out} already exists. An adapted model never replaces a file.")
     with Run(out) as run:
         (model,) = load_models(model_name)
-        store = run.read([source], tables, pairs)
-        adaptation = adapting.adapt(store, model, run.report, run.progress)
+        store = run.read_for_models([model], source, tables, pairs, class_name)
+        adaptation = adapting.adapt(store, model, run.report, run.progress, class_name)
         save_model(adaptation.model, out)
         run.say(f"Saved {out}.\n{adaptation.text()}")
 
@@ -114,7 +129,11 @@ def describe(names: tuple[str, ...]) -> None:
     models = load_models(*names)
     for model in models:
         card = model.card
-        figures = {"clips and recordings trained on": len(model.manifest.hashes), **card.validation}
+        figures = {
+            "detects": card.class_name,
+            "clips and recordings trained on": len(model.manifest.hashes),
+            **card.validation,
+        }
         others = [other for other in models if other is not model]
         for name, distance in distances(model, others).items():
             figures[f"distance to {name}"] = distance

@@ -34,6 +34,7 @@ def select(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     recipe_name: str,
     changes: tuple[str, ...],
     states: tuple[int, ...],
@@ -51,8 +52,10 @@ def select(
         check_model_output(out, [source, *tables, Path(recipe_name)])
     recipe = load_recipe(recipe_name).changed(parse_changes(changes))
     with Run(figure) as run:
-        store = run.read([source], tables, pairs)
-        result = selection.select(store, recipe, states, components, run.report, run.progress)
+        store = run.read([source], tables, pairs, class_name)
+        result = selection.select(
+            store, recipe, states, components, run.report, run.progress, class_name
+        )
         run.say(result.text())
         if out:
             save_model(result.model, out)
@@ -69,6 +72,7 @@ def reproduce(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     changes: tuple[str, ...],
     out: Path,
 ) -> None:
@@ -77,7 +81,7 @@ def reproduce(
     from whaleview.training.recipes import parse_changes
 
     with Run() as run:
-        store = run.read([source], tables, pairs)
+        store = run.read([source], tables, pairs, class_name)
         settings = parse_changes(changes)
         selections = reproducing.reproduce(store, out, settings, run.report, run.progress)
         run.say("\n\n".join(selection.text() for selection in selections))
@@ -96,6 +100,7 @@ def plot(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     model_names: tuple[str, ...],
     threshold: float | None,
     name: str | None,
@@ -116,13 +121,17 @@ def plot(
     with Run(out, source, *tables) as run:
         models = load_models(*model_names)
         model = models[0]
-        store = run.read([source], tables, pairs)
+        if view == "evaluation":
+            store = run.read_for_models(models, source, tables, pairs, class_name)
+        else:
+            store = run.read_or_prefer(model.card.class_name, source, tables, pairs, class_name)
         require(len(store), "There are no clips to draw.")
         if view == "evaluation":
             score_tables = scored(store, models, run.report, run.progress)
             if threshold is None:
                 threshold = model.card.threshold
-            charts = evaluation_charts(list(map(LabelledScores.of, score_tables)), threshold)
+            scores = [LabelledScores.of(table, class_name) for table in score_tables]
+            charts = evaluation_charts(scores, threshold)
         elif view == "averages":
             charts = survey(store, model, run.report, run.progress).charts()
         elif view == "clip":
@@ -158,6 +167,7 @@ def oddities(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     model_name: str | None,
     out: Path,
 ) -> None:
@@ -167,6 +177,6 @@ def oddities(
 
     with Run(out, source, *tables) as run:
         (model,) = load_models(model_name)
-        store = run.read([source], tables, pairs)
+        store = run.read([source], tables, pairs, class_name)
         surveyed = survey(store, model, run.report, run.progress)
         write_cells(out, oddities_table(store, surveyed))

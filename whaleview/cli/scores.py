@@ -1,8 +1,10 @@
 """Commands that score clips."""
 
+from __future__ import annotations
+
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +13,9 @@ from whaleview.base.report import figure_lines
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
 
-NO_LABELS = "No clip is labelled 0 or 1. Give --labels."
+if TYPE_CHECKING:
+    from whaleview.store.view import StoreView
+
 # The heading for each group of figures that `evaluate` prints.
 TITLES = {
     "unseen": "not trained on",
@@ -53,6 +57,7 @@ def evaluate(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     model_names: tuple[str, ...],
     threshold: float | None,
     by_scan: bool,
@@ -64,20 +69,27 @@ def evaluate(
     """
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.accuracy import evaluate_clips, evaluate_scan
-    from whaleview.store.queries import labelled_rows
 
     with Run() as run:
         models = load_models(*model_names)
-        store = run.read([source], tables, pairs)
+        store = run.read_for_models(models, source, tables, pairs, class_name)
         wants_scan = by_scan or len(tables) > 0 or len(store) == 0
         must_scan = wants_scan and len(store.recordings) > 0
-        require(must_scan or len(labelled_rows(store)), NO_LABELS)
+        if not must_scan:
+            _require_labels(store)
         results = []
         for score_table in scored(store, models, run.report, run.progress):
             model = score_table.model
-            result: dict[str, Any] = {"model": model.name, **evaluate_clips(score_table, threshold)}
+            result: dict[str, Any] = {
+                "model": model.name,
+                "model_class": model.card.class_name,
+                "class": store.class_name,
+                **evaluate_clips(score_table, threshold, class_name),
+            }
             if must_scan:
-                result["scan"] = evaluate_scan(store, model, run.report, threshold, run.progress)
+                result["scan"] = evaluate_scan(
+                    store, model, run.report, threshold, run.progress, class_name
+                )
             results.append(result)
         if as_json:
             run.say(json.dumps({"models": results}, indent=2))
@@ -94,25 +106,26 @@ def suspects(
     source: Path,
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     model_names: tuple[str, ...],
     out: Path,
 ) -> None:
     """Rank every labelled clip, the likeliest wrong label first."""
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.suspects import suspects_table
-    from whaleview.store.queries import labelled_rows
     from whaleview.tables.cells import write_cells
 
     with Run(out, source, *tables, *model_names) as run:
         models = load_models(*model_names)
-        store = run.read([source], tables, pairs)
-        require(len(labelled_rows(store)), NO_LABELS)
+        store = run.read_for_models(models, source, tables, pairs, class_name)
+        _require_labels(store)
         score_tables = scored(store, models, run.report, run.progress)
-        write_cells(out, suspects_table(score_tables))
+        write_cells(out, suspects_table(score_tables, class_name))
 
 
 @click.command()
 @common.store_argument
+@common.class_option
 @common.model
 @common.threshold
 @click.option(
@@ -123,18 +136,35 @@ def suspects(
     help="The precision wanted.",
 )
 def audit(
-    store_path: Path, model_name: str | None, threshold: float | None, precision: float
+    store_path: Path,
+    class_name: str | None,
+    model_name: str | None,
+    threshold: float | None,
+    precision: float,
 ) -> None:
     """Estimate precision from the verdicts of the window's random audit."""
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.audit import estimate_precision
 
     with Run() as run:
-        store = run.read([store_path])
         (model,) = load_models(model_name)
+        store = run.read_or_prefer(model.card.class_name, store_path, (), (), class_name)
         (score_table,) = scored(store, model, run.report, run.progress)
-        estimate = estimate_precision(score_table, threshold, precision)
+        estimate = estimate_precision(score_table, threshold, precision, class_name=class_name)
+        if not score_table.is_for_class:
+            run.report.notes.append(
+                f"This is about the store's scans for {store.class_name}, not {model.name}."
+            )
         run.say("\n".join(estimate.sentences(precision)))
+
+
+def _require_labels(store: StoreView) -> None:
+    from whaleview.store.queries import labelled_rows, training_labels
+
+    require(
+        len(labelled_rows(training_labels(store))),
+        f"No clip is labelled 0 or 1 for {store.class_name}. Give --labels.",
+    )
 
 
 def _evaluation_text(result: dict[str, Any]) -> str:

@@ -23,6 +23,7 @@ def import_(
     paths: tuple[Path, ...],
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     channel: int | None,
     zone: str,
     pattern: str,
@@ -44,6 +45,7 @@ def import_(
             progress=run.progress,
             zone=zone,
             time_pattern=pattern,
+            class_name=class_name,
         )
         run.report.extend(imported)
         require(len(store) or len(store.recordings), "No audio could be imported.")
@@ -71,8 +73,11 @@ def import_(
     multiple=True,
     help="Only the clips that now have this label.",
 )
+@common.class_option
 @common.out("The file to write. For wav, and for audacity with several recordings, a folder.")
-def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> None:
+def export(
+    store_path: Path, kind: str, labels: tuple[int, ...], class_name: str | None, out: Path
+) -> None:
     """Write a store's labels, history or clips."""
     import numpy as np
 
@@ -82,6 +87,8 @@ def export(store_path: Path, kind: str, labels: tuple[int, ...], out: Path) -> N
 
     recover(store_path)
     with Run() as run, Store.open(store_path, read_only=True) as store:
+        if class_name is not None:
+            store.select_class(store.classes.require(class_name).name)
         rows = np.flatnonzero(np.isin(store.clips.label, labels)) if labels else None
         run.report.notes += store.take_notes()
         run.report.extend(exports.export(store, kind.lower(), out, rows, run.progress))
@@ -111,12 +118,13 @@ def merge(sources: tuple[Path, ...], store_path: Path) -> None:
 
 @click.command()
 @common.store_argument
-def agreement(store_path: Path) -> None:
+@common.class_option
+def agreement(store_path: Path, class_name: str | None) -> None:
     """Show Cohen's kappa, and the table behind it, for each pair of reviewers."""
     from whaleview.evaluation.agreement import agreement_text
     from whaleview.store.store import Store
 
-    click.echo(agreement_text(Store.open(store_path, read_only=True)))
+    click.echo(agreement_text(Store.open(store_path, read_only=True).for_class(class_name)))
 
 
 @click.command()

@@ -23,6 +23,7 @@ def open_window(
     paths: tuple[Path, ...],
     tables: tuple[Path, ...],
     pairs: tuple[str, ...],
+    class_name: str | None,
     store: Path | None,
     model_names: tuple[str, ...],
     reviewer: str | None,
@@ -40,7 +41,14 @@ def open_window(
     request = (
         OpenRequest.demo(store)
         if demo
-        else OpenRequest(paths, tables, store, parse_mapping(pairs), common.channel_index(channel))
+        else OpenRequest(
+            paths,
+            tables,
+            store,
+            parse_mapping(pairs),
+            common.channel_index(channel),
+            class_name=class_name,
+        )
     )
     check_system()
     models = common.load_models(*model_names)

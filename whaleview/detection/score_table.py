@@ -10,6 +10,7 @@ import numpy as np
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.parallel import blocks
 from whaleview.base.report import counted
+from whaleview.detection.model_arguments import is_for_class
 from whaleview.detection.run_probabilities import RunProbabilities
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
@@ -158,6 +159,8 @@ class ScoreTable:
     def shown_probabilities(self, rows: Array | slice = slice(None)) -> Floats:
         """Return `probabilities`, but for a detection that of whichever detector found it first.
 
+        They are about the store's selected class, so a model for another class adds none.
+
         Parameters
         ----------
         rows : array of int or bool, or slice, optional
@@ -168,6 +171,8 @@ class ScoreTable:
         ndarray of float, shape (clips,)
         """
         shown = self.from_runs.shown[rows]
+        if not self.is_for_class:
+            return np.asarray(shown)
         return np.where(np.isnan(shown), self.probabilities(rows), shown)
 
     def detected(self, threshold: float | None, rows: Array | slice = slice(None)) -> Mask:
@@ -190,6 +195,11 @@ class ScoreTable:
             return np.asarray(probabilities >= threshold)
         is_from_scan = np.isfinite(self.from_runs.shown[rows])
         return np.asarray(is_from_scan | (probabilities >= self.model.card.threshold))
+
+    @property
+    def is_for_class(self) -> bool:
+        """Whether the model detects the store's selected class."""
+        return is_for_class(self.model, self.store)
 
     @property
     def from_runs(self) -> RunProbabilities:

@@ -22,8 +22,9 @@ from whaleview.evaluation.annotated import (
     was_trained_on,
 )
 from whaleview.evaluation.metrics import ClipFigures, summary
+from whaleview.evaluation.model_class import store_for_model, table_for_class
 from whaleview.evaluation.splits import groups_of
-from whaleview.store.queries import labelled_rows
+from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 
 
@@ -43,8 +44,12 @@ class ScanEvaluation(TypedDict):
     seen: ScanFigures
 
 
-def evaluate_clips(score_table: ScoreTables, threshold: float | None = None) -> ClipEvaluation:
+def evaluate_clips(
+    score_table: ScoreTables, threshold: float | None = None, class_name: str | None = None
+) -> ClipEvaluation:
     """Measure a model's scores against the labels of its store's clips.
+
+    A clip that has no label for the class, and is a yes for another, counts as a no.
 
     Parameters
     ----------
@@ -52,6 +57,9 @@ def evaluate_clips(score_table: ScoreTables, threshold: float | None = None) -> 
         One model's scores, from `scored`.
     threshold : float, optional
         The probability from which a clip counts as a call. By default it is the model's own.
+    class_name : str, optional
+        The class whose labels to use. By default it is the store's selected class, which must then
+        be the one that the model detects.
 
     Returns
     -------
@@ -61,20 +69,20 @@ def evaluate_clips(score_table: ScoreTables, threshold: float | None = None) -> 
         the models of cross-validation. ``seen`` is for those same clips, scored by the model
         itself, and so is too optimistic.
     """
-    score_table = as_score_table(score_table)
+    score_table = table_for_class(as_score_table(score_table), class_name)
     model = score_table.model
     clips = score_table.store.clips
     if threshold is None:
         threshold = model.card.threshold
     groups = groups_of(clips)
+    labels = training_labels(score_table.store).astype(int)
 
     def figures_of(rows: Ints, scores: Floats) -> ClipFigures:
         rows = rows[np.isfinite(scores[rows])]
         probabilities = model.probability(scores[rows])
-        labels = clips.label[rows].astype(int)
-        return summary(scores[rows], probabilities, labels, groups[rows], threshold)
+        return summary(scores[rows], probabilities, labels[rows], groups[rows], threshold)
 
-    labelled = labelled_rows(score_table.store)
+    labelled = labelled_rows(labels)
     is_seen = score_table.seen(labelled)
     own_scores = score_table.scores()
     return ClipEvaluation(
@@ -91,6 +99,7 @@ def evaluate_scan(
     report: Report | None = None,
     threshold: float | None = None,
     progress: Progress | None = None,
+    class_name: str | None = None,
 ) -> ScanEvaluation:
     """Scan a store's recordings, and measure the detections against its clips labelled 1.
 
@@ -106,6 +115,9 @@ def evaluate_scan(
         The probability from which a detection counts. By default it is the model's own for scans.
     progress : callable, optional
         Called as ``progress(stage, fraction)``.
+    class_name : str, optional
+        The class whose labels to use. By default it is the store's selected class, which must then
+        be the one that the model detects.
 
     Returns
     -------
@@ -115,6 +127,7 @@ def evaluate_scan(
     """
     require_store(store)
     model = as_model(model)
+    store = store_for_model(store, model, class_name)
     if threshold is None:
         threshold = model.card.scan_threshold
     with reporting_to(report) as report:

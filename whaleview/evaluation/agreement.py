@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from whaleview.base.arrays import Ints
-from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
+from whaleview.base.labels import CALL, DEFAULT_CLASS, NOT_CALL, POSSIBLE, label_name
 from whaleview.base.report import counted
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView, require_store
@@ -25,11 +25,14 @@ class Agreement:
         The reviewers' names.
     table : array, shape (3, 3)
         Counts of clips, indexed by the first reviewer's label and then the second's.
+    class_name : str
+        The class that the verdicts are about.
     """
 
     first: str
     second: str
     table: Ints
+    class_name: str = DEFAULT_CLASS
 
     def __repr__(self) -> str:
         clips = counted(int(self.table.sum()), "clip")
@@ -47,18 +50,20 @@ class Agreement:
     def text(self) -> str:
         """Return kappa and the table, laid out for a font of fixed width."""
         kappa = "not defined" if np.isnan(self.kappa) else f"{self.kappa:.3f}"
+        names = {label: label_name(label, self.class_name) for label in LABELS_AS_SHOWN}
+        width = max(12, *map(len, names.values()))
         lines = [
             f"{self.first} (rows) and {self.second} (columns): {self.table.sum():,} clips,"
             f" kappa {kappa}",
-            " " * 12 + "".join(f"{label_name(label):>13}" for label in LABELS_AS_SHOWN),
+            " " * width + "".join(f" {name:>{width}}" for name in names.values()),
         ]
         for row in LABELS_AS_SHOWN:
-            counts = "".join(f"{self.table[row, column]:>13,}" for column in LABELS_AS_SHOWN)
-            lines.append(f"{label_name(row):>12}{counts}")
+            counts = "".join(f" {self.table[row, column]:>{width},}" for column in LABELS_AS_SHOWN)
+            lines.append(f"{names[row]:>{width}}{counts}")
         return "\n".join(lines)
 
 
-def agreements(store: StoreView) -> list[Agreement]:
+def agreements(store: StoreView, class_name: str | None = None) -> list[Agreement]:
     """Compare each two reviewers who judged the same clips.
 
     A verdict that settled a conflict is left out, so that settling does not raise the figure.
@@ -67,12 +72,15 @@ def agreements(store: StoreView) -> list[Agreement]:
     ----------
     store : Store
         A store with several reviewers' verdicts, as after `merge_into`.
+    class_name : str, optional
+        The class whose verdicts to compare. By default it is the store's selected class.
 
     Returns
     -------
     list of Agreement
     """
     require_store(store)
+    store = store.for_class(class_name)
     verdicts = _latest_verdicts(store)
     found = []
     for first, second in combinations(verdicts, 2):
@@ -82,7 +90,7 @@ def agreements(store: StoreView) -> list[Agreement]:
         if len(shared):
             cells = LABEL_COUNT * first_labels[in_first] + second_labels[in_second]
             table = np.bincount(cells, minlength=LABEL_COUNT**2).reshape(LABEL_COUNT, LABEL_COUNT)
-            found.append(Agreement(first, second, table))
+            found.append(Agreement(first, second, table, store.class_name))
     return found
 
 
@@ -90,7 +98,10 @@ def agreement_text(store: StoreView) -> str:
     """Return the text of every pair's agreement or, if there is none, what to do."""
     pairs = agreements(store)
     if not pairs:
-        return "No two reviewers have judged the same clip yet. Merge a colleague's store first."
+        return (
+            f"No two reviewers have judged the same clip for {store.class_name} yet."
+            " Merge a colleague's store first."
+        )
     return "\n\n".join(pair.text() for pair in pairs)
 
 

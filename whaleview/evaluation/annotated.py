@@ -34,12 +34,15 @@ class AnnotatedRecording:
         The start and end of each call.
     channel : int, optional
         The channel on which most calls were marked, from 0, or None if nobody chose one.
+    class_name : str, optional
+        The class of the calls, if it is known.
     """
 
     path: str
     duration_s: float
     calls_s: Floats
     channel: int | None = None
+    class_name: str | None = None
 
     def __repr__(self) -> str:
         name = printable(os.path.basename(self.path))
@@ -75,13 +78,17 @@ class ScanFigures(TypedDict, total=False):
     false_alarms_an_hour_without_calls: float
 
 
-def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:
+def annotated_recordings(
+    store: StoreView, class_name: str | None = None
+) -> list[AnnotatedRecording]:
     """List a store's recordings, each with its clips that are labelled 1 as its calls.
 
     Parameters
     ----------
     store : Store
         Recordings, with every call in them marked.
+    class_name : str, optional
+        The class of the calls. By default it is the store's selected class.
 
     Returns
     -------
@@ -89,6 +96,7 @@ def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:
         In order of their paths. `train` takes these as its `recordings`.
     """
     require_store(store)
+    store = store.for_class(class_name)
     calls = store.clips.take((store.clips.label == CALL) & (store.clips.whole_file == 0))
     calls_s = np.stack([calls.start, calls.end], axis=1)
     paths = store.recordings.path.tolist()
@@ -99,7 +107,9 @@ def annotated_recordings(store: StoreView) -> list[AnnotatedRecording]:
         chosen_channels = calls.channel[is_own & (calls.any_channel == 0)]
         channel = int(np.bincount(chosen_channels).argmax()) if len(chosen_channels) else None
         recordings.append(
-            AnnotatedRecording(store.audio_path(path), duration_s, calls_s[is_own], channel)
+            AnnotatedRecording(
+                store.audio_path(path), duration_s, calls_s[is_own], channel, store.class_name
+            )
         )
     return recordings
 

@@ -11,9 +11,12 @@ import numpy as np
 import xxhash
 
 from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.base.errors import require
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
+from whaleview.evaluation.model_class import table_for_class
+from whaleview.store.queries import reviewable
 from whaleview.store.schema import EventKind
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
@@ -95,6 +98,11 @@ class PrecisionEstimate:
         return sentences
 
 
+def can_be_audited(score_table: ScoreTable) -> bool:
+    """Return whether the model, or else some scan, has probabilities for the store's class."""
+    return score_table.is_for_class or bool(np.isfinite(score_table.from_runs.shown).any())
+
+
 def audited_probabilities(score_table: ScoreTable) -> Floats:
     """Return the probability of each clip that an audit is about, and NaN for the others.
 
@@ -102,12 +110,14 @@ def audited_probabilities(score_table: ScoreTable) -> Floats:
     any. A call that only an analyst found says nothing of the detector's precision.
     """
     from_runs = score_table.from_runs
+    if not score_table.is_for_class:
+        return from_runs.shown
     scanned = from_runs.shown if np.isnan(from_runs.own).all() else from_runs.own
     clips = score_table.store.clips
     probabilities = score_table.probabilities()
     if not np.isnan(scanned).all():
         probabilities = np.where(clips.recording == NO_RECORDING, probabilities, scanned)
-    return np.where(clips.removed == 0, probabilities, np.nan)
+    return np.where(reviewable(score_table.store), probabilities, np.nan)
 
 
 def is_audited(score_table: ScoreTable, threshold: float | None) -> Mask:
@@ -148,6 +158,7 @@ def estimate_precision(
     wanted: float = DEFAULT_WANTED_PRECISION,
     *,
     among: Mask | None = None,
+    class_name: str | None = None,
 ) -> PrecisionEstimate:
     """Estimate a model's precision from the verdicts of the window's random audit.
 
@@ -162,12 +173,20 @@ def estimate_precision(
         The precision for which to find a threshold.
     among : array of bool, shape (clips,), optional
         The clips that the estimate is about, such as one site's. By default it is all.
+    class_name : str, optional
+        The class whose labels to use. By default it is the store's selected class, which must then
+        be the one that the model detects. For another class, the store's scans for it are audited.
 
     Returns
     -------
     PrecisionEstimate
     """
-    score_table = as_score_table(score_table)
+    score_table = table_for_class(as_score_table(score_table), class_name)
+    require(
+        can_be_audited(score_table),
+        f"{score_table.model.name} detects {score_table.model.card.class_name}, and there is no"
+        f" scan for {score_table.store.class_name}. An audit needs a model or a scan for it.",
+    )
     detections = audit_order(score_table, threshold)
     if among is not None:
         detections = detections[among[detections]]

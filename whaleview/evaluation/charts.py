@@ -12,7 +12,8 @@ from whaleview.base.report import counted
 from whaleview.charts.chart import BACKGROUND, Chart, Heatmap, Line, TextMark, colour
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
 from whaleview.evaluation.metrics import ThresholdCurves, calibration_curve, confusion
-from whaleview.store.queries import labelled_rows
+from whaleview.evaluation.model_class import table_for_class
+from whaleview.store.queries import labelled_rows, training_labels
 
 CLASS_COLOURS = ("#882255", "#117733")
 CORRECT_RGB = (200, 225, 245)
@@ -23,7 +24,7 @@ HISTOGRAM_BINS = 25
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LabelledScores:
-    """One model's held-out scores for labelled clips of both classes.
+    """One model's held-out scores for clips that are labelled yes or no.
 
     Attributes
     ----------
@@ -43,27 +44,30 @@ class LabelledScores:
         return f"<LabelledScores of {self.name}: {counted(len(self.rows), 'clip')}>"
 
     @classmethod
-    def of(cls, score_table: ScoreTables) -> "LabelledScores":
+    def of(cls, score_table: ScoreTables, class_name: str | None = None) -> "LabelledScores":
         """Take the labelled clips that have a score from a model that was not trained on them.
 
         Parameters
         ----------
         score_table : ScoreTable, or a list of one
             One model's scores, from `scored`.
+        class_name : str, optional
+            The class whose labels to use, as for `evaluate_clips`.
 
         Returns
         -------
         LabelledScores
         """
-        score_table = as_score_table(score_table)
+        score_table = table_for_class(as_score_table(score_table), class_name)
         model = score_table.model
         scores = score_table.held_out_scores()
-        rows = labelled_rows(score_table.store)
+        all_labels = training_labels(score_table.store)
+        rows = labelled_rows(all_labels)
         rows = rows[np.isfinite(scores[rows])]
-        labels = score_table.store.clips.label[rows].astype(int)
+        labels = all_labels[rows].astype(int)
         require(
             0 < labels.sum() < len(labels),
-            f"To evaluate {model.name}, label clips of both classes that it was not trained on.",
+            f"To evaluate {model.name}, give both yes and no to clips that it was not trained on.",
         )
         return cls(model.name, scores[rows], model.probability(scores[rows]), labels, rows)
 

@@ -8,6 +8,8 @@ from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.table_arguments import as_score_tables
+from whaleview.evaluation.model_class import table_for_class
+from whaleview.store.queries import training_labels
 
 # A model that was trained on a label may simply have memorised it. So, unless the clip has an
 # out-of-fold score, the log odds that its label is wrong are taken to be at least this.
@@ -19,7 +21,7 @@ def wrong_label_logits(score_tables: Sequence[ScoreTable]) -> Floats:
 
     It is NaN for a clip that is not labelled 0 or 1, or has not been scored.
     """
-    labels = score_tables[0].store.clips.label
+    labels = training_labels(score_tables[0].store)
     signs = np.select([labels == NOT_CALL, labels == CALL], [1.0, -1.0], np.nan)
     total = np.zeros(len(labels))
     for score_table in score_tables:
@@ -32,12 +34,12 @@ def wrong_label_logits(score_tables: Sequence[ScoreTable]) -> Floats:
 
 def ranked(score_tables: Sequence[ScoreTable]) -> Ints:
     """Return every labelled row, with the label likeliest to be wrong first."""
-    rows = np.flatnonzero(score_tables[0].store.clips.label != UNLABELLED)
+    rows = np.flatnonzero(training_labels(score_tables[0].store) != UNLABELLED)
     return rows[np.argsort(-wrong_label_logits(score_tables)[rows], kind="stable")]
 
 
 def suspects_table(
-    score_tables: ScoreTable | Sequence[ScoreTable],
+    score_tables: ScoreTable | Sequence[ScoreTable], class_name: str | None = None
 ) -> Iterator[Sequence[str | int | float]]:
     """Rank every labelled clip, with the label likeliest to be wrong first.
 
@@ -45,6 +47,8 @@ def suspects_table(
     ----------
     score_tables : ScoreTable or list of ScoreTable
         The scores of one store's clips, from `scored`. Several models' opinions are averaged.
+    class_name : str, optional
+        The class whose labels to use, as for `evaluate_clips`.
 
     Yields
     ------
@@ -52,7 +56,7 @@ def suspects_table(
         A header, and then each clip's ``clip_name``, ``label``, ``doubt`` (the probability that
         the label is wrong) and ``basis`` (whether the first model was trained on the clip).
     """
-    score_tables = as_score_tables(score_tables)
+    score_tables = [table_for_class(table, class_name) for table in as_score_tables(score_tables)]
     first = score_tables[0]
     clips = first.store.clips
     rows = ranked(score_tables)
@@ -66,7 +70,7 @@ def suspects_table(
     yield "clip_name", "label", "doubt", "basis"
     yield from zip(
         clips.name.tolist(rows),
-        clips.label[rows].tolist(),
+        training_labels(first.store)[rows].tolist(),
         probabilities.tolist(),
         bases[rows].tolist(),
         strict=True,

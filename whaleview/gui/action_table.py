@@ -51,12 +51,15 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("yes", "Up-call", "Y", "Save this verdict and move on"),
         Action("no", "Not an up-call", "N", "Save this verdict and move on"),
         Action("possible", "Possible", "U", "Save this verdict and move on"),
-        Submenu("reasons", "Reason"),
+        Submenu("instead", "It is this instead"),
         Action("note", "Write a note", "T", "Enter saves it"),
         Submenu("bounds", "Call bounds"),
         None,
         Action("undo", "Undo", "Ctrl+Z", "Take back the last change"),
         Action("redo", "Redo", "Ctrl+Shift+Z", "Make it again"),
+        None,
+        Action("class", "Choose the class", "Shift+C", "The class that Y, N and U are about"),
+        Action("classes", "Define classes…", "", "Names, spellings, NOAA's codes and bands"),
         None,
         Action("blind", "Blind mode", "Ctrl+B", "Hide scores, paths and labels", checked=False),
         Action("cover", "Verdicts cover duplicates", "D", "Judge exact copies too", checked=False),
@@ -80,7 +83,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("queue", "Choose a queue", "Q", "Which clips to look at"),
         Action("refresh", "Refresh the queue", "F5", "Drop the clips that no longer belong"),
         Submenu("sort", "Sort by"),
-        Action("search", "Search", "Ctrl+F /", "Find clips by name"),
+        Action("search", "Search", "Ctrl+F /", "Find clips by name or by class"),
         Action("similar", "More like this", "M", "The clips that the model finds most alike"),
     ),
     "&Listen": (
@@ -190,6 +193,9 @@ _CLIP_ACTIONS = {
         if entry
     ),
     *("wider", "narrower", "earlier", "later", "add_call"),
-} - {"undo", "redo", "blind", "cover", "reviewer", "site", "refresh", *WORKSPACE_ACTIONS}
+} - {
+    *("undo", "redo", "blind", "cover", "reviewer", "site", "class", "classes", "refresh"),
+    *WORKSPACE_ACTIONS,
+}
 # The actions and submenus that are turned off in each workspace.
 UNAVAILABLE_ACTIONS: dict[str, set[str]] = {"review": set(), "results": _CLIP_ACTIONS}

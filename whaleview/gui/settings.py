@@ -7,14 +7,15 @@ from typing import TypeVar, cast
 import platformdirs
 from PySide6.QtCore import QSettings
 
+from whaleview.base.sound_classes import split_names
 from whaleview.dsp.display import usual_top_hz
 from whaleview.gui.widgets.colours import COLOUR_MAPS
 from whaleview.models.classifier import Classifier
-from whaleview.review.options import DEFAULT_REASONS, OptionValues
+from whaleview.review.options import DEFAULT_KEYED_NAMES, OptionValues
 from whaleview.review.render import DisplaySettings
 
 Value = TypeVar("Value")
-MAX_REASONS = 9  # one for each digit key
+KEYED_NAMES = "reasons"  # the setting that lists the classes of the number keys
 
 
 class Settings:
@@ -40,12 +41,7 @@ class Settings:
             contrast=self.get("contrast", 0.5),
             colour_map=colour_map if colour_map in COLOUR_MAPS else COLOUR_MAPS[0],
         )
-        reasons = parse_reasons(self.get("reasons", ", ".join(DEFAULT_REASONS)))
-        options = OptionValues(display, model.rate_hz, reasons=reasons)
+        keyed_names = split_names(self.get(KEYED_NAMES, ", ".join(DEFAULT_KEYED_NAMES)))
+        options = OptionValues(display, model.rate_hz, keyed_names=keyed_names)
         name = reviewer or self.get("reviewer", "")
         return replace(options, reviewer=name) if name else options
-
-
-def parse_reasons(text: str) -> list[str]:
-    """Split a list of reasons at its commas."""
-    return [reason.strip() for reason in text.split(",") if reason.strip()][:MAX_REASONS]

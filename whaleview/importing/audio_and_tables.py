@@ -1,6 +1,6 @@
 """Import audio and tables into a store. Importing the same files again changes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
 from pathlib import Path
@@ -9,6 +9,8 @@ import numpy as np
 
 from whaleview.audio.clock import Clock
 from whaleview.base.files import StrPaths, as_paths
+from whaleview.base.labels import LabelMapping
+from whaleview.base.offered_classes import with_offered
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.base.warning import reporting_to
@@ -28,13 +30,14 @@ from whaleview.store.schema import Clips
 from whaleview.store.store import Store
 from whaleview.store.view import require_store
 from whaleview.tables.formats import Table, read_table
+from whaleview.tables.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
 class _ImportOptions:
     """The arguments of `import_files` that its steps share."""
 
-    mapping: Mapping[str, int]
+    vocabulary: Vocabulary
     channel: int | None
     zone: str
     read_audio: bool
@@ -45,13 +48,14 @@ def import_files(
     store: Store,
     paths: StrPaths,
     tables: StrPaths = (),
-    mapping: Mapping[str, int] | None = None,
+    mapping: LabelMapping | None = None,
     channel: int | None = None,
     read_audio: bool = True,
     progress: Progress | None = None,
     report: Report | None = None,
     zone: str = "",
     time_pattern: str = "",
+    class_name: str | None = None,
 ) -> Report:
     """Add audio files to a store, with the labels or annotations that tables give them.
 
@@ -68,8 +72,9 @@ def import_files(
         matched against the audio that the store already has.
     tables : path or list of paths, optional
         Tables of clip labels, or Raven, Audacity or ketos tables.
-    mapping : dict of str to int, optional
-        What the tables' own labels mean: 1 call, 0 not a call, 2 possible.
+    mapping : dict, optional
+        What each of the tables' own labels means: 1 call, 0 not a call, 2 possible, or the name of
+        a class for which it is a yes.
     channel : int, optional
         The channel to use where no table states one, counted from 0. By default each model takes
         the channel that it scores highest.
@@ -83,6 +88,9 @@ def import_files(
         The time zone of these files' names, where they give none, such as "UTC-5".
     time_pattern : str, optional
         Where the time is in names that no known recorder gives, as for `Clock`.
+    class_name : str, optional
+        The class that the tables' yes, no and possible are about, which is added if it is new. By
+        default it is the store's selected class. A word that names a class is about that class.
 
     Returns
     -------
@@ -91,7 +99,11 @@ def import_files(
     """
     require_store(store)
     progress = progress or silent
-    options = _ImportOptions(mapping or {}, channel, zone, read_audio, progress)
+    classes = store.classes.snapshot()
+    known_count = len(classes)
+    class_name = classes.ensure(store.class_name if class_name is None else class_name)
+    vocabulary = Vocabulary(mapping or {}, with_offered(classes.all()), class_name)
+    options = _ImportOptions(vocabulary, channel, zone, read_audio, progress)
     Clock(time_pattern, zone)  # so that a slip is found before the work
     with reporting_to(report) as report:
         own_report = Report()
@@ -101,9 +113,11 @@ def import_files(
         given_paths = as_paths(paths)
         given = Inventory.of(given_paths, store.folder, own_report) if given_paths else None
         with store.changing() as contents:
+            contents.classes.ensure(class_name)
             if time_pattern:
                 set_time_pattern(contents, time_pattern)
             _import(contents, store.folder, given, read_tables, options, own_report)
+        _note_new_classes(store.classes.name.tolist()[known_count:], class_name, own_report)
         _note_unknown_labels(own_report)
         report.extend(own_report)
     return report
@@ -126,7 +140,7 @@ def _import(
     labelled: set[int] = set()
     for table in tables:
         if not table.has_spans:
-            labelled |= label_entries(entries, table, options.mapping, report)
+            labelled |= label_entries(entries, table, options.vocabulary, report)
 
     recording_paths: list[str] = []
     if given is not None:
@@ -144,7 +158,7 @@ def _import(
     if span_tables:
         files = TableFiles.of(contents, folder, given)
         spans_of_tables = [
-            span_entries(files, table, options.mapping, options.channel, report)
+            span_entries(files, table, options.vocabulary, options.channel, report)
             for table in span_tables
         ]
         attach_spans(contents, spans_of_tables)
@@ -283,6 +297,16 @@ def _note_files_without_rows(names: Sequence[str], noun: str, report: Report) ->
         report.notes.append(f"{counted(len(names), noun)} had no row: {some_of(names)}.")
 
 
+def _note_new_classes(names: Sequence[str], table_class: str, report: Report) -> None:
+    if table_class in names:
+        report.notes.append(f"{table_class} is a new class in this store.")
+    if others := [name for name in names if name != table_class]:
+        report.notes.append(
+            f"Some rows name another class than {table_class}, and are labels for that class only:"
+            f" {', '.join(others)}."
+        )
+
+
 def _note_unknown_labels(report: Report) -> None:
     if not report.unknown_labels:
         return
@@ -290,5 +314,6 @@ def _note_unknown_labels(report: Report) -> None:
     texts = some_of([repr(text) for text in report.unknown_labels])
     report.notes.append(
         f"{rows} stayed unlabelled, as the meaning of their labels is unknown: {texts}. Say what"
-        " they mean with --map TEXT=1 (call), TEXT=0 (not a call) or TEXT=2 (possible)."
+        " they mean with --map TEXT=1 (call), TEXT=0 (not a call), TEXT=2 (possible) or"
+        " TEXT=CLASS."
     )

@@ -2,22 +2,19 @@
 
 import json
 import math
-import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whaleview.audio.reading import Span, printable
 from whaleview.base.arrays import Mask
 from whaleview.base.labels import DEFAULT_CLASS, UNLABELLED
 from whaleview.store.contents import Contents
 from whaleview.store.naming import add_clips
-from whaleview.store.paths import stored_path
 from whaleview.store.schema import ClipOrigin, Clips
 from whaleview.store.season_schema import NO_RECORDING
-from whaleview.store.store import Store
+from whaleview.tables.vocabulary import Meaning
 
 # A key of a clip's details.
 LABEL_TEXT = "label_text"
@@ -35,26 +32,11 @@ class ClipEntry:
     details: str = ""  # a JSON object, or empty
     band_hz: tuple[float, float] = (math.nan, math.nan)
     class_name: str = DEFAULT_CLASS  # that the label is about
+    other_labels: tuple[Meaning, ...] = ()  # for further classes
     recording: int = NO_RECORDING
     row: int | None = None  # in the store, once it is there
     is_new: bool = False  # its clip was made from it
     has_other_box: bool = False  # its clip is the same sound, in a box that came from elsewhere
-
-
-def add_span(store: Store, span: Span, band_hz: tuple[float, float]) -> int:
-    """Add one clip from a recording, and return its row."""
-    channel = None if span.any_channel else span.channel
-    file_name = printable(os.path.basename(span.path))
-    entry = ClipEntry(
-        name=span_name(file_name, span.start_s, channel),
-        path=stored_path(span.path, store.folder),
-        channel=channel,
-        span_s=(span.start_s, span.end_s),
-        band_hz=band_hz,
-    )
-    with store.changing() as contents:
-        add_clips(contents.clips, as_clips([entry]))
-    return len(store) - 1
 
 
 def span_name(file_name: str, start_s: float, channel: int | None) -> str:
@@ -99,6 +81,8 @@ def update_clips(contents: Contents, entries: Sequence[ClipEntry]) -> None:
     for entry in entries:
         if entry.row is not None:
             of_class[entry.class_name].append(entry)
+            for other in entry.other_labels:
+                of_class[other.class_name].append(replace(entry, label=other.label))
     for class_name, chosen in of_class.items():
         is_labelled = _update_labels(contents, contents.classes.ensure(class_name), chosen)
         _update_details(contents.clips, chosen, is_labelled.tolist())

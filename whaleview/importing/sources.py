@@ -1,6 +1,6 @@
 """Open whatever a user names: audio files, folders, tables and stores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 from whaleview.audio.finding import is_audio
 from whaleview.base.errors import require
 from whaleview.base.files import StrPaths, as_paths
+from whaleview.base.labels import LabelMapping
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
@@ -71,11 +72,12 @@ def extending(path: Path, report: Report) -> Iterator[Store]:
 def read_source(
     paths: StrPaths,
     tables: StrPaths = (),
-    mapping: Mapping[str, int] | None = None,
+    mapping: LabelMapping | None = None,
     report: Report | None = None,
     channel: int | None = None,
     progress: Progress | None = None,
     zone: str = "",
+    class_name: str | None = None,
 ) -> Store:
     """Open audio, tables and stores as one store in memory. No file is created or changed.
 
@@ -85,8 +87,9 @@ def read_source(
         Audio files, folders and stores. Several stores are merged.
     tables : path or list of paths, optional
         Tables of clip labels, or Raven, Audacity or ketos tables.
-    mapping : dict of str to int, optional
-        What the tables' own labels mean: 1 call, 0 not a call, 2 possible.
+    mapping : dict, optional
+        What each of the tables' own labels means: 1 call, 0 not a call, 2 possible, or the name of
+        a class for which it is a yes.
     report : Report, optional
         Collects what was skipped. Without one, skipped inputs give a warning.
     channel : int, optional
@@ -96,6 +99,9 @@ def read_source(
         Called with the stage and the fraction that is done.
     zone : str, optional
         The time zone of the files' names, where they give none, such as "UTC-5".
+    class_name : str, optional
+        The class that the tables' yes and no are about, and that the store has selected. By default
+        it is the first. A store that is given no table must have it.
 
     Returns
     -------
@@ -106,6 +112,7 @@ def read_source(
     if len(given) == 1:
         require(given[0].exists(), f"There is no file or folder at {given[0]}.")
     store_paths, audio_paths = split_stores(given)
+    table_paths = as_paths(tables)
     with reporting_to(report) as report:
         store = Store.in_memory()
         if store_paths:
@@ -115,14 +122,19 @@ def read_source(
         added = add_sources(
             store,
             store_paths[1:] + audio_paths,
-            as_paths(tables),
+            table_paths,
             mapping,
             channel,
             read_audio=False,
             progress=progress or silent,
             zone=zone,
+            class_name=class_name if table_paths else None,
         )
         report.extend(added)
+    if class_name is not None:
+        if store_paths:
+            store.classes.require(class_name)
+        store.select_class(class_name)
     return store
 
 
@@ -152,17 +164,18 @@ def add_sources(
     store: Store,
     paths: Sequence[Path],
     tables: Sequence[Path],
-    mapping: Mapping[str, int] | None,
+    mapping: LabelMapping | None,
     channel: int | None,
     read_audio: bool,
     progress: Progress = silent,
     zone: str = "",
     time_pattern: str = "",
+    class_name: str | None = None,
 ) -> Report:
     """Merge the stores among `paths` into this one, and import the rest as `import_files` does."""
     store_paths, audio_paths = split_stores(paths)
     report = merge_stores(store, store_paths, progress)
-    if audio_paths or tables or zone or time_pattern:
+    if audio_paths or tables or zone or time_pattern or class_name is not None:
         import_files(
             store,
             audio_paths,
@@ -174,6 +187,7 @@ def add_sources(
             report,
             zone,
             time_pattern,
+            class_name,
         )
     return report
 

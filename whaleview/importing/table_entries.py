@@ -13,41 +13,45 @@ from whaleview.importing.name_matching import NameMatcher
 from whaleview.importing.table_files import TableFiles
 from whaleview.tables.formats import Table
 from whaleview.tables.rows import Row
-from whaleview.tables.vocabulary import meanings
+from whaleview.tables.vocabulary import Meaning, Vocabulary
 
 
 def label_entries(
-    entries: Sequence[ClipEntry], table: Table, mapping: Mapping[str, int], report: Report
+    entries: Sequence[ClipEntry], table: Table, vocabulary: Vocabulary, report: Report
 ) -> set[int]:
     """Give entries the labels and details of their rows. Returns the indices that have a row."""
     matcher = NameMatcher([entry.name for entry in entries], [entry.path for entry in entries])
-    labels = _labels_by_text(table, mapping, report)
-    row_of_entry: dict[int, Row] = {}
+    meanings = _meanings_by_text(table, vocabulary, report)
+    # A file can have a row for each class.
+    row_of_key: dict[tuple[int, str], Row] = {}
     contradicted = set()
     for row, index in _rows_with_files(table, matcher, report):
-        earlier = row_of_entry.setdefault(index, row)
-        if row is earlier or labels[row.label] == UNLABELLED:
+        meaning = meanings[row.label]
+        key = index, meaning.class_name
+        earlier = row_of_key.setdefault(key, row)
+        if row is earlier or (meaning.is_known and meaning.label == UNLABELLED):
             continue
-        if labels[earlier.label] in (labels[row.label], UNLABELLED):
-            row_of_entry[index] = row
+        earlier_meaning = meanings[earlier.label]
+        if earlier_meaning in (meaning, Meaning(UNLABELLED, meaning.class_name)):
+            row_of_key[key] = row
         else:
-            contradicted.add(index)
+            contradicted.add(key)
             report.skipped.append(
                 f"{table.path}: line {earlier.line} labels {earlier.file} '{earlier.label}', but "
                 f"line {row.line} labels {row.file} '{row.label}'. Neither was used"
             )
-    for index, row in row_of_entry.items():
-        if index not in contradicted:
-            _set_label_and_details(entries[index], row, labels[row.label])
-    return set(row_of_entry)
+    for key, row in row_of_key.items():
+        if key not in contradicted:
+            _set_label_and_details(entries[key[0]], row, meanings[row.label])
+    return {index for index, _ in row_of_key}
 
 
 def span_entries(
-    files: TableFiles, table: Table, mapping: Mapping[str, int], channel: int | None, report: Report
+    files: TableFiles, table: Table, vocabulary: Vocabulary, channel: int | None, report: Report
 ) -> list[ClipEntry]:
     """Return an entry for each row that has a recording. `channel` is for rows that state none."""
     rows_with_files = _rows_with_files(table, files.matcher, report)
-    labels = _labels_by_text(table, mapping, report)
+    meanings = _meanings_by_text(table, vocabulary, report)
     file_starts_s = _file_starts_s(files, table, rows_with_files)
     entries = []
     for row, file in rows_with_files:
@@ -61,7 +65,7 @@ def span_entries(
             span_s=(start_s, end_s),
             recording=files.recordings[file],
         )
-        _set_label_and_details(entry, row, labels[row.label])
+        _set_label_and_details(entry, row, meanings[row.label])
         entries.append(entry)
     return entries
 
@@ -117,23 +121,27 @@ def _rows_with_files(table: Table, matcher: NameMatcher, report: Report) -> list
     return [(row, matches[row.file][0]) for row in table.rows if len(matches[row.file]) == 1]
 
 
-def _labels_by_text(
-    table: Table, mapping: Mapping[str, int], report: Report
-) -> dict[str, int | None]:
-    """Return the label for each text in the table. Unknown texts are None, and are reported."""
+def _meanings_by_text(table: Table, vocabulary: Vocabulary, report: Report) -> dict[str, Meaning]:
+    """Return the meaning of each text in the table, and report those that are unknown."""
     counts = Counter(row.label for row in table.rows)
-    labels = meanings(counts, mapping)
+    meanings = vocabulary.meanings(counts)
     for text, count in counts.items():
-        if labels[text] is None:
+        if not meanings[text].is_known:
             report.unknown_labels[text] = report.unknown_labels.get(text, 0) + count
-    return labels
+    return meanings
 
 
-def _set_label_and_details(entry: ClipEntry, row: Row, label: int | None) -> None:
+def _set_label_and_details(entry: ClipEntry, row: Row, meaning: Meaning) -> None:
     """The details keep all else that the row says, including a label that is unknown."""
     details = dict(row.others)
-    if label is None:
+    if not meaning.is_known:
         details[LABEL_TEXT] = row.label
     entry.band_hz = (row.low_hz, row.high_hz)
-    entry.label = UNLABELLED if label is None else label
+    if entry.label != UNLABELLED:
+        entry.other_labels += (Meaning(entry.label, entry.class_name),)
+    if entry.other_labels:
+        others = entry.other_labels
+        entry.other_labels = tuple(one for one in others if one.class_name != meaning.class_name)
+    entry.label = meaning.label
+    entry.class_name = meaning.class_name
     entry.details = json.dumps(details, ensure_ascii=False) if details else ""

@@ -51,6 +51,8 @@ class StatePaths:
         How the mean spectrum of each state's frames differs from that of all frames.
     example_frames : Frames
         The frames of a silent clip, which give every clip's frame times and the states' names.
+    class_name : str
+        The class that the labels are about.
     """
 
     store_id: str
@@ -60,6 +62,7 @@ class StatePaths:
     states: Ints
     spectra_db: Floats
     example_frames: Frames
+    class_name: str
 
     def __repr__(self) -> str:
         return f"<StatePaths of {self.model.name} through {counted(len(self.rows), 'clip')}>"
@@ -129,7 +132,7 @@ class StatePaths:
             mean_run_frames = frame_counts / np.where(run_counts, run_counts, np.nan)
             mean_run_s = mean_run_frames * self.example_frames.hop_s
             shares = frame_counts / paths.size
-            name = label_name(label, self.model.card.class_name)
+            name = label_name(label, self.class_name)
             occupancy.append(Line(numbers, shares, name, colour(label), dots=True))
             duration.append(Line(numbers, mean_run_s, name, colour(label), dots=True))
 
@@ -202,6 +205,7 @@ def trace_paths(
         states=states,
         spectra_db=np.where(frame_counts, state_means_db - overall_mean_db, 0),
         example_frames=silent_frames,
+        class_name=store.class_name,
     )
 
 

@@ -17,6 +17,7 @@ from whaleview.dsp.spectra import centred_magnitudes
 from whaleview.importing.clip_loading import load_clips
 from whaleview.models.classifier import Classifier
 from whaleview.store.duplicates import duplicate_rows, labels_differ
+from whaleview.store.queries import implied_noes
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView, require_store
 
@@ -48,12 +49,15 @@ class Survey:
         The rows of the clips that are unlike the rest, each with the reason.
     observations : Observations
         The hashes of the audio that was read, which show the duplicates.
+    class_name : str
+        The class that the labels are about.
     """
 
     model: Classifier
     averages_db: dict[int, Floats]
     outliers: dict[int, str]
     observations: Observations
+    class_name: str
 
     def __repr__(self) -> str:
         clips = counted(len(self.observations), "clip")
@@ -68,7 +72,7 @@ class Survey:
         levels = (float(np.percentile(both_db, 10)), float(both_db.max()))
         heatmaps = {}
         for label in (CALL, NOT_CALL):
-            title = f"Average: {label_name(label, card.class_name)}"
+            title = f"Average: {label_name(label, self.class_name)}"
             heatmaps[title] = Heatmap(self.averages_db[label], extent, levels=levels, scale="dB")
         difference_db = self.averages_db[CALL] - self.averages_db[NOT_CALL]
         heatmaps["Difference"] = Heatmap(difference_db, extent, DIVERGING, scale="dB")
@@ -111,6 +115,7 @@ def survey(
     sums_db: dict[int, Floats] = {}
     faults: dict[int, str] = {}
     measurements = []
+    is_implied_no = implied_noes(store)
     with reporting_to(report) as report:
         for batch in load_clips(store, np.arange(len(store)), report, progress or silent, model):
             if not batch.sounds:
@@ -119,7 +124,9 @@ def survey(
             clips = np.stack([model.window(sound.samples, sound.rate_hz) for sound in batch.sounds])
             clips -= clips.mean(axis=1, keepdims=True)
             levels_db, spectrograms_db = _levels_and_spectrograms(clips)
-            labels = store.labels_for(batch.observations)
+            labels = np.where(
+                is_implied_no[batch.rows], NOT_CALL, store.labels_for(batch.observations)
+            )
             for label in {CALL, NOT_CALL} & set(labels.tolist()):
                 batch_sum_db = spectrograms_db[labels == label].sum(axis=0, dtype=float)
                 sums_db[label] = sums_db.get(label, 0) + batch_sum_db
@@ -127,10 +134,10 @@ def survey(
             faults |= _silent_or_clipped(batch.rows, clips)
     require(len(observations), "No clip could be read.")
 
-    labels = store.labels_for(observations)
+    labels = np.where(is_implied_no[observations.row], NOT_CALL, store.labels_for(observations))
     averages_db = {label: (total / np.sum(labels == label)).T for label, total in sums_db.items()}
     outliers = _outliers(observations.row, np.concatenate(measurements)) | faults
-    return Survey(model, averages_db, outliers, observations)
+    return Survey(model, averages_db, outliers, observations, store.class_name)
 
 
 def oddities_table(store: StoreView, surveyed: Survey) -> Iterator[Sequence[str]]:

@@ -1,15 +1,19 @@
 """Which clips blind mode is hiding. `VisibleData` does the hiding."""
 
+from collections import defaultdict
+
 from whaleview.base.arrays import Ints
 from whaleview.review.options import Options
+from whaleview.store.view import StoreView
 
 
 class BlindMode:
-    """While it is on, a clip is hidden until the reviewer has given it a verdict."""
+    """While it is on, a clip is hidden until the reviewer has judged it for the chosen class."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, store: StoreView, options: Options) -> None:
+        self._store = store
         self._options = options
-        self._revealed: set[int] = set()
+        self._revealed_by_class: defaultdict[str, set[int]] = defaultdict(set)
 
     @property
     def is_on(self) -> bool:
@@ -24,3 +28,7 @@ class BlindMode:
 
     def hide_again(self, rows: Ints) -> None:
         self._revealed.difference_update(rows.tolist())
+
+    @property
+    def _revealed(self) -> set[int]:
+        return self._revealed_by_class[self._store.class_name]

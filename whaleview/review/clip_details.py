@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whaleview.base.labels import UNLABELLED, label_name
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
 from whaleview.base.report import counted
 from whaleview.detection.score_table import ScoreTable
 from whaleview.store import annotations
@@ -15,6 +15,8 @@ from whaleview.store.view import StoreView
 
 MAX_IMPORTED_COLUMNS = 8
 MAX_ENTRY_CHARACTERS = 300
+# The word before the other classes that a clip is, by its label for the chosen class.
+LEAD_FOR_LABEL = {CALL: "Also", POSSIBLE: "Also", NOT_CALL: "Instead"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,10 @@ def describe_clip(
     store: StoreView, tables: Sequence[ScoreTable], row: int, covers_duplicates: bool
 ) -> ClipDescription:
     clips = store.clips
-    class_name = tables[0].model.card.class_name
+    class_name = store.class_name
     facts = []
+    if others := annotations.other_classes(store, np.array([row])).get(row):
+        facts.append(f"{LEAD_FOR_LABEL.get(clips.label[row], 'Labelled')}: {others}")
     if clips.has_changed(slice(row, row + 1))[0]:
         facts.append(
             "⚠ The sound has changed since import. Labels given to the old sound do not apply."
@@ -44,7 +48,7 @@ def describe_clip(
         label="in conflict" if clips.conflict[row] else label_name(clips.label[row], class_name),
         facts=facts,
         note=annotations.texts_or_imported(store, EventKind.NOTE, [row]).get(row, ""),
-        history=_history_lines(store, row, class_name),
+        history=_history_lines(store, row),
     )
 
 
@@ -66,6 +70,8 @@ def _score_lines(table: ScoreTable, row: int) -> list[str]:
     probability = table.probabilities(rows)[0]
     chance = "…" if np.isnan(probability) else f"{probability:.1%}"
     lines = [f"{table.model.name[:40]}: {chance}"]
+    if not table.is_for_class:
+        lines[0] += f" for {table.model.card.class_name[:40]}"
     if table.seen(rows)[0]:
         held_out = table.model.probability(table.held_out_scores(rows))[0]
         without = "" if np.isnan(held_out) else f"; {held_out:.0%} without"
@@ -82,10 +88,10 @@ def _duplicate_lines(store: StoreView, row: int, covers_duplicates: bool) -> lis
     return [f"Has {counted(len(copies) - 1, 'exact duplicate')}{differ}. {advice}"]
 
 
-def _history_lines(store: StoreView, row: int, class_name: str) -> list[str]:
+def _history_lines(store: StoreView, row: int) -> list[str]:
     clips = store.clips
     lines = []
-    for entry in reversed(annotations.clip_history(store, row, class_name)):
+    for entry in reversed(annotations.clip_history(store, row)):
         withdrawn = "" if entry.is_valid else " (withdrawn)"
         when = f"{entry.time.astimezone():%d %b %Y %H:%M}"
         lines.append(
@@ -94,7 +100,7 @@ def _history_lines(store: StoreView, row: int, class_name: str) -> list[str]:
     if clips.original_disputed[row]:
         lines.append("Imported with labels that disagree")
     elif clips.original_label[row] != UNLABELLED:
-        lines.append(f"Imported as {label_name(clips.original_label[row], class_name)}")
+        lines.append(f"Imported as {label_name(clips.original_label[row], store.class_name)}")
     imported = [
         f"{column.replace('_', ' ')}: {text[:MAX_ENTRY_CHARACTERS]}"
         for column, text in clips.details_of(row).items()

@@ -14,8 +14,18 @@ from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.cursor import Cursor
 from whaleview.review.day_by_day import DayByDay, DayProgress
 from whaleview.review.options import Options
-from whaleview.review.queues import ALL, DAYS, QUEUES, QueueDefinition, QueueInputs, day_queue
+from whaleview.review.queues import (
+    ALL,
+    DAYS,
+    EVERY_CLASS,
+    QUEUES,
+    QueueDefinition,
+    QueueInputs,
+    day_queue,
+)
 from whaleview.review.sites import ALL_SITES, SiteChoice, clips_at_site
+from whaleview.store.queries import of_searched_classes, reviewable
+from whaleview.store.schema import ClipOrigin
 from whaleview.store.view import StoreView
 
 CUSTOM = "custom"  # the key of a list that is not one of the QUEUES
@@ -57,7 +67,7 @@ class ClipQueue:
         self._options = options
         self._sites = sites
         self._choice = QueueChoice()
-        self._cursor = Cursor.at_row(np.arange(len(store)), None)
+        self._cursor = Cursor.at_row(np.flatnonzero(reviewable(store)), None)
         self._last_row = self._cursor.row  # remembered while the list is empty
         self._days: DayByDay | None = None  # only in that queue
 
@@ -87,7 +97,7 @@ class ClipQueue:
         """Like `choose`, but a row that no longer belongs to the queue is put at its top."""
         rows = self._adopt(QueueChoice(key, QUEUES[key]))
         # In Day by day, such a clip has been judged or is on a day that is skipped.
-        if row not in rows and key != DAYS:
+        if row not in rows and key != DAYS and reviewable(self._store)[row]:
             rows = np.insert(rows, 0, row)
         self._set_cursor(Cursor.at_row(rows, row))
 
@@ -156,6 +166,8 @@ class ClipQueue:
     def follow_blind_mode(self) -> None:
         if self._options.values.is_blind and _uses_hidden_values(self._choice.sort_key):
             self.sort_by(SortKey.QUEUE)
+        if self._choice.search:
+            self.refresh()
 
     def go(self, position: int, extend: bool = False) -> None:
         self._set_cursor(self._cursor.moved_to(position, extend))
@@ -179,25 +191,36 @@ class ClipQueue:
             return
         if not clips_at_site(self._store, self._sites.name)[row]:
             self._sites.choose(ALL_SITES)
-        self._list(QueueChoice(), row)
+        key = ALL if reviewable(self._store)[row] else EVERY_CLASS
+        self._list(QueueChoice(key, QUEUES[key]), row)
 
     def return_to(self, rows: Ints) -> None:
         """Go to the first of the clips that an undo or a redo has changed."""
+        first_row = int(rows[0])
+        clips = self._store.clips
+        if clips.removed[first_row]:
+            self._remove(first_row)
+            return
+        if len(rows) == 1 and clips.origin[first_row] == ClipOrigin.DRAWN:
+            self.insert(first_row)
+            return
         self.follow_verdicts()
         # The list may have been made again since those clips were judged.
         if self._days and not np.isin(rows, self._cursor.rows, kind="table").any():
             self._list(self._choice, None)
         listed = self._cursor.rows[np.isin(self._cursor.rows, rows, kind="table")]
-        self.go_to_row(int(listed[0] if len(listed) else rows[0]))
+        self.go_to_row(int(listed[0] if len(listed) else first_row))
 
     def insert(self, row: int) -> None:
-        """Put a clip in the list, just before the current one, and go to it."""
+        """Put a clip in the list, just before the current one, unless it is there. Go to it."""
+        rows = self._cursor.rows
         if self._days:
-            self._days.insert(row, before=self.row)
+            if row not in self._days.listed:
+                self._days.insert(row, before=self.row)
             self._days.follow(self._options.values.calls_for_day)
             rows = self._days.open_rows()
-        else:
-            rows = np.insert(self._cursor.rows, self._cursor.position, row)
+        elif row not in rows:
+            rows = np.insert(rows, self._cursor.position, row)
         self._set_cursor(Cursor.at_row(rows, row))
 
     def move_past_selection(self) -> None:
@@ -219,6 +242,16 @@ class ClipQueue:
         if self._days is None or self.row is None:
             return None
         return self._days.progress(self.row, shows_calls=not self._options.values.is_blind)
+
+    def _remove(self, row: int) -> None:
+        """Take a removed clip out of the list, and go to the one that followed it."""
+        rows = self._cursor.rows
+        if self._days:
+            self._days.follow(self._options.values.calls_for_day)
+            self._set_cursor(self._days.cursor_from(row if row in rows else self.row))
+        elif row in rows:
+            position = int(np.argmax(rows == row))
+            self._set_cursor(Cursor(np.delete(rows, position)).advanced_to(position))
 
     def _list(self, choice: QueueChoice, row: int | None) -> None:
         self._set_cursor(Cursor.at_row(self._adopt(choice), row), is_new_choice=True)
@@ -248,18 +281,24 @@ class ClipQueue:
     def _rows_for(self, choice: QueueChoice, days: DayByDay | None = None) -> Ints:
         inputs = QueueInputs(self._scoring.snapshot())
         clips = inputs.store.clips
-        rows = choice.definition.order(inputs, choice.definition.members(inputs))
+        # A search of all the clips also looks among those of other classes.
+        is_widened = choice.search and choice.key == ALL
+        definition = QUEUES[EVERY_CLASS] if is_widened else choice.definition
+        rows = definition.order(inputs, inputs.members(definition))
         rows = rows[clips_at_site(inputs.store, self._sites.name)[rows]]
         if days:
             rows = days.in_order(rows, inputs.probabilities)
         if choice.search:
-            rows = rows[clips.name.contains(choice.search, rows)]
+            is_found = clips.name.contains(choice.search, rows)
+            if not self._options.values.is_blind:
+                is_found = is_found | of_searched_classes(inputs.store, choice.search)[rows]
+            rows = rows[is_found]
         if choice.sort_key is SortKey.QUEUE:
             return rows
         if choice.sort_key is SortKey.PROBABILITY:
             # Negating, and not reversing, keeps the clips without a score at the end.
             # The scores tell apart the probabilities that have reached 0 or 1.
-            keys = np.stack([inputs.snapshot.score_tables[0].scores(), inputs.probabilities])
+            keys = np.stack([inputs.scores, inputs.probabilities])
             return rows[np.lexsort(-keys[:, rows] if choice.descending else keys[:, rows])]
         if choice.sort_key is SortKey.NAME:
             order = clips.name.argsort(rows)

@@ -1,6 +1,6 @@
-"""The reviewer's changes: verdicts, reasons, notes, call bounds and added calls."""
+"""The reviewer's changes: verdicts, what a clip is instead, notes, call bounds and added calls."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,33 +9,44 @@ from psygnal import Signal
 from whaleview.audio.reading import Span
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
-from whaleview.base.labels import CALL, label_name
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.base.report import counted
-from whaleview.importing.entries import add_span
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
+from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_queue import ClipQueue
+from whaleview.review.drawn_boxes import drawn_clip
 from whaleview.review.options import Options
 from whaleview.review.undo import Change, UndoStack
 from whaleview.review.visible import VisibleData
-from whaleview.store import annotations
 from whaleview.store.duplicates import with_copies
+from whaleview.store.sameness import NO_MATCH, match_sounds
 from whaleview.store.schema import EventKind
 from whaleview.store.store import Store
 
 MAX_MODEL_NAME_CHARACTERS = 200
 
 
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """A verdict of no or possible that was just given. The next number key is about its clips."""
+
+    rows: Ints
+    label: int
+    next_row: int | None  # the clip that it moved on to
+
+
 class Editor:
     """Each change is on disk before the queue moves or a signal is emitted."""
 
     saved = Signal(str)  # what was done, in words
-    clip_added = Signal()
+    follow_up_changed = Signal()
 
     def __init__(
         self,
         store: Store,
         queue: ClipQueue,
+        classes: ClassChoice,
         scoring: BackgroundScoring,
         visible: VisibleData,
         options: Options,
@@ -43,16 +54,101 @@ class Editor:
     ) -> None:
         self._store = store
         self._queue = queue
+        self._classes = classes
         self._scoring = scoring
         self._visible = visible
         self._options = options
         self._blind_mode = blind_mode
         self._undo_stack = UndoStack(store)
-        # The clips of the last verdict, and the clip that it moved on to.
-        self._last_verdict: tuple[Ints, int | None] | None = None
+        self._follow_up: FollowUp | None = None
+
+    @property
+    def follow_up(self) -> FollowUp | None:
+        """The verdict that a number key would add to, or None if it would judge the selection."""
+        return self._follow_up
+
+    def end_follow_up(self) -> None:
+        self._set_follow_up(None)
+
+    def follow_queue(self) -> None:
+        """End the follow-up if the reviewer has moved on, or has selected other clips."""
+        cursor = self._queue.cursor
+        if self._follow_up and (cursor.row != self._follow_up.next_row or len(cursor.selected) > 1):
+            self.end_follow_up()
 
     def judge(self, label: int) -> None:
         """Give a verdict on the selection, and move past it."""
+        rows = self._rows_to_judge()
+        change = self._do(self._verdict(rows, label))
+        self._queue.move_past_selection()
+        self._set_follow_up(None if label == CALL else FollowUp(rows, label, self._queue.row))
+        self.saved.emit(change.description)
+
+    def judge_instead(self, text: str) -> None:
+        """Give a no for the chosen class and a yes for another, on the selection, and move past it.
+
+        Straight after a no, this is about that verdict's clips, and stays where it is. Straight
+        after a possible, it leaves the verdict alone and keeps the class as its reason.
+        """
+        follow_up = self._follow_up
+        rows = follow_up.rows if follow_up else self._rows_to_judge()
+        if follow_up and follow_up.label == POSSIBLE:
+            change = self._change(EventKind.REASON, rows, f"may be {text}", text=text)
+        elif instead := self._classes.name_for(text):
+            change = self._verdict(rows, NOT_CALL, instead)
+        else:
+            # A reviewer's list may have a word such as "maybe", which only explains a verdict.
+            require(follow_up, f"'{text}' is not a class. Give a verdict, then press its key.")
+            change = self._change(EventKind.REASON, rows, f"reason {text}", text=text)
+        self._do(change)
+        if not follow_up:
+            self._queue.move_past_selection()
+        self._announce(change.description)
+
+    def write_note(self, row: int, text: str) -> None:
+        change = self._do(self._change(EventKind.NOTE, np.array([row]), "note", text=text))
+        self._announce(change.description)
+
+    def set_bounds(self, row: int, start_s: float, end_s: float) -> None:
+        start_s, end_s = sorted((round(start_s, 3), round(end_s, 3)))
+        what = f"call from {start_s:.2f} to {end_s:.2f} s"
+        rows = np.array([row])
+        change = self._change(EventKind.BOUNDS, rows, what, call_start=start_s, call_end=end_s)
+        self._announce(self._do(change).description)
+
+    def add_call(self, span: Span, low_hz: float, high_hz: float) -> None:
+        """Give a yes to the sound in a box, and go to it. A sound that has no clip gets one."""
+        box = drawn_clip(self._store, span, low_hz, high_hz)
+        rows = match_sounds(self._store, box)
+        if rows[0] != NO_MATCH:
+            change = self._do(self._verdict(rows, CALL))
+        else:
+            rows = np.array([len(self._store)])
+            values = {"label": CALL, "queue": self._queue.choice.key}
+            description = f"{box.name[0]}: {self._classes.name}"
+            change = Change(EventKind.VERDICT, rows, values, description, self._classes.name)
+            self._undo_stack.draw(box, change, self._options.values.reviewer)
+            self._blind_mode.reveal(rows)
+        self._queue.insert(int(rows[0]))
+        self._announce(change.description)
+
+    def undo(self) -> None:
+        if change := self._undo_stack.undo(self._options.values.reviewer):
+            if change.kind is EventKind.VERDICT:
+                self._classes.choose(change.class_name)
+                self._blind_mode.hide_again(change.rows)
+            self._queue.return_to(change.rows)
+            self._announce(f"Undid {change.description}")
+
+    def redo(self) -> None:
+        if change := self._undo_stack.redo(self._options.values.reviewer):
+            if change.kind is EventKind.VERDICT:
+                self._classes.choose(change.class_name)
+                self._blind_mode.reveal(change.rows)
+            self._queue.return_to(change.rows)
+            self._announce(f"Redid {change.description}")
+
+    def _rows_to_judge(self) -> Ints:
         row = self._queue.require_row()
         rows = self._queue.cursor.selected_rows
         require(
@@ -61,89 +157,46 @@ class Editor:
         )
         if self._options.values.covers_duplicates:
             rows = with_copies(self._store.clips, rows)
-        change = self._record_verdict(rows, label)
-        self._queue.move_past_selection()
-        self._last_verdict = rows, self._queue.row
-        self.saved.emit(change.description)
+            rows = rows[self._store.clips.removed[rows] == 0]
+        return rows
 
-    def give_reason(self, reason: str) -> None:
-        """Explain the verdict just given or, if the reviewer has moved since, the selection's."""
-        rows = self._queue.cursor.selected_rows
-        if self._last_verdict and self._last_verdict[1] == self._queue.row and len(rows) <= 1:
-            rows = self._last_verdict[0]
-        else:
-            self._queue.require_row()
-        change = self._record(EventKind.REASON, rows, f"reason {reason}", text=reason)
-        self.saved.emit(change.description)
-
-    def write_note(self, row: int, text: str) -> None:
-        change = self._record(EventKind.NOTE, np.array([row]), "note", text=text)
-        self.saved.emit(change.description)
-
-    def set_bounds(self, row: int, start_s: float, end_s: float) -> None:
-        start_s, end_s = sorted((round(start_s, 3), round(end_s, 3)))
-        what = f"call from {start_s:.2f} to {end_s:.2f} s"
-        rows = np.array([row])
-        change = self._record(EventKind.BOUNDS, rows, what, call_start=start_s, call_end=end_s)
-        self.saved.emit(change.description)
-
-    def add_call(self, span: Span, low_hz: float, high_hz: float) -> None:
-        """Make a clip of a call that the model missed, give it a verdict, and go to it."""
-        row = add_span(self._store, span, (round(low_hz, 1), round(high_hz, 1)))
-        self.clip_added.emit()
-        change = self._record_verdict(np.array([row]), CALL)
-        self._queue.insert(row)
-        self.saved.emit(change.description)
-
-    def undo(self) -> None:
-        change = self._undo_stack.undo(self._options.values.reviewer)
-        if change and change.kind is EventKind.VERDICT:
-            self._blind_mode.hide_again(change.rows)
-        self._return_to(change, "Undid")
-
-    def redo(self) -> None:
-        change = self._undo_stack.redo(self._options.values.reviewer)
-        if change and change.kind is EventKind.VERDICT:
-            self._blind_mode.reveal(change.rows)
-        self._return_to(change, "Redid")
-
-    def _record_verdict(self, rows: Ints, label: int) -> Change:
+    def _verdict(self, rows: Ints, label: int, instead: str | None = None) -> Change:
         table = self._scoring.tables[0]
         values: dict[str, Any] = {"label": label, "queue": self._queue.choice.key}
         # The history says what the reviewer could see.
-        if not self._options.values.is_blind:
+        if not self._options.values.is_blind and self._classes.suits_active_model:
             values["model"] = table.model.name[:MAX_MODEL_NAME_CHARACTERS]
             values["score"] = table.scores(rows)
-        what = label_name(label, table.model.card.class_name)
-        change = replace(
-            self._change(EventKind.VERDICT, rows, what, values),
-            outdated_reasons=self._rows_with_outdated_reasons(rows, label),
+        what = f"{instead} instead" if instead else label_name(label, self._classes.name)
+        is_reversed = self._store.reviewed[rows] & (self._store.clips.label[rows] != label)
+        return replace(
+            self._change(EventKind.VERDICT, rows, what, **values),
+            instead=instead,
+            outdated_reasons=self._rows_with_reasons(rows if instead else rows[is_reversed]),
         )
-        self._undo_stack.do(change, self._options.values.reviewer)
-        self._blind_mode.reveal(rows)
-        return change
 
-    def _rows_with_outdated_reasons(self, rows: Ints, label: int) -> Ints:
-        """Return the clips whose reason explains an earlier verdict that this one reverses."""
-        reversed_rows = rows[self._store.reviewed[rows] & (self._store.clips.label[rows] != label)]
-        if not len(reversed_rows):
-            return np.zeros(0, int)
-        reasons = annotations.current_texts(self._store, EventKind.REASON, reversed_rows)
-        return np.array([row for row, reason in reasons.items() if reason], int)
+    def _rows_with_reasons(self, rows: Ints) -> Ints:
+        if not len(rows):
+            return rows
+        reasons = self._store.current_events(EventKind.REASON, rows)
+        events = self._store.events
+        return np.unique(events.clip[reasons[~events.text.equals("", reasons)]])
 
-    def _record(self, kind: EventKind, rows: Ints, what: str, **values: Any) -> Change:
-        change = self._change(kind, rows, what, values)
-        self._undo_stack.do(change, self._options.values.reviewer)
-        return change
-
-    def _change(self, kind: EventKind, rows: Ints, what: str, values: dict[str, Any]) -> Change:
+    def _change(self, kind: EventKind, rows: Ints, what: str, **values: Any) -> Change:
         subject = self._store.clips.name[rows[0]] if len(rows) == 1 else counted(len(rows), "clip")
-        return Change(kind, rows, values, f"{subject}: {what}")
+        return Change(kind, rows, values, f"{subject}: {what}", self._classes.name)
 
-    def _return_to(self, change: Change | None, verb: str) -> None:
-        """Go to the clip of a change that was undone or redone."""
-        self._last_verdict = None
-        if change is None:
-            return
-        self._queue.return_to(change.rows)
-        self.saved.emit(f"{verb} {change.description}")
+    def _do(self, change: Change) -> Change:
+        self._undo_stack.do(change, self._options.values.reviewer)
+        if change.kind is EventKind.VERDICT:
+            self._blind_mode.reveal(change.rows)
+        return change
+
+    def _announce(self, description: str) -> None:
+        self.end_follow_up()
+        self.saved.emit(description)
+
+    def _set_follow_up(self, follow_up: FollowUp | None) -> None:
+        if follow_up is not self._follow_up:
+            self._follow_up = follow_up
+            self.follow_up_changed.emit()

@@ -96,7 +96,8 @@ class SessionManager:
         own_file = self._session.store.path
         paths = [path for path in request.paths if path.resolve() != own_file]
         if paths or request.tables:
-            request = replace(request, paths=paths)
+            class_name = request.class_name or self._session.classes.name
+            request = replace(request, paths=paths, class_name=class_name)
             change = StoreChange(
                 "Adding to the store",
                 lambda draft, progress: add_request(draft, request, progress),
@@ -182,7 +183,12 @@ class SessionManager:
         self._general_models = old.models.for_another_store() or self._general_models
         try:
             session = Session(
-                opened.store, self._general_models, old.options.values, self.runner, self.messages
+                opened.store,
+                self._general_models,
+                old.options.values,
+                self.runner,
+                self.messages,
+                request.class_name,
             )
         except BaseException:
             opened.store.close()
@@ -197,6 +203,8 @@ class SessionManager:
         self.session_changed.emit()
         if problem:
             self.messages.post(Message(problem, is_error=True))
+        # A table that came with the request was about the first class, whichever is chosen now.
+        request = replace(request, class_name=request.class_name or session.classes.own[0].name)
         self._report_import(request, opened.known_sites, opened.report)
         session.recording_check.start()
         self._look_for_earlier_work(opened.store.snapshot())

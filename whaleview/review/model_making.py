@@ -34,6 +34,7 @@ def learn_from_verdicts(manager: SessionManager, show_outcome: Callable[[str], o
     snapshot = session.visible.snapshot()
     store = snapshot.store
     original = snapshot.model
+    snapshot.require_model_for_class()
     require(store.reviewed.any(), "Give some verdicts first: the model learns from those.")
     require(not manager.jobs.is_running(ADAPT_JOB), "A model is already being adapted.")
     report = Report()

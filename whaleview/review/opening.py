@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +11,7 @@ import xxhash
 
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import data_folder
+from whaleview.base.labels import LabelMapping
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.importing.demo import make_demo
@@ -33,9 +34,10 @@ class OpenRequest:
     paths: Sequence[Path] = ()  # audio files, folders and stores
     tables: Sequence[Path] = ()
     store: Path | None = None
-    mapping: Mapping[str, int] = field(default_factory=dict)  # what tables' own labels mean
+    mapping: LabelMapping = field(default_factory=dict)  # what tables' own labels mean
     channel: int | None = None  # counted from 0; None lets the model take its best
     note: str = ""  # shown once it is open
+    class_name: str | None = None  # that the tables' yes and no are about, and to review for
 
     @classmethod
     def demo(cls, store: Path | None = None) -> "OpenRequest":
@@ -87,7 +89,14 @@ def open_request(
 def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Report:
     """Add to a store without reading the clips, which background scoring does later."""
     return add_sources(
-        store, request.paths, request.tables, request.mapping, request.channel, False, progress
+        store,
+        request.paths,
+        request.tables,
+        request.mapping,
+        request.channel,
+        False,
+        progress,
+        class_name=request.class_name,
     )
 
 

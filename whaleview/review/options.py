@@ -11,7 +11,7 @@ from whaleview.reporting.presence import CALLS_FOR_DETECTED
 from whaleview.review.render import DisplaySettings, RenderedClip
 from whaleview.store.store import login_name
 
-DEFAULT_REASONS = ("humpback", "ship", "noise", "other")
+DEFAULT_KEYED_NAMES = ("humpback", "ship", "noise", "other", "gunshot", "sei downsweep")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class OptionValues:
     display: DisplaySettings
     model_rate_hz: int  # of the model that the frequency range was last set for
     reviewer: str = field(default_factory=login_name)
-    reasons: Sequence[str] = DEFAULT_REASONS
+    keyed_names: Sequence[str] = DEFAULT_KEYED_NAMES  # the classes of the first number keys
     is_blind: bool = False
     covers_duplicates: bool = False  # a verdict on a clip is also given to its exact copies
     calls_for_day: int = CALLS_FOR_DETECTED

@@ -17,6 +17,8 @@ from whaleview.review.queues import ALL, QUEUES
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
+CLASS_SUFFIX = ".class.json"
+
 
 @dataclass(frozen=True)
 class SavedPosition:
@@ -67,6 +69,9 @@ class PositionKeeper:
     def stop_resuming(self) -> None:
         self._saved = None
 
+    def save_class(self) -> None:
+        _write(_path(self._store, CLASS_SUFFIX), self._store.class_name)
+
     def save(self) -> None:
         if self._queue.row is not None:
             position = SavedPosition(
@@ -76,14 +81,25 @@ class PositionKeeper:
                 events=len(self._store.events),
                 is_blind=self._options.values.is_blind,
             )
-            _save_position(self._store, position)
+            _write(_path(self._store), position)
 
 
-def _save_position(store: StoreView, position: SavedPosition) -> None:
-    path = _path(store)
+def saved_class(store: StoreView) -> str:
+    """Return the class that the reviewer chose last, or else the first that has clips to review."""
+    with suppress(OSError, msgspec.DecodeError):
+        name = msgspec.json.decode(_path(store, CLASS_SUFFIX).read_bytes(), type=str)
+        if store.classes.find(name):
+            return name
+    names = store.classes.name.tolist()
+    if len(names) == 1:
+        return names[0]
+    return next((name for name in names if store.for_class(name).candidates.any()), names[0])
+
+
+def _write(path: Path, value: SavedPosition | str) -> None:
     with suppress(OSError, WhaleviewError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, msgspec.json.encode(position))
+        write_whole(path, msgspec.json.encode(value))
 
 
 def _load_position(store: StoreView, default_threshold: float) -> SavedPosition | None:
@@ -98,15 +114,16 @@ def _load_position(store: StoreView, default_threshold: float) -> SavedPosition 
 
 def _after_last_event(store: StoreView, earlier: SavedPosition) -> SavedPosition:
     events = store.events
-    verdicts = np.flatnonzero(events.kind.equals(EventKind.VERDICT))
+    is_of_class = events.class_name.equals(store.classes.event_name(store.class_name))
+    verdicts = np.flatnonzero(events.kind.equals(EventKind.VERDICT) & is_of_class)
     queue = (events.queue[verdicts[-1]] if len(verdicts) else "") or ALL
     row = int(events.clip[-1])
     # A verdict moves on; an undo or a note stays on its clip.
-    if queue == ALL and events.kind[-1] == EventKind.VERDICT:
+    if queue == ALL and events.kind[-1] in (EventKind.VERDICT, EventKind.WITHDRAW):
         row = min(row + 1, len(store) - 1)
     return replace(earlier, queue=queue, row=row, events=len(events))
 
 
-def _path(store: StoreView) -> Path:
+def _path(store: StoreView, suffix: str = ".json") -> Path:
     name = xxhash.xxh64_hexdigest(ascii(store.id).encode())
-    return data_folder() / "places" / f"{name}.json"
+    return data_folder() / "places" / f"{name}{suffix}"

@@ -14,10 +14,11 @@ from whaleview.reporting import presence
 from whaleview.review.sites import clips_at_site
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.store.duplicates import duplicate_rows
-from whaleview.store.queries import changed_rows
+from whaleview.store.queries import changed_rows, reviewable
 
 NEAR_THRESHOLD = 0.15
 ALL = "all"
+EVERY_CLASS = "every class"
 CONFLICTS = "conflicts"
 DAYS = "days"
 DUPLICATES = "duplicates"
@@ -31,6 +32,21 @@ class QueueInputs:
         self.store = snapshot.store
         self.threshold = snapshot.threshold
         self.labels = snapshot.store.clips.label
+
+    def members(self, definition: "QueueDefinition") -> Ints:
+        """Return a queue's clips, without the boxes whose drawing was undone."""
+        rows = definition.members(self)
+        return np.asarray(rows[self.store.clips.removed[rows] == 0])
+
+    @cached_property
+    def is_reviewable(self) -> Mask:
+        return reviewable(self.store)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The active model's, or NaN if it detects another class."""
+        tables = self.snapshot.tables_for_class
+        return tables[0].scores() if tables else np.full(len(self.store), np.nan)
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -49,7 +65,9 @@ class QueueInputs:
     def disagreement(self) -> Floats:
         """The range of the models' probabilities where it spans the threshold, and else 0."""
         # A scan's probabilities are on another scale, so the models are compared on the clips.
-        tables = self.snapshot.score_tables
+        tables = self.snapshot.tables_for_class
+        if not tables:
+            return np.zeros(len(self.store))
         every_model = np.array([table.model.probability(table.scores()) for table in tables])
         low = every_model.min(axis=0)
         high = every_model.max(axis=0)
@@ -58,7 +76,8 @@ class QueueInputs:
     @cached_property
     def wrong_label_logits(self) -> Floats:
         """The log odds that each label is wrong."""
-        return suspects.wrong_label_logits(self.snapshot.score_tables[:1])
+        tables = self.snapshot.tables_for_class[:1]
+        return suspects.wrong_label_logits(tables) if tables else self.scores
 
     @cached_property
     def distance_to_threshold(self) -> Floats:
@@ -76,6 +95,7 @@ class QueueDefinition:
     order: Order = lambda _, rows: rows
     when_empty: str = "No clip is in this queue."
     needs_scores: bool = False  # it fills as the clips are read and scored
+    needs_model: bool = False  # it is empty unless the active model detects the chosen class
 
 
 def _where(test: Callable[[QueueInputs], Mask]) -> Members:
@@ -97,11 +117,16 @@ def _waiting_detections(inputs: QueueInputs) -> Ints:
 
 
 QUEUES = {
-    ALL: QueueDefinition("All clips", lambda inputs: np.arange(len(inputs.store))),
+    ALL: QueueDefinition(
+        "All clips",
+        _where(lambda inputs: inputs.is_reviewable),
+        when_empty="No clip is up for review in this class. Scan with a model for it, draw a box in"
+        " the context view, or choose the queue Clips of every class.",
+    ),
     "unreviewed": QueueDefinition(
         "Unreviewed",
-        _where(lambda inputs: ~inputs.store.reviewed),
-        when_empty="Every clip has a verdict.",
+        _where(lambda inputs: inputs.is_reviewable & ~inputs.store.reviewed),
+        when_empty="Every clip has a verdict for this class.",
     ),
     "false positives": QueueDefinition(
         "False positives",
@@ -109,6 +134,7 @@ QUEUES = {
         _ascending(lambda inputs: -inputs.probabilities),
         when_empty="No clip labelled 0 reaches the threshold.",
         needs_scores=True,
+        needs_model=True,
     ),
     "false negatives": QueueDefinition(
         "False negatives",
@@ -116,18 +142,21 @@ QUEUES = {
         _ascending(lambda inputs: inputs.probabilities),
         when_empty="No clip labelled 1 falls below the threshold.",
         needs_scores=True,
+        needs_model=True,
     ),
     "suspects": QueueDefinition(
         "Likely wrong labels",
         _where(lambda inputs: inputs.wrong_label_logits > 0),
         _ascending(lambda inputs: -inputs.wrong_label_logits),
         needs_scores=True,
+        needs_model=True,
     ),
     "near": QueueDefinition(
         "Near the threshold",
         _where(lambda inputs: inputs.distance_to_threshold <= NEAR_THRESHOLD),
         _ascending(lambda inputs: inputs.distance_to_threshold),
         needs_scores=True,
+        needs_model=True,
     ),
     "models disagree": QueueDefinition(
         "Models disagree",
@@ -135,6 +164,7 @@ QUEUES = {
         _ascending(lambda inputs: -inputs.disagreement),
         when_empty="This needs two models that disagree. Add one from the Model menu.",
         needs_scores=True,
+        needs_model=True,
     ),
     CONFLICTS: QueueDefinition(
         "Reviewers disagree",
@@ -155,6 +185,7 @@ QUEUES = {
         _where(_is_audited),
         lambda inputs, rows: audit.in_audit_order(inputs.store, rows),
         needs_scores=True,
+        needs_model=True,
     ),
     DAYS: QueueDefinition(
         "Day by day",
@@ -165,6 +196,9 @@ QUEUES = {
         "Audio problems",
         lambda inputs: np.array(sorted(inputs.snapshot.unreadable_rows), int),
         needs_scores=True,
+    ),
+    EVERY_CLASS: QueueDefinition(
+        "Clips of every class", lambda inputs: np.arange(len(inputs.store))
     ),
 }
 
@@ -186,5 +220,5 @@ def queue_sizes(snapshot: ReviewSnapshot, site: str, progress: Progress) -> dict
     for key, definition in QUEUES.items():
         progress("Counting the queues", len(sizes) / len(QUEUES))
         if key != DAYS:
-            sizes[key] = int(np.count_nonzero(is_at_site[definition.members(inputs)]))
+            sizes[key] = int(np.count_nonzero(is_at_site[inputs.members(definition)]))
     return sizes

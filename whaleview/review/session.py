@@ -10,7 +10,8 @@ from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
-from whaleview.review.clip_queue import ClipQueue
+from whaleview.review.class_choice import ClassChoice
+from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.editing import Editor
 from whaleview.review.jobs import JobRunner, JobScope
@@ -18,7 +19,7 @@ from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.messages import Messages, Topic
 from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
-from whaleview.review.position import PositionKeeper
+from whaleview.review.position import PositionKeeper, saved_class
 from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recording_check import RecordingCheck
 from whaleview.review.sites import SiteChoice
@@ -48,8 +49,11 @@ class Session:
         options: OptionValues,
         runner: JobRunner,
         messages: Messages,
+        class_name: str | None = None,
     ) -> None:
+        """With no `class_name`, it starts on the class that the reviewer chose last."""
         self._store = store
+        store.select_class(class_name or saved_class(store))
         self.messages = messages
         self.jobs = JobScope(runner)
         self.store = StoreSummary(store)
@@ -60,18 +64,21 @@ class Session:
         self._scoring = BackgroundScoring(store, self.models, self.jobs)
         self._current = CurrentClip(store, self.models, self.options, self._scoring, self.jobs)
         self._tiles = TileLoader(store, self.models, self.options, self.jobs)
-        blind_mode = BlindMode(self.options)
+        blind_mode = BlindMode(store, self.options)
         self.sites = SiteChoice(store)
+        self.classes = ClassChoice(store, self.models, self.options, self.writer)
         self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
         self.queue = ClipQueue(store, self._scoring, self.options, self.sites)
         self.visible = VisibleData(
             store, self._scoring, self._current, self._tiles, self.options, blind_mode
         )
         self.editor = Editor(
-            store, self.queue, self._scoring, self.visible, self.options, blind_mode
+            store, self.queue, self.classes, self._scoring, self.visible, self.options, blind_mode
         )
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self._position = PositionKeeper(store, self.queue, self.models, self.options)
+        if class_name:
+            self._position.save_class()
         self._position.resume()
         self._follow_model_rate()
         self._connect_parts()
@@ -116,6 +123,8 @@ class Session:
         self.queue.moved.connect(self._follow_queue)
         self.sites.changed.connect(self._follow_site)
         self.options.changed.connect(self.queue.follow_verdicts)
+        self.queue.moved.connect(self.editor.follow_queue)
+        self.classes.changed.connect(self._follow_class)
         self.models.changed.connect(self._follow_models)
         self.options.spectrogram_changed.connect(self._reload_audio)
         self.options.display_changed.connect(self._repaint)
@@ -123,7 +132,6 @@ class Session:
         self.writer.contents_changed.connect(self._follow_contents)
         self.writer.settings_changed.connect(self._follow_settings)
         self.writer.file_changed.connect(self._save_notes)
-        self.editor.clip_added.connect(self._rescore)
         self.editor.saved.connect(self._follow_edit)
         self.notes.saved.connect(self.visible.labels_changed)
         self._scoring.scores_changed.connect(self._follow_scores)
@@ -134,6 +142,20 @@ class Session:
 
     def _follow_queue(self) -> None:
         self._current.go_to(self.queue.row)
+
+    def _follow_class(self) -> None:
+        self.editor.end_follow_up()
+        self._position.stop_resuming()
+        self._position.save_class()
+        key = self.queue.choice.key
+        try:
+            self.queue.choose(ALL if key == CUSTOM else key, self.queue.row)
+        except WhaleviewError as error:
+            self.messages.show_error(error)
+            self.queue.choose(ALL, self.queue.row)
+        self._repaint()
+        self.visible.labels_changed.emit()
+        self.visible.scores_changed.emit()
 
     def _follow_models(self) -> None:
         self._rescore()
@@ -160,6 +182,7 @@ class Session:
         self._refresh_queue()
 
     def _follow_contents(self) -> None:
+        self.classes.announce_new_classes()
         self._rescore()
         self.sites.follow_store()
         self._refresh_queue()
@@ -172,6 +195,7 @@ class Session:
             self._refresh_queue()
 
     def _follow_edit(self) -> None:
+        self.classes.announce_new_classes()
         self._position.stop_resuming()
         self.visible.labels_changed.emit()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whaleview.base.errors import require
 from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation import audit
 from whaleview.models.classifier import Classifier
@@ -39,9 +40,19 @@ class ReviewSnapshot:
         return bool(has_detections and np.all(self.store.clips.recording != NO_RECORDING))
 
     @property
+    def tables_for_class(self) -> list[ScoreTable]:
+        """The scores of the models for the chosen class, or none if the active model is not."""
+        if not self.score_tables[0].is_for_class:
+            return []
+        return [table for table in self.score_tables if table.is_for_class]
+
+    def require_model_for_class(self) -> None:
+        require(self.tables_for_class, other_class_advice(self.model, self.store.class_name))
+
+    @property
     def is_fully_scored(self) -> bool:
         """Whether the active model has scored every clip that can be read."""
-        is_done = self.score_tables[0].known()
+        is_done = self.score_tables[0].known() | (self.store.clips.removed == 1)
         is_done[list(self.unreadable_rows)] = True
         return bool(is_done.all())
 
@@ -51,4 +62,14 @@ class ReviewSnapshot:
         """Estimate the precision at a site, or at all, from the random audit."""
         among = clips_at_site(self.store, site)
         table = self.score_tables[0]
-        return audit.estimate_precision(table, self.chosen_threshold, wanted, among=among)
+        return audit.estimate_precision(
+            table, self.chosen_threshold, wanted, among=among, class_name=self.store.class_name
+        )
+
+
+def other_class_advice(model: Classifier, class_name: str) -> str:
+    """Say that the active model's scores tell nothing about the chosen class, and what to do."""
+    return (
+        f"This needs a model for {class_name}, and {model.name} detects {model.card.class_name}."
+        " Load one from the Model menu, train one with F10, or choose another Class."
+    )

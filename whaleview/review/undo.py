@@ -10,7 +10,7 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.store.disk import SaveFailed
-from whaleview.store.schema import EventKind
+from whaleview.store.schema import Clips, EventKind
 from whaleview.store.store import Store
 
 MAX_UNDO_DEPTH = 10_000
@@ -24,6 +24,8 @@ class Change:
     rows: Ints
     values: Mapping[str, Any]  # the event's columns
     description: str
+    class_name: str  # that was chosen at the time
+    instead: str | None = None  # the class for which a no also gives a yes
     # A verdict clears the reasons that were given for the verdicts that it reverses.
     outdated_reasons: Ints = field(default_factory=lambda: np.zeros(0, int))
 
@@ -39,6 +41,15 @@ class UndoStack:
 
     def do(self, change: Change, reviewer: str) -> None:
         self._record(change, reviewer)
+        self._undone.clear()
+
+    def draw(self, box: Clips, verdict: Change, reviewer: str) -> None:
+        """Add a clip together with its verdict, whose one row must be the store's next.
+
+        Undoing this removes the clip. Giving the verdict again brings it back.
+        """
+        _, action = self._store.add_box(box, reviewer, **verdict.values)
+        self._done.append((verdict, [action]))
         self._undone.clear()
 
     def undo(self, reviewer: str) -> Change | None:
@@ -61,7 +72,9 @@ class UndoStack:
         return self._undone.pop()
 
     def _record(self, change: Change, reviewer: str) -> None:
-        action = self._store.record(change.kind, change.rows, reviewer, **change.values)
+        action = self._store.record(
+            change.kind, change.rows, reviewer, change.class_name, change.instead, **change.values
+        )
         actions = [action]
         self._done.append((change, actions))
         if len(change.outdated_reasons):

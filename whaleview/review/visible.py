@@ -11,7 +11,7 @@ from psygnal import Signal
 from whaleview.audio.reading import Span, Unreadable
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
-from whaleview.base.labels import UNLABELLED
+from whaleview.base.labels import NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress
 from whaleview.models.explanation import Call
 from whaleview.review.background_scoring import BackgroundScoring
@@ -46,6 +46,7 @@ class ClipSummary:
     is_from_scan: bool = False
     is_training_clip: bool = False
     is_unreadable: bool = False
+    instead: str = ""  # the other classes that it is, if it is not the chosen one
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ class VisibleData:
     def summaries(self, rows: Ints) -> list[ClipSummary]:
         clips = self._store.clips
         table = self._scoring.tables[0]
+        other_classes = annotations.other_classes(self._store, rows)
         columns = zip(
             rows.tolist(),
             clips.name.tolist(rows),
@@ -152,6 +154,7 @@ class VisibleData:
                 is_from_scan=self.is_from_scan(row),
                 is_training_clip=is_seen,
                 is_unreadable=row in self._scoring.unreadable,
+                instead=other_classes.get(row, "") if label in (NOT_CALL, UNLABELLED) else "",
             )
             summaries.append(summary)
         return summaries
@@ -215,6 +218,7 @@ class VisibleData:
         is_on_channel = (clips.channel == span.channel) | (clips.any_channel == 1)
         rows = np.flatnonzero(overlaps & is_on_channel & (clips.whole_file == 0))
         rows = rows[clips.path.equals(stored_path(span.path, self._store.folder), rows)]
+        rows = rows[clips.removed[rows] == 0]
         middles_s = (clips.start[rows] + clips.end[rows]) / 2
         return [
             ClipMark(row, middle_s, UNLABELLED if self._blind_mode.hides(row) else label)

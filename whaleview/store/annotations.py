@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
-from whaleview.base.labels import label_name
+from whaleview.base.labels import NOT_CALL, POSSIBLE, label_name
 from whaleview.store import event_state
-from whaleview.store.schema import EventKind, Events
+from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
 Rows: TypeAlias = Sequence[int] | Ints | None  # None means every clip
@@ -69,20 +69,48 @@ def call_bounds_s(store: StoreView, rows: Rows = None) -> Floats:
     return bounds
 
 
-def clip_history(store: StoreView, row: int, class_name: str) -> list[HistoryEntry]:
-    """Return every action on one clip, oldest first."""
+def other_classes(store: StoreView, rows: Ints) -> dict[int, str]:
+    """Return, by row, the other classes for which a clip is a yes, for the clips that have any."""
+    names_by_row: defaultdict[int, list[str]] = defaultdict(list)
+    for name, is_yes in store.other_yeses(rows).items():
+        for row in rows[is_yes].tolist():
+            names_by_row[row].append(name)
+    return {row: ", ".join(names) for row, names in names_by_row.items()}
+
+
+def reasons(store: StoreView, rows: Ints) -> dict[int, str]:
+    """Return reviewers' reasons by row. For a no without one, it is what the clip is instead."""
+    given = current_texts(store, EventKind.REASON, rows)
+    rejected = rows[store.reviewed[rows] & (store.clips.label[rows] == NOT_CALL)]
+    instead = other_classes(store, rejected)
+    return given | {row: names for row, names in instead.items() if not given.get(row)}
+
+
+def clip_history(store: StoreView, row: int) -> list[HistoryEntry]:
+    """Return every action on one clip, for any class, oldest first."""
     events = store.events
-    entry_by_action = {}
-    clip_events = event_state.events_of(events, store.clips, np.array([row]))
+    clips = store.clips
+    clip_events = event_state.events_of(events, clips, np.array([row]))
+    events_by_action: defaultdict[int, list[int]] = defaultdict(list)
     for index in clip_events.tolist():
-        valid = event_state.valid_events(events, store.clips, clip_events, events.kind[index])
-        entry_by_action[events.action[index]] = HistoryEntry(
-            time=utc_datetime(events.time[index]),
-            reviewer=events.reviewer[index],
-            description=_describe(events, index, class_name),
-            is_valid=index in valid,
+        events_by_action[int(events.action[index])].append(index)
+    valid = {
+        kind: event_state.valid_events(events, clips, clip_events, kind, class_name=None)
+        for kind in set(events.kind.tolist(clip_events))
+    }
+    entries = []
+    for indices in events_by_action.values():
+        first = indices[0]
+        # An action has one event for each that it replaces, and these all read the same.
+        parts = dict.fromkeys(_describe(store, index) for index in indices)
+        entry = HistoryEntry(
+            time=utc_datetime(events.time[first]),
+            reviewer=events.reviewer[first],
+            description="; ".join(parts),
+            is_valid=first in valid[events.kind[first]],
         )
-    return list(entry_by_action.values())
+        entries.append(entry)
+    return entries
 
 
 def utc_datetime(seconds: float) -> datetime:
@@ -91,12 +119,20 @@ def utc_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(float(clipped), UTC)
 
 
-def _describe(events: Events, index: int, class_name: str) -> str:
+def _describe(store: StoreView, index: int) -> str:
+    events = store.events
     kind = events.kind[index]
+    class_name = events.class_name[index] or store.classes.name[0]
+    if kind == EventKind.VERDICT and events.label[index] == POSSIBLE:
+        return f"possible {class_name}"
     if kind == EventKind.VERDICT:
         return label_name(int(events.label[index]), class_name)
+    if kind == EventKind.WITHDRAW:
+        return f"took back {class_name}"
     if kind == EventKind.BOUNDS:
         return f"call from {events.call_start[index]:.2f} to {events.call_end[index]:.2f} s"
+    if kind == EventKind.DRAW:
+        return "drew the box"
     if kind == EventKind.UNDO:
         return "undo"
     return f"{kind}: {events.text[index]}"

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
-from whaleview.base.labels import UNLABELLED
+from whaleview.base.labels import CALL, UNLABELLED
 from whaleview.store import event_state
 from whaleview.store.columns import Columns
 from whaleview.store.contents import Contents
@@ -113,6 +113,31 @@ def candidate_mask(contents: Contents, class_name: str) -> Mask:
         is_candidate |= ~is_tied | (clips.original_label != UNLABELLED)
         is_candidate |= clips.original_disputed != 0
     return np.asarray(is_candidate & (clips.removed == 0))
+
+
+def other_yeses(
+    contents: Contents, class_name: str, rows: Ints, verdicts_only: bool
+) -> dict[str, Mask]:
+    """Return which of these ascending rows are a yes, for each other class of which any is."""
+    if len(contents.classes) == 1:
+        return {}
+    events = contents.events
+    if len(rows) < len(contents.clips):  # so that a page of clips is quick among a million
+        events = events.take(event_state.events_of(events, contents.clips, rows))
+    yeses = {}
+    for name in contents.classes.name.tolist():
+        if name == class_name:
+            continue
+        imported, disputed = contents.get_imported_labels(name)
+        event_name = contents.classes.event_name(name)
+        if not (events.class_name.equals(event_name).any() or np.any(imported[rows] == CALL)):
+            continue
+        clips = contents.clips.with_columns(original_label=imported, original_disputed=disputed)
+        labels, _, reviewed = event_state.compute_labels(events, clips, rows, event_name)
+        is_yes = (labels == CALL) & (reviewed | (not verdicts_only))
+        if is_yes.any():
+            yeses[name] = is_yes
+    return yeses
 
 
 def classes_in_use(contents: Contents) -> list[str]:

@@ -1,50 +1,16 @@
 """The kinds of sound that a store's verdicts are about."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.labels import DEFAULT_CLASS
+from whaleview.base.offered_classes import OFFERED_CLASSES, with_offered
+from whaleview.base.sound_classes import SoundClass, check_class, find_class, tidied
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
 from whaleview.store.text import TextColumn
-
-MAX_CLASS_NAME_CHARACTERS = 100
-
-
-@dataclass(frozen=True)
-class SoundClass:
-    """A kind of sound.
-
-    Parameters
-    ----------
-    name : str
-        The name that identifies it.
-    spellings : tuple of str
-        Other names for it.
-    source_code, call_type_code : str
-        NOAA's codes for the species and the call, if it has any.
-    low_hz, high_hz : float
-        The band that audio must hold to show that the sound is absent, or NaN if unknown.
-    """
-
-    name: str
-    spellings: tuple[str, ...] = ()
-    source_code: str = ""
-    call_type_code: str = ""
-    low_hz: float = math.nan
-    high_hz: float = math.nan
-
-    def is_called(self, text: str) -> bool:
-        """Return whether the text is one of its names, whatever its case and punctuation."""
-        return _comparable(text) in map(_comparable, (self.name, *self.spellings))
-
-
-UP_CALL = SoundClass(DEFAULT_CLASS, ("RW_UPCALL",), "RIWH", "RW_UPCALL", 50.0, 400.0)
-OFFERED_CLASSES = (UP_CALL,)
 
 
 class Classes(Columns):
@@ -66,9 +32,9 @@ class Classes(Columns):
     high_hz: Floats
 
     @classmethod
-    def of(cls, sound_class: SoundClass = UP_CALL) -> Self:
+    def of(cls, sound_class: SoundClass = OFFERED_CLASSES[0]) -> Self:
         """Return a table with one class."""
-        return cls(1, **vars(sound_class) | {"spellings": "\n".join(sound_class.spellings)})
+        return cls(1, **asdict(sound_class) | {"spellings": "\n".join(sound_class.spellings)})
 
     def all(self) -> list[SoundClass]:
         """Return every class, in order."""
@@ -86,10 +52,10 @@ class Classes(Columns):
 
     def find(self, text: str) -> SoundClass | None:
         """Return the class with this name or spelling, or None."""
+        require(isinstance(text, str), f"A class is named by text, not by {type(text).__name__}.")
         every_class = self.all()
         named = [one for one in every_class if one.name == text]
-        spelt = [one for one in every_class if one.is_called(text)]
-        return next(iter(named + spelt), None)
+        return find_class(text, named + every_class)
 
     def require(self, text: str) -> SoundClass:
         """Return the class with this name or spelling, or raise an error that lists them all."""
@@ -99,21 +65,45 @@ class Classes(Columns):
             raise WhaleviewError(f"There is no class '{text}' in the store. It has: {names}.")
         return found
 
+    def known_or_new(self, text: str) -> SoundClass:
+        """Return the class that `ensure` would give for this text, without adding it."""
+        if found := self.find(text):
+            return found
+        own = self.all()
+        offered = find_class(text, with_offered(own))
+        if offered is None:
+            return self.checked(SoundClass(text))
+        # The store's own classes keep the spellings that they have taken.
+        free = [spelling for spelling in offered.spellings if not find_class(spelling, own)]
+        return replace(offered, spellings=tuple(free))
+
     def ensure(self, text: str) -> str:
         """Return the name of the class that the text names, adding the class if it is new."""
-        found = self.find(text)
-        if found is not None:
-            return found.name
-        offered = (one for one in OFFERED_CLASSES if one.is_called(text))
-        new = next(offered, SoundClass(" ".join(text.split())))
-        require(_comparable(new.name), "A class needs a name with a letter or a digit in it.")
-        require(
-            len(new.name) <= MAX_CLASS_NAME_CHARACTERS and new.name.isprintable(),
-            f"A class's name is plain text of up to {MAX_CLASS_NAME_CHARACTERS} characters.",
-        )
-        if new.name not in self.name.tolist():
-            self.extend(self.of(new))
-        return new.name
+        sound_class = self.known_or_new(text)
+        if sound_class.name not in self.name.tolist():
+            self.save(sound_class)
+        return sound_class.name
+
+    def checked(self, sound_class: SoundClass) -> SoundClass:
+        """Return a new or changed class as it would be saved, unless it breaks a rule."""
+        new = tidied(sound_class)
+        old = self.find(new.name)
+        if old is not None:
+            new = tidied(replace(new, name=old.name, spellings=(new.name, *new.spellings)))
+        known = old or next((one for one in OFFERED_CLASSES if one.name == new.name), None)
+        others = [one for one in self.all() if one.name != new.name]
+        check_class(new, others, known.keys if known else ())
+        return new
+
+    def save(self, sound_class: SoundClass) -> None:
+        """Add a class that has been checked, or put it in place of the one with its name."""
+        added = self.of(sound_class)
+        is_old = self.name.equals(sound_class.name)
+        if not is_old.any():
+            self.extend(added)
+            return
+        for column, values in added.arrays().items():
+            self.put(column, is_old, values)
 
     def add_missing(self, other: "Classes") -> None:
         """Add the other table's classes whose names are not here."""
@@ -122,7 +112,3 @@ class Classes(Columns):
     def event_name(self, name: str) -> str:
         """Return a class's name as `events.class_name` has it, where the first class has none."""
         return "" if name == self.name[0] else name
-
-
-def _comparable(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))

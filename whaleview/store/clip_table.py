@@ -47,7 +47,7 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
     clips = store.clips
     imported = _imported_columns(store, rows)
     reviewers = annotations.current_texts(store, EventKind.VERDICT, rows, column="reviewer")
-    reasons = annotations.current_texts(store, EventKind.REASON, rows)
+    reasons = annotations.reasons(store, rows)
     notes = annotations.current_texts(store, EventKind.NOTE, rows)
     bounds_s = annotations.call_bounds_s(store, rows)
     columns: dict[str, Column] = {

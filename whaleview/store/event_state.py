@@ -8,7 +8,7 @@ whatever their clocks say. If they differ, the clip is in conflict.
 import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
-from whaleview.base.labels import UNLABELLED
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.store.contents import Contents
 from whaleview.store.schema import Clips, EventKind, Events
 
@@ -45,10 +45,8 @@ def current_events(
     if not len(among):  # as for most clips
         return among
     valid = valid_events(events, clips, among, kind, class_name)
-    rows = events.clip[valid].astype(np.uint64)
-    # Actions are random 64-bit numbers, so their sum with a clip's row is as unique as the pair.
-    keys, first = np.unique(events.action[valid] + rows, return_index=True)
-    is_replaced = np.isin(keys, events.replaces[valid] + rows)
+    keys, first = np.unique(_action_keys(events, valid), return_index=True)
+    is_replaced = np.isin(keys, _action_keys(events, valid, "replaces"))
     current = valid[first[~is_replaced]]
     return current[np.lexsort((events.action[current], events.time[current]))]
 
@@ -90,7 +88,44 @@ def are_removed(contents: Contents, drawn_rows: Ints) -> Mask:
 
 
 def not_undone(events: Events, among: Ints, kind: str) -> Ints:
-    """Return those of these events that are of one kind and were not undone."""
+    """Return those of these events that are of one kind and were neither undone nor withdrawn."""
     undone = events.replaces[among[events.kind.equals(EventKind.UNDO, among)]]
     chosen = among[events.kind.equals(kind, among)]
-    return np.asarray(chosen[~np.isin(events.action[chosen], undone)])
+    chosen = chosen[~np.isin(events.action[chosen], undone)]
+    if kind != EventKind.VERDICT:
+        return np.asarray(chosen)
+    withdrawals = not_undone(events, among, EventKind.WITHDRAW)
+    if len(withdrawals):
+        withdrawn = _action_keys(events, withdrawals, "replaces")
+        is_withdrawn = np.isin(_action_keys(events, chosen), withdrawn)
+        chosen = chosen[~is_withdrawn | (events.label[chosen] != CALL)]
+    return np.asarray(chosen)
+
+
+def yeses_instead(events: Events, among: Ints, class_name: str) -> Ints:
+    """Return the yeses for other classes that were given together with a no for this one.
+
+    One that another kind of verdict has since replaced is left out: withdrawing it would bring
+    back the verdict before it, in conflict with the later one.
+    """
+    verdicts = not_undone(events, among, EventKind.VERDICT)
+    is_of_class = events.class_name.equals(class_name, verdicts)
+    yeses = verdicts[~is_of_class & (events.label[verdicts] == CALL)]
+    if not len(yeses):  # as for most clips
+        return np.asarray(yeses)
+    noes = verdicts[is_of_class & (events.label[verdicts] == NOT_CALL)]
+    yeses = yeses[np.isin(_action_keys(events, yeses), _action_keys(events, noes))]
+    while True:
+        staying = np.setdiff1d(verdicts[~is_of_class], yeses)
+        is_replaced = np.isin(
+            _action_keys(events, yeses), _action_keys(events, staying, "replaces")
+        )
+        if not is_replaced.any():
+            return np.asarray(yeses)
+        yeses = yeses[~is_replaced]
+
+
+def _action_keys(events: Events, chosen: Ints, column: str = "action") -> Ints:
+    """Return a number for each event that stands for its clip and for the action in a column."""
+    # Actions are random 64-bit numbers, so their sum with a clip's row is as unique as the pair.
+    return np.asarray(events.array(column)[chosen] + events.clip[chosen].astype(np.uint64))

@@ -1,15 +1,41 @@
-"""Select a store's clips by their labels."""
+"""Select a store's clips by their labels and classes."""
 
 import numpy as np
 
-from whaleview.base.arrays import Ints
-from whaleview.base.labels import CALL, NOT_CALL
+from whaleview.base.arrays import Ints, Mask
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED, normalised
 from whaleview.store.view import StoreView
 
+# Fewer letters than this would bring whole classes into most searches for a name.
+MIN_SEARCH_LETTERS = 3
 
-def labelled_rows(store: StoreView) -> Ints:
-    """Return the clips that are labelled as a call or as not a call."""
-    return np.flatnonzero(np.isin(store.clips.label, (NOT_CALL, CALL)))
+
+def training_labels(store: StoreView) -> Ints:
+    """Return every clip's label for training and evaluating, with `implied_noes` as no."""
+    return np.where(implied_noes(store), NOT_CALL, store.clips.label)
+
+
+def implied_noes(store: StoreView, verdicts_only: bool = False) -> Mask:
+    """Return which clips have no label for the store's class, and are a yes for another.
+
+    A yes for "humpback" does not rule out "humpback song", nor the reverse.
+    """
+    own_class = store.classes.require(store.class_name)
+    is_other = np.zeros(len(store), bool)
+    may_be_own = np.zeros(len(store), bool)
+    for name, is_yes in store.other_yeses(np.arange(len(store)), verdicts_only).items():
+        other = store.classes.require(name)
+        if own_class.includes(other) or other.includes(own_class):
+            may_be_own |= is_yes
+        else:
+            is_other |= is_yes
+    clips = store.clips
+    return np.asarray(is_other & ~may_be_own & (clips.label == UNLABELLED) & (clips.conflict == 0))
+
+
+def labelled_rows(labels: Ints) -> Ints:
+    """Return the clips that these labels give as a call or as not a call."""
+    return np.flatnonzero(np.isin(labels, (NOT_CALL, CALL)))
 
 
 def changed_rows(store: StoreView) -> Ints:
@@ -17,3 +43,21 @@ def changed_rows(store: StoreView) -> Ints:
     clips = store.clips
     differs = (clips.label != clips.original_label) | (clips.conflict == 1)
     return np.flatnonzero(store.reviewed & differs)
+
+
+def reviewable(store: StoreView) -> Mask:
+    """Return which clips to list for the store's class.
+
+    These are its candidates, and the clips that are whole files, which suit any class.
+    """
+    return np.asarray(store.candidates | (store.clips.whole_file == 1))
+
+
+def of_searched_classes(store: StoreView, text: str) -> Mask:
+    """Return which clips are a yes for a class whose name or spelling begins with the text."""
+    key = normalised(text)
+    is_found = np.zeros(len(store), bool)
+    for sound_class in store.classes.all():
+        if len(key) >= MIN_SEARCH_LETTERS and any(one.startswith(key) for one in sound_class.keys):
+            is_found |= store.for_class(sound_class.name).clips.label == CALL
+    return is_found

@@ -25,7 +25,11 @@ def brought_up_to_date(
     Clips are only ever added, so a row of the store is the same clip in the draft.
     """
     updated = draft.snapshot()
-    updated.classes.add_missing(store.classes)
+    # A class that the draft has removed comes back only if it has been used since.
+    in_use = [store.class_name, *later_events.class_name.factorize()[0]]
+    is_kept = np.isin(store.classes.name.tolist(), in_use)
+    is_kept[len(origin.classes) :] = True
+    updated.classes.add_missing(store.classes.take(is_kept))
     updated._select_class(store.class_name)
     clips = store._contents.clips
     new_clips = updated._contents.clips

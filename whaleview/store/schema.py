@@ -27,6 +27,7 @@ class EventKind(StrEnum):
     NOTE = "note"
     BOUNDS = "bounds"
     DRAW = "draw"
+    WITHDRAW = "withdraw"  # takes back the yes that an earlier action gave "instead"
     UNDO = "undo"
 
 

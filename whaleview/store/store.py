@@ -17,6 +17,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.store import event_state
 from whaleview.store.class_labels import ClassLabels
 from whaleview.store.clip_table import clip_columns
 from whaleview.store.contents import Contents
@@ -298,7 +299,8 @@ class Store(StoreView):
         class_name : str, optional
             The class that a verdict is about. By default, the selected one.
         instead : str, optional
-            Another class, for which the same action gives a verdict of yes.
+            Another class, for which the same action gives a verdict of yes. That yes is withdrawn
+            by a later verdict for `class_name` that is not a plain no.
         **values
             Columns of `events`, such as `label` or `text`. Each is one value for all the clips, or
             an array of shape (rows,).
@@ -319,12 +321,15 @@ class Store(StoreView):
             events = Events(len(rows), kind=kind, clip=rows, hash=self.clips.hash[rows], **encoded)
             own_class = self._ensure_class(class_name or self.class_name)
             parts = [self._replacing_current(events, own_class)]
+            other_class = None
             if instead is not None:
-                other_class = self._ensure_class(instead)
-                require(other_class != own_class, f"'{instead}' is the class that is being judged.")
+                other_class = self._ensure_class(self._checked_instead(instead, own_class))
                 # The score and queue that were on screen say nothing about the other class.
                 yeses = Events(len(rows), kind=kind, clip=rows, hash=events.hash, label=CALL)
                 parts.append(self._replacing_current(yeses, other_class))
+            if kind == EventKind.VERDICT:
+                reversed_rows = rows if instead else rows[events.label != NOT_CALL]
+                parts += self._withdrawals(reversed_rows, own_class, other_class)
             return self._append(parts, reviewer)
 
     def add_box(
@@ -551,6 +556,36 @@ class Store(StoreView):
         name = self.classes.ensure(text)
         self._change_count += len(self.classes) - count
         return name
+
+    def _checked_instead(self, text: str, class_name: str) -> str:
+        own = self.classes.require(class_name)
+        other = self.classes.known_or_new(text)
+        require(other.name != own.name, f"{own.name} is the class that is being judged.")
+        # A humpback that is not song is possible, but not song that is not a humpback.
+        require(
+            not own.includes(other),
+            f"{other.name} is a kind of {own.name}, so it cannot be that instead.",
+        )
+        return other.name
+
+    def _withdrawals(self, rows: Ints, class_name: str, kept: str | None) -> list[Events]:
+        """Return any events that take back what these clips were instead, but for one class."""
+        if len(self.classes) == 1 or not len(rows):
+            return []
+        among = event_state.events_of(self.events, self._contents.clips, rows)
+        event_name = self.classes.event_name(class_name)
+        yeses = self.events.take(event_state.yeses_instead(self.events, among, event_name))
+        if kept is not None:
+            yeses = yeses.take(~yeses.class_name.equals(self.classes.event_name(kept)))
+        withdrawals = Events(
+            len(yeses),
+            kind=EventKind.WITHDRAW,
+            clip=yeses.clip,
+            hash=yeses.hash,
+            replaces=yeses.action,
+            class_name=yeses.class_name.encoded,
+        )
+        return [withdrawals] if len(withdrawals) else []
 
     def _replacing_current(self, events: Events, class_name: str) -> Events:
         """Return events of one kind, for ascending clips, as they replace the current ones.

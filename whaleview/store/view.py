@@ -13,7 +13,7 @@ from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.report import counted
 from whaleview.store import event_state
-from whaleview.store.class_labels import ClassLabels, candidate_mask, classes_in_use
+from whaleview.store.class_labels import ClassLabels, candidate_mask, classes_in_use, other_yeses
 from whaleview.store.classes import Classes
 from whaleview.store.contents import Contents
 from whaleview.store.disk import StagedFiles, StoreFiles
@@ -183,6 +183,25 @@ class StoreView:
             Their names, in the store's order.
         """
         return classes_in_use(self._contents)
+
+    def other_yeses(self, rows: Ints, verdicts_only: bool = False) -> dict[str, Mask]:
+        """Find the classes, other than this view's, for which some clips are a yes.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (clips,)
+            The clips to look at.
+        verdicts_only : bool, default False
+            Leave out the labels that were only imported.
+
+        Returns
+        -------
+        dict of str to ndarray of shape (clips,)
+            Which of the clips are a yes, for each class of which any is.
+        """
+        ascending, positions = np.unique(rows, return_inverse=True)
+        yeses = other_yeses(self._contents, self.class_name, ascending, verdicts_only)
+        return {name: is_yes[positions] for name, is_yes in yeses.items()}
 
     def for_class(self, name: str | None) -> "StoreView":
         """Return a snapshot whose labels and verdicts are about one class.

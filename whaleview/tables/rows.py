@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from whaleview.base.errors import WhaleviewError
+from whaleview.base.labels import normalised
 from whaleview.base.limits import MAX_TIME_S
 from whaleview.tables.cells import number
 from whaleview.tables.splitting import Line
-from whaleview.tables.vocabulary import normalised
 
 # Given a file's first lines, return the index at which a table of some format starts.
 StartFinder: TypeAlias = Callable[[Sequence[Line]], int | None]

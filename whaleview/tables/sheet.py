@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from whaleview.base.labels import normalised
 from whaleview.tables.rows import BadRow
 from whaleview.tables.splitting import Line
-from whaleview.tables.vocabulary import meaning, normalised
+from whaleview.tables.vocabulary import meaning
 
 # In order of preference, as `normalised` spells them.
 LABEL_HEADERS = (

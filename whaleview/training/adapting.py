@@ -11,7 +11,7 @@ from whaleview.base.errors import require
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
-from whaleview.detection.model_arguments import ModelLike, as_model
+from whaleview.detection.model_arguments import ModelLike, as_model, is_for_class
 from whaleview.evaluation.annotated import was_trained_on
 from whaleview.evaluation.comparison import (
     MIN_CLIPS_OF_EACH_CLASS,
@@ -19,11 +19,12 @@ from whaleview.evaluation.comparison import (
     Outcome,
     compare,
 )
+from whaleview.evaluation.model_class import store_for_model
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.scorer import TrainingSet
-from whaleview.store.queries import labelled_rows
+from whaleview.store.queries import implied_noes, labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.training.dataset import Dataset, load_dataset
 
@@ -128,6 +129,7 @@ def adapt(
     model: ModelLike = None,
     report: Report | None = None,
     progress: Progress | None = None,
+    class_name: str | None = None,
 ) -> Adaptation:
     """Adapt a model to a store's verdicts, and test it on a quarter of them that is held out.
 
@@ -141,6 +143,9 @@ def adapt(
         Collects the clips that were skipped. Without it, they cause a warning.
     progress : callable, optional
         Called as ``progress(stage, fraction)``.
+    class_name : str, optional
+        The class whose verdicts to learn from, and whose name the new model carries. By default it
+        is the store's selected class, which must then be the one that the model detects.
 
     Returns
     -------
@@ -149,6 +154,9 @@ def adapt(
     """
     require_store(store)
     model = as_model(model)
+    store = store_for_model(store, model, class_name)
+    if not is_for_class(model, store):
+        model = replace(model, card=replace(model.card, class_name=store.class_name))
     progress = progress or silent
     rows = _rows_with_verdicts(store)
     with reporting_to(report) as report:
@@ -167,7 +175,8 @@ def adapt(
     test_set = data.training_set.subset(is_held_out & ~is_seen)
     before = _predictions(model, test_set)
     after = _predictions(adapted, test_set)
-    validation = {"method": "verdicts held out from adaptation", **after.figures()}
+    method = "verdicts held out from adaptation"
+    validation = {"class": data.class_name, "method": method, **after.figures()}
     return Adaptation(
         model=replace(adapted, card=replace(adapted.card, validation=validation)),
         learnt_from=int(np.sum(~is_held_out)),
@@ -180,11 +189,13 @@ def adapt(
 
 def _rows_with_verdicts(store: StoreView) -> Ints:
     """Return the rows to learn from: a random sample, if there are too many."""
-    rows = labelled_rows(store)
+    rows = labelled_rows(training_labels(store))
     if store.reviewed.any():
-        rows = rows[store.reviewed[rows]]
+        is_verdict = store.reviewed | implied_noes(store, verdicts_only=True)
+        rows = rows[is_verdict[rows]]
     require(
-        len(rows) >= MIN_VERDICTS, f"Adapting needs at least {MIN_VERDICTS} verdicts of yes or no."
+        len(rows) >= MIN_VERDICTS,
+        f"Adapting needs at least {MIN_VERDICTS} verdicts of yes or no for {store.class_name}.",
     )
     return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_VERDICTS])
 

@@ -1,7 +1,7 @@
 """Loading a store's labelled clips into memory, at one rate and one length, for training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from whaleview.audio.errors import Unreadable
 from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
-from whaleview.base.labels import CALL, NOT_CALL
+from whaleview.base.labels import CALL, DEFAULT_CLASS, NOT_CALL
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
 from whaleview.dsp.resampling import resample
@@ -20,8 +20,10 @@ from whaleview.inspection.channels import CHANNEL_RULE, most_prominent_channel
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.scorer import FrontEnd, TrainingSet
 from whaleview.store.annotations import call_bounds_s
+from whaleview.store.queries import training_labels
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
+from whaleview.training.recipes import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Dataset:
     rows: Ints  # (clips,): in the store
     hashes: Ints  # (clips,): as a model's manifest lists them
     groups: Ints  # (clips,): clips that are too alike to be split between training and testing
+    class_name: str  # that the labels are about
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,25 @@ class _LoadedClip:
     row: int
     samples: Floats  # at the front end's rate
     start_s: float  # where the samples begin in the file
+
+
+def for_training(
+    store: StoreView, recipe: Recipe, class_name: str | None, report: Report
+) -> tuple[StoreView, Recipe]:
+    """Return the store with the class to train for selected, and the recipe with that name.
+
+    A recipe's own class counts only if no other was chosen.
+    """
+    if class_name is None and store.class_name == DEFAULT_CLASS:
+        if store.classes.find(recipe.class_name) is None:
+            report.notes.append(
+                f"The store has no class {recipe.class_name}, which the recipe names, so its labels"
+                f" for {store.class_name} were taken to be about that."
+            )
+            return store, recipe
+        class_name = recipe.class_name
+    store = store.for_class(class_name)
+    return store, replace(recipe, class_name=store.class_name)
 
 
 def load_dataset(
@@ -60,9 +82,12 @@ def load_dataset(
     store = store.with_observations(observations)
     report_changed_audio(store, report)
     rows = np.array([clip.row for clip in loaded], int)
-    distinct = _distinct(store.clips.channels_hash[rows], store.clips.label[rows], report)
+    labels = training_labels(store)
+    distinct = _distinct(store.clips.channels_hash[rows], labels[rows], report)
     require(
-        len(distinct), "No clip is labelled 0 or 1. Give a table of labels, or review some clips."
+        len(distinct),
+        f"No clip is labelled 0 or 1 for {store.class_name}. Give a table of labels, or review some"
+        " clips.",
     )
     loaded = [loaded[index] for index in distinct]
     rows = rows[distinct]
@@ -77,7 +102,7 @@ def load_dataset(
     windows, starts = _cut_windows(loaded, bounds_s * rate_hz, window_samples, model)
     training_set = TrainingSet(
         clips=windows,
-        labels=store.clips.label[rows].astype(int),
+        labels=labels[rows].astype(int),
         bounds_s=bounds_s - starts[:, None] / rate_hz,
     )
     return Dataset(
@@ -85,6 +110,7 @@ def load_dataset(
         rows=rows,
         hashes=store.clips.channels_hash[rows],
         groups=groups_of(store.clips.take(rows)),
+        class_name=store.class_name,
     )
 
 

@@ -22,10 +22,10 @@ from whaleview.models.classifier import Classifier
 from whaleview.models.kinds import scorer_type
 from whaleview.models.scanning import find_candidates
 from whaleview.models.scorer import FrontEnd, Recording, TrainingMonitor
-from whaleview.store.queries import labelled_rows
+from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import HeldOutScan, calibrated, calibrated_for_scans
-from whaleview.training.dataset import Dataset, load_dataset
+from whaleview.training.dataset import Dataset, for_training, load_dataset
 from whaleview.training.recipes import Recipe, as_recipe
 
 # With folds = 1, one part in this many is held out.
@@ -49,6 +49,7 @@ def train(
     monitor: TrainingMonitor | None = None,
     report: Report | None = None,
     progress: Progress | None = None,
+    class_name: str | None = None,
 ) -> Classifier:
     """Train a model on a store's current labels.
 
@@ -58,7 +59,8 @@ def train(
     Parameters
     ----------
     store : Store
-        Its clips that are labelled 0 or 1 are used.
+        Its clips that are labelled 0 or 1 are used. A clip that has no label for the class, and is
+        a yes for another, counts as 0.
     recipe : Recipe, str or path
         A recipe, a bundled recipe's name, or a recipe file.
     recordings : AnnotatedRecording or list of them, optional
@@ -70,6 +72,9 @@ def train(
         Collects notes, and the clips that were skipped. Without it, those cause a warning.
     progress : callable, optional
         Called as ``progress(stage, fraction)``, in place of the monitor's.
+    class_name : str, optional
+        The class to train for, whose name the model carries. By default it is the store's selected
+        class, unless the recipe names another.
 
     Returns
     -------
@@ -93,7 +98,14 @@ def train(
     # Assigned to folds in this order, every fold gets recordings with calls and without.
     recordings = sorted(recordings, key=lambda recording: len(recording.calls_s) > 0)
     with reporting_to(report) as report:
-        rows = labelled_rows(store)
+        store, recipe = for_training(store, recipe, class_name, report)
+        for recording in recordings:
+            require(
+                recording.class_name in (None, store.class_name),
+                f"The recordings' calls are of {recording.class_name}, not {store.class_name}."
+                " Give annotated_recordings the same class_name.",
+            )
+        rows = labelled_rows(training_labels(store))
         data = load_dataset(store, rows, front_end, recipe.window_s, report, monitor.progress)
         loaded = [_load_recording(recording, front_end, report) for recording in recordings]
     return _train_and_validate(data, recipe, loaded, monitor)
@@ -110,7 +122,7 @@ def fit(
     training_set = data.training_set.subset(chosen, [recording.audio for recording in recordings])
     require(
         0 < training_set.labels.sum() < len(training_set.labels),
-        "One class lies wholly in the held-out block. Label more clips, or set split to random.",
+        "All the clips of one label are held out. Label more clips, or set split to random.",
     )
     scorer = scorer_type(recipe.kind).fit(
         recipe.build_front_end(), recipe.build_options(), training_set, recipe.seed, monitor
@@ -157,7 +169,7 @@ def _train_and_validate(
     labels = data.training_set.labels
     require(
         0 < labels.sum() < len(labels),
-        "The clips are all of one class. Training needs both 0 and 1.",
+        f"The clips all have one label for {recipe.class_name}. Training needs both 0 and 1.",
     )
     is_cross_validated = recipe.folds > 1
     clip_parts = recipe.folds if is_cross_validated else CLIP_PARTS
@@ -210,4 +222,4 @@ def _validated_card(model: Classifier, data: Dataset, held_out_scores: Floats, m
     card = calibrated(model.card, scores, labels)
     probabilities = replace(model, card=card).probability(scores)
     figures = summary(scores, probabilities, labels, data.groups[is_scored], card.threshold)
-    return replace(card, validation={"method": method, **figures})
+    return replace(card, validation={"class": data.class_name, "method": method, **figures})

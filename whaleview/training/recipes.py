@@ -30,7 +30,7 @@ class Recipe:
     description : str, optional
         A sentence about the model.
     class_name : str, optional
-        The sound that label 1 stands for.
+        The class that the model detects, unless `train` is given another.
     credit : str, optional
         Who owns and who labelled the training data.
     seed : int, optional

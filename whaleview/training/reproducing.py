@@ -16,10 +16,10 @@ from whaleview.importing.clip_loading import load_clip
 from whaleview.inspection.clip_charts import clip_charts
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import TrainingMonitor
-from whaleview.store.queries import labelled_rows
+from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.tables.cells import write_cells
-from whaleview.training.dataset import Dataset, load_dataset
+from whaleview.training.dataset import Dataset, for_training, load_dataset
 from whaleview.training.fitting import fit
 from whaleview.training.recipes import Recipe, load_recipe
 from whaleview.training.selection import Selection, select
@@ -36,6 +36,7 @@ def reproduce(
     changes: Mapping[str, object] | None = None,
     report: Report | None = None,
     progress: Progress | None = None,
+    class_name: str | None = None,
 ) -> list[Selection]:
     """Redo the thesis's tables 6.6 to 6.9 and figures 6.4 to 6.10, with its random split.
 
@@ -51,6 +52,8 @@ def reproduce(
         Collects notes, and the clips that were skipped. Without it, those cause a warning.
     progress : callable, optional
         Called as ``progress(stage, fraction)``.
+    class_name : str, optional
+        The class to train for. By default it is the store's selected class.
 
     Returns
     -------
@@ -65,8 +68,10 @@ def reproduce(
     left_right_recipe = load_recipe(LEFT_RIGHT_RECIPE).changed(changes)
     step_count = len(recipes) + 1
     with reporting_to(report) as report:
+        store, left_right_recipe = for_training(store, left_right_recipe, class_name, report)
         front_end = left_right_recipe.build_front_end()
-        data = load_dataset(store, labelled_rows(store), front_end, 0, report, progress)
+        rows = labelled_rows(training_labels(store))
+        data = load_dataset(store, rows, front_end, 0, report, progress)
         folder.mkdir(exist_ok=True)
         selections = [
             select(store, recipe, report=report, progress=part(progress, step, step_count))

@@ -26,10 +26,10 @@ from whaleview.models.classifier import Classifier
 from whaleview.models.em import Expanded, Shape, fit_density
 from whaleview.models.hmm import Density, density_from_arrays
 from whaleview.models.pair import PairScorer
-from whaleview.store.queries import labelled_rows
+from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import calibrated
-from whaleview.training.dataset import Dataset, load_dataset
+from whaleview.training.dataset import Dataset, for_training, load_dataset
 from whaleview.training.fitting import new_card
 from whaleview.training.recipes import Recipe, as_recipe
 
@@ -138,6 +138,7 @@ def select(
     components: int | Sequence[int] = (),
     report: Report | None = None,
     progress: Progress | None = None,
+    class_name: str | None = None,
 ) -> Selection:
     """Find the best sizes for a positive and a negative model, and test that pair.
 
@@ -156,6 +157,9 @@ def select(
         Collects notes, and the clips that were skipped. Without it, those cause a warning.
     progress : callable, optional
         Called as ``progress(stage, fraction)``.
+    class_name : str, optional
+        The class to train for, whose name the model carries. By default it is the store's selected
+        class, unless the recipe names another.
 
     Returns
     -------
@@ -171,7 +175,8 @@ def select(
         recipe.build_options().positive, np.ravel(states).tolist(), np.ravel(components).tolist()
     )
     with reporting_to(report) as report:
-        rows = labelled_rows(store)
+        store, recipe = for_training(store, recipe, class_name, report)
+        rows = labelled_rows(training_labels(store))
         data = load_dataset(store, rows, front_end, recipe.window_s, report, progress)
     labels = data.training_set.labels
     roles = _assign_roles(data, recipe)
@@ -203,7 +208,9 @@ def select(
 
     test = _test_scores(model, data, roles == TEST)
     method = f"the test third of model selection, split: {recipe.split}"
-    card = replace(card, validation={"method": method, **test.curves.figures()})
+    card = replace(
+        card, validation={"class": data.class_name, "method": method, **test.curves.figures()}
+    )
     return Selection(shapes, aucs, replace(model, card=card), test)
 
 
@@ -219,7 +226,7 @@ def _assign_roles(data: Dataset, recipe: Recipe) -> Ints:
     for role in (TRAIN, SELECT, TEST):
         require(
             len(set(labels[roles == role])) == 2,
-            "Too little data: each part of the split needs both classes.",
+            "Too little data: each part of the split needs both 0 and 1.",
         )
     return roles
 

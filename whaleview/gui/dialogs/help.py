@@ -52,8 +52,8 @@ def _actions_of(menu_title: str) -> list[Action]:
     for entry in MENUS[menu_title]:
         if isinstance(entry, Action):
             actions.append(entry)
-        elif isinstance(entry, Submenu) and entry.name == "reasons":
-            actions.append(Action("", "Reason for the last verdict", "1–9", ""))
+        elif isinstance(entry, Submenu) and entry.name == "instead":
+            actions.append(Action("", "It is this class instead", "1–9", ""))
         elif isinstance(entry, Submenu):
             actions += SUBMENUS.get(entry.name, ())
     return actions

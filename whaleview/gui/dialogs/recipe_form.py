@@ -25,6 +25,8 @@ CHOICES = {
     "termination": ("relative", "absolute"),
     "whiten": ("clips", "frames"),
 }
+# The window trains for the class that is chosen in its toolbar.
+FIXED_SETTINGS = ("kind", "class_name")
 TABS = {"": "General", "front_end": "Front end", "model": "Model", "em": "EM"}
 TIPS = {
     "split": "blocks keeps neighbours together; random is the thesis's, and overstates accuracy",
@@ -77,7 +79,7 @@ class RecipeForm(QTabWidget):
     def _page(self, table: str, settings: Mapping[str, Any]) -> QWidget:
         form = QFormLayout()
         for key, value in settings.items():
-            if key != "kind":
+            if key not in FIXED_SETTINGS:
                 dotted = f"{table}.{key}".lstrip(".")
                 self.fields[dotted], self._getters[dotted] = self._field(key, value)
                 title = _title(key)

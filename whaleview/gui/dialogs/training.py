@@ -76,7 +76,7 @@ class TrainingDialog(QDialog):
         def work(store: StoreView, report: Report, progress: Progress) -> TrainingResult:
             recordings = annotated_recordings(store) if use_recordings else []
             monitor = TrainingMonitor(progress, lambda *point: points.put(point))
-            model = train(store, recipe, recordings, monitor, report)
+            model = train(store, recipe, recordings, monitor, report, class_name=store.class_name)
             return TrainingResult(model, "\n".join(figure_lines(model.card.validation)))
 
         self._start(work)
@@ -86,7 +86,9 @@ class TrainingDialog(QDialog):
         recipe = self.form.recipe()
 
         def work(store: StoreView, report: Report, progress: Progress) -> TrainingResult:
-            selection = select(store, recipe, report=report, progress=progress)
+            selection = select(
+                store, recipe, report=report, progress=progress, class_name=store.class_name
+            )
             return TrainingResult(selection.model, selection.text(), selection.chart())
 
         self._start(work)
@@ -140,11 +142,12 @@ class TrainingDialog(QDialog):
 
     def _start(self, work: Callable[[StoreView, Report, Progress], TrainingResult]) -> None:
         start_training(self._manager, work, self._show_outcome)
+        session = self._manager.session
         self._new_points = queue.SimpleQueue()
         self._curves = {}
         self.view.draw([_curve_chart([])])
         self.result_text.setPlainText(
-            f"Training on {self._manager.session.store.path}…\n"
+            f"Training for {session.classes.name} on {session.store.path}…\n"
             "You can close this and go on reviewing, in this store or another."
         )
         self._redraw.start()

@@ -25,6 +25,7 @@ class AgreementPanel(Panel[str]):
             partial(session.queue.choose, CONFLICTS),
         )
         self.arrange(row(self.text), row(action_button(actions["merge"]), settle, None))
+        session.classes.changed.connect(self.clear_and_refresh)
         session.visible.labels_changed.connect(self.refresh)
 
     def prepare_job(self) -> Callable[[Progress], str]:

@@ -35,6 +35,7 @@ class AllPathsPanel(Panel[StatePaths]):
         session.queue.moved.connect(self._follow_queue)
         session.writer.contents_changed.connect(self.refresh)
         session.models.changed.connect(self.refresh)
+        session.classes.changed.connect(self.clear_and_refresh)
 
     def prepare_job(self) -> Callable[[Progress], StatePaths]:
         queue = self.session.queue

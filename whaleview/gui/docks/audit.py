@@ -38,6 +38,7 @@ class AuditPanel(Panel[PrecisionEstimate]):
             row(self.text), row(start, None, wanted, self._wanted_percent, self._use_threshold)
         )
         self._wanted_percent.valueChanged.connect(self.refresh)
+        session.classes.changed.connect(self.clear_and_refresh)
         session.visible.labels_changed.connect(self.refresh)
         session.visible.scores_changed.connect(self.refresh)
         session.sites.changed.connect(self.refresh)

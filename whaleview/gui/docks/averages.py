@@ -48,6 +48,7 @@ class AveragesPanel(Panel[SurveyedStore]):
         self.arrange(row(self.view), controls)
         session.writer.contents_changed.connect(self.refresh)
         session.models.changed.connect(self.refresh)
+        session.classes.changed.connect(self.clear_and_refresh)
 
     def prepare_job(self) -> Callable[[Progress], SurveyedStore]:
         self._outliers.setText("Outliers")

@@ -69,10 +69,13 @@ class EvaluationPanel(Panel[EvaluationResult]):
         session.models.threshold_changed.connect(self._draw)
         session.visible.labels_changed.connect(self.refresh)
         session.visible.scores_changed.connect(self.refresh_when_idle)
+        session.classes.changed.connect(self.clear_and_refresh)
         session.models.changed.connect(self.clear_and_refresh)
 
     def prepare_job(self) -> Callable[[Progress], EvaluationResult]:
-        return partial(_evaluate, self.session.visible.snapshot(), self._groups)
+        snapshot = self.session.visible.snapshot()
+        snapshot.require_model_for_class()
+        return partial(_evaluate, snapshot, self._groups)
 
     def present(self, result: EvaluationResult) -> None:
         self._groups = result.groups
@@ -108,7 +111,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
 def _evaluate(
     snapshot: ReviewSnapshot, groups: Ints | None, progress: Progress
 ) -> EvaluationResult:
-    models = [LabelledScores.of(table) for table in snapshot.score_tables]
+    models = [LabelledScores.of(table) for table in snapshot.tables_for_class]
     if groups is None or len(groups) != len(snapshot.store):
         groups = groups_of(snapshot.store.clips)
     lines: list[str] = []

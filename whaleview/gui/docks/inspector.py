@@ -64,6 +64,7 @@ class InspectorPanel(Panel[Inspection]):
         self.view.picked.connect(self._picked)
         session.writer.contents_changed.connect(self.refresh)
         session.models.changed.connect(self.refresh)
+        session.classes.changed.connect(self.clear_and_refresh)
 
     def prepare_job(self) -> Callable[[Progress], Inspection]:
         return partial(_inspect, self.session.visible.snapshot())

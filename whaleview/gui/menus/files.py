@@ -156,10 +156,14 @@ class FileMenu:
 
     def _ask_label_map(self, request: OpenRequest, row_counts: Mapping[str, int]) -> None:
         session = self._manager.session
-        dialog = LabelMapDialog(self._window, row_counts, session.models.active.card.class_name)
+        classes = session.classes
+        class_name = request.class_name or classes.name
+        others = [one.name for one in (*classes.own, *classes.offered) if one.name != class_name]
+        dialog = LabelMapDialog(self._window, row_counts, class_name, others)
 
         def import_again() -> None:
-            explained = replace(request, mapping={**request.mapping, **dialog.mapping()})
+            mapping = {**request.mapping, **dialog.mapping()}
+            explained = replace(request, mapping=mapping, class_name=class_name)
             self._messages.attempt(self._manager.add, explained)
 
         # The answers are about this store's table, and must not reach the next store.

@@ -1,14 +1,14 @@
-"""The Review menu: verdicts, reasons, undo and the reviewer's modes."""
+"""The Review menu: verdicts, classes, undo and the reviewer's modes."""
 
 from functools import partial
 
-from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QInputDialog, QWidget
 
 from whaleview.gui.action_table import VERDICT_ACTIONS
 from whaleview.gui.actions import Actions
-from whaleview.gui.settings import MAX_REASONS, Settings, parse_reasons
-from whaleview.gui.widgets.controls import delay_timer, menu_text
+from whaleview.gui.dialogs.classes import ClassesDialog
+from whaleview.gui.menus.instead import InsteadMenu
+from whaleview.gui.settings import Settings
 from whaleview.review.clip_queue import SortKey
 from whaleview.review.manager import SessionManager
 
@@ -34,13 +34,12 @@ class ReviewMenu:
         actions.always_on("undo", lambda: manager.session.editor.undo())
         actions.always_on("redo", lambda: manager.session.editor.redo())
         actions.always_on("reviewer", self._ask_reviewer)
+        actions.always_on("classes", self._edit_classes)
         actions.always_on("blind", self._set_modes)
         actions.always_on("cover", self._set_modes)
         for key, title in SORT_TITLES.items():
             actions.submenu("sort").addAction(title, partial(self._sort_by, key))
-        # Editing the list deletes the menu's entries, so it must wait until the menu has closed.
-        self._edit_soon = delay_timer(window, 0, self._edit_reasons)
-        self._list_reasons()
+        self._instead_menu = InsteadMenu(window, manager, actions.submenu("instead"), settings)
         manager.session_changed.connect(self._show_blind_mode)
 
     def _show_blind_mode(self) -> None:
@@ -49,8 +48,10 @@ class ReviewMenu:
     def _judge(self, label: int) -> None:
         self._manager.session.editor.judge(label)
 
-    def _give_reason(self, reason: str) -> None:
-        self._manager.messages.attempt(self._manager.session.editor.give_reason, reason)
+    def _edit_classes(self) -> None:
+        session = self._manager.session
+        session.writer.require_open()
+        ClassesDialog(self._window, session).show()
 
     def _sort_by(self, key: SortKey) -> None:
         self._manager.messages.attempt(self._manager.session.queue.sort_by, key)
@@ -70,22 +71,3 @@ class ReviewMenu:
         if is_accepted and name:
             self._manager.session.options.update(reviewer=name)
             self._settings.set("reviewer", name)
-
-    def _list_reasons(self) -> None:
-        menu = self._actions.submenu("reasons")
-        menu.clear()
-        for digit, reason in enumerate(self._manager.session.options.values.reasons, 1):
-            give = partial(self._give_reason, reason)
-            action = menu.addAction(menu_text(reason), QKeySequence(str(digit)), give)
-            action.setAutoRepeat(False)
-        menu.addSeparator()
-        menu.addAction("Edit the list…", lambda: self._edit_soon.start())
-
-    def _edit_reasons(self) -> None:
-        prompt = f"Up to {MAX_REASONS} reasons, separated by commas:"
-        current = ", ".join(self._manager.session.options.values.reasons)
-        text, is_accepted = QInputDialog.getText(self._window, "Reasons", prompt, text=current)
-        if is_accepted:
-            self._settings.set("reasons", text)
-            self._manager.session.options.update(reasons=parse_reasons(text))
-            self._list_reasons()

@@ -27,7 +27,8 @@ Cells = tuple[str, str, str]
 TITLES = ("Clip", "Label", "Prob.")
 SORT_KEYS = (SortKey.NAME, SortKey.LABEL, SortKey.PROBABILITY)
 SHORT_LABELS = {CALL: "yes", NOT_CALL: "no", POSSIBLE: "possible"}
-LEGEND = "✓ has a verdict\n• the model was trained on it\n! its audio cannot be read"
+LEGEND = "✓ has a verdict\n→ what it is instead\n"
+"• the model was trained on it\n! its audio cannot be read"
 # Qt asks for every role of every cell, so these are looked up once.
 DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
 ALIGNMENT_ROLE = Qt.ItemDataRole.TextAlignmentRole.value
@@ -117,7 +118,7 @@ class ClipList(QTableView):
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
         header = self.horizontalHeader()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ possible") + 10)
+        header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ → humpback") + 10)
         header.resizeSection(2, self.fontMetrics().horizontalAdvance("• 0.00 ") + 10)
 
     def _sort_by_column(self, column: int) -> None:
@@ -176,6 +177,8 @@ class ClipList(QTableView):
 
 def _cells_of(clip: ClipSummary) -> Cells:
     label = "conflict" if clip.is_in_conflict else SHORT_LABELS.get(clip.label, "")
+    if clip.instead:
+        label = f"→ {clip.instead}"
     if clip.is_reviewed:
         label = f"✓ {label}"
     if clip.is_unreadable:

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QListWidget, QSizePolicy, QWidget
 from whaleview.base.labels import label_name
 from whaleview.gui.action_table import VERDICT_ACTIONS
 from whaleview.gui.actions import Actions
+from whaleview.gui.views.instead_keys import InsteadKeys
 from whaleview.gui.views.note_field import NoteField
 from whaleview.gui.views.reference import ReferenceView
 from whaleview.gui.widgets.controls import (
@@ -21,6 +22,8 @@ from whaleview.review.session import Session
 
 MIN_HEIGHT_PX = 300
 WIDTH_CHARACTERS = 36
+MARGINS_PX = 24
+MAX_BUTTON_CHARACTERS = 28
 NO_CLIP = ClipDescription("", [])
 
 
@@ -31,8 +34,11 @@ class DetailsPanel(QWidget):
         self._actions = actions
         self._name = bold_label(1.0)
         self._label = bold_label(1.35)
+        self._label.setWordWrap(True)
         self._buttons = {name: action_button(actions[name]) for name in VERDICT_ACTIONS}
-        self._reasons = label(wrap=True)
+        width_px = self.fontMetrics().averageCharWidth() * WIDTH_CHARACTERS
+        self.setFixedWidth(width_px)
+        self.instead = InsteadKeys(session, actions, width_px - MARGINS_PX)
         self.note = NoteField(session, actions)
         self._facts = label(wrap=True)
         self._facts.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -40,14 +46,12 @@ class DetailsPanel(QWidget):
         self._shown_history: list[str] = []
         self._lay_out(ReferenceView(session, actions))
         session.queue.moved.connect(self._show_name)
-        session.models.changed.connect(self._name_buttons)
-        session.options.changed.connect(self._show_reasons)
+        session.classes.changed.connect(self._name_buttons)
         session.options.changed.connect(self._refresh)
         session.visible.clip_changed.connect(self._refresh)
         session.visible.labels_changed.connect(self._refresh)
         self._show_name()
         self._name_buttons()
-        self._show_reasons()
         self._refresh()
 
     def _lay_out(self, reference: ReferenceView) -> None:
@@ -55,7 +59,7 @@ class DetailsPanel(QWidget):
             self._name,
             self._label,
             *self._buttons.values(),
-            self._reasons,
+            self.instead,
             self.note,
             self._facts,
             self._history,
@@ -66,13 +70,14 @@ class DetailsPanel(QWidget):
         self.setLayout(layout)
         reference.refresh()
         self.setMinimumHeight(MIN_HEIGHT_PX)
-        self.setFixedWidth(self.fontMetrics().averageCharWidth() * WIDTH_CHARACTERS)
 
     def _refresh(self) -> None:
         row = self._session.queue.row
         details = NO_CLIP if row is None else self._session.visible.details(row)
         self.note.show_note(row, details.note)
-        self.setEnabled(row is not None)
+        # At the end of the queue, a number key can still say what the last clip was.
+        for widget in (*self._buttons.values(), self.note):
+            widget.setEnabled(row is not None)
         self._label.setText(details.label)
         self._facts.setText("\n".join([*self._audio_facts(), *details.facts]))
         if self._shown_history != details.history:
@@ -99,21 +104,19 @@ class DetailsPanel(QWidget):
         if len(cursor.selected) > 1:
             name += f" + {len(cursor.selected) - 1:,} more"
         metrics = self._name.fontMetrics()
-        self._name.setText(metrics.elidedText(name, Qt.TextElideMode.ElideLeft, self.width() - 24))
+        self._name.setText(
+            metrics.elidedText(name, Qt.TextElideMode.ElideLeft, self.width() - MARGINS_PX)
+        )
 
     def _name_buttons(self) -> None:
-        """Name the verdicts after the active model's class, on the buttons and in the menu."""
-        class_name = self._session.models.active.card.class_name
+        """Name the verdicts after the chosen class, on the buttons and in the menu."""
+        class_name = self._session.classes.name
         for name, verdict in VERDICT_ACTIONS.items():
-            text = menu_text(label_name(verdict, class_name)[:30].capitalize())
+            name_of_verdict = label_name(verdict, class_name)[:MAX_BUTTON_CHARACTERS]
+            text = menu_text(name_of_verdict[0].upper() + name_of_verdict[1:])
             action = self._actions[name]
             action.setText(text)
             self._buttons[name].setText(f"{text}  ({action.shortcut().toString()})")
-
-    def _show_reasons(self) -> None:
-        reasons = self._session.options.values.reasons
-        numbered = [f"{digit}\u00a0{reason}" for digit, reason in enumerate(reasons, 1)]
-        self._reasons.setText("Then why: " + ", ".join(numbered))
 
 
 def _history_list() -> QListWidget:

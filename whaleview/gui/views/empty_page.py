@@ -9,6 +9,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, column, label, row
 from whaleview.review.queues import DAYS
 from whaleview.review.session import Session
+from whaleview.review.snapshot import other_class_advice
 
 OFFERED_ACTIONS = (
     *("open_folder", "open_files", "demo", "scan", "add_table", "relocate"),
@@ -63,7 +64,9 @@ class EmptyPage(QWidget):
         if session.queue.cursor.is_past_end:
             return self._ending()
         if choice.search:
-            return f"No clip in this queue has '{choice.search}' in its name.", ()
+            return f"No clip in this queue has '{choice.search}' in its name or its class.", ()
+        if choice.definition.needs_model and not session.classes.suits_active_model:
+            return other_class_advice(session.models.active, session.classes.name), ("queue",)
         if choice.definition.needs_scores and session.is_scoring:
             return "Clips will appear here as they are scored.", ()
         text = choice.definition.when_empty

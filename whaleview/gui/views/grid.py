@@ -88,6 +88,7 @@ class Grid(QWidget):
                 painter.setPen(text_colour)
                 tile = visible.tile(int(rows[index]))
                 self._paint_tile(painter, inside.adjusted(0, 0, 0, -caption_px), tile, clip)
+                _paint_instead(painter, inside.adjusted(0, 0, 0, -caption_px), clip)
                 caption = inside.adjusted(0, inside.height() - caption_px, 0, 0)
                 _paint_caption(painter, caption, clip, text_colour)
 
@@ -150,6 +151,21 @@ class Grid(QWidget):
             path=tile.path.states,
             is_faint=bool(lane.background) and is_weak,
         )
+
+
+def _paint_instead(painter: QPainter, picture: QRectF, clip: ClipSummary) -> None:
+    """Name what the clip is instead, at the top of its picture, above where most calls lie."""
+    if not clip.instead:
+        return
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(
+        f" {clip.instead} ", Qt.TextElideMode.ElideRight, int(picture.width())
+    )
+    top = picture.top() + PATH_PX
+    chip = QRectF(picture.left(), top, metrics.horizontalAdvance(text), metrics.height())
+    painter.fillRect(chip, QColor(LABEL_COLOURS.get(clip.label, NO_LABEL_COLOUR)))
+    painter.setPen(QColor("black"))
+    painter.drawText(chip, text)
 
 
 def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colour: QColor) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QSlider, QToolBar, QWidget
 from whaleview.base.errors import require
 from whaleview.gui.action_table import WORKSPACE_ACTIONS
 from whaleview.gui.actions import Actions
+from whaleview.gui.views.class_chooser import class_chooser
 from whaleview.gui.widgets.controls import label, named, narrow_choice
 from whaleview.review.session import Session
 from whaleview.review.sites import ALL_SITES
@@ -26,6 +27,7 @@ class Toolbar(QToolBar):
         self.site = narrow_choice(
             "Site", "The site whose clips and results are shown (Shift+S)", 14
         )
+        self.sound_class = class_chooser(session, actions)
         self.model = narrow_choice(
             "Model", "The model whose scores and paths are shown (Ctrl+M)", 12
         )
@@ -52,6 +54,7 @@ class Toolbar(QToolBar):
         self.addActions([actions[name] for name in WORKSPACE_ACTIONS])
         self.addSeparator()
         self._site_group = self._add_group("Site", self.site)
+        self._add_group("Class", self.sound_class)
         self._add_group("Model", self.model)
         self._add_group("Threshold", self.threshold, self._threshold_text)
         self._add_group("Speed", speed)
