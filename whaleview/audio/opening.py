@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import soundfile
@@ -35,6 +35,10 @@ class FileFacts:
     @property
     def duration_s(self) -> float:
         return self.frames / self.rate_hz
+
+    def with_warning(self, warning: str) -> "FileFacts":
+        """Return these facts with a further warning."""
+        return replace(self, warning=f"{self.warning}, and {warning}" if self.warning else warning)
 
     def has_format_of(self, other: "FileFacts") -> bool:
         """Return whether the two files have one rate and one number of channels."""

@@ -11,9 +11,11 @@ import xxhash
 
 from whaleview.audio.damage import chunks_with_silence
 from whaleview.audio.decoding import Decoder
+from whaleview.audio.edges import JoinedAudio
 from whaleview.audio.errors import MissingAudio, Unreadable, printable
 from whaleview.audio.formats.layout import DAMAGED, TRUNCATED
 from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
+from whaleview.audio.spans import MIN_CLIP_S, Span
 from whaleview.base.arrays import Floats
 from whaleview.base.limits import MAX_CLIP_SAMPLES
 
@@ -32,23 +34,12 @@ __all__ = [
     "read_channels",
     "read_chunks",
     "read_clip",
+    "read_frames",
 ]
 
-# A shorter span is scored, shown and hashed with enough of its surroundings to last this long.
-MIN_CLIP_S = 2.0
 # One pass over a file keeps as many channels as fit in this many samples (32 MB), and at least one.
 PASS_SAMPLES = 2**23
-
-
-@dataclass(frozen=True)
-class Span:
-    """A stretch of time on one channel of a file. Channels count from 0."""
-
-    path: str
-    channel: int = 0
-    start_s: float = 0.0
-    end_s: float = math.nan  # NaN for the end of the file
-    any_channel: bool = False  # nobody chose the channel, so a model may take its best
+TOO_LONG_TO_JOIN = "ends within a span that is too long to be read on into the next file"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +47,12 @@ class Sound:
     """The samples that were read for a span, with where they came from."""
 
     samples: Floats
-    start_s: float  # where the samples begin in the file
-    hash: int  # of the content; never 0, which means "not read yet"
+    start_s: float  # where the samples begin in the file; negative if in the file before it
+    hash: int  # of the content in the span's own file; never 0, which means "not read yet"
     file: FileFacts
     channel: int  # the one that the samples come from
     channels_hash: int  # of every channel that the span allows; `hash` if that is one channel
+    edge_key: int = 0  # the span's, if all that it wanted of other files was read; 0 if none was
 
     @property
     def rate_hz(self) -> int:
@@ -72,29 +64,94 @@ class Sound:
 
 
 def read_clip(span: Span) -> Sound:
-    """Read one channel of a span, widened to at least `MIN_CLIP_S` if the file allows."""
+    """Read one channel of a span, widened to at least `MIN_CLIP_S` if its files allow."""
     with opened(span.path) as (file, facts):
-        return _read_pass(span, file, facts, [span.channel])[0]
+        return _across_edges(span, facts, _read_pass(span, file, facts, [span.channel]))[0]
 
 
 def read_channels(span: Span) -> Iterator[Sound]:
     """Yield each of the file's channels in turn, as `read_clip` gives it for that channel alone."""
     span = replace(span, any_channel=False)
     with opened(span.path) as (file, facts):
-        _, length = _frame_range(span, facts.rate_hz, facts.frames)
+        _, length = _frame_range(span, facts.rate_hz, *_joined_limits(span, facts))
         channels = range(facts.channels)
         per_pass = max(1, PASS_SAMPLES // length)
         for first in channels[::per_pass]:
-            yield from _read_pass(span, file, facts, channels[first : first + per_pass])
+            sounds = _read_pass(span, file, facts, channels[first : first + per_pass])
+            yield from _across_edges(span, facts, sounds)
 
 
-def _frame_range(span: Span, rate_hz: int, frames: int) -> tuple[int, int]:
-    """Return the first frame and the number of frames to read, in a file of `frames` frames."""
+def read_frames(span: Span, sound: Sound) -> Iterator[Floats]:
+    """Yield every channel of the time that a sound covers, as (frames, channels) arrays."""
+    first = round(sound.start_s * sound.rate_hz)
+    last = first + len(sound.samples)
+    with opened(span.path) as (file, facts):
+        joined = JoinedAudio.of(span, facts)
+        channels = range(facts.channels)
+        yield joined.read_before(max(0, -first), channels)[0]
+        first = max(0, first)
+        yield from chunks_with_silence(span.path, file, facts, first, last - first)
+        yield joined.read_after(max(0, last - facts.frames), channels)[0]
+
+
+def _frame_range(span: Span, rate_hz: int, frames: int, earliest: int = 0) -> tuple[int, int]:
+    """Return the first frame and the number to read, of the audio from `earliest` to `frames`."""
     first = round(span.start_s * rate_hz)
     last = frames if math.isnan(span.end_s) else min(frames, round(span.end_s * rate_hz))
-    length = min(frames, max(last - first, round(MIN_CLIP_S * rate_hz)))
+    length = min(frames - earliest, max(last - first, round(MIN_CLIP_S * rate_hz)))
     centred = (first + last - length) // 2
-    return min(max(0, centred), frames - length), length
+    return min(max(earliest, centred), frames - length), length
+
+
+def _joined_limits(span: Span, facts: FileFacts) -> tuple[int, int]:
+    """Return the frames at which the span's joined files end and begin, counted in its own."""
+    if not span.joined:
+        return facts.frames, 0
+    end = max(facts.frames, round(span.joined[-1].end_s * facts.rate_hz))
+    return end, round(span.joined[0].start_s * facts.rate_hz)
+
+
+def _across_edges(span: Span, facts: FileFacts, sounds: list[Sound]) -> list[Sound]:
+    """Extend what was read of the span's own file into the files that adjoin it.
+
+    The hashes stay as they are, so that a verdict holds whether or not those files are there.
+    """
+    own = sounds[0]
+    # A file that was damaged within the span has other facts than when it was opened.
+    if not span.joined or own.file != facts:
+        return sounds
+    rate_hz = facts.rate_hz
+    own_first = round(own.start_s * rate_hz)
+    own_last = own_first + len(own.samples)
+    first, length = _frame_range(span, rate_hz, *_joined_limits(span, facts))
+    if length > MAX_CLIP_SAMPLES:
+        return [replace(sound, file=facts.with_warning(TOO_LONG_TO_JOIN)) for sound in sounds]
+
+    edge_key = span.edge_key()  # before reading, in case a file changes meanwhile
+    joined = JoinedAudio.of(span, facts)
+    channels = [sound.channel for sound in sounds]
+    head, head_warning = joined.read_before(max(0, -first), channels)
+    tail, tail_warning = joined.read_after(max(0, first + length - facts.frames), channels)
+    if warning := joined.warning or head_warning or tail_warning:
+        facts = facts.with_warning(warning)
+        # A failure may pass while the files stay the same, so this is not the span's own key.
+        edge_key = xxhash.xxh3_64_intdigest(f"{len(head)} {len(tail)}", edge_key)
+        if not len(head) and not len(tail):
+            return [replace(sound, file=facts) for sound in sounds]
+
+    earliest = own_first - len(head)
+    first, length = _frame_range(span, rate_hz, own_last + len(tail), earliest)
+    wanted = slice(first - earliest, first - earliest + length)
+    return [
+        replace(
+            sound,
+            samples=np.concatenate([before, sound.samples, after])[wanted],
+            start_s=first / rate_hz,
+            file=facts,
+            edge_key=edge_key,
+        )
+        for sound, before, after in zip(sounds, head.T, tail.T, strict=True)
+    ]
 
 
 def _read_pass(

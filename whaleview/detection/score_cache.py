@@ -1,4 +1,4 @@
-"""Keep scores on disk, by model and by the hash of the audio.
+"""Keep scores on disk, by model and by the hash of the audio and its edge key.
 
 Each model has one SQLite file. A row holds a whole batch of clips, because a row for each clip is
 several times slower to read and write. Any failure of the cache only means scoring again.
@@ -61,23 +61,28 @@ class ScoreCache:
         self._positions = np.argsort(hashes)
         self._sorted_hashes = hashes[self._positions]
 
-    def look_up(self, rows: Ints, hashes: Ints) -> Iterator[ClipScores]:
-        """Yield, in steps and in any order, the cached scores of these rows with these hashes."""
-        indices, is_cached = look_up(self._sorted_hashes, hashes)
+    def look_up(self, rows: Ints, hashes: Ints, edge_keys: Ints) -> Iterator[ClipScores]:
+        """Yield, in steps and in any order, the cached scores of these rows with this audio."""
+        indices, is_cached = look_up(self._sorted_hashes, hashes ^ edge_keys)
         positions = self._positions[indices[is_cached]]
         # In the order of their positions, the clips need each batch to be read only once.
         order = np.argsort(positions, kind="stable")
         positions = positions[order]
         rows = rows[is_cached][order]
         hashes = hashes[is_cached][order]
+        edge_keys = edge_keys[is_cached][order]
         for step in blocks(len(positions), CLIPS_PER_STEP):
             records = self._records_at(positions[step])
             # The hashes differ where a batch was damaged, or has been replaced since opening.
-            is_valid = records["hash"] == hashes[step]
+            is_valid = records["hash"] == hashes[step] ^ edge_keys[step]
             if not is_valid.all():
                 records = records[is_valid]
             yield ClipScores(
-                rows[step][is_valid], records["hash"], records["score"], records["embedding"]
+                rows=rows[step][is_valid],
+                hashes=hashes[step][is_valid],
+                edge_keys=edge_keys[step][is_valid],
+                scores=records["score"],
+                embeddings=records["embedding"],
             )
 
     def add(self, scores: ClipScores) -> None:
@@ -85,7 +90,7 @@ class ScoreCache:
         if not len(scores.rows) or not self._is_writable:
             return
         records = np.empty(len(scores.rows), self._record_type)
-        records["hash"] = scores.hashes
+        records["hash"] = scores.hashes ^ scores.edge_keys
         records["score"] = scores.scores
         records["embedding"] = scores.embeddings
         content = records.tobytes()

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.parallel import blocks
 from whaleview.base.report import counted
@@ -26,25 +27,34 @@ class ClipScores:
 
     rows: Ints
     hashes: Ints  # the `channels_hash` of the audio that was scored
+    edge_keys: Ints  # and its `edge_key`, which stands for what was read of other files
     scores: Floats
     embeddings: Array  # (clips, size), as int8
 
     @classmethod
-    def of(cls, rows: Ints, hashes: Ints, prediction: Prediction) -> "ClipScores":
-        """Take the scores and embeddings from a prediction for these rows."""
+    def of(cls, rows: Ints, sounds: Sequence[Sound], prediction: Prediction) -> "ClipScores":
+        """Take the scores and embeddings from a prediction for these rows and their sounds."""
+        hashes = np.array([sound.channels_hash for sound in sounds], np.uint64)
         # Only the angles between embeddings matter, so each is scaled to fill 8 bits.
         scale = 127 / (np.abs(prediction.embeddings).max(axis=1, keepdims=True) + 1e-12)
         embeddings = np.round(prediction.embeddings * scale).astype(np.int8)
-        return cls(rows, hashes, prediction.scores.astype(np.float32), embeddings)
+        return cls(
+            rows, hashes, edge_keys_of(sounds), prediction.scores.astype(np.float32), embeddings
+        )
 
     @classmethod
     def join(cls, parts: Sequence["ClipScores"]) -> "ClipScores":
         return cls(
             rows=np.concatenate([part.rows for part in parts]),
             hashes=np.concatenate([part.hashes for part in parts]),
+            edge_keys=np.concatenate([part.edge_keys for part in parts]),
             scores=np.concatenate([part.scores for part in parts]),
             embeddings=np.concatenate([part.embeddings for part in parts]),
         )
+
+
+def edge_keys_of(sounds: Sequence[Sound]) -> Ints:
+    return np.array([sound.edge_key for sound in sounds], np.uint64)
 
 
 class _ScoreColumns(Columns):
@@ -52,11 +62,13 @@ class _ScoreColumns(Columns):
 
     SCHEMA: ClassVar = {
         "hash": (np.uint64, 0),
+        "edge_key": (np.uint64, 0),
         "score": (np.float32, np.nan),
         "seen": (np.bool_, False),
         "out_of_fold": (np.float32, np.nan),
     }
     hash: Ints
+    edge_key: Ints
     score: Floats
     seen: Mask
     out_of_fold: Floats
@@ -122,6 +134,22 @@ class ScoreTable:
         self._add_missing_rows()
         hashes = self._columns.hash[rows]
         return np.asarray((hashes != 0) & (hashes == self.store.clips.channels_hash[rows]))
+
+    def outdated(self, rows: Ints, edge_keys: Ints) -> Mask:
+        """Return which clips were scored with other audio from beyond their own file's edge.
+
+        Parameters
+        ----------
+        rows : array of int
+            The clips' rows in the store.
+        edge_keys : array of int
+            The `edge_key` of each clip's span, as its neighbouring files are now.
+
+        Returns
+        -------
+        ndarray of bool, shape (clips,)
+        """
+        return self.known(rows) & (self._columns.edge_key[rows] != edge_keys)
 
     def scores(self, rows: Array | slice = slice(None)) -> Floats:
         """Return the clips' scores, which are higher for a call.
@@ -278,6 +306,7 @@ class ScoreTable:
         self._add_missing_rows()
         seen, out_of_fold = self.model.manifest.look_up(scores.hashes)
         self._columns.put("hash", scores.rows, scores.hashes)
+        self._columns.put("edge_key", scores.rows, scores.edge_keys)
         self._columns.put("score", scores.rows, scores.scores)
         self._columns.put("seen", scores.rows, seen)
         self._columns.put("out_of_fold", scores.rows, out_of_fold)

@@ -17,7 +17,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.parallel import blocks, each, each_in_processes
 from whaleview.base.progress import Progress, silent
-from whaleview.detection.score_table import ClipScores
+from whaleview.detection.score_table import ClipScores, edge_keys_of
 from whaleview.importing.clip_loading import (
     ClipBatch,
     as_unreadable,
@@ -112,7 +112,8 @@ def _score_batch(
     for index, task in enumerate(tasks):
         cached_rows: set[int] = set()
         if task.cache is not None:
-            for scores in task.cache.look_up(batch.rows, batch.observations.channels_hash):
+            hashes = batch.observations.channels_hash
+            for scores in task.cache.look_up(batch.rows, hashes, edge_keys_of(batch.sounds)):
                 result.scores.append((index, scores))
                 cached_rows.update(scores.rows.tolist())
         clips = [
@@ -167,8 +168,7 @@ def _score_group(
     prediction = task.model.predict_clips(samples, sounds[0].rate_hz)
     require(np.isfinite(prediction.scores).all(), "the model's score is not a number")
     rows = np.array([clip.row for clip in clips])
-    hashes = np.array([sound.channels_hash for sound in sounds], np.uint64)
-    scores = ClipScores.of(rows, hashes, prediction)
+    scores = ClipScores.of(rows, sounds, prediction)
     if not task.with_details:
         return scores, None
     return scores, _details(task.model, rows, sounds, samples, prediction)

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.models.classifier import Classifier
+from whaleview.store.neighbours import is_at_edge, joined_files, read_extents_s
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
 
@@ -67,7 +68,22 @@ def spans(store: StoreView, rows: Ints) -> list[Span]:
     starts_s = clips.start[rows].tolist()
     ends_s = np.where(clips.whole_file[rows], np.nan, clips.end[rows]).tolist()
     any_channels = clips.any_channel[rows].astype(bool).tolist()
-    return list(map(Span, paths, channels, starts_s, ends_s, any_channels))
+    found = list(map(Span, paths, channels, starts_s, ends_s, any_channels))
+    at_edge = np.flatnonzero(is_at_edge(store, rows))
+    if len(at_edge):
+        edge_rows = rows[at_edge]
+        joined = joined_files(store, clips.recording[edge_rows], *read_extents_s(store, edge_rows))
+        for index, files in zip(at_edge.tolist(), joined, strict=True):
+            found[index] = replace(found[index], joined=files)
+    return found
+
+
+def current_edge_keys(store: StoreView, rows: Ints) -> Ints:
+    """Return the `edge_key` of each clip's span. Only the files next to an edge are looked at."""
+    keys = np.zeros(len(rows), np.uint64)
+    at_edge = is_at_edge(store, rows)
+    keys[at_edge] = np.array([span.edge_key() for span in spans(store, rows[at_edge])], np.uint64)
+    return keys
 
 
 def clip_span(store: StoreView, row: int) -> Span:

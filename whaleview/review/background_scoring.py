@@ -9,7 +9,7 @@ from psygnal import Signal
 
 from whaleview.audio.reading import Unreadable
 from whaleview.base.report import Report
-from whaleview.detection.score_table import ClipScores, ScoreTable
+from whaleview.detection.score_table import ClipScores, ScoreTable, edge_keys_of
 from whaleview.detection.store_scoring import ScoreUpdate, score_updates
 from whaleview.importing.audio_checks import report_changed_audio
 from whaleview.importing.clip_loading import observations_of
@@ -95,13 +95,14 @@ class BackgroundScoring:
         known_hash = self._store.clips.hash[clip.row]
         self._store.record_observations(observations_of([clip.row], [clip.sound]))
         self._unreadable.pop(clip.row, None)
-        hashes = np.array([clip.sound.channels_hash], np.uint64)
         explanations = dict(clip.explanations)
         # The channel on screen is the active model's best, and may not be the other models'.
         tables = self._tables[:1] if clip.had_choice_of_channel else self._tables
+        for table in self._tables:
+            table.forget(rows[table.outdated(rows, edge_keys_of([clip.sound]))])
         for table in tables:
             if table.model in explanations and not table.known(rows)[0]:
-                table.add(ClipScores.of(rows, hashes, explanations[table.model].prediction))
+                table.add(ClipScores.of(rows, [clip.sound], explanations[table.model].prediction))
         if known_hash not in (0, self._store.clips.hash[clip.row]):
             self.audio_changed.emit()
 

@@ -40,6 +40,7 @@ class RenderRequest:
     row: int
     path: str
     channel: int | None  # None for the best
+    edge_key: int
     models: Sequence[Classifier]
     analysis: tuple[float, bool]
     span: Span = field(compare=False)  # its end can be NaN, which equals nothing
@@ -124,6 +125,7 @@ class CurrentClip:
             row=row,
             path=span.path,
             channel=None if span.any_channel else span.channel,
+            edge_key=span.edge_key(),
             models=self._models.all,
             analysis=display.analysis,
             span=span,

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.audio.clock import Clock
+from whaleview.audio.spans import JoinedFile
 from whaleview.detection.scanning import recordings_of
+from whaleview.review.context import surroundings
 from whaleview.review.deployment_draft import DeploymentDraft
 from whaleview.review.site_words import describe_new_sites, lacks_zone
 from whaleview.store.dating import clock_of
@@ -71,6 +73,10 @@ class StoreSummary:
     def recordings(self) -> dict[str, str]:
         """Return each recording's name, by its full path."""
         return recordings_of(self._store)
+
+    def surroundings(self, path: str) -> tuple[JoinedFile, ...]:
+        """Return a recording and those that adjoin it, or nothing if none does."""
+        return surroundings(self._store, path)
 
     def audio_path(self, row: int) -> str:
         return self._store.audio_path(self._store.clips.path[row])

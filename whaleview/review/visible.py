@@ -17,6 +17,7 @@ from whaleview.models.explanation import Call
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_details import ClipDescription, describe_clip
+from whaleview.review.context import clips_in_span
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.options import Options
 from whaleview.review.queues import queue_sizes
@@ -24,7 +25,6 @@ from whaleview.review.render import RenderedClip
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.review.tiles import Tile, TileLoader
 from whaleview.store import annotations
-from whaleview.store.paths import stored_path
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -212,14 +212,9 @@ class VisibleData:
         return tile
 
     def marks(self, span: Span) -> list[ClipMark]:
-        """Return the clips that overlap this span of a recording."""
+        """Return the clips that overlap this span, in any of its files."""
         clips = self._store.clips
-        overlaps = (clips.start <= span.end_s) & (clips.end >= span.start_s)
-        is_on_channel = (clips.channel == span.channel) | (clips.any_channel == 1)
-        rows = np.flatnonzero(overlaps & is_on_channel & (clips.whole_file == 0))
-        rows = rows[clips.path.equals(stored_path(span.path, self._store.folder), rows)]
-        rows = rows[clips.removed[rows] == 0]
-        middles_s = (clips.start[rows] + clips.end[rows]) / 2
+        rows, middles_s = clips_in_span(self._store, span)
         return [
             ClipMark(row, middle_s, UNLABELLED if self._blind_mode.hides(row) else label)
             for row, middle_s, label in zip(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from html import escape
 from pathlib import Path
 
 import pyqtgraph as pg
@@ -12,6 +13,7 @@ from PySide6.QtCore import QPointF, QRectF, Signal
 from PySide6.QtWidgets import QComboBox, QGraphicsRectItem, QSpinBox
 
 from whaleview.audio.reading import FileFacts, Span, file_facts, read_clip
+from whaleview.audio.spans import JoinedFile
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
 from whaleview.base.progress import Progress
@@ -24,7 +26,7 @@ from whaleview.gui.widgets.colours import LABEL_COLOURS
 from whaleview.gui.widgets.controls import action_button, label, named, row
 from whaleview.gui.widgets.plots import Canvas, SpectrogramView
 from whaleview.inspection.clip_charts import spectrogram_chart
-from whaleview.review.context import RenderedContext, render_context
+from whaleview.review.context import RenderedContext, render_context, span_across
 from whaleview.review.session import Session
 from whaleview.review.visible import ClipMark
 
@@ -49,6 +51,7 @@ class ContextPanel(Panel[RenderedContext]):
     def __init__(self, session: Session, actions: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)
         self._path = ""  # of the recording in view
+        self._joined: tuple[JoinedFile, ...] = ()  # it and the recordings that adjoin it
         self._width_s = DEFAULT_WIDTH_S
         self._marks: Sequence[ClipMark] = []
         self.view = SpectrogramView()
@@ -81,13 +84,13 @@ class ContextPanel(Panel[RenderedContext]):
         self.view.scaleBy(x=1 / ZOOM_FACTOR, y=1)
 
     def move_earlier(self) -> None:
-        self.view.translateBy(x=-self.view.viewRect().width() / 2)
+        self._move_by(-self.view.viewRect().width() / 2)
 
     def move_later(self) -> None:
-        self.view.translateBy(x=self.view.viewRect().width() / 2)
+        self._move_by(self.view.viewRect().width() / 2)
 
     def add_call_in_middle(self) -> None:
-        middle_s = max(0.5, self.view.viewRect().center().x())
+        middle_s = max(self._span_in_view().start_s + 0.5, self.view.viewRect().center().x())
         self._add_call(DEFAULT_CALL_BOX.translated(middle_s, 0))
 
     def prepare_job(self) -> Callable[[Progress], RenderedContext]:
@@ -104,7 +107,9 @@ class ContextPanel(Panel[RenderedContext]):
             file_start = self.session.store.clock.start(span.path)
             when = f"{file_start + timedelta(seconds=span.start_s):%Y-%m-%d %H:%M:%S %Z}"
         sampled = ", sampled" if result.is_sampled else ""
-        self._position.setText(f"{self._width_s:,.0f} s from {when}{sampled}")
+        warning = " ⚠" if result.warning else ""
+        self._position.setText(f"{self._width_s:,.0f} s from {when}{sampled}{warning}")
+        self._position.setToolTip(escape(f"The file {result.warning}.") if warning else "")
         self._draw_marks()
 
     def set_on_screen(self, is_on_screen: bool) -> None:
@@ -129,8 +134,20 @@ class ContextPanel(Panel[RenderedContext]):
         self.arrange(row(canvas), controls)
 
     def _span_in_view(self) -> Span:
-        start_s, end_s = self.view.viewRange()[0]
-        return Span(self._path, self.channel.value() - 1, max(0.0, start_s), end_s)
+        return self._span(*self.view.viewRange()[0])
+
+    def _span(self, start_s: float, end_s: float) -> Span:
+        return span_across(self._path, self.channel.value() - 1, start_s, end_s, self._joined)
+
+    def _move_by(self, step_s: float) -> None:
+        """Move the view. Once its middle is in the next recording, that becomes the one in view."""
+        self.view.translateBy(x=step_s)
+        span = self._span_in_view()
+        span = span.in_file_at((span.start_s + span.end_s) / 2)
+        if span.path != self._path:
+            self._width_s = span.end_s - span.start_s
+            with suppress(WhaleviewError):  # the view already warns of a file that is gone
+                self._centre_on(span.path, span.start_s + self._width_s / 2, file_facts(span.path))
 
     def _list_recordings(self) -> None:
         recordings = self.session.store.recordings()
@@ -161,8 +178,10 @@ class ContextPanel(Panel[RenderedContext]):
         self._recording.setCurrentIndex(self._recording.findData(path))
         self.channel.setMaximum(file.channels)
         self.channel.setVisible(file.channels > 1)
-        length_s = file.duration_s
-        self.view.setLimits(xMin=0, xMax=length_s, minXRange=min(MIN_WIDTH_S, length_s))
+        self._joined = self.session.store.surroundings(path)
+        first_s = self._joined[0].start_s if self._joined else 0.0
+        last_s = self._joined[-1].end_s if self._joined else file.duration_s
+        self.view.setLimits(xMin=first_s, xMax=last_s, minXRange=min(MIN_WIDTH_S, last_s - first_s))
         self.view.setXRange(middle_s - self._width_s / 2, middle_s + self._width_s / 2, padding=0)
         self.refresh()
 
@@ -182,7 +201,11 @@ class ContextPanel(Panel[RenderedContext]):
         self._current_clip_box.hide()
         if clip and any(mark.row == clip.row for mark in self._marks):
             sound = clip.sound
-            self._current_clip_box.setRect(sound.start_s, 0, sound.end_s - sound.start_s, top_hz)
+            path = self.session.store.audio_path(clip.row)
+            start_s = sound.start_s + sum(
+                file.start_s for file in self._joined if file.path == path
+            )
+            self._current_clip_box.setRect(start_s, 0, sound.end_s - sound.start_s, top_hz)
             self._current_clip_box.show()
 
     def _go_to_nearest_mark(self, point: QPointF) -> None:
@@ -196,8 +219,8 @@ class ContextPanel(Panel[RenderedContext]):
         require(
             box.width() <= MAX_CALL_S, "That box is too long for one call. Narrow the view first."
         )
-        channel = self.channel.value() - 1
-        span = Span(self._path, channel, round(box.left(), 3), round(box.right(), 3))
+        span = self._span(box.left(), box.right()).in_file_at(box.left())
+        span = replace(span, start_s=round(span.start_s, 3), end_s=round(span.end_s, 3))
         self.session.editor.add_call(span, low_hz=box.top(), high_hz=box.bottom())
 
     def _charts(self) -> list[Chart]:
@@ -207,7 +230,8 @@ class ContextPanel(Panel[RenderedContext]):
     def _play(self) -> None:
         require(self._path, "Open a recording first.")
         span = self._span_in_view()
-        played = replace(span, end_s=min(span.end_s, span.start_s + MAX_PLAYED_S))
+        end_s = min(span.end_s, span.start_s + MAX_PLAYED_S)
+        played = self._span(span.start_s, end_s).in_file_at(span.start_s)
         self.session.jobs.start(
             "reading audio to play", lambda _: read_clip(played), self.play_requested.emit
         )

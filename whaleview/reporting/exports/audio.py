@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from whaleview.audio.damage import chunks_with_silence
 from whaleview.audio.decoding import CHUNK_SAMPLES
 from whaleview.audio.finding import is_audio
-from whaleview.audio.reading import Sound, Span, opened
+from whaleview.audio.reading import Sound, Span, read_frames
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import replacing
@@ -64,9 +63,7 @@ def _chunks(span: Span, sound: Sound, channels: int) -> Iterator[Floats]:
     if channels == 1:
         yield from (sound.samples[part] for part in blocks(len(sound.samples), CHUNK_SAMPLES))
         return
-    first = round(sound.start_s * sound.rate_hz)
-    with opened(span.path) as (file, facts):
-        yield from chunks_with_silence(span.path, file, facts, first, len(sound.samples))
+    yield from read_frames(span, sound)
 
 
 def _fits_16_bits(samples: Floats) -> bool:
