@@ -143,3 +143,30 @@ def test_recordings_beside_a_short_file_are_offered_a_scan_and_have_presence(lau
     panel = app.results()
     assert [(day.presence, day.calls) for day in panel.result.days] == [("POSSIBLY_DETECTED", 1)]
     assert "calibration.wav" in panel.page.notes.text()
+
+
+def test_the_context_and_its_playback_run_across_a_files_edge(launch, tmp_path):
+    sea = with_calls([120, 129.7, 140], 260)
+    write(tmp_path / "sea" / "x_EST_20090328_120000.wav", sea[:260_000])
+    write(tmp_path / "sea" / "x_EST_20090328_120210.wav", sea[260_000:])
+    app = launch(tmp_path / "sea").settle()
+    whaleview.add_to_store(app.store, whaleview.scan(tmp_path / "sea"))
+    app.session.writer.contents_changed.emit()
+    context = app.panel("context")
+    store = app.store
+    before, across, after = np.lexsort((store.clips.start, store.clips.path.ranks())).tolist()
+    app.session.queue.go_to_row(across)
+    assert app.settle().clip.sound.end_s > 131
+
+    played = []
+    context.play_requested.connect(played.append)
+    assert app.click(context.view, 140.5, 400).clip.row == after
+    app.push(context, "Play")
+    first = round(played[0].start_s * 2000)
+    assert first < 260_000 < first + len(played[0].samples)
+    np.testing.assert_allclose(played[0].samples, sea[first:][: len(played[0].samples)], atol=1e-4)
+    assert app.click(context.view, -9.5, 400).clip.row == before
+
+    app.drag(context.view, (145, 90), (146.5, 200))
+    assert store.clips.path[3] == store.clips.path[after]
+    assert store.clips.start[3] == pytest.approx(15, abs=0.1)

@@ -61,14 +61,15 @@ class JoinedAudio:
     def read_after(self, count: int, channels: Sequence[int]) -> tuple[Floats, str]:
         """Return up to `count` frames from where the own file ends, as `read_before` does."""
         position = int(self.timeline.edges[self.own_index + 1])
-        last = min(position + count, int(self.timeline.edges[-1]))
+        last = position + count
         chunks = []
         for start, chunk in self._readable(position, last, channels):
             if start != position:
                 break
             chunks.append(chunk)
             position += len(chunk)
-        warning = self._damage_warning(position) if position < last else ""
+        is_short = position < last and self.own_index + 1 < len(self.timeline.paths)
+        warning = self._damage_warning(position) if is_short else ""
         return _concatenated(chunks, channels), warning
 
     def _readable(self, first: int, last: int, channels: Sequence[int]) -> list[tuple[int, Floats]]:
@@ -80,7 +81,7 @@ class JoinedAudio:
         return [(start, chunk) for start, chunk in chunks if np.isfinite(chunk).all()]
 
     def _damage_warning(self, frame: int) -> str:
-        index = int(np.searchsorted(self.timeline.edges, frame, "right")) - 1
+        index = int(np.searchsorted(self.timeline.edges[1:-1], frame, "right"))
         return _warning(self.timeline.paths[index], DAMAGED_THERE)
 
 

@@ -135,7 +135,7 @@ def _across_edges(span: Span, facts: FileFacts, sounds: list[Sound]) -> list[Sou
     if warning := joined.warning or head_warning or tail_warning:
         facts = facts.with_warning(warning)
         # A failure may pass while the files stay the same, so this is not the span's own key.
-        edge_key = xxhash.xxh3_64_intdigest(f"{len(head)} {len(tail)}", edge_key)
+        edge_key = xxhash.xxh3_64_intdigest(f"{len(head)} {len(tail)}".encode(), edge_key)
         if not len(head) and not len(tail):
             return [replace(sound, file=facts) for sound in sounds]
 

@@ -64,4 +64,4 @@ class Span:
         if not others:
             return 0
         # Two spans at one edge can have the same hash, so their times are part of the key.
-        return xxhash.xxh3_64_intdigest(ascii((self.start_s, self.end_s, others))) or 1
+        return xxhash.xxh3_64_intdigest(ascii((self.start_s, self.end_s, others)).encode()) or 1

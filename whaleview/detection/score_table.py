@@ -149,7 +149,7 @@ class ScoreTable:
         -------
         ndarray of bool, shape (clips,)
         """
-        return self.known(rows) & (self._columns.edge_key[rows] != edge_keys)
+        return np.asarray(self.known(rows) & (self._columns.edge_key[rows] != edge_keys))
 
     def scores(self, rows: Array | slice = slice(None)) -> Floats:
         """Return the clips' scores, which are higher for a call.
