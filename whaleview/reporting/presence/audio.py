@@ -136,8 +136,7 @@ class DeploymentAudio:
 
     def name_files(self, files: Ints) -> str:
         """List the first few of these files by name, and say how many more there are."""
-        paths = self.files.path.tolist(files[:NAMES_SHOWN])
-        return some_of([printable(os.path.basename(path)) for path in paths], len(files))
+        return name_some(self.files.path.tolist(files[:NAMES_SHOWN]), len(files))
 
     def _place_coverage(self, rows: Mask, file_starts_s: Floats) -> Intervals:
         files = self.coverage.recording[rows]
@@ -146,3 +145,9 @@ class DeploymentAudio:
             file_starts_s[files] + np.clip(self.coverage.start[rows], 0, durations_s),
             file_starts_s[files] + np.clip(self.coverage.end[rows], 0, durations_s),
         )
+
+
+def name_some(paths: Sequence[str], total: int = 0) -> str:
+    """List the first few files by name, and say how many more there are among them or the total."""
+    names = [printable(os.path.basename(path)) for path in paths[:NAMES_SHOWN]]
+    return some_of(names, total or len(paths))

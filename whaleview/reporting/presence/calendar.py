@@ -8,14 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from whaleview.audio.clock import Clock, parse_zone
-from whaleview.audio.errors import printable
 from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.recordings import checked_snapshot
-from whaleview.reporting.presence.audio import DeploymentAudio
+from whaleview.reporting.presence.audio import DeploymentAudio, name_some
 from whaleview.reporting.presence.days import UNDATED, LocalDays
 from whaleview.reporting.presence.effort import DailyEffort
 from whaleview.reporting.presence.placing import PlacedDeployment, place, with_clock
@@ -294,7 +293,7 @@ class Calendar:
     def _report_doubtful_times(self) -> None:
         if self.undated:
             files = counted(len(self.undated), "file")
-            names = some_of([printable(path) for path in self.undated])
+            names = name_some(self.undated)
             self.report.skipped.append(f"{files} with no time in the name: {names}")
         for name, placed in self._placement.deployments.items():
             if not placed.has_zone:

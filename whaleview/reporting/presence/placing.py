@@ -1,6 +1,5 @@
 """Place a store's recordings and clips on the days of their deployments."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
@@ -8,11 +7,10 @@ from datetime import UTC, tzinfo
 import numpy as np
 
 from whaleview.audio.clock import Clock
-from whaleview.audio.errors import printable
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.report import some_of
-from whaleview.reporting.presence.audio import MIN_AUDIO_S, DeploymentAudio
+from whaleview.reporting.presence.audio import MIN_AUDIO_S, DeploymentAudio, name_some
 from whaleview.reporting.presence.days import EARLIEST_S, LATEST_S, UNDATED, LocalDays
 from whaleview.store.clip_times import clip_places
 from whaleview.store.dating import PATTERN_SETTING, ZONE_SETTING
@@ -101,7 +99,7 @@ def place(store: StoreView, day_zone: tzinfo | None) -> Placement:
     is_loose = store.clips.recording == NO_RECORDING
     undated = recordings.path.tolist(~is_recording_dated & (recordings.left_out == 0))
     undated += store.clips.path.factorize(is_loose & ~is_clip_dated)[0]
-    names = some_of([printable(os.path.basename(path)) for path in undated])
+    names = name_some(undated)
     require(
         placed,
         f"No time was found in the names {names}. Give a time pattern, such as %Y%m%d-%H%M%S.",
