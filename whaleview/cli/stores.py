@@ -64,7 +64,7 @@ def import_(
     "kind",
     default="csv",
     show_default=True,
-    help="csv, kaggle, changes, history, wav, html, raven, audacity or ketos.",
+    help="csv, kaggle, changes, history, wav, html, pars, raven, audacity or ketos.",
 )
 @click.option(
     "--label",
@@ -74,11 +74,17 @@ def import_(
     help="Only the clips that now have this label.",
 )
 @common.class_option
-@common.out("The file to write. For wav, and for audacity with several recordings, a folder.")
+@common.calls
+@common.out("The file to write. For wav, pars, and audacity with several recordings, a folder.")
 def export(
-    store_path: Path, kind: str, labels: tuple[int, ...], class_name: str | None, out: Path
+    store_path: Path,
+    kind: str,
+    labels: tuple[int, ...],
+    class_name: str | None,
+    calls: int,
+    out: Path,
 ) -> None:
-    """Write a store's labels, history or clips."""
+    """Write a store's labels, history, clips or results."""
     import numpy as np
 
     from whaleview.reporting import exports
@@ -91,7 +97,9 @@ def export(
             store.select_class(store.classes.require(class_name).name)
         rows = np.flatnonzero(np.isin(store.clips.label, labels)) if labels else None
         run.report.notes += store.take_notes()
-        run.report.extend(exports.export(store, kind.lower(), out, rows, run.progress))
+        run.report.extend(
+            exports.export(store, kind.lower(), out, rows, run.progress, class_name, calls)
+        )
 
 
 @click.command()

@@ -6,12 +6,14 @@ from functools import partial
 
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path, check_output
+from whaleview.base.labels import CALLS_FOR_DETECTED
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.audio_checks import check_audio, report_changed_audio
 from whaleview.reporting.exports.audio import write_clips
 from whaleview.reporting.exports.labels import write_all, write_changes, write_history, write_kaggle
 from whaleview.reporting.exports.page import write_page
+from whaleview.reporting.exports.pars import write_pars
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.reporting.exports.tables import write_table
 from whaleview.store.row_selection import RowSelection, as_rows
@@ -35,6 +37,7 @@ EXPORTS = {
     "history": ExportFormat("Full history", ".csv", write_history),
     "wav": ExportFormat("Clips as WAV", "", write_clips),
     "html": ExportFormat("Report with pictures", ".html", write_page),
+    "pars": ExportFormat("NOAA submission (PARS)", "", write_pars),
 } | {
     name: ExportFormat(table_format.title, table_format.suffix, partial(write_table, table_format))
     for name, table_format in WRITERS.items()
@@ -47,6 +50,8 @@ def export(
     out: StrPath,
     rows: RowSelection = None,
     progress: Progress | None = None,
+    class_name: str | None = None,
+    needed: int = CALLS_FOR_DETECTED,
 ) -> Report:
     """Write a store's labels, history or audio.
 
@@ -55,14 +60,20 @@ def export(
     store : Store
         It is not changed.
     kind : str
-        The format: "csv", "kaggle", "changes", "history", "wav", "html", "raven", "audacity" or
-        "ketos".
+        The format: "csv", "kaggle", "changes", "history", "wav", "html", "pars", "raven",
+        "audacity" or "ketos".
     out : str or path
-        The file to write. For "wav", and for "audacity" with several recordings, it is a folder.
+        The file to write. For "wav" and "pars", and for "audacity" with several recordings, it is
+        a folder.
     rows : int, list of int, slice or mask, optional
         The clips to export. By default it is all of them.
     progress : callable, optional
         Called as ``progress(stage, fraction)``.
+    class_name : str, optional
+        The class that labels are about. By default it is the store's selected class, but "pars"
+        takes every class that has a run or a verdict.
+    needed : int, optional
+        The verified calls that make a day DETECTED.
 
     Returns
     -------
@@ -71,6 +82,7 @@ def export(
     """
     require_store(store)
     require(kind in EXPORTS, f"There is no format '{kind}'. Choose from: {', '.join(EXPORTS)}.")
+    store = store.for_class(class_name)
     out = as_path(out)
     rows = as_rows(store, rows)
     progress = progress or silent
@@ -94,6 +106,8 @@ def export(
         unreadable=checked.unreadable,
         report=report,
         progress=progress,
+        class_name=class_name,
+        needed=needed,
     )
     EXPORTS[kind].write(request)
     return report

@@ -21,6 +21,8 @@ class ExportRequest:
     unreadable: Mask  # for every clip of the store
     report: Report
     progress: Progress
+    class_name: str | None  # if the caller named one; it is then the store's selected class
+    needed: int  # the verified calls that make a day DETECTED
 
     def new_file(self, name: str, suffix: str) -> Path:
         """Return an unused path directly inside the folder `out`, whatever the name holds."""
