@@ -213,6 +213,15 @@ def test_sites_and_classes_are_kept_apart(effort):
     assert calendar.day_of.tolist() == [1, 0, 0, 0]
 
 
+def test_a_species_is_present_when_one_of_its_call_types_is(effort):
+    row = effort.record(0)
+    effort.search(class_name="humpback")
+    effort.search(class_name="humpback social")
+    effort.detect(row, 10, label=1, class_name="humpback song")
+    assert effort.days("humpback")[0].presence == "POSSIBLY_DETECTED"
+    assert effort.days("humpback social")[0].presence == "NOT_DETECTED"
+
+
 def test_a_deployment_with_no_zone_keeps_its_calls_and_has_no_absence(effort):
     effort.detect(effort.record(23, site="B", zone=""), 5, label=1)
     effort.record(47, site="B", zone="")

@@ -18,8 +18,10 @@ def verified_calls(
     A humpback's song is a humpback too, so a class for a whole species includes its call types.
     """
     has_verdict = _has_verdict(store, label)
-    for name in included_classes(store):
-        has_verdict |= _has_verdict(store.for_class(name), label)
+    selected = store.classes.require(store.class_name)
+    for other in store.classes.all():
+        if other.name != selected.name and selected.includes(other):
+            has_verdict |= _has_verdict(store.for_class(other.name), label)
     has_verdict[calendar.replaced_clips(store)] = False
     rows = np.flatnonzero(has_verdict) if among is None else among[has_verdict[among]]
     return distinct_sounds(store, rows)
@@ -40,11 +42,6 @@ def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:
     is_left_out = recordings != NO_RECORDING
     is_left_out[is_left_out] = store.recordings.left_out[recordings[is_left_out]] == 1
     return np.asarray(rows[~is_left_out])
-
-
-def included_classes(store: StoreView) -> list[str]:
-    """Return the other classes whose calls are also calls of the selected class."""
-    return []
 
 
 def _has_verdict(store: StoreView, label: int) -> Mask:
