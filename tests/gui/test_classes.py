@@ -70,6 +70,13 @@ def test_straight_after_a_no_the_key_is_about_that_clip_and_the_panel_says_so(pl
     assert labels(plain, "ship", 40) == [-1] * 39 + [1]
 
 
+def test_a_clip_that_arrives_after_a_no_does_not_take_its_key(plain, tmp_path):
+    plain.press("End", "N")
+    plain.do("add_folder", write(tmp_path / "more" / "new.wav", with_calls([0.5])).parent)
+    assert plain.clip.row == 40
+    assert labels(plain.press("1"), "humpback", 41)[39:] == [1, -1]
+
+
 @pytest.mark.parametrize("keys", [["N", "Esc"], ["N", "Down", "Up"], ["Y"], ["N", "2"]])
 def test_otherwise_the_key_is_about_the_clip_on_screen(plain, keys):
     plain.press(*keys, "1")

@@ -14,7 +14,8 @@ from whaleview.base.report import counted
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.class_choice import ClassChoice
-from whaleview.review.clip_queue import ClipQueue
+from whaleview.review.clip_queue import ClipQueue, QueueChoice
+from whaleview.review.cursor import Cursor
 from whaleview.review.drawn_boxes import drawn_clip
 from whaleview.review.options import Options
 from whaleview.review.undo import Change, UndoStack
@@ -33,7 +34,8 @@ class FollowUp:
 
     rows: Ints
     label: int
-    next_row: int | None  # the clip that it moved on to
+    choice: QueueChoice  # this and the cursor are the queue as the verdict left it
+    cursor: Cursor
 
 
 class Editor:
@@ -71,9 +73,18 @@ class Editor:
         self._set_follow_up(None)
 
     def follow_queue(self) -> None:
-        """End the follow-up if the reviewer has moved on, or has selected other clips."""
+        """End the follow-up if the reviewer has gone to another clip, or has selected several."""
+        follow_up = self._follow_up
+        if follow_up is None:
+            return
         cursor = self._queue.cursor
-        if self._follow_up and (cursor.row != self._follow_up.next_row or len(cursor.selected) > 1):
+        # Scores or detections that arrive can put another clip on screen, unasked.
+        is_refilled = (
+            self._queue.choice is follow_up.choice and cursor.rows is not follow_up.cursor.rows
+        )
+        if is_refilled or (cursor.row == follow_up.cursor.row and len(cursor.selected) <= 1):
+            self._follow_up = replace(follow_up, cursor=cursor)
+        else:
             self.end_follow_up()
 
     def judge(self, label: int) -> None:
@@ -81,7 +92,8 @@ class Editor:
         rows = self._rows_to_judge()
         change = self._do(self._verdict(rows, label))
         self._queue.move_past_selection()
-        self._set_follow_up(None if label == CALL else FollowUp(rows, label, self._queue.row))
+        follow_up = FollowUp(rows, label, self._queue.choice, self._queue.cursor)
+        self._set_follow_up(None if label == CALL else follow_up)
         self.saved.emit(change.description)
 
     def judge_instead(self, text: str) -> None:

@@ -104,7 +104,7 @@ class ClassesDialog(QDialog):
         self._shown = shown
         is_own = find_class(shown.name, self._classes.own) is not None
         self.name.setText(shown.name)
-        self.name.setEnabled(shown is NEW_CLASS)
+        self.name.setReadOnly(shown is not NEW_CLASS)
         self.spellings.setText(", ".join(shown.spellings))
         self.spellings.setCursorPosition(0)
         self.source_code.setText(shown.source_code)

@@ -12,7 +12,7 @@ from PySide6.QtCore import (
     QObject,
     Qt,
 )
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
@@ -86,6 +86,14 @@ class ClipListModel(QAbstractTableModel):
         ]
 
 
+class _KeepingTheStart(QStyledItemDelegate):
+    """Clips' names are told apart by their ends, but labels by their starts."""
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.textElideMode = Qt.TextElideMode.ElideRight
+
+
 class ClipList(QTableView):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -116,6 +124,7 @@ class ClipList(QTableView):
     def _configure(self) -> None:
         list_rows(self)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.setItemDelegateForColumn(1, _KeepingTheStart(self))
         header = self.horizontalHeader()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ → humpback") + 10)

@@ -1,6 +1,7 @@
 """The number keys, each with its class, under a line that says which clip they will mark."""
 
 from functools import partial
+from html import escape
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from whaleview.base.labels import NOT_CALL
 from whaleview.gui.actions import Actions
-from whaleview.gui.widgets.controls import button, label, menu_text
+from whaleview.gui.widgets.controls import button, label, menu_text, named
 from whaleview.review.class_choice import KEY_COUNT
 from whaleview.review.session import Session
 
@@ -62,7 +63,7 @@ class InsteadKeys(QWidget):
                 elide = Qt.TextElideMode.ElideRight
                 shown = self.fontMetrics().elidedText(text, elide, self._text_width_px)
                 key.setText(menu_text(shown))
-                key.setAccessibleName(text)
+                named(key, text, f"<p>Mark the clip as {escape(names[index])}</p>")
 
     def _show_heading(self) -> None:
         """Keep to two lines, so that the buttons below never move under the pointer."""

@@ -22,9 +22,9 @@ from whaleview.gui.widgets.controls import column, container, row
 from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 from whaleview.review.session import Session
 
-MIN_LIST_PX = 262
+MIN_LIST_PX = 292
 MAX_LIST_PX = 400
-LIST_COLUMNS_PX = 150  # the label and the probability
+LIST_COLUMNS_PX = 180  # the label and the probability
 
 
 class ReviewWorkspace(QMainWindow):
