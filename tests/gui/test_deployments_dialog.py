@@ -94,6 +94,8 @@ def test_sites_are_split_and_joined_and_cancel_changes_nothing(season):
         app.push(dialog, "Move")
         dialog.go_to("B")
         dialog.join_menu.actions()[0].trigger()
+        dialog.close()
+        assert dialog.isVisible() and "Press Save" in dialog.status.text()
         app.push(dialog, button)
         assert "".join(on_disk(app).recordings.deployment.tolist()) == expected
     assert (app.toolbar.site.currentText(), len(app.rows)) == ("All sites", 11)
@@ -114,7 +116,7 @@ def test_a_replaced_file_is_noticed_and_leaving_it_out_frees_its_day(season, lau
     assert "cannot be read" in results.page.why.text()
     dialog = shown_dialog(app.push(results, "Its recordings…"))
     assert dialog.recordings.table.currentIndex().row() == 2
-    assert cells(dialog, 2)[1:5] == ["2020-03-04 00:00:00 UTC", "0:02:10", "2,000", "read"]
+    assert cells(dialog, 2)[1:5] == ["2020-03-04 00:00:00", "0:02:10", "2,000", "read"]
     dialog.recordings.only_problems.click()
     dialog.recordings.table.selectAll()
     app.push(dialog, "Leave out")

@@ -102,7 +102,7 @@ class DayByDay:
             sentences = [f"{calls if shows_calls else ''}{clips} waiting."]
         later_days = self._listed_days[self._listed_days > day]
         days_left = int(np.count_nonzero(~self._is_detected[later_days]))
-        sentences.append(f"{counted(days_left, 'day')} to follow.")
+        sentences.append(f"{counted(days_left, 'more day')} to review.")
         if len(self._just_detected) and self._just_detected[-1] != day:
             _, date = self._site_and_date(int(self._just_detected[-1]))
             sentences.append(f"✓ {date.day} {date:%b} is DETECTED.")

@@ -130,6 +130,8 @@ class PresenceCalendar(QAbstractScrollArea):
         room = QRect(0, 0, width_px - MARGIN_PX, self.viewport().height() - 2 * MARGIN_PX)
         month_label_px = metrics.horizontalAdvance("May 2000  ")
         self._layout = lay_out_calendar(self._dates_of, room, month_label_px, metrics.height())
+        # A short season leaves the rest of the height to the other views.
+        self.setMaximumHeight(self._layout.greatest_height_px + 2 * (MARGIN_PX + self.frameWidth()))
         scroll_bar = self.verticalScrollBar()
         scroll_bar.setRange(0, max(0, self._layout.height_px - room.height()))
         scroll_bar.setPageStep(room.height())

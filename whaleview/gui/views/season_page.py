@@ -1,6 +1,7 @@
 """The results themselves: the calendar, the day in question, calls by hour and the totals."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QBoxLayout, QLayout, QSizePolicy, QWidget
 
 from whaleview.base.report import counted
@@ -63,10 +64,12 @@ class SeasonPage(QWidget):
         lower.setStretch(0, 1)
         lower.setStretch(1, 1)
         self.hourly.setMinimumHeight(LOWER_PART_PX)
+        for view in (self.hourly, self.totals):
+            view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         heading = row(self.title, None, _legend(), None, calls_needed)
         layout = column(heading, self.notes, self.calendar, day, self.why, lower)
-        layout.setStretchFactor(self.calendar, 3)
-        layout.setStretchFactor(lower, 2)
+        layout.setStretchFactor(self.calendar, 4)
+        layout.setStretchFactor(lower, 3)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         self.setLayout(layout)
@@ -80,7 +83,8 @@ class SeasonPage(QWidget):
         )
         self.day_facts.setText(_facts(day))
         self.why.setText(day.why or KEYS_HELP)
-        self.why.setEnabled(bool(day.why))
+        roles = QPalette.ColorRole
+        self.why.setForegroundRole(roles.WindowText if day.why else roles.PlaceholderText)
         self.why.setToolTip(plain_tip(day.why))
         self.calendar.setAccessibleDescription(f"{self.day_title.text()} {_facts(day)} {day.why}")
         chart = self._results.hourly_charts[day.deployment]

@@ -15,6 +15,7 @@ SiteDay = tuple[str, date]
 
 MIN_CELL_PX = 12
 MAX_CELL_PX = 40
+TALLER_BY_PX = 4  # the most by which a cell is taller than it is wide
 MIN_SITE_PX = 160
 SITE_GAP_PX = 14
 SECTION_GAP_PX = 10
@@ -31,10 +32,8 @@ class CalendarLayout:
     site_labels: list[tuple[QRect, str]] = field(default_factory=list)
     month_labels: list[tuple[QRect, str]] = field(default_factory=list)
     day_labels: list[tuple[QRect, str]] = field(default_factory=list)
-
-    @property
-    def height_px(self) -> int:
-        return max((area.bottom() + 2 for area, _ in self.month_labels), default=0)
+    height_px: int = 0
+    greatest_height_px: int = 0  # that it would take at this width, given all the room
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,9 @@ def lay_out_calendar(
     dates_of: Mapping[str, Sequence[date]], room: QRect, month_label_px: int, line_px: int
 ) -> CalendarLayout:
     """Place each site's dates. They always fit the room's width, and its height if they can."""
-    layout = CalendarLayout()
     all_dates = {day for dates in dates_of.values() for day in dates}
     if not all_dates:
-        return layout
+        return CalendarLayout()
     numbers = range(min(day.day for day in all_dates), max(day.day for day in all_dates) + 1)
     width_px = room.width() - month_label_px
     least_site_px = max(MIN_SITE_PX, len(numbers) * MIN_CELL_PX + SITE_GAP_PX)
@@ -61,9 +59,16 @@ def lay_out_calendar(
     cell_width = max(1, min(cell_width, MAX_CELL_PX))
     site_px = max(MIN_SITE_PX, cell_width * len(numbers) + SITE_GAP_PX)
     sections = _sections(dates_of, sites_across)
-    rows_px = room.height() - len(sections) * (2 * line_px + SECTION_GAP_PX)
+    headings_px = len(sections) * (2 * line_px + SECTION_GAP_PX) - SECTION_GAP_PX
     row_count = sum(len(section.months) for section in sections)
-    cell_height = max(line_px - 1, min(rows_px // row_count, cell_width))
+    least_height = max(MIN_CELL_PX, line_px - 1)
+    greatest_height = max(least_height, cell_width + TALLER_BY_PX)
+    fitting_height = (room.height() - headings_px) // row_count
+    cell_height = min(max(least_height, fitting_height), greatest_height)
+    layout = CalendarLayout(
+        height_px=headings_px + row_count * cell_height,
+        greatest_height_px=headings_px + row_count * greatest_height,
+    )
     labelled = [
         number
         for number in numbers

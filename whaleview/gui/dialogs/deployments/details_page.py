@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QFormLayout, QGroupBox, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFormLayout, QGroupBox, QHBoxLayout, QWidget
 
 from whaleview.gui.dialogs.deployments.fields import USUAL_ZONES, DraftField
 from whaleview.gui.widgets.controls import button, column, row
@@ -10,6 +10,7 @@ from whaleview.review.deployment_draft import NAME, SHARED_DETAILS, DeploymentDr
 from whaleview.store.noaa import DETAILS, detail_choices
 from whaleview.store.season_schema import NOAA_DETAILS
 
+COLUMN_GAP_PX = 18
 # Each field's title, its tip and its menu.
 SETTINGS: dict[str, tuple[str, str, tuple[str, ...]]] = {
     NAME: ("Name", "What the site is called in the results", ()),
@@ -53,8 +54,8 @@ class DetailsPage(QWidget):
         shared = self._form(*SHARED_DETAILS)
         shared.addRow(row(None, self._share))
         noaa = QGroupBox("For NOAA's submission files only")
-        noaa.setLayout(row(own, shared))
-        settings = row(self._form(NAME, "channels"), self._form("zone", "day_zone"))
+        noaa.setLayout(_side_by_side(own, shared))
+        settings = _side_by_side(self._form(NAME, "channels"), self._form("zone", "day_zone"))
         self.setLayout(column(settings, noaa, None))
 
     def show_site(self, site: str) -> None:
@@ -70,3 +71,11 @@ class DetailsPage(QWidget):
         for name in names:
             self.fields[name].add_to(form)
         return form
+
+
+def _side_by_side(left: QFormLayout, right: QFormLayout) -> QBoxLayout:
+    layout = QHBoxLayout()
+    layout.addLayout(left, stretch=1)
+    layout.addSpacing(COLUMN_GAP_PX)
+    layout.addLayout(right, stretch=1)
+    return layout

@@ -33,7 +33,7 @@ INTRODUCTION = (
     "A site is one recorder at one place. These were found from the names of the files and their"
     " folders. Check that no two places are pooled, and that no place is listed twice."
 )
-LIST_PX = 270
+LIST_PX = 280
 
 
 class DeploymentsDialog(QDialog):
@@ -45,6 +45,7 @@ class DeploymentsDialog(QDialog):
         self._session = session
         self._draft = draft = session.store.deployment_draft()
         self._is_saving = False
+        self._has_warned = False
         self._sites: list[str] = []
         self.site_list = named(QListWidget(), "Sites")
         self.site_list.setSpacing(2)
@@ -67,7 +68,7 @@ class DeploymentsDialog(QDialog):
         self._show_sites()
         self.site_list.currentRowChanged.connect(self._show_site)
         draft.changed.connect(self._show_sites)
-        session.closing.connect(self._close_with_session)
+        session.closing.connect(self._discard)
         self.finished.connect(self._end)
 
     def go_to(self, site: str, day: date | None = None) -> None:
@@ -79,8 +80,15 @@ class DeploymentsDialog(QDialog):
                 self.recordings.go_to_day(day)
 
     def reject(self) -> None:
-        if not self._is_saving:
-            super().reject()
+        """Esc and the title bar's button come here. They discard edits only at the second try."""
+        if self._is_saving:
+            return
+        self._commit_fields()
+        if self._draft.has_edits and not self._has_warned:
+            self._has_warned = True
+            self.status.setText("⚠ Press Save to keep your changes, or Cancel to discard them.")
+        else:
+            self._discard()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         # Enter in a field must only end that field, and press no button.
@@ -103,12 +111,12 @@ class DeploymentsDialog(QDialog):
         for part in (self.site_list, all_sites):
             part.setFixedWidth(LIST_PX)
         self.site_list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        cancel = button("Cancel", "Change nothing", self.reject)
+        cancel = button("Cancel", "Change nothing", self._discard)
         middle = row(column(self.site_list, self._join, all_sites), self._tabs)
         bottom = row(self.status, self._save, cancel)
         bottom.setStretch(0, 1)
         self.setLayout(column(label(INTRODUCTION, wrap=True), middle, bottom))
-        self.resize(1180, 560)
+        self.resize(1240, 560)
 
     def _show_sites(self) -> None:
         """List the sites again, and stay on the same one, even under its new name."""
@@ -200,10 +208,10 @@ class DeploymentsDialog(QDialog):
         self.setEnabled(True)
         self.status.setText(f"⚠ Not saved. {cause}")
 
-    def _close_with_session(self) -> None:
+    def _discard(self) -> None:
         self.done(QDialog.DialogCode.Rejected)
 
     def _end(self) -> None:
-        self._session.closing.disconnect(self._close_with_session)
+        self._session.closing.disconnect(self._discard)
         self._draft.changed.disconnect(self._show_sites)
         self.deleteLater()

@@ -30,7 +30,7 @@ from whaleview.store.dating import name_datetime
 from whaleview.store.season_schema import Recordings, RecordingState
 
 # Each column's title, and its width in characters.
-COLUMNS = {"File": 36, "Start": 27, "Length": 9, "Rate (Hz)": 10, "State": 20, "Problem": 12}
+COLUMNS = {"File": 35, "Start": 20, "Length": 8, "Rate (Hz)": 9, "State": 16, "Problem": 12}
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
 TIP_ROLE = Qt.ItemDataRole.ToolTipRole.value
@@ -52,7 +52,10 @@ class RecordingsModel(QAbstractTableModel):
         return len(COLUMNS)
 
     def headerData(self, section: int, _: Qt.Orientation, role: int = DISPLAY_ROLE) -> Any:
-        return list(COLUMNS)[section] if role == DISPLAY_ROLE else None
+        if role != DISPLAY_ROLE:
+            return None
+        title = list(COLUMNS)[section]
+        return f"{title} ({self.zone or 'zone unknown'})" if title == "Start" else title
 
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if role not in (DISPLAY_ROLE, TIP_ROLE):
@@ -67,6 +70,7 @@ class RecordingsModel(QAbstractTableModel):
     def set_rows(self, rows: Ints, zone: tzinfo | None) -> None:
         """Show these recordings. If they are the same as before, the selection stays."""
         self.zone = zone
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(COLUMNS) - 1)
         if not np.array_equal(rows, self.rows):
             self.beginResetModel()
             self.rows = rows
@@ -89,7 +93,7 @@ class RecordingsPage(QWidget):
         header = self.table.horizontalHeader()
         header.setStretchLastSection(True)
         for index, characters in enumerate(COLUMNS.values()):
-            header.resizeSection(index, self.fontMetrics().averageCharWidth() * characters)
+            header.resizeSection(index, self.fontMetrics().horizontalAdvance("0" * characters))
         self.search = named(QLineEdit(placeholderText="Search"), "Search", "Part of a file's name")
         self.only_problems = named(QCheckBox("Only problems and those left out"), "Only problems")
         self._count = label()
@@ -162,9 +166,9 @@ class RecordingsPage(QWidget):
 def _cells(recordings: Recordings, row: int, zone: tzinfo | None) -> tuple[str, ...]:
     start = ""
     if zone and math.isfinite(recordings.start[row]):
-        start = f"{local_time(recordings.start[row], zone):{TIME_FORMAT} %Z}"
+        start = f"{local_time(recordings.start[row], zone):{TIME_FORMAT}}"
     elif math.isfinite(recordings.name_time[row]):
-        start = f"{name_datetime(recordings.name_time[row]):{TIME_FORMAT}}, no zone"
+        start = f"{name_datetime(recordings.name_time[row]):{TIME_FORMAT}} ?"
     state = recordings.state[row]
     if recordings.left_out[row]:
         state = "left out" if state == RecordingState.READ else f"left out, {state}"
