@@ -50,6 +50,10 @@ from .reporting.presence import DayPresence as DayPresence
 from .reporting.presence import daily_presence as daily_presence
 from .store.class_editing import define_class as define_class
 from .store.class_editing import remove_class as remove_class
+from .store.deployment_editing import rename_deployment as rename_deployment
+from .store.deployment_editing import set_details as set_details
+from .store.deployments import Deployment as Deployment
+from .store.deployments import list_deployments as list_deployments
 from .store.merging import merge_into as merge_into
 from .store.store import Store as Store
 from .training.adapting import Adaptation as Adaptation

@@ -5,7 +5,17 @@ import sys
 import click
 
 from whaleview.base.errors import WhaleviewError
-from whaleview.cli import classes, models, presence, recordings, research, scores, stores, window
+from whaleview.cli import (
+    classes,
+    deployments,
+    models,
+    presence,
+    recordings,
+    research,
+    scores,
+    stores,
+    window,
+)
 
 # Exit statuses. `common.Run` sets the one for skipped inputs.
 NOTHING_DONE = 2
@@ -43,7 +53,8 @@ def commands() -> None:
     """
 
 
-for module in (window, classes, scores, stores, models, recordings, presence, research):
+COMMAND_MODULES = (window, classes, scores, stores, models, recordings, deployments, presence, research)
+for module in COMMAND_MODULES:
     for command in vars(module).values():
         if isinstance(command, click.Command):
             commands.add_command(command)

@@ -254,7 +254,9 @@ def _read_and_choose_channels(
         return
     draft = Store(contents, folder)  # what it records goes into `contents`
     if options.read_audio:
-        checked = check_audio(draft, report, options.progress)
+        just_read = [entry.row for entry in entries if entry.is_new and entry.span_s is None]
+        rows = np.delete(np.arange(len(draft)), np.array(just_read, np.intp))
+        checked = check_audio(draft, report, options.progress, rows)
         checked.add_problems_to(report)
         draft.record_observations(checked.observations)
     with_channels = with_chosen_channels(draft, channel_of_row, report, options.progress)

@@ -38,9 +38,16 @@ class AudioCheck:
         report_changed_audio(self.store, report)
 
 
-def check_audio(store: StoreView, report: Report, progress: Progress = silent) -> AudioCheck:
-    """Read every clip whose file is new or has changed. Only warnings go to the report."""
-    rows = np.arange(len(store))
+def check_audio(
+    store: StoreView, report: Report, progress: Progress = silent, rows: Ints | None = None
+) -> AudioCheck:
+    """Read each of these clips, or of all, whose file is new or has changed.
+
+    Only warnings go to the report.
+    """
+    if rows is None:
+        rows = np.arange(len(store))
+    rows = rows[store.clips.removed[rows] == 0]
     observations = Observations()
     failures: dict[int, Unreadable] = {}
     stale_rows = rows[needs_reading(store, rows, progress)]

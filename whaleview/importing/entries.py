@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from whaleview.tables.vocabulary import Meaning
 
 # A key of a clip's details.
 LABEL_TEXT = "label_text"
+_WHOLE_FILE_S = (0.0, math.nan)
+# `json.dumps` would make one of these for every row.
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 @dataclass(slots=True)
@@ -47,9 +51,16 @@ def span_name(file_name: str, start_s: float, channel: int | None) -> str:
     return name
 
 
+def details_text(details: dict[str, str]) -> str:
+    """Return a clip's details as the store holds them."""
+    return _ENCODER.encode(details) if details else ""
+
+
 def as_clips(entries: Sequence[ClipEntry]) -> Clips:
     """Return a clip for each entry. `update_clips` gives them their labels."""
-    spans_s = np.array([entry.span_s or (0.0, math.nan) for entry in entries]).reshape(-1, 2)
+    times_s = chain.from_iterable([entry.span_s or _WHOLE_FILE_S for entry in entries])
+    spans_s = np.fromiter(times_s, float).reshape(-1, 2)
+    is_whole = np.isnan(spans_s[:, 1])
     return Clips(
         len(entries),
         name=[entry.name for entry in entries],
@@ -58,8 +69,8 @@ def as_clips(entries: Sequence[ClipEntry]) -> Clips:
         any_channel=[entry.channel is None for entry in entries],
         start=spans_s[:, 0],
         end=spans_s[:, 1],
-        whole_file=[entry.span_s is None for entry in entries],
-        origin=[ClipOrigin.TABLE if entry.span_s else ClipOrigin.FILE for entry in entries],
+        whole_file=is_whole,
+        origin=np.where(is_whole, ClipOrigin.FILE, ClipOrigin.TABLE),
         low_hz=[entry.band_hz[0] for entry in entries],
         high_hz=[entry.band_hz[1] for entry in entries],
         recording=[entry.recording for entry in entries],
@@ -137,6 +148,6 @@ def _update_details(clips: Clips, entries: Sequence[ClipEntry], is_labelled: lis
                 new.pop(LABEL_TEXT, None)  # it only stands in for a label that was not understood
             new |= given
         if new != old:
-            changed[entry.row] = json.dumps(new, ensure_ascii=False) if new else ""
+            changed[entry.row] = details_text(new)
     if changed:
         clips.put("details", np.array(list(changed)), list(changed.values()))

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -210,16 +211,24 @@ class _Matcher:
 
     def _holds_a_clip(self, file: _File, row: int) -> bool:
         """Return whether a file has the audio of one of a recording's clips, if any was read."""
+        clip = self._read_clips.get(row)
+        if clip is None:
+            return True
         clips = self._contents.clips
-        for clip in np.flatnonzero((clips.recording == row) & (clips.hash != 0))[:1]:
-            start_s = float(clips.start[clip])
-            end_s = float(clips.end[clip])
-            span = Span(self._full_path(file), int(clips.channel[clip]), start_s, end_s)
-            try:
-                return read_for_model(span, None).hash in (clips.hash[clip], clips.first_hash[clip])
-            except Unreadable:
-                return False
-        return True
+        start_s = float(clips.start[clip])
+        end_s = float(clips.end[clip])
+        span = Span(self._full_path(file), int(clips.channel[clip]), start_s, end_s)
+        try:
+            return read_for_model(span, None).hash in (clips.hash[clip], clips.first_hash[clip])
+        except Unreadable:
+            return False
+
+    @cached_property
+    def _read_clips(self) -> dict[int, int]:
+        """The row of one clip that has been read, for each recording that has any."""
+        clips = self._contents.clips
+        rows = np.flatnonzero(clips.hash)
+        return dict(zip(clips.recording[rows].tolist(), rows.tolist(), strict=True))
 
     def _is_linked(self, file: _File, row: int) -> bool:
         folder = self._files[row].folder

@@ -150,7 +150,8 @@ def move_files(
     for row, path, look in zip(rows.tolist(), paths, looks, strict=True):
         suffixes = {os.path.splitext(one)[1].lower() for one in (path, recordings.path[row])}
         if len(suffixes) > 1 and look.fingerprint > CONSTANT_AUDIO:
-            _take_other_format(recordings, row, full_path(folder, path))
+            if recordings.file_hash[row]:
+                recordings.put("file_hash", row, hash_or_zero(full_path(folder, path)))
         elif not is_as_searched(recordings, row, full_path(folder, path), look):
             changed.append(row)
     contents.move_recordings(rows, list(paths))
@@ -183,10 +184,17 @@ def _add_files(
     record_looks(contents.recordings, rows, new_looks)
     move_files(contents, folder, *files(Kinship.MOVED), report)
     rows, copy_paths, copy_looks = files(Kinship.COPY)
+    hashes = [
+        0 if look.size == size else hash_or_zero(full_path(folder, path))
+        for path, look, size in zip(
+            copy_paths, copy_looks, contents.recordings.file_size[rows], strict=True
+        )
+    ]
     copies = Copies(
         len(rows),
         path=copy_paths,
         recording=rows,
+        file_hash=hashes,
         file_size=[look.size for look in copy_looks],
         file_modified_ns=[look.modified_ns for look in copy_looks],
     )
@@ -220,10 +228,12 @@ def _use_copies(contents: Contents, folder: Path, is_gone: Mask, progress: Progr
     is_replaced = np.zeros(len(recordings), bool)
     if len(rows):
         new_paths = copies.path.tolist(chosen)
-        for row, path in zip(rows.tolist(), new_paths, strict=True):
-            _take_other_format(recordings, row, full_path(folder, path))
+        old_hashes = recordings.file_hash[rows]
+        new_hashes = np.where(copies.file_hash[chosen], copies.file_hash[chosen], old_hashes)
+        recordings.put("file_hash", rows, new_hashes)
         # The file that is gone becomes the copy, so that it is known if it comes back.
         copies.put("path", chosen, recordings.path.tolist(rows))
+        copies.put("file_hash", chosen, old_hashes)
         for index, column in enumerate(("file_size", "file_modified_ns")):
             copies.put(column, chosen, recordings.array(column)[rows])
             recordings.put(column, rows, found[chosen, index])
@@ -233,12 +243,6 @@ def _use_copies(contents: Contents, folder: Path, is_gone: Mask, progress: Progr
         record_looks(recordings, was_missing, looks)
         is_replaced[rows] = True
     return is_replaced
-
-
-def _take_other_format(recordings: Recordings, row: int, path: str) -> None:
-    """Keep what was searched of a recording, now that its audio is in a file with other bytes."""
-    if recordings.file_hash[row]:
-        recordings.put("file_hash", row, hash_or_zero(path))
 
 
 def _record_changes(contents: Contents, rows: Ints, report: Report) -> None:

@@ -1,13 +1,12 @@
 """Put the spans that tables give into a store, so that one sound stays one clip."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import compress
 
 import numpy as np
 
-from whaleview.base.arrays import Mask
+from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.importing.entries import ClipEntry, add_entries, as_clips, update_clips
 from whaleview.store.contents import Contents
 from whaleview.store.sameness import NAME_TIME_ERROR_S, NO_MATCH, match_sounds
@@ -85,42 +84,52 @@ def _find_same_spans(clips: Clips, entries: Sequence[ClipEntry], boxes: Clips) -
     rows = np.flatnonzero(is_near & np.isin(clips.recording, boxes.recording))
     if not len(rows):
         return
+    both = Clips.concatenate([clips.take(rows), boxes])
+    channels = np.where(both.any_channel, -1, both.channel)
+    lows_hz = np.nan_to_num(both.low_hz, nan=-np.inf)
+    highs_hz = np.nan_to_num(both.high_hz, nan=np.inf)
+    spans = _ranks(both.path.ranks(), *np.round([both.start, both.end], SPAN_DECIMALS))
+    places = _ranks(spans, channels, lows_hz, highs_hz)
+    # Equal boxes are paired in order: the table's first with the store's first, and so on.
+    our_keys, their_keys = (
+        part * len(both) + _repeats(part) for part in np.split(places, [len(rows)])
+    )
+    _, taken, matched = np.intersect1d(our_keys, their_keys, return_indices=True)
+    for index, row in zip(matched.tolist(), rows[taken].tolist(), strict=True):
+        entries[index].row = row
+
+    waiting = len(rows) + np.delete(np.arange(len(boxes)), matched)
+    untaken = np.delete(np.arange(len(rows)), taken)
     free = defaultdict(list)  # for each span, the clips that no entry has taken yet
-    for row, (span, place) in zip(rows.tolist(), _keys(clips.take(rows)), strict=True):
-        free[span].append((row, place))
-    wanted = [
-        (entry, free[span], place)
-        for entry, (span, place) in zip(entries, _keys(boxes), strict=True)
-        if span in free
-    ]
-    for needs_same_place in (True, False):
-        for entry, candidates, place in wanted:
-            if entry.row is not None:
-                continue
-            for index, (row, other) in enumerate(candidates):
-                if place == other or (not needs_same_place and _may_be_same(place, other)):
-                    entry.row = row
-                    del candidates[index]
+    for clip in untaken[np.isin(spans[untaken], spans[waiting])].tolist():
+        free[spans[clip]].append(clip)
+    for needs_same_channel in (True, False):
+        for box in waiting[np.isin(spans[waiting], spans[untaken])].tolist():
+            entry = entries[box - len(rows)]
+            for clip in free[spans[box]] if entry.row is None else ():
+                is_unchosen = not needs_same_channel and -1 in (channels[box], channels[clip])
+                shares_band = lows_hz[box] <= highs_hz[clip] and lows_hz[clip] <= highs_hz[box]
+                if shares_band and (is_unchosen or channels[box] == channels[clip]):
+                    entry.row = int(rows[clip])
+                    free[spans[box]].remove(clip)
                     break
 
 
-_Span = tuple[str, float, float]
-_Place = tuple[int, float, float]  # the channel, or -1 for any, and the band
+def _ranks(*columns: Array) -> Ints:
+    """Return a number for each row, which rows share only if they are equal in every column."""
+    order = np.lexsort(columns)
+    differs = np.any([column[order[1:]] != column[order[:-1]] for column in columns], axis=0)
+    ranks = np.zeros(len(order), np.int64)
+    ranks[order[1:]] = np.cumsum(differs)
+    return ranks
 
 
-def _keys(clips: Clips) -> Iterator[tuple[_Span, _Place]]:
-    starts_s, ends_s = np.round([clips.start, clips.end], SPAN_DECIMALS).tolist()
-    channels = np.where(clips.any_channel, -1, clips.channel).tolist()
-    lows_hz = np.nan_to_num(clips.low_hz, nan=-math.inf).tolist()
-    highs_hz = np.nan_to_num(clips.high_hz, nan=math.inf).tolist()
-    spans = zip(clips.path.tolist(), starts_s, ends_s, strict=True)
-    return zip(spans, zip(channels, lows_hz, highs_hz, strict=True), strict=True)
-
-
-def _may_be_same(first: _Place, second: _Place) -> bool:
-    channels, lows_hz, highs_hz = zip(first, second, strict=True)
-    can_share_channel = channels[0] == channels[1] or -1 in channels
-    return bool(can_share_channel and max(lows_hz) <= min(highs_hz))
+def _repeats(values: Ints) -> Ints:
+    """Return how many times each value has come before."""
+    order = np.argsort(values, kind="stable")
+    repeats = np.empty(len(values), np.int64)
+    repeats[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return repeats
 
 
 def _find_same_sounds(contents: Contents, entries: Sequence[ClipEntry], boxes: Clips) -> None:

@@ -1,6 +1,5 @@
 """Turn the rows of a table into labels for whole files, or into clips of recordings."""
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.report import Report, counted, some_of
-from whaleview.importing.entries import LABEL_TEXT, ClipEntry, span_name
+from whaleview.importing.entries import LABEL_TEXT, ClipEntry, details_text, span_name
 from whaleview.importing.name_matching import NameMatcher
 from whaleview.importing.table_files import TableFiles
 from whaleview.tables.formats import Table
@@ -144,4 +143,4 @@ def _set_label_and_details(entry: ClipEntry, row: Row, meaning: Meaning) -> None
         entry.other_labels = tuple(one for one in others if one.class_name != meaning.class_name)
     entry.label = meaning.label
     entry.class_name = meaning.class_name
-    entry.details = json.dumps(details, ensure_ascii=False) if details else ""
+    entry.details = details_text(details)

@@ -24,10 +24,22 @@ LONGEST_NAME = 200
 
 
 def set_details(contents: Contents, name: str, values: Mapping[str, str]) -> None:
-    """Set some `EDITABLE_COLUMNS`. Empty text clears one. If any is wrong, none is set."""
+    """Set some of a deployment's details. If any is wrong, none is set.
+
+    Parameters
+    ----------
+    contents : Contents
+        What `Store.changing` yields.
+    name : str
+        The deployment.
+    values : dict of str to str
+        Text for `zone`, `day_zone`, `channels` (from 1, as in "1,3") or any of NOAA's details.
+        Empty text clears one.
+    """
     deployment_of(contents, name)
     checked = {
-        detail: _checked(contents, name, detail, text.strip()) for detail, text in values.items()
+        detail: _checked(contents, name, detail, str(text).strip())
+        for detail, text in values.items()
     }
     row = _ensured_row(contents, name)
     for detail, text in checked.items():
@@ -37,7 +49,16 @@ def set_details(contents: Contents, name: str, values: Mapping[str, str]) -> Non
 
 
 def rename_deployment(contents: Contents, name: str, new_name: str) -> None:
-    """Rename a deployment. If another has the new name, the two are joined."""
+    """Rename a deployment, or join it to another.
+
+    Parameters
+    ----------
+    contents : Contents
+        What `Store.changing` yields.
+    name, new_name : str
+        If a deployment has the new name already, it takes in the other's recordings, and any
+        details that it lacks.
+    """
     deployment_of(contents, name)
     rows = np.flatnonzero(contents.recordings.deployment.equals(name))
     require(len(rows), f"{name} has only short clips, so it takes its name from their files.")

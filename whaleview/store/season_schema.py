@@ -128,12 +128,14 @@ class Copies(Columns):
     SCHEMA: ClassVar = {
         "path": (SHORT_TEXT, ""),
         "recording": (np.int32, 0),
+        "file_hash": (np.uint64, 0),
         "file_size": (np.int64, 0),
         "file_modified_ns": (np.int64, 0),
     }
     path: TextColumn
     recording: Ints
-    file_size: Ints
+    file_hash: Ints  # 0 if it is the recording's own
+    file_size: Ints  # -1 if it must be compared with the recording again
     file_modified_ns: Ints
 
 
