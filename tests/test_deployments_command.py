@@ -79,8 +79,10 @@ def test_its_own_table_can_be_edited_and_read_back(run, cli, season, tmp_path):
 
 def test_an_empty_cell_clears_a_detail_and_a_missing_column_does_not(run, cli, season, tmp_path):
     path = tmp_path / "sites.csv"
-    path.write_text("deployment,site_code,project_name\nBay,S1,Whales\n")
-    run("--from", path)
+    path.write_text(
+        "deployment,site_code,project_name,deployment_latitude\nBay,S1,Whales,4.2E+01\n"
+    )
+    assert run("--from", path)["Bay"]["deployment_latitude"] == "42"
     path.write_text("Deployment,Site code,lat\nbay,,42\n")
     notes = cli("deployments", season, "--from", path).err
     assert "cleared site_code of Bay" in notes and "not used: lat" in notes

@@ -60,6 +60,7 @@ def boxes(store):
         ([0, 600, 1200], 2, False),
         ([0, 217, 1043, 1911], 12, False),
         ([0], 12, False),
+        ([0, 1, 2, 3, 600], 12, False),
     ],
 )
 def test_short_files_are_recordings_if_they_keep_to_a_schedule(

@@ -26,6 +26,7 @@ from whaleview.audio.timeline import join_files
         ("2022_09_25_22_35_15_000000.wav", "2022-09-25 22:35:15"),
         ("2022_09_25_22_35_15_250000.wav", "2022-09-25 22:35:15.25"),
         ("channelA_2021-03-10_00-00-05.wav", "2021-03-10 00:00:05"),
+        ("59123A00.WAV", "2017-05-09 21:52:00+00:00"),
         ("5E90A4D4.WAV", "2020-04-10 16:54:44+00:00"),
         ("20090328_234500_517s6ms_TRAIN60_0.aif", "2009-03-28 23:53:37"),
         ("20090328_234500_192kHz.wav", "2009-03-28 23:45:00"),
@@ -39,7 +40,14 @@ def test_a_recorders_name_gives_its_time_and_only_its_own_zone(name, time):
 
 @pytest.mark.parametrize(
     "name",
-    ["calibration.wav", "train00001.aiff", "20230101.wav", "DEADBEEF.wav", "x_20231345_000000.wav"],
+    [
+        "calibration.wav",
+        "train00001.aiff",
+        "20230101.wav",
+        "DEADBEEF.wav",
+        "6104700D.flac",
+        "x_20231345_000000.wav",
+    ],
 )
 def test_other_names_give_no_time(name):
     assert Clock().stamp(name) is None

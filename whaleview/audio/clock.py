@@ -84,7 +84,7 @@ class Clock:
             The time as the name gives it, or None if the name holds no time.
         """
         file = PurePath(path)
-        found = read_stem(file.stem, self.pattern)
+        found = read_name(file.name, self.pattern)
         if found is None:
             return None
         time, series = found
@@ -119,11 +119,13 @@ class Clock:
         return stamp.time.replace(tzinfo=zone)
 
 
-def read_stem(stem: str, pattern: str) -> tuple[datetime, str] | None:
-    """Return the time and the series in a name with no extension, or None if it holds no time."""
+def read_name(name: str, pattern: str) -> tuple[datetime, str] | None:
+    """Return the time and the series in a file's name, or None if it holds no time."""
+    stem, _, extension = name.rpartition(".")
+    stem = stem or name
     if found := find_stamp(stem, _formats(pattern)):
         return found
-    time = hexadecimal_stamp(stem)
+    time = hexadecimal_stamp(stem, extension)
     return (time, STAMP_MARK) if time else None
 
 

@@ -90,9 +90,12 @@ def _first_stamp(
     return None
 
 
-def hexadecimal_stamp(stem: str) -> datetime | None:
+def hexadecimal_stamp(stem: str, extension: str) -> datetime | None:
     """Return the time that an early AudioMoth's name stands for, if this is one."""
-    if len(stem) == HEXADECIMAL_LENGTH and _HEXADECIMAL_NAME.fullmatch(stem):
+    # The Watkins library's cuts, such as 6104700D.wav, begin with the five digits of their tape.
+    # Taken for times, they would overlap, and different calls would seem to be one.
+    may_be_cut = stem[:5].isdigit() and extension != "WAV"
+    if _HEXADECIMAL_NAME.fullmatch(stem) and not may_be_cut:
         return datetime.fromtimestamp(int(stem, 16), UTC)
     return None
 

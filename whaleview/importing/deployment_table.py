@@ -1,8 +1,11 @@
 """Set deployments' details from a table with a row for each."""
 
 import difflib
+import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.report import Report, counted, some_of
@@ -10,6 +13,7 @@ from whaleview.store.contents import Contents
 from whaleview.store.dating import ZONE_SETTING, Season
 from whaleview.store.deployment_editing import EDITABLE_COLUMNS, set_details
 from whaleview.store.deployments import list_deployments
+from whaleview.store.noaa import DETAILS
 from whaleview.tables.cells import number
 from whaleview.tables.formats import find_table
 from whaleview.tables.sheet import Sheet, header_finder
@@ -63,7 +67,7 @@ def read_deployment_table(contents: Contents, path: Path, report: Report) -> Non
             name = _deployment_named(cells[name_column], list(before))
             first_line, first_cells = seen.setdefault(name, (line, cells))
             require(cells == first_cells, f"line {first_line} says otherwise about {name}.")
-            values = {detail: cells[column] for detail, column in columns.items()}
+            values = {key: _plain(key, cells[column]) for key, column in columns.items()}
             # A zone that is only the store's own must not become the deployment's.
             changes = {key: text for key, text in values.items() if text != before[name][key]}
             set_details(contents, name, changes)
@@ -114,10 +118,20 @@ def _deployment_named(text: str, names: Sequence[str]) -> str:
     if text in names:
         return text
     alike = [
-        name
-        for name in names
-        if " ".join(name.casefold().split()) == " ".join(text.casefold().split())
-        or number(name) == number(text)
+        name for name in names if _folded(name) == _folded(text) or number(name) == number(text)
     ]
     require(len(alike) == 1, f"there is no deployment '{text}'. The store has {some_of(names)}.")
     return alike[0]
+
+
+def _folded(text: str) -> list[str]:
+    return normalize("NFKC", text).casefold().split()
+
+
+def _plain(column: str, text: str) -> str:
+    """Rewrite a number that a spreadsheet gave an exponent or thousands separators."""
+    is_number = column in DETAILS and (DETAILS[column].is_depth or DETAILS[column].sides)
+    # A single mark is left to `set_details`, which refuses one that can be read in two ways.
+    if not is_number or re.fullmatch(r"\D?\d*[.,]?\d*", text) or not math.isfinite(number(text)):
+        return text
+    return f"{number(text):.8f}"

@@ -114,6 +114,7 @@ def _are_regular(series: Ints, starts_s: Floats, durations_s: Floats, count: int
     is_repeat = (np.abs(np.diff(steps_s)) <= START_TOLERANCE_S) & (np.diff(owners) == 0)
     is_regular[1:] |= is_repeat
     is_regular[:-1] |= is_repeat
+    is_regular &= steps_s >= SHORTEST_DUTY_CYCLE_S - START_TOLERANCE_S
     regular_counts = np.bincount(owners[is_regular], minlength=count)
     return np.asarray(2 * regular_counts > np.bincount(owners, minlength=count))
 

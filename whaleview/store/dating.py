@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from whaleview.audio.clock import Clock, parse_zone, read_stem
+from whaleview.audio.clock import Clock, parse_zone, read_name
 from whaleview.audio.name_stamps import FEWEST_STAMP_DIGITS, HEXADECIMAL_LENGTH
 from whaleview.base.arrays import Array, Floats, Mask
 from whaleview.base.errors import WhaleviewError
@@ -90,7 +90,7 @@ def read_names(season: Season, paths: Array | list[str]) -> DatedNames:
     dated_rows = []
     dated_series = []
     for row, name in zip(rows.tolist(), names[rows].tolist(), strict=True):
-        found = read_stem(decode(name.rpartition(b".")[0] or name), pattern)
+        found = read_name(decode(name), pattern)
         if found is not None:
             time, one_series = found
             dated_rows.append(row)
