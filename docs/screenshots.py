@@ -59,7 +59,7 @@ def views(home):
         )
     app = Driver(models, setattr, home / "sea").settle()
     yield "recording", app.window
-    yield "context", app.do("scan").press("X", "Y", "Y").settle().window
+    yield "context", app.scan().press("X", "Y", "Y").settle().window
     app.results()
     yield "results", app.window
     app.destroy()

@@ -3,8 +3,6 @@ from datetime import datetime
 import pytest
 
 from whaleview import Clock
-from whaleview.audio.reading import FileFacts
-from whaleview.audio.timeline import join_files
 
 
 @pytest.mark.parametrize(
@@ -56,12 +54,3 @@ def test_other_names_give_no_time(name):
 def test_a_zone_in_the_name_wins_over_the_stated_one():
     start = Clock(zone="UTC").start("20210622T220000-0300_siteA.wav")
     assert start == datetime.fromisoformat("2021-06-23 01:00:00+00:00")
-
-
-def test_files_are_joined_across_a_change_of_offset_by_their_true_times():
-    five_minutes = FileFacts(rate_hz=2000, channels=1, frames=600_000, size=0, modified_ns=0)
-    early, last, first = (
-        f"a_20211107T{x}.wav" for x in ("005500-0400", "015500-0400", "010000-0500")
-    )
-    timelines = join_files(dict.fromkeys([early, last, first], five_minutes), Clock())
-    assert sorted(timeline.paths for timeline in timelines) == [(early,), (last, first)]

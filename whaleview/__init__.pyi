@@ -14,6 +14,7 @@ from .detection.scan_results import Scan as Scan
 from .detection.scanning import add_to_store as add_to_store
 from .detection.scanning import recordings_in as recordings_in
 from .detection.scanning import scan as scan
+from .detection.scanning import scan_to_store as scan_to_store
 from .detection.score_table import ScoreTable as ScoreTable
 from .detection.store_scoring import scored as scored
 from .dsp.cepstra import CepstralFrontEnd as CepstralFrontEnd

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from whaleview.gui.dialogs.files import FileDialogs
+from whaleview.gui.dialogs.scan import ScanDialog
 from whaleview.gui.window import Window
 from whaleview.review.opening import OpenRequest
 
@@ -84,6 +85,14 @@ class Driver:
         self.answers += answers
         self.actions[action].trigger()
         return self.settle()
+
+    def scan_dialog(self):
+        self.do("scan")
+        return self.window.findChild(ScanDialog)
+
+    def scan(self):
+        """Scan with the dialog's first choices."""
+        return self.push(self.scan_dialog(), "Scan")
 
     def panel(self, name):
         panel = self.workspace.docks.show(name)

@@ -6,6 +6,7 @@ import pytest
 import whaleview
 from tests.support import with_calls, write
 from whaleview.dsp.synthesis import Sweep, add_sweep
+from whaleview.gui.dialogs.scan import ScanDialog
 from whaleview.training.recipes import load_recipe
 
 
@@ -100,7 +101,7 @@ def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_pat
     context = app.workspace.docks.docks["context"].widget()
     assert "Scan for calls" in app.workspace.empty_page.text.text()
     assert context.view.picture.pixmap().width() and context.channel.maximum() == 2
-    store = app.do("scan").store
+    store = app.scan().store
     assert store.clips.start.round().tolist() == [20, 40, 50, 55, 250]
     assert app.click(context.view, 40.5, 400).clip.row == 1
     app.drag(context.view, (30, 90), (31.5, 200))
@@ -139,7 +140,7 @@ def test_recordings_beside_a_short_file_are_offered_a_scan_and_have_presence(lau
     write(tmp_path / "sea" / "calibration.wav", with_calls([0.5]))
     app = launch(tmp_path / "sea").settle()
     assert "Found 1 site" in app.notices
-    app.do("act").choose("days").press("Y")
+    app.push(app.do("act").window.findChild(ScanDialog), "Scan").choose("days").press("Y")
     panel = app.results()
     assert [(day.presence, day.calls) for day in panel.result.days] == [("POSSIBLY_DETECTED", 1)]
     assert "calibration.wav" in panel.page.notes.text()

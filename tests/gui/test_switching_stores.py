@@ -109,8 +109,8 @@ def test_an_export_goes_on_when_another_store_is_opened(
 
 def test_opening_another_store_does_not_end_a_scan_unasked(launch, clips, tmp_path, monkeypatch):
     app = launch(write(tmp_path / "sea" / "x.wav", with_calls([20], 130))).settle()
-    may_go_on = hold(monkeypatch, "whaleview.detection.scanning.scan")
-    app.actions["scan"].trigger()
+    may_go_on = hold(monkeypatch, "whaleview.review.scan_job.search")
+    app.scan_dialog().start_button.click()
     app.answers.append(clips)
     app.actions["open_folder"].trigger()
     assert "Scanning has not finished" in app.notices

@@ -1,15 +1,13 @@
 """Reading files that follow one another without a gap as one long recording."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 import soxr
 
-from whaleview.audio.clock import Clock
 from whaleview.audio.damage import readable_chunks
 from whaleview.audio.opening import FileFacts, file_facts, opened, read_chunks
 from whaleview.audio.silence import SilenceFinder
@@ -145,44 +143,3 @@ class Timeline:
                     position += len(chunk)
                     # A view would keep the chunk's other channels in memory.
                     yield np.ascontiguousarray(chunk[:, channel])
-
-
-@dataclass(frozen=True)
-class _TimedFile:
-    """A file whose name gives its start."""
-
-    path: str
-    facts: FileFacts
-    recorder: str
-    start: datetime  # without a zone, since the names from one recorder all have the same
-
-    def follows(self, earlier: "_TimedFile") -> bool:
-        """Return whether this file continues the other's recording without a gap."""
-        gap_s = (self.start - earlier.start).total_seconds() - earlier.facts.duration_s
-        is_same_format = self.facts.has_format_of(earlier.facts)
-        return self.recorder == earlier.recorder and bool(is_join(gap_s, is_same_format))
-
-
-def join_files(files: Mapping[str, FileFacts], clock: Clock) -> list[Timeline]:
-    """Join the files of one recorder where, by their names, one begins as the last ends."""
-    groups: list[list[str]] = []
-    timed = []
-    for path, facts in files.items():
-        stamp = clock.stamp(path)
-        if stamp is None:
-            groups.append([path])
-        else:
-            # A recorder's offset changes with daylight saving time, so it is taken out.
-            start = stamp.time.replace(tzinfo=None) - (stamp.time.utcoffset() or timedelta())
-            timed.append(_TimedFile(path, facts, stamp.recorder, start))
-
-    previous = None
-    for file in sorted(timed, key=lambda file: (file.recorder, file.start)):
-        if previous is not None and file.follows(previous):
-            groups[-1].append(file.path)
-        else:
-            groups.append([file.path])
-        previous = file
-    return [
-        Timeline(tuple(group), tuple(files[path] for path in group)) for group in sorted(groups)
-    ]

@@ -1,174 +1,138 @@
-"""Cut recordings into blocks and scan each one, on this computer or on a Dask cluster.
-
-Each block's result is kept in a checkpoint, so that an interrupted scan can carry on.
-"""
+"""Cut recordings into blocks, and search one channel of one block."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import numpy as np
 
 from whaleview.audio.reading import Unreadable
-from whaleview.audio.timeline import Timeline
+from whaleview.audio.timeline import Stretch, Timeline
 from whaleview.base.arrays import Floats
-from whaleview.base.checkpoint import Checkpoint
-from whaleview.base.errors import WhaleviewError, require_extra
-from whaleview.base.parallel import each, mark_as_worker
-from whaleview.base.settings import to_settings
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
 
 # A block is this many times as long as the margin that is read on each side of it.
 BLOCK_MARGINS = 14
-CONNECT_TIMEOUT_S = 15
-# Rounding to whole frames moves a time by less than this, at the lowest rate.
-ROUNDING_S = 0.01
+# Rounding moves a time by less than this, even on a timeline of many years.
+ROUNDING_S = 1e-5
 # The columns of a block's calls.
 START, END, SCORE, PROBABILITY, START_HZ, END_HZ, CHANNEL = range(7)
 
 
 @dataclass(frozen=True)
 class ScanBlock:
-    """One channel of one stretch of a recording. Times count from the whole recording's start."""
+    """One channel of a stretch of audio. Times count from the start of the first file."""
 
     timeline: Timeline  # only the files that it reads
-    timeline_start_s: float  # where those files begin
     channel: int
     read_s: tuple[float, float]  # with margins, so that its edges change no result
-    own_s: tuple[float, float]  # it reports the calls whose middle lies here
+    paths_to_hash: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class BlockResult:
-    """The calls in one block, or why it could not be scanned."""
+    """What was found in all that a block reads. What is not in `decoded_s` was not searched."""
 
-    calls: Floats = field(default_factory=lambda: np.zeros((0, CHANNEL + 1)))  # (calls, columns)
-    unread_s: Sequence[tuple[float, float]] = ()  # the parts of `own_s` that could not be decoded
-    failure: Unreadable | None = None
+    calls: Floats  # (calls, columns)
+    decoded_s: Floats  # (stretches, 2): start and end
+    silent_s: Floats  # (silences, 2)
+    file_hashes: dict[str, int] = field(default_factory=dict)  # by path
+    failures: Sequence[Unreadable] = ()
 
 
-def cut_blocks(timeline: Timeline, channel: int, model: Classifier) -> Iterator[ScanBlock]:
-    """Yield the blocks that cover one channel of a recording."""
+def cut_into_blocks(
+    start_s: float, end_s: float, model: Classifier
+) -> Iterator[tuple[tuple[float, float], tuple[float, float]]]:
+    """Yield each block's own part of a span of a timeline, and the part that it must read.
+
+    Blocks lie on one grid from the timeline's start, so a resumed scan gives the same results.
+    """
     _, margin_samples = grain_and_margin(model)
     margin_s = margin_samples / model.rate_hz
-    block_s = BLOCK_MARGINS * margin_s
-    for index in range(math.ceil(timeline.duration_s / block_s)):
-        start_s = index * block_s
-        end_s = (index + 1) * block_s
-        read_s = (max(0.0, start_s - margin_s), min(timeline.duration_s, end_s + margin_s))
-        files, files_start_s = timeline.part(*read_s)
-        yield ScanBlock(files, files_start_s, channel, read_s, own_s=(start_s, end_s))
+    first = math.floor((start_s + ROUNDING_S) / margin_s)
+    last = max(first + 1, math.ceil((end_s - ROUNDING_S) / margin_s))
+    while first < last:
+        following = min(last, (first // BLOCK_MARGINS + 1) * BLOCK_MARGINS)
+        own_end_s = end_s if following == last else following * margin_s
+        yield (start_s, own_end_s), (max(0, first - 1) * margin_s, (following + 1) * margin_s)
+        start_s = own_end_s
+        first = following
 
 
 def scan_block(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
-    """Find the calls in one block. An error becomes a failure that names a file."""
+    """Find the calls in one block. A file that raises an error is named, and the rest searched."""
     try:
-        return _find_calls(model, min_probability, block)
-    except Exception as error:
-        # An error that names no file is put down to the first. The others are then scanned
-        # again without it, so a later file that was the cause is found too.
-        return BlockResult(failure=as_unreadable(block.timeline.paths[0], "scanned", error))
+        return _search(model, min_probability, block, *block.read_s)
+    except Exception:
+        return _search_around_failures(model, min_probability, block)
 
 
-def run_blocks(
-    blocks: Sequence[ScanBlock], model: Classifier, min_probability: float, scheduler: str | None
-) -> Iterator[tuple[int, BlockResult]]:
-    """Yield each block's index and result, in any order. Checkpoints go when all are done."""
-    settings = (model.fingerprint, to_settings(model.card), min_probability)
-    checkpoints = [Checkpoint("scans", (settings, block)) for block in blocks]
-    pending = []
-    for index, checkpoint in enumerate(checkpoints):
-        if saved := checkpoint.load():
-            yield index, BlockResult(saved["calls"])
-        else:
-            pending.append(index)
+def _search_around_failures(
+    model: Classifier, min_probability: float, block: ScanBlock
+) -> BlockResult:
+    """Try each file alone, and then search the sound ones together, for calls across joins."""
+    timeline = block.timeline
+    edges_s = np.clip(timeline.edges / timeline.rate_hz, *block.read_s).tolist()
+    failures = []
 
-    scan_one = partial(scan_block, model, min_probability)
-    pending_blocks = [blocks[index] for index in pending]
-    if scheduler:
-        results = _map_on_cluster(scan_one, pending_blocks, scheduler)
-    else:
-        results = enumerate(each(scan_one, pending_blocks))
-    for position, result in results:
-        index = pending[position]
-        if result.failure is None and not result.unread_s:
-            checkpoints[index].save({"calls": result.calls})
-        yield index, result
-    for checkpoint in checkpoints:
-        checkpoint.discard()
+    def attempt(first: int, last: int) -> BlockResult | None:
+        try:
+            return _search(model, min_probability, block, edges_s[first], edges_s[last + 1])
+        except Exception as error:
+            failures.append(as_unreadable(timeline.paths[first], "scanned", error))
+            return None
+
+    alone = [attempt(index, index) for index in range(len(timeline.paths))]
+    results = []
+    for is_sound, group in groupby(range(len(alone)), lambda index: alone[index] is not None):
+        first, *others = group
+        if is_sound:
+            results.append(attempt(first, others[-1]) if others else alone[first])
+    return replace(_joined([result for result in results if result]), failures=failures)
 
 
-def _find_calls(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
-    """Search each undamaged stretch by itself, since silence would spoil the noise estimate."""
-    start_s, end_s = block.read_s
-    offset_s = block.timeline_start_s
-    stretches = block.timeline.stretches(
-        start_s - offset_s, end_s - offset_s, block.channel, model.rate_hz
+def _search(
+    model: Classifier, min_probability: float, block: ScanBlock, start_s: float, end_s: float
+) -> BlockResult:
+    """Search each undamaged stretch by itself, since a gap would spoil the noise estimate."""
+    stretches = block.timeline.stretches(start_s, end_s, block.channel, model.rate_hz)
+    return _joined(
+        [_search_stretch(model, min_probability, stretch, block.channel) for stretch in stretches]
     )
-    calls = [BlockResult().calls]
-    edges_s = [start_s]
-    for stretch in stretches:
-        edges_s += [offset_s + stretch.start_s, offset_s + stretch.end_s]
-        if len(stretch.samples):
-            calls.append(
-                _own_calls(
-                    model, min_probability, block, stretch.samples, offset_s + stretch.start_s
-                )
-            )
-    edges_s.append(end_s)
-    gaps_s = np.clip(edges_s, *block.own_s).reshape(-1, 2).tolist()
-    unread_s = [(first_s, last_s) for first_s, last_s in gaps_s if last_s - first_s > ROUNDING_S]
-    return BlockResult(np.concatenate(calls), unread_s)
 
 
-def _own_calls(
-    model: Classifier, min_probability: float, block: ScanBlock, samples: Floats, start_s: float
-) -> Floats:
-    """Return the block's calls in audio that begins at `start_s`, as (calls, columns)."""
-    candidates = find_candidates(model, samples)
+def _search_stretch(
+    model: Classifier, min_probability: float, stretch: Stretch, channel: int
+) -> BlockResult:
+    span_s = (stretch.start_s, stretch.end_s)
+    result = BlockResult(
+        calls=np.zeros((0, CHANNEL + 1)),
+        decoded_s=np.array([span_s]),
+        silent_s=np.reshape(stretch.silences_s, (-1, 2)),
+    )
+    if not len(stretch.samples) or span_s in stretch.silences_s:
+        return result
+    candidates = find_candidates(model, stretch.samples)
     probabilities = scan_probability(model.card, candidates.cues)
-    middles_s = start_s + candidates.bounds_s.mean(axis=1)
-    is_own = (block.own_s[0] <= middles_s) & (middles_s < block.own_s[1])
-    is_call = is_own & (probabilities >= min_probability)
+    is_call = probabilities >= min_probability
     calls = candidates.take(is_call)
-    channels = np.full(is_call.sum(), block.channel)
     columns = [
-        start_s + calls.bounds_s,
+        stretch.start_s + calls.bounds_s,
         calls.scores,
         probabilities[is_call],
         calls.hertz,
-        channels,
+        np.full(is_call.sum(), channel),
     ]
-    return np.column_stack(columns)
+    return replace(result, calls=np.column_stack(columns))
 
 
-def _map_on_cluster(
-    scan_one: Callable[[ScanBlock], BlockResult], blocks: Sequence[ScanBlock], scheduler: str
-) -> Iterator[tuple[int, BlockResult]]:
-    """Yield each block's index and result as the cluster finishes it."""
-    require_extra("dask", "Scanning on a cluster")
-    from distributed import Client, KilledWorker, as_completed
-
-    try:
-        client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise WhaleviewError(f"No Dask scheduler answered at {scheduler}: {error}") from error
-    with client:
-        # The model is sent once, as the result of a task. Dask can compute that again if the
-        # worker that holds it dies, which it cannot do for scattered data.
-        shared = client.submit(partial, scan_one, pure=False)
-        futures = client.map(_run_on_worker, [shared] * len(blocks), blocks, pure=False)
-        index_of_key = {future.key: index for index, future in enumerate(futures)}
-        try:
-            for future in as_completed(futures, loop=client.loop):
-                yield index_of_key[future.key], future.result()
-        except KilledWorker as error:
-            raise WhaleviewError(f"The cluster could not finish the scan: {error}") from error
-
-
-def _run_on_worker(scan_one: Callable[[ScanBlock], BlockResult], block: ScanBlock) -> BlockResult:
-    mark_as_worker()
-    return scan_one(block)
+def _joined(parts: Sequence[BlockResult]) -> BlockResult:
+    no_spans = np.zeros((0, 2))
+    return BlockResult(
+        calls=np.concatenate([np.zeros((0, CHANNEL + 1)), *(part.calls for part in parts)]),
+        decoded_s=np.concatenate([no_spans, *(part.decoded_s for part in parts)]),
+        silent_s=np.concatenate([no_spans, *(part.silent_s for part in parts)]),
+    )

@@ -1,14 +1,31 @@
 """The result of scanning recordings: its detections, and the audio that it covered."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from whaleview.audio.clock import Clock
+from whaleview.audio.file_names import distinct_names
+from whaleview.audio.reading import printable
+from whaleview.base.arrays import Ints
+from whaleview.base.intervals import Intervals
+from whaleview.base.iso_times import iso_times
 from whaleview.base.report import counted
+from whaleview.detection.scan_blocks import ROUNDING_S
+from whaleview.detection.scan_runs import axis_starts_s, run_of
+from whaleview.store import annotations
+from whaleview.store.season_schema import NO_RECORDING, Coverage, Outcome, Recordings
+from whaleview.store.view import StoreView
 
-COLUMNS = ("filename", "start", "end", "score", "probability", "channel", "freq_min", "freq_max")
+COLUMNS = (
+    *("filename", "start", "end", "score", "probability", "channel", "freq_min", "freq_max"),
+    *("class", "deployment", "datetime"),
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Detection:
     """One call that a scan found.
 
@@ -39,6 +56,45 @@ class Detection:
     channel: int
 
 
+@dataclass(frozen=True, eq=False)
+class ScanSource:
+    """The store that a scan's result was read from, which knows how its audio was searched."""
+
+    store: StoreView
+    run_id: int
+    clock: Clock
+    path_of_row: Mapping[int, str]  # the given path of each recording
+
+    @property
+    def coverage(self) -> Coverage:
+        """The run's coverage of the given recordings."""
+        coverage = self.store.coverage
+        is_current = (coverage.run == self.run_id) & ~coverage.outcome.equals(Outcome.OUTDATED)
+        return coverage.take(is_current & np.isin(coverage.recording, list(self.path_of_row)))
+
+    def detection_rows(self) -> Ints:
+        """Return the run's detections that lie in the given recordings' time, in any file."""
+        store = self.store
+        rows = np.flatnonzero(store.detections.run == self.run_id)
+        clips = store.detections.clip[rows]
+        recordings = store.clips.recording[clips]
+        given = np.array(list(self.path_of_row), int)
+        given = given[store.recordings.left_out[given] == 0]
+        starts_s = axis_starts_s(store.recordings)
+        time = Intervals.of(starts_s[given], starts_s[given] + store.recordings.duration[given])
+        offsets_s = starts_s[recordings]
+        shared_s = time.length_within(
+            offsets_s + store.clips.start[clips], offsets_s + store.clips.end[clips]
+        )
+        is_given = np.isin(recordings, given) | (shared_s > 0)
+        is_wanted = (store.recordings.left_out[recordings] == 0) & (store.clips.removed[clips] == 0)
+        return np.asarray(rows[is_given & is_wanted])
+
+    def path_of(self, row: int) -> str:
+        """Return a recording's given path, or else its own."""
+        return self.path_of_row.get(row) or self.store.audio_path(self.store.recordings.path[row])
+
+
 @dataclass(repr=False)
 class Scan:
     """What `scan` found, and where it looked.
@@ -48,13 +104,16 @@ class Scan:
     model_name : str
         The model that scanned.
     names : dict of str to str
-        Each recording's name, by its full path.
+        Each recording's name, by its full path. No two are the same.
     detections : list of Detection
         In order of path, and then of time.
     durations_s : dict of str to float
-        The length of each recording that could be scanned, by its full path.
+        The length of each recording that could be scanned, by its full path. Of files that hold
+        the same audio, only one is here.
     unfinished : set of str
         The full paths of recordings of which a part could not be read.
+    hours : float
+        The audio that was searched. Time that several files hold counts once.
     """
 
     model_name: str
@@ -62,6 +121,8 @@ class Scan:
     detections: list[Detection] = field(default_factory=list)
     durations_s: dict[str, float] = field(default_factory=dict)
     unfinished: set[str] = field(default_factory=set)
+    hours: float = 0.0
+    _source: ScanSource | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         detections = counted(len(self.detections), "detection")
@@ -74,10 +135,14 @@ class Scan:
         Returns
         -------
         list of rows
-            The header, and then a row for each detection. Its channels count from 1.
+            The header, and then a row for each detection. Its channels count from 1. `datetime`
+            is empty where a file's time or its zone is unknown.
         """
+        source = self._source
+        class_name = run_of(source.store, source.run_id).class_name[0] if source else ""
+        places = _places(source, self.detections) if source else [("", "")] * len(self.detections)
         rows: list[Sequence[str | float]] = [COLUMNS]
-        for detection in self.detections:
+        for detection, (deployment, time) in zip(self.detections, places, strict=True):
             row = (
                 self.names[detection.path],
                 detection.start_s,
@@ -87,6 +152,69 @@ class Scan:
                 detection.channel + 1,
                 detection.low_hz,
                 detection.high_hz,
+                class_name,
+                deployment,
+                time,
             )
             rows.append(row)
         return rows
+
+
+def scan_result(source: ScanSource, names: Mapping[str, str]) -> Scan:
+    """Gather all that a run has found in the given recordings, whenever it searched them."""
+    store = source.store
+    recordings = store.recordings
+    detections = _detections(source)
+    others = {detection.path for detection in detections} - names.keys()
+    names = {**names, **{path: printable(os.path.basename(path)) for path in sorted(others)}}
+
+    coverage = source.coverage
+    coverage = coverage.take(recordings.left_out[coverage.recording] == 0)
+    is_damaged = coverage.outcome.equals(Outcome.DAMAGED)
+    scanned = np.unique(coverage.recording[~is_damaged])
+    is_in_file = coverage.start < recordings.duration[coverage.recording] - ROUNDING_S
+    unfinished = np.intersect1d(coverage.recording[is_damaged & is_in_file], scanned)
+    searched = coverage.take(~is_damaged & ~coverage.outcome.equals(Outcome.LOW_RATE))
+    offsets_s = axis_starts_s(recordings)[searched.recording]
+    time = Intervals.of(offsets_s + searched.start, offsets_s + searched.end)
+    paths = map(source.path_of, scanned.tolist())
+    return Scan(
+        model_name=run_of(store, source.run_id).detector[0],
+        names=distinct_names(names),
+        detections=detections,
+        durations_s=dict(zip(paths, recordings.duration[scanned].tolist(), strict=True)),
+        unfinished=set(map(source.path_of, unfinished.tolist())),
+        hours=float(np.sum(time.ends - time.starts)) / 3600,
+        _source=source,
+    )
+
+
+def _detections(source: ScanSource) -> list[Detection]:
+    store = source.store
+    found = store.detections.take(source.detection_rows())
+    clips = store.clips
+    rows = found.clip
+    marked_s = annotations.call_bounds_s(store, rows)
+    own_s = np.stack([clips.start[rows], clips.end[rows]], axis=1)
+    starts_s, ends_s = np.where(np.isnan(marked_s), own_s, marked_s).round(3).T
+    recordings = clips.recording[rows].tolist()
+    path_of_row = {row: source.path_of(row) for row in set(recordings)}
+    band_hz = (clips.low_hz[rows], clips.high_hz[rows])
+    columns = (starts_s, ends_s, found.score, found.probability, *band_hz, clips.channel[rows])
+    paths = [path_of_row[row] for row in recordings]
+    detections = map(Detection, paths, *(column.tolist() for column in columns))
+    return sorted(detections, key=lambda detection: (detection.path, detection.start_s))
+
+
+def _places(source: ScanSource, detections: Sequence[Detection]) -> list[tuple[str, str]]:
+    """Return each detection's deployment, and its start in ISO 8601."""
+    store = source.store
+    found = store.clips.recording[store.detections.clip[source.detection_rows()]]
+    row_of_path = {source.path_of(row): row for row in np.unique(found).tolist()}
+    # The row that is appended is the one that `NO_RECORDING` picks.
+    recordings = Recordings.concatenate([store.recordings, Recordings(1)])
+    rows = np.array([row_of_path.get(one.path, NO_RECORDING) for one in detections], int)
+    file_starts_s = recordings.start[rows]
+    starts_s = file_starts_s + np.array([one.start_s for one in detections])
+    times = iso_times(starts_s, recordings.name_time[rows] - file_starts_s)
+    return list(zip(recordings.deployment.tolist(rows), times, strict=True))

@@ -137,7 +137,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("agreement", "Reviewers' agreement", "", "Cohen's kappa", checked=False),
     ),
     "Re&cordings": (
-        Action("scan", "Scan for calls", "", "Run the active model over this store's recordings"),
+        Action("scan", "Scan for calls…", "", "Run a detector over this store's recordings"),
         Action("deployments", "Deployments…", "", "The sites, their zones, details and files"),
         Action("context", "Context", "C", "The recording around the clip", checked=False),
         Action("wider", "Wider context", "Ctrl+-", "Up to the whole file"),

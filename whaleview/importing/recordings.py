@@ -59,7 +59,7 @@ def register_recordings(
         _add_files(contents, folder, paths, new_looks, matches, report)
         row_of_path |= zip(paths, (match.row for match in matches), strict=True)
     rows = np.array([row_of_path[path] for path in stored_paths], np.int64)
-    _report_unreadable(contents.recordings, folder, np.unique(rows), report)
+    report_unreadable(contents.recordings, folder, np.unique(rows), report)
     return rows
 
 
@@ -255,7 +255,7 @@ def _record_changes(contents: Contents, rows: Ints, report: Report) -> None:
         )
 
 
-def _report_unreadable(recordings: Recordings, folder: Path, rows: Ints, report: Report) -> None:
+def report_unreadable(recordings: Recordings, folder: Path, rows: Ints, report: Report) -> None:
     """Name those of these recordings that cannot be read whole, unless they are left out."""
     rows = rows[recordings.left_out[rows] == 0]
     for row in rows[~recordings.state.equals(RecordingState.READ, rows)].tolist():

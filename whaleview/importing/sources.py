@@ -19,6 +19,7 @@ from whaleview.importing.inventory import Inventory
 from whaleview.store.merging import merge_into
 from whaleview.store.naming import add_clips
 from whaleview.store.schema import Clips
+from whaleview.store.season_schema import Outcome
 from whaleview.store.store import Store
 
 STORE_SUFFIXES = (".h5", ".hdf5")
@@ -67,6 +68,30 @@ def extending(path: Path, report: Report) -> Iterator[Store]:
         if not store.path:
             store.save_as(path)
         report.notes += store.take_notes()
+
+
+@contextmanager
+def filling(path: Path, report: Report) -> Iterator[Store]:
+    """Yield the store at `path` to a scan, which saves as it goes. A new one is created at once.
+
+    That keeps a second scan out. It is removed again if the scan fails before it has read anything.
+    """
+    is_new = not path.exists()
+    store = Store.create(path) if is_new else Store.open(path)
+    store_files = [*store.files, Path(f"{store.path}.lock")]
+    is_empty = False
+    try:
+        store.require_writable()
+        yield store
+    except Exception:
+        is_empty = bool(store.coverage.outcome.equals(Outcome.DAMAGED).all())
+        raise
+    finally:
+        store.close()
+        report.notes += store.take_notes()
+        if is_new and (is_empty or not len(store.recordings)):
+            for file in store_files:
+                file.unlink(missing_ok=True)
 
 
 def read_source(

@@ -75,7 +75,7 @@ class BackgroundScoring:
             table_of.get(model) or ScoreTable(self._store, model) for model in self._models.all
         ]
 
-    def start(self, first_row: int) -> None:
+    def start(self, first_row: int, shows_progress: bool = True) -> None:
         """Score every clip that lacks a score, beginning at the reviewer's clip."""
         self._is_due = False
         if not len(self._store):
@@ -86,7 +86,7 @@ class BackgroundScoring:
             partial(score_updates, self.snapshot().score_tables, first_row=first_row),
             partial(self._apply, self._tables, report),
             partial(self._finish, report),
-            title="Scoring",
+            title="Scoring" if shows_progress else "",
         )
 
     def record_rendered(self, clip: RenderedClip) -> None:

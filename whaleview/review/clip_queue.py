@@ -153,14 +153,23 @@ class ClipQueue:
 
     def follow_scores(self) -> None:
         """Bring the part of the list that is still ahead up to date with new scores."""
-        choice = self._choice
+        if self._days is not None:
+            is_affected = self._days.awaits_scores
+        else:
+            choice = self._choice
+            is_affected = choice.definition.needs_scores or choice.sort_key is SortKey.PROBABILITY
+        if is_affected:
+            self.follow_new_clips()
+
+    def follow_new_clips(self) -> None:
+        """Compute the list again, but keep in place all that the reviewer has reached."""
         days = self._days
         if days is None:
-            if choice.definition.needs_scores or choice.sort_key is SortKey.PROBABILITY:
-                self._set_cursor(self._cursor.with_new_rows_ahead(self._rows_for(choice)))
-        elif len(self._cursor.selected) == 1 and days.awaits_scores:
+            self._set_cursor(self._cursor.with_new_rows_ahead(self._rows_for(self._choice)))
+        elif len(self._cursor.selected) == 1:
+            days.follow(self._options.values.calls_for_day)
             reached = Cursor.at_row(days.listed, self.row)
-            days.set_listed(reached.with_new_rows_ahead(self._rows_for(choice, days)).rows)
+            days.set_listed(reached.with_new_rows_ahead(self._rows_for(self._choice, days)).rows)
             self._set_cursor(days.cursor_from(self.row))
 
     def follow_blind_mode(self) -> None:

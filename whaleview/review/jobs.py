@@ -193,6 +193,7 @@ class JobScope:
         on_end: Callable[[], object],
         *,
         title: str,
+        on_error: Callable[[Exception], object] | None = None,
     ) -> None:
         """Like `start`, for work that yields its results as it goes.
 
@@ -207,7 +208,7 @@ class JobScope:
             for update in work(progress):
                 self._runner.post(partial(deliver, update))
 
-        job = Job(self, name, post_updates, lambda _: on_end(), None, on_end, None, title)
+        job = Job(self, name, post_updates, lambda _: on_end(), on_error, on_end, None, title)
         self._submit(job)
 
     def is_running(self, name: str) -> bool:

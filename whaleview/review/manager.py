@@ -17,7 +17,6 @@ from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.messages import Message, Messages, Remedy
 from whaleview.review.opening import OpenRequest, add_request, open_request, other_stores
 from whaleview.review.options import OptionValues
-from whaleview.review.scan_job import SCAN_JOB
 from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
@@ -144,7 +143,7 @@ class SessionManager:
 
     def _ask_about_unfinished_work(self, request: OpenRequest) -> bool:
         """If opening would cut short a scan or an import, leave that choice to the user."""
-        is_scanning = self._session.jobs.is_running(SCAN_JOB)
+        is_scanning = self._session.scan.is_running
         work = "Scanning" if is_scanning else self._session.writer.change_in_progress
         if work:
             text = (

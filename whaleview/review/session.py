@@ -23,6 +23,7 @@ from whaleview.review.position import PositionKeeper, saved_class
 from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recording_check import RecordingCheck
 from whaleview.review.sites import SiteChoice
+from whaleview.review.scan_job import BackgroundScan
 from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
 from whaleview.review.store_writer import StoreWriter
@@ -60,6 +61,7 @@ class Session:
         self.options = Options(options)
         self.models = LoadedModels(models)
         self.writer = StoreWriter(store, self.jobs, messages)
+        self.scan = BackgroundScan(store, self.jobs, self.writer, messages)
         self.store_model = StoreModel(self.store, self.models, self.writer)
         self._scoring = BackgroundScoring(store, self.models, self.jobs)
         self._current = CurrentClip(store, self.models, self.options, self._scoring, self.jobs)
@@ -90,7 +92,8 @@ class Session:
         return self._scoring.is_running or (self._scoring.is_due and bool(len(self._store)))
 
     def start_scoring(self) -> None:
-        self._scoring.start(self.queue.row or 0)
+        # During a scan, the progress bar and its Cancel button stay the scan's.
+        self._scoring.start(self.queue.row or 0, shows_progress=not self.scan.is_running)
 
     def prefetch_next_clip(self) -> None:
         cursor = self.queue.cursor
@@ -116,7 +119,8 @@ class Session:
         finally:
             self._position.save()
             self.jobs.close()
-            self._store.close()
+            with self._store:
+                self.scan.save_before_closing()
 
     def _connect_parts(self) -> None:
         # These are connected before any view is, so views always see a consistent session.
@@ -185,8 +189,12 @@ class Session:
         self.classes.announce_new_classes()
         self._rescore()
         self.sites.follow_store()
-        self._refresh_queue()
-        self._reload_audio()
+        if self.scan.is_running:
+            self.messages.attempt(self.queue.follow_new_clips)
+            self._current.reload_if_changed()
+        else:
+            self._refresh_queue()
+            self._reload_audio()
         self.visible.labels_changed.emit()
 
     def _follow_settings(self) -> None:

@@ -1,6 +1,8 @@
 """Audio paths are stored relative to the store, with `/`, so that the two can move together."""
 
 import os
+from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -40,3 +42,9 @@ def stored_path(file: str, base: Path) -> str:
     """Return a file's path as a store in the folder `base` records it."""
     folder, name = os.path.split(file)
     return prefix(folder, base) + name
+
+
+def stored_paths(files: Iterable[str], base: Path) -> list[str]:
+    """Return `stored_path` for each file. Resolving each folder once is quicker."""
+    prefix_of = cache(partial(prefix, base=base))
+    return [prefix_of(folder) + name for folder, name in map(os.path.split, files)]

@@ -59,6 +59,7 @@ class Outcome(StrEnum):
     SEARCHED = "searched"
     SILENT = "silent"  # every sample has the same value
     DAMAGED = "damaged"  # it could not be decoded
+    LOW_RATE = "low_rate"  # its sample rate cannot hold the band of the run's class
     OUTDATED = "outdated"  # the file has changed since
 
 

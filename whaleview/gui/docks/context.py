@@ -150,6 +150,9 @@ class ContextPanel(Panel[RenderedContext]):
                 self._centre_on(span.path, span.start_s + self._width_s / 2, file_facts(span.path))
 
     def _list_recordings(self) -> None:
+        is_listed = self._recording.count() == self.session.store.recording_count
+        if is_listed and self.session.scan.is_running:  # it adds only clips, every few seconds
+            return
         recordings = self.session.store.recordings()
         self._recording.clear()
         for path, name in recordings.items():

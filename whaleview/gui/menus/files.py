@@ -20,13 +20,13 @@ from whaleview.gui.dialogs.files import (
     FileDialogs,
 )
 from whaleview.gui.dialogs.label_map import LabelMapDialog
+from whaleview.gui.dialogs.scan import ask_to_scan
 from whaleview.gui.settings import Settings
 from whaleview.gui.widgets.controls import menu_text
 from whaleview.reporting.exports import EXPORTS
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Message, Remedy, Topic
 from whaleview.review.opening import OpenRequest
-from whaleview.review.scan_job import start_scan
 
 
 class FileMenu:
@@ -117,13 +117,8 @@ class FileMenu:
         # With no clips, the page in their place makes this offer.
         if session.store.clip_count and session.store.has_only_unscanned_recordings:
             text = f"This store has {counted(session.store.recording_count, 'recording')} to scan."
-            self._messages.post(
-                Message(
-                    text,
-                    remedy=Remedy("Scan", partial(start_scan, session)),
-                    topic=Topic.SCAN_OFFER,
-                )
-            )
+            scan = Remedy("Scan…", partial(ask_to_scan, self._window, session))
+            self._messages.post(Message(text, remedy=scan, topic=Topic.SCAN_OFFER))
         if session.store.read_only_because:
             self._offer_another_place(
                 f"Read-only. Verdicts cannot be saved to {session.store.path}, because"

@@ -11,12 +11,12 @@ from whaleview.base.report import Report
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import MODEL_FILTER, FileDialogs
 from whaleview.gui.dialogs.help import show_text
+from whaleview.gui.dialogs.scan import ask_to_scan
 from whaleview.gui.dialogs.training import TrainingDialog
 from whaleview.inspection.frames import export_frames
 from whaleview.models.files import sample_models, save_model
 from whaleview.review.manager import SessionManager
 from whaleview.review.model_making import learn_from_verdicts
-from whaleview.review.scan_job import start_scan
 from whaleview.training.imported_hmms import model_from_files
 from whaleview.training.recipes import load_recipe
 from whaleview.training.reproducing import reproduce
@@ -39,7 +39,7 @@ class ModelMenu:
         actions.always_on("close_model", lambda: manager.session.models.unload_active())
         actions.always_on("save_model", self._save_model)
         actions.always_on("adapt", self._adapt)
-        actions.always_on("scan", lambda: start_scan(manager.session))
+        actions.always_on("scan", lambda: ask_to_scan(window, manager.session))
         actions.always_on("train", self._train)
         actions.always_on("reproduce", self._reproduce)
         actions.always_on("import_hmm", self._import_hmms)

@@ -53,6 +53,8 @@ class EmptyPage(QWidget):
             return str(error), ("relocate",) if isinstance(error, MissingAudio) else ()
         if not store.clip_count and not store.recording_count:
             return NOTHING_OPEN, ("open_folder", "open_files", "demo")
+        if not store.clip_count and session.scan.is_running:
+            return "Scanning. Calls will appear here as they are found.", ()
         if not store.clip_count and store.is_fully_scanned:
             return NOTHING_FOUND, ()
         if not store.clip_count:

@@ -56,7 +56,9 @@ class ReviewWorkspace(QMainWindow):
         self.setFocusProxy(self.clip_list)
         self.docks = DockArea(self, session, actions, file_dialogs, self.playback)
         actions.on("grid", self._choose_page)
-        session.writer.contents_changed.connect(self._fit_list)
+        self._longest_name = session.store.longest_name
+        session.writer.contents_changed.connect(self._fit_longer_names)
+        session.scan.changed.connect(self._choose_page)
         session.visible.clip_changed.connect(self._choose_page)
         session.visible.clip_changed.connect(self._stay_silent_if_hidden)
         session.visible.scores_changed.connect(self._choose_page)
@@ -85,6 +87,11 @@ class ReviewWorkspace(QMainWindow):
     def _stay_silent_if_hidden(self) -> None:
         if not self.isVisible():
             self.playback.stop()
+
+    def _fit_longer_names(self) -> None:
+        if self._session.store.longest_name > self._longest_name:
+            self._longest_name = self._session.store.longest_name
+            self._fit_list()
 
     def _fit_list(self) -> None:
         """Widen the list for long names, such as those of detections."""

@@ -1,0 +1,131 @@
+"""What a reviewer asks to have scanned, and how long that will take."""
+
+import math
+import time
+from collections.abc import Collection, MutableMapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+
+import numpy as np
+
+from whaleview.audio.reading import Unreadable
+from whaleview.audio.timeline import Timeline
+from whaleview.base.arrays import Ints
+from whaleview.base.parallel import cores, each
+from whaleview.base.progress import Progress
+from whaleview.detection.scan_blocks import ScanBlock, cut_into_blocks, scan_block
+from whaleview.detection.scan_plan import ScanPlan, is_readable, wanted_channels
+from whaleview.detection.scan_runs import ScanSettings, begin_run
+from whaleview.store.deployments import deployment_of
+from whaleview.store.season_schema import RecordingState
+from whaleview.store.store import Store
+from whaleview.store.view import StoreView
+
+# The speed is measured on up to this much of a few files.
+TRIAL_S = 200.0
+WARM_UP_S = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class ScanRequest:
+    """Which of a store's recordings to scan, and how."""
+
+    settings: ScanSettings
+    sites: Collection[str] | None = None  # "" stands for the files with no time in their names
+    first_day: date | None = None
+    last_day: date | None = None
+
+    def rows(self, store: StoreView) -> Ints:
+        """Return the recordings that reach into these days, as each site counts them."""
+        recordings = store.recordings
+        is_chosen = np.zeros(len(recordings), bool)
+        for site in recordings.deployment.factorize()[0] if self.sites is None else self.sites:
+            is_at_site = recordings.deployment.equals(site)
+            if site and (self.first_day or self.last_day):
+                zone = deployment_of(store, site).day_zone
+                is_placed = zone and np.isfinite(recordings.start[is_at_site]).all()
+                starts_s = recordings.start if is_placed else recordings.name_time
+                midnight = datetime.min.time().replace(tzinfo=zone if is_placed else UTC)
+                if self.first_day:
+                    first_s = datetime.combine(self.first_day, midnight).timestamp()
+                    is_at_site &= starts_s + recordings.duration > first_s
+                if self.last_day:
+                    end_s = datetime.combine(self.last_day + timedelta(1), midnight).timestamp()
+                    is_at_site &= starts_s < end_s
+            is_chosen |= is_at_site
+        return np.flatnonzero(is_chosen)
+
+
+@dataclass(frozen=True)
+class ScanForecast:
+    """The work that a request would be."""
+
+    recording_count: int  # of those that are in the effort
+    unusable_count: int  # of those, the ones that are missing or cannot be read
+    total_s: float
+    remaining_s: float
+    expected_s: float  # on the clock; NaN if no file could be tried
+
+
+def forecast_scan(
+    store: StoreView,
+    request: ScanRequest,
+    paces: MutableMapping[tuple[str, int], float],
+    progress: Progress,
+) -> ScanForecast:
+    """Work out what is left to do, and time the model on some of it.
+
+    `paces` keeps those measurements, by the model's fingerprint and the audio's rate.
+    """
+    settings = request.settings
+    rows = request.rows(store)
+    rows = rows[store.recordings.left_out[rows] == 0]
+    draft = Store.copy_of(store)
+    with draft.changing() as contents:
+        run_id = begin_run(contents, settings.run(), rows)
+    recordings = draft.recordings
+    remaining_s = ScanPlan(draft, run_id, rows, settings).remaining_of_recordings_s[rows]
+    # Nothing but the length is known of these, until the scan opens them.
+    is_unread = recordings.state.equals(RecordingState.UNREAD, rows)
+    remaining_s[is_unread] = recordings.duration[rows[is_unread]]
+    work_s = remaining_s * np.maximum(1, wanted_channels(draft, settings)[rows].sum(axis=1))
+
+    expected_s = 0.0
+    rates_hz = recordings.rate_hz[rows]
+    for rate_hz in np.unique(rates_hz[work_s > 0]).tolist():
+        progress("Timing the detector", 0.0)
+        has_rate = (rates_hz == rate_hz) & (work_s > 0)
+        key = (settings.model.fingerprint, rate_hz)
+        if math.isnan(paces.get(key, math.nan)):
+            paces[key] = _measure_pace(draft, rows[has_rate], settings)
+        expected_s += paces[key] * work_s[has_rate].sum()
+    is_usable = is_readable(recordings)[rows] | is_unread
+    return ScanForecast(
+        recording_count=len(rows),
+        unusable_count=int(np.count_nonzero(~is_usable)),
+        total_s=float(recordings.duration[rows[is_usable]].sum()),
+        remaining_s=float(remaining_s.sum()),
+        expected_s=float(expected_s),
+    )
+
+
+def _measure_pace(store: StoreView, rows: Ints, settings: ScanSettings) -> float:
+    """Return the seconds that it takes, on every core, to search a second of one channel."""
+    blocks = []
+    for row in rows[np.linspace(0, len(rows) - 1, cores()).astype(int)].tolist():
+        try:
+            timeline = Timeline.of(store.audio_path(store.recordings.path[row]))
+        except Unreadable:
+            continue
+        blocks.append(ScanBlock(timeline, 0, (0.0, min(TRIAL_S, timeline.duration_s))))
+    if not blocks:
+        return math.nan
+    search = partial(scan_block, settings.model, settings.threshold)
+    search(ScanBlock(blocks[0].timeline, 0, (0.0, WARM_UP_S)))
+    began_s = time.perf_counter()
+    list(each(search, blocks))
+    pace = (time.perf_counter() - began_s) / sum(block.read_s[1] for block in blocks)
+    # In long audio, each block also reads a margin on each side.
+    _, (own_s, read_s), *_ = cut_into_blocks(0.0, 24 * 3600.0, settings.model)
+    return pace * (read_s[1] - read_s[0]) / (own_s[1] - own_s[0])
