@@ -7,8 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from whaleview.base.arrays import Array, Ints
+from whaleview.base.arrays import Array, Floats, Ints
+from whaleview.base.iso_times import iso_times
+from whaleview.base.labels import CALL
 from whaleview.store import annotations
+from whaleview.store.clip_times import clip_places
 from whaleview.store.runs import NO_DETECTION, best_detections
 from whaleview.store.schema import EventKind
 from whaleview.store.text import TextColumn
@@ -16,7 +19,7 @@ from whaleview.store.view import StoreView
 
 Column: TypeAlias = list[str] | Array
 
-# Every table starts with these columns. The imported columns follow.
+# Every table starts with these columns. Those of `PLACE_COLUMNS` follow, and then imported ones.
 FIXED_COLUMNS = (
     "clip_name",
     "label",
@@ -32,23 +35,25 @@ FIXED_COLUMNS = (
     "file",
     "channel",
 )
+PLACE_COLUMNS = ("class", "deployment", "datetime")
+BOUNDS_DECIMALS = 3
 
 
 def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column]:
-    """Return the table of these clips, or of all, as columns of equal length.
+    """Return the table of these clips, or of all that were not removed, as equal columns.
 
     Text is a list of `str`, with "" where there is none, and numbers are arrays. A label is -1
     where there is none, an unknown time is NaN, and channels count from 1. The channel is masked
     where a clip has several and nobody chose one. An imported `reason` or `note` is shown until a
     reviewer writes one. Any other imported column that has the name of a fixed column is left out.
+    One with a name from `PLACE_COLUMNS` gets "imported_" before it, unless it says the same.
     """
-    if rows is None:
-        rows = np.arange(len(store))
     clips = store.clips
-    imported = _imported_columns(store, rows)
-    reviewers = annotations.current_texts(store, EventKind.VERDICT, rows, column="reviewer")
-    reasons = annotations.reasons(store, rows)
-    notes = annotations.current_texts(store, EventKind.NOTE, rows)
+    if rows is None:
+        rows = np.flatnonzero(clips.removed == 0)
+    others = _imported_columns(store, rows)
+    for name, texts in review_texts(store, rows).items():
+        others[name] = _text_column(rows, texts, None if name == "reviewer" else others.get(name))
     bounds_s = annotations.call_bounds_s(store, rows)
     columns: dict[str, Column] = {
         "clip_name": clips.name.tolist(rows),
@@ -56,9 +61,9 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
         "original_label": clips.original_label[rows],
         "start": clips.start[rows],
         "end": clips.end[rows],
-        "reviewer": _text_column(rows, reviewers),
-        "reason": _text_column(rows, reasons, imported.get("reason")),
-        "note": _text_column(rows, notes, imported.get("note")),
+        "reviewer": others["reviewer"],
+        "reason": others["reason"],
+        "note": others["note"],
         "call_start": bounds_s[:, 0],
         "call_end": bounds_s[:, 1],
         "conflict": clips.conflict[rows],
@@ -66,22 +71,30 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
         "file": TextColumn(clips.path.encoded).tolist(rows),
         "channel": np.ma.array(clips.channel[rows] + 1, mask=clips.has_several_channels(rows)),
     }
-    for name, values in imported.items():
+    for name, values in _place_columns(store, rows).items():
+        columns[name] = values
+        imported = others.pop(name, [])
+        if any(text and text != own for text, own in zip(imported, values, strict=False)):
+            others[f"imported_{name}"] = imported
+    for name, values in (scan_columns(store, rows) | _band_columns(store, rows)).items():
+        imported = others.get(name, values)
+        others[name] = [own or text for own, text in zip(values, imported, strict=True)]
+    for name, values in others.items():
         columns.setdefault(name, values)
     return columns
 
 
-def _imported_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
-    """Return the columns that tables and scans gave these clips, in order of first appearance."""
-    details = store.clips.details_of_rows(rows)
-    names = dict.fromkeys(chain.from_iterable(details))
-    columns = {name: [one.get(name, "") for one in details] for name in names}
-    columns |= scan_columns(store, rows)
-    for name in ("low_hz", "high_hz"):
-        hertz = store.clips.array(name)[rows]
-        if np.isfinite(hertz).any():
-            columns[name] = [repr(one) if math.isfinite(one) else "" for one in hertz.tolist()]
-    return columns
+def review_texts(store: StoreView, rows: Ints) -> dict[str, dict[int, str]]:
+    """Return the reason, note and reviewer of those of these clips that have them, by row.
+
+    Where no reason was written, it is the class that a reviewer says the clip is instead.
+    """
+    return {
+        "reason": _classes_instead(store, rows)
+        | annotations.current_texts(store, EventKind.REASON, rows),
+        "note": annotations.current_texts(store, EventKind.NOTE, rows),
+        "reviewer": annotations.current_texts(store, EventKind.VERDICT, rows, column="reviewer"),
+    }
 
 
 def scan_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
@@ -94,8 +107,58 @@ def scan_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
     probabilities = np.where(found == NO_DETECTION, np.nan, store.detections.probability[found])
     return {
         "scan_model": [detector_of_run.get(run_id, "") for run_id in run_ids.tolist()],
-        "scan_probability": ["" if math.isnan(one) else f"{one:.3f}" for one in probabilities],
+        "scan_probability": [_probability_text(one) for one in probabilities.tolist()],
     }
+
+
+def _probability_text(probability: float) -> str:
+    """Write three decimals, and as many more of the six that a scan gives as are not zeros."""
+    if math.isnan(probability):
+        return ""
+    text = f"{probability:.6f}"
+    return text[:-3] + text[-3:].rstrip("0")
+
+
+def _classes_instead(store: StoreView, rows: Ints) -> dict[int, str]:
+    """Name the other classes that have a verdict of yes, for clips that are not of this one."""
+    rows = rows[store.clips.label[rows] != CALL]
+    names_by_row: dict[int, str] = {}
+    for name in store.classes_in_use():
+        other = store.for_class(name)
+        is_yes = other.reviewed[rows] & (other.clips.label[rows] == CALL)
+        for row in rows[is_yes].tolist():
+            names_by_row[row] = f"{names_by_row[row]} | {name}" if row in names_by_row else name
+    return names_by_row
+
+
+def _place_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
+    places = clip_places(store)
+    # The name that is appended is the one that `NO_DEPLOYMENT` picks.
+    names = np.array([*places.deployment_names, ""], object)
+    return {
+        "class": [store.class_name] * len(rows),
+        "deployment": list(names[places.deployment[rows]]),
+        "datetime": iso_times(places.start[rows], places.offset[rows]),
+    }
+
+
+def _band_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
+    bands_hz: dict[str, Floats] = {
+        "low_hz": store.clips.low_hz[rows],
+        "high_hz": store.clips.high_hz[rows],
+    }
+    return {
+        name: [repr(one) if math.isfinite(one) else "" for one in hertz.tolist()]
+        for name, hertz in bands_hz.items()
+        if np.isfinite(hertz).any()
+    }
+
+
+def _imported_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
+    """Return the columns that tables gave these clips, in order of first appearance."""
+    details = store.clips.details_of_rows(rows)
+    names = dict.fromkeys(chain.from_iterable(details))
+    return {name: [one.get(name, "") for one in details] for name in names}
 
 
 def _text_column(

@@ -26,6 +26,7 @@ class ClipPlaces:
     deployment_names: list[str]  # sorted, as `list_deployments` gives them
     deployment: Ints  # (clips,): an index into `deployment_names`, or `NO_DEPLOYMENT`
     start: Floats  # (clips,): Unix seconds; NaN while the time or its zone is unknown
+    offset: Floats  # (clips,): the seconds by which the time in its file's name is ahead of UTC
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +57,12 @@ def clip_places(season: Season) -> ClipPlaces:
     file_starts_s[loose.rows] = utc_starts_s(
         season, loose.deployment, loose.names.name_time, loose.names.name_offset
     )
+    name_times_s = np.append(recordings.name_time, np.nan)[clips.recording]
+    name_times_s[loose.rows] = loose.names.name_time
     deployment_names = [decode(name) for name in names.tolist()]
-    return ClipPlaces(deployment_names, deployment, file_starts_s + clips.start)
+    return ClipPlaces(
+        deployment_names, deployment, file_starts_s + clips.start, name_times_s - file_starts_s
+    )
 
 
 def loose_clips(season: Season) -> LooseClips:

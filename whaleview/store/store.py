@@ -205,7 +205,8 @@ class Store(StoreView):
         pandas.DataFrame
             Its index is the row in `clips`. Its columns are those of the csv export: `clip_name`,
             `label`, `original_label`, `start`, `end`, `reviewer`, `reason`, `note`, `call_start`,
-            `call_end`, `conflict`, `file` and `channel`, and then the imported columns, as text.
+            `call_end`, `conflict`, `file`, `channel`, `class`, `deployment` and `datetime`, and
+            then the imported columns, as text. A box whose drawing was undone has no row.
             Labels are integers: 1 call, 0 not a call, 2 possible and -1 none. Times are seconds
             from the file's start, or NaN. Channels count from 1, and are NA for a clip that has
             several, of which nobody chose one. Missing text is "". The table is a copy, so changing
@@ -218,12 +219,16 @@ class Store(StoreView):
         """
         import pandas
 
+        snapshot = self.snapshot()
         columns = {
             name: pandas.Series(column, dtype=str if isinstance(column, list) else None)
-            for name, column in clip_columns(self.snapshot()).items()
+            for name, column in clip_columns(snapshot).items()
         }
         columns["channel"] = columns["channel"].astype("Int64")
-        return pandas.DataFrame(columns, copy=False)
+        table = pandas.DataFrame(columns, copy=False)
+        if snapshot.clips.removed.any():
+            table.index = pandas.Index(np.flatnonzero(snapshot.clips.removed == 0))
+        return table
 
     def take_notes(self) -> list[str]:
         """Return what the user should be told about the store's files.

@@ -75,4 +75,12 @@ def _defined_frequency(line: int, text: str) -> float:
     return frequency_hz if frequency_hz >= 0 else math.nan
 
 
-FORMAT = Format("audacity", find_start, read, write, one_file_each=True, title="Audacity labels")
+FORMAT = Format(
+    "audacity",
+    find_start,
+    read,
+    write,
+    one_file_each=True,
+    has_other_columns=False,
+    title="Audacity labels",
+)

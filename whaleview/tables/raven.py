@@ -53,19 +53,22 @@ def read(lines: Sequence[Line]) -> list[Row]:
 
 def write(rows: Sequence[Row], path: Path) -> None:
     """Write a selection for each row. With no channel, it has a line for each of the file's."""
-    files = {row.file for row in rows}
-    file_names = {PureWindowsPath(file).name for file in files}
     # Where two folders hold files of one name, only the path tells them apart.
-    if len(file_names) < len(files):
+    if any(row.has_namesake for row in rows):
         for row in rows:
             row.others["Begin Path"] = row.file
-    views = [
-        (selection, row, channel)
+    file_names = {file: PureWindowsPath(file).name for file in {row.file for row in rows}}
+    views = (
+        (selection, row, channel, file_names[row.file])
         for selection, row in enumerate(rows, 1)
-        for channel in (range(row.channel_count) if row.channel is None else [row.channel])
-    ]
-    row_of_view = [row for _, row, _ in views]
+        for channel in _channels(row)
+    )
+    row_of_view = [row for row in rows for _ in _channels(row)]
     write_cells(path, with_other_columns(HEADER, row_of_view, starmap(_own_cells, views)), "\t")
+
+
+def _channels(row: Row) -> Sequence[int]:
+    return range(row.channel_count) if row.channel is None else [row.channel]
 
 
 def _apply_file_offset(row: Row, offset: str) -> None:
@@ -92,7 +95,7 @@ def _add_view(selection: Row, view: Row) -> None:
         selection.high_hz = view.high_hz
 
 
-def _own_cells(selection: int, row: Row, channel: int) -> list[object]:
+def _own_cells(selection: int, row: Row, channel: int, file_name: str) -> list[object]:
     """Return the cells under `HEADER`. Raven needs a channel and a band in every row."""
     start_s = row.start_s or 0.0
     return [
@@ -103,7 +106,7 @@ def _own_cells(selection: int, row: Row, channel: int) -> list[object]:
         round(row.file_start_s + row.end_s, 9),
         0.0 if math.isnan(row.low_hz) else row.low_hz,
         row.nyquist_hz if math.isnan(row.high_hz) else row.high_hz,
-        PureWindowsPath(row.file).name,
+        file_name,
         start_s,
         row.label,
     ]

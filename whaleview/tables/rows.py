@@ -17,6 +17,9 @@ from whaleview.tables.splitting import Line
 StartFinder: TypeAlias = Callable[[Sequence[Line]], int | None]
 
 MAX_CHANNEL_NUMBER = 2**15
+# In whaleview's own tables of spans, this column has the class that the row's label is about.
+# "class" would not do, because in many labs' tables that is the label itself.
+CLASS_HEADER = "label_class"
 # The mark in such a number may be a decimal mark or a thousands separator.
 _AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?: s| Hz)?")
 _LAST_MARK = re.compile(r"([.,])\d+[^.,]*$")
@@ -40,6 +43,7 @@ class Row:
     others: dict[str, str] = field(default_factory=dict)  # the remaining cells, by header
     nyquist_hz: float = math.nan  # for writing formats that cannot leave a frequency out
     channel_count: int = 1  # of the file, for writing formats that cannot leave the channel out
+    has_namesake: bool = False  # another file has its file's name, which matters for writing
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Format:
     write: Callable[[Sequence[Row], Path], None] | None = None
     has_spans: bool = True  # each row is a span of a recording, not a whole file
     one_file_each: bool = False  # it has no column for the audio's name
+    has_other_columns: bool = True  # it can hold a row's `others`
     title: str = ""
     suffix: str = ".txt"
 

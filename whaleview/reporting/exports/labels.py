@@ -11,8 +11,10 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import UNLABELLED
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations
-from whaleview.store.clip_table import FIXED_COLUMNS, clip_columns
+from whaleview.store.clip_table import BOUNDS_DECIMALS, FIXED_COLUMNS, clip_columns
 from whaleview.store.queries import changed_rows
+from whaleview.store.schema import EventKind, Events
+from whaleview.store.view import StoreView
 from whaleview.tables.cells import write_cells
 
 
@@ -26,13 +28,13 @@ def write_all(request: ExportRequest) -> None:
     for name in ("label", "original_label"):
         cells[name] = _label_cells(np.asarray(table[name]))
     for name in ("call_start", "call_end"):
-        cells[name] = np.round(np.asarray(table[name]), 3).tolist()
+        cells[name] = np.round(np.asarray(table[name]), BOUNDS_DECIMALS).tolist()
     cells["audio"] = np.select(
         [request.unreadable[request.rows], request.store.clips.has_changed(request.rows)],
         ["unreadable", "changed"],
         default="ok",
     ).tolist()
-    # The imported columns come last.
+    # The class, place and time follow these, and the imported columns come last.
     first_columns = {name: cells[name] for name in (*FIXED_COLUMNS, "audio")}
     _write_columns(request.out, first_columns | cells)
 
@@ -54,7 +56,7 @@ def write_kaggle(request: ExportRequest) -> None:
 
 
 def write_history(request: ExportRequest) -> None:
-    """Write every event of these clips, including those that were undone."""
+    """Write every event of these clips, for every class, including those that were undone."""
     store = request.store
     events = store.events.take(np.isin(store.events.clip, request.rows))
     times = map(annotations.utc_datetime, events.time)
@@ -72,6 +74,7 @@ def write_history(request: ExportRequest) -> None:
         "score": _rounded_cells(events.score),
         "action": _action_cells(events.action),
         "replaces": _action_cells(events.replaces),
+        "class": _class_cells(store, events),
     }
     _write_columns(request.out, columns)
 
@@ -79,6 +82,16 @@ def write_history(request: ExportRequest) -> None:
 def _write_columns(out: Path, columns: Mapping[str, Iterable[object]]) -> None:
     header = list(columns)
     write_cells(out, chain([header], zip(*columns.values(), strict=True)))
+
+
+def _class_cells(store: StoreView, events: Events) -> list[str]:
+    """Return the class that each verdict is about. Other events are about none."""
+    first_class = store.classes.name[0]
+    are_verdicts = events.kind.equals(EventKind.VERDICT).tolist()
+    return [
+        (name or first_class) if is_verdict else ""
+        for name, is_verdict in zip(events.class_name.tolist(), are_verdicts, strict=True)
+    ]
 
 
 def _label_cells(labels: Ints) -> list[int | None]:

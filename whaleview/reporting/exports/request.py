@@ -1,5 +1,6 @@
 """The arguments that every export format takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,11 +25,13 @@ class ExportRequest:
     class_name: str | None  # if the caller named one; it is then the store's selected class
     needed: int  # the verified calls that make a day DETECTED
 
-    def new_file(self, name: str, suffix: str) -> Path:
-        """Return an unused path directly inside the folder `out`, whatever the name holds."""
+    def new_file(self, name: str, suffix: str, folders: Sequence[str] = ()) -> Path:
+        """Return an unused path in these subfolders of `out`, whatever the names hold."""
         require(
             not self.out.is_file(),
             f"This export makes several files, so {self.out} must be a folder.",
         )
         self.out.mkdir(exist_ok=True)
-        return unused_path(self.out / (safe_name(name) + suffix))
+        folder = self.out.joinpath(*map(safe_name, folders))
+        folder.mkdir(parents=True, exist_ok=True)
+        return unused_path(folder / (safe_name(name) + suffix))
