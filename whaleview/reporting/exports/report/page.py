@@ -1,0 +1,110 @@
+"""Putting the report's sections together."""
+
+import datetime
+from collections.abc import Sequence
+from string import Template
+
+import numpy as np
+
+import whaleview
+from whaleview.base.files import bundled, write_whole
+from whaleview.base.report import counted
+from whaleview.evaluation.audit import audited_precision
+from whaleview.reporting.exports.report import examples, methods, presence, review, sites
+from whaleview.reporting.exports.report.markup import (
+    Html,
+    date_text,
+    element,
+    joined,
+    paragraphs,
+    period_text,
+    section,
+)
+from whaleview.reporting.exports.request import ExportRequest
+from whaleview.reporting.presence import (
+    UNDATED,
+    Calendar,
+    DayPresence,
+    daily_presence,
+    reported_classes,
+)
+from whaleview.store.deployments import deployment_of
+from whaleview.store.queries import reviewable
+from whaleview.store.season_schema import NO_RECORDING
+from whaleview.store.view import StoreView
+
+
+def write_page(request: ExportRequest) -> None:
+    """Write the report of a season or, for a store with no dated recordings, of its review."""
+    store = request.store
+    class_names = [store.class_name] if request.class_name else reported_classes(store)
+    views = [store.for_class(name) for name in class_names]
+    rows_by_class = [request.rows[reviewable(view)[request.rows]] for view in views]
+    estimates = {view.class_name: audited_precision(view) for view in views}
+    findings = list(map(review.review_sentence, views, rows_by_class))
+    audits = [review.precision_sentence(name, one) for name, one in estimates.items()]
+    review_sections = [
+        methods.detectors_section(views),
+        review.precision_section(estimates),
+        review.review_section(views, rows_by_class),
+    ]
+    # A season has too many verdicts to show them all, unless the user has chosen some.
+    is_pictured = np.ones(len(store), bool)
+
+    if np.isfinite(store.recordings.name_time).any():
+        calendar = Calendar.of(store, check_files=False, progress=request.progress)
+        request.report.notes += calendar.report.notes
+        days_by_class = [daily_presence(view, calendar, request.needed) for view in views]
+        deployments = [deployment_of(store, name) for name in calendar.deployments]
+        projects = {site.details["project_name"] for site in deployments}
+        title = f"Acoustic presence: {len(projects) == 1 and projects.pop() or _name(store)}"
+        sections = [
+            _summary(days_by_class, " ".join(findings + audits)),
+            sites.sites_section(calendar, deployments),
+            sites.effort_section(calendar, class_names),
+            methods.methods_section(views, request.needed),
+            *review_sections,
+            *map(presence.presence_section, views, [calendar] * len(views), days_by_class),
+            examples.example_calls(request, views, calendar),
+        ]
+        if not request.has_chosen_rows:
+            is_pictured = (calendar.day_of == UNDATED) | (store.clips.recording == NO_RECORDING)
+    else:
+        title = f"Review of {_name(store)}"
+        sections = [section("Summary", paragraphs(*findings)), *review_sections]
+
+    limit = examples.MAX_CLIP_PICTURES // len(views)
+    for view, rows in zip(views, rows_by_class, strict=True):
+        sections.append(examples.reviewed_clips(request, view, rows[is_pictured[rows]], limit))
+    template = Template((bundled("resources") / "report.html").read_text("utf-8"))
+    page = template.substitute(
+        title=joined([title]),
+        date=date_text(datetime.date.today()),
+        version=whaleview.__version__,
+        sections=joined(sections),
+    )
+    write_whole(request.out, page.encode(errors="backslashreplace"))
+
+
+def _name(store: StoreView) -> str:
+    return store.path.stem if store.path else "clips"
+
+
+def _summary(days_by_class: Sequence[Sequence[DayPresence]], review_text: str) -> Html:
+    days = days_by_class[0]
+    dates = [day.date for day in days]
+    site_count = len({day.deployment for day in days})
+    hours = sum(day.hours_recorded for day in days)
+    amount = f"{hours:,.0f} hours" if hours >= 10 else counted(round(60 * hours), "minute")
+    effort = (
+        f"This report covers {amount} of audio from {counted(site_count, 'site')}"
+        f" ({period_text(min(dates), max(dates))})."
+    )
+    sentences = [
+        element("li", presence.presence_sentence(own))
+        for class_days in days_by_class
+        for own in presence.by_site(class_days)
+    ]
+    return section(
+        "Summary", paragraphs(effort), element("ul", *sentences), paragraphs(review_text)
+    )

@@ -1,0 +1,123 @@
+"""The report's account of the review: its counts, the audit, and the reviewers' agreement."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from whaleview.base.arrays import Ints
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
+from whaleview.base.report import counted
+from whaleview.evaluation.agreement import LABELS_AS_SHOWN, Agreement, agreements
+from whaleview.evaluation.audit import PrecisionEstimate
+from whaleview.reporting.exports.report.markup import (
+    Cell,
+    Html,
+    element,
+    joined,
+    paragraphs,
+    period_text,
+    section,
+    table,
+)
+from whaleview.store.annotations import utc_datetime
+from whaleview.store.queries import changed_rows
+from whaleview.store.schema import EventKind
+from whaleview.store.view import StoreView
+
+
+def review_sentence(view: StoreView, rows: Ints) -> str:
+    """Say how far the review of these clips has come, for one class."""
+    reviewed = rows[view.reviewed[rows]]
+    calls = int(np.sum(view.clips.label[reviewed] == CALL))
+    return (
+        f"Reviewers judged {len(reviewed):,} of {counted(len(rows), 'clip')} for"
+        f" {view.class_name}, and confirmed {calls:,}."
+    )
+
+
+def precision_sentence(class_name: str, estimate: PrecisionEstimate) -> str:
+    if not estimate.judged:
+        return f"No audit was done for {class_name}, so the detector's precision is not known."
+    low, high = estimate.interval
+    return (
+        f"In a random sample of {counted(estimate.judged, 'detection')} of {class_name}, the"
+        f" detector's precision was {estimate.precision:.1%} (95% interval {low:.1%} to"
+        f" {high:.1%})."
+    )
+
+
+def precision_section(estimates: dict[str, PrecisionEstimate]) -> Html:
+    """Give the audit's result for each class, or say that there was none."""
+    texts = []
+    for class_name, estimate in estimates.items():
+        text = precision_sentence(class_name, estimate)
+        if estimate.possible:
+            text += f" This leaves out {estimate.possible:,} judged only possible."
+        texts.append(text)
+    if any(estimate.judged for estimate in estimates.values()):
+        texts.append(
+            "Precision is the share of detections that are true calls. The interval is Wilson's."
+            " It says nothing of the calls that the detector missed."
+        )
+    return section("Precision", paragraphs(*texts))
+
+
+def review_section(views: Sequence[StoreView], rows_by_class: Sequence[Ints]) -> Html:
+    """Count the labels and each reviewer's verdicts, and compare the reviewers."""
+    counts = [_counts(view, rows) for view, rows in zip(views, rows_by_class, strict=True)]
+    count_rows: list[list[Cell]] = [[title, *(one[title] for one in counts)] for title in counts[0]]
+    reviewers = [_reviewer_rows(view) for view in views]
+    pairs = [_agreement(pair, view.class_name) for view in views for pair in agreements(view)]
+    no_pairs = paragraphs("No two reviewers judged the same clip, so their agreement is not known.")
+    return section(
+        "Review",
+        element(
+            "div",
+            table(["", *(view.class_name for view in views)], [count_rows]),
+            class_="whole narrow",
+        ),
+        table(["Reviewer", "Class", "Clips judged", "When"], reviewers, "Reviewers"),
+        joined(pairs) or (no_pairs if any(reviewers) else ""),
+    )
+
+
+def _counts(view: StoreView, rows: Ints) -> dict[str, int]:
+    clips = view.clips
+    counts = {
+        "Clips": len(rows),
+        "Reviewed": int(view.reviewed[rows].sum()),
+        "Changed by review": int(np.isin(rows, changed_rows(view)).sum()),
+        "In conflict": int(clips.conflict[rows].sum()),
+    }
+    titles = {CALL: "yes", NOT_CALL: "no", POSSIBLE: "possible", UNLABELLED: "unlabelled"}
+    for label, title in titles.items():
+        counts[f"Now {title}"] = int(np.sum(clips.label[rows] == label))
+    return counts
+
+
+def _reviewer_rows(view: StoreView) -> list[list[Cell]]:
+    events = view.events
+    verdicts = view.valid_events(EventKind.VERDICT)
+    reviewers, reviewer_of = events.reviewer.factorize(verdicts)
+    rows: list[list[Cell]] = []
+    for index, reviewer in enumerate(reviewers):
+        own = verdicts[reviewer_of == index]
+        times_s = events.time[own]
+        period = period_text(*(utc_datetime(one).date() for one in (times_s.min(), times_s.max())))
+        clip_count = len(np.unique(events.clip[own]))
+        rows.append([reviewer or "not named", view.class_name, clip_count, period])
+    return rows
+
+
+def _agreement(pair: Agreement, class_name: str) -> Html:
+    total = int(pair.table.sum())
+    kappa = "not defined" if math.isnan(pair.kappa) else f"{pair.kappa:.3f}"
+    caption = (
+        f"{pair.first} (rows) and {pair.second} (columns) agree on {np.trace(pair.table):,} of"
+        f" {counted(total, 'clip')}: Cohen's kappa {kappa}"
+    )
+    names = [label_name(label, class_name) for label in LABELS_AS_SHOWN]
+    cells = pair.table[np.ix_(LABELS_AS_SHOWN, LABELS_AS_SHOWN)].tolist()
+    rows = [[name, *counts] for name, counts in zip(names, cells, strict=True)]
+    return element("div", table(["", *names], [rows], caption), class_="whole narrow")
