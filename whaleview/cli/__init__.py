@@ -53,8 +53,18 @@ def commands() -> None:
     """
 
 
-COMMAND_MODULES = (window, classes, scores, stores, models, recordings, deployments, presence, research)
-for module in COMMAND_MODULES:
+MODULES = (
+    window,
+    classes,
+    scores,
+    stores,
+    models,
+    recordings,
+    deployments,
+    presence,
+    research,
+)
+for module in MODULES:
     for command in vars(module).values():
         if isinstance(command, click.Command):
             commands.add_command(command)

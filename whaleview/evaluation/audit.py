@@ -140,14 +140,13 @@ def in_audit_order(store: StoreView, rows: Ints) -> Ints:
     return rows[np.argsort(sort_keys)]
 
 
-def audit_labels(score_table: ScoreTable) -> Ints:
+def audit_labels(store: StoreView) -> Ints:
     """Return each clip's latest verdict from the audit's queue, or UNLABELLED."""
-    events = score_table.store.events
-    clips = score_table.store.clips
-    valid = score_table.store.valid_events(EventKind.VERDICT)
+    events = store.events
+    valid = store.valid_events(EventKind.VERDICT)
     newest_first = valid[events.queue.equals(QUEUE, valid)][::-1]
     rows, newest = np.unique(events.clip[newest_first], return_index=True)
-    labels = np.full(len(clips), UNLABELLED)
+    labels = np.full(len(store), UNLABELLED)
     labels[rows] = events.label[newest_first[newest]]
     return labels
 
@@ -190,19 +189,43 @@ def estimate_precision(
     detections = audit_order(score_table, threshold)
     if among is not None:
         detections = detections[among[detections]]
-    labels = audit_labels(score_table)[detections]
+    labels = audit_labels(score_table.store)[detections]
+    return _estimate(labels, audited_probabilities(score_table)[detections], wanted)
+
+
+def scan_precisions(store: StoreView) -> dict[str, PrecisionEstimate]:
+    """Estimate the precision of each detector that has searched for the store's class.
+
+    This needs no model, since a store holds each scan's detections.
+    """
+    runs = store.runs.take(store.runs.class_name.equals(store.class_name))
+    labels = audit_labels(store)
+    estimates = {}
+    for name in runs.detector.factorize()[0]:
+        found = store.detections.take(
+            np.isin(store.detections.run, runs.id[runs.detector.equals(name)])
+        )
+        probabilities = np.full(len(store), np.nan)
+        probabilities[found.clip] = found.probability
+        rows = in_audit_order(store, np.unique(found.clip[store.candidates[found.clip]]))
+        estimates[name] = _estimate(labels[rows], probabilities[rows], DEFAULT_WANTED_PRECISION)
+    return estimates
+
+
+def _estimate(labels: Ints, probabilities: Floats, wanted: float) -> PrecisionEstimate:
+    """Estimate from every detection's audit verdict and probability, in the audit's order."""
     gaps = np.flatnonzero(labels == UNLABELLED)
     sample_size = int(gaps[0]) if len(gaps) else len(labels)
     judged = np.flatnonzero(labels[:sample_size] != POSSIBLE)
 
     # Element i of these arrays is for the threshold that keeps the i + 1 likeliest judged clips.
-    probabilities = audited_probabilities(score_table)[detections[judged]]
+    probabilities = probabilities[judged]
     order = np.argsort(-probabilities)
     call_counts = np.cumsum(labels[judged][order] == CALL)
     lows, highs = wilson_interval(call_counts, np.arange(1, len(judged) + 1))
     sufficient_thresholds = probabilities[order][lows >= wanted].tolist()
     return PrecisionEstimate(
-        detections=len(detections),
+        detections=len(labels),
         judged=len(judged),
         possible=sample_size - len(judged),
         precision=float(call_counts[-1] / len(judged)) if len(judged) else np.nan,

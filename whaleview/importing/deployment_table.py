@@ -8,6 +8,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.labels import normalised
 from whaleview.base.report import Report, counted, some_of
 from whaleview.store.contents import Contents
 from whaleview.store.dating import ZONE_SETTING, Season
@@ -17,7 +18,6 @@ from whaleview.store.noaa import DETAILS
 from whaleview.tables.cells import number
 from whaleview.tables.formats import find_table
 from whaleview.tables.sheet import Sheet, header_finder
-from whaleview.tables.vocabulary import normalised
 
 NAME_HEADERS = ("deployment", "deploymentname")
 # What the audio gives. whaleview writes these columns, and passes over them when it reads.

@@ -33,7 +33,7 @@ def deployment_list(store: StoreView, report: Report) -> list[Sequence[object]]:
     table: list[Sequence[object]] = [COLUMNS]
     for deployment in deployments:
         files = recordings.take(rows_of_name.get(deployment.name, no_rows))
-        values = {"deployment": deployment.name, **stated[deployment.name]}
+        values: dict[str, object] = {"deployment": deployment.name, **stated[deployment.name]}
         values |= _facts(deployment, files)
         table.append([values.get(column, "") for column in COLUMNS])
 

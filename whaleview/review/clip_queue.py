@@ -122,7 +122,7 @@ class ClipQueue:
     def continue_audit(self) -> None:
         """List the random audit, starting on its first clip without an audit verdict."""
         self.choose(audit.QUEUE)
-        labels = audit.audit_labels(self._scoring.tables[0])[self._cursor.rows]
+        labels = audit.audit_labels(self._store)[self._cursor.rows]
         if len(labels):
             self.go(int(np.argmax(labels == UNLABELLED)))
 

@@ -133,7 +133,7 @@ def _without_times(store: StoreView, error: WhaleviewError) -> NoResults:
 
 def _precision(snapshot: ReviewSnapshot, site: str) -> str:
     table = snapshot.score_tables[0]
-    if not audit.can_be_audited(table) or np.all(audit.audit_labels(table) == UNLABELLED):
+    if not audit.can_be_audited(table) or np.all(audit.audit_labels(table.store) == UNLABELLED):
         return "Precision: not known yet. The random audit estimates it."
     if not snapshot.has_only_scanned_clips and not snapshot.is_fully_scored:
         return "Precision: it will appear when every clip has been scored."

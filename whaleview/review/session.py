@@ -22,8 +22,8 @@ from whaleview.review.options import Options, OptionValues
 from whaleview.review.position import PositionKeeper, saved_class
 from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recording_check import RecordingCheck
-from whaleview.review.sites import SiteChoice
 from whaleview.review.scan_job import BackgroundScan
+from whaleview.review.sites import SiteChoice
 from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
 from whaleview.review.store_writer import StoreWriter

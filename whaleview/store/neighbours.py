@@ -60,7 +60,7 @@ def _files_beyond(
     covered_s = np.zeros(len(recordings))
     unfinished = np.flatnonzero(reaches_s > 0)
     while len(unfinished):
-        outermost[unfinished] = _adjacent(table, outermost[unfinished], direction)
+        outermost[unfinished] = adjacent(table, outermost[unfinished], direction)
         unfinished = unfinished[outermost[unfinished] != NO_RECORDING]
         for index in unfinished.tolist():
             row = int(outermost[index])
@@ -74,7 +74,7 @@ def _files_beyond(
     return files
 
 
-def _adjacent(table: Recordings, rows: Ints, direction: int) -> Ints:
+def adjacent(table: Recordings, rows: Ints, direction: int) -> Ints:
     """Return the recording that follows each of these (1) or precedes it (-1), or NO_RECORDING."""
     starts_s = table.timeline_starts_s()
     ends_s = starts_s + table.duration

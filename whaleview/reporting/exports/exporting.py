@@ -12,8 +12,8 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.audio_checks import check_audio, report_changed_audio
 from whaleview.reporting.exports.audio import write_clips
 from whaleview.reporting.exports.labels import write_all, write_changes, write_history, write_kaggle
-from whaleview.reporting.exports.page import write_page
 from whaleview.reporting.exports.pars import write_pars
+from whaleview.reporting.exports.report import write_page
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.reporting.exports.tables import write_table
 from whaleview.store.row_selection import RowSelection, as_rows

@@ -8,7 +8,7 @@ import numpy as np
 
 from whaleview.audio.reading import Unreadable
 from whaleview.base.arrays import Floats, Ints
-from whaleview.base.labels import CALL, label_name
+from whaleview.base.labels import label_name
 from whaleview.base.report import counted
 from whaleview.importing.clip_loading import clip_span, load_clips, read_for_model
 from whaleview.reporting.exports.report.markup import (
@@ -50,7 +50,7 @@ def example_calls(request: ExportRequest, views: list[StoreView], calendar: Cale
     """Show a few verified calls of each class at each site, from its first to its last."""
     has_room = len(views) * len(calendar.deployments) <= MAX_FULL_GALLERIES
     count = EXAMPLES_PER_SITE if has_room else EXAMPLES_PER_SITE // 2
-    galleries = []
+    galleries: list[Html] = []
     for view in views:
         calls = verified_calls(view, calendar)
         # Those that cannot be read would only leave gaps among the examples.

@@ -9,7 +9,7 @@ import numpy as np
 import whaleview
 from whaleview.base.files import bundled, write_whole
 from whaleview.base.report import counted
-from whaleview.evaluation.audit import audited_precision
+from whaleview.evaluation.audit import scan_precisions
 from whaleview.reporting.exports.report import examples, methods, presence, review, sites
 from whaleview.reporting.exports.report.markup import (
     Html,
@@ -40,9 +40,13 @@ def write_page(request: ExportRequest) -> None:
     class_names = [store.class_name] if request.class_name else reported_classes(store)
     views = [store.for_class(name) for name in class_names]
     rows_by_class = [request.rows[reviewable(view)[request.rows]] for view in views]
-    estimates = {view.class_name: audited_precision(view) for view in views}
+    estimates = {
+        (detector, view.class_name): estimate
+        for view in views
+        for detector, estimate in scan_precisions(view).items()
+    }
     findings = list(map(review.review_sentence, views, rows_by_class))
-    audits = [review.precision_sentence(name, one) for name, one in estimates.items()]
+    audits = [review.precision_sentence(*key, one) for key, one in estimates.items()]
     review_sections = [
         methods.detectors_section(views),
         review.precision_section(estimates),
@@ -57,7 +61,7 @@ def write_page(request: ExportRequest) -> None:
         days_by_class = [daily_presence(view, calendar, request.needed) for view in views]
         deployments = [deployment_of(store, name) for name in calendar.deployments]
         projects = {site.details["project_name"] for site in deployments}
-        title = f"Acoustic presence: {len(projects) == 1 and projects.pop() or _name(store)}"
+        title = f"Acoustic presence: {(len(projects) == 1 and projects.pop()) or _name(store)}"
         sections = [
             _summary(days_by_class, " ".join(findings + audits)),
             sites.sites_section(calendar, deployments),
@@ -67,7 +71,7 @@ def write_page(request: ExportRequest) -> None:
             *map(presence.presence_section, views, [calendar] * len(views), days_by_class),
             examples.example_calls(request, views, calendar),
         ]
-        if not request.has_chosen_rows:
+        if len(request.rows) == len(store):
             is_pictured = (calendar.day_of == UNDATED) | (store.clips.recording == NO_RECORDING)
     else:
         title = f"Review of {_name(store)}"

@@ -1,7 +1,7 @@
 """The report's account of the review: its counts, the audit, and the reviewers' agreement."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -36,22 +36,23 @@ def review_sentence(view: StoreView, rows: Ints) -> str:
     )
 
 
-def precision_sentence(class_name: str, estimate: PrecisionEstimate) -> str:
+def precision_sentence(detector: str, class_name: str, estimate: PrecisionEstimate) -> str:
+    detector = detector or "the detector"
     if not estimate.judged:
-        return f"No audit was done for {class_name}, so the detector's precision is not known."
+        return f"The precision of {detector} for {class_name} has not been audited."
     low, high = estimate.interval
     return (
-        f"In a random sample of {counted(estimate.judged, 'detection')} of {class_name}, the"
-        f" detector's precision was {estimate.precision:.1%} (95% interval {low:.1%} to"
-        f" {high:.1%})."
+        f"The precision of {detector} for {class_name} was {estimate.precision:.1%} (95% interval"
+        f" {low:.1%} to {high:.1%}), in a random sample of {estimate.judged:,} of its"
+        f" {counted(estimate.detections, 'detection')}."
     )
 
 
-def precision_section(estimates: dict[str, PrecisionEstimate]) -> Html:
-    """Give the audit's result for each class, or say that there was none."""
+def precision_section(estimates: Mapping[tuple[str, str], PrecisionEstimate]) -> Html:
+    """Give the audit's result for each detector and class, or say that there was none."""
     texts = []
-    for class_name, estimate in estimates.items():
-        text = precision_sentence(class_name, estimate)
+    for (detector, class_name), estimate in estimates.items():
+        text = precision_sentence(detector, class_name, estimate)
         if estimate.possible:
             text += f" This leaves out {estimate.possible:,} judged only possible."
         texts.append(text)
