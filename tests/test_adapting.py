@@ -12,7 +12,7 @@ from tests.support import noise, with_calls, write
 from whaleview.dsp.synthesis import Sweep, add_sweep
 from whaleview.evaluation import comparison
 from whaleview.evaluation.annotated import recording_hash
-from whaleview.evaluation.comparison import HeldOutPredictions, Outcome, compare
+from whaleview.evaluation.comparison import ComparisonResult, HeldOutPredictions, compare
 from whaleview.models.card import TrainingManifest
 from whaleview.store.schema import EventKind
 
@@ -120,15 +120,15 @@ RIGHT = [-4] * 20 + [4] * 20
 @pytest.mark.parametrize(
     ("old", "new", "labels", "expected"),
     [
-        ([4] * 40, RIGHT, LABELS, Outcome.BETTER),
-        ([30] * 2 + RIGHT[2:], RIGHT, LABELS, Outcome.NO_CLEAR_DIFFERENCE),
-        (RIGHT, np.multiply(RIGHT, 2), LABELS, Outcome.NO_CLEAR_DIFFERENCE),
-        ([4] * 40, RIGHT[:-1] + [-1], LABELS, Outcome.MISSES_MORE_CALLS),
-        (RIGHT, [4] * 40, LABELS, Outcome.HIGHER_LOSS),
-        ([4] * 40, [-4] * 40, [0] * 40, Outcome.TOO_FEW_CLIPS),
-        ([4] * 24, RIGHT[:24], LABELS[:24], Outcome.TOO_FEW_CLIPS),
-        ([], [], np.zeros(0, int), Outcome.TOO_FEW_CLIPS),
-        ([-4] * 30, [1] * 30, LABELS[10:], Outcome.NO_BETTER_THAN_CHANCE),
+        ([4] * 40, RIGHT, LABELS, ComparisonResult.BETTER),
+        ([30] * 2 + RIGHT[2:], RIGHT, LABELS, ComparisonResult.NO_CLEAR_DIFFERENCE),
+        (RIGHT, np.multiply(RIGHT, 2), LABELS, ComparisonResult.NO_CLEAR_DIFFERENCE),
+        ([4] * 40, RIGHT[:-1] + [-1], LABELS, ComparisonResult.MISSES_MORE_CALLS),
+        (RIGHT, [4] * 40, LABELS, ComparisonResult.HIGHER_LOSS),
+        ([4] * 40, [-4] * 40, [0] * 40, ComparisonResult.TOO_FEW_CLIPS),
+        ([4] * 24, RIGHT[:24], LABELS[:24], ComparisonResult.TOO_FEW_CLIPS),
+        ([], [], np.zeros(0, int), ComparisonResult.TOO_FEW_CLIPS),
+        ([-4] * 30, [1] * 30, LABELS[10:], ComparisonResult.NO_BETTER_THAN_CHANCE),
     ],
     ids=[
         "false alarms removed",

@@ -469,16 +469,20 @@ def test_any_damage_gives_sound_or_a_reason(tmp_path, small_files, which, damage
 def test_a_scan_finds_the_calls_beyond_a_wrong_header_and_counts_the_true_hours(
     cli, tmp_path, model
 ):
-    samples = resample_poly(with_calls([5, 33], seconds=40, snr_db=14), 4, 1)
-    flac = encode(samples, "FLAC")
+    # Files with the very same audio would count once.
+    samples, *others = (
+        resample_poly(with_calls([5, 33], seconds=40, seed=seed, snr_db=14), 4, 1)
+        for seed in range(5)
+    )
+    flacs = [encode(other, "FLAC") for other in others[:3]]
     mp3 = encode(samples, "MP3")
     halves = np.split(samples, 2)
     files = {
         "stale.wav": with_old_header("wav", samples, 9000),
-        "stale.aiff": with_old_header("aiff", samples, 9000),
-        "unstated.flac": stating(flac, 0),
-        "understated.flac": stating(flac, 9000),
-        "overstated.flac": stating(flac, 2 * len(samples)),
+        "stale.aiff": with_old_header("aiff", others[3], 9000),
+        "unstated.flac": stating(flacs[0], 0),
+        "understated.flac": stating(flacs[1], 9000),
+        "overstated.flac": stating(flacs[2], 2 * len(samples)),
         "headless.mp3": mp3[mp3_frame_starts(mp3, RATE_HZ)[1] :],
         "joined.mp3": b"".join(encode(half, "MP3") for half in halves),
         "chained.ogg": b"".join(encode(half, "OGG") for half in halves),
@@ -496,4 +500,5 @@ def test_a_scan_finds_the_calls_beyond_a_wrong_header_and_counts_the_true_hours(
         assert (name in ran.err) == (name != "headless.mp3")
     store = whaleview.Store.open(tmp_path / "s.h5", read_only=True)
     assert store.recordings.duration.tolist() == pytest.approx([40] * len(files), abs=0.3)
-    assert store.scanned.all()
+    # Audio that a header promises, and the file lacks, cannot have been searched.
+    assert store.recordings.path.tolist(~store.scanned) == ["in/overstated.flac"]

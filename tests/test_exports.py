@@ -50,7 +50,7 @@ def test_the_csv_holds_the_whole_review_and_comes_back(store, export, clips):
 def test_the_csv_keeps_its_columns_in_order_with_imported_ones_last(store, export):
     assert ",".join(read_csv(export(store, "csv"))[0]) == (
         "clip_name,label,original_label,start,end,reviewer,reason,note,call_start,call_end,"
-        "conflict,file,channel,audio,made_as"
+        "conflict,file,channel,audio,class,deployment,datetime,made_as"
     )
 
 

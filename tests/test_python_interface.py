@@ -68,7 +68,8 @@ def test_a_classs_docstring_names_every_field(name):
     cls = CLASSES[name]
     assert cls.__doc__ and not cls.__doc__.startswith(f"{name}(")  # which dataclass would write
     if dataclasses.is_dataclass(cls):
-        assert {field.name for field in dataclasses.fields(cls)} <= documented_names(cls)
+        public = {field.name for field in dataclasses.fields(cls) if field.name[0] != "_"}
+        assert public <= documented_names(cls)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -110,6 +111,7 @@ def test_everything_that_users_get_has_a_short_repr(source, season, model):
         *whaleview.agreements(store),
         *whaleview.annotated_recordings(store),
         *whaleview.daily_presence(store),
+        *whaleview.list_deployments(store),
         *scan.detections,
         whaleview.Calendar.of(store),
         whaleview.CepstralFrontEnd(),

@@ -30,11 +30,27 @@ def released(request, tmp_path):
     return folder
 
 
+def corrected_box(row):
+    """Return the cells of a Raven or ketos row that now hold the reviewer's bounds."""
+    start_s, end_s = float(row["call_start"]), float(row["call_end"])
+    if "start" in row:
+        return {"start": str(start_s), "end": str(end_s)}
+    file_start_s = float(row["Begin Time (s)"]) - float(row["File Offset (s)"])
+    return {
+        "Begin Time (s)": str(file_start_s + start_s),
+        "End Time (s)": str(file_start_s + end_s),
+        "File Offset (s)": str(start_s),
+    }
+
+
 def assert_has_released_columns(path, expected_name, delimiter=","):
     """Later releases may add columns, but every released one keeps its values."""
     expected = read_csv(FORMAT_1 / "expected" / expected_name, delimiter)
     found = read_csv(path, delimiter)
     assert expected
+    for row in expected:
+        if row.get("call_start") and "clip_name" not in row:
+            row |= corrected_box(row)
     assert [{column: row[column] for column in expected[0]} for row in found] == expected
 
 

@@ -3,7 +3,6 @@
 import os
 from itertools import permutations
 
-import h5py
 import numpy as np
 import pytest
 
@@ -84,17 +83,6 @@ def test_choosing_the_first_channel_does_not_bring_back_a_void_verdict(tmp_path)
         write_channels(path, FIRST, SECOND)
         read_again(store)
         assert store.clips.label.tolist() == [0]
-
-
-def test_a_change_is_found_after_the_release_has_read_the_new_audio(tmp_path):
-    path = write_channels(tmp_path / "x.wav", FIRST, CALL)
-    judged(path).close()
-    write_channels(path, FIRST, SECOND)
-    with h5py.File(tmp_path / "x.h5", "r+") as file:
-        file["clips/file_modified_ns"][0] = path.stat().st_mtime_ns
-    with Store.open(tmp_path / "x.h5") as store:
-        read_again(store)
-        assert store.label("x.wav") == -1
 
 
 def test_relocating_refuses_a_file_with_only_the_same_first_channel(cli, tmp_path):

@@ -75,7 +75,7 @@ def test_out_of_fold_scores_reveal_overfitting(source):
 
 def test_training_uses_verdicts_and_says_when_a_class_is_missing(store):
     store.record(EventKind.VERDICT, np.arange(len(store)), label=0)
-    with pytest.raises(WhaleviewError, match="one class"):
+    with pytest.raises(WhaleviewError, match="one label"):
         train(store, load_recipe("thesis-gmm"))
 
 

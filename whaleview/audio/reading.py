@@ -77,8 +77,9 @@ def read_channels(span: Span) -> Iterator[Sound]:
         channels = range(facts.channels)
         per_pass = max(1, PASS_SAMPLES // length)
         for first in channels[::per_pass]:
-            sounds = _read_pass(span, file, facts, channels[first : first + per_pass])
-            yield from _across_edges(span, facts, sounds)
+            # No name holds a pass's sounds, so that they are freed before the next is read.
+            some = channels[first : first + per_pass]
+            yield from _across_edges(span, facts, _read_pass(span, file, facts, some))
 
 
 def read_frames(span: Span, sound: Sound) -> Iterator[Floats]:

@@ -15,7 +15,7 @@ LOSS_SIGNIFICANCE = 0.025
 AUC_SIGNIFICANCE = 0.01
 
 
-class Outcome(Enum):
+class ComparisonResult(Enum):
     """What a comparison shows about the new model. Only `BETTER` is a reason to use it."""
 
     BETTER = auto()
@@ -58,7 +58,7 @@ class HeldOutPredictions:
         return figures
 
 
-def compare(old: HeldOutPredictions, new: HeldOutPredictions) -> Outcome:
+def compare(old: HeldOutPredictions, new: HeldOutPredictions) -> ComparisonResult:
     """Judge the new model against the old, from their predictions for the same clips.
 
     A lower log loss is not enough. Random labels lower it by teaching a model to be unsure, and
@@ -66,17 +66,17 @@ def compare(old: HeldOutPredictions, new: HeldOutPredictions) -> Outcome:
     new model must also tell the classes apart, and make fewer errors.
     """
     if new.missed_calls > old.missed_calls:
-        return Outcome.MISSES_MORE_CALLS
+        return ComparisonResult.MISSES_MORE_CALLS
     if _is_positive_on_average(new.losses - old.losses):
-        return Outcome.HIGHER_LOSS
+        return ComparisonResult.HIGHER_LOSS
     if np.bincount(new.labels, minlength=2).min() < MIN_CLIPS_OF_EACH_CLASS:
-        return Outcome.TOO_FEW_CLIPS
+        return ComparisonResult.TOO_FEW_CLIPS
     if not _ranks_better_than_chance(new):
-        return Outcome.NO_BETTER_THAN_CHANCE
+        return ComparisonResult.NO_BETTER_THAN_CHANCE
     errors_saved = int(old.is_wrong.sum()) - int(new.is_wrong.sum())
     if errors_saved >= MIN_ERRORS_SAVED and _is_positive_on_average(old.losses - new.losses):
-        return Outcome.BETTER
-    return Outcome.NO_CLEAR_DIFFERENCE
+        return ComparisonResult.BETTER
+    return ComparisonResult.NO_CLEAR_DIFFERENCE
 
 
 def _is_positive_on_average(differences: Floats) -> bool:

@@ -1,7 +1,7 @@
 """Give recordings their deployments, and read a deployment's details."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta, timezone, tzinfo
 
 import numpy as np
@@ -45,7 +45,7 @@ class Deployment:
     zone: tzinfo | None
     day_zone: tzinfo | None
     channels: tuple[int, ...]
-    details: Mapping[str, str]
+    details: Mapping[str, str] = field(repr=False)
 
 
 def assign_deployments(contents: Contents, store_folder_name: str = "") -> None:

@@ -15,8 +15,8 @@ from whaleview.detection.model_arguments import ModelLike, as_model, is_for_clas
 from whaleview.evaluation.annotated import was_trained_on
 from whaleview.evaluation.comparison import (
     MIN_CLIPS_OF_EACH_CLASS,
+    ComparisonResult,
     HeldOutPredictions,
-    Outcome,
     compare,
 )
 from whaleview.evaluation.model_class import store_for_model
@@ -43,28 +43,28 @@ FIGURE_TITLES = {
     "auc": "AUC",
 }
 CONCLUSIONS = {
-    Outcome.BETTER: (
+    ComparisonResult.BETTER: (
         "The new model is better: its log loss is lower, by more than luck explains. It also makes"
         " fewer errors in all, and misses no more calls.\nUse it for sounds like these."
     ),
-    Outcome.HIGHER_LOSS: (
+    ComparisonResult.HIGHER_LOSS: (
         "The new model is worse: its log loss is higher, by more than luck explains.\n"
         "Keep the old model. Check the verdicts, and give more of both yes and no."
     ),
-    Outcome.MISSES_MORE_CALLS: (
+    ComparisonResult.MISSES_MORE_CALLS: (
         "The new model is worse where it matters most: it misses more calls.\n"
         "Keep the old model. Give more verdicts of yes, above all on faint calls, and try again."
     ),
-    Outcome.TOO_FEW_CLIPS: (
+    ComparisonResult.TOO_FEW_CLIPS: (
         f"The new model is not shown to be better: the test needs {MIN_CLIPS_OF_EACH_CLASS}"
         f" verdicts of yes and {MIN_CLIPS_OF_EACH_CLASS} of no.\nKeep the old model. Give about"
         " 50 verdicts of each, on clips that it was not trained on, and try again."
     ),
-    Outcome.NO_BETTER_THAN_CHANCE: (
+    ComparisonResult.NO_BETTER_THAN_CHANCE: (
         "The new model is not shown to be better: it does not clearly tell your yes from your no.\n"
         "Keep the old model. Check the verdicts, give more of both kinds, and try again."
     ),
-    Outcome.NO_CLEAR_DIFFERENCE: (
+    ComparisonResult.NO_CLEAR_DIFFERENCE: (
         "The new model is not shown to be better: the difference is small, or could be luck.\n"
         "Keep the old model. Review more of the clips that it gets wrong, and try again."
     ),
@@ -83,7 +83,7 @@ class Adaptation:
         How many verdicts it was adapted to.
     before, after : dict
         The old and the new model's figures on the held-out verdicts.
-    outcome : Outcome
+    outcome : ComparisonResult
         What the comparison shows.
     already_seen : int
         How many verdicts were no use for the test, because the old model was trained on them.
@@ -93,7 +93,7 @@ class Adaptation:
     learnt_from: int
     before: dict[str, float]
     after: dict[str, float]
-    outcome: Outcome
+    outcome: ComparisonResult
     already_seen: int
 
     def __repr__(self) -> str:
@@ -103,7 +103,7 @@ class Adaptation:
     @property
     def is_better(self) -> bool:
         """Whether the held-out verdicts show that the new model is better than the old."""
-        return self.outcome is Outcome.BETTER
+        return self.outcome is ComparisonResult.BETTER
 
     def text(self) -> str:
         """Return the figures before and after, the conclusion, and what to do next."""
