@@ -20,4 +20,7 @@ for name in "$@"; do
   fi
   whaleview train "$data/cornell/clips" --labels "$data/cornell/labels.csv" --recipe "$name" \
     "${options[@]}" --out "$(dirname "$0")/$name.h5"
+  if [ "$name" != upcall-hmm ]; then
+    python "$(dirname "$0")/measure_scans.py" "$(dirname "$0")/$name.h5" "$data/recordings/upcalls"
+  fi
 done

@@ -115,12 +115,13 @@ def test_every_reason_is_given_with_its_own_files(effort):
     effort.record(7, state=RecordingState.MISSING)
     effort.search(effort.record(8, state=RecordingState.DAMAGED))
     effort.record(9)
+    effort.search(effort.record(10), detector="poor", recall=0.1)
     effort.search(slow)
     effort.detect(slow, 10)
     (day,) = effort.days()
     expected = [Why.UNREADABLE, Why.LOW_RATE, Why.SILENT, Why.CHANNEL_NOT_SCANNED]
     expected += [Why.RAISED_THRESHOLD, Why.CHANGED, Why.UNKNOWN_SETTINGS, Why.MISSING]
-    expected += [Why.DAMAGED, Why.NOT_SCANNED]
+    expected += [Why.DAMAGED, Why.NOT_SCANNED, Why.LOW_RECALL]
     assert set(day.obstacles) == {*expected, Why.UNREVIEWED}
     (sentences,) = effort.calendar().effort("A", "up-call").obstacles
     for hour, obstacle in enumerate(expected):

@@ -322,3 +322,11 @@ def test_a_new_store_is_held_from_the_start_and_goes_if_nothing_is_read(cli, tmp
     assert "No recording could be read" in cli(*command, status=2).err
     assert "open in another" in refusals[0]
     assert os.listdir(tmp_path) == ["sea"]
+
+
+def test_a_model_that_is_known_to_miss_most_calls_shows_no_absence(cli, tmp_path):
+    write_recording(tmp_path / "sea", calls_s=[20, 60, 100])
+    ran = cli("scan", tmp_path / "sea", "--model", "thesis-gmm", "--store", tmp_path / "s.h5")
+    assert "0 detections" in ran.err and "cannot show that a whale was absent" in ran.err
+    (day,) = whaleview.daily_presence(whaleview.read_source(tmp_path / "s.h5"))
+    assert day.presence == "NOT_AVAILABLE" and "thesis-gmm found 0%" in day.why

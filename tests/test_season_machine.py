@@ -205,7 +205,7 @@ def category(count):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_presence_never_contradicts_the_truth_and_ends_up_equal_to_it(sea, tmp_path, seed):
     rng = random.Random(seed)
-    models = [whaleview.load_model(name) for name in ("upcall-hmm", "thesis-left-right")]
+    models = [whaleview.load_model(name) for name in ("upcall-hmm", "psk-svm")]
     team = [Analyst(tmp_path / name, sea, rng, models) for name in ("Ann", "Bea")]
     for _ in range(STEPS):
         analyst, colleague = team if rng.random() < 0.65 else team[::-1]

@@ -27,6 +27,8 @@ def report_problems(
     report: Report,
 ) -> None:
     """Say what a finished scan has left unsearched in those of these recordings that open."""
+    if warning := settings.recall_warning():
+        report.notes.append(warning)
     recordings = store.recordings
     left_out = int(recordings.left_out[rows].sum())
     if left_out:

@@ -15,7 +15,7 @@ from whaleview.detection.scan_blocks import ROUNDING_S
 from whaleview.models.classifier import Classifier
 from whaleview.store.contents import Contents
 from whaleview.store.runs import add_coverage, add_detections, add_run
-from whaleview.store.season_schema import Outcome, Recordings, Runs
+from whaleview.store.season_schema import MIN_RECALL, Outcome, Recordings, Runs
 from whaleview.store.view import StoreView
 
 # This is longer than any two times in files' names are apart.
@@ -35,6 +35,16 @@ class ScanSettings:
         require(0 <= self.threshold <= 1, f"A probability is from 0 to 1, not {self.threshold}.")
         require(min(self.channels, default=0) >= 0, "Channels are counted from 0.")
 
+    def recall_warning(self) -> str:
+        """Return why this model's scans cannot show an absence, if that is so."""
+        recall = self.model.card.scan_recall
+        if not recall < MIN_RECALL:
+            return ""
+        return (
+            f"{self.model.name} found only {recall:.0%} of the calls in tests on continuous audio,"
+            " so its scans cannot show that a whale was absent."
+        )
+
     def run(self) -> Runs:
         """Return the run, as a table of one row."""
         model = self.model
@@ -47,6 +57,7 @@ class ScanSettings:
             class_name=model.card.class_name,
             threshold=self.threshold,
             usual_threshold=model.card.scan_threshold,
+            recall=model.card.scan_recall,
             rate_hz=model.rate_hz,
             low_hz=bank.low_hz,
             high_hz=bank.high_hz,

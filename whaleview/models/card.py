@@ -65,6 +65,14 @@ class Card:
             0 <= self.threshold <= 1 and 0 <= self.scan_threshold <= 1, "Thresholds are 0 to 1."
         )
 
+    @property
+    def scan_recall(self) -> float:
+        """The share of calls that it found in tests on continuous audio, or NaN if it had none."""
+        match self.validation:
+            case {"scan": {"recall": float(recall)}}:
+                return recall
+        return np.nan
+
     def logit(self, scores: Floats) -> Floats:
         """Apply the calibration.
 

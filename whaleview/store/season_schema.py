@@ -14,6 +14,8 @@ from whaleview.store.text import TextColumn
 
 NO_RECORDING = -1
 EVERY_CHANNEL = -1
+# A detector that is known to find a smaller share of calls than this cannot show an absence.
+MIN_RECALL = 0.5
 
 # What NOAA's submission files need to know about a deployment, and only the user can say.
 NOAA_DETAILS = (
@@ -152,6 +154,7 @@ class Runs(Columns):
         "class_name": (SHORT_TEXT, ""),
         "threshold": (np.float64, np.nan),
         "usual_threshold": (np.float64, np.nan),
+        "recall": (np.float64, np.nan),
         "lower_is_better": (np.int8, 0),
         "rate_hz": (np.int32, 0),
         "low_hz": (np.float64, np.nan),
@@ -166,6 +169,7 @@ class Runs(Columns):
     class_name: TextColumn
     threshold: Floats  # NaN if the run's settings are unknown
     usual_threshold: Floats
+    recall: Floats  # the share of calls that it found in tests on continuous audio; NaN if untested
     lower_is_better: Ints  # 1 if the detector's scores are distances
     rate_hz: Ints  # at which the detector analyses audio
     low_hz: Floats  # the band that it analyses

@@ -203,6 +203,8 @@ def _day_field(name: str) -> QDateEdit:
 
 
 def _about_threshold(settings: ScanSettings) -> str:
+    if warning := settings.recall_warning():
+        return f"⚠ {warning}"
     usual = settings.model.card.scan_threshold
     if settings.threshold > usual:
         return (

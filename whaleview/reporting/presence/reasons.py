@@ -19,6 +19,7 @@ class AbsenceObstacle(Enum):
     NOT_SCANNED = auto()
     CHANNEL_NOT_SCANNED = auto()
     RAISED_THRESHOLD = auto()
+    LOW_RECALL = auto()
     UNKNOWN_SETTINGS = auto()
     SEVERAL_RUNS = auto()
     UNREVIEWED = auto()
@@ -72,6 +73,10 @@ _WORDS = {
     AbsenceObstacle.RAISED_THRESHOLD: (
         "The audio in {files} was scanned with a raised threshold ({detail}), so calls may have"
         " been missed. Scan it again at the usual threshold."
+    ),
+    AbsenceObstacle.LOW_RECALL: (
+        "The audio in {files} was scanned by a detector that misses most calls ({detail}). Scan it"
+        " with a better one."
     ),
     AbsenceObstacle.UNKNOWN_SETTINGS: (
         "The audio in {files} was scanned with settings that are not known. Scan it again; verdicts"

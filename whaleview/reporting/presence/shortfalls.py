@@ -10,7 +10,7 @@ from whaleview.base.arrays import Floats, Mask
 from whaleview.base.intervals import Intervals
 from whaleview.reporting.presence.audio import DeploymentAudio
 from whaleview.reporting.presence.reasons import AbsenceObstacle
-from whaleview.store.season_schema import Outcome, RecordingState, Runs
+from whaleview.store.season_schema import MIN_RECALL, Outcome, RecordingState, Runs
 
 # Less than this is rounding, or a few samples at a file's edge. No call can hide in it.
 TOLERANCE_S = 0.05
@@ -43,8 +43,13 @@ class ClassSearch:
 
     @cached_property
     def usual_runs(self) -> list[int]:
-        """The ids of the runs whose threshold was the detector's usual one, or let more through."""
-        return list(self.runs.id[self._excess_thresholds <= THRESHOLD_TOLERANCE].tolist())
+        """The ids of the runs that can show an absence.
+
+        Their threshold was the detector's usual one or let more through, and the detector is not
+        known to miss most calls.
+        """
+        is_usual = self._excess_thresholds <= THRESHOLD_TOLERANCE
+        return list(self.runs.id[is_usual & ~(self.runs.recall < MIN_RECALL)].tolist())
 
     def searched_by(self, run_ids: list[int], channel: int | None) -> Intervals:
         """Return what these runs searched on this channel, or on any, in audio that is fit."""
@@ -103,7 +108,10 @@ class ClassSearch:
                 missed_times & self.searched_by([run_ids[row]], channel)
                 for channel, missed_times in missed_by_channel.items()
             )
-            if np.isnan(self._excess_thresholds[row]):
+            if self.runs.recall[row] < MIN_RECALL:
+                detail = f"{self.runs.detector[row]} found {self.runs.recall[row]:.0%} in tests"
+                yield Shortfall(AbsenceObstacle.LOW_RECALL, times, files, detail)
+            elif np.isnan(self._excess_thresholds[row]):
                 yield Shortfall(AbsenceObstacle.UNKNOWN_SETTINGS, times, files)
             else:
                 detail = f"{self.runs.threshold[row]:g} for {self.runs.usual_threshold[row]:.3g}"

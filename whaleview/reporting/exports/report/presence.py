@@ -48,6 +48,7 @@ OBSTACLES = {
     AbsenceObstacle.NOT_SCANNED: "Some audio was not scanned for this sound",
     AbsenceObstacle.CHANNEL_NOT_SCANNED: "A channel was not scanned",
     AbsenceObstacle.RAISED_THRESHOLD: "The detector's threshold was higher than usual",
+    AbsenceObstacle.LOW_RECALL: "The detector is known to miss most calls",
     AbsenceObstacle.UNKNOWN_SETTINGS: "The detector's settings are not known",
     AbsenceObstacle.SEVERAL_RUNS: "No one detector and threshold covered the whole day",
     AbsenceObstacle.UNREVIEWED: "Some detections have no agreed verdict",
