@@ -4,6 +4,7 @@ With a folder as its argument it takes every view and dialog there instead, in l
 checking by eye. Set QT_SCALE_FACTOR=2 to see them at 200%.
 """
 
+import itertools
 import os
 import sys
 import tempfile
@@ -18,7 +19,7 @@ from tests.gui.screen import virtual_screen
 from tests.support import with_calls, write
 from whaleview.importing.demo import make_demo
 
-IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context")
+IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context", "results")
 
 
 def views(home):
@@ -51,15 +52,15 @@ def views(home):
         dialog.close()
     app.destroy()
 
-    for day in (1, 2, 4):
-        calls_s = [8, 21, 33, 47, 55, 140][: 8 - 2 * day]
-        write(
-            home / "sea" / f"synthetic_UTC_2027010{day}_0{day}0000.wav",
-            with_calls(calls_s, 300, day),
-        )
+    for seed, (site, day) in enumerate(itertools.product(("North", "South"), range(1, 11))):
+        if (site, day) != ("South", 6):
+            calls_s = [8, 21, 33, 47, 55, 110][: (6, 0, 4, 1, 0, 0, 3)[seed % 7]]
+            name = f"{site}_UTC_202701{day:02}_{2 * day:02}0000.wav"
+            write(home / "sea" / name, with_calls(calls_s, 130, seed))
     app = Driver(models, setattr, home / "sea").settle()
     yield "recording", app.window
-    yield "context", app.scan().press("X", "Y", "Y").settle().window
+    yield "context", app.scan().press("X", "X", "Y", "Y").settle().window
+    app.choose("days").press(*["Y"] * 18)
     app.results()
     yield "results", app.window
     app.destroy()
