@@ -7,7 +7,7 @@ import pytest
 
 from whaleview.store.contents import Contents
 from whaleview.store.sameness import distinct_sounds, match_sounds
-from whaleview.store.schema import Clips
+from whaleview.store.schema import ClipOrigin, Clips
 from whaleview.store.season_schema import Recordings
 
 # The second file follows the first, and the third overlaps it. The fourth is another site's.
@@ -91,4 +91,6 @@ def test_a_sound_on_two_channels_or_in_two_files_counts_once_but_two_rows_of_a_t
         {"recording": 3},
         {"recording": -1},
     )
+    assert distinct_sounds(season(clips), np.arange(6)).tolist() == [0, 4, 5]
+    clips.put("origin", slice(None), ClipOrigin.TABLE)
     assert distinct_sounds(season(clips), np.arange(6)).tolist() == [0, 1, 4, 5]

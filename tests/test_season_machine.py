@@ -29,7 +29,8 @@ CALLS_S = {
     ("South", 1): [59.6],
     ("South", 2): [20, 66],
 }
-SEEDS = int(os.environ.get("WHALEVIEW_SEASONS", "8"))
+# The last five take paths that are rare: a colleague's damaged file, and a repair in a new folder.
+SEEDS = [*range(int(os.environ.get("WHALEVIEW_SEASONS", "8"))), 35, 66, 117, 125, 141]
 STEPS = 16
 
 
@@ -202,7 +203,8 @@ def category(count):
     return ["NOT_DETECTED", "POSSIBLY_DETECTED", "POSSIBLY_DETECTED", "DETECTED"][count]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.filterwarnings("ignore::whaleview.SkippedInputWarning")
+@pytest.mark.parametrize("seed", sorted(set(SEEDS)))
 def test_presence_never_contradicts_the_truth_and_ends_up_equal_to_it(sea, tmp_path, seed):
     rng = random.Random(seed)
     models = [whaleview.load_model(name) for name in ("upcall-hmm", "psk-svm")]

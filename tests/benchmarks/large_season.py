@@ -56,7 +56,8 @@ def fill_as_if_scanned(store, folder):
         for source, name in enumerate(first.recordings.deployment.tolist()):
             rows = np.flatnonzero(recordings.deployment.equals(name))
             recordings.put("file_hash", rows, first.recordings.file_hash[source])
-            runs.add_coverage(contents, Coverage(len(rows), run=run, recording=rows, end=FILE_S))
+            searched = Coverage(len(rows), run=run, recording=rows, channel=0, end=FILE_S)
+            runs.add_coverage(contents, searched)
             found = first.detections.take(first.clips.recording[first.detections.clip] == source)
             best = np.argsort(-found.probability)[:4]
             count = -(-DETECTIONS // len(SITES))

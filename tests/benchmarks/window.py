@@ -4,14 +4,17 @@ import gc
 import os
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
+from PySide6.QtWidgets import QApplication
 
 import whaleview
 from tests.benchmarks.large import real_clips, repeated
 from tests.benchmarks.measure import CLIPS, LABELS, best, line, shown
+from tests.gui.driver import Driver
 from tests.gui.screen import program, virtual_screen
 from tests.support import DATA
 from whaleview.review.clip_queue import SortKey
@@ -22,8 +25,6 @@ def run():
     with virtual_screen() as screen:
         os.environ.update(screen)
         launches(screen, scratch)
-        from PySide6.QtWidgets import QApplication
-
         application = QApplication([])
         reviewing(application, scratch)
         line("A librosa and matplotlib redraw", shown(peer_redraw()))
@@ -51,41 +52,46 @@ def launches(screen, scratch):
     line("Launch to first clip, a store of 1,000,000", f"{shown(seconds)}, {megabytes} MB")
 
 
-def reviewing(application, scratch):
-    from tests.gui.driver import Driver
+def pause(seconds):
+    """Returns the longest time for which the window did not answer."""
+    longest, end = 0, time.perf_counter() + seconds
+    while (before := time.perf_counter()) < end:
+        QApplication.processEvents()
+        time.sleep(0.001)
+        longest = max(longest, time.perf_counter() - before)
+    return longest
 
-    def pause(seconds):
-        """Returns the longest time for which the window did not answer."""
-        longest, end = 0, time.perf_counter() + seconds
-        while (before := time.perf_counter()) < end:
-            application.processEvents()
+
+def repeat(title, steps, gap_s=0.1, until=lambda: True):
+    """Time each step until its result is drawn."""
+
+    def take(step):
+        step()
+        while not until():
+            QApplication.processEvents()
             time.sleep(0.001)
-            longest = max(longest, time.perf_counter() - before)
-        return longest
+        QApplication.processEvents()
 
-    def keys(app, title, pressed, gap_s=0.1, until=lambda: True):
-        def press(key):
-            app.press(key)
-            while not until():
-                application.processEvents()
-                time.sleep(0.001)
-            application.processEvents()
+    times = []
+    for step in steps:
+        times.append(best(partial(take, step), 1))
+        pause(gap_s)
+    slowest = np.percentile(times, 99)
+    line(title, f"median {shown(np.median(times))}, 99th percentile {shown(slowest)}")
 
-        times = []
-        for key in pressed:
-            times.append(best(lambda key=key: press(key), 1))
-            pause(gap_s)
-        line(
-            title,
-            f"median {shown(np.median(times))}, 99th percentile {shown(np.percentile(times, 99))}",
-        )
 
-    def opened(path):
-        app = Driver([whaleview.load_model()], setattr, path)
-        gc.collect()
-        gc.freeze()
-        return app
+def keys(app, title, pressed, gap_s=0.1, until=lambda: True):
+    repeat(title, [partial(app.press, key) for key in pressed], gap_s, until)
 
+
+def opened(path):
+    app = Driver([whaleview.load_model()], setattr, path)
+    gc.collect()
+    gc.freeze()
+    return app
+
+
+def reviewing(application, scratch):
     gc.disable()
     for path in Path(os.environ["XDG_CACHE_HOME"]).rglob("scores/*"):
         path.unlink()

@@ -23,6 +23,7 @@ from whaleview.importing.name_matching import shared_folder_count
 from whaleview.importing.recording_files import FileLook, full_path
 from whaleview.store.contents import Contents
 from whaleview.store.dating import read_names
+from whaleview.store.season_schema import RecordingState
 
 
 class Kinship(Enum):
@@ -146,7 +147,7 @@ class _Matcher:
     def match(self, file: _File, only_moved: bool) -> FileMatch:
         for row in self._candidates(file):
             known = self._files[row]
-            if self._is_gone(row):
+            if self._is_gone(row) or self._has_lost(row, file):
                 self._links.add((file.folder, known.folder))
                 self._add(row, file)
                 return FileMatch(row, Kinship.MOVED)
@@ -233,6 +234,13 @@ class _Matcher:
     def _is_linked(self, file: _File, row: int) -> bool:
         folder = self._files[row].folder
         return folder == file.folder or (file.folder, folder) in self._links
+
+    def _has_lost(self, row: int, file: _File) -> bool:
+        """Return whether a recording's own file can no longer be read, and this one can."""
+        recordings = self._contents.recordings
+        if row >= len(recordings) or self._files[row].path != recordings.path[row]:
+            return False
+        return file.is_distinctive and recordings.state[row] == RecordingState.UNREADABLE
 
     def _is_gone(self, row: int) -> bool:
         return not os.path.exists(self._full_path(self._files[row]))

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, Mask
-from whaleview.store.schema import Clips
+from whaleview.store.schema import ClipOrigin, Clips
 from whaleview.store.season_schema import NO_RECORDING, Recordings
 
 NO_MATCH = -1
@@ -117,12 +117,15 @@ def distinct_sounds(store: ClipsAndRecordings, rows: Ints) -> Ints:
     """Return these rows, without those that repeat the sound of an earlier one.
 
     A sound can have two clips if it is on two channels, or in files that were only later found to
-    overlap. Two boxes of one origin, on one channel of one file, are two sounds.
+    overlap. Tables' rows on one channel of one file are different sounds, unless their times are
+    the very same.
     """
     boxes = _Boxes.of(store.clips, rows, store.recordings)
-    first, second, _ = _pairs(boxes, boxes, store.recordings)
-    is_repeat = np.zeros(len(first), bool)
-    for name in ("recording", "channel", "origin"):
+    first, second, closeness = _pairs(boxes, boxes, store.recordings)
+    is_repeat = closeness == 1
+    for positions in (first, second):
+        is_repeat |= boxes.column("origin", positions) != ClipOrigin.TABLE
+    for name in ("recording", "channel"):
         is_repeat |= boxes.column(name, first) != boxes.column(name, second)
     is_repeat &= boxes.rows[first] < boxes.rows[second]
     return rows[~np.isin(rows, boxes.rows[second[is_repeat]])]

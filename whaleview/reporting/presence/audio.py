@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from whaleview.audio.errors import printable
-from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.base.arrays import Floats, Ints, Mask, ranges
 from whaleview.base.intervals import Intervals
 from whaleview.base.report import NAMES_SHOWN, some_of
 from whaleview.store.season_schema import (
@@ -57,6 +57,20 @@ class DeploymentAudio:
         """Which files are in the effort and were readable, even if they have since gone."""
         is_unreadable = self.in_state(RecordingState.UNREADABLE)
         return np.asarray(self.in_effort & ~is_unreadable & (self.files.duration > 0))
+
+    @cached_property
+    def has_good_copy(self) -> Mask:
+        """Which broken files have a namesake that is whole, as after copying a card again."""
+        files = self.files
+        is_whole = self.has_audio & ~files.state.equals(RecordingState.DAMAGED)
+        broken = np.flatnonzero(~is_whole)
+        firsts = np.searchsorted(files.start, files.start[broken])
+        counts = np.searchsorted(files.start, files.start[broken], "right") - firsts
+        broken = np.repeat(broken, counts)
+        others = ranges(firsts, counts)
+        is_copy = is_whole[others] & (files.duration[others] >= files.duration[broken])
+        is_copy &= files.series.encoded[others] == files.series.encoded[broken]
+        return np.isin(np.arange(len(files)), broken[is_copy])
 
     @cached_property
     def channels(self) -> Sequence[int]:

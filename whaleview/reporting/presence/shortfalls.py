@@ -140,8 +140,8 @@ class ClassSearch:
     def _broken_files(self) -> dict[AbsenceObstacle, Mask]:
         audio = self.audio
         is_missing = audio.in_state(RecordingState.MISSING)
-        is_damaged = audio.in_state(RecordingState.DAMAGED)
-        lacks_audio = audio.in_effort & ~audio.has_audio
+        is_damaged = audio.in_state(RecordingState.DAMAGED) & ~audio.has_good_copy
+        lacks_audio = audio.in_effort & ~audio.has_audio & ~audio.has_good_copy
         return {
             AbsenceObstacle.UNREADABLE: lacks_audio & ~is_missing & ~is_damaged,
             AbsenceObstacle.DAMAGED: is_damaged,
