@@ -9,7 +9,7 @@ from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_na
 from whaleview.base.report import counted
 from whaleview.detection.score_table import ScoreTable
 from whaleview.store import annotations
-from whaleview.store.duplicates import copies_of, labels_differ
+from whaleview.store.duplicates import copies_of
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -83,7 +83,9 @@ def _duplicate_lines(store: StoreView, row: int, covers_duplicates: bool) -> lis
     copies = copies_of(store.clips, row)
     if len(copies) < 2:
         return []
-    differ = ", with another label" if labels_differ(store.clips, copies).any() else ""
+    labels = store.clips.label[copies]
+    labels = labels[labels != UNLABELLED]
+    differ = ", with another label" if np.any(labels != labels[:1]) else ""
     advice = "Verdicts cover them." if covers_duplicates else "Press D to judge all at once."
     return [f"Has {counted(len(copies) - 1, 'exact duplicate')}{differ}. {advice}"]
 

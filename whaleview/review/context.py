@@ -16,6 +16,7 @@ from whaleview.dsp.display import FRAME_SAMPLES, Spectrogram, spectrogram, worki
 from whaleview.review.render import DisplaySettings
 from whaleview.store.neighbours import joined_files
 from whaleview.store.paths import stored_path
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
 # A span that is longer than either limit is not read whole. Evenly spaced frames are read instead.
@@ -61,12 +62,17 @@ def render_context(span: Span, display: DisplaySettings, progress: Progress) -> 
 
 def surroundings(store: StoreView, path: str) -> tuple[JoinedFile, ...]:
     """Return `Span.joined` for a view of this file, which may go some way past each edge."""
-    recordings = store.recordings
-    rows = np.flatnonzero(recordings.path.equals(stored_path(path, store.folder)))[:1]
-    if not len(rows):
+    row = recording_at(store, path)
+    if row == NO_RECORDING:
         return ()
-    ends_s = recordings.duration[rows] + REACH_S
-    return joined_files(store, rows, np.array([-REACH_S]), ends_s)[0]
+    ends_s = store.recordings.duration[[row]] + REACH_S
+    return joined_files(store, np.array([row]), np.array([-REACH_S]), ends_s)[0]
+
+
+def recording_at(store: StoreView, path: str) -> int:
+    """Return the row of the recording whose file has this full path, or `NO_RECORDING`."""
+    rows = np.flatnonzero(store.recordings.path.equals(stored_path(path, store.folder)))
+    return int(rows[0]) if len(rows) else NO_RECORDING
 
 
 def span_across(
@@ -86,9 +92,9 @@ def clips_in_span(store: StoreView, span: Span) -> tuple[Ints, Floats]:
     all_rows = []
     all_middles_s = []
     for file in span.joined or [JoinedFile(span.path, 0.0, math.inf)]:
-        overlaps = clips.start <= span.end_s - file.start_s
-        overlaps &= clips.end >= span.start_s - file.start_s
-        rows = np.flatnonzero(overlaps)
+        rows = np.flatnonzero(clips.recording == recording_at(store, file.path))
+        overlaps = clips.start[rows] <= span.end_s - file.start_s
+        rows = rows[overlaps & (clips.end[rows] >= span.start_s - file.start_s)]
         is_on_channel = (clips.channel[rows] == span.channel) | (clips.any_channel[rows] == 1)
         rows = rows[is_on_channel & (clips.whole_file[rows] == 0) & (clips.removed[rows] == 0)]
         rows = rows[clips.path.equals(stored_path(file.path, store.folder), rows)]

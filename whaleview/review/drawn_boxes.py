@@ -2,26 +2,22 @@
 
 import os
 
-import numpy as np
-
 from whaleview.audio.errors import printable
 from whaleview.audio.reading import Span
 from whaleview.importing.entries import span_name
+from whaleview.review.context import recording_at
 from whaleview.store.paths import stored_path
 from whaleview.store.schema import Clips
-from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
 
 def drawn_clip(store: StoreView, span: Span, low_hz: float, high_hz: float) -> Clips:
     """Return a table with the one clip that the box would be."""
-    path = stored_path(span.path, store.folder)
-    recording_rows = np.flatnonzero(store.recordings.path.equals(path))
     return Clips(
         1,
         name=span_name(printable(os.path.basename(span.path)), span.start_s, span.channel),
-        path=path,
-        recording=recording_rows[-1] if len(recording_rows) else NO_RECORDING,
+        path=stored_path(span.path, store.folder),
+        recording=recording_at(store, span.path),
         whole_file=0,
         channel=span.channel,
         start=span.start_s,

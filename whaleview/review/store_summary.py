@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.audio.clock import Clock
+from whaleview.audio.errors import printable
 from whaleview.audio.spans import JoinedFile
-from whaleview.detection.scanning import recordings_of
-from whaleview.review.context import surroundings
+from whaleview.review.context import recording_at, surroundings
 from whaleview.review.deployment_draft import DeploymentDraft
 from whaleview.review.site_words import describe_new_sites, lacks_zone
 from whaleview.store.dating import clock_of
@@ -70,9 +70,17 @@ class StoreSummary:
     def deployment_draft(self) -> DeploymentDraft:
         return DeploymentDraft(self._store)
 
-    def recordings(self) -> dict[str, str]:
-        """Return each recording's name, by its full path."""
-        return recordings_of(self._store)
+    def recording_names(self) -> list[str]:
+        """Return the name of each recording's file, in the order of their rows."""
+        paths = self._store.recordings.path
+        return [printable(path.rpartition("/")[2]) for path in paths.tolist()]
+
+    def recording_path(self, row: int) -> str:
+        return self._store.audio_path(self._store.recordings.path[row])
+
+    def recording_at(self, path: str) -> int:
+        """Return the row of the recording with this full path, or -1."""
+        return recording_at(self._store, path)
 
     def surroundings(self, path: str) -> tuple[JoinedFile, ...]:
         """Return a recording and those that adjoin it, or nothing if none does."""

@@ -26,8 +26,11 @@ def with_copies(clips: Clips, rows: Ints) -> Ints:
     wanted = sound_hashes(clips, rows)
     wanted = wanted[wanted != 0]
     # Narrowing down first is quicker than computing `sound_hashes` for every clip.
-    candidates = np.flatnonzero(np.isin(clips.channels_hash, wanted) | np.isin(clips.hash, wanted))
-    return np.union1d(rows, candidates[np.isin(sound_hashes(clips, candidates), wanted)])
+    is_copy = np.isin(clips.channels_hash, wanted) | np.isin(clips.hash, wanted)
+    candidates = np.flatnonzero(is_copy)
+    is_copy[candidates] = np.isin(sound_hashes(clips, candidates), wanted)
+    is_copy[rows] = True
+    return np.flatnonzero(is_copy)
 
 
 def duplicate_rows(clips: Clips) -> Ints:

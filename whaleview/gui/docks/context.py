@@ -9,7 +9,7 @@ from html import escape
 from pathlib import Path
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Signal
+from PySide6.QtCore import QPointF, QRectF, QStringListModel, Signal
 from PySide6.QtWidgets import QComboBox, QGraphicsRectItem, QSpinBox
 
 from whaleview.audio.reading import FileFacts, Span, file_facts, read_clip
@@ -59,6 +59,8 @@ class ContextPanel(Panel[RenderedContext]):
         self._current_clip_box = QGraphicsRectItem()
         self._current_clip_box.setPen(pg.mkPen("w"))
         self._recording = named(QComboBox(minimumContentsLength=24), "Recording")
+        self._recording_names = QStringListModel(self)
+        self._recording.setModel(self._recording_names)
         self._recording.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
@@ -153,19 +155,17 @@ class ContextPanel(Panel[RenderedContext]):
         is_listed = self._recording.count() == self.session.store.recording_count
         if is_listed and self.session.scan.is_running:  # it adds only clips, every few seconds
             return
-        recordings = self.session.store.recordings()
-        self._recording.clear()
-        for path, name in recordings.items():
-            self._recording.addItem(name, path)
-        self._recording.setVisible(bool(recordings))
-        self._recording.setCurrentIndex(self._recording.findData(self._path))
+        names = self.session.store.recording_names()
+        self._recording_names.setStringList(names)
+        self._recording.setVisible(bool(names))
+        self._recording.setCurrentIndex(self.session.store.recording_at(self._path))
         if self.session.visible.clip:
             self._follow_clip()
-        elif recordings and self._path not in recordings:
+        elif names and self._recording.currentIndex() < 0:
             self._choose_recording(0)
 
     def _choose_recording(self, index: int) -> None:
-        path = self._recording.itemData(index)
+        path = self.session.store.recording_path(index)
         self.session.messages.attempt(lambda: self._centre_on(path, 0.0, file_facts(path)))
 
     def _follow_clip(self) -> None:
@@ -178,7 +178,7 @@ class ContextPanel(Panel[RenderedContext]):
 
     def _centre_on(self, path: str, middle_s: float, file: FileFacts) -> None:
         self._path = path
-        self._recording.setCurrentIndex(self._recording.findData(path))
+        self._recording.setCurrentIndex(self.session.store.recording_at(path))
         self.channel.setMaximum(file.channels)
         self.channel.setVisible(file.channels > 1)
         self._joined = self.session.store.surroundings(path)
