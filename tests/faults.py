@@ -23,7 +23,8 @@ from whaleview.store.naming import add_clips
 from whaleview.store.schema import Clips, Observations
 
 CLIPS = 4
-STEPS = ("commit", "commit a draft", "discard", "checkpoint", "import", "reopen", "nothing")
+DRAWN = 254  # acknowledges a drawn box, as a row does a verdict
+STEPS = ("commit", "commit a draft", "discard", "checkpoint", "import", "reopen", "draw")
 MODES = ("fails once", "disk stays full", "turns read-only", "dies", "dies in the middle")
 
 
@@ -41,6 +42,10 @@ def review(path, seed, acknowledge, unchecked_faults):
         with suppress(WhaleviewError):
             store.relabel(f"{row}.wav", row % 3)
             acknowledge(row)
+        if step == "draw":
+            with suppress(WhaleviewError):
+                store.add_box(Clips(1, name="drawn", whole_file=0, end=1.0), "", label=1)
+                acknowledge(DRAWN)
         with suppress(WhaleviewError):
             if prepared and step == "discard":
                 prepared.discard()
@@ -161,7 +166,9 @@ def trial(template, folder, seed, fault=None, kill_after_s=None):
         assert len(file["clips/name"]) == len(file["clips/label"]) >= CLIPS
     Store.open(path).close()
     with h5py.File(path, "r") as file:
-        lost = [row for row in set(told) - {255} if file["clips/label"][row] != row % 3]
+        lost = [row for row in set(told) - {DRAWN, 255} if file["clips/label"][row] != row % 3]
+        if DRAWN in told:
+            assert file["clips/label"][list(file["clips/name"]).index(b"drawn")] == 1
     assert not lost, f"verdicts {lost} were lost: {seed} {fault} {kill_after_s}"
     return 255 in told or status == signal.SIGKILL
 

@@ -124,6 +124,17 @@ def test_a_released_store_merges_with_a_new_one(released, cli, tmp_path, into):
     assert plain_labels(released / into, "conflict")["synthetic004.wav"] == 1
 
 
+@pytest.mark.parametrize("into", ["season.h5", "new.h5"])
+def test_a_released_season_merges_with_a_new_scan_of_another_copy(released, cli, tmp_path, into):
+    clip_count = len(whaleview.Store.open(released / "season.h5", read_only=True))
+    own_copy = shutil.copytree(released / "sea", tmp_path / "own copy")
+    cli("scan", own_copy, "--store", released / "new.h5")
+    cli("merge", released / "season.h5", released / "new.h5", "--store", released / into)
+    assert len(whaleview.Store.open(released / into, read_only=True)) == clip_count
+    cli("presence", released / into, "--out", released / "days.csv")
+    assert_has_released_columns(released / "days.csv", "season-presence.txt")
+
+
 @pytest.mark.parametrize("name", EXPECTED_MODELS)
 def test_a_released_model_gives_its_own_scores(name):
     expected = EXPECTED_MODELS[name]
