@@ -71,7 +71,7 @@ def example_calls(request: ExportRequest, views: list[StoreView], calendar: Cale
         " first to the last and not chosen for their clarity. The bar marks the call. Brighter is"
         " louder, and steady noise has been removed."
     )
-    return section("Example calls", introduction, *galleries, starts_page=True)
+    return section("Example calls", introduction, *galleries)
 
 
 def reviewed_clips(request: ExportRequest, view: StoreView, rows: Ints, limit: int) -> Html:

@@ -30,12 +30,11 @@ def element(tag: str, *children: str, **attributes: object) -> Html:
     )
 
 
-def section(title: str, *children: str, level: int = 2, starts_page: bool = False) -> Html:
+def section(title: str, *children: str, level: int = 2) -> Html:
     """Return a section under a heading, or nothing if it would be empty."""
     if not any(children):
         return Html()
-    attributes = {"class_": "new-page"} if starts_page else {}
-    return element("section", element(f"h{level}", title), *children, "\n", **attributes)
+    return element("section", element(f"h{level}", title), *children, "\n")
 
 
 def paragraphs(*texts: str) -> Html:

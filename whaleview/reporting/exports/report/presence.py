@@ -94,7 +94,7 @@ def presence_section(view: StoreView, calendar: Calendar, days: Sequence[DayPres
         site = own[0].deployment
         charts = [hourly_chart(hourly_calls(view, calendar, site)), effort_chart(own)]
         parts.append(_figure(charts, f"Calls by hour, and hours of effort, for {name} at {site}."))
-    return section(f"Presence: {name}", *parts, starts_page=True)
+    return section(f"Presence: {name}", *parts)
 
 
 def _figure(charts: Sequence[Chart], caption: str) -> Html:
@@ -106,7 +106,7 @@ def _figure(charts: Sequence[Chart], caption: str) -> Html:
 def _monthly_table(days: Sequence[DayPresence]) -> Html:
     groups = []
     for own in by_site(days):
-        months = groupby(own, lambda day: f"{day.date:%b} {day.date.year}")
+        months = groupby(own, lambda day: f"{day.date:%b}\N{NO-BREAK SPACE}{day.date.year}")
         rows = [_totals(month, list(some)) for month, some in months]
         if len(rows) > 1:
             rows.append(_totals(element("strong", "All"), own))
