@@ -141,6 +141,10 @@ class PresenceCalendar(QAbstractScrollArea):
     def _paint_labels(self, painter: QPainter) -> None:
         font = self.viewport().font()
         painter.setFont(font)
+        for area, _ in self._layout.site_labels:
+            painter.fillRect(area, self.palette().window())
+        painter.setPen(self.palette().placeholderText().color())
+        painter.drawLines(self._layout.dividers)
         painter.setPen(self.palette().text().color())
         for area, text in self._layout.month_labels:
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)

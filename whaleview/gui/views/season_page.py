@@ -42,7 +42,7 @@ class SeasonPage(QWidget):
         self.totals.show_totals(results.totals)
         self.precision.setText(results.precision)
         report = results.calendar.report
-        notes = " ".join([*(f"Left out: {line}." for line in report.skipped), *report.notes])
+        notes = " ".join([*(f"Not included: {line}." for line in report.skipped), *report.notes])
         self.notes.setText(f"⚠ {notes}")
         self.notes.setToolTip(plain_tip(notes))
         self.notes.setVisible(bool(notes))

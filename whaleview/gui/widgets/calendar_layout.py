@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
 
-from PySide6.QtCore import QRect
+from PySide6.QtCore import QLine, QRect
 
 SiteDay = tuple[str, date]
 
@@ -17,7 +17,7 @@ MIN_CELL_PX = 12
 MAX_CELL_PX = 40
 TALLER_BY_PX = 4  # the most by which a cell is taller than it is wide
 MIN_SITE_PX = 160
-SITE_GAP_PX = 14
+SITE_GAP_PX = 16
 SECTION_GAP_PX = 10
 # Any more are split into years, so that the headings come again as the calendar scrolls.
 MAX_MONTHS_IN_SECTION = 18
@@ -32,6 +32,7 @@ class CalendarLayout:
     site_labels: list[tuple[QRect, str]] = field(default_factory=list)
     month_labels: list[tuple[QRect, str]] = field(default_factory=list)
     day_labels: list[tuple[QRect, str]] = field(default_factory=list)
+    dividers: list[QLine] = field(default_factory=list)  # between sites that stand side by side
     height_px: int = 0
     greatest_height_px: int = 0  # that it would take at this width, given all the room
 
@@ -84,8 +85,12 @@ def lay_out_calendar(
         for month, row_top in row_tops.items():
             area = QRect(0, row_top, month_label_px, cell_height)
             layout.month_labels.append((area, f"{month:%b %Y}"))
+        bottom = max(row_tops.values()) + cell_height
         for index, site in enumerate(section.sites):
             left = month_label_px + index * site_px
+            if index:
+                middle = left - SITE_GAP_PX // 2 - 1
+                layout.dividers.append(QLine(middle, top, middle, bottom))
             layout.site_labels.append((QRect(left, top, site_px - SITE_GAP_PX, line_px), site))
             lefts = {number: left + (number - numbers[0]) * cell_width for number in numbers}
             for number in labelled:
@@ -95,7 +100,7 @@ def lay_out_calendar(
                 if (day_top := row_tops.get(day.replace(day=1))) is not None:
                     cell = QRect(lefts[day.day], day_top, cell_width - 1, cell_height - 1)
                     layout.cells[site, day] = cell
-        top = max(row_tops.values()) + cell_height + SECTION_GAP_PX
+        top = bottom + SECTION_GAP_PX
     return layout
 
 

@@ -22,7 +22,6 @@ from whaleview.reporting.exports.report.markup import (
 )
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.reporting.presence import (
-    UNDATED,
     Calendar,
     DayPresence,
     daily_presence,
@@ -45,7 +44,9 @@ def write_page(request: ExportRequest) -> None:
         for view in views
         for detector, estimate in scan_precisions(view).items()
     }
-    findings = list(map(review.review_sentence, views, rows_by_class))
+    findings = dict(
+        zip(class_names, map(review.review_sentence, views, rows_by_class), strict=True)
+    )
     audits = [review.precision_sentence(*key, one) for key, one in estimates.items()]
     review_sections = [
         methods.detectors_section(views),
@@ -58,24 +59,26 @@ def write_page(request: ExportRequest) -> None:
     if np.isfinite(store.recordings.name_time).any():
         calendar = Calendar.of(store, check_files=False, progress=request.progress)
         request.report.notes += calendar.report.notes
-        days_by_class = [daily_presence(view, calendar, request.needed) for view in views]
+        subjects = [view for view in views if _is_studied(view)] or views
+        subject_names = [view.class_name for view in subjects]
+        days_by_class = [daily_presence(view, calendar, request.needed) for view in subjects]
         deployments = [deployment_of(store, name) for name in calendar.deployments]
         projects = {site.details["project_name"] for site in deployments}
         title = f"Acoustic presence: {(len(projects) == 1 and projects.pop()) or _name(store)}"
         sections = [
-            _summary(days_by_class, " ".join(findings + audits)),
+            _summary(days_by_class, " ".join([findings[name] for name in subject_names] + audits)),
             sites.sites_section(calendar, deployments),
-            sites.effort_section(calendar, class_names),
-            methods.methods_section(views, request.needed),
+            sites.effort_section(calendar, subject_names),
+            methods.methods_section(subjects, request.needed),
             *review_sections,
-            *map(presence.presence_section, views, [calendar] * len(views), days_by_class),
-            examples.example_calls(request, views, calendar),
+            *map(presence.presence_section, subjects, [calendar] * len(subjects), days_by_class),
+            examples.example_calls(request, subjects, calendar),
         ]
         if len(request.rows) == len(store):
-            is_pictured = (calendar.day_of == UNDATED) | (store.clips.recording == NO_RECORDING)
+            is_pictured = store.clips.recording == NO_RECORDING
     else:
         title = f"Review of {_name(store)}"
-        sections = [section("Summary", paragraphs(*findings)), *review_sections]
+        sections = [section("Summary", paragraphs(*findings.values())), *review_sections]
 
     limit = examples.MAX_CLIP_PICTURES // len(views)
     for view, rows in zip(views, rows_by_class, strict=True):
@@ -88,6 +91,12 @@ def write_page(request: ExportRequest) -> None:
         sections=joined(sections),
     )
     write_whole(request.out, page.encode(errors="backslashreplace"))
+
+
+def _is_studied(view: StoreView) -> bool:
+    """Return whether a class was searched for or is a species, unlike noise that was ruled out."""
+    has_run = view.runs.class_name.equals(view.class_name).any()
+    return bool(has_run or view.classes.require(view.class_name).source_code)
 
 
 def _name(store: StoreView) -> str:
