@@ -2,12 +2,17 @@ from datetime import UTC, datetime, timedelta
 
 from PySide6.QtTest import QTest
 
+from tests.effort import Effort
 from tests.seasons import START, write_recording
 from tests.support import with_calls, write
 from whaleview import Store
 from whaleview.gui.dialogs.deployments.dialog import DeploymentsDialog
+from whaleview.gui.dialogs.deployments.recordings_page import RecordingsPage
+from whaleview.review.deployment_draft import DeploymentDraft
+from whaleview.review.site_words import describe_recordings
 from whaleview.store.deployments import deployment_of
 from whaleview.store.disk import SaveFailed
+from whaleview.store.season_schema import Outcome
 
 
 def shown_dialog(app):
@@ -123,3 +128,34 @@ def test_a_replaced_file_is_noticed_and_leaving_it_out_frees_its_day(season, lau
     assert cells(dialog, 0)[4] == "left out, unreadable"
     app.push(dialog, "Save")
     assert results.result.days[3].presence == "NOT_DETECTED"
+
+
+def test_a_renamed_site_keeps_its_place(season):
+    dialog = shown_dialog(season.do("deployments"))
+    fill(season, dialog.details.fields["name"], "Z")
+    assert [dialog.site_list.item(row).text()[0] for row in range(2)] == ["Z", "B"]
+    assert dialog.site_list.currentRow() == 0
+    season.push(dialog, "Cancel")
+
+
+def test_silence_damage_and_a_low_rate_are_problems(qapp):
+    effort = Effort()
+    effort.record(0)
+    effort.search(effort.record(1), outcome=Outcome.SILENT)
+    effort.search(effort.record(2), outcome=Outcome.DAMAGED)
+    effort.record(3, rate_hz=200)
+    effort.search(effort.record(4, channels=2), channel=1, outcome=Outcome.SILENT)
+    draft = DeploymentDraft(effort.store)
+    page = RecordingsPage(draft, lambda edit: edit())
+    page.show_site("A")
+    model = page.table.model()
+    problems = [model.index(row, 5).data() for row in range(5)]
+    assert (problems[0], problems[4]) == ("", "")
+    assert "silence" in problems[1] and "damage" in problems[2] and "rate" in problems[3]
+    assert "⚠ 3 files with a problem" in describe_recordings(draft, "A")
+    page.table.setCurrentIndex(model.index(3, 0))
+    assert page.problem.text().endswith(problems[3])
+    # The silent channel is a problem once it is the only one that is analysed.
+    draft.set_value("A", "channels", "2")
+    page.only_problems.setChecked(True)
+    assert "silence" in model.index(model.rowCount() - 1, 5).data()

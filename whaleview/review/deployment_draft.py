@@ -11,6 +11,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
+from whaleview.review.file_problems import FileProblems
 from whaleview.store import deployment_editing as editing
 from whaleview.store.contents import Contents
 from whaleview.store.dating import PATTERN_SETTING, ZONE_SETTING
@@ -60,6 +61,7 @@ class DeploymentDraft:
             deployments=store.deployments.snapshot(),
             settings=dict(store.settings),
         )
+        self.problems = FileProblems(store)
         self._edits: list[Edit] = []
         self._refused: dict[tuple[str, str], FieldValue] = {}
 

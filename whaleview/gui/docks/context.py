@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -104,10 +103,8 @@ class ContextPanel(Panel[RenderedContext]):
         self._width_s = max(span.end_s - span.start_s, MIN_WIDTH_S)
         self.view.draw(result.picture, span.start_s, self.session.options.display)
         self.view.setYRange(0, result.picture.extent[3], padding=0)
-        when = f"{span.start_s:,.0f} s"
-        with suppress(WhaleviewError):  # the name may give no time
-            file_start = self.session.store.clock.start(span.path)
-            when = f"{file_start + timedelta(seconds=span.start_s):%Y-%m-%d %H:%M:%S %Z}"
+        time = self.session.store.clock_time(span.path, span.start_s)
+        when = f"{time:%Y-%m-%d %H:%M:%S %Z}" if time else f"{span.start_s:,.0f} s"
         sampled = ", sampled" if result.is_sampled else ""
         warning = " ⚠" if result.warning else ""
         self._position.setText(f"{self._width_s:,.0f} s from {when}{sampled}{warning}")
@@ -224,6 +221,7 @@ class ContextPanel(Panel[RenderedContext]):
         )
         span = self._span(box.left(), box.right()).in_file_at(box.left())
         span = replace(span, start_s=round(span.start_s, 3), end_s=round(span.end_s, 3))
+        file_facts(span.path)  # a box is a verdict, so its audio must still be readable
         self.session.editor.add_call(span, low_hz=box.top(), high_hz=box.bottom())
 
     def _charts(self) -> list[Chart]:

@@ -12,12 +12,12 @@ from PySide6.QtCore import (
     QObject,
     Qt,
 )
-from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QHeaderView, QTableView
 
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.gui.widgets.controls import named
-from whaleview.gui.widgets.tables import Index, list_rows, selected_positions
+from whaleview.gui.widgets.tables import Index, KeepingTheStart, list_rows, selected_positions
 from whaleview.review.clip_queue import SortKey
 from whaleview.review.session import Session
 from whaleview.review.visible import ClipSummary, VisibleData
@@ -27,8 +27,10 @@ Cells = tuple[str, str, str]
 TITLES = ("Clip", "Label", "Prob.")
 SORT_KEYS = (SortKey.NAME, SortKey.LABEL, SortKey.PROBABILITY)
 SHORT_LABELS = {CALL: "yes", NOT_CALL: "no", POSSIBLE: "possible"}
-LEGEND = "✓ has a verdict\n→ what it is instead\n"
-"• the model was trained on it\n! its audio cannot be read"
+LEGEND = (
+    "✓ has a verdict\n→ what it is instead\n"
+    "• the model was trained on it\n! its audio cannot be read"
+)
 # Qt asks for every role of every cell, so these are looked up once.
 DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
 ALIGNMENT_ROLE = Qt.ItemDataRole.TextAlignmentRole.value
@@ -86,14 +88,6 @@ class ClipListModel(QAbstractTableModel):
         ]
 
 
-class _KeepingTheStart(QStyledItemDelegate):
-    """Clips' names are told apart by their ends, but labels by their starts."""
-
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        option.textElideMode = Qt.TextElideMode.ElideRight
-
-
 class ClipList(QTableView):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -124,7 +118,7 @@ class ClipList(QTableView):
     def _configure(self) -> None:
         list_rows(self)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.setItemDelegateForColumn(1, _KeepingTheStart(self))
+        self.setItemDelegateForColumn(1, KeepingTheStart(self))
         header = self.horizontalHeader()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ → humpback") + 10)

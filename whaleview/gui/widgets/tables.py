@@ -1,12 +1,25 @@
 """What the tables of many rows share, so that they stay quick at any length."""
 
 import numpy as np
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPersistentModelIndex
-from PySide6.QtWidgets import QAbstractItemView, QTableView
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from whaleview.base.arrays import Ints
 
 Index = QModelIndex | QPersistentModelIndex
+
+
+class KeepingTheStart(QStyledItemDelegate):
+    """Cuts a long text at its end, in a table whose names are told apart by their ends."""
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.textElideMode = Qt.TextElideMode.ElideRight
 
 
 def list_rows(table: QTableView) -> None:

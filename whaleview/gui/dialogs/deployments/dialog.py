@@ -121,7 +121,7 @@ class DeploymentsDialog(QDialog):
     def _show_sites(self) -> None:
         """List the sites again, and stay on the same one, even under its new name."""
         draft = self._draft
-        sites = draft.sites
+        sites = _in_place(draft.sites, shown=[site for site in self._sites if site])
         if not sites or len(draft.recording_rows(NO_SITE)):
             sites.append(NO_SITE)
         candidates = [self._site, *sorted(set(sites) - set(self._sites))] if self._sites else []
@@ -130,7 +130,7 @@ class DeploymentsDialog(QDialog):
         with QSignalBlocker(self.site_list):
             self.site_list.clear()
             for site in sites:
-                facts = describe_recordings(draft.recordings, draft.recording_rows(site))
+                facts = describe_recordings(draft, site)
                 self.site_list.addItem("\n".join([site or "No time in the name", *facts]))
             self.site_list.setCurrentRow(sites.index(current))
         for field in self.store_fields.values():
@@ -215,3 +215,18 @@ class DeploymentsDialog(QDialog):
         self._session.closing.disconnect(self._discard)
         self._draft.changed.disconnect(self._show_sites)
         self.deleteLater()
+
+
+def _in_place(sites: list[str], shown: list[str]) -> list[str]:
+    """Keep the sites in the order shown, so that none moves from under the pointer.
+
+    A renamed site has the place of its old name, and a new one comes last.
+    """
+    new_sites = [site for site in sites if site not in shown]
+    kept = []
+    for site in shown:
+        if site in sites:
+            kept.append(site)
+        elif new_sites:
+            kept.append(new_sites.pop(0))
+    return kept + new_sites

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import partial
 from typing import Any
@@ -22,16 +22,17 @@ from whaleview.gui.widgets.controls import (
     plain_tip,
     row,
 )
-from whaleview.gui.widgets.tables import Index, list_rows, selected_positions
+from whaleview.gui.widgets.tables import Index, KeepingTheStart, list_rows, selected_positions
 from whaleview.reporting.presence.days import local_time
 from whaleview.review.deployment_draft import NO_SITE, DeploymentDraft
-from whaleview.review.site_words import have_problems
 from whaleview.store.dating import name_datetime
 from whaleview.store.season_schema import Recordings, RecordingState
 
 # Each column's title, and its width in characters.
-COLUMNS = {"File": 35, "Start": 20, "Length": 8, "Rate (Hz)": 9, "State": 16, "Problem": 12}
+COLUMNS = {"File": 33, "Start": 22, "Length": 8, "Rate (Hz)": 9, "State": 15, "Problem": 12}
+PROBLEM_COLUMN = list(COLUMNS).index("Problem")
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
+LOOKUP_MARGIN = 60  # rows that are looked up on each side of one that Qt asks for
 DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
 TIP_ROLE = Qt.ItemDataRole.ToolTipRole.value
 
@@ -44,6 +45,8 @@ class RecordingsModel(QAbstractTableModel):
         self._draft = draft
         self.rows: Ints = np.zeros(0, int)
         self.zone: tzinfo | None = None
+        self._channels: Sequence[int] = ()
+        self._problems: dict[int, str] = {}  # by position, for the part that was looked up last
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:
         return len(self.rows)
@@ -64,12 +67,24 @@ class RecordingsModel(QAbstractTableModel):
         recording = int(self.rows[index.row()])
         if role == TIP_ROLE:
             path = printable(recordings.path[recording])
-            return plain_tip(f"{path}\n{recordings.problem[recording]}".strip())
+            return plain_tip(f"{path}\n{self.problem(index.row())}".strip())
+        if index.column() == PROBLEM_COLUMN:
+            return self.problem(index.row())
         return _cells(recordings, recording, self.zone)[index.column()]
 
-    def set_rows(self, rows: Ints, zone: tzinfo | None) -> None:
+    def problem(self, position: int) -> str:
+        if position not in self._problems:
+            first = max(0, position - LOOKUP_MARGIN)
+            rows = self.rows[first : position + LOOKUP_MARGIN]
+            texts = self._draft.problems.describe(rows, self._channels)
+            self._problems = dict(enumerate(texts, first))
+        return self._problems[position]
+
+    def set_rows(self, rows: Ints, zone: tzinfo | None, channels: Sequence[int]) -> None:
         """Show these recordings. If they are the same as before, the selection stays."""
         self.zone = zone
+        self._channels = channels
+        self._problems = {}
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(COLUMNS) - 1)
         if not np.array_equal(rows, self.rows):
             self.beginResetModel()
@@ -89,6 +104,7 @@ class RecordingsPage(QWidget):
         self.table = named(QTableView(), "Recordings")
         self.table.setModel(self._model)
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table.setItemDelegateForColumn(PROBLEM_COLUMN, KeepingTheStart(self.table))
         list_rows(self.table)
         header = self.table.horizontalHeader()
         header.setStretchLastSection(True)
@@ -97,10 +113,12 @@ class RecordingsPage(QWidget):
         self.search = named(QLineEdit(placeholderText="Search"), "Search", "Part of a file's name")
         self.only_problems = named(QCheckBox("Only problems and those left out"), "Only problems")
         self._count = label()
+        self.problem = label(wrap=True)  # the current row's, which its cell may be too narrow for
         self.target = narrow_choice("Site", "Another site, or the name of a new one", 20)
         self.target.setEditable(True)
         self.target.setCompleter(None)  # type: ignore[arg-type]
         self._lay_out(attempt)
+        self.table.selectionModel().currentChanged.connect(self._show_problem)
         self.search.textChanged.connect(self._show_rows)
         self.only_problems.toggled.connect(self._show_rows)
 
@@ -138,7 +156,7 @@ class RecordingsPage(QWidget):
         )
         filters = row(self.search, self.only_problems, self._count)
         edits = row(leave_out, take_back, None, label("Split off to the site"), self.target, move)
-        self.setLayout(column(filters, self.table, edits))
+        self.setLayout(column(filters, self.table, self.problem, edits))
 
     def _show_rows(self) -> None:
         recordings = self._draft.recordings
@@ -146,12 +164,20 @@ class RecordingsPage(QWidget):
         total = len(rows)
         if self.search.text().strip():
             rows = rows[recordings.path.contains(self.search.text().strip(), rows)]
+        deployment = self._draft.deployment(self._site) if self._site else None
+        channels = deployment.channels if deployment else ()
         if self.only_problems.isChecked():
-            rows = rows[have_problems(recordings, rows) | (recordings.left_out[rows] == 1)]
-        zone = self._draft.deployment(self._site).day_zone if self._site else None
-        self._model.set_rows(rows, zone)
+            has_problem = self._draft.problems.found_in(rows, channels)
+            rows = rows[has_problem | (recordings.left_out[rows] == 1)]
+        self._model.set_rows(rows, deployment.day_zone if deployment else None, channels)
+        self._show_problem()
         self._count.setText(f"{len(rows):,} of {total:,}")
         self.table.viewport().update()
+
+    def _show_problem(self) -> None:
+        index = self.table.currentIndex()
+        problem = self._model.problem(index.row()) if index.isValid() else ""
+        self.problem.setText(problem and f"{index.siblingAtColumn(0).data()}: {problem}")
 
     def _selected_rows(self) -> Ints:
         return self._model.rows[selected_positions(self.table)]
@@ -179,5 +205,4 @@ def _cells(recordings: Recordings, row: int, zone: tzinfo | None) -> tuple[str, 
         str(timedelta(seconds=round(duration_s))) if duration_s else "",
         f"{recordings.rate_hz[row]:,}" if recordings.rate_hz[row] else "",
         state,
-        recordings.problem[row],
     )
