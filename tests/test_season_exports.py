@@ -11,6 +11,7 @@ import whaleview
 from tests.seasons import START, write_recording
 from tests.support import read_csv, with_calls, write
 from whaleview.evaluation import audit
+from whaleview.importing.sources import add_sources
 from whaleview.store.schema import EventKind
 
 ODD_NAME = "<b>Cape & Bay</b>"
@@ -57,6 +58,43 @@ def test_the_report_has_what_a_client_needs(season, model):
     assert "was 80.0% (95% interval 37.6% to 96.4%)" in text
     assert len(page.select(".gallery figure")) == 4
     assert all(image["src"].startswith("data:") for image in page.find_all("img"))
+
+
+def test_noise_and_undated_files_get_no_section_unless_asked_for(season):
+    undated = write(season.folder / "calibration.wav", with_calls([20], 130, seed=5))
+    whaleview.scan_to_store(season, undated, report=whaleview.Report())
+    season.record(EventKind.VERDICT, [5], "Ann", label=1)
+    season.record(EventKind.VERDICT, [3], "Ann", instead="noise", label=0)
+    season.record(EventKind.VERDICT, [2], "Ann", instead="humpback", label=0)
+    page = report_of(season)
+    titles = [heading.text for heading in page.find_all("h2")]
+    assert titles[7:] == ["Presence: up-call", "Presence: humpback", "Example calls"]
+    assert "noise" not in page.find("section").get_text()
+    whaleview.export(season, "html", season.folder / "noise.html", class_name="noise")
+    assert "Presence: noise" in (season.folder / "noise.html").read_text("utf-8")
+
+
+def test_the_stores_calls_for_a_day_are_used_unless_others_are_given(season, cli):
+    with season.changing() as contents:
+        contents.settings["calls_for_day"] = "1"
+    assert whaleview.daily_presence(season)[-1].presence == "DETECTED"
+    assert whaleview.daily_presence(season, needed=3)[-1].presence == "POSSIBLY_DETECTED"
+    out = season.folder / "out"
+    for options, presence in ((["--calls", 2], "POSSIBLY_DETECTED"), ([], "DETECTED")):
+        cli("presence", season.path, *options, "--out", out)
+        assert read_csv(out)[-1]["presence"] == presence
+    cli("export", season.path, "--format", "html", "--out", out)
+    assert "At least 1 verified call." in out.read_text("utf-8")
+
+
+def test_a_merge_does_not_change_our_calls_for_a_day(season):
+    theirs = whaleview.Store.copy_of(season)
+    with theirs.changing() as contents:
+        contents.settings["calls_for_day"] = "1"
+    theirs.save_as(season.folder / "theirs.h5")
+    theirs.close()
+    add_sources(season, [theirs.path], [], {}, None, False)
+    assert whaleview.daily_presence(season)[-1].presence == "POSSIBLY_DETECTED"
 
 
 def test_names_in_the_report_stay_text(season):

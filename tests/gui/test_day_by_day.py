@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.gui.two_sites import place_of
+from whaleview import Store
 from whaleview.audio.reading import Span
 from whaleview.reporting.presence import Calendar
 
@@ -51,9 +52,9 @@ def test_undo_or_a_changed_verdict_reopens_the_day(season):
 
 def test_a_day_that_is_already_detected_is_never_listed(season, launch):
     app = season.choose("days").press("Y")
-    app.session.options.update(calls_for_day=1)
+    app.session.calls_for_day.choose(1)
     assert place_of(app) == ("A", 1)
-    app.session.options.update(calls_for_day=3)
+    app.session.calls_for_day.choose(3)
     app.press("Home", "Down", "Y", "Y", "Up").window.close()
     again = launch(app.store.path).settle()
     assert again.session.queue.choice.key == "days"
@@ -67,6 +68,26 @@ def test_a_drawn_box_counts_towards_its_day(season):
     )
     assert "This day is DETECTED" in app.workspace.day_bar.text.text()
     assert place_of(app.press("Down")) == ("A", 1)
+
+
+def test_a_box_that_was_undone_is_not_waiting(season):
+    app = season.choose("days")
+    app.session.editor.add_call(
+        Span(app.session.store.audio_path(app.clip.row), 0, 90, 91), 90, 200
+    )
+    assert "0 of 3 calls, 5 clips waiting" in app.press("Ctrl+Z").workspace.day_bar.text.text()
+
+
+def test_a_conflict_is_shown_as_waiting(season, tmp_path):
+    app = season
+    with Store.copy_of(app.store) as theirs:
+        theirs.save_as(app.store.path.with_name("theirs.h5"))
+        theirs.relabel(theirs.names[0], 0, reviewer="colleague")
+    app.press("Y", "Y").do("merge", theirs.path)
+    model = app.workspace.clip_list.model()
+    assert [model.index(row, 1).data() for row in range(2)] == ["conflict", "✓ yes"]
+    assert app.window.status.reviewed_text.text() == "1 of 11 reviewed"
+    assert app.do("first_waiting").clip.row == 0
 
 
 def test_the_ending_counts_the_clips_that_were_passed_over(season):

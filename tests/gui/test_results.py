@@ -43,6 +43,43 @@ def test_the_calendar_follows_verdicts_and_the_calls_needed(season, tmp_path):
     assert app.do("save_figure", tmp_path / "days.png") and (tmp_path / "days.png").exists()
 
 
+@pytest.mark.parametrize("closes_at_once", [False, True])
+def test_the_store_keeps_the_calls_needed(season, launch, closes_at_once):
+    results = season.choose("days").press("Y").results()
+    results.calls_needed.setValue(2)
+    results.calls_needed.setValue(1)
+    if not closes_at_once:
+        assert season.settle().store.settings["calls_for_day"] == "1"
+    season.window.close()
+    results = launch(season.store.path).results()
+    assert (results.calls_needed.value(), categories(results)[0][2]) == (1, "DETECTED")
+
+
+def test_the_audit_shows_only_its_own_verdicts_as_done_and_says_why_it_waits(season):
+    app = season.press("Ctrl+A", "Y")
+    assert not app.workspace.queue_bar.audit_note.isVisible()
+    app.push(app.results(), "Audit")
+    assert app.workspace.queue_bar.audit_note.isVisible()
+    app.press("Y", "Down", "Y")
+    model = app.workspace.clip_list.model()
+    assert [model.index(row, 1).data() for row in range(4)] == ["✓ yes", "yes", "✓ yes", "yes"]
+    assert app.window.status.reviewed_text.text() == "2 of 11 reviewed"
+    results = app.results()
+    assert "will count once" in results.page.precision.text()
+    app.push(results, "Audit")
+    assert app.workspace.docks.docks["audit"].widget().is_on_screen
+    assert app.clip.row == app.rows[1]
+
+
+def test_with_one_site_the_exports_say_which_sites_they_have(season):
+    season.session.sites.choose("B")
+    assert shown_buttons(season.results())[-3:] == [
+        "Daily table for this site…",
+        "NOAA's files for all sites…",
+        "Report for all sites…",
+    ]
+
+
 def test_no_key_changes_a_clip_from_results(season):
     app = season.press("F4").settle().press("Y", "N", "U", "1", "K", "]", "Down", "End")
     app.do("add_call").do("yes")
@@ -145,7 +182,11 @@ def test_every_day_has_a_legible_cell_of_its_own(site_count, day_count):
         str(site): [date(2019, 12, 31) + timedelta(9 * site + day) for day in range(day_count)]
         for site in range(site_count)
     }
-    cells = lay_out_calendar(dates_of, QRect(0, 0, 1320, 280), 62, 14).cells
+    layout = lay_out_calendar(dates_of, QRect(0, 0, 1320, 280), 62, 14)
+    cells = layout.cells
+    assert len(layout.dividers) == sum(area.left() > 62 for area, _ in layout.site_labels)
+    for line in layout.dividers:
+        assert not any(QRect(line.p1(), line.p2()).intersects(cell) for cell in cells.values())
     assert len(cells) == site_count * day_count
     assert len({(cell.x(), cell.y()) for cell in cells.values()}) == len(cells)
     assert all(min(cell.width(), cell.height()) >= 11 for cell in cells.values())

@@ -58,9 +58,8 @@ time_pattern = click.option(
 calls = click.option(
     "--calls",
     type=click.IntRange(1),
-    default=CALLS_FOR_DETECTED,
-    show_default=True,
-    help="Verified calls that make a day DETECTED.",
+    help="Verified calls that make a day DETECTED, this time only."
+    f" [default: the store's setting, or {CALLS_FOR_DETECTED}]",
 )
 class_option = click.option(
     "--class",

@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 def presence(
     store_path: Path,
     class_name: str | None,
-    calls: int,
+    calls: int | None,
     zone: str | None,
     day_zone: str | None,
     pattern: str,

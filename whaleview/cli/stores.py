@@ -81,7 +81,7 @@ def export(
     kind: str,
     labels: tuple[int, ...],
     class_name: str | None,
-    calls: int,
+    calls: int | None,
     out: Path,
 ) -> None:
     """Write a store's labels, history, clips or results."""

@@ -8,7 +8,6 @@ import numpy as np
 from whaleview.base.arrays import Ints
 from whaleview.charts.chart import BACKGROUND, HATCHED, Chart, Heatmap, Line
 from whaleview.reporting.presence import (
-    CALLS_FOR_DETECTED,
     Calendar,
     DayPresence,
     HourlyCalls,
@@ -46,7 +45,7 @@ MAX_CHARTS = 24
 def presence_charts(
     store: StoreView,
     calendar: Calendar,
-    needed: int = CALLS_FOR_DETECTED,
+    needed: int | None = None,
     class_names: Sequence[str] = (),
 ) -> list[Chart]:
     """Chart each class's calendar, and then each deployment's calls by hour and its effort.

@@ -6,11 +6,12 @@ from enum import Enum, auto
 import numpy as np
 from psygnal import Signal
 
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import UNLABELLED
 from whaleview.evaluation import audit
 from whaleview.review.background_scoring import BackgroundScoring
+from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.cursor import Cursor
 from whaleview.review.day_by_day import DayByDay, DayProgress
 from whaleview.review.options import Options
@@ -24,7 +25,7 @@ from whaleview.review.queues import (
     day_queue,
 )
 from whaleview.review.sites import ALL_SITES, SiteChoice, clips_at_site
-from whaleview.store.queries import of_searched_classes, reviewable
+from whaleview.store.queries import awaits_verdict, of_searched_classes, reviewable
 from whaleview.store.schema import ClipOrigin
 from whaleview.store.view import StoreView
 
@@ -60,16 +61,24 @@ class ClipQueue:
     moved = Signal()  # the position or the selection; also emitted after `rows_changed`
 
     def __init__(
-        self, store: StoreView, scoring: BackgroundScoring, options: Options, sites: SiteChoice
+        self,
+        store: StoreView,
+        scoring: BackgroundScoring,
+        options: Options,
+        sites: SiteChoice,
+        calls_for_day: CallsForDay,
     ) -> None:
         self._store = store
         self._scoring = scoring
         self._options = options
         self._sites = sites
+        self._calls_for_day = calls_for_day
         self._choice = QueueChoice()
         self._cursor = Cursor.at_row(np.flatnonzero(reviewable(store)), None)
         self._last_row = self._cursor.row  # remembered while the list is empty
         self._days: DayByDay | None = None  # only in that queue
+        self._audit_state: tuple[object, ...] = ()  # of the store, when the next was computed
+        self._lacks_audit_verdict: Mask = np.zeros(0, bool)
 
     @property
     def choice(self) -> QueueChoice:
@@ -88,6 +97,17 @@ class ClipQueue:
         if self.row is None:
             raise WhaleviewError("There is no clip on screen.")
         return self.row
+
+    def are_waiting(self, rows: Ints) -> Mask:
+        """Return which clips still need a verdict. The audit counts only those given in it."""
+        store = self._store
+        if self._choice.key != audit.QUEUE:
+            return awaits_verdict(store, rows)
+        state = (len(store), len(store.events), store.class_name)
+        if state != self._audit_state:
+            self._audit_state = state
+            self._lacks_audit_verdict = audit.audit_labels(store) == UNLABELLED
+        return awaits_verdict(store, rows) | self._lacks_audit_verdict[rows]
 
     def choose(self, key: str, row: int | None = None) -> None:
         """List one of the QUEUES, starting on `row` if it is there."""
@@ -167,7 +187,7 @@ class ClipQueue:
         if days is None:
             self._set_cursor(self._cursor.with_new_rows_ahead(self._rows_for(self._choice)))
         elif len(self._cursor.selected) == 1:
-            days.follow(self._options.values.calls_for_day)
+            days.follow(self._calls_for_day.count)
             reached = Cursor.at_row(days.listed, self.row)
             days.set_listed(reached.with_new_rows_ahead(self._rows_for(self._choice, days)).rows)
             self._set_cursor(days.cursor_from(self.row))
@@ -189,7 +209,7 @@ class ClipQueue:
         self._set_cursor(self._cursor.with_selection(positions, current))
 
     def go_to_first_waiting(self) -> None:
-        is_waiting = ~self._store.reviewed[self._cursor.rows]
+        is_waiting = self.are_waiting(self._cursor.rows)
         require(is_waiting.any(), "Every clip in this queue has a verdict.")
         self.go(int(np.argmax(is_waiting)))
 
@@ -226,7 +246,7 @@ class ClipQueue:
         if self._days:
             if row not in self._days.listed:
                 self._days.insert(row, before=self.row)
-            self._days.follow(self._options.values.calls_for_day)
+            self._days.follow(self._calls_for_day.count)
             rows = self._days.open_rows()
         elif row not in rows:
             rows = np.insert(rows, self._cursor.position, row)
@@ -236,14 +256,14 @@ class ClipQueue:
         """Move on after a verdict. Day by day drops the rest of a day that is now DETECTED."""
         cursor = self._cursor
         last = int(cursor.selected[-1])
-        if self._days and self._days.follow(self._options.values.calls_for_day):
+        if self._days and self._days.follow(self._calls_for_day.count):
             self._set_cursor(self._days.cursor_from(int(cursor.rows[last]), is_past=True))
         else:
             self._set_cursor(cursor.advanced_to(last + 1))
 
     def follow_verdicts(self) -> None:
         """In Day by day, skip the days that are DETECTED now, and reopen the others."""
-        if self._days and self._days.follow(self._options.values.calls_for_day):
+        if self._days and self._days.follow(self._calls_for_day.count):
             self._set_cursor(self._days.cursor_from(self.row))
 
     def day_progress(self) -> DayProgress | None:
@@ -256,7 +276,7 @@ class ClipQueue:
         """Take a removed clip out of the list, and go to the one that followed it."""
         rows = self._cursor.rows
         if self._days:
-            self._days.follow(self._options.values.calls_for_day)
+            self._days.follow(self._calls_for_day.count)
             self._set_cursor(self._days.cursor_from(row if row in rows else self.row))
         elif row in rows:
             position = int(np.argmax(rows == row))
@@ -269,7 +289,7 @@ class ClipQueue:
         """Return the rows to show for a choice, which becomes the current one unless that fails."""
         days = None
         if choice.key == DAYS and len(self._store.recordings):
-            days = DayByDay(self._store, self._options.values.calls_for_day)
+            days = DayByDay(self._store, self._calls_for_day.count)
         rows = self._rows_for(choice, days)
         self._choice = choice
         self._days = days

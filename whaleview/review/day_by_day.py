@@ -10,6 +10,7 @@ from whaleview.base.report import counted
 from whaleview.reporting.presence import UNDATED, Calendar, verified_calls
 from whaleview.review.cursor import Cursor
 from whaleview.review.site_words import day_title
+from whaleview.store.queries import awaits_verdict
 from whaleview.store.view import StoreView
 
 
@@ -126,7 +127,9 @@ class DayByDay:
         return np.asarray(~is_skipped & (self._store.clips.removed[self._listed] == 0))
 
     def _are_waiting(self, rows: Ints) -> Mask:
-        return np.asarray(~self._store.reviewed[rows] | (self._store.clips.conflict[rows] == 1))
+        return np.asarray(
+            awaits_verdict(self._store, rows) & (self._store.clips.removed[rows] == 0)
+        )
 
     def _site_and_date(self, day: int) -> tuple[str, datetime.date]:
         for site in self._calendar.deployments:

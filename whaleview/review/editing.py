@@ -8,7 +8,7 @@ from psygnal import Signal
 
 from whaleview.audio.reading import Span
 from whaleview.base.arrays import Ints
-from whaleview.base.errors import require
+from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.base.report import counted
 from whaleview.review.background_scoring import BackgroundScoring
@@ -23,9 +23,18 @@ from whaleview.review.visible import VisibleData
 from whaleview.store.duplicates import with_copies
 from whaleview.store.sameness import NO_MATCH, match_sounds
 from whaleview.store.schema import EventKind
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 
 MAX_MODEL_NAME_CHARACTERS = 200
+
+
+class NotOnScreen(WhaleviewError):
+    """A verdict came before its clip was drawn."""
+
+
+class NoAudioToJudge(WhaleviewError):
+    """A verdict was on audio that cannot be seen or heard. A no could hide a call."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,7 @@ class Editor:
     """Each change is on disk before the queue moves or a signal is emitted."""
 
     saved = Signal(str)  # what was done, in words
+    nothing_done = Signal(str)  # why, in words
     follow_up_changed = Signal()
 
     def __init__(
@@ -151,6 +161,8 @@ class Editor:
                 self._blind_mode.hide_again(change.rows)
             self._queue.return_to(change.rows)
             self._announce(f"Undid {change.description}")
+        else:
+            self.nothing_done.emit("There is nothing to undo.")
 
     def redo(self) -> None:
         if change := self._undo_stack.redo(self._options.values.reviewer):
@@ -159,18 +171,31 @@ class Editor:
                 self._blind_mode.reveal(change.rows)
             self._queue.return_to(change.rows)
             self._announce(f"Redid {change.description}")
+        else:
+            self.nothing_done.emit("There is nothing to redo.")
 
     def _rows_to_judge(self) -> Ints:
         row = self._queue.require_row()
         rows = self._queue.cursor.selected_rows
-        require(
-            len(rows) > 1 or not self._visible.is_loading(row),
-            "That verdict was not saved, because the clip was not on screen yet.",
-        )
+        if len(rows) == 1 and self._visible.is_loading(row):
+            raise NotOnScreen("That verdict was not saved, because the clip was not on screen yet.")
+        self._require_audio(rows)
         if self._options.values.covers_duplicates:
             rows = with_copies(self._store.clips, rows)
             rows = rows[self._store.clips.removed[rows] == 0]
         return rows
+
+    def _require_audio(self, rows: Ints) -> None:
+        unreadable = self._visible.unreadable_among(rows)
+        if not len(unreadable):
+            return
+        which = "this clip" if len(rows) == 1 else f"{len(unreadable):,} of the selected clips"
+        advice = "If it has moved, use File > Find missing audio. If it is back, press F5."
+        if np.any(self._store.clips.recording[unreadable] != NO_RECORDING):
+            advice += " If it is lost, leave its recording out in Recordings > Deployments."
+        raise NoAudioToJudge(
+            f"That verdict was not saved, because the audio of {which} cannot be read.\n{advice}"
+        )
 
     def _verdict(self, rows: Ints, label: int, instead: str | None = None) -> Change:
         table = self._scoring.tables[0]

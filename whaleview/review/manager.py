@@ -14,9 +14,10 @@ from whaleview.importing.relocating import relocate
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model
 from whaleview.review.jobs import JobRunner, JobScope
-from whaleview.review.messages import Message, Messages, Remedy
+from whaleview.review.messages import Message, Messages, Remedy, Topic
 from whaleview.review.opening import OpenRequest, add_request, open_request, other_stores
 from whaleview.review.options import OptionValues
+from whaleview.review.recording_check import CHECK_JOB
 from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
@@ -26,6 +27,8 @@ from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
 OPEN_JOB = "opening"
+RELOCATING = "Finding the audio"
+WRITING = "writing"
 MAX_RECENT_STORES = 10
 
 
@@ -76,6 +79,7 @@ class SessionManager:
     def open(self, request: OpenRequest) -> None:
         """Open a store in the background. If it is the one that is open, add the request to it."""
         store = self._session.store
+        self.messages.withdraw_outcome(OPEN_JOB)
         if request.store_path().resolve() == store.path and not store.read_only_because:
             self.add(request)
         elif not self._ask_about_unfinished_work(request):
@@ -106,24 +110,35 @@ class SessionManager:
 
     def relocate(self, folder: Path) -> None:
         """Look in a folder for the audio that has gone missing."""
+        counts: list[int] = []  # the change is made again if the store was saved
 
         def apply(draft: Store, progress: Progress) -> Report:
             report = Report()
-            found = relocate(draft, folder, report, progress)
-            report.notes.append(f"Found {counted(found, 'file')}.")
+            counts.append(relocate(draft, folder, report, progress))
             return report
 
-        self._session.writer.submit(StoreChange("Finding the audio", apply, self.messages.tell))
+        def say_found(report: Report) -> None:
+            self.messages.withdraw(Topic.UNREADABLE_AUDIO, Topic.MISSING_RECORDINGS)
+            self.messages.withdraw_outcome(CHECK_JOB)
+            self._session.check_files()
+            self.messages.tell(report, RELOCATING, headline=f"Found {counted(counts[-1], 'file')}.")
+
+        self._session.writer.submit(StoreChange(RELOCATING, apply, say_found))
 
     def write_file(self, out: Path, write: Callable[[Path, Progress], object]) -> None:
         """Write a file in the background, and say when that is done."""
 
         def say_saved(result: object) -> None:
             report = result if isinstance(result, Report) else Report()
-            self.messages.tell(Report(notes=[f"Saved {out}.", *report.skipped, *report.notes]))
+            self.messages.tell(report, WRITING, headline=f"Saved {out}.")
 
+        self.messages.withdraw_outcome(WRITING)
         self.jobs.start(
-            f"writing {out}", partial(write, out), say_saved, title=f"Saving {out.name}"
+            f"{WRITING} {out}",
+            partial(write, out),
+            say_saved,
+            title=f"Saving {out.name}",
+            on_error=partial(self.messages.show_error, action=WRITING),
         )
 
     def load_model(self, model: str | Path) -> None:
@@ -151,7 +166,8 @@ class SessionManager:
                 " Wait for it to finish, or stop it."
             )
             stop = partial(self._start_opening, request, may_interrupt=True)
-            self.messages.post(Message(text, remedy=Remedy("Stop it and open", stop)))
+            remedy = Remedy("Stop it and open", stop)
+            self.messages.post(Message(text, remedy=remedy, action=OPEN_JOB))
         return bool(work)
 
     def _start_opening(self, request: OpenRequest, may_interrupt: bool) -> None:
@@ -166,7 +182,7 @@ class SessionManager:
             if isinstance(error, Damaged):
                 self._offer_restore(request, error)
             else:
-                self.messages.post_error(error)
+                self.messages.post_error(error, OPEN_JOB)
 
         self.jobs.start(
             OPEN_JOB,

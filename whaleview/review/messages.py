@@ -2,9 +2,9 @@
 
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 from psygnal import Signal
 
@@ -13,6 +13,7 @@ from whaleview.base.report import Report
 from whaleview.store.disk import SaveFailed
 
 Arguments = ParamSpec("Arguments")
+Error = TypeVar("Error", bound=WhaleviewError)
 MAX_MESSAGES = 10
 
 
@@ -22,7 +23,11 @@ class Topic(Enum):
     OTHER = auto()
     CANNOT_SAVE = auto()
     UNREADABLE_AUDIO = auto()
+    MISSING_FILE = auto()
     MISSING_RECORDINGS = auto()
+    REFUSED_VERDICT = auto()
+    REFUSED_SUBMISSION = auto()
+    UNSCORED_CLIPS = auto()
     SCAN_OFFER = auto()
     DAY_WITHOUT_CLIPS = auto()
     UNEXPECTED_ERROR = auto()
@@ -43,10 +48,14 @@ class Message:
     remedy: Remedy | None = None
     topic: Topic = Topic.OTHER
     other_remedy: Remedy | None = None  # a second button, which has no key
+    action: object = None  # of which it is the outcome: a handler, or a job's name
 
 
 class Messages:
-    """The messages that the user has not dismissed. The last is the one to show."""
+    """The messages that the user has not dismissed. The last is the one to show.
+
+    A message goes when its topic is withdrawn, or when its action is tried again.
+    """
 
     changed = Signal()
     save_failed = Signal(str)
@@ -54,6 +63,7 @@ class Messages:
 
     def __init__(self) -> None:
         self._messages: list[Message] = []
+        self._explanations: dict[type[BaseException], Callable[[Any], Message]] = {}
 
     @property
     def pending(self) -> Sequence[Message]:
@@ -61,27 +71,41 @@ class Messages:
 
     def post(self, message: Message) -> None:
         others = [other for other in self._messages[-MAX_MESSAGES:] if other.text != message.text]
-        # Errors sort last, so that a note never covers one.
-        self._replace(sorted([*others, message], key=lambda other: other.is_error))
+        messages = [*others, message]
+        if not message.is_error and message.action is None:
+            # A note that nobody asked for must not cover the news that verdicts cannot be saved.
+            messages.sort(key=lambda other: other.topic is Topic.CANNOT_SAVE)
+        self._replace(messages)
         self.posted.emit(message)
 
-    def tell(self, report: Report | str) -> None:
-        """Post a note, or what a report has to say, if anything."""
-        lines = [report] if isinstance(report, str) else [*report.skipped, *report.notes]
-        if lines:
-            self.post(Message("\n".join(dict.fromkeys(lines))))
+    def tell(self, report: Report | str, action: object = None, headline: str = "") -> None:
+        """Post a note, or what a report has to say, if anything.
 
-    def show_error(self, error: BaseException) -> None:
+        Only the first lines are shown at once, so the `headline` says how the action ended.
+        """
+        lines = [report] if isinstance(report, str) else [*report.skipped, *report.notes]
+        if headline:
+            lines.insert(0, headline)
+        if lines:
+            self.post(Message("\n".join(dict.fromkeys(lines)), action=action))
+
+    def explain(self, kind: type[Error], as_message: Callable[[Error], Message]) -> None:
+        """Have errors of this type posted in the window's own words, or with a button."""
+        self._explanations[kind] = as_message
+
+    def show_error(self, error: BaseException, action: object = None) -> None:
         """Post an error. A failed save is announced instead, for the window to offer a remedy."""
         if isinstance(error, SaveFailed):
             self.save_failed.emit(str(error))
         else:
-            self.post_error(error)
+            self.post_error(error, action)
 
-    def post_error(self, error: BaseException) -> None:
+    def post_error(self, error: BaseException, action: object = None) -> None:
         """Post an error that did not come from saving to the open store."""
-        if isinstance(error, WhaleviewError | OSError):
-            self.post(Message(str(error), is_error=True))
+        if as_message := self._explanations.get(type(error)):
+            self.post(replace(as_message(error), is_error=True, action=action))
+        elif isinstance(error, WhaleviewError | OSError):
+            self.post(Message(str(error), is_error=True, action=action))
         else:
             traceback.print_exception(error)
             text = f"Something went wrong: {error!r}"
@@ -94,21 +118,27 @@ class Messages:
         **options: Arguments.kwargs,
     ) -> None:
         """Call the handler. An error that the user can put right becomes a message."""
+        self.withdraw_outcome(handler)
         try:
             handler(*arguments, **options)
         except (WhaleviewError, OSError) as error:
-            self.show_error(error)
+            self.show_error(error, handler)
 
     def dismiss(self) -> None:
         """Remove the message that is showing, which uncovers the one before."""
         self._replace(self._messages[:-1])
 
-    def withdraw(self, topic: Topic) -> None:
-        self._replace([message for message in self._messages if message.topic is not topic])
+    def withdraw(self, *topics: Topic) -> None:
+        self._replace([message for message in self._messages if message.topic not in topics])
+
+    def withdraw_outcome(self, action: object) -> None:
+        """Remove what came of the last try at an action."""
+        self._replace([message for message in self._messages if message.action != action])
 
     def clear(self) -> None:
         self._replace([])
 
     def _replace(self, messages: list[Message]) -> None:
-        self._messages = messages
-        self.changed.emit()
+        if messages != self._messages:
+            self._messages = messages
+            self.changed.emit()

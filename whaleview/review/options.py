@@ -7,7 +7,6 @@ from typing import Any
 from psygnal import Signal
 
 from whaleview.dsp.filterbank import FilterBank
-from whaleview.reporting.presence import CALLS_FOR_DETECTED
 from whaleview.review.render import DisplaySettings, RenderedClip
 from whaleview.store.store import login_name
 
@@ -30,7 +29,6 @@ class OptionValues:
     keyed_names: Sequence[str] = DEFAULT_KEYED_NAMES  # the classes of the first number keys
     is_blind: bool = False
     covers_duplicates: bool = False  # a verdict on a clip is also given to its exact copies
-    calls_for_day: int = CALLS_FOR_DETECTED
     pinned: PinnedClip | None = None
     previewed_bank: FilterBank | None = None  # shown in place of the model's, while training
 

@@ -14,7 +14,7 @@ from whaleview.reporting import presence
 from whaleview.review.sites import clips_at_site
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.store.duplicates import duplicate_rows
-from whaleview.store.queries import changed_rows, reviewable
+from whaleview.store.queries import awaits_verdict, changed_rows, reviewable
 
 NEAR_THRESHOLD = 0.15
 ALL = "all"
@@ -208,7 +208,9 @@ def day_queue(title: str, rows: Ints) -> QueueDefinition:
     return QueueDefinition(
         title,
         lambda inputs: rows[inputs.store.candidates[rows]],
-        _ascending(lambda inputs: 2 * inputs.store.reviewed - np.nan_to_num(inputs.probabilities)),
+        _ascending(
+            lambda inputs: 2 * ~awaits_verdict(inputs.store) - np.nan_to_num(inputs.probabilities)
+        ),
     )
 
 

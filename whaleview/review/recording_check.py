@@ -44,7 +44,8 @@ class RecordingCheck:
             self._jobs.start(CHECK_JOB, partial(_check, self._store.snapshot()), self._finish)
 
     def _finish(self, result: CheckResult) -> None:
-        self._messages.tell(result.report)
+        self._messages.withdraw_outcome(CHECK_JOB)
+        self._messages.tell(result.report, CHECK_JOB)
         self.missing_found.emit(result.missing_count)
         if result.is_store_outdated and self._writer.is_writable:
             self._writer.submit(StoreChange("Checking the recordings", _refresh, lambda _: None))

@@ -20,7 +20,7 @@ from whaleview.detection.scan_runs import ScanSettings, begin_run, run_of
 from whaleview.detection.scan_storing import store_findings
 from whaleview.importing.recordings import refresh_recordings, report_unreadable
 from whaleview.review.jobs import JobScope
-from whaleview.review.messages import Messages
+from whaleview.review.messages import Messages, Topic
 from whaleview.review.scan_request import ScanForecast, ScanRequest, forecast_scan
 from whaleview.review.store_writer import StoreChange, StoreWriter
 from whaleview.store.dating import name_datetime
@@ -107,6 +107,8 @@ class BackgroundScan:
         """Look for files that have changed, and then search what the run has not covered."""
         self.require_ready()
         self.drop_forecast()
+        self._messages.withdraw(Topic.SCAN_OFFER)
+        self._messages.withdraw_outcome(SCAN_JOB)
         scan = _RunningScan(request.settings, len(self._store))
         begun: list[tuple[int, Ints]] = []  # the change is made again if the store was saved
 
@@ -153,7 +155,7 @@ class BackgroundScan:
                 self._save(scan)
 
         def fail(error: Exception) -> None:
-            self._messages.show_error(error)
+            self._messages.show_error(error, SCAN_JOB)
             finish()
 
         def finish() -> None:
@@ -168,12 +170,13 @@ class BackgroundScan:
         scan.unsaved = Findings()
         scan.failures = scan.failures | findings.failures
         is_last = not self._jobs.is_running(SCAN_JOB)
+        summaries: list[str] = []
 
         def apply(draft: Store, _: Progress) -> Report:
             report = Report()
             store_findings(draft, scan.run_id, findings, {}, report)
             if is_last:
-                _sum_up(draft, scan, report)
+                summaries.append(_sum_up(draft, scan, report))
             return report
 
         def go_on(report: Report) -> None:
@@ -182,7 +185,7 @@ class BackgroundScan:
             scan.schedule.note_saved(findings)
             if is_last:
                 self._set_scan(None)
-                self._messages.tell(scan.report)
+                self._messages.tell(scan.report, SCAN_JOB, headline=summaries[-1])
             elif not self._jobs.is_running(SCAN_JOB):
                 self._save(scan)
 
@@ -198,8 +201,8 @@ class BackgroundScan:
         self.changed.emit()
 
 
-def _sum_up(store: Store, scan: _RunningScan, report: Report) -> None:
-    """Say what the scan found, and what it could not search or has left to do."""
+def _sum_up(store: Store, scan: _RunningScan, report: Report) -> str:
+    """Report what the scan could not search. Returns what it found and has left to do."""
     report_problems(store, scan.run_id, scan.rows, scan.settings, scan.failures, report)
     clips = store.detections.clip[store.detections.run == scan.run_id]
     found = counted(int(np.isin(store.clips.recording[clips], scan.rows).sum()), "detection")
@@ -209,4 +212,4 @@ def _sum_up(store: Store, scan: _RunningScan, report: Report) -> None:
     remaining_s = ScanPlan(store, scan.run_id, scan.rows, scan.settings).remaining_s
     if remaining_s:
         note += f" It stopped with {remaining_s / 3600:,.2f} hours to do. Scan again to carry on."
-    report.notes.append(note)
+    return note

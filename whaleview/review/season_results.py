@@ -11,7 +11,7 @@ import numpy as np
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
-from whaleview.base.report import Report
+from whaleview.base.report import Report, counted
 from whaleview.charts.chart import Chart
 from whaleview.evaluation import audit
 from whaleview.reporting.presence import (
@@ -137,6 +137,11 @@ def _precision(snapshot: ReviewSnapshot, site: str) -> str:
         return "Precision: not known yet. The random audit estimates it."
     if not snapshot.has_only_scanned_clips and not snapshot.is_fully_scored:
         return "Precision: it will appear when every clip has been scored."
-    sentence = snapshot.precision_at(site).sentences()[0]
-    threshold = snapshot.chosen_threshold
-    return sentence if threshold is None else f"{sentence} The threshold is {threshold:.2f}."
+    estimate = snapshot.precision_at(site)
+    sentences = [estimate.sentences()[0]]
+    if snapshot.chosen_threshold is not None:
+        sentences.append(f"The threshold is {snapshot.chosen_threshold:.2f}.")
+    if estimate.after_a_gap:
+        verdicts = counted(estimate.after_a_gap, "audit verdict")
+        sentences.append(f"{verdicts} will count once the skipped clips are judged in the audit.")
+    return " ".join(sentences)

@@ -10,13 +10,14 @@ from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
+from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.editing import Editor
 from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.loaded_models import LoadedModels
-from whaleview.review.messages import Messages, Topic
+from whaleview.review.messages import Message, Messages, Topic
 from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
 from whaleview.review.position import PositionKeeper, saved_class
@@ -70,9 +71,10 @@ class Session:
         self.sites = SiteChoice(store)
         self.classes = ClassChoice(store, self.models, self.options, self.writer)
         self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
-        self.queue = ClipQueue(store, self._scoring, self.options, self.sites)
+        self.calls_for_day = CallsForDay(store, self.writer)
+        self.queue = ClipQueue(store, self._scoring, self.options, self.sites, self.calls_for_day)
         self.visible = VisibleData(
-            store, self._scoring, self._current, self._tiles, self.options, blind_mode
+            store, self._scoring, self._current, self._tiles, self.queue, self.options, blind_mode
         )
         self.editor = Editor(
             store, self.queue, self.classes, self._scoring, self.visible, self.options, blind_mode
@@ -106,10 +108,15 @@ class Session:
 
     def refresh(self) -> None:
         """Compute the queue again, and look again for audio that has changed."""
-        self.recording_check.start()
+        self.check_files()
         self.queue.refresh()
         self._reload_audio()
         self._rescore()
+
+    def check_files(self) -> None:
+        """Look for the recordings again, in place of what was said about missing ones."""
+        self.messages.withdraw(Topic.MISSING_FILE, Topic.REFUSED_VERDICT)
+        self.recording_check.start()
 
     def close(self) -> None:
         """Stop the session's jobs and close its store. Raises SaveFailed if anything is unsaved."""
@@ -121,12 +128,13 @@ class Session:
             self.jobs.close()
             with self._store:
                 self.scan.save_before_closing()
+                self.calls_for_day.save_before_closing()
 
     def _connect_parts(self) -> None:
         # These are connected before any view is, so views always see a consistent session.
         self.queue.moved.connect(self._follow_queue)
         self.sites.changed.connect(self._follow_site)
-        self.options.changed.connect(self.queue.follow_verdicts)
+        self.calls_for_day.changed.connect(self.queue.follow_verdicts)
         self.queue.moved.connect(self.editor.follow_queue)
         self.classes.changed.connect(self._follow_class)
         self.models.changed.connect(self._follow_models)
@@ -186,6 +194,7 @@ class Session:
         self._refresh_queue()
 
     def _follow_contents(self) -> None:
+        self.calls_for_day.follow_store()
         self.classes.announce_new_classes()
         self._rescore()
         self.sites.follow_store()
@@ -203,6 +212,7 @@ class Session:
             self._refresh_queue()
 
     def _follow_edit(self) -> None:
+        self.messages.withdraw(Topic.REFUSED_VERDICT)
         self.classes.announce_new_classes()
         self._position.stop_resuming()
         self.visible.labels_changed.emit()
@@ -227,8 +237,10 @@ class Session:
             self.messages.withdraw(Topic.UNREADABLE_AUDIO)
         if has_new_failures:
             self.audio_problems_found.emit(failures)
+        self.messages.withdraw(Topic.UNSCORED_CLIPS)
         if not self._scoring.snapshot().is_fully_scored:
-            report.notes.append("Some clips have no score yet. Press F5 to score them.")
+            text = "Some clips have no score yet. Press F5 to score them."
+            self.messages.post(Message(text, topic=Topic.UNSCORED_CLIPS))
         self.messages.tell(report)
 
     def _refresh_queue(self) -> None:

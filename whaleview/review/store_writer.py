@@ -63,6 +63,7 @@ class StoreWriter:
 
     def submit(self, change: StoreChange) -> None:
         self.require_writable()
+        self._messages.withdraw_outcome(change.title)
         self._changes.append(change)
         if len(self._changes) == 1:
             self._prepare_first_change()
@@ -132,8 +133,10 @@ class StoreWriter:
         change.on_done(report)
 
     def _change_failed(self, error: Exception) -> None:
+        title = self._changes[0].title
         self._give_up(str(error))
-        self._messages.show_error(error)
+        # A change with no title is not one that the user asks for, and so can try again.
+        self._messages.show_error(error, title or None)
 
     def _give_up(self, cause: str) -> None:
         change = self._changes[0]

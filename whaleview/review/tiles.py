@@ -53,6 +53,10 @@ class TileLoader:
         """Return a clip's tile, or None if it has not been loaded yet."""
         return self._tiles.get(row)
 
+    def failed_rows(self) -> list[int]:
+        """Return the clips whose tiles are blank, because their audio cannot be read."""
+        return [row for row, tile in self._tiles.items() if tile.picture is None]
+
     def load(self, pages: Sequence[Sequence[int]]) -> None:
         """Load these pages of rows, in this order, and forget all other tiles."""
         self._pages = pages

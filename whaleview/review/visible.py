@@ -17,6 +17,7 @@ from whaleview.models.explanation import Call
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_details import ClipDescription, describe_clip
+from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.context import clips_in_span
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.options import Options
@@ -26,6 +27,7 @@ from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.review.tiles import Tile, TileLoader
 from whaleview.store import annotations
 from whaleview.store.schema import EventKind
+from whaleview.store.season_schema import NO_RECORDING, RecordingState
 from whaleview.store.view import StoreView
 
 HIDDEN_DETAILS = ClipDescription(
@@ -40,7 +42,7 @@ class ClipSummary:
     name: str
     is_hidden: bool = True
     label: int = UNLABELLED
-    is_reviewed: bool = False
+    is_reviewed: bool = False  # as far as the current queue is concerned
     is_in_conflict: bool = False
     probability: float = math.nan
     is_from_scan: bool = False
@@ -72,6 +74,7 @@ class VisibleData:
         scoring: BackgroundScoring,
         current: CurrentClip,
         tiles: TileLoader,
+        queue: ClipQueue,
         options: Options,
         blind_mode: BlindMode,
     ) -> None:
@@ -79,6 +82,7 @@ class VisibleData:
         self._scoring = scoring
         self._current = current
         self._tiles = tiles
+        self._queue = queue
         self._options = options
         self._blind_mode = blind_mode
 
@@ -108,7 +112,7 @@ class VisibleData:
         return self._store.clips.name[row]
 
     def reviewed_count(self, rows: Ints) -> int:
-        return int(np.count_nonzero(self._store.reviewed[rows]))
+        return int(np.count_nonzero(~self._queue.are_waiting(rows)))
 
     def is_loading(self, row: int) -> bool:
         """Return whether the current clip has neither been drawn nor been found unreadable."""
@@ -125,6 +129,22 @@ class VisibleData:
         """Return why a clip's audio cannot be read, if that is so."""
         return self._scoring.unreadable.get(row)
 
+    def unreadable_among(self, rows: Ints) -> Ints:
+        """Return those of these clips whose audio is known not to be readable."""
+        store = self._store
+        failed = self._tiles.failed_rows()
+        if self._scoring.unreadable:
+            failed += self._scoring.unreadable.keys() & rows.tolist()
+        # Scoring may not have reached the clips of a recording that is known to be gone.
+        recordings = store.clips.recording[rows]
+        is_gone = recordings != NO_RECORDING
+        is_gone[is_gone] = store.recordings.state.equals(
+            RecordingState.MISSING, recordings[is_gone]
+        )
+        unreadable: Ints = rows[is_gone | np.isin(rows, failed)]
+        on_screen = self._current.rendered
+        return unreadable[unreadable != on_screen.row] if on_screen else unreadable
+
     def summaries(self, rows: Ints) -> list[ClipSummary]:
         clips = self._store.clips
         table = self._scoring.tables[0]
@@ -133,7 +153,7 @@ class VisibleData:
             rows.tolist(),
             clips.name.tolist(rows),
             clips.label[rows].tolist(),
-            self._store.reviewed[rows].tolist(),
+            (~self._queue.are_waiting(rows)).tolist(),
             (clips.conflict[rows] == 1).tolist(),
             table.shown_probabilities(rows).tolist(),
             table.seen(rows).tolist(),

@@ -17,7 +17,7 @@ from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
 from whaleview.store.recording_merging import is_only_second_there, merge_recordings
 from whaleview.store.sameness import NO_MATCH, match_sounds
-from whaleview.store.schema import MODEL_SETTING, Clips, Events
+from whaleview.store.schema import CALLS_SETTING, MODEL_SETTING, Clips, Events
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView, require_store
@@ -107,6 +107,7 @@ def _merge_settings(ours: Contents, theirs: Contents) -> None:
     settings = {name: text for name, text in theirs.settings.items() if name != MODEL_SETTING}
     if len(ours.deployments):
         settings.pop("time_zone", None)  # it would become that of our own sites too
+        settings.pop(CALLS_SETTING, None)  # it would change our own days' categories
     ours.settings = settings | {name: text for name, text in ours.settings.items() if text}
 
 

@@ -61,3 +61,8 @@ def of_searched_classes(store: StoreView, text: str) -> Mask:
         if len(key) >= MIN_SEARCH_LETTERS and any(one.startswith(key) for one in sound_class.keys):
             is_found |= store.for_class(sound_class.name).clips.label == CALL
     return is_found
+
+
+def awaits_verdict(store: StoreView, rows: Ints | slice = slice(None)) -> Mask:
+    """Return which of these clips have no verdict, or have verdicts that conflict."""
+    return np.asarray(~store.reviewed[rows] | (store.clips.conflict[rows] == 1))

@@ -16,7 +16,8 @@ from whaleview.store.text import TextColumn
 
 # The setting that names the file, in the store's own folder, of the model adapted to the store.
 MODEL_SETTING = "adapted_model"
-SETTINGS = ("time_pattern", "time_zone", MODEL_SETTING)
+CALLS_SETTING = "calls_for_day"
+SETTINGS = ("time_pattern", "time_zone", MODEL_SETTING, CALLS_SETTING)
 
 
 class EventKind(StrEnum):

@@ -161,7 +161,7 @@ class StoreView:
 
     @property
     def settings(self) -> Mapping[str, str]:
-        """`time_zone`, `time_pattern` and `adapted_model`, where they have been set."""
+        """`time_zone`, `time_pattern`, `adapted_model` and `calls_for_day`, where they are set."""
         return MappingProxyType(self._contents.settings)
 
     @property

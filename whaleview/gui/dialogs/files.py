@@ -86,7 +86,7 @@ class FileDialogs:
         has_results = kind in SEASON_EXPORTS and session.store.recording_count
         require(session.store.clip_count or has_results, "There are no clips to export.")
         store = session.visible.snapshot().store
-        needed = session.options.values.calls_for_day
+        needed = session.calls_for_day.count
 
         def write(out: Path, progress: Progress) -> Report:
             return export(store, kind, out, rows, progress, needed=needed)

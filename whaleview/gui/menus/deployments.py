@@ -1,14 +1,22 @@
 """The deployments dialog, and the offers that follow the opening of recordings."""
 
+import re
 from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
+from whaleview.gui.dialogs.deployments.details_page import NOAA_TITLES, SETTINGS
 from whaleview.gui.dialogs.deployments.dialog import DeploymentsDialog
+from whaleview.reporting.exports.pars import SubmissionRefused
+from whaleview.reporting.exports.pars_metadata import ZONE_OF_NAMES
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Message, Remedy, Topic
+
+# What the dialog calls each thing that a refusal can name.
+TITLES = NOAA_TITLES | {ZONE_OF_NAMES: SETTINGS["zone"][0]}
+COLUMN_PATTERN = re.compile(rf"(?<= )({'|'.join(map(re.escape, TITLES))})(?=[ ,.])")
 
 
 class DeploymentsMenu:
@@ -16,6 +24,8 @@ class DeploymentsMenu:
         self._window = window
         self._manager = manager
         self._actions = actions
+        self._earlier_sites: set[str] = set()  # that the last offer was not about
+        manager.messages.explain(SubmissionRefused, self._explain_refusal)
         actions.always_on("deployments", self._show_dialog)
         manager.sites_found.connect(self._offer_new_sites)
         manager.session_changed.connect(self._follow_session)
@@ -24,11 +34,31 @@ class DeploymentsMenu:
         DeploymentsDialog(self._window, self._manager.session).show()
 
     def _follow_session(self) -> None:
-        self._manager.session.recording_check.missing_found.connect(self._report_missing)
+        session = self._manager.session
+        self._earlier_sites = set(session.sites.names)
+        session.recording_check.missing_found.connect(self._report_missing)
+        session.writer.settings_changed.connect(self._follow_settings)
+
+    def _follow_settings(self) -> None:
+        """The zones, names or details may have changed, so what was said of them may be wrong."""
+        session = self._manager.session
+        messages = self._manager.messages
+        messages.withdraw(Topic.REFUSED_SUBMISSION)
+        sites = [site for site in session.sites.names if site not in self._earlier_sites]
+        offers = [one.text for one in messages.pending if one.topic is Topic.SCAN_OFFER]
+        if offers and sites and session.store.describe_sites(sites) not in offers:
+            self._offer_new_sites(sites)
+
+    def _explain_refusal(self, error: SubmissionRefused) -> Message:
+        problems = [COLUMN_PATTERN.sub(lambda name: TITLES[name[0]], one) for one in error.problems]
+        remedy = Remedy("Deployments…", self._actions["deployments"].trigger)
+        text = str(SubmissionRefused(problems, advice=()))
+        return Message(text, remedy=remedy, topic=Topic.REFUSED_SUBMISSION)
 
     def _offer_new_sites(self, sites: Sequence[str]) -> None:
         messages = self._manager.messages
         store = self._manager.session.store
+        self._earlier_sites = set(self._manager.session.sites.names) - set(sites)
         check = Remedy("Check the sites…", self._actions["deployments"].trigger)
         scan = Remedy("Scan…", self._actions["scan"].trigger)
         # Without a zone there are no days, so that comes first.

@@ -65,6 +65,7 @@ class FileMenu:
         manager.session_changed.connect(self._follow_session)
         manager.labels_not_understood.connect(self._offer_label_map)
         self._messages.save_failed.connect(self._warn_not_saved)
+        self._messages.explain(MissingAudio, self._offer_to_find)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         """Open what was dropped on the window. Tables on their own are added to the open store."""
@@ -132,6 +133,10 @@ class FileMenu:
     def _offer_another_place(self, text: str) -> None:
         remedy = Remedy("Save somewhere else…", self._save_elsewhere)
         self._messages.post(Message(text, is_error=True, remedy=remedy, topic=Topic.CANNOT_SAVE))
+
+    def _offer_to_find(self, error: MissingAudio) -> Message:
+        remedy = Remedy("Find the audio…", self._relocate)
+        return Message(str(error), remedy=remedy, topic=Topic.MISSING_FILE)
 
     def _report_audio_problems(self, errors: Sequence[Unreadable]) -> None:
         heading = f"The audio of {counted(len(errors), 'clip')} cannot be read."

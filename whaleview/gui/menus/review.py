@@ -10,7 +10,9 @@ from whaleview.gui.dialogs.classes import ClassesDialog
 from whaleview.gui.menus.instead import InsteadMenu
 from whaleview.gui.settings import Settings
 from whaleview.review.clip_queue import SortKey
+from whaleview.review.editing import NoAudioToJudge, NotOnScreen
 from whaleview.review.manager import SessionManager
+from whaleview.review.messages import Message, Remedy, Topic
 
 SORT_TITLES = {
     SortKey.QUEUE: "Queue's own order",
@@ -41,6 +43,9 @@ class ReviewMenu:
             actions.submenu("sort").addAction(title, partial(self._sort_by, key))
         self._instead_menu = InsteadMenu(window, manager, actions.submenu("instead"), settings)
         manager.session_changed.connect(self._show_blind_mode)
+        manager.messages.explain(NotOnScreen, _refusal)
+        find = Remedy("Find the audio…", actions["relocate"].trigger)
+        manager.messages.explain(NoAudioToJudge, partial(_refusal, remedy=find))
 
     def _show_blind_mode(self) -> None:
         self._actions["blind"].setChecked(self._manager.session.options.values.is_blind)
@@ -71,3 +76,7 @@ class ReviewMenu:
         if is_accepted and name:
             self._manager.session.options.update(reviewer=name)
             self._settings.set("reviewer", name)
+
+
+def _refusal(error: Exception, remedy: Remedy | None = None) -> Message:
+    return Message(str(error), remedy=remedy, topic=Topic.REFUSED_VERDICT)

@@ -1,11 +1,14 @@
 """The bar at the top that shows messages, one at a time."""
 
+from collections.abc import Sequence
+
 from PySide6.QtWidgets import QFrame
 
+from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.help import show_text
 from whaleview.gui.widgets.controls import button, label, row
-from whaleview.review.messages import Messages, Remedy
+from whaleview.review.messages import Message, Messages, Remedy
 
 MAX_LINES = 3
 MAX_CHARACTERS = 420
@@ -21,8 +24,11 @@ class Banner(QFrame):
         self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._press_button)
         self._other_remedy = button("", "Or do this instead", self._press_other_button)
         self._more = button("Show all", "Read the whole message", self._show_whole_message)
+        self.waiting_text = label()
         dismiss = button("Dismiss", "Close this message (X)", messages.dismiss)
-        layout = row(self._text, self._more, self._remedy, self._other_remedy, dismiss)
+        layout = row(
+            self._text, self.waiting_text, self._more, self._remedy, self._other_remedy, dismiss
+        )
         layout.setStretchFactor(self._text, 1)
         layout.setContentsMargins(10, 4, 10, 4)
         self.setLayout(layout)
@@ -35,10 +41,12 @@ class Banner(QFrame):
         self.setVisible(bool(self._messages.pending))
         if not self._messages.pending:
             return
-        message = self._messages.pending[-1]
+        *waiting, message = self._messages.pending
+        self.waiting_text.setText(_describe_waiting(waiting))
+        self.waiting_text.setVisible(bool(waiting))
         first_lines = message.text.split("\n", MAX_LINES)[:MAX_LINES]
         shortened = "\n".join(first_lines)[:MAX_CHARACTERS]
-        self._text.setText(shortened)
+        self._text.setText(shortened if shortened == message.text else f"{shortened} …")
         self._more.setVisible(shortened != message.text)
         remedies = {self._remedy: message.remedy, self._other_remedy: message.other_remedy}
         for control, remedy in remedies.items():
@@ -67,3 +75,9 @@ class Banner(QFrame):
 
     def _show_whole_message(self) -> None:
         show_text(self.window(), "Message", self._messages.pending[-1].text)
+
+
+def _describe_waiting(messages: Sequence[Message]) -> str:
+    text = counted(len(messages), "more message")
+    error_count = sum(message.is_error for message in messages)
+    return f"{text} ({counted(error_count, 'error')})" if error_count else text

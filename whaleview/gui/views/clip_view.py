@@ -60,6 +60,10 @@ class ClipView(QWidget):
 
     def leaveEvent(self, _: QEvent) -> None:
         self._highlight_filter(None)
+        self._clear_hover()
+
+    def hideEvent(self, _: QEvent) -> None:
+        self._clear_hover()
 
     def _connect(self) -> None:
         session = self._session
@@ -75,6 +79,7 @@ class ClipView(QWidget):
         self.view.sigTransformChanged.connect(self.lanes.update)
         self.canvas.scene().sigMouseMoved.connect(self._hover_on_plots)
         self.lanes.hovered.connect(self._hover_on_lane)
+        self._session.queue.moved.connect(self._clear_hover)
 
     def _lay_out_plots(self) -> None:
         self._wave_plot = self.canvas.add_plot(0, 1)
@@ -212,7 +217,12 @@ class ClipView(QWidget):
             self.hovered.emit("" if index is None else describe_filter(self._bank, index))
         elif clip and self.view.sceneBoundingRect().contains(position):
             self.hovered.emit(describe_point(clip, point.x(), point.y(), self._bank))
+        else:
+            self.hovered.emit("")
         self._highlight_filter(index)
+
+    def _clear_hover(self) -> None:
+        self.hovered.emit("")
 
     def _highlight_filter(self, index: int | None) -> None:
         """Show one filter's triangle and band, and its energy over time above the waveform."""
@@ -240,6 +250,7 @@ class ClipView(QWidget):
         self.overlay.layers.hovered_frame_s = None
         self.overlay.update()
         if strip is None:
+            self.hovered.emit("")
             return
         frames = strip.frames
         clip_start_s = self._extent.left()

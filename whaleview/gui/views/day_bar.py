@@ -20,6 +20,7 @@ class DayBar(QWidget):
         self.setLayout(layout)
         session.queue.moved.connect(self._refresh)
         session.options.changed.connect(self._refresh)
+        session.calls_for_day.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from whaleview.evaluation import audit
 from whaleview.gui.actions import Actions
-from whaleview.gui.widgets.controls import column, delay_timer, named, narrow_choice
+from whaleview.gui.widgets.controls import column, delay_timer, label, named, narrow_choice
 from whaleview.review.clip_queue import CUSTOM
 from whaleview.review.queues import QUEUES
 from whaleview.review.session import Session
@@ -13,6 +14,7 @@ from whaleview.review.session import Session
 COUNT_JOB = "counting the queues"
 COUNT_DELAY_MS = 250
 SEARCH_DELAY_MS = 150
+AUDIT_NOTE = "Each clip needs a verdict here, in order, even if it has one from another queue."
 
 
 class QueueBar(QWidget):
@@ -29,7 +31,8 @@ class QueueBar(QWidget):
         )
         self._count_timer = delay_timer(self, COUNT_DELAY_MS, self._count_queues)
         self._search_timer = delay_timer(self, SEARCH_DELAY_MS, self._apply_search)
-        layout = column(self.queue, self.search)
+        self.audit_note = label(AUDIT_NOTE, wrap=True)
+        layout = column(self.queue, self.audit_note, self.search)
         layout.setContentsMargins(2, 2, 0, 2)
         layout.setSpacing(2)
         self.setLayout(layout)
@@ -90,5 +93,6 @@ class QueueBar(QWidget):
         if choice.key == CUSTOM:
             self.queue.addItem(f"{choice.definition.title} ({len(queue.cursor.rows):,})", CUSTOM)
         self.queue.setCurrentIndex(self.queue.findData(choice.key))
+        self.audit_note.setVisible(choice.key == audit.QUEUE)
         if not self.search.hasFocus():
             self.search.setText(choice.search)

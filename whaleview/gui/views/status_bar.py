@@ -48,6 +48,7 @@ class StatusBar(QStatusBar):
         session = self._manager.session
         session.writer.file_changed.connect(self._show_store)
         session.editor.saved.connect(self._show_saved)
+        session.editor.nothing_done.connect(self._show_nothing_done)
         session.queue.moved.connect(self._show_reviewed)
         session.visible.labels_changed.connect(self._show_reviewed)
         self.hover_text.clear()
@@ -66,6 +67,9 @@ class StatusBar(QStatusBar):
         path = self._manager.session.store.path
         file_name = path.name[-40:] if path else ""
         self.saved_text.setText(f"✓ Saved to {file_name}.  {description[-MAX_CHARACTERS:]}")
+
+    def _show_nothing_done(self, reason: str) -> None:
+        self.saved_text.setText(reason)
 
     def _show_not_saved(self) -> None:
         self.saved_text.setText("✗ NOT SAVED")

@@ -45,9 +45,9 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         self._actions = actions
         self._calendar: Calendar | None = None  # slow to make, and not changed by verdicts
         self.calls_needed = named(
-            QSpinBox(minimum=1, value=session.options.values.calls_for_day),
+            QSpinBox(minimum=1, maximum=9999, value=session.calls_for_day.count),
             "Calls for a detected day",
-            "The verified calls that make a day DETECTED",
+            "The verified calls that make a day DETECTED. The store keeps it, for every export.",
         )
         self.page = SeasonPage(
             self.button("Its recordings…", "To see their state, or leave some out", self._list_day),
@@ -58,12 +58,13 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
             step: action_button(actions[name]) for step, name in STEP_ACTIONS.items()
         }
         self._lay_out()
+        self._name_exports()
         self._connect()
 
     def prepare_job(self) -> Callable[[Progress], SeasonResults | NoResults]:
         session = self.session
         snapshot = session.visible.snapshot()
-        calls_needed = session.options.values.calls_for_day
+        calls_needed = session.calls_for_day.count
         return partial(season_results, snapshot, session.sites.name, calls_needed, self._calendar)
 
     def present(self, result: SeasonResults | NoResults) -> None:
@@ -107,15 +108,18 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         self.message.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom)
         self.message.setMargin(16)
         export = self.dialogs.export
+        self._table_button = self.button("", "The days that are shown, as CSV", self._save_table)
+        self._noaa_button = self.button("", "For every site and class", partial(export, "pars"))
+        self._report_button = self.button("", "A page for a client", partial(export, "html"))
         buttons = row(
             self.button(
                 "Review day by day", "Moves on once a day is DETECTED", self._review_day_by_day
             ),
             action_button(self._actions["deployments"]),
             None,
-            self.button("Daily table…", "The days that are shown, as CSV", self._save_table),
-            self.button("NOAA's files…", "For every site and class", partial(export, "pars")),
-            self.button("Report…", "A page for a client, on every site", partial(export, "html")),
+            self._table_button,
+            self._noaa_button,
+            self._report_button,
         )
         body = column(self.page, buttons)
         body.setContentsMargins(6, 4, 6, 2)
@@ -128,9 +132,21 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         self.setLayout(layout)
         self.show_message("Working…")
 
+    def _name_exports(self) -> None:
+        """With one site chosen, say which exports are limited to it."""
+        for button, name, extent in (
+            (self._table_button, "Daily table", "this site"),
+            (self._noaa_button, "NOAA's files", "all sites"),
+            (self._report_button, "Report", "all sites"),
+        ):
+            button.setText(f"{name} for {extent}…" if self.session.sites.name else f"{name}…")
+            button.setAccessibleName(button.text())
+
     def _connect(self) -> None:
         session = self.session
-        self.calls_needed.valueChanged.connect(self._set_calls_needed)
+        self.calls_needed.valueChanged.connect(session.calls_for_day.choose)
+        session.calls_for_day.changed.connect(self._follow_calls_needed)
+        session.sites.changed.connect(self._name_exports)
         self.page.calendar.day_opened.connect(
             lambda day: session.messages.attempt(self._open_day, day)
         )
@@ -151,8 +167,11 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         self._calendar = None
         self.refresh()
 
-    def _set_calls_needed(self, count: int) -> None:
-        self.session.options.update(calls_for_day=count)
+    def _follow_calls_needed(self) -> None:
+        count = self.session.calls_for_day.count
+        if count != self.calls_needed.value():
+            self.calls_needed.setMaximum(max(count, self.calls_needed.maximum()))
+            self.calls_needed.setValue(count)
         self.refresh()
 
     def _open_day(self, day: DayPresence) -> None:
@@ -184,12 +203,12 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
 
     def _audit(self) -> None:
         self.session.queue.continue_audit()
-        self._actions["review"].trigger()
+        self._actions["audit"].trigger()  # which goes to Review, with the estimate in view
 
     def _save_table(self) -> None:
         self._require_results()
         session = self.session
         store = session.visible.snapshot().store
-        calls_needed = session.options.values.calls_for_day
+        calls_needed = session.calls_for_day.count
         write = partial(write_daily_table, store, session.sites.name, calls_needed)
         self.dialogs.save("Save daily presence", "presence.csv", write)

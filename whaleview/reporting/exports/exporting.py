@@ -6,7 +6,6 @@ from functools import partial
 
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path, check_output
-from whaleview.base.labels import CALLS_FOR_DETECTED
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.audio_checks import check_audio, report_changed_audio
@@ -16,6 +15,7 @@ from whaleview.reporting.exports.pars import write_pars
 from whaleview.reporting.exports.report import write_page
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.reporting.exports.tables import write_table
+from whaleview.reporting.presence import calls_needed
 from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView, require_store
 from whaleview.tables.formats import WRITERS
@@ -51,7 +51,7 @@ def export(
     rows: RowSelection = None,
     progress: Progress | None = None,
     class_name: str | None = None,
-    needed: int = CALLS_FOR_DETECTED,
+    needed: int | None = None,
 ) -> Report:
     """Write a store's labels, history or audio.
 
@@ -73,7 +73,7 @@ def export(
         The class that labels are about. By default it is the store's selected class, but "pars"
         takes every class that has a run or a verdict.
     needed : int, optional
-        The verified calls that make a day DETECTED.
+        The verified calls that make a day DETECTED. By default it is the store's setting, or 3.
 
     Returns
     -------
@@ -107,7 +107,7 @@ def export(
         report=report,
         progress=progress,
         class_name=class_name,
-        needed=needed,
+        needed=calls_needed(store, needed),
     )
     EXPORTS[kind].write(request)
     return report

@@ -31,6 +31,19 @@ HOW_TO_STATE = (
     " --out details.csv`, fill in that table, and give it back with `--from details.csv`."
 )
 WHERE_CLASSES_ARE_SET = "in Review > Define classes, or with `whaleview classes`"
+REFUSAL = "NOAA would refuse these files, so none was written."
+
+
+class SubmissionRefused(WhaleviewError):
+    """NOAA's rules are not met. `problems` has a sentence for each cause."""
+
+    def __init__(self, problems: Sequence[str], advice: Sequence[str]) -> None:
+        super().__init__(problems, advice)
+        self.problems = problems
+        self.advice = advice
+
+    def __str__(self) -> str:
+        return "\n".join([REFUSAL, *(f"- {problem}" for problem in self.problems), *self.advice])
 
 
 def write_pars(request: ExportRequest) -> None:
@@ -156,9 +169,8 @@ def _audio_problems(calendar: Calendar, name: str) -> Iterator[str]:
 
 
 def _refuse(problems: Sequence[str], advice: Sequence[str]) -> None:
-    lines = ["NOAA would refuse these files, so none was written."]
-    lines += [f"- {problem}" for problem in problems]
-    require(not problems, "\n".join([*lines, *advice]))
+    if problems:
+        raise SubmissionRefused(problems, advice)
 
 
 def _analysed_days(

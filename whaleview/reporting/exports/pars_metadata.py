@@ -36,6 +36,7 @@ METADATA_COLUMNS = (
     "points_of_contact",
     "project_funding",
 )
+ZONE_OF_NAMES = "zone (that of the times in its files' names)"
 # Names give whole seconds, so files that follow one another may seem this far apart.
 MAX_JOIN_S = 1.5
 # Periods of a duty cycle differ by up to this share, as the recorder wakes early or late.
@@ -53,7 +54,7 @@ def stated_details(deployment: Deployment) -> tuple[dict[str, str], list[str]]:
             problems.append(f"{deployment.name}: {error}")
     missing = [column for column, text in details.items() if not text]
     if deployment.zone is None:
-        missing.insert(0, "zone (that of the times in its files' names)")
+        missing.insert(0, ZONE_OF_NAMES)
     if missing:
         problems.insert(0, f"{deployment.name} lacks {', '.join(missing)}.")
     return details, problems

@@ -1,10 +1,10 @@
 """Presence and effort for each deployment, class and day."""
 
-from whaleview.base.labels import CALLS_FOR_DETECTED
 from whaleview.reporting.presence.calendar import Calendar
 from whaleview.reporting.presence.daily import (
     DayPresence,
     Presence,
+    calls_needed,
     daily_presence,
     presence_table,
     reported_classes,
@@ -15,13 +15,13 @@ from whaleview.reporting.presence.reasons import AbsenceObstacle
 from whaleview.reporting.presence.verdicts import pending, verified_calls
 
 __all__ = [
-    "CALLS_FOR_DETECTED",
     "UNDATED",
     "AbsenceObstacle",
     "Calendar",
     "DayPresence",
     "HourlyCalls",
     "Presence",
+    "calls_needed",
     "daily_presence",
     "hourly_calls",
     "pending",

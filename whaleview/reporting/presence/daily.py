@@ -1,6 +1,7 @@
 """Daily presence in NOAA's four categories."""
 
 import datetime
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,6 +14,7 @@ from whaleview.reporting.presence.calendar import Calendar
 from whaleview.reporting.presence.days import HOUR_S
 from whaleview.reporting.presence.reasons import AbsenceObstacle
 from whaleview.reporting.presence.verdicts import pending, verified_calls
+from whaleview.store.schema import CALLS_SETTING
 from whaleview.store.view import StoreView, require_store
 
 # The table's columns, and the attribute of a day that each holds.
@@ -81,7 +83,7 @@ class DayPresence:
 def daily_presence(
     store: StoreView,
     calendar: Calendar | None = None,
-    needed: int = CALLS_FOR_DETECTED,
+    needed: int | None = None,
     class_name: str | None = None,
 ) -> list[DayPresence]:
     """Put each day of each deployment in one of NOAA's four categories of presence.
@@ -93,7 +95,7 @@ def daily_presence(
     calendar : Calendar, optional
         By default it is ``Calendar.of(store)``, which is the slow part.
     needed : int, optional
-        The verified calls that make a day DETECTED.
+        The verified calls that make a day DETECTED. By default it is the store's setting, or 3.
     class_name : str, optional
         The class to report. By default it is the store's selected class, at first "up-call".
 
@@ -104,7 +106,7 @@ def daily_presence(
         A gap of over a year is left out. The calendar's `day_of` indexes this list.
     """
     require_store(store)
-    require(needed >= 1, "At least one call is needed to make a day DETECTED.")
+    needed = calls_needed(store, needed)
     if calendar is None:
         calendar = Calendar.of(store)
         with reporting_to(None) as report:
@@ -151,6 +153,15 @@ def daily_presence(
             )
             days.append(day)
     return days
+
+
+def calls_needed(store: StoreView, given: int | None = None) -> int:
+    """Return the verified calls that make a day DETECTED: as given, or else as the store says."""
+    if given is None:
+        text = store.settings.get(CALLS_SETTING, "")
+        return int(text) if re.fullmatch(r"[1-9][0-9]{0,8}", text) else CALLS_FOR_DETECTED
+    require(given >= 1, "At least one call is needed to make a day DETECTED.")
+    return given
 
 
 def reported_classes(store: StoreView) -> list[str]:
