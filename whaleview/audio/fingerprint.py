@@ -6,6 +6,7 @@ Stores hold these values, so the rules that compute them must never change.
 import os
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import xxhash
@@ -15,6 +16,7 @@ from whaleview.audio.decoding import Decoder
 from whaleview.audio.errors import Unreadable
 from whaleview.audio.formats.layout import DAMAGED, TRUNCATED
 from whaleview.audio.opening import FileFacts, opened, read_chunks
+from whaleview.base.arrays import Floats
 
 # The fingerprint of audio whose sampled parts never vary. Any number of files can have it.
 CONSTANT_AUDIO = 1
@@ -22,6 +24,11 @@ CONSTANT_AUDIO = 1
 PIECE_PLACES = (0.0, 0.382, 0.618, 1.0)
 PIECE_FRAMES = 256
 BLOCK_BYTES = 2**20
+BLOCK_SAMPLES = 2**20
+# Rounding and dither move a sample by fewer steps than this, of the coarser of two formats.
+ROUNDING_STEPS = 4
+# Fewer bits could round a faint call away, and more are beyond what is decoded.
+ROUNDING_BITS = (16, 24)
 _BITS_OF_SUBTYPE = {"FLOAT": 32, "DOUBLE": 64, "ULAW": 8, "ALAW": 8}
 
 
@@ -67,14 +74,14 @@ def file_hash(path: str) -> int:
 
 
 def have_same_audio(first: str, second: str) -> bool:
-    """Return whether two files have the same bytes, or else the same samples from start to end."""
+    """Return whether two files have the same samples from start to end, but for rounding."""
     try:
         if os.path.samefile(first, second):
             return True
         has_same_size = os.path.getsize(first) == os.path.getsize(second)
         if has_same_size and file_hash(first) == file_hash(second):
             return True
-        return _audio_hash(first) == _audio_hash(second)
+        return _have_same_samples(first, second)
     except (OSError, Unreadable):
         return False
 
@@ -100,12 +107,31 @@ def _sampled(path: str, file: Decoder, facts: FileFacts) -> tuple[int, bool]:
     return max(digest.intdigest(), CONSTANT_AUDIO + 1), is_whole
 
 
-def _audio_hash(path: str) -> int:
-    with opened(path) as (file, facts):
-        digest = _digest_for(facts)
-        for chunk in read_chunks(path, file, 0, facts.frames):
-            digest.update(chunk.data)
-        return digest.intdigest()
+def _have_same_samples(first: str, second: str) -> bool:
+    with opened(first) as (file, facts), opened(second) as (other_file, other_facts):
+        if not facts.has_format_of(other_facts) or facts.frames != other_facts.frames:
+            return False
+        bits = min(_bit_depth(file.subtype), _bit_depth(other_file.subtype))
+        tolerance = ROUNDING_STEPS / 2.0 ** (np.clip(bits, *ROUNDING_BITS) - 1)
+        # A short first block settles it for most files that differ.
+        edges = [0, *range(PIECE_FRAMES, facts.frames, BLOCK_SAMPLES // facts.channels)]
+        variation = 0.0
+        difference = 0.0
+        for start, end in pairwise([*edges, facts.frames]):
+            samples = _read(first, file, start, end)
+            others = _read(second, other_file, start, end)
+            if samples.shape != others.shape or np.any(np.abs(samples - others) > tolerance):
+                return False
+            if len(samples):
+                variation += float(samples.var(axis=0).sum()) * len(samples)
+                difference += float((samples - others).var(axis=0).sum()) * len(samples)
+        # Two very quiet recordings are never far apart either, but they do not vary together.
+        return difference <= variation / 2
+
+
+def _read(path: str, file: Decoder, start: int, end: int) -> Floats:
+    nothing = np.zeros((0, file.channels), np.float32)
+    return np.concatenate([nothing, *read_chunks(path, file, start, end - start)])
 
 
 def _digest_for(facts: FileFacts) -> xxhash.xxh3_64:

@@ -120,8 +120,7 @@ def merge(sources: tuple[Path, ...], store_path: Path) -> None:
         with extending(store_path, run.report) as store:
             run.report.extend(merge_stores(store, sources, run.progress))
         clips = counted(len(store), "clip")
-        events = counted(len(store.events), "event")
-        run.say(f"{store_path}: {clips}, {events}.")
+        run.say(f"{store_path}: {clips}, {store.reviewed.sum():,} with a verdict.")
 
 
 @click.command()

@@ -14,6 +14,7 @@ from whaleview.base.report import Report
 from whaleview.detection.scan_runs import begin_run
 from whaleview.importing.recording_files import FileLook, full_path, look_at
 from whaleview.importing.recordings import known_paths, register_recordings
+from whaleview.importing.stored_copies import join_stored_copies
 from whaleview.store.contents import Contents
 from whaleview.store.dating import PATTERN_SETTING, read_names
 from whaleview.store.deployment_editing import set_time_pattern, set_zone
@@ -114,6 +115,8 @@ class Listing:
             if self._clock.pattern:
                 set_time_pattern(contents, self._clock.pattern)
             rows = register_recordings(contents, folder, paths, report, progress, looks)
+            if not self.run_id:
+                rows = join_stored_copies(contents, folder, report, progress)[rows]
             if self._clock.zone:
                 given = np.append(self.rows, rows)
                 deployments, _ = contents.recordings.deployment.factorize(given)

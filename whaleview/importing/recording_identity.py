@@ -1,7 +1,8 @@
 """Decide whether a file at a new path is a recording that the store has, or a copy of one.
 
 A recording is identified by its fingerprint with the time in its name. A fingerprint samples only
-a little of the audio, so two files that both exist are also compared whole.
+a little of the audio, so two files that both exist are also compared whole. A copy in another
+format may be rounded otherwise, and is found by its name. Another site's file is never a copy.
 """
 
 import math
@@ -21,7 +22,9 @@ from whaleview.base.progress import Progress
 from whaleview.importing.clip_loading import read_for_model
 from whaleview.importing.name_matching import shared_folder_count
 from whaleview.importing.recording_files import FileLook, full_path
+from whaleview.importing.site_comparison import SiteComparison
 from whaleview.store.contents import Contents
+from whaleview.store.copy_evidence import is_copy_name, stem
 from whaleview.store.dating import read_names
 from whaleview.store.season_schema import RecordingState
 
@@ -40,6 +43,7 @@ class FileMatch:
 
     row: int
     kinship: Kinship
+    repeats_other_site: bool = False  # it is new, although another site has the same audio
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,7 @@ class _File:
     fingerprint: int
     name_time: float | None
     duration_s: float
+    bit_depth: int
     size: int
     modified_ns: int
 
@@ -59,11 +64,17 @@ class _File:
 
     @property
     def stem(self) -> str:
-        return os.path.splitext(self.path.rpartition("/")[2])[0].casefold()
+        return stem(self.path)
 
     @property
     def is_distinctive(self) -> bool:
         return self.fingerprint > CONSTANT_AUDIO
+
+    def may_be_conversion_of(self, other: "_File") -> bool:
+        """Return whether two files of one length are in different lossless formats."""
+        formats = {(os.path.splitext(one.path)[1].lower(), one.bit_depth) for one in (self, other)}
+        are_lossless = self.bit_depth > 0 and other.bit_depth > 0
+        return are_lossless and len(formats) > 1 and self.duration_s == other.duration_s
 
     def has_status_of(self, other: "_File") -> bool:
         return (self.size, self.modified_ns) == (other.size, other.modified_ns)
@@ -83,20 +94,30 @@ def match_files(
     """
     name_times = read_names(contents, list(paths)).name_time.tolist()
     files = [
-        _File(path, look.fingerprint, _or_none(time), look.duration_s, look.size, look.modified_ns)
+        _File(
+            path,
+            look.fingerprint,
+            _or_none(time),
+            look.duration_s,
+            look.audio.bit_depth if look.audio else 0,
+            look.size,
+            look.modified_ns,
+        )
         for path, look, time in zip(paths, looks, name_times, strict=True)
     ]
-    matcher = _Matcher(contents, folder, files)
+    matcher = _Matcher(contents, folder, files, SiteComparison(contents, paths, looks))
     first_alike: dict[tuple[int, float | None], int] = {}
 
-    def rank(index: int) -> tuple[bool, int, int]:
+    def rank(index: int) -> tuple[bool, int, bool, int]:
         """Silent and unreadable files are known by their neighbours, so they come last.
 
-        Of files that are alike, the one with the shortest name is taken for the original.
+        Of files that are alike, the original is one with a recording's name, or else the shortest.
         """
         file = files[index]
         first = first_alike.setdefault((file.fingerprint, file.name_time), index)
-        return (False, first, len(file.stem)) if file.is_distinctive else (True, index, 0)
+        if not file.is_distinctive:
+            return (True, index, False, 0)
+        return (False, first, not matcher.has_namesake(file), len(file.stem))
 
     order = sorted(range(len(files)), key=rank)
     matches = {}
@@ -109,7 +130,10 @@ def match_files(
 class _Matcher:
     """The recordings that these files could be, which grow as the files are matched."""
 
-    def __init__(self, contents: Contents, folder: Path, files: Sequence[_File]) -> None:
+    def __init__(
+        self, contents: Contents, folder: Path, files: Sequence[_File], sites: SiteComparison
+    ) -> None:
+        self._sites = sites
         self._contents = contents
         self._folder = folder
         recordings = contents.recordings
@@ -129,6 +153,8 @@ class _Matcher:
         }
         wanted = np.array([file.fingerprint for file in files], np.uint64)
         is_relevant = recordings.fingerprint <= CONSTANT_AUDIO
+        is_relevant |= np.isnan(recordings.name_time)
+        is_relevant |= np.isin(recordings.name_time, [file.name_time or 0.0 for file in files])
         rows = np.flatnonzero(is_relevant | np.isin(recordings.fingerprint, wanted))
         if not all(wanted):
             rows = np.arange(len(recordings))  # any of them may have become unreadable
@@ -138,25 +164,63 @@ class _Matcher:
                 int(recordings.fingerprint[row]),
                 _or_none(float(recordings.name_time[row])),
                 float(recordings.duration[row]),
+                int(recordings.bit_depth[row]),
                 int(recordings.file_size[row]),
                 int(recordings.file_modified_ns[row]),
             )
             self._add(row, file)
             self._with_fingerprint[file.fingerprint].append(row)
 
+    def has_namesake(self, file: _File) -> bool:
+        return file.stem in self._with_stem
+
     def match(self, file: _File, only_moved: bool) -> FileMatch:
+        of_other_sites = []
         for row in self._candidates(file):
             known = self._files[row]
-            if self._is_gone(row) or self._has_lost(row, file):
+            if self._is_of_other_site(file, row):
+                of_other_sites.append(row)
+            elif self._is_gone(row) or self._has_lost(row, file):
                 self._links.add((file.folder, known.folder))
                 self._add(row, file)
                 return FileMatch(row, Kinship.MOVED)
-            if not only_moved and have_same_audio(self._full_path(known), self._full_path(file)):
-                self._links.add((file.folder, known.folder))
-                return FileMatch(row, Kinship.COPY)
+            elif not only_moved and self._has_audio_of(file, row):
+                return self._as_copy(file, row)
+        for row in [] if only_moved else self._conversions(file):
+            if not self._is_of_other_site(file, row) and self._has_audio_of(file, row):
+                return self._as_copy(file, row)
+        repeats = not only_moved and any(self._has_audio_of(file, row) for row in of_other_sites)
         self._add(self._count, file)
         self._count += 1
-        return FileMatch(self._count - 1, Kinship.NEW)
+        return FileMatch(self._count - 1, Kinship.NEW, repeats)
+
+    def _as_copy(self, file: _File, row: int) -> FileMatch:
+        self._links.add((file.folder, self._files[row].folder))
+        return FileMatch(row, Kinship.COPY)
+
+    def _has_audio_of(self, file: _File, row: int) -> bool:
+        return have_same_audio(self._full_path(self._files[row]), self._full_path(file))
+
+    def _is_of_other_site(self, file: _File, row: int) -> bool:
+        """Return whether its name, or its neighbours, show that a file is not this recording."""
+        known = self._files[row]
+        if None in (file.name_time, known.name_time):
+            return False
+        agreement = self._sites.agreement(file.path, known.path)
+        if self._is_gone(row):
+            # It has most likely been moved or renamed, unless its drive is only disconnected.
+            return agreement.different > agreement.same
+        return agreement.shows_two_sites or not is_copy_name(file.path, known.path)
+
+    def _conversions(self, file: _File) -> list[int]:
+        """Return the recordings from which a file may differ only by rounding."""
+        return [
+            row
+            for row in self._with_stem.get(file.stem, ())
+            if file.is_distinctive
+            and file.fingerprint != self._files[row].fingerprint
+            and file.may_be_conversion_of(self._files[row])
+        ]
 
     def _add(self, row: int, file: _File) -> None:
         self._files[row] = file

@@ -25,9 +25,12 @@ from whaleview.importing.recording_files import (
     sizes_and_times,
 )
 from whaleview.importing.recording_identity import FileMatch, Kinship, match_files
+from whaleview.importing.site_comparison import release_copies
+from whaleview.importing.stored_copies import report_copies
 from whaleview.store.contents import Contents
 from whaleview.store.dating import read_names
 from whaleview.store.deployments import assign_deployments
+from whaleview.store.label_transfer import accept_rounded_audio
 from whaleview.store.schema import Observations
 from whaleview.store.season_schema import NO_RECORDING, Copies, Recordings, RecordingState
 from whaleview.store.store import Store
@@ -55,6 +58,9 @@ def register_recordings(
         unopened = [path for path in paths if path not in looks]
         looks |= zip(unopened, look_at_all(folder, unopened, progress), strict=True)
         new_looks = [looks[path] for path in paths]
+        released = [one for one in release_copies(contents, paths, new_looks) if one not in paths]
+        paths += released
+        new_looks += look_at_all(folder, released, progress)
         matches = match_files(contents, folder, paths, new_looks, progress)
         _add_files(contents, folder, paths, new_looks, matches, report)
         row_of_path |= zip(paths, (match.row for match in matches), strict=True)
@@ -204,11 +210,12 @@ def _add_files(
     given = set(paths)
     is_current = [path not in given for path in earlier_paths] + [True] * len(copies)
     contents.copies = contents.copies.take(np.array(is_current, bool))
-    if len(copies):
-        names = some_of([printable(path) for path in copy_paths])
+    report_copies(copy_paths, report)
+    repeats = [path for path, match in zip(paths, matches, strict=True) if match.repeats_other_site]
+    if repeats:
         report.notes.append(
-            f"{counted(len(copies), 'file')} had the same audio as another, which counts once:"
-            f" {names}."
+            f"{counted(len(repeats), 'file')} had the same audio and time as a file of another"
+            f" site, and each site counts its own: {some_of(list(map(printable, repeats)))}."
         )
 
 
@@ -238,9 +245,13 @@ def _use_copies(contents: Contents, folder: Path, is_gone: Mask, progress: Progr
             copies.put(column, chosen, recordings.array(column)[rows])
             recordings.put(column, rows, found[chosen, index])
         contents.move_recordings(rows, new_paths)
-        was_missing = rows[recordings.state.equals(RecordingState.MISSING, rows)]
-        looks = look_at_all(folder, recordings.path.tolist(was_missing), progress)
-        record_looks(recordings, was_missing, looks)
+        is_converted = recordings.file_size[rows] != copies.file_size[chosen]
+        opened = rows[is_converted | recordings.state.equals(RecordingState.MISSING, rows)]
+        before = recordings.fingerprint[opened]
+        record_looks(
+            recordings, opened, look_at_all(folder, recordings.path.tolist(opened), progress)
+        )
+        accept_rounded_audio(contents, opened[recordings.fingerprint[opened] != before])
         is_replaced[rows] = True
     return is_replaced
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from whaleview.audio.errors import printable
+from whaleview.audio.file_names import distinct_names
 from whaleview.audio.finding import is_audio
 from whaleview.base.errors import require
 from whaleview.base.files import StrPaths, as_paths
@@ -219,8 +221,10 @@ def add_sources(
 
 def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silent) -> Report:
     """Merge these stores into `store`. The report says what each one added."""
-    # They are sorted, so that even the order of the rows does not depend on how they were given.
-    source_paths = sorted({path.resolve() for path in paths if path.resolve() != store.path})
+    # Where their deployments' details differ, those of the first are kept.
+    source_paths = [path for path in dict.fromkeys(map(Path.resolve, paths)) if path != store.path]
+    every_path = [*source_paths, *filter(None, [store.path])]
+    names = distinct_names({str(path): printable(path.name) for path in every_path})
     # All are opened first, so that a damaged one is found before anything is changed.
     sources = [Store.open(path, read_only=True) for path in source_paths]
     report = Report()
@@ -229,13 +233,14 @@ def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silen
         _read_unread_clips(source, progress)
         merged = merge_into(store, source)
         report.notes += source.take_notes()
-        events = counted(merged.events_added, "event")
+        verdicts = counted(merged.verdicts_added, "verdict")
+        notes = counted(merged.notes_added, "note")
         clips = counted(merged.clips_added, "clip")
         conflicts = counted(merged.conflicts, "conflict")
-        note = f"{path.name} added {events} and {clips}; {conflicts} to settle."
+        note = f"{names[str(path)]} added {verdicts}, {notes} and {clips}; {conflicts} to settle."
         if merged.clips_renamed:
             note += f" {counted(merged.clips_renamed, 'clip')} matched a renamed file."
-        report.notes.append(note)
+        report.notes.append(" ".join([note, *merged.messages]))
     return report
 
 

@@ -19,6 +19,7 @@ from whaleview.detection.scan_runner import SaveSchedule
 from whaleview.detection.scan_runs import ScanSettings, begin_run, run_of
 from whaleview.detection.scan_storing import store_findings
 from whaleview.importing.recordings import refresh_recordings, report_unreadable
+from whaleview.importing.stored_copies import join_stored_copies
 from whaleview.review.jobs import JobScope
 from whaleview.review.messages import Messages, Topic
 from whaleview.review.scan_request import ScanForecast, ScanRequest, forecast_scan
@@ -116,7 +117,8 @@ class BackgroundScan:
             report = Report()
             with draft.changing() as contents:
                 refresh_recordings(contents, draft.folder, report, progress)
-                rows = request.rows(draft)
+                new_rows = join_stored_copies(contents, draft.folder, report, progress)
+                rows = np.unique(new_rows[request.rows(draft)])
                 report_unreadable(contents.recordings, draft.folder, rows, report)
                 begun.append((begin_run(contents, request.settings.run(), rows), rows))
             return report

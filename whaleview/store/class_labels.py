@@ -81,10 +81,11 @@ class ClassLabels:
         if not self.is_first:
             reviewed = compute_into(self._columns, self.shown_in(clips), self.class_name)
         self._columns.put("reviewed", chosen, reviewed)
-        is_drawn = clips.origin[chosen] == ClipOrigin.DRAWN
-        if is_drawn.any() or clips.removed[chosen].any():
+        origins = clips.origin[chosen]
+        may_go = (origins == ClipOrigin.DRAWN) | (origins == ClipOrigin.REPEAT)
+        if may_go.any() or clips.removed[chosen].any():
             clips.put("removed", chosen, 0)
-            clips.put("removed", rows[is_drawn], event_state.are_removed(contents, rows[is_drawn]))
+            clips.put("removed", rows[may_go], event_state.are_removed(contents, rows[may_go]))
 
 
 def candidate_mask(contents: Contents, class_name: str) -> Mask:

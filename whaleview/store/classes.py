@@ -84,6 +84,14 @@ class Classes(Columns):
             self.save(sound_class)
         return sound_class.name
 
+    def add_species(self, text: str) -> None:
+        """Add the offered class that the text names, if it is new and includes one that is here."""
+        if self.find(text) is None:
+            own = self.all()
+            offered = find_class(text, with_offered(own))
+            if offered and any(offered.includes(one) for one in own):
+                self.ensure(text)
+
     def checked(self, sound_class: SoundClass) -> SoundClass:
         """Return a new or changed class as it would be saved, unless it breaks a rule."""
         new = tidied(sound_class)

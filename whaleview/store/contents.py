@@ -96,10 +96,18 @@ class Contents:
         """Record that these recordings, and so their clips, are now at these paths."""
         if not len(rows):
             return
+        # A file that was a clip before it became a recording is tied to it only by its path.
+        files = np.flatnonzero(self.clips.whole_file == 1)
+        order = rows[self.recordings.path.argsort(rows)]
+        positions, is_found = look_up(
+            self.recordings.path.encoded[order], self.clips.path.encoded[files]
+        )
         self.recordings.put("path", rows, paths if isinstance(paths, np.ndarray) else encode(paths))
         clip_rows = np.flatnonzero(np.isin(self.clips.recording, rows))
         new_paths = self.recordings.path.encoded[self.clips.recording[clip_rows]]
         self.clips.put("path", clip_rows, new_paths)
+        new_paths = self.recordings.path.encoded[order[positions[is_found]]]
+        self.clips.put("path", files[is_found], new_paths)
 
     def link_clips(self) -> None:
         """Give each span that has no recording the one at its path, if there is one."""

@@ -86,6 +86,8 @@ def move_to_deployment(contents: Contents, rows: Ints, name: str) -> None:
     zone = _shared_zone(contents, rows, name)
     target = _ensured_row(contents, name)
     table = contents.deployments
+    if is_new:
+        table.put("named_by_user", target, 1)
     recordings.put("deployment", rows, name)
     remaining = set(recordings.deployment.factorize()[0])
     source_rows = [_ensured_row(contents, source) for source in sources]

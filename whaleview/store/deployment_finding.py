@@ -90,7 +90,7 @@ def find_deployments(
     new_series, new_index = np.unique(joined[series_index[count:][is_new]], return_inverse=True)
     new_names = _default_names(
         [series[index] for index in new_series.tolist()],
-        Counter(_short_name(series[index].name) for index in set(joined.tolist())),
+        Counter(short_name(series[index].name) for index in set(joined.tolist())),
         recordings.deployment.factorize()[0],
         store_folder_name,
     )
@@ -131,15 +131,15 @@ def _default_names(
     """
     namesakes = defaultdict(list)
     for series in new:
-        namesakes[_short_name(series.name)].append(_folder_names(series) or [store_folder_name])
+        namesakes[short_name(series.name)].append(_folder_names(series) or [store_folder_name])
     folders = {name: iter(_telling_folders(paths)) for name, paths in namesakes.items()}
     used = {name.casefold() for name in taken}
     numbers: Counter[str] = Counter()
     names = []
     for series in new:
-        short_name = _short_name(series.name)
-        folder = next(folders[short_name])
-        parts = [short_name] if short_name and uses[short_name] == 1 else [folder, short_name]
+        short = short_name(series.name)
+        folder = next(folders[short])
+        parts = [short] if short and uses[short] == 1 else [folder, short]
         wanted = "-".join(dict.fromkeys(filter(None, parts)))[-LONGEST_DEFAULT_NAME:] or UNNAMED
         name = wanted
         while name.casefold() in used:
@@ -150,7 +150,7 @@ def _default_names(
     return names
 
 
-def _short_name(series: str) -> str:
+def short_name(series: str) -> str:
     """Return what is left of a file's name without its stamp, its zone and stray punctuation."""
     pieces = without_zone(series.removesuffix(".x")).split(STAMP_MARK)
     return "_".join(filter(None, (re.sub(r"^[\W_]+|[-_.$ ]+$", "", piece) for piece in pieces)))

@@ -75,7 +75,7 @@ def compute_labels(
 
 
 def are_removed(contents: Contents, drawn_rows: Ints) -> Mask:
-    """Return which drawn boxes have been undone, with no verdict, table or run to keep them."""
+    """Return which drawn or repeated boxes have no drawing, verdict, table or run to keep them."""
     events = contents.events
     among = events_of(events, contents.clips, drawn_rows)
     is_kept = contents.clips.original_label[drawn_rows] != UNLABELLED

@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
-from whaleview.base.labels import UNLABELLED
 from whaleview.store import runs
 from whaleview.store.classes import Classes
 from whaleview.store.contents import Contents
 from whaleview.store.details import merge_details
+from whaleview.store.label_transfer import combine_imported_labels, transfer_events
 from whaleview.store.matching import UNMATCHED, match_clips
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
+from whaleview.store.recording_joining import join_repeats
 from whaleview.store.recording_merging import is_only_second_there, merge_recordings
 from whaleview.store.sameness import NO_MATCH, match_sounds
-from whaleview.store.schema import CALLS_SETTING, MODEL_SETTING, Clips, Events
+from whaleview.store.schema import CALLS_SETTING, MODEL_SETTING, Clips, EventKind, Events
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView, require_store
@@ -37,12 +38,20 @@ class MergeSummary:
         The target's clips that are now in conflict.
     clips_renamed : int
         The source's clips that were matched with a clip of the target under another file name.
+    verdicts_added, notes_added : int
+        Those of the added events that are verdicts, and notes.
+    messages : tuple of str
+        Which deployments were joined or kept apart, the details on which the stores disagree, and
+        the recordings for which the source's scans do not count.
     """
 
     clips_added: int
     events_added: int
     conflicts: int
     clips_renamed: int
+    verdicts_added: int = 0
+    notes_added: int = 0
+    messages: tuple[str, ...] = ()
 
 
 def merge_into(target: Store, source: StoreView) -> MergeSummary:
@@ -74,7 +83,7 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         _merge_settings(contents, theirs)
         class_names = _merge_classes(contents, theirs)
         _merge_runs(contents, theirs, class_names)
-        recording_rows, is_same_audio = merge_recordings(contents, theirs, target.folder)
+        recording_rows, is_same_audio, notes = merge_recordings(contents, theirs, target.folder)
         can_overlap = _move_to_our_recordings(contents, theirs.clips, recording_rows, is_same_audio)
         rows, renamed_count = match_clips(contents.clips, theirs.clips, target.folder)
         is_exact = rows != UNMATCHED
@@ -90,15 +99,25 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         detections = theirs.detections
         runs.add_detections(contents, detections.with_columns(clip=rows[detections.clip]))
         new_events = theirs.events.take(~np.isin(theirs.events.action, contents.events.action))
-        _transfer_events(contents, theirs.clips, new_events, rows, is_fused)
+        transfer_events(contents, theirs.clips, new_events, rows, is_fused)
         _rename_classes(new_events, class_names, contents.classes)
         _add_events(contents, new_events)
+        join_repeats(contents)  # they may still have clips that we have found to repeat others
     return MergeSummary(
         clips_added=len(target) - clip_count,
         events_added=len(new_events),
         conflicts=int(target.clips.conflict.sum()),
         clips_renamed=renamed_count,
+        verdicts_added=_count(new_events, EventKind.VERDICT),
+        notes_added=_count(new_events, EventKind.NOTE),
+        messages=tuple(notes),
     )
+
+
+def _count(events: Events, kind: EventKind) -> int:
+    """Count an action once for each clip, however many classes or earlier events it concerns."""
+    chosen = events.kind.equals(kind)
+    return len(np.unique(events.action[chosen] + events.clip[chosen].astype(np.uint64)))
 
 
 def _merge_settings(ours: Contents, theirs: Contents) -> None:
@@ -159,30 +178,6 @@ def _match_overlapping(ours: Contents, their_clips: Clips, rows: Ints, can_overl
     return is_fused
 
 
-def _transfer_events(
-    ours: Contents, their_clips: Clips, events: Events, rows: Ints, is_fused: Mask
-) -> None:
-    """Make their events be about our clips.
-
-    An event names the audio that it was made for. Where their box was not exactly ours, an event
-    for the audio that theirs has now is for the audio that ours has now.
-    """
-    fused = np.flatnonzero(is_fused[events.clip])
-    their_rows = events.clip[fused]
-    our_rows = rows[their_rows]
-    hashes = events.hash[fused]
-    hashes = np.where(hashes == 0, their_clips.first_hash[their_rows], hashes)
-    is_valid = (hashes == their_clips.hash[their_rows]) | (their_clips.hash[their_rows] == 0)
-    events.put("hash", fused, np.where(is_valid, ours.clips.hash[our_rows], hashes))
-    # Bounds count from the start of the clip's file, which may be another that overlaps ours.
-    file_starts_s = np.nan_to_num(ours.recordings.timeline_starts_s())
-    shifts_s = file_starts_s[their_clips.recording[their_rows]]
-    shifts_s -= file_starts_s[ours.clips.recording[our_rows]]
-    for name in ("call_start", "call_end"):
-        events.put(name, fused, events.array(name)[fused] + shifts_s)
-    events.put("clip", slice(None), rows[events.clip])
-
-
 def _rename_classes(events: Events, class_names: dict[str, str], our_classes: Classes) -> None:
     for their_name, our_name in class_names.items():
         if their_name != our_name:
@@ -201,23 +196,13 @@ def _add_events(contents: Contents, added: Events) -> None:
 def _merge_imported_labels(
     ours: Contents, theirs: Contents, rows: Ints, class_names: dict[str, str]
 ) -> None:
-    """Tables that labelled one clip differently leave it disputed, whichever came first."""
     for their_name, our_name in class_names.items():
         their_rows: Ints = np.arange(len(rows))
         if theirs.classes.event_name(their_name):
             imported = theirs.imported_labels
             their_rows = imported.clip[imported.class_name.equals(their_name)]
-        our_rows = rows[their_rows]
-        our_labels, our_disputes = (one[our_rows] for one in ours.get_imported_labels(our_name))
-        their_labels, their_disputes = (
-            one[their_rows] for one in theirs.get_imported_labels(their_name)
-        )
-        are_both_labelled = (our_labels != UNLABELLED) & (their_labels != UNLABELLED)
-        was_disputed = (our_disputes | their_disputes) != 0
-        is_disputed = was_disputed | (are_both_labelled & (our_labels != their_labels))
-        labels = np.where(our_labels == UNLABELLED, their_labels, our_labels)
-        labels = np.where(is_disputed, UNLABELLED, labels)
-        ours.set_imported_labels(our_rows, our_name, labels, is_disputed)
+        labels, disputes = (one[their_rows] for one in theirs.get_imported_labels(their_name))
+        combine_imported_labels(ours, our_name, rows[their_rows], labels, disputes)
 
 
 def _combine_audio(ours: Clips, rows: Ints, theirs: Clips) -> None:

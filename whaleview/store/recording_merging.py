@@ -5,12 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
+from whaleview.audio.errors import Unreadable, printable
+from whaleview.audio.fingerprint import file_hash, have_same_audio
 from whaleview.base.arrays import Ints, Mask
+from whaleview.base.files import size_and_time
+from whaleview.base.report import counted, some_of
 from whaleview.store import runs
 from whaleview.store.contents import Contents
+from whaleview.store.copy_evidence import can_be_same_audio
+from whaleview.store.deployment_merging import merge_deployments
 from whaleview.store.deployments import assign_deployments
+from whaleview.store.label_transfer import accept_rounded_audio
 from whaleview.store.matching import UNMATCHED
-from whaleview.store.recording_matching import can_be_same_audio, match_recordings
+from whaleview.store.recording_matching import match_recordings
 from whaleview.store.season_schema import Outcome, Recordings, RecordingState
 
 _ABOUT_THE_AUDIO = (
@@ -25,19 +32,37 @@ _ABOUT_THE_AUDIO = (
 _ABOUT_THE_FILE = ("file_hash", "file_size", "file_modified_ns")
 
 
-def merge_recordings(ours: Contents, theirs: Contents, folder: Path) -> tuple[Ints, Mask]:
+def merge_recordings(
+    ours: Contents, theirs: Contents, folder: Path
+) -> tuple[Ints, Mask, list[str]]:
     """Add their deployments, recordings and coverage to ours. Their runs must be there already.
 
-    The paths of both are relative to `folder`. Returns our row for each of their recordings, and
-    whether the two stores can have seen the same audio in it.
+    The paths of both are relative to `folder`. Returns our row for each of their recordings,
+    whether the two stores can have seen the same audio in it, and what to tell the user.
     """
-    rows, deployment_names = match_recordings(ours, theirs)
-    _merge_deployments(ours, theirs, deployment_names)
+    rows, deployments = match_recordings(ours, theirs, folder)
+    deployment_names = deployments.names
+    notes = deployments.notes + merge_deployments(ours, theirs, deployment_names)
     known = np.flatnonzero(rows != UNMATCHED)
     is_same_audio = np.ones(len(rows), bool)
     is_same_audio[known] = can_be_same_audio(ours.recordings, rows[known], theirs.recordings, known)
+    # Files at two paths that were matched although their fingerprints differ were compared whole.
+    is_rounded = ~is_same_audio
+    is_rounded[known] &= (
+        ours.recordings.path.encoded[rows[known]] != theirs.recordings.path.encoded[known]
+    )
+    accept_rounded_audio(theirs, np.flatnonzero(is_rounded))
     same = known[is_same_audio[known]]
-    _combine(ours, rows[same], theirs.recordings.take(same), folder)
+    is_same_audio |= is_rounded
+    doubtful = _doubtful(ours, theirs, rows, same, folder)
+    is_replaced = _combine(ours, rows[same], theirs.recordings.take(same), folder)
+    doubtful = np.setdiff1d(doubtful, same[is_replaced])
+    if len(doubtful):
+        files = some_of([printable(path) for path in ours.recordings.path.tolist(rows[doubtful])])
+        notes.append(
+            f"Its scans do not count for {counted(len(doubtful), 'recording')} whose audio is not"
+            f" known to be the same throughout. Scan these here: {files}."
+        )
 
     is_new = rows == UNMATCHED
     added = theirs.recordings.take(is_new)
@@ -51,35 +76,70 @@ def merge_recordings(ours: Contents, theirs: Contents, folder: Path) -> tuple[In
     assign_deployments(ours)
 
     # Audio that is not what we have says nothing about ours.
-    coverage = theirs.coverage.take(is_same_audio[theirs.coverage.recording])
+    is_credited = is_same_audio.copy()
+    is_credited[doubtful] = False
+    coverage = theirs.coverage.take(is_credited[theirs.coverage.recording])
     is_outdated = coverage.outcome.equals(Outcome.OUTDATED)
     coverage = coverage.take(~is_outdated | is_new[coverage.recording])
     runs.add_coverage(ours, coverage.with_columns(recording=rows[coverage.recording]))
-    return rows, is_same_audio
+    return rows, is_same_audio, notes
 
 
-def _merge_deployments(ours: Contents, theirs: Contents, names: dict[str, str]) -> None:
-    """Add the deployments that we lack, and fill in the details that we have left empty."""
-    our_zone = ours.settings.get("time_zone", "")
-    their_zone = theirs.settings.get("time_zone", "")
-    for their_row, their_name in enumerate(theirs.deployments.name.tolist()):
-        deployment = theirs.deployments.take(np.array([their_row]))
-        deployment.put("name", 0, names[their_name])
-        # The zone that they stated for their whole store holds for their sites, and not for ours.
-        if not deployment.zone[0] and their_zone != our_zone:
-            deployment.put("zone", 0, their_zone)
-        rows = np.flatnonzero(ours.deployments.name.equals(names[their_name]))
-        if not len(rows):
-            ours.deployments.extend(deployment)
-            continue
-        for column, values in deployment.arrays().items():
-            is_stated = ours.deployments.array(column)[rows[0]] or (column == "zone" and our_zone)
-            if not is_stated:
-                ours.deployments.put(column, rows, values)
+def _doubtful(ours: Contents, theirs: Contents, rows: Ints, alike: Ints, folder: Path) -> Ints:
+    """Return those of their rows `alike` whose coverage is new, and may not be of our audio.
+
+    A fingerprint samples too little to show that a search of their file would do for ours.
+    """
+    coverage = theirs.coverage
+    coverage = coverage.take(
+        np.isin(coverage.recording, alike) & ~coverage.outcome.equals(Outcome.OUTDATED)
+    )
+    is_new = runs.is_new_coverage(ours, coverage.with_columns(recording=rows[coverage.recording]))
+    # A scan whose settings are unknown shows no absence, so nothing rests on it.
+    is_new &= np.isin(coverage.run, ours.runs.id[np.isfinite(ours.runs.threshold)])
+    wanted = np.unique(coverage.recording[is_new])
+    hashes = theirs.recordings.file_hash[wanted]
+    wanted = wanted[(hashes == 0) | (hashes != ours.recordings.file_hash[rows[wanted]])]
+    is_same = [
+        _is_same_throughout(ours.recordings, int(rows[row]), theirs.recordings, row, folder)
+        for row in wanted.tolist()
+    ]
+    return np.asarray(wanted[~np.array(is_same, bool)])
 
 
-def _combine(ours: Contents, rows: Ints, theirs: Recordings, folder: Path) -> None:
-    """Add what they know of some recordings to the same recordings of ours, which are in `rows`."""
+def _is_same_throughout(
+    ours: Recordings, row: int, theirs: Recordings, their_row: int, folder: Path
+) -> bool:
+    """Return whether our file, as it is recorded, holds the audio that they searched."""
+    path = os.path.normpath(folder / ours.path[row])
+    their_path = os.path.normpath(folder / theirs.path[their_row])
+    status = (ours.file_size[row], ours.file_modified_ns[row])
+    their_status = (theirs.file_size[their_row], theirs.file_modified_ns[their_row])
+    if path == their_path and status == their_status:
+        return True
+    found = size_and_time(path)
+    if ours.fingerprint[row] and found != status:
+        return False
+    their_hash = int(theirs.file_hash[their_row])
+    if their_hash and found[0] == their_status[0] and _has_hash(path, their_hash):
+        ours.put("file_hash", row, their_hash)
+        return True
+    is_as_searched = size_and_time(their_path) == their_status or _has_hash(their_path, their_hash)
+    return is_as_searched and have_same_audio(path, their_path)
+
+
+def _has_hash(path: str, expected: int) -> bool:
+    try:
+        return bool(expected) and file_hash(path) == expected
+    except Unreadable:
+        return False
+
+
+def _combine(ours: Contents, rows: Ints, theirs: Recordings, folder: Path) -> Mask:
+    """Add what they know of some recordings to the same recordings of ours, which are in `rows`.
+
+    Returns where their file has taken the place of ours.
+    """
     recordings = ours.recordings
 
     def take_over(columns: tuple[str, ...], chosen: Mask) -> None:
@@ -88,8 +148,6 @@ def _combine(ours: Contents, rows: Ints, theirs: Recordings, folder: Path) -> No
 
     is_unread = recordings.state.equals(RecordingState.UNREAD, rows)
     take_over(_ABOUT_THE_AUDIO + _ABOUT_THE_FILE, is_unread & (theirs.fingerprint != 0))
-    has_same_size = recordings.file_size[rows] == theirs.file_size
-    take_over(("file_hash",), has_same_size & (recordings.file_hash[rows] == 0))
 
     # Their path is taken where only theirs leads to a file, as when our store came by mail.
     is_repaired = recordings.path.encoded[rows] != theirs.path.encoded
@@ -98,8 +156,12 @@ def _combine(ours: Contents, rows: Ints, theirs: Recordings, folder: Path) -> No
         is_repaired[index] = is_only_second_there(
             folder, recordings.path[rows[index]], theirs.path[index]
         )
-    take_over((*_ABOUT_THE_FILE, "state", "problem"), is_repaired)
+    # If only we have searched the audio, our record stays, and their file is checked against it.
+    is_unchecked = (theirs.file_hash == 0) & (recordings.file_hash[rows] != 0)
+    is_unchecked &= recordings.file_size[rows] == theirs.file_size
+    take_over((*_ABOUT_THE_FILE, "state", "problem"), is_repaired & ~is_unchecked)
     ours.move_recordings(rows[is_repaired], theirs.path.encoded[is_repaired])
+    return np.asarray(is_repaired)
 
 
 def is_only_second_there(folder: Path, first: str, second: str) -> bool:

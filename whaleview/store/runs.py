@@ -58,6 +58,13 @@ def add_coverage(contents: Contents, added: Coverage) -> None:
     contents.coverage = Coverage.concatenate([old.take(~is_affected), affected.take(is_kept)])
 
 
+def is_new_coverage(contents: Contents, added: Coverage) -> Mask:
+    """Return which of these stretches the store does not have already."""
+    old = contents.coverage
+    both = Coverage.concatenate([old.take(np.isin(old.recording, added.recording)), added])
+    return _is_first(*both.arrays().values())[len(both) - len(added) :]
+
+
 def add_detections(contents: Contents, added: Detections) -> None:
     """Add what runs have found. Where a run had found a clip before, its score is replaced."""
     old = contents.detections

@@ -39,6 +39,7 @@ class ClipOrigin(IntEnum):
     TABLE = 1
     SCAN = 2
     DRAWN = 3
+    REPEAT = 4  # it was in a copy of a recording, and gave its events to the same clip of that
 
 
 class Clips(Columns):
@@ -80,7 +81,7 @@ class Clips(Columns):
     whole_file: Ints
     recording: Ints  # the row of the recording in which it starts, or NO_RECORDING
     origin: Ints  # each is a ClipOrigin
-    removed: Ints  # 1 for a drawn box whose drawing was undone; computed from the events
+    removed: Ints  # 1 for an undone drawing or a REPEAT, unless it has a label; computed
     hash: Ints  # identifies the audio to verdicts, as `hashes_for` says; 0 until it is read
     channels_hash: Ints  # of every channel that a model may take; 0 until they are read
     file_size: Ints

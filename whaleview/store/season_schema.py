@@ -73,15 +73,17 @@ class Deployments(Columns):
         "zone": (SHORT_TEXT, ""),
         "day_zone": (SHORT_TEXT, ""),
         "channels": (SHORT_TEXT, ""),
+        "named_by_user": (np.int8, 0),
     } | dict.fromkeys(NOAA_DETAILS, (FREE_TEXT, ""))
     name: TextColumn
     zone: TextColumn  # of the names that give none; if empty, the store's `time_zone`
     day_zone: TextColumn  # in which days are counted; if empty, `zone`
     channels: TextColumn  # to analyse, counted from 1, as in "1,3"; if empty, all
+    named_by_user: Ints  # 0 if the name was made from those of its files and folders
 
 
 class Recordings(Columns):
-    """One row for each audio file that is to be searched. Rows keep their place for ever."""
+    """One row for each audio file that is to be searched. Rows move only as a scan begins."""
 
     SCHEMA: ClassVar = {
         "path": (SHORT_TEXT, ""),

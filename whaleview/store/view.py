@@ -210,6 +210,7 @@ class StoreView:
         ----------
         name : str or None
             One of the store's classes, by its name or another spelling. None keeps this view's.
+            It may also be an offered species, such as "humpback", that includes one of them.
 
         Returns
         -------
@@ -218,6 +219,7 @@ class StoreView:
         """
         snapshot = self.snapshot()
         if name is not None:
+            snapshot._contents.classes.add_species(name)
             snapshot._select_class(name)
         return snapshot
 

@@ -85,6 +85,8 @@ def export(
     store = store.for_class(class_name)
     out = as_path(out)
     rows = as_rows(store, rows)
+    if kind != "history":
+        rows = rows[store.clips.removed[rows] == 0]
     progress = progress or silent
     if not out.is_dir():
         check_output(out, store.files)

@@ -107,13 +107,13 @@ def daily_presence(
     """
     require_store(store)
     needed = calls_needed(store, needed)
+    store = store.for_class(class_name)
     if calendar is None:
         calendar = Calendar.of(store)
         with reporting_to(None) as report:
             report.extend(calendar.report)
         store = calendar.store
     calendar = calendar.updated(store)
-    store = store.for_class(class_name)
     calls = calendar.count(verified_calls(store, calendar)).tolist()
     possible = calendar.count(verified_calls(store, calendar, POSSIBLE)).tolist()
     unreviewed = calendar.count(pending(store, calendar)).tolist()

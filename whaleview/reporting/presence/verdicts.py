@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from whaleview.base.arrays import Ints, Mask
-from whaleview.base.labels import CALL
+from whaleview.base.arrays import Ints, Mask, look_up
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.reporting.presence.calendar import Calendar
 from whaleview.store.sameness import distinct_sounds
 from whaleview.store.season_schema import NO_RECORDING
@@ -16,6 +16,7 @@ def verified_calls(
     """Return a row for each sound with this verdict. A table's label may be a detector's guess.
 
     A humpback's song is a humpback too, so a class for a whole species includes its call types.
+    A verdict on a whole file adds nothing to the same verdict on a sound in that file.
     """
     has_verdict = _has_verdict(store, label)
     selected = store.classes.require(store.class_name)
@@ -24,13 +25,14 @@ def verified_calls(
             has_verdict |= _has_verdict(store.for_class(other.name), label)
     has_verdict[calendar.replaced_clips(store)] = False
     rows = np.flatnonzero(has_verdict) if among is None else among[has_verdict[among]]
-    return distinct_sounds(store, rows)
+    return distinct_sounds(store, _without_files_around(store, rows, has_verdict))
 
 
 def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:
     """Return the rows that are up for review and have no verdict, or have verdicts that conflict.
 
-    Clips in recordings that are left out of the effort need no verdict. A calendar knows of the
+    Clips in recordings that are left out of the effort need no verdict. Nor does a whole file that
+    has become a recording, unless something says that it may hold a call. A calendar knows of the
     clips whose audio has been replaced since their verdict.
     """
     clips = store.clips
@@ -38,10 +40,46 @@ def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:
     if calendar is not None:
         is_waiting[calendar.replaced_clips(store)] = True
     rows = np.flatnonzero(is_waiting & store.candidates)
-    recordings = clips.recording[rows]
-    is_left_out = recordings != NO_RECORDING
-    is_left_out[is_left_out] = store.recordings.left_out[recordings[is_left_out]] == 1
-    return np.asarray(rows[~is_left_out])
+    recordings = _recordings_of(store, rows)
+    is_in_recording = recordings != NO_RECORDING
+    is_excused = is_in_recording & (clips.whole_file[rows] == 1)
+    files = rows[is_excused]
+    is_excused[is_excused] = (
+        np.isin(clips.label[files], (UNLABELLED, NOT_CALL))
+        & (clips.conflict[files] == 0)
+        & ~np.isin(files, store.detections.clip)
+    )
+    is_excused[is_in_recording] |= store.recordings.left_out[recordings[is_in_recording]] == 1
+    return np.asarray(rows[~is_excused])
+
+
+def _without_files_around(store: StoreView, rows: Ints, has_verdict: Mask) -> Ints:
+    """Return these rows, without the whole files in which a span has the verdict."""
+    clips = store.clips
+    files = rows[clips.whole_file[rows] == 1]
+    if not len(files):
+        return rows
+    spans = np.flatnonzero(has_verdict & (clips.whole_file == 0))
+    if not len(spans):
+        return rows
+    recordings = _recordings_of(store, files)
+    has_span = (recordings != NO_RECORDING) & np.isin(recordings, clips.recording[spans])
+    loose = spans[clips.recording[spans] == NO_RECORDING]
+    has_span |= np.isin(clips.path.encoded[files], clips.path.encoded[loose])
+    return np.asarray(rows[~np.isin(rows, files[has_span])])
+
+
+def _recordings_of(store: StoreView, rows: Ints) -> Ints:
+    """Return each clip's recording. A whole file has none of its own, but may be one or a copy."""
+    found = store.clips.recording[rows]
+    files = np.flatnonzero(store.clips.whole_file[rows] == 1)
+    if len(files) and len(store.recordings):
+        paths = np.append(store.recordings.path.encoded, store.copies.path.encoded)
+        owners = np.append(np.arange(len(store.recordings)), store.copies.recording)
+        order = np.argsort(paths, kind="stable")
+        positions, is_found = look_up(paths[order], store.clips.path.encoded[rows[files]])
+        found[files[is_found]] = owners[order[positions[is_found]]]
+    return np.asarray(found)
 
 
 def _has_verdict(store: StoreView, label: int) -> Mask:
