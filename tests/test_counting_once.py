@@ -8,16 +8,13 @@ import pytest
 import soundfile
 
 import whaleview
-from tests.seasons import START, write_recording
+from tests.seasons import START, released_store, write_recording
 from tests.support import noise, read_csv, with_calls, write
 from whaleview import Report, Store
 from whaleview.audio.fingerprint import fingerprint, have_same_audio
 from whaleview.importing.sources import merge_stores
-from whaleview.store import migration
-from whaleview.store.contents import Contents
 from whaleview.store.copy_evidence import is_copy_name
-from whaleview.store.schema import Clips, EventKind
-from whaleview.store.season_schema import Recordings
+from whaleview.store.schema import EventKind
 
 DAY = timedelta(1)
 NAME = "A_20200301T000000Z"
@@ -228,22 +225,6 @@ def test_a_merge_says_what_it_added_and_which_details_it_kept(tmp_path, cli):
     assert "project_name of A: 'mine' was kept, and its 'hers' was not" in said
     with Store.open(stores[0]) as store:
         assert merge_stores(store, stores[1:]).notes[0].startswith("hers/whaleview.h5")
-
-
-def released_store(folder, paths):
-    """Return a store as whaleview 0.1 left it after scanning these files, each with two calls."""
-    paths = [path.relative_to(folder).as_posix() for path in paths]
-    clips = Clips(
-        2 * len(paths),
-        name=[f"{path}@{start}" for path in paths for start in (30, 80)],
-        path=[path for path in paths for _ in range(2)],
-        start=[30.0, 80.0] * len(paths),
-        end=[31.0, 81.0] * len(paths),
-        whole_file=0,
-        details='{"scan_model": "old", "scan_probability": "0.9"}',
-    )
-    old = Contents(clips=clips, recordings=Recordings(len(paths), path=paths, duration=130.0))
-    return Store(migration.from_format_1(old, np.ones(len(paths), bool)), folder)
 
 
 def test_copies_in_a_released_store_count_once_after_a_scan(tmp_path):

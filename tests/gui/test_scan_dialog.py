@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QDate, Qt
 
-from tests.seasons import START, write_recording
+from tests.seasons import START, released_store, write_recording
 from tests.support import with_calls, write
 from whaleview import Store, scan_to_store
 from whaleview.detection import scan_runner
@@ -119,3 +119,14 @@ def test_a_detection_has_the_scans_probability_and_bounds_everywhere(launch, mod
     assert all(line.isVisible() for line in lines)
     bounds_s = (found[weakest].start_s, found[weakest].end_s)
     assert [line.value() for line in lines] == pytest.approx(bounds_s, abs=1e-6)
+
+
+def test_a_scan_joins_the_copies_that_a_released_store_held(launch, tmp_path):
+    paths = [write_recording(tmp_path / folder, calls_s=[30, 80]) for folder in "ab"]
+    with released_store(tmp_path, paths) as store:
+        store.relabel(store.names[2], 1)
+        store.save_as(tmp_path / "old.h5")
+    app = launch(store.path).settle()
+    app.push(app.scan_dialog(), "Scan")
+    assert len(app.store.recordings) == len(app.store.deployments) == 1
+    assert app.store.clips.label[app.store.clips.removed == 0].tolist() == [1, -1]
