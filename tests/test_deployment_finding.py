@@ -9,6 +9,7 @@ import pytest
 from whaleview import WhaleviewError
 from whaleview.store.clip_times import clip_places
 from whaleview.store.contents import Contents
+from whaleview.store.dating import read_names
 from whaleview.store.deployment_editing import (
     move_to_deployment,
     rename_deployment,
@@ -210,3 +211,9 @@ def test_short_clips_are_placed_by_their_own_names():
 
 def test_an_empty_store_has_no_places():
     assert clip_places(Contents()).deployment_names == list_deployments(Contents()) == []
+
+
+def test_files_beside_the_store_have_one_folder_however_they_are_selected():
+    names = read_names(Contents(), [f"A_20200301T00{minute:02}00Z.wav" for minute in range(50)])
+    np.full(50, ord("x"), np.uint8)  # this leaves bytes in the memory that numpy uses next
+    assert set(names.take(names.is_dated).folder.tolist()) == {b""}

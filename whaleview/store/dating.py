@@ -12,6 +12,7 @@ from whaleview.audio.name_stamps import FEWEST_STAMP_DIGITS, HEXADECIMAL_LENGTH
 from whaleview.base.arrays import Array, Floats, Mask
 from whaleview.base.errors import WhaleviewError
 from whaleview.store.contents import Contents
+from whaleview.store.paths import split_paths
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import Copies, Deployments, Recordings
 from whaleview.store.text import decode, encode
@@ -68,9 +69,8 @@ def clock_of(season: Season) -> Clock:
 
 def recording_names(recordings: Recordings, rows: Array) -> DatedNames:
     """Return what has been read from the names of these recordings."""
-    paths = recordings.path.encoded[rows]
     return DatedNames(
-        np.strings.rpartition(paths, b"/")[0] if len(paths) else paths,
+        split_paths(recordings.path.encoded[rows])[0],
         recordings.series.encoded[rows],
         recordings.name_time[rows],
         recordings.name_offset[rows],
@@ -85,7 +85,7 @@ def read_names(season: Season, paths: Array | list[str]) -> DatedNames:
     if not len(encoded):
         return DatedNames(encoded, encoded, name_time, name_offset)
     pattern = season.settings.get(PATTERN_SETTING, "")
-    folders, _, names = np.strings.rpartition(encoded, b"/")
+    folders, names = split_paths(encoded)
     rows = np.arange(len(names)) if pattern else np.flatnonzero(_may_hold_time(names))
     dated_rows = []
     dated_series = []

@@ -22,11 +22,20 @@ def prefix(folder: str | Path, base: Path) -> str:
     return PurePath(relative).as_posix().rstrip("/") + "/"
 
 
+def split_paths(paths: Array) -> tuple[Array, Array]:
+    """Return the folders and the names of encoded paths."""
+    if not len(paths):
+        return paths, paths
+    folders, _, names = np.strings.rpartition(paths, b"/")
+    # If no path has a folder, numpy gives an array of width 0, and a mask picks random bytes of it.
+    return folders if folders.itemsize else np.zeros(len(paths), "S1"), names
+
+
 def rebase(paths: Array, old: Path, new: Path) -> Array:
     """Convert encoded paths that are relative to the folder `old` into ones relative to `new`."""
     if old == new or not len(paths):
         return paths
-    folders, _, names = np.strings.rpartition(paths, b"/")
+    folders, names = split_paths(paths)
     distinct, folder_of_path = np.unique(folders, return_inverse=True)
     prefixes = encode(prefix(old / decode_path(folder), new) for folder in distinct.tolist())
     return _narrowed(np.strings.add(prefixes[folder_of_path], names))
