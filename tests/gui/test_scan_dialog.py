@@ -9,7 +9,7 @@ from PySide6.QtCore import QDate, Qt
 
 from tests.seasons import START, released_store, write_recording
 from tests.support import with_calls, write
-from whaleview import Store, scan_to_store
+from whaleview import Store, import_files, scan_to_store, set_details
 from whaleview.detection import scan_runner
 from whaleview.review import scan_job
 
@@ -90,7 +90,7 @@ def test_cancelling_or_closing_keeps_what_was_found(launch, sea, steps, qtbot, m
     if closes:
         app.window.close()
     else:
-        assert "0.11 hours to do" in app.do("cancel").notices
+        assert "stopped before its end, with 0.11 hours to do" in app.do("cancel").notices
     saved = Store.open(app.store.path, read_only=True)
     assert (len(saved), saved.scanned.sum()) == (2, 1)
 
@@ -130,3 +130,33 @@ def test_a_scan_joins_the_copies_that_a_released_store_held(launch, tmp_path):
     app.push(app.scan_dialog(), "Scan")
     assert len(app.store.recordings) == len(app.store.deployments) == 1
     assert app.store.clips.label[app.store.clips.removed == 0].tolist() == [1, -1]
+
+
+def test_the_dialog_looks_at_the_files_and_the_outcome_comes_first(launch, sea):
+    empty = write_recording(sea, START + timedelta(hours=1))
+    empty.write_bytes(b"")
+    app = launch(sea).settle()
+    app.push(app.scan_dialog(), "Scan")
+    message = app.session.messages.pending[-1].text
+    assert message.startswith("The scan has finished, with 8 detections") and empty.name in message
+
+    for hours in range(3):  # one is replaced, one is mended and one is new
+        write_recording(sea, START + timedelta(hours=hours), [20], seconds=140, seed=9 + hours)
+    dialog = app.scan_dialog()
+    assert "Still to search: 7 minutes" in dialog.forecast.text()
+    assert "cannot be" not in dialog.forecast.text()
+    app.push(dialog, "Scan")
+    assert "finished, with 9 detections" in app.notices
+    assert "Nothing is left" in app.scan_dialog().forecast.text()
+
+
+def test_the_dialogs_days_are_the_deployments_own(launch, sea, tmp_path):
+    with Store.create(tmp_path / "s.h5") as store:
+        import_files(store, sea)
+        with store.changing() as contents:
+            for site in "AB":
+                set_details(contents, site, {"day_zone": "America/New_York"})
+    dialog = launch(store.path).settle().scan_dialog()
+    days = (dialog.first_day.date(), dialog.last_day.date())
+    assert days == (QDate(2020, 2, 29), QDate(2020, 3, 1))
+    assert dialog.about_days.text() == "in America/New_York"

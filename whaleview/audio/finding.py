@@ -1,6 +1,7 @@
 """Listing audio files, without opening any."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from whaleview.base.report import counted, some_of
@@ -21,8 +22,14 @@ SUFFIXES = (
 )
 
 
-# Operating systems keep these at a drive's root. They can hold deleted recordings.
-SYSTEM_FOLDERS = frozenset({"$recycle.bin", "system volume information", "recycler", "lost+found"})
+# Operating systems, network drives and archivers make these. They can hold deleted recordings, and
+# files of metadata that are named like audio.
+SYSTEM_FOLDERS = frozenset(
+    {
+        *("$recycle.bin", "system volume information", "recycler", "lost+found"),
+        *("__macosx", "@eadir", "#recycle", "#snapshot", "@recycle"),
+    }
+)
 SOUNDTRAP_SUFFIX = ".sud"
 
 
@@ -30,6 +37,16 @@ def is_audio(name: str) -> bool:
     """Return whether a file's name is that of an audio file."""
     # macOS leaves a "._" file of metadata beside each file on a memory card.
     return name.lower().endswith(SUFFIXES) and not name.startswith("._")
+
+
+def is_compressed(name: str) -> bool:
+    """Return whether a file's name is that of a SoundTrap file, which must be converted first."""
+    return name.lower().endswith(SOUNDTRAP_SUFFIX) and not name.startswith("._")
+
+
+def audio_by_stem(names: Iterable[str]) -> dict[str, str]:
+    """Return the audio files among these, by their names without an extension."""
+    return {os.path.splitext(name)[0]: name for name in names if is_audio(name)}
 
 
 def find_audio(path: Path, problems: list[str]) -> tuple[Path, list[str]]:
@@ -55,11 +72,11 @@ def find_audio(path: Path, problems: list[str]) -> tuple[Path, list[str]]:
             subfolders.clear()
             continue
         visited.add(real_folder)
-        subfolders[:] = sorted(name for name in subfolders if not _is_system_folder(name))
+        subfolders[:] = sorted(name for name in subfolders if not is_system_folder(name))
         relative = Path(folder).relative_to(path).as_posix()
         prefix = "" if relative == "." else f"{relative}/"
         names += [prefix + name for name in files if is_audio(name)]
-        unconverted += [prefix + name for name in _unconverted_soundtrap_files(files)]
+        unconverted += [prefix + name for name in unconverted_files(files)]
     if unconverted:
         problems.append(
             f"{counted(len(unconverted), 'compressed SoundTrap file')} in {path}:"
@@ -68,18 +85,15 @@ def find_audio(path: Path, problems: list[str]) -> tuple[Path, list[str]]:
     return path, sorted(names)
 
 
-def _is_system_folder(name: str) -> bool:
+def is_system_folder(name: str) -> bool:
+    """Return whether a folder is hidden or is the system's own, and so is passed over."""
     return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
 
 
-def _unconverted_soundtrap_files(names: list[str]) -> list[str]:
+def unconverted_files(names: list[str]) -> list[str]:
     """Return the .sud files of one folder that have no audio of the same name beside them."""
-    compressed = [name for name in names if name.lower().endswith(SOUNDTRAP_SUFFIX)]
+    compressed = [name for name in names if is_compressed(name)]
     if not compressed:
         return []
-    converted = {os.path.splitext(name)[0] for name in names if is_audio(name)}
-    return [
-        name
-        for name in compressed
-        if not name.startswith("._") and os.path.splitext(name)[0] not in converted
-    ]
+    converted = audio_by_stem(names)
+    return [name for name in compressed if os.path.splitext(name)[0] not in converted]

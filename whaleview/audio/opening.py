@@ -62,7 +62,7 @@ def opened(path: str) -> Iterator[tuple[Decoder, FileFacts]]:
         if status.st_size <= SMALL_BYTES:
             layout = _layout(path, status.st_size)
         else:
-            layout = _cached_layout(path, status.st_size, status.st_mtime_ns)
+            layout = _cached_layout(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if not layout.streams:
             raise Unreadable(path, NO_AUDIO)
         decoder = Decoder(path, status.st_size, layout.streams)
@@ -107,7 +107,7 @@ def _layout(path: str, size: int) -> Layout:
 
 
 @lru_cache(maxsize=1024)
-def _cached_layout(path: str, size: int, _modified_ns: int) -> Layout:
+def _cached_layout(path: str, size: int, _modified_ns: int, _changed_ns: int) -> Layout:
     return _layout(path, size)
 
 

@@ -126,11 +126,19 @@ def sync_folder(folder: Path) -> None:
 
 def size_and_time(path: str) -> tuple[int, int]:
     """Return a file's size and modification time in nanoseconds, or -1 for both if it is gone."""
+    return file_status(path)[:2]
+
+
+def file_status(path: str) -> tuple[int, int, int]:
+    """Return `size_and_time`, and the time at which the file was last written, moved or linked.
+
+    No program can set that time back. Windows gives the time of the file's creation instead.
+    """
     try:
         status = os.stat(path)
     except (OSError, ValueError):
-        return -1, -1
-    return status.st_size, status.st_mtime_ns
+        return -1, -1, -1
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def check_output(out: Path, inputs: Iterable[Path] = (), replaceable: bool = False) -> None:

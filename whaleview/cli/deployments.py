@@ -83,6 +83,7 @@ def deployments(
     Changes are made in this order: rename, split, move, leave out, take back, and the table.
     """
     from whaleview.importing.deployment_table import read_deployment_table
+    from whaleview.importing.recordings import add_unconverted_files
     from whaleview.reporting.deployment_list import deployment_list
     from whaleview.store.store import Store
     from whaleview.tables.cells import write_cells
@@ -93,6 +94,8 @@ def deployments(
             report = Report()
             with store.changing() as contents:
                 _regroup(contents, renamings, splits, moves, report)
+                if leave_out:  # one that has come since the scan can be left out too
+                    add_unconverted_files(contents, store.folder, report)
                 _set_effort(contents, leave_out, take_back, report)
                 if table:
                     read_deployment_table(contents, table, report)

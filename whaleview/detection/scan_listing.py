@@ -12,8 +12,8 @@ from whaleview.base.arrays import Ints
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.detection.scan_runs import begin_run
-from whaleview.importing.recording_files import FileLook, full_path, look_at
-from whaleview.importing.recordings import known_paths, register_recordings
+from whaleview.importing.recording_files import FileLook, full_path, known_paths, look_at
+from whaleview.importing.recordings import register_recordings
 from whaleview.importing.stored_copies import join_stored_copies
 from whaleview.store.contents import Contents
 from whaleview.store.dating import PATTERN_SETTING, read_names

@@ -16,7 +16,7 @@ from whaleview.base.report import counted
 from whaleview.detection.scan_blocks import ROUNDING_S
 from whaleview.detection.scan_runs import axis_starts_s, run_of
 from whaleview.store import annotations
-from whaleview.store.season_schema import NO_RECORDING, Coverage, Outcome, Recordings
+from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING, Coverage, Outcome, Recordings
 from whaleview.store.view import StoreView
 
 COLUMNS = (
@@ -64,12 +64,15 @@ class ScanSource:
     run_id: int
     clock: Clock
     path_of_row: Mapping[int, str]  # the given path of each recording
+    channels: Sequence[int]  # those that were asked for; empty for each deployment's own
 
     @property
     def coverage(self) -> Coverage:
         """The run's coverage of the given recordings."""
         coverage = self.store.coverage
         is_current = (coverage.run == self.run_id) & ~coverage.outcome.equals(Outcome.OUTDATED)
+        if self.channels:
+            is_current &= np.isin(coverage.channel, [*self.channels, EVERY_CHANNEL])
         return coverage.take(is_current & np.isin(coverage.recording, list(self.path_of_row)))
 
     def detection_rows(self) -> Ints:
@@ -88,6 +91,9 @@ class ScanSource:
         )
         is_given = np.isin(recordings, given) | (shared_s > 0)
         is_wanted = (store.recordings.left_out[recordings] == 0) & (store.clips.removed[clips] == 0)
+        if self.channels:
+            is_on_channel = np.isin(store.clips.channel[clips], self.channels)
+            is_wanted &= is_on_channel | (store.clips.any_channel[clips] == 1)
         return np.asarray(rows[is_given & is_wanted])
 
     def path_of(self, row: int) -> str:
@@ -180,13 +186,26 @@ def scan_result(source: ScanSource, names: Mapping[str, str]) -> Scan:
     paths = map(source.path_of, scanned.tolist())
     return Scan(
         model_name=run_of(store, source.run_id).detector[0],
-        names=distinct_names(names),
+        names=_distinct_in_store(source, names),
         detections=detections,
         durations_s=dict(zip(paths, recordings.duration[scanned].tolist(), strict=True)),
         unfinished=set(map(source.path_of, unfinished.tolist())),
         hours=float(np.sum(time.ends - time.starts)) / 3600,
         _source=source,
     )
+
+
+def _distinct_in_store(source: ScanSource, names: Mapping[str, str]) -> dict[str, str]:
+    """Return names that tell these files from one another, and from the store's other files."""
+    store = source.store
+    taken = set(names.values())
+    namesakes = {
+        store.audio_path(path): name
+        for row, path in enumerate(store.recordings.path.tolist())
+        if row not in source.path_of_row and (name := printable(path.rpartition("/")[2])) in taken
+    }
+    distinct = distinct_names(namesakes | dict(names))
+    return {path: distinct[path] for path in names}
 
 
 def _detections(source: ScanSource) -> list[Detection]:

@@ -71,7 +71,8 @@ class ScanRunner:
         store = self._store.snapshot()
         run_id = listing.run_id
         report_problems(store, run_id, listing.rows, self._settings, self._failures, self._report)
-        return scan_result(ScanSource(store, run_id, clock, listing.path_of_row()), names)
+        source = ScanSource(store, run_id, clock, listing.path_of_row(), self._settings.channels)
+        return scan_result(source, names)
 
     def _search(self, listing: Listing, limit_s: float) -> None:
         """Search for about this long. Whatever stops it, what it has found is saved."""

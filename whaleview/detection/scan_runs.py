@@ -14,6 +14,7 @@ from whaleview.base.intervals import Intervals
 from whaleview.detection.scan_blocks import ROUNDING_S
 from whaleview.models.classifier import Classifier
 from whaleview.store.contents import Contents
+from whaleview.store.neighbours import clips_reaching
 from whaleview.store.runs import add_coverage, add_detections, add_run
 from whaleview.store.season_schema import MIN_RECALL, Outcome, Recordings, Runs
 from whaleview.store.view import StoreView
@@ -83,11 +84,15 @@ def begin_run(contents: Contents, run: Runs, rows: Ints) -> int:
     is_undone |= is_chosen & coverage.outcome.equals(Outcome.LOW_RATE) & is_fit
     if len(changed):
         # A call that an overlapping file holds too may have its only clip in the changed one.
-        overlapping = np.setdiff1d(_overlapping(contents.recordings, changed), changed)
-        is_undone |= (coverage.run == run_id) & np.isin(coverage.recording, overlapping)
+        overlapping = _overlapping(contents.recordings, changed)
         detections = contents.detections
-        is_of_changed = np.isin(contents.clips.recording[detections.clip], changed)
-        contents.detections = detections.take(~(is_of_changed & (detections.run == run_id)))
+        is_dropped = np.isin(detections.clip, clips_reaching(contents, changed))
+        is_dropped &= detections.run == run_id
+        # What is left of a call that ran on into a changed file must be searched for again.
+        earlier = contents.clips.recording[detections.clip[is_dropped]]
+        others = np.setdiff1d(np.append(overlapping, earlier), changed)
+        is_undone |= (coverage.run == run_id) & np.isin(coverage.recording, others)
+        contents.detections = detections.take(~is_dropped)
     if is_undone.any():
         contents.coverage = coverage.take(~is_undone)
     return run_id

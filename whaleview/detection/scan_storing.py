@@ -17,11 +17,13 @@ from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.entries import span_name
 from whaleview.importing.recording_files import GONE
 from whaleview.store.contents import Contents
+from whaleview.store.event_state import has_lost_audio
 from whaleview.store.naming import add_clips
+from whaleview.store.neighbours import clips_reaching
 from whaleview.store.runs import add_coverage, add_detections
 from whaleview.store.sameness import NO_MATCH, distinct_sounds, match_sounds
 from whaleview.store.schema import ClipOrigin, Clips
-from whaleview.store.season_schema import NO_RECORDING, Coverage, Detections
+from whaleview.store.season_schema import NO_RECORDING, Coverage, Detections, Outcome
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
@@ -74,12 +76,26 @@ def store_findings(
         )
         add_detections(contents, detections.take(~is_known | is_replacing))
         add_coverage(contents, _coverage(run_id, findings, changed))
+        _drop_outdated_detections(contents, list(findings.files))
         hashes = {
             row: file.file_hash
             for row, file in findings.files.items()
             if file.file_hash and row not in changed and _is_own_file(store, row, file)
         }
         contents.recordings.put("file_hash", np.array(list(hashes), int), list(hashes.values()))
+
+
+def _drop_outdated_detections(contents: Contents, recordings: Sequence[int]) -> None:
+    """Drop what other runs found in audio that these recordings no longer hold."""
+    coverage = contents.coverage
+    is_outdated = coverage.outcome.equals(Outcome.OUTDATED)
+    outdated = coverage.take(is_outdated & np.isin(coverage.recording, recordings))
+    for other_id in np.unique(outdated.run):
+        detections = contents.detections
+        clips = clips_reaching(contents, outdated.recording[outdated.run == other_id])
+        clips = clips[has_lost_audio(contents, clips)]
+        is_dropped = (detections.run == other_id) & np.isin(detections.clip, clips)
+        contents.detections = detections.take(~is_dropped)
 
 
 def _is_own_file(store: StoreView, row: int, file: ScannedFile) -> bool:
@@ -136,12 +152,14 @@ def _matches(
     """
     # A clip in a recording that is left out would wait for no verdict.
     is_allowed = ~np.isin(store.clips.recording, np.flatnonzero(store.recordings.left_out))
+    is_involved = np.isin(store.clips.recording, list(findings.files))
+    # A clip whose audio was replaced comes back, with its verdicts, if that audio has.
+    _read_changed_clips(store, np.flatnonzero(is_involved & (store.clips.removed == 1)), Report())
     matches = match_sounds(store, boxes, is_allowed)
     elsewhere = _matches_on_other_channels(store, boxes, matches, is_allowed, findings)
     is_elsewhere = elsewhere != NO_MATCH
     matches = np.where(is_elsewhere, elsewhere, matches)
 
-    is_involved = np.isin(store.clips.recording, list(findings.files))
     is_involved[matches[matches != NO_MATCH]] = True
     unreadable = _read_changed_clips(store, np.flatnonzero(is_involved), report)
     matches[np.isin(matches, unreadable)] = NO_MATCH

@@ -1,13 +1,14 @@
 """Search long recordings for calls, and add the detections to a store."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from whaleview.audio.clock import Clock
 from whaleview.audio.file_names import distinct_names
+from whaleview.audio.finding import is_compressed
 from whaleview.audio.reading import printable
 from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Ints
@@ -21,6 +22,7 @@ from whaleview.detection.scan_results import Scan
 from whaleview.detection.scan_runner import ScanRunner
 from whaleview.detection.scan_runs import ScanSettings
 from whaleview.importing.inventory import Inventory
+from whaleview.importing.new_files import files_to_add
 from whaleview.importing.sources import split_stores
 from whaleview.store.contents import Contents
 from whaleview.store.store import Store
@@ -33,7 +35,8 @@ def recordings_in(paths: StrPaths, report: Report | None = None) -> dict[str, st
     Parameters
     ----------
     paths : path or list of paths
-        Audio files, folders to search at any depth, and stores, which stand for their recordings.
+        Audio files, folders to search at any depth, and stores, which stand for their recordings
+        and for the new files beside those.
     report : Report, optional
         Collects the paths that could not be listed. Without one, they give a warning.
 
@@ -46,22 +49,29 @@ def recordings_in(paths: StrPaths, report: Report | None = None) -> dict[str, st
     here = Path.cwd()
     with reporting_to(report) as report:
         files = Inventory.of(audio_paths, here, report)
-    names = {
-        os.path.normpath(here / path): name
-        for path, name in zip(files.paths, files.names, strict=True)
-    }
-    for store_path in store_paths:
-        store = Store.open(store_path, read_only=True)
-        names |= recordings_of(store, np.flatnonzero(store.recordings.left_out == 0))
+        names = {
+            os.path.normpath(here / path): name
+            for path, name in zip(files.paths, files.names, strict=True)
+        }
+        for store_path in store_paths:
+            store = Store.open(store_path, read_only=True)
+            names |= _with_new_files(store, np.flatnonzero(store.recordings.left_out == 0), report)
     return distinct_names(names)
 
 
 def recordings_of(store: StoreView, rows: Ints | slice = slice(None)) -> dict[str, str]:
     """Return the name of each of these recordings, or of all, by its full path."""
-    return {
-        store.audio_path(path): printable(path).rpartition("/")[2]
-        for path in store.recordings.path.tolist(rows)
-    }
+    return _by_full_path(store, store.recordings.path.tolist(rows))
+
+
+def _with_new_files(store: StoreView, rows: Ints | slice, report: Report) -> dict[str, str]:
+    paths = store.recordings.path.tolist(rows) + files_to_add(store, store.folder, report)
+    # A SoundTrap file's WAV takes its place, if it has one by now.
+    return _by_full_path(store, [path for path in paths if not is_compressed(path)])
+
+
+def _by_full_path(store: StoreView, paths: Iterable[str]) -> dict[str, str]:
+    return {store.audio_path(path): printable(path).rpartition("/")[2] for path in paths}
 
 
 def scan(
@@ -132,7 +142,7 @@ def scan_to_store(
         The store to extend.
     recordings : path, list of paths, or dict, optional
         Audio files, folders and stores, or the result of `recordings_in`. By default, the store's
-        own recordings.
+        own recordings, and the new files beside them.
     model, report, min_probability, scheduler, progress : optional
         As for `scan`.
     channel : int, optional
@@ -154,7 +164,9 @@ def scan_to_store(
     store.require_writable()
     settings = _settings(model, min_probability, channel, scheduler)
     with reporting_to(report) as report:
-        names = _named(recordings_of(store) if recordings is None else recordings, report)
+        if recordings is None:
+            recordings = _with_new_files(store, slice(None), report)
+        names = _named(recordings, report)
         return ScanRunner(store, settings, report, progress or silent).run(names, clock or Clock())
 
 

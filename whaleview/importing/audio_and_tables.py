@@ -19,7 +19,8 @@ from whaleview.importing.channel_choice import with_chosen_channels
 from whaleview.importing.entries import ClipEntry, add_entries, as_clips, update_clips
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.recording_choice import choose_recordings
-from whaleview.importing.recordings import known_paths, register_recordings
+from whaleview.importing.recording_files import known_paths
+from whaleview.importing.recordings import register_recordings
 from whaleview.importing.span_matching import attach_spans
 from whaleview.importing.table_entries import label_entries, span_entries
 from whaleview.importing.table_files import TableFiles

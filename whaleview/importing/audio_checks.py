@@ -77,7 +77,8 @@ def needs_reading(store: StoreView, rows: Ints, progress: Progress = silent) -> 
 
 def report_changed_audio(store: StoreView, report: Report) -> None:
     """Name each clip whose audio has changed since import, unless it has been reviewed since."""
-    for name in store.clips.name.tolist(store.clips.has_changed() & ~store.reviewed):
+    clips = store.clips
+    for name in clips.name.tolist(clips.has_changed() & ~store.reviewed & (clips.removed == 0)):
         report.skipped.append(
             f"{name}: its sound has changed since import, so its earlier labels do not apply"
         )

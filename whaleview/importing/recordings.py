@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from whaleview.audio.finding import audio_by_stem, is_compressed
 from whaleview.audio.fingerprint import CONSTANT_AUDIO
 from whaleview.audio.reading import printable
 from whaleview.base.arrays import Ints, Mask
@@ -13,14 +15,17 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.audio_checks import needs_reading
 from whaleview.importing.clip_loading import load_clips
+from whaleview.importing.new_files import files_to_add
 from whaleview.importing.recording_files import (
     GONE,
     FileLook,
     full_path,
     hash_or_zero,
     is_as_searched,
+    known_paths,
     look_at_all,
     mark_changed,
+    record_edge_changes,
     record_looks,
     sizes_and_times,
 )
@@ -53,36 +58,38 @@ def register_recordings(
     refresh_recordings(contents, folder, report, progress)
     row_of_path = known_paths(contents)
     paths = [path for path in dict.fromkeys(stored_paths) if path not in row_of_path]
-    if paths:
-        looks = dict(looks or {})
-        unopened = [path for path in paths if path not in looks]
-        looks |= zip(unopened, look_at_all(folder, unopened, progress), strict=True)
-        new_looks = [looks[path] for path in paths]
-        released = [one for one in release_copies(contents, paths, new_looks) if one not in paths]
-        paths += released
-        new_looks += look_at_all(folder, released, progress)
-        matches = match_files(contents, folder, paths, new_looks, progress)
-        _add_files(contents, folder, paths, new_looks, matches, report)
-        row_of_path |= zip(paths, (match.row for match in matches), strict=True)
+    row_of_path |= _add_unknown(contents, folder, paths, looks or {}, report, progress)
+    add_unconverted_files(contents, folder, report, progress)
     rows = np.array([row_of_path[path] for path in stored_paths], np.int64)
     report_unreadable(contents.recordings, folder, np.unique(rows), report)
     return rows
 
 
-def known_paths(contents: Contents | StoreView) -> dict[str, int]:
-    """Return the row of the recording that each known file holds, by the file's stored path."""
-    copies = contents.copies.take(contents.copies.file_size != GONE)
-    row_of_path = dict(zip(copies.path.tolist(), copies.recording.tolist(), strict=True))
-    return row_of_path | {path: row for row, path in enumerate(contents.recordings.path.tolist())}
+def add_new_files(
+    contents: Contents, folder: Path, report: Report, progress: Progress = silent
+) -> None:
+    """Refresh every recording, and add the files that have come to lie beside them."""
+    refresh_recordings(contents, folder, report, progress)
+    paths = files_to_add(contents, folder, report, progress)
+    _add_unknown(contents, folder, paths, {}, report, progress)
+
+
+def add_unconverted_files(
+    contents: Contents, folder: Path, report: Report, progress: Progress = silent
+) -> None:
+    """Add the deployments' SoundTrap files that have no WAV, as recordings that cannot be read."""
+    paths = files_to_add(contents, folder, Report(), progress, only_unconverted=True)
+    _add_unknown(contents, folder, paths, {}, report, progress)
 
 
 def refresh_recordings(
     contents: Contents, folder: Path, report: Report, progress: Progress = silent
 ) -> Ints:
-    """Look again at each file whose size or time has changed, and at those that were unreadable.
+    """Look again at each file whose size or times have changed, and at those that were unreadable.
 
     Returns the rows whose audio may have changed. What runs had searched of them is outdated.
     """
+    _use_converted_files(contents, folder)
     recordings = contents.recordings
     found = sizes_and_times(folder, recordings.path.tolist(), progress)
     is_gone = found[:, 0] == GONE
@@ -95,17 +102,23 @@ def refresh_recordings(
         recordings.put("state", is_gone & ~is_as_before, RecordingState.MISSING)
     is_settled = state.equals(RecordingState.READ) | state.equals(RecordingState.DAMAGED)
     differs = (found[:, 0] != recordings.file_size) | (found[:, 1] != recordings.file_modified_ns)
-    rows = np.flatnonzero(~is_gone & ~is_replaced & (differs | ~is_settled))
+    is_touched = found[:, 2] != recordings.file_changed_ns
+    rows = np.flatnonzero(~is_gone & ~is_replaced & (differs | is_touched | ~is_settled))
     paths = recordings.path.tolist(rows)
     looks = look_at_all(folder, paths, progress)
     is_same = [
         # A file that only a scan found to be unreadable, or that stays so, has not changed.
-        (not differs[row] and (look.audio is None or recordings.fingerprint[row] != 0))
+        (
+            not differs[row]
+            and (look.audio is None or recordings.fingerprint[row] == look.fingerprint)
+        )
         or is_as_searched(recordings, row, full_path(folder, path), look)
         for row, path, look in zip(rows.tolist(), paths, looks, strict=True)
     ]
     changed: Ints = rows[~np.array(is_same, bool)]
+    old_fingerprints = recordings.fingerprint[changed]
     record_looks(recordings, rows, looks)
+    record_edge_changes(contents, changed, old_fingerprints)
     _record_changes(contents, changed, report)
     return changed
 
@@ -167,6 +180,51 @@ def move_files(
     names = read_names(contents, list(paths))
     for column in ("series", "name_time", "name_offset"):
         recordings.put(column, rows[names.is_dated], getattr(names, column)[names.is_dated])
+
+
+def _add_unknown(
+    contents: Contents,
+    folder: Path,
+    paths: Sequence[str],
+    looks: Mapping[str, FileLook],
+    report: Report,
+    progress: Progress,
+) -> dict[str, int]:
+    """Add files at paths that the store does not know, and return the row that each holds."""
+    if not paths:
+        return {}
+    looks = dict(looks)
+    unopened = [path for path in paths if path not in looks]
+    looks |= zip(unopened, look_at_all(folder, unopened, progress), strict=True)
+    new_looks = [looks[path] for path in paths]
+    released = [one for one in release_copies(contents, paths, new_looks) if one not in paths]
+    paths = [*paths, *released]
+    new_looks += look_at_all(folder, released, progress)
+    matches = match_files(contents, folder, paths, new_looks, progress)
+    _add_files(contents, folder, paths, new_looks, matches, report)
+    return dict(zip(paths, (match.row for match in matches), strict=True))
+
+
+def _use_converted_files(contents: Contents, folder: Path) -> None:
+    """Let the WAV that a SoundTrap file was converted to take its place."""
+    recordings = contents.recordings
+    rows = np.flatnonzero(recordings.duration == 0)
+    compressed = {
+        row: path
+        for row, path in zip(rows.tolist(), recordings.path.tolist(rows), strict=True)
+        if is_compressed(path)
+    }
+    if not compressed:
+        return
+    converted: dict[str, str] = {}
+    for prefix in {"".join(path.rpartition("/")[:2]) for path in compressed.values()}:
+        with suppress(OSError):
+            names = os.listdir(full_path(folder, prefix))
+            converted |= audio_by_stem(prefix + name for name in names)
+    known = known_paths(contents)
+    new_paths = {row: converted.get(os.path.splitext(path)[0]) for row, path in compressed.items()}
+    moves = {row: path for row, path in new_paths.items() if path and path not in known}
+    contents.move_recordings(np.array(list(moves), np.int64), list(moves.values()))
 
 
 def _add_files(

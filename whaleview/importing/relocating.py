@@ -13,9 +13,9 @@ from whaleview.base.report import Report, counted
 from whaleview.importing.clip_loading import clip_hash, clip_span, read_for_model
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
-from whaleview.importing.recording_files import GONE, look_at_all, sizes_and_times
+from whaleview.importing.recording_files import GONE, known_paths, look_at_all, sizes_and_times
 from whaleview.importing.recording_identity import Kinship, match_files
-from whaleview.importing.recordings import known_paths, move_files, refresh_recordings
+from whaleview.importing.recordings import move_files, refresh_recordings
 from whaleview.store.contents import Contents
 from whaleview.store.deployments import assign_deployments
 from whaleview.store.schema import Clips

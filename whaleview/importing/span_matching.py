@@ -18,7 +18,7 @@ SPAN_DECIMALS = 3
 _BOX_COLUMNS = ("path", "recording", "start", "end")
 _AUDIO_COLUMNS = (
     *("hash", "first_hash", "channels_hash", "first_channels_hash"),
-    *("file_size", "file_modified_ns"),
+    *("file_size", "file_modified_ns", "edge_change"),
 )
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from whaleview.importing.entries import ClipEntry
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
-from whaleview.importing.recording_files import full_path, look_at
-from whaleview.importing.recordings import known_paths
+from whaleview.importing.recording_files import full_path, known_paths, look_at
 from whaleview.store.contents import Contents
 from whaleview.store.season_schema import NO_RECORDING
 

@@ -8,7 +8,7 @@ from psygnal import Signal
 
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
-from whaleview.importing.recordings import refresh_recordings
+from whaleview.importing.recordings import add_unconverted_files, refresh_recordings
 from whaleview.review.jobs import JobScope
 from whaleview.review.messages import Messages
 from whaleview.review.store_writer import StoreChange, StoreWriter
@@ -64,4 +64,5 @@ def _refresh(store: Store, progress: Progress) -> Report:
     report = Report()
     with store.changing() as contents:
         refresh_recordings(contents, store.folder, report, progress)
+        add_unconverted_files(contents, store.folder, report, progress)
     return report

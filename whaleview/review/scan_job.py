@@ -18,13 +18,13 @@ from whaleview.detection.scan_problems import report_problems
 from whaleview.detection.scan_runner import SaveSchedule
 from whaleview.detection.scan_runs import ScanSettings, begin_run, run_of
 from whaleview.detection.scan_storing import store_findings
-from whaleview.importing.recordings import refresh_recordings, report_unreadable
+from whaleview.importing.recordings import add_new_files, report_unreadable
 from whaleview.importing.stored_copies import join_stored_copies
 from whaleview.review.jobs import JobScope
 from whaleview.review.messages import Messages, Topic
 from whaleview.review.scan_request import ScanForecast, ScanRequest, forecast_scan
 from whaleview.review.store_writer import StoreChange, StoreWriter
-from whaleview.store.dating import name_datetime
+from whaleview.store.deployments import DayClock
 from whaleview.store.store import Store
 
 SCAN_JOB = "scanning"
@@ -36,7 +36,8 @@ class ScanChoices:
     """What there is to choose from."""
 
     sites: list[str]  # "" stands for the files with no time in their names
-    days: tuple[date, date] | None  # the first and last in the files' names
+    days: tuple[date, date] | None  # the first and last, as the sites count them
+    day_zones: list[str]  # in which they count them; "" stands for the times in the files' names
     channel_count: int
 
 
@@ -86,15 +87,15 @@ class BackgroundScan:
     def choices(self) -> ScanChoices:
         recordings = self._store.recordings
         sites = sorted(self._store.deployments.name.tolist())
-        is_dated = np.isfinite(recordings.name_time)
-        days = None
-        if is_dated.any():
-            ends = recordings.name_time + recordings.duration
-            first = name_datetime(recordings.name_time[is_dated].min())
-            days = (first.date(), name_datetime(ends[is_dated].max()).date())
-        if not is_dated.all():
+        clocks = [
+            DayClock.of(self._store, site) for site in recordings.deployment.factorize()[0] if site
+        ]
+        ends = [day for clock in clocks for day in clock.first_and_last_days(recordings)]
+        days = (min(ends), max(ends)) if ends else None
+        zones = sorted({str(clock.zone) if clock.is_placed else "" for clock in clocks})
+        if not np.isfinite(recordings.name_time).all():
             sites.append("")
-        return ScanChoices(sites, days, int(recordings.channels.max(initial=1)))
+        return ScanChoices(sites, days, zones, int(recordings.channels.max(initial=1)))
 
     def forecast(self, request: ScanRequest, on_result: Callable[[ScanForecast], object]) -> None:
         """Work out, in the background, how much a request would search and how long it takes."""
@@ -105,7 +106,7 @@ class BackgroundScan:
         self._jobs.drop(FORECAST_JOB)
 
     def start(self, request: ScanRequest) -> None:
-        """Look for files that have changed, and then search what the run has not covered."""
+        """Look for new and changed files, and then search what the run has not covered."""
         self.require_ready()
         self.drop_forecast()
         self._messages.withdraw(Topic.SCAN_OFFER)
@@ -116,9 +117,9 @@ class BackgroundScan:
         def begin(draft: Store, progress: Progress) -> Report:
             report = Report()
             with draft.changing() as contents:
-                refresh_recordings(contents, draft.folder, report, progress)
-                new_rows = join_stored_copies(contents, draft.folder, report, progress)
-                rows = np.unique(new_rows[request.rows(draft)])
+                add_new_files(contents, draft.folder, report, progress)
+                rows = request.rows(contents)
+                rows = np.unique(join_stored_copies(contents, draft.folder, report, progress)[rows])
                 report_unreadable(contents.recordings, draft.folder, rows, report)
                 begun.append((begin_run(contents, request.settings.run(), rows), rows))
             return report
@@ -210,8 +211,11 @@ def _sum_up(store: Store, scan: _RunningScan, report: Report) -> str:
     found = counted(int(np.isin(store.clips.recording[clips], scan.rows).sum()), "detection")
     new_count = np.count_nonzero(clips >= scan.first_clip_count)
     class_name = run_of(store, scan.run_id).class_name[0]
-    note = f"The scan has {found} of {class_name}, {new_count:,} of them new."
+    findings = f"{found} of {class_name}, {new_count:,} of them new."
     remaining_s = ScanPlan(store, scan.run_id, scan.rows, scan.settings).remaining_s
-    if remaining_s:
-        note += f" It stopped with {remaining_s / 3600:,.2f} hours to do. Scan again to carry on."
-    return note
+    if not remaining_s:
+        return f"The scan has finished, with {findings}"
+    return (
+        f"The scan was stopped before its end, with {remaining_s / 3600:,.2f} hours to do. Scan"
+        f" again to carry on. So far it has {findings}"
+    )

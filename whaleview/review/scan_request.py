@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Collection, MutableMapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
@@ -14,11 +14,13 @@ from whaleview.audio.timeline import Timeline
 from whaleview.base.arrays import Ints
 from whaleview.base.parallel import cores, each
 from whaleview.base.progress import Progress
+from whaleview.base.report import Report
 from whaleview.detection.scan_blocks import ScanBlock, cut_into_blocks, scan_block
 from whaleview.detection.scan_plan import ScanPlan, is_readable, wanted_channels
 from whaleview.detection.scan_runs import ScanSettings, begin_run
-from whaleview.store.deployments import deployment_of
-from whaleview.store.season_schema import RecordingState
+from whaleview.importing.recordings import add_new_files
+from whaleview.store.dating import Season
+from whaleview.store.deployments import DayClock
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
@@ -36,23 +38,19 @@ class ScanRequest:
     first_day: date | None = None
     last_day: date | None = None
 
-    def rows(self, store: StoreView) -> Ints:
+    def rows(self, store: Season) -> Ints:
         """Return the recordings that reach into these days, as each site counts them."""
         recordings = store.recordings
         is_chosen = np.zeros(len(recordings), bool)
         for site in recordings.deployment.factorize()[0] if self.sites is None else self.sites:
             is_at_site = recordings.deployment.equals(site)
             if site and (self.first_day or self.last_day):
-                zone = deployment_of(store, site).day_zone
-                is_placed = zone and np.isfinite(recordings.start[is_at_site]).all()
-                starts_s = recordings.start if is_placed else recordings.name_time
-                midnight = datetime.min.time().replace(tzinfo=zone if is_placed else UTC)
+                clock = DayClock.of(store, site)
+                starts_s = clock.starts_s(recordings)
                 if self.first_day:
-                    first_s = datetime.combine(self.first_day, midnight).timestamp()
-                    is_at_site &= starts_s + recordings.duration > first_s
+                    is_at_site &= starts_s + recordings.duration > clock.midnight_s(self.first_day)
                 if self.last_day:
-                    end_s = datetime.combine(self.last_day + timedelta(1), midnight).timestamp()
-                    is_at_site &= starts_s < end_s
+                    is_at_site &= starts_s < clock.midnight_s(self.last_day + timedelta(1))
             is_chosen |= is_at_site
         return np.flatnonzero(is_chosen)
 
@@ -74,21 +72,20 @@ def forecast_scan(
     paces: MutableMapping[tuple[str, int], float],
     progress: Progress,
 ) -> ScanForecast:
-    """Work out what is left to do, and time the model on some of it.
+    """Look at the files as a scan would, find what is left to do, and time the model on it.
 
     `paces` keeps those measurements, by the model's fingerprint and the audio's rate.
     """
     settings = request.settings
-    rows = request.rows(store)
-    rows = rows[store.recordings.left_out[rows] == 0]
     draft = Store.copy_of(store)
+    with draft.changing() as contents:
+        add_new_files(contents, draft.folder, Report(), progress)
+    rows = request.rows(draft)
+    rows = rows[draft.recordings.left_out[rows] == 0]
     with draft.changing() as contents:
         run_id = begin_run(contents, settings.run(), rows)
     recordings = draft.recordings
     remaining_s = ScanPlan(draft, run_id, rows, settings).remaining_of_recordings_s[rows]
-    # Nothing but the length is known of these, until the scan opens them.
-    is_unread = recordings.state.equals(RecordingState.UNREAD, rows)
-    remaining_s[is_unread] = recordings.duration[rows[is_unread]]
     work_s = remaining_s * np.maximum(1, wanted_channels(draft, settings)[rows].sum(axis=1))
 
     expected_s = 0.0
@@ -100,7 +97,7 @@ def forecast_scan(
         if math.isnan(paces.get(key, math.nan)):
             paces[key] = _measure_pace(draft, rows[has_rate], settings)
         expected_s += paces[key] * work_s[has_rate].sum()
-    is_usable = is_readable(recordings)[rows] | is_unread
+    is_usable = is_readable(recordings)[rows]
     return ScanForecast(
         recording_count=len(rows),
         unusable_count=int(np.count_nonzero(~is_usable)),

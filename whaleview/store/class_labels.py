@@ -83,9 +83,11 @@ class ClassLabels:
         self._columns.put("reviewed", chosen, reviewed)
         origins = clips.origin[chosen]
         may_go = (origins == ClipOrigin.DRAWN) | (origins == ClipOrigin.REPEAT)
-        if may_go.any() or clips.removed[chosen].any():
-            clips.put("removed", chosen, 0)
-            clips.put("removed", rows[may_go], event_state.are_removed(contents, rows[may_go]))
+        is_removed = event_state.are_obsolete(contents, rows)
+        if may_go.any():
+            is_removed[may_go] = event_state.are_removed(contents, rows[may_go])
+        if np.any(is_removed != clips.removed[chosen]):
+            clips.put("removed", chosen, is_removed)
 
 
 def candidate_mask(contents: Contents, class_name: str) -> Mask:

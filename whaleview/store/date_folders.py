@@ -81,6 +81,12 @@ def without_dates(periods: Mapping[str, Period]) -> dict[str, str]:
     return places
 
 
+def without_possible_dates(name: str) -> str:
+    """Return a folder's name without anything that its files could show to be a date."""
+    rest = _NUMBER.sub("", _PLAIN_DATE.sub("", name))
+    return name if rest == name else rest.strip(_SEPARATORS)
+
+
 def _names_without_dates(within: Mapping[tuple[str, ...], Period]) -> dict[tuple[str, ...], str]:
     """Return each folder's own name without dates.
 

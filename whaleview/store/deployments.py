@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 import numpy as np
 
@@ -15,12 +15,16 @@ from whaleview.store.dating import (
     ZONE_SETTING,
     Season,
     date_recordings,
+    name_datetime,
     recording_names,
     stored_zone,
 )
 from whaleview.store.deployment_finding import find_deployments
-from whaleview.store.season_schema import NOAA_DETAILS, Deployments
+from whaleview.store.season_schema import NOAA_DETAILS, Deployments, Recordings
 from whaleview.store.text import decode
+
+# A recorder's files often run a little past the start of the next, and so into the next day.
+OVERRUN_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,42 @@ class Deployment:
     day_zone: tzinfo | None
     channels: tuple[int, ...]
     details: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class DayClock:
+    """How a deployment's recordings fall on days. With no known zone, it is by their names."""
+
+    deployment: str
+    zone: tzinfo
+    is_placed: bool  # whether every recording has its true start
+
+    @classmethod
+    def of(cls, store: Season, name: str) -> "DayClock":
+        recordings = store.recordings
+        zone = deployment_of(store, name).day_zone
+        if zone and np.isfinite(recordings.start[recordings.deployment.equals(name)]).all():
+            return cls(name, zone, is_placed=True)
+        return cls(name, UTC, is_placed=False)
+
+    def starts_s(self, recordings: Recordings) -> Floats:
+        """Return the starts to compare with `midnight_s`."""
+        return recordings.start if self.is_placed else recordings.name_time
+
+    def midnight_s(self, day: date) -> float:
+        """Return the time at which a day begins."""
+        return datetime.combine(day, datetime.min.time(), self.zone).timestamp()
+
+    def first_and_last_days(self, recordings: Recordings) -> tuple[date, date]:
+        """Return the days of the deployment's earliest and latest audio."""
+        is_own = recordings.deployment.equals(self.deployment)
+        starts_s = self.starts_s(recordings)[is_own]
+        ends_s = starts_s + np.maximum(0, recordings.duration[is_own] - OVERRUN_S)
+        first, last = (
+            name_datetime(time_s).replace(tzinfo=UTC).astimezone(self.zone).date()
+            for time_s in (starts_s.min(), ends_s.max())
+        )
+        return first, last
 
 
 def assign_deployments(contents: Contents, store_folder_name: str = "") -> None:

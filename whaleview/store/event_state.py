@@ -10,7 +10,8 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.store.contents import Contents
-from whaleview.store.schema import Clips, EventKind, Events
+from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events
+from whaleview.store.season_schema import NO_RECORDING
 
 
 def events_of(events: Events, clips: Clips, rows: Ints) -> Ints:
@@ -85,6 +86,37 @@ def are_removed(contents: Contents, drawn_rows: Ints) -> Mask:
         is_kept |= np.isin(drawn_rows, contents.detections.clip)
         is_kept |= np.isin(drawn_rows, contents.imported_labels.clip)
     return np.asarray(~is_kept)
+
+
+def are_obsolete(contents: Contents, rows: Ints) -> Mask:
+    """Return which of these clips a scan made of audio that has since been replaced.
+
+    A run that has found the clip again keeps it, as does a table, or anything said of what it holds
+    now. It comes back if its audio does.
+    """
+    clips = contents.clips
+    recordings = clips.recording[rows]
+    is_obsolete = (clips.origin[rows] == ClipOrigin.SCAN) & (recordings != NO_RECORDING)
+    if not is_obsolete.any():
+        return np.asarray(is_obsolete)
+    is_obsolete &= has_lost_audio(contents, rows) & (clips.original_label[rows] == UNLABELLED)
+    if is_obsolete.any():
+        events = contents.events
+        is_about_present_audio = events.hash == clips.hash[events.clip]
+        for kept in (
+            events.clip[is_about_present_audio],
+            contents.detections.clip,
+            contents.imported_labels.clip,
+        ):
+            is_obsolete[is_obsolete] = ~np.isin(rows[is_obsolete], kept)
+    return np.asarray(is_obsolete)
+
+
+def has_lost_audio(contents: Contents, rows: Ints) -> Mask:
+    """Return which clips of recordings hold other audio than at first, or lie past the end."""
+    clips = contents.clips
+    durations_s = contents.recordings.duration[clips.recording[rows]]
+    return np.asarray(clips.has_changed(rows) | (clips.start[rows] >= durations_s))
 
 
 def not_undone(events: Events, among: Ints, kind: str) -> Ints:

@@ -5,6 +5,7 @@ import numpy as np
 from whaleview.audio.spans import MIN_CLIP_S, JoinedFile
 from whaleview.audio.timeline import JOIN_TOLERANCE_S, is_join
 from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.store.contents import Contents
 from whaleview.store.season_schema import NO_RECORDING, Recordings
 from whaleview.store.view import StoreView
 
@@ -104,6 +105,32 @@ def adjacent(table: Recordings, rows: Ints, direction: int) -> Ints:
     for is_chosen in (fits, fits & is_same_series):
         found[asking[is_chosen]] = others[is_chosen]
     return found
+
+
+def clips_running_into(contents: Contents, recordings: Ints) -> tuple[Ints, Ints]:
+    """Return the clips that start in an earlier file and run on into one of these, and which."""
+    clips = contents.clips
+    rows = np.flatnonzero((clips.recording != NO_RECORDING) & (clips.whole_file == 0))
+    # A file that was replaced by one of another format still holds the time of the call's end.
+    table = contents.recordings.with_columns(rate_hz=np.zeros_like(contents.recordings.rate_hz))
+    files = clips.recording[rows]
+    beyond_s = np.minimum(clips.end[rows] - table.duration[files], MAX_REACH_S)
+    found_rows = [rows[:0]]
+    found_files = [files[:0]]
+    while (is_beyond := beyond_s > ROUNDING_S).any():
+        rows = rows[is_beyond]
+        files = adjacent(table, files[is_beyond], direction=1)
+        beyond_s = np.where(files == NO_RECORDING, 0, beyond_s[is_beyond] - table.duration[files])
+        is_wanted = np.isin(files, recordings)
+        found_rows.append(rows[is_wanted])
+        found_files.append(files[is_wanted])
+    return np.concatenate(found_rows), np.concatenate(found_files)
+
+
+def clips_reaching(contents: Contents, recordings: Ints) -> Ints:
+    """Return the clips that start in these recordings, or run on into them."""
+    inside = np.flatnonzero(np.isin(contents.clips.recording, recordings))
+    return np.union1d(inside, clips_running_into(contents, recordings)[0])
 
 
 def _may_have_one_format(table: Recordings, rows: Ints, others: Ints) -> Mask:

@@ -48,6 +48,7 @@ def brought_up_to_date(
         unknown = rows[has_same_choice & has_same_first & is_unknown]
         new_clips.put("first_channels_hash", unknown, clips.first_channels_hash[unknown])
         observed = {name: clips.array(name)[rows] for name in Observations.SCHEMA if name != "row"}
+        observed["hash"] ^= clips.edge_change[rows]  # as it was read, in the clip's own file
         observed["channels_hash"][~has_same_choice] = 0
         updated._apply_observations(Observations(len(rows), row=rows, **observed))
     if len(later_events):

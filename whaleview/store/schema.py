@@ -62,6 +62,7 @@ class Clips(Columns):
         "channels_hash": (np.uint64, 0),
         "file_size": (np.int64, 0),
         "file_modified_ns": (np.int64, 0),
+        "edge_change": (np.uint64, 0),
         "first_hash": (np.uint64, 0),
         "first_channels_hash": (np.uint64, 0),
         "original_label": (np.int8, UNLABELLED),
@@ -81,11 +82,12 @@ class Clips(Columns):
     whole_file: Ints
     recording: Ints  # the row of the recording in which it starts, or NO_RECORDING
     origin: Ints  # each is a ClipOrigin
-    removed: Ints  # 1 for an undone drawing or a REPEAT, unless it has a label; computed
+    removed: Ints  # 1 for an undone drawing, a REPEAT or an obsolete detection; computed
     hash: Ints  # identifies the audio to verdicts, as `hashes_for` says; 0 until it is read
     channels_hash: Ints  # of every channel that a model may take; 0 until they are read
     file_size: Ints
     file_modified_ns: Ints
+    edge_change: Ints  # not 0 while a later file that it runs on into holds other audio
     first_hash: Ints  # of the samples of `channel`, when they were first read
     first_channels_hash: Ints  # the `channels_hash` of that audio; 0 if it is unknown
     original_label: Ints
@@ -120,7 +122,9 @@ class Clips(Columns):
         """Return which clips have no chosen channel, and are known to have or have had several."""
         channels_hashes = self.channels_hash[rows]
         first_channels_hashes = self.first_channels_hash[rows]
-        has_now = (channels_hashes != 0) & (channels_hashes != self.hash[rows])
+        has_now = (channels_hashes != 0) & (
+            channels_hashes != self.hash[rows] ^ self.edge_change[rows]
+        )
         had_first = (first_channels_hashes != 0) & (first_channels_hashes != self.first_hash[rows])
         return np.asarray((self.any_channel[rows] == 1) & (has_now | had_first))
 
@@ -129,6 +133,7 @@ class Clips(Columns):
 
         It is the hash of the stored channel, as in whaleview 0.1. But a verdict may rest on any
         channel that the clip allows, so once one of several has changed, it covers them all.
+        It also differs while a later file that the clip runs on into has been replaced.
         """
         rows = observations.row
         found = observations.channels_hash
@@ -137,7 +142,7 @@ class Clips(Columns):
         has_several = (found != observations.hash) | (first != self.first_hash[rows])
         covers_all = (self.any_channel[rows] == 1) & has_several & differs
         # `found` alone would equal `first_hash` for a file that has lost its other channels.
-        return np.where(covers_all, found ^ first, observations.hash)
+        return np.where(covers_all, found ^ first, observations.hash) ^ self.edge_change[rows]
 
 
 class Events(Columns):

@@ -100,6 +100,7 @@ class Recordings(Columns):
         "file_hash": (np.uint64, 0),
         "file_size": (np.int64, 0),
         "file_modified_ns": (np.int64, 0),
+        "file_changed_ns": (np.int64, 0),
         "state": (SHORT_TEXT, RecordingState.UNREAD),
         "problem": (FREE_TEXT, ""),
         "left_out": (np.int8, 0),
@@ -118,6 +119,7 @@ class Recordings(Columns):
     file_hash: Ints  # of all the file's bytes, when it was searched
     file_size: Ints
     file_modified_ns: Ints
+    file_changed_ns: Ints  # the system's own time, which only calls for a look at the fingerprint
     state: TextColumn  # each is a RecordingState
     problem: TextColumn  # why it is damaged or unreadable
     left_out: Ints  # 1 if the user has left it out of the effort

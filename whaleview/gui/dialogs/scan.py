@@ -47,6 +47,7 @@ class ScanDialog(QDialog):
         self.sites = named(QListWidget(), "Sites", "The sites to search")
         self.first_day = _day_field("First day")
         self.last_day = _day_field("Last day")
+        self.about_days = label(_about_days(self._choices.day_zones))
         self.channels = named(QComboBox(), "Channels", "The channels to search")
         self.threshold = named(
             QDoubleSpinBox(decimals=DECIMALS, minimum=0, maximum=1, singleStep=0.05),
@@ -96,7 +97,7 @@ class ScanDialog(QDialog):
         frame_px = 2 * self.sites.frameWidth() + 4
         self.sites.setFixedHeight(shown * self.sites.sizeHintForRow(0) + frame_px)
         self.sites.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        days = row(self.first_day, label("to"), self.last_day, None)
+        days = row(self.first_day, label("to"), self.last_day, self.about_days, None)
         form = QFormLayout()
         form.addRow("Detector", self.detector)
         form.addRow("", self.about_detector)
@@ -202,6 +203,12 @@ def _day_field(name: str) -> QDateEdit:
     return field
 
 
+def _about_days(zones: list[str]) -> str:
+    if zones == [""]:
+        return "by the files' names"
+    return f"in {zones[0]}" if len(zones) == 1 else "in each site's day zone"
+
+
 def _about_threshold(settings: ScanSettings) -> str:
     if warning := settings.recall_warning():
         return f"⚠ {warning}"
@@ -228,7 +235,7 @@ def _forecast_text(forecast: ScanForecast) -> str:
             text += f" This will take about {_length(forecast.expected_s)} on this computer."
         text += " You can review while it runs, and stop it without losing anything."
     else:
-        text = f"Nothing is left to search in {audio}. A scan will only look for changed files."
+        text = f"Nothing is left to search in {audio}."
     if forecast.unusable_count:
         text += f" {counted(forecast.unusable_count, 'file')} cannot be found or read."
     return text

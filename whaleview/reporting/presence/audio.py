@@ -11,6 +11,7 @@ from whaleview.audio.errors import printable
 from whaleview.base.arrays import Floats, Ints, Mask, ranges
 from whaleview.base.intervals import Intervals
 from whaleview.base.report import NAMES_SHOWN, some_of
+from whaleview.store.deployments import OVERRUN_S
 from whaleview.store.season_schema import (
     EVERY_CHANNEL,
     Coverage,
@@ -20,9 +21,8 @@ from whaleview.store.season_schema import (
 )
 from whaleview.store.view import StoreView
 
-# A recorder's files often run a little past the start of the next. So little audio is no reason to
-# list a day, and no evidence of an absence.
-MIN_AUDIO_S = 1.0
+# So little audio is no reason to list a day, and no evidence of an absence.
+MIN_AUDIO_S = OVERRUN_S
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,9 +148,10 @@ class DeploymentAudio:
             by_channel[channel] = Intervals.of(sound.starts + shifts_s, sound.ends + shifts_s)
         return by_channel
 
-    def name_files(self, files: Ints) -> str:
+    def name_files(self, files: Ints, other_paths: Sequence[str] = ()) -> str:
         """List the first few of these files by name, and say how many more there are."""
-        return name_some(self.files.path.tolist(files[:NAMES_SHOWN]), len(files))
+        paths = [*self.files.path.tolist(files[:NAMES_SHOWN]), *other_paths]
+        return name_some(paths, len(files) + len(other_paths))
 
     def _place_coverage(self, rows: Mask, file_starts_s: Floats) -> Intervals:
         files = self.coverage.recording[rows]

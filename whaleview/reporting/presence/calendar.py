@@ -13,12 +13,14 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
+from whaleview.importing.new_files import find_new_files
 from whaleview.importing.recordings import checked_snapshot
 from whaleview.reporting.presence.audio import DeploymentAudio, name_some
 from whaleview.reporting.presence.days import UNDATED, LocalDays
 from whaleview.reporting.presence.effort import DailyEffort
 from whaleview.reporting.presence.placing import PlacedDeployment, place, with_clock
 from whaleview.reporting.presence.shortfalls import ClassSearch
+from whaleview.reporting.presence.unknown_audio import UnknownAudio, unknown_audio
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView, require_store
 
@@ -69,6 +71,9 @@ class Calendar:
             (known_hashes != 0) & (known_hashes != self.store.clips.hash)
         )
         self._efforts: dict[tuple[str, str], DailyEffort] = {}
+        self._unknown_audio: dict[str, UnknownAudio] = {}
+        if check_files:
+            self._find_unknown_audio(progress)
         self._report_doubtful_times()
 
     @classmethod
@@ -92,7 +97,7 @@ class Calendar:
             The zone in which to count days, such as "America/New_York". By default it is each
             deployment's own.
         check_files : bool, default True
-            Look for files that have been replaced, damaged or removed since they were scanned.
+            Look for files that have been replaced, damaged, removed or added since the scan.
         progress : callable, optional
             Called as ``progress(stage, fraction)``.
 
@@ -187,7 +192,10 @@ class Calendar:
             if math.isnan(high_hz):  # then the audio must hold what the detectors look at
                 high_hz = float(np.fmax.reduce(runs.high_hz, initial=np.nan))
             search = ClassSearch(placed.audio, runs, high_hz)
-            self._efforts[key] = DailyEffort.of(search, placed.days, class_name, placed.has_zone)
+            unknown = self._unknown_audio.get(deployment, {})
+            self._efforts[key] = DailyEffort.of(
+                search, placed.days, class_name, placed.has_zone, unknown
+            )
         return self._efforts[key]
 
     def stray_files(self, deployment: str) -> str:
@@ -289,6 +297,14 @@ class Calendar:
             day_of=np.append(placement.day_of, day_of),
         )
         return extended
+
+    def _find_unknown_audio(self, progress: Progress) -> None:
+        folder = self.store.folder
+        files = find_new_files(self.store, folder, progress)
+        for name, placed in self._placement.deployments.items():
+            self._unknown_audio[name] = unknown_audio(
+                files, folder, name, placed.audio, placed.days, progress
+            )
 
     def _report_doubtful_times(self) -> None:
         if self.undated:

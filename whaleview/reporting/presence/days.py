@@ -66,6 +66,23 @@ class LocalDays:
         """Return how much of each day is among these times."""
         return times.length_within(self.starts_s, self.ends_s)
 
+    def share_out(
+        self, times: Intervals, starts_s: Floats, ends_s: Floats
+    ) -> tuple[Ints, Ints, Floats]:
+        """Pair each span with each day that it touches.
+
+        Returns each pair's span and day, as indices, and how much of these times the two share.
+        """
+        firsts = np.searchsorted(self.ends_s, starts_s, "right")
+        counts = np.maximum(0, np.searchsorted(self.starts_s, ends_s) - firsts)
+        spans = np.repeat(np.arange(len(starts_s)), counts)
+        days = ranges(firsts, counts)
+        shared_s = times.length_within(
+            np.maximum(starts_s[spans], self.starts_s[days]),
+            np.minimum(ends_s[spans], self.ends_s[days]),
+        )
+        return spans, days, shared_s
+
     def count_by_hour(self, times_s: Floats) -> Ints:
         """Count times that lie in these days. The result has shape (days, 24)."""
         starts_s, hours = self._quarters

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints, Mask, ranges
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.intervals import Intervals
 from whaleview.reporting.presence.audio import MIN_AUDIO_S, DeploymentAudio
 from whaleview.reporting.presence.days import LocalDays
 from whaleview.reporting.presence.reasons import AbsenceObstacle
 from whaleview.reporting.presence.shortfalls import TOLERANCE_S, ClassSearch, Shortfall
+from whaleview.reporting.presence.unknown_audio import UnknownAudio
 from whaleview.store.season_schema import Runs
 
 
@@ -27,12 +28,17 @@ class DailyEffort:
 
     @classmethod
     def of(
-        cls, search: ClassSearch, days: LocalDays, class_name: str, has_zone: bool
+        cls,
+        search: ClassSearch,
+        days: LocalDays,
+        class_name: str,
+        has_zone: bool,
+        unknown: UnknownAudio,
     ) -> "DailyEffort":
         """Weigh the evidence for an absence on each of these days."""
         audio = search.audio
         recorded_s = days.seconds_by_day(audio.recorded)
-        findings = _Findings(audio, days)
+        findings = _Findings(audio, days, unknown)
         if not has_zone:
             findings.add_days(AbsenceObstacle.NO_ZONE, np.ones(len(days), bool))
         findings.add(search.faults_of_audio())
@@ -65,12 +71,15 @@ class DailyEffort:
 class _Findings:
     """Collects each day's obstacles, with the files and the details that their sentences name."""
 
-    def __init__(self, audio: DeploymentAudio, days: LocalDays) -> None:
+    def __init__(self, audio: DeploymentAudio, days: LocalDays, unknown: UnknownAudio) -> None:
         self._audio = audio
+        self._unknown = unknown
         self._days = days
         self._by_day: list[dict[AbsenceObstacle, list[tuple[Ints, str]]]] = [
             defaultdict(list) for _ in days.dates
         ]
+        for day, obstacle in unknown:
+            self._by_day[day][obstacle].append((np.zeros(0, int), ""))
 
     def add(self, shortfalls: Iterable[Shortfall]) -> Mask:
         """Add these to the days that they fall on, and return those days."""
@@ -93,38 +102,28 @@ class _Findings:
     def explained(self, class_name: str) -> list[dict[AbsenceObstacle, str]]:
         """Return each day's obstacles with their sentences."""
         return [
-            {
-                obstacle: self._explain(obstacle, parts, class_name)
-                for obstacle, parts in day.items()
-            }
-            for day in self._by_day
+            {obstacle: self._explain(day, obstacle, class_name) for obstacle in obstacles}
+            for day, obstacles in enumerate(self._by_day)
         ]
 
-    def _explain(
-        self, obstacle: AbsenceObstacle, parts: Sequence[tuple[Ints, str]], class_name: str
-    ) -> str:
+    def _explain(self, day: int, obstacle: AbsenceObstacle, class_name: str) -> str:
+        parts = self._by_day[day][obstacle]
         files = np.unique(np.concatenate([files for files, _ in parts]))
         details = dict.fromkeys(detail for _, detail in parts if detail)
-        return obstacle.explain(class_name, self._audio.name_files(files), " or ".join(details))
+        names = self._audio.name_files(files, self._unknown.get((day, obstacle), ()))
+        return obstacle.explain(class_name, names, " or ".join(details))
 
     def _files_by_day(self, shortfall: Shortfall) -> Iterator[tuple[int, Ints]]:
         """Yield each day that has some of the shortfall's times, with the files that hold them."""
         times = shortfall.times.longer_than(TOLERANCE_S)
         if not len(times):
             return
-        days = self._days
+        audio = self._audio
         files = np.flatnonzero(shortfall.files)
-        starts_s = self._audio.files.start
-        ends_s = self._audio.ends_s
-        # There is a pair for each file and each day that it touches.
-        firsts = np.searchsorted(days.ends_s, starts_s[files], "right")
-        counts = np.searchsorted(days.starts_s, ends_s[files]) - firsts
-        files = np.repeat(files, counts)
-        on_day = ranges(firsts, counts)
-        shared_s = times.length_within(
-            np.maximum(starts_s[files], days.starts_s[on_day]),
-            np.minimum(ends_s[files], days.ends_s[on_day]),
+        spans, on_day, shared_s = self._days.share_out(
+            times, audio.files.start[files], audio.ends_s[files]
         )
+        files = files[spans]
         pairs = np.flatnonzero(shared_s > TOLERANCE_S)
         pairs = pairs[np.argsort(on_day[pairs], kind="stable")]
         affected, splits = np.unique(on_day[pairs], return_index=True)

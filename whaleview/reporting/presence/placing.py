@@ -99,6 +99,7 @@ def place(store: StoreView, day_zone: tzinfo | None) -> Placement:
     is_loose = store.clips.recording == NO_RECORDING
     undated = recordings.path.tolist(~is_recording_dated & (recordings.left_out == 0))
     undated += store.clips.path.factorize(is_loose & ~is_clip_dated)[0]
+    undated = list(dict.fromkeys(undated))  # a file can be both a clip and a recording
     names = name_some(undated)
     require(
         placed,

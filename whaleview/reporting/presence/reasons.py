@@ -10,6 +10,7 @@ class AbsenceObstacle(Enum):
     NO_AUDIO = auto()
     LEFT_OUT = auto()
     UNREADABLE = auto()
+    UNCONVERTED = auto()
     DAMAGED = auto()
     MISSING = auto()
     LOW_RATE = auto()
@@ -17,6 +18,7 @@ class AbsenceObstacle(Enum):
     SILENT = auto()
     CHANGED = auto()
     NOT_SCANNED = auto()
+    NEW_FILE = auto()
     CHANNEL_NOT_SCANNED = auto()
     RAISED_THRESHOLD = auto()
     LOW_RECALL = auto()
@@ -42,6 +44,10 @@ _WORDS = {
         "The audio in {files} cannot be read. Replace it with a good copy and scan again, "
         + _OR_LEAVE_OUT
     ),
+    AbsenceObstacle.UNCONVERTED: (
+        "The audio in {files} is still compressed. Convert it to WAV with SoundTrap Host and scan"
+        " again, " + _OR_LEAVE_OUT
+    ),
     AbsenceObstacle.DAMAGED: (
         "The audio in {files} is damaged. Replace it with a good copy and scan again, "
         + _OR_LEAVE_OUT
@@ -51,8 +57,9 @@ _WORDS = {
         " and then scan, " + _OR_LEAVE_OUT
     ),
     AbsenceObstacle.LOW_RATE: (
-        "The sample rate of {files} is too low for {class_name} ({detail}). Replace the audio with"
-        " a copy at a higher rate and scan again, " + _OR_LEAVE_OUT
+        "The sample rate of {files} is too low for {class_name} ({detail}). Resampling does not"
+        " help, since it cannot bring back the higher frequencies. Scan the original recording if"
+        " that has a higher rate, " + _OR_LEAVE_OUT
     ),
     AbsenceObstacle.NO_CHANNEL: (
         "The audio in {files} lacks the deployment's channels ({detail}). Choose other channels, "
@@ -65,6 +72,10 @@ _WORDS = {
     AbsenceObstacle.CHANGED: "The audio in {files} has changed since its scan. Scan it again.",
     AbsenceObstacle.NOT_SCANNED: (
         "The audio in {files} has not been scanned for {class_name}. Scan it, " + _OR_LEAVE_OUT
+    ),
+    AbsenceObstacle.NEW_FILE: (
+        "The audio in {files} lies beside this deployment's recordings, and has not been scanned."
+        " Scan again, which adds it."
     ),
     AbsenceObstacle.CHANNEL_NOT_SCANNED: (
         "The audio in {files} was not scanned on channel {detail}. Scan every channel, or choose"

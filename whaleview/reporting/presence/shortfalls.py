@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from whaleview.audio.finding import is_compressed
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.intervals import Intervals
 from whaleview.reporting.presence.audio import DeploymentAudio
@@ -109,7 +110,9 @@ class ClassSearch:
                 for channel, missed_times in missed_by_channel.items()
             )
             if self.runs.recall[row] < MIN_RECALL:
-                detail = f"{self.runs.detector[row]} found {self.runs.recall[row]:.0%} in tests"
+                detail = (
+                    f"{self.runs.detector[int(row)]} found {self.runs.recall[row]:.0%} in tests"
+                )
                 yield Shortfall(AbsenceObstacle.LOW_RECALL, times, files, detail)
             elif np.isnan(self._excess_thresholds[row]):
                 yield Shortfall(AbsenceObstacle.UNKNOWN_SETTINGS, times, files)
@@ -142,8 +145,14 @@ class ClassSearch:
         is_missing = audio.in_state(RecordingState.MISSING)
         is_damaged = audio.in_state(RecordingState.DAMAGED) & ~audio.has_good_copy
         lacks_audio = audio.in_effort & ~audio.has_audio & ~audio.has_good_copy
+        is_unreadable = lacks_audio & ~is_missing & ~is_damaged
+        is_unconverted = is_unreadable.copy()
+        is_unconverted[is_unreadable] = list(
+            map(is_compressed, audio.files.path.tolist(is_unreadable))
+        )
         return {
-            AbsenceObstacle.UNREADABLE: lacks_audio & ~is_missing & ~is_damaged,
+            AbsenceObstacle.UNREADABLE: is_unreadable & ~is_unconverted,
+            AbsenceObstacle.UNCONVERTED: is_unconverted,
             AbsenceObstacle.DAMAGED: is_damaged,
             AbsenceObstacle.MISSING: lacks_audio & is_missing,
         }
