@@ -5,14 +5,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import read_csv
+from tests.tables import boxes, labels_in
 from whaleview import WhaleviewError
 from whaleview.tables.cells import write_cells
-from whaleview.tables.formats import WRITERS, read_table
+from whaleview.tables.formats import WRITERS
+from whaleview.tables.reading import read_tables
 from whaleview.tables.rows import Row
 from whaleview.tables.vocabulary import Vocabulary
 
 CLEAN = "clip_name,label\nbaleine é.wav,1\nb.wav,0\nc.wav,\n"
 EXPECTED = [("baleine é.wav", 1), ("b.wav", 0), ("c.wav", -1)]
+
+
+def read_table(path):
+    (found,) = read_tables(path).tables
+    if found.problem:
+        raise WhaleviewError(f"{path}: {found.problem}")
+    return found
 
 
 def table(tmp_path, content):
@@ -27,8 +37,9 @@ def meanings(texts, stated):
 
 
 def labels(found):
-    known = meanings({row.label for row in found.rows}, {})
-    return [(row.file, known[row.label]) for row in found.rows]
+    names, name_of_row = found.files
+    rows = zip(name_of_row, labels_in(found), found.sheet.is_total(), strict=True)
+    return [(names[index], label) for index, label, is_total in rows if not is_total]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +83,7 @@ def test_short_tables_with_a_few_accents_read_alike_in_every_encoding(tmp_path, 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_empty_file_is_an_empty_table(tmp_path, caplog, encoding):
-    assert table(tmp_path, "".encode(encoding)).rows == []
+    assert len(table(tmp_path, "".encode(encoding))) == 0
     assert not caplog.records
 
 
@@ -80,13 +91,13 @@ def test_an_empty_file_is_an_empty_table(tmp_path, caplog, encoding):
     "text", ["1201.25", "1201,25", "1,201.25", "1.201,25", "1 201,25", "1\xa0201,25", "1'201.25 Hz"]
 )
 def test_numbers_as_spreadsheets_format_them(tmp_path, text):
-    (row,) = table(tmp_path, f"start;end;freq_max\n0;{text};{text}\n").rows
+    (row,) = boxes(table(tmp_path, f"start;end;freq_max\n0;{text};{text}\n"))
     assert (row.end_s, row.high_hz) == (1201.25, 1201.25)
 
 
 @pytest.mark.parametrize("start", ["1", "0,5"])
 def test_three_decimals_after_a_comma_are_decimals(tmp_path, start):
-    assert table(tmp_path, f"start;end\n{start};1,800\n").rows[0].end_s == 1.8
+    assert boxes(table(tmp_path, f"start;end\n{start};1,800\n"))[0].end_s == 1.8
 
 
 @pytest.mark.parametrize(
@@ -101,14 +112,14 @@ def test_three_decimals_after_a_comma_are_decimals(tmp_path, start):
     ],
 )
 def test_only_a_row_that_states_a_channel_has_one(tmp_path, content, channels):
-    assert [row.channel for row in table(tmp_path, content).rows] == channels
+    assert [row.channel for row in boxes(table(tmp_path, content))] == channels
 
 
 @pytest.mark.parametrize(("name", "expected"), [("ketos", [None, 1]), ("raven", [0, 1])])
 def test_a_row_without_a_channel_can_be_written(tmp_path, name, expected):
     rows = [Row("a.wav", "1", start_s=1, end_s=2, channel=channel) for channel in (None, 1)]
     WRITERS[name].write(rows, tmp_path / "out.txt")
-    assert [row.channel for row in read_table(tmp_path / "out.txt").rows] == expected
+    assert [row.channel for row in boxes(read_table(tmp_path / "out.txt"))] == expected
 
 
 def test_numbered_clips_without_a_header_are_not_taken_for_times(tmp_path):
@@ -151,17 +162,17 @@ def test_another_scheme_is_not_guessed_at():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("a.wav,1,0\nb.wav,0,1\n", "which column is the label"),
+        ("a.wav,1,0\nb.wav,0,1\n", "cannot tell which columns"),
+        ("a.wav,20.5,21.5,upcall\n", "may hold their times"),
+        ("Datei;Anfang;Art\na.wav;20,5;upcall\na.wav;75;upcall\n", "--column start=Anfang"),
         ("clip_name,label,Label\na.wav,1,0\n", "disagree"),
-        ("filename,start,end\na.wav,3,2\n", "line 2: '3' to '2'"),
-        ("filename,start,end\na.wav,1:02,1:03\n", "not a span in seconds"),
         ('clip_name,label,note\na.wav,1,"loud\nb.wav,0,\n', "line 2: a quote is never closed"),
-        ("n/a\t2\tx\n3\t4\tx\n5\t6\tx\n", "line 1"),
         ("Dear colleague\n", "not a table"),
         ("clip_name,label\n" + "a,1\n" * 2_000_002, "limit"),
         ("clip_name,label" + "," * 2000, "limit"),
         (b"PK\x03\x04 broken", "workbook"),
-        ("filename,start,end,freq_max\na.wav,1,2,0.2 kHz\n", "'0.2 kHz' is not a frequency"),
+        (b"\xd0\xcf broken", "workbook"),
+        (b"SQLite format 3\0" + b"broken" * 99, "database"),
         ("start;end;freq_max\n1.5;2.5;1,800\n", "line 2: '1,800' may or may not"),
         ("1,5\t2,5\tup\n1.200\t1.201\tup\n", "line 2: '1.200' may or may not"),
     ],
@@ -173,10 +184,26 @@ def test_what_is_ambiguous_or_wrong_names_its_cause(tmp_path, content, cause):
 
 
 @pytest.mark.parametrize(
+    ("content", "bad_line"),
+    [
+        ("filename,start,end\na.wav,1,2\na.wav,3,2\n", 3),
+        ("filename,start,end\na.wav,1,2 or 3\na.wav,1:02,1:03\n", 2),
+        ("n/a\t2\tx\n3\t4\tx\n5\t6\tx\n", 1),
+        ("filename,start,end,freq_max\na.wav,1,2,0.2 kHz\na.wav,1,2,NA\n", 2),
+        ("filename,start,end,channel\na.wav,1,2,1\na.wav,1,2,left\n", 3),
+    ],
+)
+def test_a_bad_row_spoils_no_other(tmp_path, content, bad_line):
+    found = table(tmp_path, content)
+    bad = found.bad_rows(found.readings[0])
+    assert [line for one in bad for line in found.sheet.lines[one.rows]] == [bad_line]
+
+
+@pytest.mark.parametrize(
     ("pattern", "count", "label"),
     [
         ("acodet/Samana*", 68, ""),
-        ("ecosound/6767*", 773, "fish"),
+        ("ecosound/6767*", 773, "fish grunt"),
         ("opensoundscape/Empty*", 0, None),
         ("opensoundscape/MSD*", 10, "WOTH"),
         ("opensoundscape/raven_with*", 1, "CSWA"),
@@ -184,7 +211,7 @@ def test_what_is_ambiguous_or_wrong_names_its_cause(tmp_path, content, cause):
     ],
 )
 def test_tables_saved_by_real_programs(data, pattern, count, label):
-    rows = read_table(next((data / "tables").glob(pattern))).rows
+    rows = boxes(read_table(next((data / "tables").glob(pattern))))
     assert len(rows) == count
     assert [row.label for row in rows[:1]] == [label][:count]
     assert all(row.low_hz < row.high_hz for row in rows)
@@ -199,12 +226,12 @@ def test_raven_prefers_the_offset_and_joins_views(tmp_path):
         f'1\t{view}\t2\t905,5\t906,5\tD:\\sea\\b.wav\t5,5\t"loud\n'
         for view in ("Waveform 1", "Spectrogram 1")
     ]
-    (row,) = table(tmp_path, header + "".join(lines)).rows
-    assert (row.start_s, row.end_s, row.channel, row.others["Notes"]) == (5.5, 6.5, 1, '"loud')
+    (row,) = boxes(table(tmp_path, header + "".join(lines)))
+    assert (row.start_s, row.end_s, row.channel, row.cells["Notes"]) == (5.5, 6.5, 1, '"loud')
 
 
 def test_audacity_points_missing_text_and_decimal_commas(tmp_path):
-    rows = table(tmp_path, "1,5\t2,5\tup, faint\n\\\t-1\t200,5\n3\t3\n").rows
+    rows = boxes(table(tmp_path, "1,5\t2,5\tup, faint\n\\\t-1\t200,5\n3\t3\n"))
     assert [(row.start_s, row.end_s, row.label) for row in rows] == [
         (1.5, 2.5, "up, faint"),
         (3, 3, ""),
@@ -216,8 +243,8 @@ def test_audacity_points_missing_text_and_decimal_commas(tmp_path):
 def test_any_note_comes_back_and_none_is_a_formula(tmp_path, note):
     path = tmp_path / "out.csv"
     write_cells(path, [("clip_name", "label", "note"), ("a.wav", 1, note)])
-    assert read_table(path).rows[0].others["note"] == note
-    assert not path.read_text("utf-8").partition("a.wav,1,")[2].lstrip('"').startswith(("=", "@"))
+    assert read_table(path).sheet["note"][0] == note
+    assert not read_csv(path)[0]["note"].startswith(("=", "@"))
 
 
 PIECES = [
@@ -232,6 +259,13 @@ PIECES = [
     "File Offset (s)",
     "Begin File",
     "a.wav",
+    "UTC",
+    "Selection",
+    "duration",
+    "Species",
+    "score",
+    "1/2/2021 5:00",
+    "0:61",
     "1",
     "2.5",
     "-1",
@@ -253,8 +287,9 @@ PIECES = [
 )
 def test_any_table_gives_rows_or_a_message(tmp_path, lines, separator, tail):
     try:
-        rows = table(tmp_path, "\n".join(map(separator.join, lines)).encode() + tail).rows
+        found = table(tmp_path, "\n".join(map(separator.join, lines)).encode() + tail)
     except WhaleviewError as error:
         assert "table.txt" in str(error)
     else:
-        assert all(row.start_s is None or 0 <= row.start_s <= row.end_s for row in rows)
+        assert len(labels_in(found)) == len(found)
+        assert all(row.start_s >= 0 and not row.end_s < row.start_s for row in boxes(found))

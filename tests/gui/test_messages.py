@@ -102,7 +102,9 @@ def test_the_offer_of_new_sites_follows_their_zones_and_ends_with_the_scan(launc
     fill(app, dialog.details.fields["day_zone"], "America/New_York")
     app.push(dialog, "Save")
     assert app.notices == "Found 1 site: x (1 file, 2011-05-04)."
-    assert "Found" not in app.scan().notices and banner_text(app).startswith("The scan has finished")
+    assert "Found" not in app.scan().notices and banner_text(app).startswith(
+        "The scan has finished"
+    )
     labels = app.panel("context").findChildren(QLabel)
     assert any("from 2011-05-04 21:00:4" in one.text() and "EDT" in one.text() for one in labels)
 

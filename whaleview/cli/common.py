@@ -5,13 +5,15 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from whaleview.base.errors import require
-from whaleview.base.labels import CALLS_FOR_DETECTED, DEFAULT_CLASS
+from whaleview.base.labels import CALLS_FOR_DETECTED, DEFAULT_CLASS, LabelMapping
 from whaleview.base.limits import MAX_CHANNELS
 from whaleview.base.report import Report
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
     from whaleview.models.classifier import Classifier
     from whaleview.store.store import Store
+    from whaleview.tables.roles import ColumnMapping
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 SOME_SKIPPED = 1  # the exit status
@@ -81,24 +84,50 @@ def out(description: str, required: bool = True) -> Callable[[Command], Command]
     return click.option("--out", type=PATH, required=required, help=description)
 
 
-def labels(command: Command) -> Command:
-    """Add `--labels`, `--map` and `--class` to a command."""
-    map_option = click.option(
+@dataclass(frozen=True)
+class TableReading:
+    """How the user has said that tables are to be read."""
+
+    mapping: LabelMapping
+    columns: ColumnMapping
+
+
+def labels(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add `--labels` and `--class` to a command, and `--map` and `--column` as its `reading`."""
+
+    @click.option(
+        "--labels",
+        "tables",
+        multiple=True,
+        type=PATH,
+        metavar="TABLE",
+        help="A table of labels, boxes or detections: text, Excel or PAMGuard's SQLite.",
+    )
+    @click.option(
+        "--column",
+        "column_pairs",
+        multiple=True,
+        metavar="ROLE=HEADER",
+        help="The column that has a role: file, start, end, duration, datetime, end_datetime,"
+        " low_hz, high_hz, channel, class, label or score. A unit may follow, as in low_hz:khz.",
+    )
+    @click.option(
         "--map",
         "pairs",
         multiple=True,
         metavar="TEXT=MEANING",
         help="What a table's own label means: 1 call, 0 not a call, 2 possible, or a class.",
     )
-    labels_option = click.option(
-        "--labels",
-        "tables",
-        multiple=True,
-        type=PATH,
-        metavar="TABLE",
-        help="Clip labels, or a Raven, Audacity or ketos table.",
-    )
-    return labels_option(map_option(class_option(command)))
+    @class_option
+    @wraps(command)
+    def with_reading(pairs: Sequence[str], column_pairs: Sequence[str], **arguments: Any) -> Any:
+        from whaleview.tables.roles import parse_columns
+        from whaleview.tables.vocabulary import parse_mapping
+
+        reading = TableReading(parse_mapping(pairs), parse_columns(column_pairs))
+        return command(reading=reading, **arguments)
+
+    return with_reading
 
 
 def channel_index(number: int | None) -> int | None:
@@ -152,14 +181,21 @@ class Run:
         self,
         given: Sequence[Path],
         tables: Sequence[Path] = (),
-        pairs: Sequence[str] = (),
+        reading: TableReading | None = None,
         class_name: str | None = None,
     ) -> Store:
         """Open a command's paths and tables as one store in memory, with a class selected."""
         from whaleview.importing.sources import read_source
-        from whaleview.tables.vocabulary import parse_mapping
 
-        store = read_source(given, tables, parse_mapping(pairs), self.report, class_name=class_name)
+        reading = reading or TableReading({}, {})
+        store = read_source(
+            given,
+            tables,
+            reading.mapping,
+            self.report,
+            class_name=class_name,
+            columns=reading.columns if tables else None,
+        )
         require(len(store) or len(store.recordings), "No audio was found.")
         return store
 
@@ -168,14 +204,14 @@ class Run:
         models: Sequence[Classifier],
         given: Path,
         tables: Sequence[Path],
-        pairs: Sequence[str],
+        reading: TableReading,
         class_name: str | None,
     ) -> Store:
         """Open labels to measure models against: those of `--class`, or else of their own class."""
         from whaleview.detection.model_arguments import is_for_class
         from whaleview.evaluation.model_class import store_for_model
 
-        store = self.read_or_prefer(models[0].card.class_name, given, tables, pairs, class_name)
+        store = self.read_or_prefer(models[0].card.class_name, given, tables, reading, class_name)
         for model in models:
             store_for_model(store, model, class_name)
             if not is_for_class(model, store):
@@ -190,13 +226,13 @@ class Run:
         preferred: str,
         given: Path,
         tables: Sequence[Path],
-        pairs: Sequence[str],
+        reading: TableReading,
         class_name: str | None,
     ) -> Store:
         """Like `read`, but with no `--class` select the preferred class, if there is such a one."""
         if class_name is not None:
-            return self.read([given], tables, pairs, class_name)
-        store = self.read([given], tables, pairs, preferred if tables else None)
+            return self.read([given], tables, reading, class_name)
+        store = self.read([given], tables, reading, preferred if tables else None)
         if store.classes.find(preferred):
             store.select_class(preferred)
         if store.class_name != DEFAULT_CLASS:

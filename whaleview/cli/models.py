@@ -41,7 +41,7 @@ from whaleview.cli.common import Run, load_models
 def train(
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     recipe_name: str,
     changes: tuple[str, ...],
@@ -64,12 +64,12 @@ def train(
     recipe = load_recipe(recipe_name).changed(settings)
     recipe.check_tools()
     with Run() as run:
-        labelled = run.read([source], tables, pairs, class_name)
+        labelled = run.read([source], tables, reading, class_name)
         store, recipe = for_training(labelled, recipe, class_name, run.report)
         recordings = []
         if folders:
             recordings = annotated_recordings(
-                run.read(folders, annotations, pairs, store.class_name)
+                run.read(folders, annotations, reading, store.class_name)
             )
         model = fitting.train(
             store,
@@ -101,7 +101,7 @@ def recipe(name: str, changes: tuple[str, ...]) -> None:
 def adapt(
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     model_name: str | None,
     out: Path,
@@ -114,7 +114,7 @@ def adapt(
     require(not out.exists(), f"{out} already exists. An adapted model never replaces a file.")
     with Run(out) as run:
         (model,) = load_models(model_name)
-        store = run.read_for_models([model], source, tables, pairs, class_name)
+        store = run.read_for_models([model], source, tables, reading, class_name)
         adaptation = adapting.adapt(store, model, run.report, run.progress, class_name)
         save_model(adaptation.model, out)
         run.say(f"Saved {out}.\n{adaptation.text()}")

@@ -33,7 +33,7 @@ from whaleview.cli.common import Run, load_models
 def select(
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     recipe_name: str,
     changes: tuple[str, ...],
@@ -52,7 +52,7 @@ def select(
         check_model_output(out, [source, *tables, Path(recipe_name)])
     recipe = load_recipe(recipe_name).changed(parse_changes(changes))
     with Run(figure) as run:
-        store = run.read([source], tables, pairs, class_name)
+        store = run.read([source], tables, reading, class_name)
         result = selection.select(
             store, recipe, states, components, run.report, run.progress, class_name
         )
@@ -71,7 +71,7 @@ def select(
 def reproduce(
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     changes: tuple[str, ...],
     out: Path,
@@ -81,7 +81,7 @@ def reproduce(
     from whaleview.training.recipes import parse_changes
 
     with Run() as run:
-        store = run.read([source], tables, pairs, class_name)
+        store = run.read([source], tables, reading, class_name)
         settings = parse_changes(changes)
         selections = reproducing.reproduce(store, out, settings, run.report, run.progress)
         run.say("\n\n".join(selection.text() for selection in selections))
@@ -99,7 +99,7 @@ def plot(
     view: str,
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     model_names: tuple[str, ...],
     threshold: float | None,
@@ -122,9 +122,9 @@ def plot(
         models = load_models(*model_names)
         model = models[0]
         if view == "evaluation":
-            store = run.read_for_models(models, source, tables, pairs, class_name)
+            store = run.read_for_models(models, source, tables, reading, class_name)
         else:
-            store = run.read_or_prefer(model.card.class_name, source, tables, pairs, class_name)
+            store = run.read_or_prefer(model.card.class_name, source, tables, reading, class_name)
         require(len(store), "There are no clips to draw.")
         if view == "evaluation":
             score_tables = scored(store, models, run.report, run.progress)
@@ -166,7 +166,7 @@ def frames(paths: tuple[Path, ...], model_name: str | None, out: Path) -> None:
 def oddities(
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     model_name: str | None,
     out: Path,
@@ -177,6 +177,6 @@ def oddities(
 
     with Run(out, source, *tables) as run:
         (model,) = load_models(model_name)
-        store = run.read([source], tables, pairs, class_name)
+        store = run.read([source], tables, reading, class_name)
         surveyed = survey(store, model, run.report, run.progress)
         write_cells(out, oddities_table(store, surveyed))

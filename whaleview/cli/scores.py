@@ -56,7 +56,7 @@ def score(paths: tuple[Path, ...], model_name: str | None, channel: int | None, 
 def evaluate(
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     model_names: tuple[str, ...],
     threshold: float | None,
@@ -72,7 +72,7 @@ def evaluate(
 
     with Run() as run:
         models = load_models(*model_names)
-        store = run.read_for_models(models, source, tables, pairs, class_name)
+        store = run.read_for_models(models, source, tables, reading, class_name)
         wants_scan = by_scan or len(tables) > 0 or len(store) == 0
         must_scan = wants_scan and len(store.recordings) > 0
         if not must_scan:
@@ -105,7 +105,7 @@ def evaluate(
 def suspects(
     source: Path,
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     model_names: tuple[str, ...],
     out: Path,
@@ -117,7 +117,7 @@ def suspects(
 
     with Run(out, source, *tables, *model_names) as run:
         models = load_models(*model_names)
-        store = run.read_for_models(models, source, tables, pairs, class_name)
+        store = run.read_for_models(models, source, tables, reading, class_name)
         _require_labels(store)
         score_tables = scored(store, models, run.report, run.progress)
         write_cells(out, suspects_table(score_tables, class_name))
@@ -148,7 +148,9 @@ def audit(
 
     with Run() as run:
         (model,) = load_models(model_name)
-        store = run.read_or_prefer(model.card.class_name, store_path, (), (), class_name)
+        store = run.read_or_prefer(
+            model.card.class_name, store_path, (), common.TableReading({}, {}), class_name
+        )
         (score_table,) = scored(store, model, run.report, run.progress)
         estimate = estimate_precision(score_table, threshold, precision, class_name=class_name)
         if not score_table.is_for_class:

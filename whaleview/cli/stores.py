@@ -13,8 +13,21 @@ from whaleview.cli.common import Run
 @click.command("import")
 @common.paths
 @common.labels
+@click.option(
+    "--detector",
+    default="",
+    metavar="NAME",
+    help="The tables are this detector's run, and their score column its scores.",
+)
+@click.option(
+    "--searched",
+    is_flag=True,
+    help="That detector searched all these recordings, so it can show an absence.",
+)
 @common.channel
-@click.option("--zone", default="", help="The time zone of file names that give none, as in UTC-5.")
+@click.option(
+    "--zone", default="", help="The time zone of names and date-times that give none, as in UTC-5."
+)
 @common.time_pattern
 @click.option(
     "--store", "store_path", type=common.PATH, required=True, help="The store to create or extend."
@@ -22,8 +35,10 @@ from whaleview.cli.common import Run
 def import_(
     paths: tuple[Path, ...],
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
+    detector: str,
+    searched: bool,
     channel: int | None,
     zone: str,
     pattern: str,
@@ -31,7 +46,6 @@ def import_(
 ) -> None:
     """Create or extend a store. Labels never override verdicts, so repeating it is harmless."""
     from whaleview.importing.sources import add_sources, extending
-    from whaleview.tables.vocabulary import parse_mapping
 
     with Run() as run, extending(store_path, run.report) as store:
         clips_before = len(store)
@@ -39,13 +53,16 @@ def import_(
             store,
             paths,
             tables,
-            mapping=parse_mapping(pairs),
+            mapping=reading.mapping,
             channel=common.channel_index(channel),
             read_audio=True,
             progress=run.progress,
             zone=zone,
             time_pattern=pattern,
             class_name=class_name,
+            columns=reading.columns,
+            detector=detector,
+            searched=searched,
         )
         run.report.extend(imported)
         require(len(store) or len(store.recordings), "No audio could be imported.")

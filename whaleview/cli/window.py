@@ -22,7 +22,7 @@ from whaleview.cli import common
 def open_window(
     paths: tuple[Path, ...],
     tables: tuple[Path, ...],
-    pairs: tuple[str, ...],
+    reading: common.TableReading,
     class_name: str | None,
     store: Path | None,
     model_names: tuple[str, ...],
@@ -34,7 +34,6 @@ def open_window(
     from whaleview.base.errors import require
     from whaleview.gui.system import check_system
     from whaleview.review.opening import OpenRequest
-    from whaleview.tables.vocabulary import parse_mapping
 
     for path in (*paths, *tables):
         require(path.exists(), f"There is no file, folder or command called '{path}'. Try --help.")
@@ -45,9 +44,10 @@ def open_window(
             paths,
             tables,
             store,
-            parse_mapping(pairs),
+            reading.mapping,
             common.channel_index(channel),
             class_name=class_name,
+            columns=reading.columns,
         )
     )
     check_system()

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
 
 from whaleview.audio.clock import Clock
+from whaleview.base.arrays import Ints, Mask
+from whaleview.base.errors import require
 from whaleview.base.files import StrPaths, as_paths
 from whaleview.base.labels import LabelMapping
 from whaleview.base.offered_classes import with_offered
@@ -16,29 +17,44 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.base.warning import reporting_to
 from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.channel_choice import with_chosen_channels
-from whaleview.importing.entries import ClipEntry, add_entries, as_clips, update_clips
+from whaleview.importing.entries import Entries, update_clips
 from whaleview.importing.inventory import Inventory
-from whaleview.importing.recording_choice import choose_recordings
-from whaleview.importing.recording_files import known_paths
+from whaleview.importing.name_matching import NameMatcher
+from whaleview.importing.recording_choice import SHORTEST_DUTY_CYCLE_S, choose_recordings
+from whaleview.importing.recording_files import full_path, known_paths, look_at
 from whaleview.importing.recordings import register_recordings
+from whaleview.importing.searched_audio import record_as_searched
 from whaleview.importing.span_matching import attach_spans
-from whaleview.importing.table_entries import label_entries, span_entries
-from whaleview.importing.table_files import TableFiles
+from whaleview.importing.table_files import TableFiles, file_name
+from whaleview.importing.table_import import (
+    GivenTable,
+    TableImport,
+    read_given_tables,
+    without_times,
+)
+from whaleview.importing.table_runs import add_table_runs
+from whaleview.importing.whole_files import NO_CLIP, WholeFiles
 from whaleview.store.clip_times import loose_clips
 from whaleview.store.contents import Contents
 from whaleview.store.deployment_editing import set_time_pattern, set_zone
+from whaleview.store.runs import add_imported_run
 from whaleview.store.schema import Clips
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 from whaleview.store.view import require_store
-from whaleview.tables.formats import Table, read_table
+from whaleview.tables.layout import ENDS, STARTS
+from whaleview.tables.roles import ColumnMapping
+from whaleview.tables.table import NO_CHANNEL
 from whaleview.tables.vocabulary import Vocabulary
+
+# More boxes than this are read when they are first scored or shown, and not by the import.
+MAX_BOXES_TO_READ = 20_000
 
 
 @dataclass(frozen=True)
 class _ImportOptions:
     """The arguments of `import_files` that its steps share."""
 
-    vocabulary: Vocabulary
     channel: int | None
     zone: str
     read_audio: bool
@@ -57,6 +73,9 @@ def import_files(
     zone: str = "",
     time_pattern: str = "",
     class_name: str | None = None,
+    columns: ColumnMapping | None = None,
+    detector: str = "",
+    searched: bool = False,
 ) -> Report:
     """Add audio files to a store, with the labels or annotations that tables give them.
 
@@ -72,7 +91,7 @@ def import_files(
         Audio files, and folders to search at any depth. With an empty list, the tables are
         matched against the audio that the store already has.
     tables : path or list of paths, optional
-        Tables of clip labels, or Raven, Audacity or ketos tables.
+        Tables of labels, boxes or detections: text, Excel workbooks or PAMGuard's databases.
     mapping : dict, optional
         What each of the tables' own labels means: 1 call, 0 not a call, 2 possible, or the name of
         a class for which it is a yes.
@@ -86,12 +105,19 @@ def import_files(
     report : Report, optional
         Collects what was skipped. Without one, skipped inputs give a warning.
     zone : str, optional
-        The time zone of these files' names, where they give none, such as "UTC-5".
+        The time zone of files' names and tables' date-times that give none, such as "UTC-5".
     time_pattern : str, optional
         Where the time is in names that no known recorder gives, as for `Clock`.
     class_name : str, optional
         The class that the tables' yes, no and possible are about, which is added if it is new. By
         default it is the store's selected class. A word that names a class is about that class.
+    columns : dict, optional
+        The header of the column that has each role, as in ``{"start": "onset"}``, where that cannot
+        be told from the table. A role may have a unit, as in ``"low_hz:khz"``.
+    detector : str, optional
+        The name of the detector whose run the tables are.
+    searched : bool, default False
+        Whether that detector searched all these recordings, so that it can show an absence.
 
     Returns
     -------
@@ -100,26 +126,38 @@ def import_files(
     """
     require_store(store)
     progress = progress or silent
+    table_paths = as_paths(tables)
+    require(table_paths or not detector, "A detector's run needs its table, from --labels.")
+    require(detector or not searched, "Say which detector searched the audio, with --detector.")
+    is_class_stated = class_name is not None
     classes = store.classes.snapshot()
     known_count = len(classes)
     class_name = classes.ensure(store.class_name if class_name is None else class_name)
     vocabulary = Vocabulary(mapping or {}, with_offered(classes.all()), class_name)
-    options = _ImportOptions(vocabulary, channel, zone, read_audio, progress)
+    options = _ImportOptions(channel, zone, read_audio, progress)
     Clock(time_pattern, zone)  # so that a slip is found before the work
     with reporting_to(report) as report:
         own_report = Report()
+        table_import = TableImport(vocabulary, own_report)
+        read = read_given_tables(table_paths, columns or {}, detector, own_report, progress)
         progress("Listing the files", 0.0)
-        read_tables = [read_table(path) for path in as_paths(tables)]
-        own_report.notes += [f"{one.path} has no rows." for one in read_tables if not one.rows]
         given_paths = as_paths(paths)
         given = Inventory.of(given_paths, store.folder, own_report) if given_paths else None
         with store.changing() as contents:
             contents.classes.ensure(class_name)
             if time_pattern:
                 set_time_pattern(contents, time_pattern)
-            _import(contents, store.folder, given, read_tables, options, own_report)
+            entries = _import(contents, store.folder, given, read, table_import, options)
+            run_ids = add_table_runs(contents, entries)
+            if searched:
+                if is_class_stated or not run_ids:
+                    is_lower = bool(entries.lower_is_better.any())
+                    run_ids.append(add_imported_run(contents, detector, class_name, is_lower))
+                _add_coverage(contents, store.folder, given, run_ids, table_import, progress)
         _note_new_classes(store.classes.name.tolist()[known_count:], class_name, own_report)
-        _note_unknown_labels(own_report)
+        if table_paths:
+            _note_detectors(entries, own_report)
+            own_report.notes += table_import.closing_notes()
         report.extend(own_report)
     return report
 
@@ -128,69 +166,116 @@ def _import(
     contents: Contents,
     folder: Path,
     given: Inventory | None,
-    tables: Sequence[Table],
+    tables: list[GivenTable],
+    table_import: TableImport,
     options: _ImportOptions,
-    report: Report,
-) -> None:
-    """With no `given` files, the tables are matched against the audio that the store has."""
-    span_tables = [table for table in tables if table.has_spans]
-    if given is None:
-        entries = _stored_clips(contents.clips)
-    else:
-        entries = _file_entries(contents.clips, given, options.channel)
-    labelled: set[int] = set()
-    for table in tables:
-        if not table.has_spans:
-            labelled |= label_entries(entries, table, options.vocabulary, report)
+) -> Entries:
+    """Return the entries of the tables' rows. The list of tables is emptied, to free its memory.
 
-    recording_paths: list[str] = []
+    With no `given` files, the tables are matched against the audio that the store has.
+    """
+    report = table_import.report
+    first_new_row = len(contents.clips)
     if given is not None:
-        recording_paths = _register(
-            contents, folder, entries, labelled, span_tables, options, report
-        )
-    is_recording = set(recording_paths).__contains__
-    if labelled:
-        unlabelled = (entry for index, entry in enumerate(entries) if index not in labelled)
-        names = [entry.name for entry in unlabelled if not is_recording(entry.path)]
-        _note_files_without_rows(names, "audio file", report)
-    entries = [entry for entry in entries if not is_recording(entry.path)]
-    _add_whole_files(contents, folder, entries, options, report)
+        files = WholeFiles.of(contents.clips, given, options.channel)
+    elif all(_has_boxes(one) for one in tables):
+        files = WholeFiles([], [], np.zeros(0, int))
+    else:
+        files = WholeFiles.in_store(contents.clips)
+    matcher = NameMatcher(files.names, files.paths)
+    tables[:] = [_for_short_clips(one, matcher, folder, report) for one in tables]
+    labelled = [
+        table_import.for_whole_files(one, matcher)
+        for one in tables
+        if not one.table.layout.has_times
+    ]
+    tables[:] = [one for one in reversed(tables) if one.table.layout.has_times]
+    has_row = np.zeros(len(files.names), bool)
+    for indices, _ in labelled:
+        has_row[indices] = True
 
-    if span_tables:
-        files = TableFiles.of(contents, folder, given)
-        spans_of_tables = [
-            span_entries(files, table, options.vocabulary, options.channel, report)
-            for table in span_tables
-        ]
-        attach_spans(contents, spans_of_tables)
-        spans = list(chain.from_iterable(spans_of_tables))
-        unused = files.without_spans(recording_paths, spans)
-        _note_files_without_rows(unused, "recording", report)
-        # Raven writes channel 1 even if nobody chose it, so that must not narrow an existing clip.
-        entries += [span for span in spans if span.channel != 0 or options.channel is not None]
+    is_clip = has_row | (files.rows != NO_CLIP)
+    recording_paths = _register(contents, folder, files, is_clip, bool(tables), options, report)
+    is_recording = set(recording_paths).__contains__
+    is_clip = np.array([not is_recording(path) for path in files.paths], bool)
+    if has_row.any():
+        names = [files.names[file] for file in np.flatnonzero(is_clip & ~has_row).tolist()]
+        _note_files_without_rows(names, "audio file", report)
+    reading = options.progress if options.read_audio else None
+    files.add(contents, folder, is_clip, options.channel, report, reading)
+    parts = []
+    for indices, entries in labelled:
+        rows = files.rows[indices]
+        entries = entries.with_columns(clip=rows, is_new=rows >= first_new_row)
+        parts.append(entries.take(rows != NO_CLIP))
+        update_clips(contents, parts[-1])
+    clip_rows = files.rows[is_clip & (files.rows != NO_CLIP)]
     if options.zone:
-        _state_zone(contents, options.zone, recording_paths if given else None, entries)
-    _read_and_choose_channels(contents, folder, entries, options, report)
+        _state_zone(contents, options.zone, recording_paths if given else None, clip_rows)
+
+    if tables:
+        table_files = TableFiles.of(contents, folder, given)
+        spans: list[tuple[Clips, Entries]] = []
+        while tables:
+            options.progress("Placing the rows", len(spans) / (len(spans) + len(tables)))
+            spans.append(
+                table_import.for_spans(tables.pop(), table_files, options.zone, options.channel)
+            )
+        parts.append(attach_spans(contents, spans))
+        del spans
+        if given is not None and parts[-1].detector.equals("").all():
+            _note_recordings_without_rows(contents, table_files, parts[-1].clip, report)
+    entries = Entries.concatenate(parts)
+    table_import.counts.add_entries(entries)
+    chosen_rows = clip_rows if given is not None else clip_rows[:0]
+    _read_and_choose_channels(
+        contents, folder, first_new_row, chosen_rows, entries, options, report
+    )
+    return entries
+
+
+def _has_boxes(given: GivenTable) -> bool:
+    return given.table.layout.has_times and bool(given.table.layout.headers(*ENDS))
+
+
+def _for_short_clips(
+    given: GivenTable, matcher: NameMatcher, folder: Path, report: Report
+) -> GivenTable:
+    """A table that gives each short file one time says when it was cut, and labels it whole."""
+    table = given.table
+    layout = table.layout
+    if _has_boxes(given) or not layout.has_times or layout.stated.intersection(STARTS):
+        return given
+    names, _ = table.files
+    found = next(filter(None, map(matcher.find, filter(None, names))), None)
+    if not found or len(names) < len(table):
+        return given
+    if look_at(full_path(folder, matcher.paths[found[0]])).duration_s >= SHORTEST_DUTY_CYCLE_S:
+        return given
+    (start,) = (layout.roles[role] for role in STARTS if role in layout.roles)
+    report.notes.append(
+        f"{table.title} labels short files whole. To use its times, give {start.option()}."
+    )
+    return without_times(given)
 
 
 def _register(
     contents: Contents,
     folder: Path,
-    entries: Sequence[ClipEntry],
-    labelled: set[int],
-    span_tables: Sequence[Table],
+    files: WholeFiles,
+    is_clip: Mask,
+    has_span_tables: bool,
     options: _ImportOptions,
     report: Report,
 ) -> list[str]:
     """Register those of the files that are recordings, and return their paths."""
     paths: list[str] = []
     clip_paths: list[str] = []
-    for index, entry in enumerate(entries):
-        is_clip = entry.row is not None or index in labelled
-        (clip_paths if is_clip else paths).append(entry.path)
+    for path, is_known_clip in zip(files.paths, is_clip.tolist(), strict=True):
+        (clip_paths if is_known_clip else paths).append(path)
     looks = {}
     # Beside a table of spans, every new file without a label of its own is a recording.
-    if paths and not span_tables:
+    if paths and not has_span_tables:
         known = known_paths(contents)
         new_paths = [path for path in paths if path not in known]
         looks = choose_recordings(contents, folder, new_paths, clip_paths, options.progress)
@@ -200,30 +285,8 @@ def _register(
     return paths
 
 
-def _add_whole_files(
-    contents: Contents,
-    folder: Path,
-    entries: Sequence[ClipEntry],
-    options: _ImportOptions,
-    report: Report,
-) -> None:
-    """Add the new entries, without those that are found to be unreadable, and update the rest."""
-    new = [entry for entry in entries if entry.row is None]
-    clips = as_clips(new)
-    if options.read_audio and new:
-        checked = check_audio(Store.in_memory(clips, folder), report, options.progress)
-        checked.add_problems_to(report)
-        new = list(compress(new, ~checked.unreadable))
-        clips = checked.store.clips.take(~checked.unreadable)
-    add_entries(contents, new, clips)
-    update_clips(contents, entries)
-
-
 def _state_zone(
-    contents: Contents,
-    zone: str,
-    recording_paths: Sequence[str] | None,
-    entries: Sequence[ClipEntry],
+    contents: Contents, zone: str, recording_paths: Sequence[str] | None, clip_rows: Ints
 ) -> None:
     """State the zone for the deployments of the files that were given, or else for the store."""
     if recording_paths is None:
@@ -232,67 +295,92 @@ def _state_zone(
     row_of_path = known_paths(contents)
     rows = np.array([row_of_path[path] for path in recording_paths], np.int64)
     loose = loose_clips(contents)
-    is_given = np.isin(loose.rows, [entry.row for entry in entries if entry.row is not None])
-    names = contents.recordings.deployment.factorize(rows)[0] + loose.deployments_of(is_given)
-    set_zone(contents, zone, names)
+    names = contents.recordings.deployment.factorize(rows)[0]
+    set_zone(contents, zone, names + loose.deployments_of(np.isin(loose.rows, clip_rows)))
 
 
 def _read_and_choose_channels(
     contents: Contents,
     folder: Path,
-    entries: Sequence[ClipEntry],
+    first_new_row: int,
+    file_rows: Ints,
+    entries: Entries,
     options: _ImportOptions,
     report: Report,
 ) -> None:
-    """Read the clips that need it, and give clips with no channel the one that an entry states."""
-    is_unchosen = contents.clips.any_channel
-    channel_of_row = {
-        entry.row: entry.channel
-        for entry in entries
-        if entry.row is not None and entry.channel is not None and is_unchosen[entry.row]
-    }
-    if not (options.read_audio or channel_of_row):
+    """Read the clips that need it, and give clips with no channel the one that has been stated.
+
+    `file_rows` are the clips of the whole files that were given.
+    """
+    clips = contents.clips
+    channels = np.full(len(clips), NO_CHANNEL)
+    if options.channel is not None:
+        channels[file_rows] = options.channel
+    # Raven writes channel 1 even if nobody chose it, so that must not narrow an existing clip.
+    is_stated = entries.channel >= (1 if options.channel is None else 0)
+    channels[entries.clip[is_stated]] = entries.channel[is_stated]
+    to_choose = np.flatnonzero((channels != NO_CHANNEL) & (clips.any_channel == 1))
+    to_read = np.zeros(0, int)
+    if options.read_audio:
+        is_unread_box = (clips.whole_file == 0) & (clips.hash == 0)
+        is_left = is_unread_box & (np.count_nonzero(is_unread_box) > MAX_BOXES_TO_READ)
+        is_left[first_new_row:] |= clips.whole_file[first_new_row:] == 1  # they were just read
+        to_read = np.flatnonzero(~is_left)
+    if not (len(to_read) or len(to_choose)):
         return
     draft = Store(contents, folder)  # what it records goes into `contents`
+    checked = check_audio(draft, report, options.progress, to_read)
     if options.read_audio:
-        just_read = [entry.row for entry in entries if entry.is_new and entry.span_s is None]
-        rows = np.delete(np.arange(len(draft)), np.array(just_read, np.intp))
-        checked = check_audio(draft, report, options.progress, rows)
         checked.add_problems_to(report)
-        draft.record_observations(checked.observations)
+    draft.record_observations(checked.observations)
+    channel_of_row = dict(zip(to_choose.tolist(), channels[to_choose].tolist(), strict=True))
     with_channels = with_chosen_channels(draft, channel_of_row, report, options.progress)
     if with_channels is not None:
         contents.clips = with_channels
 
 
-def _file_entries(clips: Clips, files: Inventory, channel: int | None) -> list[ClipEntry]:
-    """Return an entry for each whole file, with its row if the store has it.
+def _add_coverage(
+    contents: Contents,
+    folder: Path,
+    given: Inventory | None,
+    run_ids: list[int],
+    table_import: TableImport,
+    progress: Progress,
+) -> None:
+    """A detection that was lost on the way could turn a day with a whale into an absence."""
+    if table_import.counts.skipped_count or table_import.has_unused_table:
+        table_import.report.skipped.append(
+            "--searched, because some rows could not be placed. Mend them, and import again"
+        )
+        return
+    rows = np.setdiff1d(TableFiles.of(contents, folder, given).recordings, NO_RECORDING)
+    record_as_searched(contents, folder, run_ids, rows, progress)
+    classes, _ = contents.runs.class_name.factorize(np.isin(contents.runs.id, run_ids))
+    table_import.report.notes.append(
+        f"{counted(len(rows), 'recording')} now count as searched for {', '.join(classes)}."
+    )
 
-    Only two different chosen channels of a file are different clips.
-    """
-    is_whole = clips.whole_file == 1
-    is_unchosen = clips.any_channel == 1
-    if channel is None:
-        compatible = np.flatnonzero(is_whole & ~is_unchosen)[::-1]
-        exact = np.flatnonzero(is_whole & is_unchosen)
-    else:
-        compatible = np.flatnonzero(is_whole & is_unchosen)
-        exact = np.flatnonzero(is_whole & ~is_unchosen & (clips.channel == channel))
-    # Where a path has several rows, the last one here wins.
-    rows = np.concatenate([compatible, exact])
-    row_of_path = dict(zip(clips.path.tolist(rows), rows.tolist(), strict=True))
-    return [
-        ClipEntry(name, path, channel, row=row_of_path.get(path))
-        for name, path in zip(files.names, files.paths, strict=True)
-    ]
+
+def _note_detectors(entries: Entries, report: Report) -> None:
+    names, detector_of_entry = entries.detector.factorize()
+    for index, name in enumerate(names):
+        if name:
+            is_own = detector_of_entry == index
+            better = "lower" if entries.lower_is_better[is_own][0] else "higher"
+            has_scores = np.isfinite(entries.score[is_own]).any()
+            scores = f"whose {better} scores are better" if has_scores else "with no scores"
+            detections = counted(int(is_own.sum()), "detection")
+            report.notes.append(f"The detector '{name}' has {detections} here, {scores}.")
 
 
-def _stored_clips(clips: Clips) -> list[ClipEntry]:
-    names_and_paths = zip(clips.name.tolist(), clips.path.tolist(), strict=True)
-    return [
-        ClipEntry(name, path, channel=None, row=row)
-        for row, (name, path) in enumerate(names_and_paths)
-    ]
+def _note_recordings_without_rows(
+    contents: Contents, files: TableFiles, clip_rows: Ints, report: Report
+) -> None:
+    rows = np.setdiff1d(
+        files.recordings, np.append(contents.clips.recording[clip_rows], NO_RECORDING)
+    )
+    names = sorted(map(file_name, contents.recordings.path.tolist(rows)))
+    _note_files_without_rows(names, "recording", report)
 
 
 def _note_files_without_rows(names: Sequence[str], noun: str, report: Report) -> None:
@@ -308,15 +396,3 @@ def _note_new_classes(names: Sequence[str], table_class: str, report: Report) ->
             f"Some rows name another class than {table_class}, and are labels for that class only:"
             f" {', '.join(others)}."
         )
-
-
-def _note_unknown_labels(report: Report) -> None:
-    if not report.unknown_labels:
-        return
-    rows = counted(sum(report.unknown_labels.values()), "row")
-    texts = some_of([repr(text) for text in report.unknown_labels])
-    report.notes.append(
-        f"{rows} stayed unlabelled, as the meaning of their labels is unknown: {texts}. Say what"
-        " they mean with --map TEXT=1 (call), TEXT=0 (not a call), TEXT=2 (possible) or"
-        " TEXT=CLASS."
-    )

@@ -16,8 +16,9 @@ from whaleview.store.deployment_editing import EDITABLE_COLUMNS, set_details
 from whaleview.store.deployments import list_deployments
 from whaleview.store.noaa import DETAILS
 from whaleview.tables.cells import number
-from whaleview.tables.formats import find_table
-from whaleview.tables.sheet import Sheet, header_finder
+from whaleview.tables.finding import best_split, parts_of
+from whaleview.tables.sheet import Sheet
+from whaleview.tables.splitting import Line
 
 NAME_HEADERS = ("deployment", "deploymentname")
 # What the audio gives. whaleview writes these columns, and passes over them when it reads.
@@ -47,21 +48,24 @@ def read_deployment_table(contents: Contents, path: Path, report: Report) -> Non
 
     If anything is wrong, the error names every such line, and the contents must be discarded.
     """
-    found = find_table(path, [header_finder(NAME_HEADERS)])
-    if found is None or not found[1]:
+    splits = (best_split(part, _find_header) for part in parts_of(path))
+    split = next(filter(None, splits), None)
+    if split is None:
         raise WhaleviewError(
             f"{path} has no column named 'deployment'. Start from the table that --out writes."
         )
-    sheet = Sheet(found[1])
-    name_column = sheet.columns(NAME_HEADERS)[0]
+    sheet = split.under_header()
+    name_column = next(index for index, key in enumerate(sheet.keys) if key in NAME_HEADERS)
+    sheet = sheet.take(~sheet.is_total())
     columns = _editable_columns(path, sheet, name_column, report)
     before = stated_values(contents)
     problems = []
     seen: dict[str, tuple[int, list[str]]] = {}
-    for line, cells in sheet.lines:
+    for row, line in enumerate(sheet.lines.tolist()):
+        cells = sheet.row(row)
         try:
             require(
-                not any(cells[len(sheet.header) :]),
+                not sheet.is_too_wide[row],
                 "it has more cells than the header. Put text that has a comma in quotes.",
             )
             name = _deployment_named(cells[name_column], list(before))
@@ -87,6 +91,11 @@ def read_deployment_table(contents: Contents, path: Path, report: Report) -> Non
         report.notes.append(f"Its empty cells cleared {some_of(cleared)}.")
 
 
+def _find_header(lines: Sequence[Line]) -> int | None:
+    has_name = (any(normalised(text) in NAME_HEADERS for text in cells) for _, cells in lines)
+    return next((index for index, is_header in enumerate(has_name) if is_header), None)
+
+
 def _editable_columns(path: Path, sheet: Sheet, name_column: int, report: Report) -> dict[str, int]:
     """Return the column of each detail that the table has. Other columns are named."""
     editable = {normalised(detail): detail for detail in EDITABLE_COLUMNS}
@@ -94,19 +103,19 @@ def _editable_columns(path: Path, sheet: Sheet, name_column: int, report: Report
     columns: dict[str, int] = {}
     unused = []
     for column, header in enumerate(sheet.header):
-        key = normalised(header)
+        key = sheet.keys[column]
         if key in editable:
             first = columns.setdefault(editable[key], column)
             require(
-                all(cells[first] == cells[column] for _, cells in sheet.lines),
+                (sheet.columns[first] == sheet.columns[column]).all(),
                 f"{path} has two columns named '{header}', which disagree.",
             )
-        elif column != name_column and key not in facts and sheet.texts(column):
+        elif column != name_column and key not in facts and sheet.sample(column):
             if slips := difflib.get_close_matches(key, editable, 1, LIKENESS_OF_SLIP):
                 raise WhaleviewError(
                     f"{path} has a column '{header}'. Should that be {editable[slips[0]]}?"
                 )
-            unused.append(header or f"column {column + 1}")
+            unused.append(header)
     require(columns, f"{path} has no column that can be set: {', '.join(EDITABLE_COLUMNS)}.")
     if unused:
         report.notes.append(f"These columns of {path} were not used: {some_of(unused)}.")

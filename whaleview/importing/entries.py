@@ -1,46 +1,68 @@
-"""Describe the clips that should be in a store, and bring its labels and details into line."""
+"""What tables say of clips, and how that is put into a store."""
 
-import json
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
+import msgspec
 import numpy as np
 
-from whaleview.base.arrays import Mask
-from whaleview.base.labels import DEFAULT_CLASS, UNLABELLED
+from whaleview.base.arrays import Array, Floats, Ints, Mask
+from whaleview.base.labels import UNLABELLED
+from whaleview.base.parallel import blocks
+from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns, TextColumn
 from whaleview.store.contents import Contents
-from whaleview.store.naming import add_clips
-from whaleview.store.schema import ClipOrigin, Clips
-from whaleview.store.season_schema import NO_RECORDING
-from whaleview.tables.vocabulary import Meaning
+from whaleview.store.details import decode_details
+from whaleview.store.schema import Clips
+from whaleview.tables.layout import ENDS, STARTS
+from whaleview.tables.roles import Role
+from whaleview.tables.row_labels import RowLabels
+from whaleview.tables.table import BAND, NO_CHANNEL, Table
 
 # A key of a clip's details.
 LABEL_TEXT = "label_text"
-_WHOLE_FILE_S = (0.0, math.nan)
-# `json.dumps` would make one of these for every row.
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
+ROWS_PER_STEP = 20_000
+# A clip's own columns hold what these say.
+_SPAN_ROLES = (Role.FILE, *STARTS, *ENDS, *BAND, Role.CHANNEL, Role.FILE_OFFSET, Role.SELECTION)
 
 
-@dataclass(slots=True)
-class ClipEntry:
-    """A clip that should be in the store, and what a table says about it."""
+class Entries(Columns):
+    """One row for each row of a table that has found its audio."""
 
-    name: str
-    path: str  # relative to the store's folder
-    channel: int | None  # None if nobody chose one
-    span_s: tuple[float, float] | None = None  # None for the whole file
-    label: int = UNLABELLED
-    details: str = ""  # a JSON object, or empty
-    band_hz: tuple[float, float] = (math.nan, math.nan)
-    class_name: str = DEFAULT_CLASS  # that the label is about
-    other_labels: tuple[Meaning, ...] = ()  # for further classes
-    recording: int = NO_RECORDING
-    row: int | None = None  # in the store, once it is there
-    is_new: bool = False  # its clip was made from it
-    has_other_box: bool = False  # its clip is the same sound, in a box that came from elsewhere
+    SCHEMA: ClassVar = {
+        "class_name": (SHORT_TEXT, ""),
+        "label": (np.int8, UNLABELLED),
+        "details": (FREE_TEXT, ""),
+        "detector": (SHORT_TEXT, ""),
+        "score": (np.float64, np.nan),
+        "lower_is_better": (np.int8, 0),
+        "clip": (np.int64, -1),
+        "channel": (np.int16, NO_CHANNEL),
+        "is_new": (np.bool_, False),
+        "has_other_box": (np.bool_, False),
+    }
+    class_name: TextColumn  # that the label is about, or that the clip is to be reviewed as
+    label: Ints
+    details: TextColumn  # a JSON object, or empty
+    detector: TextColumn  # empty unless the row is a detection
+    score: Floats
+    lower_is_better: Ints
+    clip: Ints  # the row in the store, once it is there
+    channel: Ints  # that the row or the user has chosen, if any
+    is_new: Mask  # its clip was made from it
+    has_other_box: Mask  # its clip is the same sound, in a box that came from elsewhere
+
+    @classmethod
+    def of(cls, table: Table, rows: Ints, labels: RowLabels) -> "Entries":
+        """Take the classes, labels, scores and other cells of these rows of a table."""
+        meanings = labels.meanings
+        distinct = cls(
+            len(meanings),
+            class_name=[one.class_name for one in meanings],
+            label=[one.label for one in meanings],
+        )
+        details = _details(table, rows, labels)
+        entries = distinct.take(labels.of_row[rows])
+        return entries.with_columns(details=details, score=table.scores[rows])
 
 
 def span_name(file_name: str, start_s: float, channel: int | None) -> str:
@@ -51,68 +73,67 @@ def span_name(file_name: str, start_s: float, channel: int | None) -> str:
     return name
 
 
-def details_text(details: dict[str, str]) -> str:
-    """Return a clip's details as the store holds them."""
-    return _ENCODER.encode(details) if details else ""
-
-
-def as_clips(entries: Sequence[ClipEntry]) -> Clips:
-    """Return a clip for each entry. `update_clips` gives them their labels."""
-    times_s = chain.from_iterable([entry.span_s or _WHOLE_FILE_S for entry in entries])
-    spans_s = np.fromiter(times_s, float).reshape(-1, 2)
-    is_whole = np.isnan(spans_s[:, 1])
-    return Clips(
-        len(entries),
-        name=[entry.name for entry in entries],
-        path=[entry.path for entry in entries],
-        channel=[entry.channel or 0 for entry in entries],
-        any_channel=[entry.channel is None for entry in entries],
-        start=spans_s[:, 0],
-        end=spans_s[:, 1],
-        whole_file=is_whole,
-        origin=np.where(is_whole, ClipOrigin.FILE, ClipOrigin.TABLE),
-        low_hz=[entry.band_hz[0] for entry in entries],
-        high_hz=[entry.band_hz[1] for entry in entries],
-        recording=[entry.recording for entry in entries],
-        details=[entry.details for entry in entries],
-    )
-
-
-def add_entries(contents: Contents, entries: Sequence[ClipEntry], clips: Clips) -> None:
-    """Add the clips that were made from these entries, and set each entry's row."""
-    for row, entry in enumerate(entries, len(contents.clips)):
-        entry.row = row
-        entry.is_new = True
-    add_clips(contents.clips, clips)
-
-
-def update_clips(contents: Contents, entries: Sequence[ClipEntry]) -> None:
-    """Give each entry's clip, if it has one, the entry's label and details."""
-    of_class = defaultdict(list)
-    for entry in entries:
-        if entry.row is not None:
-            of_class[entry.class_name].append(entry)
-            for other in entry.other_labels:
-                of_class[other.class_name].append(replace(entry, label=other.label))
-    for class_name, chosen in of_class.items():
+def update_clips(contents: Contents, entries: Entries) -> None:
+    """Give each entry's clip its label and details. No clip may have two entries for one class."""
+    class_names, class_of_entry = entries.class_name.factorize()
+    for index, class_name in enumerate(class_names):
+        chosen = entries if len(class_names) == 1 else entries.take(class_of_entry == index)
         is_labelled = _update_labels(contents, contents.classes.ensure(class_name), chosen)
-        _update_details(contents.clips, chosen, is_labelled.tolist())
+        _update_details(contents.clips, chosen, is_labelled)
 
 
-def _update_labels(contents: Contents, class_name: str, entries: Sequence[ClipEntry]) -> Mask:
+def _details(table: Table, rows: Ints, labels: RowLabels) -> Array:
+    """The details keep all else that a row says, including a label that is unknown."""
+    sheet = table.sheet
+    layout = table.layout
+    if layout.has_times:
+        dropped = {"view", "beginfile"} if Role.SELECTION in layout.roles else set()
+        used = [one for one in layout.headers(*_SPAN_ROLES) if sheet.key_of(one) != "beginpath"]
+    else:
+        dropped = set()
+        used = layout.headers(Role.FILE, Role.LABEL)
+    kept = [
+        position
+        for position, header in enumerate(sheet.header)
+        if not (header in used or sheet.keys[position] in dropped or position in sheet.unnamed)
+    ]
+    names = [sheet.header[position] for position in kept]
+    pairs = zip(labels.texts, labels.meanings, strict=True)
+    unknown = np.array(["" if meaning.is_known else text for text, meaning in pairs], object)
+    details = np.empty(len(rows), object)
+    for part in blocks(len(rows), ROWS_PER_STEP):
+        columns = [sheet.columns[position][rows[part]].tolist() for position in kept]
+        cells = list(zip(*columns, unknown[labels.of_row[rows[part]]], strict=True))
+        encoded = {row: _encode_row(names, row) for row in set(cells)}
+        details[part] = [encoded[row] for row in cells]
+    return details
+
+
+def _encode_row(names: Sequence[str], cells: Sequence[str]) -> bytes:
+    """The last cell is the text of a label that is unknown, if there is one."""
+    details = dict(zip(names, cells, strict=False))
+    if cells[-1]:
+        details[LABEL_TEXT] = cells[-1]
+    return _encode(details)
+
+
+def _encode(details: Mapping[str, str]) -> bytes:
+    return msgspec.json.encode(details) if details else b""
+
+
+def _update_labels(contents: Contents, class_name: str, entries: Entries) -> Mask:
     """Set the labels for one class, and return which clips now have one or are disputed.
 
     A row for the very same clip corrects its label. One with another box is a second opinion.
     """
-    rows = np.array([entry.row for entry in entries])
-    labels = np.array([entry.label for entry in entries])
+    rows = entries.clip
+    labels = entries.label
     old_labels, old_disputes = (column[rows] for column in contents.get_imported_labels(class_name))
     is_given = labels != UNLABELLED
     disagrees = is_given & (old_labels != UNLABELLED) & (labels != old_labels)
-    is_disputed = disagrees & np.array([entry.has_other_box for entry in entries])
+    is_disputed = disagrees & entries.has_other_box
     # Reading one of two tables of spans again does not settle their dispute.
-    is_span = np.array([entry.span_s is not None for entry in entries])
-    is_disputed |= (old_disputes != 0) & (is_span | ~is_given)
+    is_disputed |= (old_disputes != 0) & ((contents.clips.whole_file[rows] == 0) | ~is_given)
     labels = np.where(is_disputed, UNLABELLED, np.where(is_given, labels, old_labels))
     is_changed = (labels != old_labels) | (is_disputed != old_disputes)
     if contents.classes.event_name(class_name):
@@ -125,29 +146,25 @@ def _update_labels(contents: Contents, class_name: str, entries: Sequence[ClipEn
     return np.asarray(is_disputed | (labels != UNLABELLED))
 
 
-def _update_details(clips: Clips, entries: Sequence[ClipEntry], is_labelled: list[bool]) -> None:
+def _update_details(clips: Clips, entries: Entries, is_labelled: Mask) -> None:
     """Put in a table's values. Columns that it lacks are kept, as they came from elsewhere."""
-    details = clips.details
-    changed = {}
-    for entry, has_label in zip(entries, is_labelled, strict=True):
-        if entry.is_new or entry.row is None or entry.details == details[entry.row]:
-            continue
-        if not details[entry.row] and not entry.has_other_box:
-            changed[entry.row] = entry.details
-            continue
-        old = clips.details_of(entry.row)
-        given = json.loads(entry.details or "{}")
+    old_details = clips.details.encoded[entries.clip]
+    new_details = entries.details.encoded.copy()
+    differs = new_details != old_details
+    for index in np.flatnonzero(differs & ((old_details != b"") | entries.has_other_box)).tolist():
+        old = decode_details(old_details[index])
+        given = decode_details(new_details[index])
         # A row with another box only adds columns, so that two tables never undo each other.
-        if entry.has_other_box:
-            if has_label:
+        if entries.has_other_box[index]:
+            if is_labelled[index]:
                 given.pop(LABEL_TEXT, None)
             new = old | {name: text for name, text in given.items() if name not in old}
         else:
             new = dict(old)
-            if entry.label != UNLABELLED:
+            if entries.label[index] != UNLABELLED:
                 new.pop(LABEL_TEXT, None)  # it only stands in for a label that was not understood
             new |= given
-        if new != old:
-            changed[entry.row] = details_text(new)
-    if changed:
-        clips.put("details", np.array(list(changed)), list(changed.values()))
+        differs[index] = new != old
+        new_details[index] = _encode(new)
+    if differs.any():
+        clips.put("details", entries.clip[differs], new_details[differs])

@@ -2,11 +2,13 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from whaleview.audio.finding import is_audio
+
+_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 
 
 class _MatchQuality(NamedTuple):
@@ -49,14 +51,21 @@ class NameMatcher:
         return sorted(qualities, key=qualities.__getitem__, reverse=True)
 
     def find_for_table(self, table_name: str) -> list[int]:
-        """Return the recordings whose name starts a table's own name, or the only recording."""
-        file_name = _path_parts(table_name)[-1]
-        for length in range(len(file_name), 0, -1):
-            stem = file_name[:length]
-            ends_a_word = not file_name[length : length + 1].isalnum()
-            if ends_a_word and stem in self._files_with_stem:
-                return self._without_copies(self._files_with_stem[stem])
-        return [0] if len(set(self._originals)) == 1 else []
+        """Return the recordings whose name starts a table's own name."""
+        found = next(filter(self._files_with_stem.__contains__, _beginnings(table_name)), None)
+        return self._without_copies(self._files_with_stem[found]) if found else []
+
+    def is_like_a_name(self, text: str) -> bool:
+        """Return whether a text names a file, or would with other digits."""
+        return _shape(_stem(_path_parts(text)[-1])) in self._shapes
+
+    def begins_like_a_name(self, table_name: str) -> bool:
+        """Return whether a table seems to be named after another file of the same series."""
+        return any(_shape(one) in self._shapes for one in _beginnings(table_name))
+
+    @cached_property
+    def _shapes(self) -> set[str]:
+        return set(map(_shape, self._files_with_stem))
 
     def _without_copies(self, files: list[int]) -> list[int]:
         if len(files) < 2 or self._originals is self.paths:
@@ -80,6 +89,16 @@ class NameMatcher:
 def shared_folder_count(first: str, second: str) -> int:
     """Count the folders, from the files upwards, that have the same name in two paths."""
     return _quality(_path_parts(first), _path_parts(second)).shared_folders
+
+
+def _beginnings(table_name: str) -> Iterator[str]:
+    """Yield each start of a name that ends at the end of a word, the longest first."""
+    name = _path_parts(table_name)[-1]
+    return (name[:end] for end in range(len(name), 0, -1) if not name[end : end + 1].isalnum())
+
+
+def _shape(stem: str) -> str:
+    return stem.translate(_DIGITS_TO_ZERO)
 
 
 def _path_parts(name: str) -> list[str]:

@@ -23,6 +23,7 @@ from whaleview.store.naming import add_clips
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import Outcome
 from whaleview.store.store import Store
+from whaleview.tables.roles import ColumnMapping
 
 STORE_SUFFIXES = (".h5", ".hdf5")
 HDF5_SIGNATURE = b"\x89HDF"
@@ -105,6 +106,7 @@ def read_source(
     progress: Progress | None = None,
     zone: str = "",
     class_name: str | None = None,
+    columns: ColumnMapping | None = None,
 ) -> Store:
     """Open audio, tables and stores as one store in memory. No file is created or changed.
 
@@ -113,7 +115,7 @@ def read_source(
     paths : path or list of paths
         Audio files, folders and stores. Several stores are merged.
     tables : path or list of paths, optional
-        Tables of clip labels, or Raven, Audacity or ketos tables.
+        Tables of labels, boxes or detections: text, Excel workbooks or PAMGuard's databases.
     mapping : dict, optional
         What each of the tables' own labels means: 1 call, 0 not a call, 2 possible, or the name of
         a class for which it is a yes.
@@ -129,6 +131,8 @@ def read_source(
     class_name : str, optional
         The class that the tables' yes and no are about, and that the store has selected. By default
         it is the first. A store that is given no table must have it.
+    columns : dict, optional
+        The header of the column that has each role, as for `import_files`.
 
     Returns
     -------
@@ -156,6 +160,7 @@ def read_source(
             progress=progress or silent,
             zone=zone,
             class_name=class_name if table_paths else None,
+            columns=columns,
         )
         report.extend(added)
     if class_name is not None:
@@ -198,11 +203,14 @@ def add_sources(
     zone: str = "",
     time_pattern: str = "",
     class_name: str | None = None,
+    columns: ColumnMapping | None = None,
+    detector: str = "",
+    searched: bool = False,
 ) -> Report:
     """Merge the stores among `paths` into this one, and import the rest as `import_files` does."""
     store_paths, audio_paths = split_stores(paths)
     report = merge_stores(store, store_paths, progress)
-    if audio_paths or tables or zone or time_pattern or class_name is not None:
+    if audio_paths or tables or zone or time_pattern or detector or class_name is not None:
         import_files(
             store,
             audio_paths,
@@ -215,6 +223,9 @@ def add_sources(
             zone,
             time_pattern,
             class_name,
+            columns,
+            detector,
+            searched,
         )
     return report
 

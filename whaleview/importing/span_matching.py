@@ -1,20 +1,24 @@
 """Put the spans that tables give into a store, so that one sound stays one clip."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from whaleview.base.arrays import Array, Ints, Mask
-from whaleview.importing.entries import ClipEntry, add_entries, as_clips, update_clips
+from whaleview.importing.entries import Entries, update_clips
 from whaleview.store.contents import Contents
+from whaleview.store.naming import add_clips
 from whaleview.store.sameness import NAME_TIME_ERROR_S, NO_MATCH, match_sounds
 from whaleview.store.schema import ClipOrigin, Clips
 from whaleview.store.season_schema import NO_RECORDING, Recordings
+from whaleview.tables.table import NO_CHANNEL
 
 # Two spans are the same if their times agree to this many decimals of a second.
 SPAN_DECIMALS = 3
+# Tables whose boxes start and end in different periods of this length mark different sounds.
+PERIOD_S = 600
+PERIOD_BITS = 26
 _BOX_COLUMNS = ("path", "recording", "start", "end")
 _AUDIO_COLUMNS = (
     *("hash", "first_hash", "channels_hash", "first_channels_hash"),
@@ -22,68 +26,73 @@ _AUDIO_COLUMNS = (
 )
 
 
-def attach_spans(contents: Contents, tables: Sequence[Sequence[ClipEntry]]) -> None:
-    """Attach each table's entries to the clips that are the same sounds, and add the others.
+def attach_spans(contents: Contents, tables: Sequence[tuple[Clips, Entries]]) -> Entries:
+    """Attach each table's boxes to the clips that are the same sounds, and add the others.
 
-    Each entry's `row` is set. Two entries of one table never get the same clip.
+    Returns all the entries, each with its clip. Two rows of one table never get the same clip.
     """
-    for entries in _batches(tables, contents.recordings):
-        boxes = as_clips(entries)
-        _find_same_spans(contents.clips, entries, boxes)
-        _find_same_sounds(contents, entries, boxes)
-        is_new = np.array([entry.row is None for entry in entries], bool)
-        _take_boxes(contents, entries, boxes)
-        add_entries(contents, list(compress(entries, is_new)), boxes.take(is_new))
+    attached = []
+    for batch in _batches(tables, contents.recordings):
+        boxes = Clips.concatenate([boxes for boxes, _ in batch])
+        rows = _same_spans(contents.clips, boxes)
+        sounds = _same_sounds(contents, boxes, rows)
+        has_other_box = sounds != NO_MATCH
+        rows = np.maximum(rows, sounds)
+        entries = Entries.concatenate([entries for _, entries in batch])
+        is_drawn = entries.detector.equals("")
+        has_other_box &= ~_take_boxes(contents, boxes, rows, has_other_box, is_drawn)
+        is_new = rows == NO_MATCH
+        rows[is_new] = len(contents.clips) + np.arange(np.count_nonzero(is_new))
+        entries = entries.with_columns(
+            clip=rows,
+            is_new=is_new,
+            has_other_box=has_other_box,
+            channel=np.where(boxes.any_channel, NO_CHANNEL, boxes.channel),
+        )
+        add_clips(contents.clips, boxes if is_new.all() else boxes.take(is_new))
         update_clips(contents, entries)
+        attached.append(entries)
+    return Entries.concatenate(attached)
 
 
 def _batches(
-    tables: Sequence[Sequence[ClipEntry]], recordings: Recordings
-) -> Iterator[list[ClipEntry]]:
+    tables: Sequence[tuple[Clips, Entries]], recordings: Recordings
+) -> list[list[tuple[Clips, Entries]]]:
     """Join the tables that cannot mark the same sound, since each batch looks at every clip."""
-    overlapping = set(np.flatnonzero(_overlap_others(recordings)).tolist())
-    batch: list[ClipEntry] = []
-    batch_paths: set[str] = set()
-    for entries in tables:
-        # All the files that overlap others count as one, under the empty path.
-        paths = {"" if entry.recording in overlapping else entry.path for entry in entries}
-        if paths & batch_paths:
-            yield batch
-            batch = []
-            batch_paths = set()
-        batch += entries
-        batch_paths |= paths
-    if batch:
-        yield batch
+    if len(tables) == 1:
+        return [list(tables)]
+    # The items that are appended are those that `NO_RECORDING` picks.
+    is_placed = np.isfinite(recordings.name_time)
+    own_places = len(recordings) + np.arange(len(recordings))
+    places = np.append(np.where(is_placed, recordings.deployment.ranks(), own_places), -1)
+    file_starts_s = np.append(np.nan_to_num(recordings.timeline_starts_s()), 0)
+    batches: list[list[tuple[Clips, Entries]]] = []
+    batch_of_period: dict[Hashable, int] = {}
+    for table in tables:
+        boxes = table[0]
+        edges_s = np.stack([boxes.start - NAME_TIME_ERROR_S, boxes.end + NAME_TIME_ERROR_S])
+        numbers = ((file_starts_s[boxes.recording] + edges_s) // PERIOD_S).astype(np.int64)
+        is_loose = boxes.recording == NO_RECORDING
+        periods = np.unique(((places[boxes.recording] << PERIOD_BITS) + numbers)[:, ~is_loose])
+        keys = [*periods.tolist(), *boxes.path.factorize(is_loose)[0]]
+        batch = 1 + max((batch_of_period.get(key, -1) for key in keys), default=-1)
+        batch_of_period |= dict.fromkeys(keys, batch)
+        if batch == len(batches):
+            batches.append([])
+        batches[batch].append(table)
+    return batches
 
 
-def _overlap_others(recordings: Recordings) -> Mask:
-    """Return which recordings share time with another of their deployment."""
-    overlaps = np.zeros(len(recordings), bool)
-    rows = recordings.deployment.filled()
-    if len(rows):
-        starts_s = recordings.timeline_starts_s(rows)
-        # Each deployment is moved past the end of the one before it.
-        step_s = np.ptp(starts_s) + recordings.duration.max() + 1
-        starts_s = starts_s + step_s * recordings.deployment.ranks(rows)
-        order = np.argsort(starts_s)
-        rows = rows[order]
-        starts_s = starts_s[order]
-        ends_s = starts_s + recordings.duration[rows] - NAME_TIME_ERROR_S
-        overlaps[rows[1:]] = starts_s[1:] < np.maximum.accumulate(ends_s)[:-1]
-        overlaps[rows[:-1]] |= starts_s[1:] < ends_s[:-1]
-    return overlaps
-
-
-def _find_same_spans(clips: Clips, entries: Sequence[ClipEntry], boxes: Clips) -> None:
-    """Set the row of each entry whose very span the store has, as when a table is read again.
+def _same_spans(clips: Clips, boxes: Clips) -> Ints:
+    """Return the clip that has each box's very span, as when a table is read again, or `NO_MATCH`.
 
     Two different chosen channels of a span are different clips, and so are two separate bands.
     """
+    found = np.full(len(boxes), NO_MATCH)
     is_near = (clips.whole_file == 0) & (clips.removed == 0)
     rows = np.flatnonzero(is_near & np.isin(clips.recording, boxes.recording))
     if not len(rows):
-        return
+        return found
     both = Clips.concatenate([clips.take(rows), boxes])
     channels = np.where(both.any_channel, -1, both.channel)
     lows_hz = np.nan_to_num(both.low_hz, nan=-np.inf)
@@ -95,8 +104,7 @@ def _find_same_spans(clips: Clips, entries: Sequence[ClipEntry], boxes: Clips) -
         part * len(both) + _repeats(part) for part in np.split(places, [len(rows)])
     )
     _, taken, matched = np.intersect1d(our_keys, their_keys, return_indices=True)
-    for index, row in zip(matched.tolist(), rows[taken].tolist(), strict=True):
-        entries[index].row = row
+    found[matched] = rows[taken]
 
     waiting = len(rows) + np.delete(np.arange(len(boxes)), matched)
     untaken = np.delete(np.arange(len(rows)), taken)
@@ -105,14 +113,14 @@ def _find_same_spans(clips: Clips, entries: Sequence[ClipEntry], boxes: Clips) -
         free[spans[clip]].append(clip)
     for needs_same_channel in (True, False):
         for box in waiting[np.isin(spans[waiting], spans[untaken])].tolist():
-            entry = entries[box - len(rows)]
-            for clip in free[spans[box]] if entry.row is None else ():
+            for clip in free[spans[box]] if found[box - len(rows)] == NO_MATCH else ():
                 is_unchosen = not needs_same_channel and -1 in (channels[box], channels[clip])
                 shares_band = lows_hz[box] <= highs_hz[clip] and lows_hz[clip] <= highs_hz[box]
                 if shares_band and (is_unchosen or channels[box] == channels[clip]):
-                    entry.row = int(rows[clip])
+                    found[box - len(rows)] = rows[clip]
                     free[spans[box]].remove(clip)
                     break
+    return found
 
 
 def _ranks(*columns: Array) -> Ints:
@@ -132,40 +140,43 @@ def _repeats(values: Ints) -> Ints:
     return repeats
 
 
-def _find_same_sounds(contents: Contents, entries: Sequence[ClipEntry], boxes: Clips) -> None:
-    """Set the row of each remaining entry for which the store has another box around its sound."""
-    is_open = np.array([entry.row is None for entry in entries], bool)
-    is_open &= boxes.recording != NO_RECORDING
+def _same_sounds(contents: Contents, boxes: Clips, taken: Ints) -> Ints:
+    """For each box that has not taken a clip, return one with another box around its sound."""
+    found = np.full(len(boxes), NO_MATCH)
+    is_open = (taken == NO_MATCH) & (boxes.recording != NO_RECORDING)
     is_free = contents.clips.whole_file == 0
-    if not (is_open.any() and is_free.any()):
-        return
-    is_free[[entry.row for entry in entries if entry.row is not None]] = False
-    rows = match_sounds(contents, boxes.take(is_open), is_free)
-    for index, row in zip(np.flatnonzero(is_open).tolist(), rows.tolist(), strict=True):
-        if row != NO_MATCH:
-            entries[index].row = row
-            entries[index].has_other_box = True
+    if is_open.any() and is_free.any():
+        is_free[taken[taken != NO_MATCH]] = False
+        found[is_open] = match_sounds(contents, boxes.take(is_open), is_free)
+    return found
 
 
-def _take_boxes(contents: Contents, entries: Sequence[ClipEntry], boxes: Clips) -> None:
-    """Give a table's box to each detection that nobody has worked on, and update the bands."""
-    indices = np.flatnonzero([entry.row is not None for entry in entries])
+def _take_boxes(
+    contents: Contents, boxes: Clips, matches: Ints, is_other_box: Mask, is_drawn: Mask
+) -> Mask:
+    """Give a person's box to each detection that nobody has worked on, and update the bands.
+
+    Returns which boxes have taken the place of their clips'.
+    """
+    has_moved = np.zeros(len(boxes), bool)
+    indices = np.flatnonzero(matches != NO_MATCH)
     if not len(indices):
-        return
+        return has_moved
     clips = contents.clips
-    rows = np.array([entries[index].row for index in indices.tolist()])
-    has_other_box = np.array([entries[index].has_other_box for index in indices.tolist()])
+    rows = matches[indices]
+    has_other_box = is_other_box[indices]
     is_untouched = (clips.origin[rows] == ClipOrigin.SCAN) & ~np.isin(rows, contents.events.clip)
+    is_untouched &= is_drawn[indices]
     is_moved = has_other_box & is_untouched
     for column in _BOX_COLUMNS:
         clips.put(column, rows[is_moved], boxes.array(column)[indices[is_moved]])
     for column in _AUDIO_COLUMNS:
         clips.put(column, rows[is_moved], 0)
     clips.put("origin", rows[is_untouched], ClipOrigin.TABLE)
-    for index in indices[is_moved].tolist():
-        entries[index].has_other_box = False
     is_the_tables = is_moved | (~has_other_box & (clips.origin[rows] == ClipOrigin.TABLE))
     for column in ("low_hz", "high_hz"):
         values = boxes.array(column)[indices]
         is_set = is_the_tables & np.isfinite(values)
         clips.put(column, rows[is_set], values[is_set])
+    has_moved[indices] = is_moved
+    return has_moved

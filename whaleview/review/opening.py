@@ -19,6 +19,7 @@ from whaleview.importing.sources import add_sources, is_store, open_or_draft
 from whaleview.store.overlap import audio_folders, count_clips_with_other_events
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
+from whaleview.tables.roles import ColumnMapping
 
 STORE_NAME = "whaleview.h5"
 DEMO_NOTE = (
@@ -38,6 +39,10 @@ class OpenRequest:
     channel: int | None = None  # counted from 0; None lets the model take its best
     note: str = ""  # shown once it is open
     class_name: str | None = None  # that the tables' yes and no are about, and to review for
+    columns: ColumnMapping = field(default_factory=dict)  # the roles of tables' columns
+    zone: str = ""  # of names and date-times that give none
+    detector: str = ""  # whose run the tables are
+    searched: bool = False  # that detector searched all the recordings
 
     @classmethod
     def demo(cls, store: Path | None = None) -> "OpenRequest":
@@ -96,7 +101,11 @@ def add_request(store: Store, request: OpenRequest, progress: Progress = silent)
         request.channel,
         False,
         progress,
+        zone=request.zone,
         class_name=request.class_name,
+        columns=request.columns,
+        detector=request.detector,
+        searched=request.searched,
     )
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from whaleview.base.arrays import Array
 from whaleview.store.text import TextColumn, encode_one
 
+__all__ = ["FREE_TEXT", "SHORT_TEXT", "Columns", "TextColumn"]
+
 # Fixed-width UTF-8 is far quicker to sort, search and save than Python strings. Free text, where
 # one long value would widen every row, is kept as Python bytes instead.
 SHORT_TEXT = "S"
@@ -115,6 +117,8 @@ class Columns:
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
         """Return a new table with the rows of all these."""
+        if len(tables) == 1:
+            return tables[0].snapshot()
         joined = cls()
         for table in tables:
             joined.extend(table)

@@ -134,7 +134,7 @@ def utc_starts_s(
             is_chosen = is_waiting & np.isin(deployments, table.name.encoded[has_zone])
         zone = stored_zone(zone_name or season.settings.get(ZONE_SETTING, ""))
         if zone is not None:
-            starts_s[is_chosen] = name_time[is_chosen] - _offsets_s(name_time[is_chosen], zone)
+            starts_s[is_chosen] = name_time[is_chosen] - zone_offsets_s(name_time[is_chosen], zone)
         is_waiting = is_waiting & ~is_chosen
     return starts_s
 
@@ -152,7 +152,7 @@ def name_datetime(name_time: float) -> datetime:
     return _EPOCH + timedelta(seconds=name_time)
 
 
-def _offsets_s(local_times_s: Floats, zone: tzinfo) -> Floats:
+def zone_offsets_s(local_times_s: Floats, zone: tzinfo) -> Floats:
     """Return the seconds by which each time on this zone's clocks is ahead of UTC."""
     fixed = zone.utcoffset(None)
     if fixed is not None:

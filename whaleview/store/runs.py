@@ -1,15 +1,18 @@
 """Record what a detector searched and found. Recording the same thing again changes nothing."""
 
+import time
 from typing import Protocol
 
 import numpy as np
 import xxhash
 
 from whaleview.base.arrays import Array, Ints, Mask
+from whaleview.base.errors import require
 from whaleview.store.contents import Contents
-from whaleview.store.season_schema import Coverage, Detections, Outcome, Runs
+from whaleview.store.season_schema import Coverage, Detections, DetectorKind, Outcome, Runs
 
 NO_DETECTION = -1
+MAX_DETECTOR_CHARACTERS = 255
 # A run is identified by these columns. Stores hold the hashes, so the rule is fixed.
 _IDENTIFYING = ("kind", "detector", "version", "class_name")
 
@@ -41,6 +44,29 @@ def add_run(contents: Contents, run: Runs) -> int:
     if run.id[0] not in contents.runs.id:
         contents.runs.extend(run)
     return int(run.id[0])
+
+
+def add_imported_run(
+    contents: Contents, detector: str, class_name: str, lower_is_better: bool = False
+) -> int:
+    """Add the one run that another program's detector has for a class, and return its id."""
+    detector = " ".join(detector.split())
+    require(
+        0 < len(detector) <= MAX_DETECTOR_CHARACTERS and detector.isprintable(),
+        f"A detector needs a name of up to {MAX_DETECTOR_CHARACTERS} characters.",
+    )
+    run = Runs(
+        1,
+        kind=DetectorKind.TABLE,
+        detector=detector,
+        class_name=class_name,
+        lower_is_better=lower_is_better,
+        time=time.time(),
+    )
+    added_id = add_run(contents, run)
+    # Importing again is how a wrong direction is put right.
+    contents.runs.put("lower_is_better", contents.runs.id == added_id, lower_is_better)
+    return added_id
 
 
 def add_coverage(contents: Contents, added: Coverage) -> None:

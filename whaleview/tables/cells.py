@@ -4,10 +4,14 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 from unicodedata import normalize
 
+import numpy as np
+
+from whaleview.base.arrays import Array, Floats
 from whaleview.base.files import check_output, replacing
 
 # A spreadsheet would run text that starts like this. An apostrophe before it keeps it text.
@@ -18,6 +22,9 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _GROUPED_NUMBER = re.compile(
     r"[+-]?[1-9]\d{0,2}(?:(?:([ '’])\d{3})+(?:[.,]\d+)?|(?:(,)\d{3})+\.\d+|(?:(\.)\d{3})+,\d+)"
 )
+# The mark in such a number may be a decimal mark or a thousands separator.
+_UNCLEAR_NUMBER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?: s| Hz)?")
+_LAST_MARK = re.compile(r"([.,])\d+[^.,]*$")
 
 
 def number(text: str) -> float:
@@ -27,7 +34,39 @@ def number(text: str) -> float:
     if grouped := _GROUPED_NUMBER.fullmatch(text):
         text = text.replace(grouped[1] or grouped[2] or grouped[3], "")
     text = text.replace(",", ".")
-    return float(text) if _NUMBER.fullmatch(text) else math.nan
+    value = float(text) if _NUMBER.fullmatch(text) else math.nan
+    return value if math.isfinite(value) else math.nan
+
+
+def numbers(texts: Array) -> Floats:
+    """Apply `number` to a column of texts."""
+    try:
+        # Python would read "20210301_050020" as one number.
+        if not np.any(np.strings.find(texts, "_") >= 0):
+            values = np.where(texts == "", "nan", texts).astype(float)
+            return np.where(np.isfinite(values), values, np.nan)
+    except ValueError:
+        pass
+    return np.fromiter(map(lru_cache(4096)(number), texts.tolist()), float, len(texts))
+
+
+def unclear_number(columns: Sequence[Array]) -> tuple[int, str] | None:
+    """Return the row and text of a number like 1,800 among others with a decimal point, and so on.
+
+    Without such evidence it is read as a decimal, since programs often write three decimals.
+    """
+    if not all(any(np.any(np.strings.find(one, mark) >= 0) for one in columns) for mark in ",."):
+        return None
+    decimal_marks = set()
+    unclear = []
+    for column in columns:
+        for row, text in enumerate(column.tolist()):
+            if match := _UNCLEAR_NUMBER.fullmatch(text):
+                unclear.append((row, text, match[1]))
+            elif match := _LAST_MARK.search(text):
+                decimal_marks.add(match[1])
+    found = ((row, text) for row, text, mark in unclear if mark not in decimal_marks)
+    return min(found, default=None) if decimal_marks else None
 
 
 def write_cells(path: Path, rows: Iterable[Sequence[object]], separator: str = ",") -> None:

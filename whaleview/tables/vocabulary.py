@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from whaleview.base.errors import require
 from whaleview.base.labels import (
@@ -27,6 +27,7 @@ class Meaning:
     label: int
     class_name: str = ""  # empty for the class that the whole table is about
     is_known: bool = True  # if not, the label is UNLABELLED and the text should be kept
+    names_class: bool = field(default=False, compare=False)  # and is not only a yes or a no
 
 
 def meaning(text: str, classes: Sequence[SoundClass] = OFFERED_CLASSES) -> Meaning | None:
@@ -39,7 +40,7 @@ def meaning(text: str, classes: Sequence[SoundClass] = OFFERED_CLASSES) -> Meani
     if normalised(text) in LABEL_OF_WORD:
         found = Meaning(LABEL_OF_WORD[normalised(text)])
     elif named := class_and_label(text, classes):
-        found = Meaning(named[1], named[0].name)
+        found = Meaning(named[1], named[0].name, names_class=True)
     else:
         return None
     # A question mark is an analyst's doubt, which must not be dropped as punctuation.
@@ -64,27 +65,76 @@ class Vocabulary:
         self.class_name = class_name
         self._classes = classes
         self._own_class = [one for one in classes if one.name == class_name]
+        self.unknown = Meaning(UNLABELLED, class_name, is_known=False)
         self._stated = {
-            text.strip().casefold(): self._stated_meaning(text, target)
-            for text, target in stated.items()
+            _key(text): self._stated_meaning(text, target) for text, target in stated.items()
         }
 
-    def meanings(self, texts: Iterable[str]) -> dict[str, Meaning]:
-        """Return the label and class for each text of one table. Nothing is guessed."""
+    def meanings(self, texts: Iterable[str], are_codes: bool = False) -> dict[str, Meaning]:
+        """Return the label and class for each text of one column. Nothing is guessed.
+
+        With `are_codes`, a number means nothing unless the user has said what.
+        """
         found = {text: self._known_meaning(text) for text in texts}
         codes = [text for text in found if not math.isnan(number(text))]
         # A table that holds a 5 uses some lab's own codes, so its 1 need not mean a call.
-        if any(found[code] is None for code in codes):
+        if are_codes or any(found[code] is None for code in codes):
             found.update(dict.fromkeys(codes))
-        unknown = Meaning(UNLABELLED, self.class_name, is_known=False)
         return {
-            text: self._stated.get(text.casefold(), one or unknown) for text, one in found.items()
+            text: self._stated.get(_key(text), one or self.unknown) for text, one in found.items()
         }
+
+    def class_meaning(self, cells: Sequence[str]) -> Meaning:
+        """Return what a species and a call type say together, or either alone."""
+        texts = [text for text in cells if text and self._known_meaning(text) != self._nothing]
+        joined = " ".join(texts)
+        meanings = self.meanings([joined, *texts], are_codes=True)
+        if len(texts) < 2 or meanings[joined].is_known:
+            return meanings[joined]
+        species, call_type = (meanings[text] for text in texts)
+        if not species.is_known or _key(texts[1]) in self._stated:
+            return call_type if _key(texts[1]) in self._stated else self.unknown
+        if species.label == NOT_CALL:
+            return species
+        if call_type.is_known and (found := self.more_particular(species, call_type)):
+            return found
+        # "Humpback" takes in any of its sounds. "Right whale" alone stands only for the up-call.
+        source = find_class(species.class_name, self._classes)
+        return species if source and source.includes(source) else self.unknown
+
+    def more_particular(self, first: Meaning, second: Meaning) -> Meaning | None:
+        """Return whichever names a call type of the other's species, or None if they disagree."""
+        one, other = (find_class(each.class_name, self._classes) for each in (first, second))
+        if not (second.names_class and one and other and one.source_code == other.source_code):
+            return None
+        is_species = find_class(one.source_code, self._classes) == one
+        label = POSSIBLE if POSSIBLE in (first.label, second.label) else first.label
+        return replace(second if is_species else first, label=label)
+
+    def guess(self, text: str, named: Meaning) -> Meaning:
+        """Return the class that a detector's guess is to be reviewed as. "Noise" is one there."""
+        other = find_class(text, self._classes) if named.label == NOT_CALL else None
+        return replace(
+            named, label=UNLABELLED, class_name=other.name if other else named.class_name
+        )
+
+    def is_stated_label(self, text: str) -> bool:
+        """Return whether the user has said that a text is a yes, a no or a possible."""
+        return _key(text) in self._stated and not self._stated[_key(text)].names_class
+
+    def unmatched(self, cells: Iterable[str]) -> list[str]:
+        """Return those of the texts that the user has explained which no cell holds."""
+        found = set(map(_key, cells))
+        return [text for text in self._stated if text not in found]
+
+    @property
+    def _nothing(self) -> Meaning:
+        return Meaning(UNLABELLED, self.class_name)
 
     def _known_meaning(self, text: str) -> Meaning | None:
         # "noise" is a no for every class but one.
         if "?" not in text and find_class(text, self._own_class):
-            return Meaning(CALL, self.class_name)
+            return Meaning(CALL, self.class_name, names_class=True)
         found = meaning(text, self._classes)
         return found and replace(found, class_name=found.class_name or self.class_name)
 
@@ -99,7 +149,13 @@ class Vocabulary:
         if known := self._known_meaning(name):
             return known
         check_spelling(name, self._classes)
-        return Meaning(CALL, name)
+        return Meaning(CALL, name, names_class=True)
+
+
+def _key(text: str) -> str:
+    """A spreadsheet may have turned the code 5 into 5.0."""
+    code = number(text.strip())
+    return " ".join(text.casefold().split()) if math.isnan(code) else f"{code:.15g}"
 
 
 def parse_mapping(pairs: Iterable[str]) -> dict[str, int | str]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from whaleview.audio.errors import Unreadable
+from whaleview.audio.errors import Unreadable, printable
 from whaleview.audio.opening import file_facts
 from whaleview.audio.spans import Span
 from whaleview.base.arrays import Floats, Ints
@@ -31,7 +31,6 @@ FALLBACK_RATE_HZ = 2000
 
 def write_table(table_format: Format, request: ExportRequest) -> None:
     """Write one table or, if the format cannot name the audio, a table for each recording."""
-    assert table_format.write
     rows = _table_rows(request, _label_texts(request.store, table_format))
     rows_by_file = defaultdict(list)
     for row in rows:
@@ -109,6 +108,7 @@ def _table_rows(request: ExportRequest, label_texts: dict[int, str]) -> list[Row
             nyquist_hz=(file.rate_hz or FALLBACK_RATE_HZ) / 2,
             channel_count=channel_count,
             has_namesake=file.has_namesake,
+            full_path=printable(store.audio_path(path)),
         )
         table.append(table_row)
     return sorted(table, key=lambda row: (row.file_start_s, row.file, row.start_s))

@@ -11,7 +11,7 @@ from whaleview.base.arrays import Floats, Mask
 from whaleview.base.intervals import Intervals
 from whaleview.reporting.presence.audio import DeploymentAudio
 from whaleview.reporting.presence.reasons import AbsenceObstacle
-from whaleview.store.season_schema import MIN_RECALL, Outcome, RecordingState, Runs
+from whaleview.store.season_schema import MIN_RECALL, DetectorKind, Outcome, RecordingState, Runs
 
 # Less than this is rounding, or a few samples at a file's edge. No call can hide in it.
 TOLERANCE_S = 0.05
@@ -104,7 +104,9 @@ class ClassSearch:
         for channel, times in self.missed_by(run_ids).items():
             on_others = (times & searched) - damaged
             yield Shortfall(AbsenceObstacle.CHANNEL_NOT_SCANNED, on_others, files, str(channel + 1))
-        for row in np.flatnonzero(~np.isin(self.runs.id, np.array(self.usual_runs, np.uint64))):
+        for row in np.flatnonzero(
+            ~np.isin(self.runs.id, np.array(self.usual_runs, np.uint64))
+        ).tolist():
             times = Intervals.union(
                 missed_times & self.searched_by([run_ids[row]], channel)
                 for channel, missed_times in missed_by_channel.items()
@@ -124,7 +126,9 @@ class ClassSearch:
     def _excess_thresholds(self) -> Floats:
         """By how much each run's threshold was stricter than usual. NaN if either is unknown."""
         runs = self.runs
-        return np.where(runs.lower_is_better, -1, 1) * (runs.threshold - runs.usual_threshold)
+        excess = np.where(runs.lower_is_better, -1, 1) * (runs.threshold - runs.usual_threshold)
+        # Another program's run covers only what the user has said that it searched.
+        return np.where(runs.kind.equals(DetectorKind.TABLE), 0, excess)
 
     @cached_property
     def _has_low_rate(self) -> Mask:

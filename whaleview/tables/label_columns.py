@@ -1,0 +1,71 @@
+"""Find the columns that say what each row is: its label, its species and its call type."""
+
+import math
+from collections.abc import Sequence
+
+from whaleview.tables import headers
+from whaleview.tables.cells import number
+from whaleview.tables.sheet import Sheet, are_numbers
+from whaleview.tables.vocabulary import meaning
+
+
+def label_column(sheet: Sheet, free: Sequence[int], has_times: bool) -> int | None:
+    """Return the column that is plainly a label, and in which 1 and 0 are yes and no."""
+    keys = sheet.keys
+    candidates = [
+        position
+        for position in headers.matching(headers.LABEL, keys)
+        if position in free and not _is_score(sheet, position)
+    ]
+    if candidates and (keys[candidates[0]] == "label" or headers.OWN_CLASS in keys):
+        return candidates[0]
+    classes = class_columns(sheet, free)
+    for position in candidates:
+        if _has_known_text(sheet, position):
+            return position
+    # Numbers under "Call type" are some program's codes. Under "class" they are Kaggle's labels.
+    plain = ("class", "call") if has_times else ("class", "call", "species", "category", "tags")
+    for position in headers.matching((*headers.SPECIES, *headers.CALL_TYPE), keys):
+        has_number = any(not math.isnan(number(text)) for text in sheet.sample(position))
+        if position in free and keys[position] in plain and has_number:
+            return position
+    if classes:
+        return None
+    return min(candidates, key=lambda position: not sheet.sample(position), default=None)
+
+
+def class_columns(sheet: Sheet, free: Sequence[int]) -> list[int]:
+    """Return the column of species and the column of call types, as far as there are any."""
+    found = []
+    for patterns in (headers.SPECIES, headers.CALL_TYPE):
+        candidates = [one for one in headers.matching(patterns, sheet.keys) if one in free]
+        candidates = [position for position in candidates if sheet.sample(position)]
+        if candidates and sheet.keys[candidates[0]] == headers.OWN_CLASS:
+            return candidates[:1]
+        found += sorted(candidates, key=lambda position: not _has_known_text(sheet, position))[:1]
+    return found
+
+
+def name_and_label(sheet: Sheet, file: int | None) -> tuple[int, int] | None:
+    """Tell the columns of names and labels apart by what they hold, if that can be done."""
+    unknown_counts = {
+        position: sum(meaning(text) is None for text in set(sheet.sample(position)))
+        for position in range(len(sheet.header))
+        if sheet.sample(position)
+    }
+    if file is None:
+        file = max(unknown_counts, key=unknown_counts.__getitem__, default=0)
+    labels = [position for position in unknown_counts if position != file]
+    if len(labels) > 1:
+        labels = [position for position in labels if not unknown_counts[position]]
+    return (file, labels[0]) if len(labels) == 1 else None
+
+
+def _has_known_text(sheet: Sheet, position: int) -> bool:
+    return any(meaning(text) is not None for text in set(sheet.sample(position)))
+
+
+def _is_score(sheet: Sheet, position: int) -> bool:
+    """`Detection_Confidence` holds NOAA's categories, or else some detector's scores."""
+    may_be_score = headers.matching(headers.NOAA_RESULT, [sheet.keys[position]])
+    return bool(may_be_score) and are_numbers(sheet.sample(position))
