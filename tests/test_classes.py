@@ -174,7 +174,7 @@ def test_a_file_can_have_a_row_for_each_class(tmp_path):
     store = whaleview.read_source(tmp_path / "clips", table, report=report)
     assert (labels(store, "up-call"), labels(store, "ship")) == ([1], [1])
     assert store.classes.find("moan") is None
-    assert "Neither was used" in report.skipped[0]
+    assert "different labels" in report.skipped[0]
 
 
 def test_import_adds_a_class_and_commands_that_read_refuse_one(cli, clips, demo, tmp_path):

@@ -49,7 +49,7 @@ def test_ambiguous_contradictory_and_orphan_rows_are_named(import_table, tmp_pat
     errors = import_table("file,label\na,1\nb,1\nb.wav,0\nc,0\nc,no\ngone,1\n", status=1)
     for cause in (
         "day1/a.wav, in/day2/a.wav",
-        "line 3 labels b '1', but line 4",
+        "line 3 ('b', '1'), line 4 ('b.wav', '0')",
         "1 row of",
         "gone",
     ):

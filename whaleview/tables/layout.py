@@ -30,7 +30,7 @@ class UnusedColumn:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     """The roles of one table's columns."""
 
     roles: Mapping[Role, ColumnRole]  # only those that some column has
@@ -52,7 +52,7 @@ class Layout:
         return self.roles[role].unit if role in self.roles else None
 
 
-def find_layout(sheet: Sheet, stated: Mapping[Role, ColumnRole], program: Program) -> Layout:
+def find_layout(sheet: Sheet, stated: Mapping[Role, ColumnRole], program: Program) -> ColumnLayout:
     """Decide each column's role. A stated role whose header the sheet lacks is passed over."""
     finder = _RoleFinder(sheet, program)
     for one in stated.values():
@@ -65,7 +65,7 @@ def find_layout(sheet: Sheet, stated: Mapping[Role, ColumnRole], program: Progra
         finder.infer()
     roles = {role: finder.with_unit(one) for role, one in finder.roles.items() if one.headers}
     unused = [] if program.is_complete else list(finder.unused())
-    return Layout(roles, stated_roles, stated_units, program, unused)
+    return ColumnLayout(roles, stated_roles, stated_units, program, unused)
 
 
 class _RoleFinder:
@@ -73,8 +73,7 @@ class _RoleFinder:
         self.roles: dict[Role, ColumnRole] = {}  # one with no headers is known to have no column
         self._sheet = sheet
         self._program = program
-        ignored = program.ignored.split()
-        self._free = [position for position, key in enumerate(sheet.keys) if key not in ignored]
+        self._free = list(range(len(sheet.header)))
 
     def as_cells_are(self, column: ColumnRole) -> ColumnRole:
         """Make a start or an end a date-time, if that is what its cells hold."""
@@ -143,7 +142,7 @@ class _RoleFinder:
         likely |= dict.fromkeys(self._matching(starts), (Role.START, time_matters))
         likely |= dict.fromkeys(self._file_columns(headers.FILE), (Role.FILE, not has_file))
         for position, (role, matters) in sorted(likely.items()):
-            if sheet.sample(position):
+            if sheet.sample(position) and sheet.keys[position] not in self._program.ignored.split():
                 column = self.as_cells_are(ColumnRole(role, (sheet.header[position],)))
                 yield UnusedColumn(column, matters and not self._is_refused(role))
 

@@ -10,7 +10,7 @@ import numpy as np
 from whaleview.base.errors import WhaleviewError
 from whaleview.tables import audacity
 from whaleview.tables.finding import FoundSheet, Part, find_sheet, parts_of
-from whaleview.tables.layout import ENDS, STARTS, Layout, find_layout
+from whaleview.tables.layout import ENDS, STARTS, ColumnLayout, find_layout
 from whaleview.tables.programs import OWN_FILES, OWN_SPANS, program_of
 from whaleview.tables.roles import ColumnMapping, ColumnRole, Role, column_roles
 from whaleview.tables.sheet import Sheet, factorize
@@ -107,7 +107,7 @@ def _empty_table(path: Path) -> Table:
     return Table(path, "", sheet, find_layout(sheet, {}, program_of(sheet.keys)))
 
 
-def _with_views_joined(sheet: Sheet, layout: Layout) -> Sheet:
+def _with_views_joined(sheet: Sheet, layout: ColumnLayout) -> Sheet:
     """Return one row for each selection, though Raven writes a line for each of its views."""
     if Role.SELECTION not in layout.roles:
         return sheet

@@ -1,6 +1,6 @@
 """Work out each row's class and label, from a table's label, species and call type."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,7 +36,7 @@ def read_labels(table: Table, vocabulary: Vocabulary, is_detector: bool, rows: M
     label_texts = [cells[0] if label_headers else None for cells in combinations]
     class_cells = [cells[len(label_headers) :] for cells in combinations]
     in_use = {label_texts[index] or "" for index in np.unique(of_row[rows]).tolist()}
-    are_codes = _are_codes(table, in_use)
+    are_codes = table.layout.unit(Role.LABEL) is Unit.CODES
     known = vocabulary.meanings(in_use, are_codes)
     labels = [None if text is None else known.get(text, vocabulary.unknown) for text in label_texts]
     classes = [vocabulary.class_meaning(cells) for cells in class_cells]
@@ -77,15 +77,6 @@ def read_labels(table: Table, vocabulary: Vocabulary, is_detector: bool, rows: M
     cells_seen = {text for cells in combinations for text in cells} | set(texts)
     is_zero_unclear = are_codes and any(text == "0" and not known[text].is_known for text in known)
     return RowLabels(texts, meanings, of_row, frozenset(cells_seen), is_zero_unclear)
-
-
-def _are_codes(table: Table, texts: Iterable[str]) -> bool:
-    """Boxes that are all 0 are likelier to be ketos's first class than to be all noes."""
-    layout = table.layout
-    if unit := layout.unit(Role.LABEL):
-        return unit is Unit.CODES
-    is_plain = headers.OWN_CLASS in table.sheet.keys or Role.LABEL in layout.stated
-    return layout.has_times and not is_plain and set(texts) - {""} == {"0"}
 
 
 def _combinations(table: Table, columns: Sequence[str]) -> tuple[list[tuple[str, ...]], Ints]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.tables.cells import numbers, unclear_number
-from whaleview.tables.layout import ENDS, STARTS, Layout
+from whaleview.tables.layout import ENDS, STARTS, ColumnLayout
 from whaleview.tables.roles import ColumnRole, Role, Unit
 from whaleview.tables.sheet import Sheet, are_numbers, factorize
 from whaleview.tables.times import RowTimes, read_times
@@ -36,7 +36,7 @@ class Table:
     path: Path
     part_name: str  # its sheet, or its name in a database, if the file has several tables
     sheet: Sheet
-    layout: Layout
+    layout: ColumnLayout
     title_lines: Sequence[str] = ()
 
     def __len__(self) -> int:

@@ -10,7 +10,7 @@ from whaleview.base.arrays import Array, Floats, Mask
 from whaleview.base.limits import MAX_TIME_S
 from whaleview.tables import datetimes
 from whaleview.tables.cells import numbers
-from whaleview.tables.layout import ENDS, Layout
+from whaleview.tables.layout import ENDS, ColumnLayout
 from whaleview.tables.roles import ColumnRole, Role, Unit
 from whaleview.tables.sheet import Sheet
 
@@ -40,7 +40,7 @@ class RowTimes:
         return self.column.role is Role.DATETIME
 
 
-def read_times(sheet: Sheet, layout: Layout, title_lines: Sequence[str]) -> list[RowTimes]:
+def read_times(sheet: Sheet, layout: ColumnLayout, title_lines: Sequence[str]) -> list[RowTimes]:
     """Return each reading that fits the cells. Only the audio can tell which is meant."""
     if Role.DATETIME in layout.roles:
         column = layout.roles[Role.DATETIME]
@@ -59,7 +59,7 @@ def read_times(sheet: Sheet, layout: Layout, title_lines: Sequence[str]) -> list
     return [_as_dates(sheet, layout, as_days, title_lines), in_seconds]
 
 
-def _as_seconds(sheet: Sheet, layout: Layout) -> RowTimes:
+def _as_seconds(sheet: Sheet, layout: ColumnLayout) -> RowTimes:
     column = layout.roles[Role.START]
     starts, ends, lengths = (
         _seconds(sheet, layout, role) for role in (Role.START, Role.END, Role.DURATION)
@@ -90,7 +90,7 @@ def _as_seconds(sheet: Sheet, layout: Layout) -> RowTimes:
 
 
 def _as_dates(
-    sheet: Sheet, layout: Layout, column: ColumnRole, title_lines: Sequence[str]
+    sheet: Sheet, layout: ColumnLayout, column: ColumnRole, title_lines: Sequence[str]
 ) -> RowTimes:
     order = column.unit or Unit.MONTH_FIRST
     texts = _joined(sheet, column.headers)
@@ -119,7 +119,7 @@ def _as_dates(
     return RowTimes(column, starts_s, ends_s, lengths, offsets_s, is_bad, is_in_file, in_samples)
 
 
-def _seconds(sheet: Sheet, layout: Layout, role: Role) -> Floats:
+def _seconds(sheet: Sheet, layout: ColumnLayout, role: Role) -> Floats:
     """Read a column of times or lengths. Samples stay so, unless the table gives their rate."""
     if role not in layout.roles:
         return np.full(len(sheet), np.nan)
@@ -134,7 +134,7 @@ def _seconds(sheet: Sheet, layout: Layout, role: Role) -> Floats:
     return values
 
 
-def _roles_in_samples(sheet: Sheet, layout: Layout) -> frozenset[Role]:
+def _roles_in_samples(sheet: Sheet, layout: ColumnLayout) -> frozenset[Role]:
     roles = {role for role in (Role.START, *ENDS) if layout.unit(role) is Unit.SAMPLES}
     if Role.START in roles and Role.END in layout.roles and not layout.unit(Role.END):
         roles.add(Role.END)
@@ -150,7 +150,7 @@ def _stated_rate_hz(sheet: Sheet) -> float:
     return float(np.median(samples[is_usable] / seconds[is_usable])) if is_usable.any() else 0
 
 
-def _has_unread_end(sheet: Sheet, layout: Layout, values: Floats) -> Mask:
+def _has_unread_end(sheet: Sheet, layout: ColumnLayout, values: Floats) -> Mask:
     """An end that is empty or "NA" leaves a row with one time. One with digits must be read."""
     is_unread = np.zeros(len(sheet), bool)
     for header in layout.headers(*ENDS)[-1:]:
