@@ -125,7 +125,7 @@ def test_rows_need_no_label(imported):
 def test_a_bad_row_is_named_and_the_rest_are_read(imported):
     ran = imported("one-bad-row.csv", "rec.wav", status=1)
     assert spans(ran.store) == [(1.4, 3.6), (10, 12)]
-    assert "line 4" in ran.err and "2 made new clips, 1 were skipped" in ran.err
+    assert "line 4" in ran.err and "2 made new clips, 1 could not be used" in ran.err
 
 
 def test_pamlab_counts_channels_from_zero(imported):

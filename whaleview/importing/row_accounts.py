@@ -108,8 +108,8 @@ class RowCounts:
             )
 
     def sentence(self) -> str:
-        places = self.places + Counter({"were skipped": self.skipped_count})
-        places["were repeats or had unreadable audio"] = self.row_count - places.total()
+        places = self.places + Counter({"could not be used": self.skipped_count})
+        places["repeated another or had unreadable audio"] = self.row_count - places.total()
         order = sorted(+places, key=lambda place: not place.startswith(("made", "went")))
         where = ", ".join(f"{places[place]:,} {place}" for place in order)
         text = f"Of {counted(self.row_count, 'row')} in {counted(self.table_count, 'table')}"

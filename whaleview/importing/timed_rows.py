@@ -52,26 +52,23 @@ def _column_of_names(table: Table, files: TableFiles) -> str:
 def _origins_s(table: Table, times: RowTimes, rows: Ints, own: Ints, files: TableFiles) -> Floats:
     """Raven's times count through a sequence of files, unless each file was opened alone."""
     lengths_s = files.durations_s(own)
-    is_sequence = times.column.unit is Unit.SEQUENCE
+    candidates = [] if times.column.unit is Unit.SEQUENCE else [np.zeros(len(rows))]
 
-    def count_fitting(origins_s: Floats) -> int:
+    def fit(origins_s: Floats) -> bool:
         into_file_s = times.starts[rows] - origins_s
-        return int(np.sum((into_file_s >= 0) & (into_file_s <= lengths_s + PAST_END_S)))
+        is_inside = (into_file_s >= 0) & (into_file_s <= lengths_s + PAST_END_S)
+        return bool(np.all(is_inside | (lengths_s == 0)))
 
-    in_file = np.zeros(len(rows))
-    if not is_sequence and count_fitting(in_file) == len(rows):
-        return in_file
-    for starts_s in files.starts_in_sequences_s:
-        if count_fitting(starts_s[own]) == len(rows):
-            return starts_s[own]
-    # With one name, or no file that can be read, the rows past the end are merely wrong.
-    require(
-        not is_sequence and (len(table.files[0]) == 1 or not lengths_s.any()),
-        f"{table.title} counts time through several files, and not all of them were given. Give"
-        " them all, or add Raven's File Offset (s) column. If it counts from each file's start,"
-        f" give {_as_option(times, Unit.SECONDS)}.",
-    )
-    return in_file
+    if not any(map(fit, candidates)):
+        candidates = [starts_s[own] for starts_s in files.starts_in_sequences_s]
+    found = next(filter(fit, candidates), None)
+    if found is None:
+        raise WhaleviewError(
+            f"{table.title} counts time through several files, and not all of them were given. Give"
+            " them all, or add Raven's File Offset (s) column. If it counts from each file's start,"
+            f" give {_as_option(times, Unit.SECONDS)}."
+        )
+    return found
 
 
 def _place_without_names(
