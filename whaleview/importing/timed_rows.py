@@ -52,7 +52,8 @@ def _column_of_names(table: Table, files: TableFiles) -> str:
 def _origins_s(table: Table, times: RowTimes, rows: Ints, own: Ints, files: TableFiles) -> Floats:
     """Raven's times count through a sequence of files, unless each file was opened alone."""
     lengths_s = files.durations_s(own)
-    candidates = [] if times.column.unit is Unit.SEQUENCE else [np.zeros(len(rows))]
+    is_sequence = times.column.unit is Unit.SEQUENCE
+    candidates: list[Floats] = [] if is_sequence else [np.zeros(len(rows))]
 
     def fit(origins_s: Floats) -> bool:
         into_file_s = times.starts[rows] - origins_s
