@@ -11,7 +11,7 @@ import tempfile
 
 from tests.support import DATA, NO_DATA
 
-SPEED = ("peers", "commands", "window", "features", "season")
+SPEED = ("peers", "commands", "window", "features", "season", "tables")
 ACCURACY = ("accuracy", "options")
 
 if not DATA.exists():

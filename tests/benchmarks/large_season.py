@@ -31,14 +31,14 @@ def link_file(folder, site, index):
     os.link(file_path(folder, site, 0), path)
 
 
-def write_audio(folder):
+def write_audio(folder, file_count=FILES_A_SITE, sites=SITES):
     sources = sorted((DATA / "recordings" / "upcalls").glob("*.*[cv]"))
     sources = [path for path in sources if path.suffix != ".csv"]
-    for site, source in zip(SITES, sources, strict=False):
+    for site, source in zip(sites, sources, strict=False):
         samples, rate_hz = soundfile.read(source, dtype="int16")
         file_path(folder, site, 0).parent.mkdir(parents=True)
         soundfile.write(file_path(folder, site, 0), samples[: FILE_S * rate_hz], rate_hz)
-        for index in range(1, FILES_A_SITE):
+        for index in range(1, file_count):
             link_file(folder, site, index)
 
 

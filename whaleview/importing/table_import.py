@@ -8,6 +8,7 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
+from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.entries import Entries
@@ -87,6 +88,8 @@ class TableImport:
     has_unused_table: bool = False  # some table has rows, and none of them found audio
     _cells: set[str] = field(default_factory=set)
     _is_zero_unclear: bool = False
+    # By workbook, file and class: the first label that a sheet gave, and that sheet.
+    _sheet_labels: dict[tuple[Path, int, str], tuple[int, str]] = field(default_factory=dict)
 
     def for_whole_files(self, given: GivenTable, matcher: NameMatcher) -> tuple[Ints, Entries]:
         """Return the file of each row that has one, and those rows' entries."""
@@ -96,7 +99,10 @@ class TableImport:
         files = files_of_rows(rows, matcher, *given.table.files)
         labels = self._labels(given, rows)
         drop_repeats(rows, files, labels)
-        return files[rows.is_kept], self._entries(given, rows, labels)
+        entries = self._entries(given, rows, labels)
+        if given.table.part_name:
+            self._require_sheets_agree(given.table, files[rows.is_kept], entries, matcher)
+        return files[rows.is_kept], entries
 
     def for_spans(
         self, given: GivenTable, files: TableFiles, zone: str, channel: int | None
@@ -126,6 +132,22 @@ class TableImport:
                 " another column holds these, give --column label=HEADER."
             )
         yield self.counts.sentence()
+
+    def _require_sheets_agree(
+        self, table: Table, files: Ints, entries: Entries, matcher: NameMatcher
+    ) -> None:
+        """A later table corrects an earlier one, but nothing says which sheet is the later."""
+        keys = zip(files.tolist(), entries.class_name.tolist(), strict=True)
+        for (file, class_name), label in zip(keys, entries.label.tolist(), strict=True):
+            if label == UNLABELLED:
+                continue
+            said = (label, table.part_name)
+            first = self._sheet_labels.setdefault((table.path, file, class_name), said)
+            require(
+                first[0] == label,
+                f"{table.path}: its sheets '{first[1]}' and '{table.part_name}' give"
+                f" {matcher.paths[file]} different labels. Save the right one as a file of its own.",
+            )
 
     def _filter(self, table: Table) -> RowFilter:
         require(not table.problem, f"{table.title}: {table.problem}.")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from whaleview.audio.finding import is_audio
 from whaleview.base.errors import WhaleviewError
-from whaleview.tables import audacity
+from whaleview.tables import audacity, headers
 from whaleview.tables.finding import FoundSheet, Part, find_sheet, parts_of
 from whaleview.tables.layout import ENDS, STARTS, ColumnLayout, find_layout
 from whaleview.tables.programs import OWN_FILES, OWN_SPANS, program_of
@@ -38,7 +39,7 @@ def read_tables(
     read. A table that cannot be imported as it is has a `problem`.
     """
     stated = column_roles(columns or {})
-    headers = [header for one in stated.values() for header in one.headers]
+    named = [header for one in stated.values() for header in one.headers]
     tables: list[Table] = []
     passed_over: list[Table | str] = []
     error = None
@@ -50,10 +51,9 @@ def read_tables(
         # So that a database's large tables of other things are not read.
         if part.is_in_database and not _is_about_sounds(path, part, stated):
             passed_over.append(part.name)
-        elif found := find_sheet(part, headers, max_rows):
+        elif found := find_sheet(part, named, max_rows):
             for table in _tables(path, part.name, found, stated):
-                is_other_sheet = part.name and not table.layout.has_times and table.problem
-                (passed_over if is_other_sheet else tables).append(table)
+                (passed_over if part.name and _is_doubtful(table) else tables).append(table)
         else:
             passed_over.append(part.name)
             error = error or part.error
@@ -86,6 +86,14 @@ def _tables(
         ):
             sheet = sheet.take(~is_total)
         yield Table(path, name, _with_views_joined(sheet, layout), layout, found.title_lines)
+
+
+def _is_doubtful(table: Table) -> bool:
+    """Return whether a sheet may be a workbook's notes: nothing in it plainly names any audio."""
+    if table.layout.has_times:
+        return False
+    is_named = Role.FILE in table.layout.stated or headers.role_count(table.sheet.keys)
+    return not (is_named or any(map(is_audio, table.files[0][:TRIAL_ROWS])))
 
 
 def _is_about_sounds(path: Path, part: Part, stated: Mapping[Role, ColumnRole]) -> bool:
