@@ -55,7 +55,7 @@ def failing_reads(error, sound_reads):
             return super().readinto(buffer)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hdf5, "io", SimpleNamespace(FileIO=FailingFile))
+        patch.setattr(hdf5, "io", SimpleNamespace(FileIO=FailingFile, BytesIO=io.BytesIO))
         yield
 
 

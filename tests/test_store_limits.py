@@ -126,12 +126,16 @@ def test_too_many_clips_are_not_written(tmp_path, monkeypatch):
 
 def test_a_file_is_saved_only_if_it_can_be_read_with_the_same_limit(tmp_path):
     path = tmp_path / "model.h5"
-    with hdf5.in_memory("model", 1) as file:
+
+    def model_file():
+        file = hdf5.MemoryFile("model", 1)
         hdf5.add_array(file, "weights", np.ones(100_000))
-        size = len(hdf5.image(file))
-        with pytest.raises(WhaleviewError, match="limit for a model"):
-            hdf5.save(file, path, "model", size - 1)
-        assert not path.exists()
-        hdf5.save(file, path, "model", size)
+        return file
+
+    size = len(model_file().finish())
+    with pytest.raises(WhaleviewError, match="limit for a model"):
+        hdf5.save(model_file(), path, "model", size - 1)
+    assert not path.exists()
+    hdf5.save(model_file(), path, "model", size)
     with hdf5.reading(path, "model", 1, size) as reader:
         assert reader.array("weights").sum() == 100_000

@@ -4,7 +4,6 @@ import errno
 import io
 import math
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -173,11 +172,19 @@ def _check_format(file: h5py.File, path: Path, what: str, version: int) -> None:
         raise ValueError("it does not say that it is one")
 
 
-def in_memory(what: str, version: int) -> h5py.File:
-    """Return a new file in memory, marked as a `what` ("store" or "model") of this version."""
-    file = h5py.File(secrets.token_hex(8), "w", driver="core", backing_store=False)
-    file.attrs.update(format=f"whaleview {what}", format_version=version)
-    return file
+class MemoryFile(h5py.File):
+    """A new file in memory, marked as a `what` ("store" or "model") of this version."""
+
+    def __init__(self, what: str, version: int) -> None:
+        # HDF5's own driver for memory can only hand over a copy, which doubles a large store.
+        self._content = io.BytesIO()
+        super().__init__(self._content, "w")
+        self.attrs.update(format=f"whaleview {what}", format_version=version)
+
+    def finish(self) -> bytes:
+        """Close the file, and return its bytes."""
+        self.close()
+        return self._content.getvalue()
 
 
 def add_array(file: h5py.File, name: str, values: Array) -> None:
@@ -192,15 +199,9 @@ def add_array(file: h5py.File, name: str, values: Array) -> None:
     file.create_dataset(name, data=values, chunks=chunks, fletcher32=has_checksum)
 
 
-def image(file: h5py.File) -> bytes:
-    """Return the bytes of a file that is in memory."""
-    file.flush()
-    return bytes(file.id.get_file_image())
-
-
-def save(file: h5py.File, path: Path, what: str, limit_bytes: int) -> None:
+def save(file: MemoryFile, path: Path, what: str, limit_bytes: int) -> None:
     """Write a file that is in memory, unless `reading` would refuse it with this limit."""
-    content = image(file)
+    content = file.finish()
     require(
         len(content) <= limit_bytes,
         f"{path} was not written: it would take {megabytes(len(content))}, and the limit for a"

@@ -20,7 +20,7 @@ from whaleview.tables.table import BAND, NO_CHANNEL, Table
 
 # A key of a clip's details.
 LABEL_TEXT = "label_text"
-ROWS_PER_STEP = 20_000
+ROWS_PER_STEP = 500
 # A clip's own columns hold what these say.
 _SPAN_ROLES = (Role.FILE, *STARTS, *ENDS, *BAND, Role.CHANNEL, Role.FILE_OFFSET, Role.SELECTION)
 

@@ -93,15 +93,21 @@ def _same_spans(clips: Clips, boxes: Clips) -> Ints:
     rows = np.flatnonzero(is_near & np.isin(clips.recording, boxes.recording))
     if not len(rows):
         return found
-    both = Clips.concatenate([clips.take(rows), boxes])
-    channels = np.where(both.any_channel, -1, both.channel)
-    lows_hz = np.nan_to_num(both.low_hz, nan=-np.inf)
-    highs_hz = np.nan_to_num(both.high_hz, nan=np.inf)
-    spans = _ranks(both.path.ranks(), *np.round([both.start, both.end], SPAN_DECIMALS))
+
+    def both(name: str) -> Array:
+        return np.append(clips.array(name)[rows], boxes.array(name))
+
+    channels = np.where(both("any_channel"), -1, both("channel"))
+    lows_hz = np.nan_to_num(both("low_hz"), nan=-np.inf)
+    highs_hz = np.nan_to_num(both("high_hz"), nan=np.inf)
+    files = both("recording")
+    if (is_loose := files == NO_RECORDING).any():
+        files[is_loose] -= np.unique(both("path")[is_loose], return_inverse=True)[1]
+    spans = _ranks(files, *(both(name).round(SPAN_DECIMALS) for name in ("start", "end")))
     places = _ranks(spans, channels, lows_hz, highs_hz)
     # Equal boxes are paired in order: the table's first with the store's first, and so on.
     our_keys, their_keys = (
-        part * len(both) + _repeats(part) for part in np.split(places, [len(rows)])
+        part * len(places) + _repeats(part) for part in np.split(places, [len(rows)])
     )
     _, taken, matched = np.intersect1d(our_keys, their_keys, return_indices=True)
     found[matched] = rows[taken]

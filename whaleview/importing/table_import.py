@@ -146,7 +146,7 @@ class TableImport:
             require(
                 first[0] == label,
                 f"{table.path}: its sheets '{first[1]}' and '{table.part_name}' give"
-                f" {matcher.paths[file]} different labels. Save the right one as a file of its own.",
+                f" {matcher.paths[file]} different labels. Save the right one by itself.",
             )
 
     def _filter(self, table: Table) -> RowFilter:

@@ -88,7 +88,7 @@ def save_model(model: Classifier, path: StrPath) -> None:
     require_kind(model, Classifier, "a model, from load_model or train")
     path = as_path(path)
     check_model_output(path)
-    with hdf5.in_memory("model", FORMAT_VERSION) as file:
+    with hdf5.MemoryFile("model", FORMAT_VERSION) as file:
         file.attrs["kind"] = kind_of(model.scorer)
         file.attrs["front_end"] = json.dumps(to_settings(model.scorer.front_end))
         file.attrs["card"] = json.dumps(to_settings(model.card))

@@ -54,6 +54,9 @@ class Columns:
             if column.shape == (count,):
                 self._buffers[name] = column
                 self._shared.add(name)
+            elif column.dtype.kind in "iu" and not column.any():
+                # The system gives no memory to zeros until they are changed.
+                self._buffers[name] = np.zeros(count, column.dtype)
             else:
                 self._buffers[name] = np.full(count, column)
         if values:
@@ -117,8 +120,6 @@ class Columns:
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
         """Return a new table with the rows of all these."""
-        if len(tables) == 1:
-            return tables[0].snapshot()
         joined = cls()
         for table in tables:
             joined.extend(table)
@@ -127,6 +128,9 @@ class Columns:
     def extend(self, other: Self) -> None:
         """Add the other table's rows at the end."""
         if not len(other):
+            return
+        if not self._count:
+            vars(self).update(vars(other.snapshot()))
             return
         total = self._count + len(other)
         has_room = self._room.claim(self._count, total)

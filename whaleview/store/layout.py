@@ -66,7 +66,7 @@ def build(contents: Contents, previous: Path | None) -> bytes:
     if previous:
         with _reading(previous) as reader:
             other_names = _other_names(reader)
-    with hdf5.in_memory("store", FORMAT_VERSION) as file:
+    with hdf5.MemoryFile("store", FORMAT_VERSION) as file:
         file.attrs.update(store_id=contents.id, **contents.settings)
         if other_names:
             file.attrs[OTHER_NAMES] = json.dumps(other_names)
@@ -80,7 +80,7 @@ def build(contents: Contents, previous: Path | None) -> bytes:
             with _reading(previous) as reader:
                 limit_bytes = file.id.get_filesize() + reader.limit_bytes
                 AdditionCopier(previous, limit_bytes).copy(reader.file, file)
-        return hdf5.image(file)
+        return bytes(file.finish())
 
 
 def _reading(path: Path) -> AbstractContextManager[hdf5.Reader]:

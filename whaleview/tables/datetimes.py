@@ -96,7 +96,8 @@ def read_datetimes(texts: Array, order: Unit) -> tuple[Floats, Floats]:
 
 def possible_orders(texts: Iterable[str]) -> list[Unit]:
     """Return the orders of day and month that fit some date-times, or one if it is all the same."""
-    dates = {found[1] for text in texts if (found := _SPELLINGS[0].fullmatch(text))}
+    hours = {text.partition(":")[0] for text in texts}
+    dates = {found[1] for hour in hours if (found := _SPELLINGS[0].fullmatch(f"{hour}:00"))}
     days = np.array([[_day_s(text, order) for order in _ORDERS] for text in dates]).reshape(-1, 2)
     counts = np.isfinite(days).sum(axis=0)
     if counts[0] == counts[1] and not np.array_equal(days[:, 0], days[:, 1], equal_nan=True):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -38,6 +38,7 @@ class Table:
     sheet: Sheet
     layout: ColumnLayout
     title_lines: Sequence[str] = ()
+    _parsed: dict[Role, Floats] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.sheet)
@@ -154,8 +155,11 @@ class Table:
         return ""
 
     def _numbers(self, role: Role) -> Floats:
-        headers = self.layout.headers(role)
-        return numbers(self.sheet[headers[0]]) if headers else np.full(len(self), np.nan)
+        if role not in self.layout.roles:
+            return np.full(len(self), np.nan)
+        if role not in self._parsed:
+            self._parsed[role] = numbers(self.sheet[self.layout.headers(role)[0]])
+        return self._parsed[role]
 
     @cached_property
     def _counts_channels_from_0(self) -> bool:

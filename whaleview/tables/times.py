@@ -45,7 +45,7 @@ def read_times(sheet: Sheet, layout: ColumnLayout, title_lines: Sequence[str]) -
     if Role.DATETIME in layout.roles:
         column = layout.roles[Role.DATETIME]
         texts = _joined(sheet, column.headers)
-        orders = [column.unit] if column.unit else datetimes.possible_orders(_slashed(texts))
+        orders = [column.unit] if column.unit else datetimes.possible_orders(texts)
         return [_as_dates(sheet, layout, replace(column, unit=one), title_lines) for one in orders]
     if Role.START not in layout.roles:
         return []
@@ -167,11 +167,6 @@ def _joined(sheet: Sheet, headers: Sequence[str]) -> Array:
     if any(map(datetimes.is_clock, days[:1].tolist())):
         days, clocks = clocks, days
     return np.asarray(np.strings.replace(days, " 00:00:00", "") + " " + clocks)
-
-
-def _slashed(texts: Array) -> list[str]:
-    """Leave out, all at once, the texts that begin with their year."""
-    return list(texts[np.strings.find(texts, "-") != len("2021")].tolist())
 
 
 def _date_in_title_s(words: str, title_lines: Sequence[str]) -> float:
