@@ -124,6 +124,9 @@ def test_silence_is_no_absence_for_another_detector_either(sea):
 def test_a_lost_row_or_another_species_is_no_search_for_the_up_call(sea):
     store, report = imported(sea, "channel", "1", "left", detector="theirs", searched=True)
     assert days(store)[1] == "NOT_AVAILABLE" and "--searched" in report.skipped[-1]
+    (blank := sea.parent / "failed export.csv").touch()
+    whaleview.import_files(store, sea, blank, report=Report(), detector="theirs", searched=True)
+    assert days(store)[1] == "NOT_AVAILABLE"
     store, _ = imported(sea, "species,score", "sei,2", detector="theirs", searched=True)
     assert days(store)[1] == "NOT_AVAILABLE"
     assert days(store.for_class("sei"))[1] == "NOT_DETECTED"

@@ -52,6 +52,8 @@ def labels(found):
         "Labels for each file, from start to end\n" + CLEAN,
         CLEAN.replace("label\n", "label\n-,-\n") + "Total,17\n",
         "Survey of 2009, buoy 6\n\n" + CLEAN,
+        "2009-03-28,14:00\nFirst file,a.wav\n" + CLEAN,
+        CLEAN.replace(",", " ").replace("baleine é.wav", '"baleine é.wav"'),
         "sep=;\n" + CLEAN.replace(",", ";").replace(";1", ";1,0"),
         CLEAN.replace(",", " , ").replace("clip_name", " Clip Name").replace("label", "LABEL"),
         CLEAN.partition("\n")[2],

@@ -23,7 +23,6 @@ from whaleview.importing.name_matching import NameMatcher
 from whaleview.importing.recording_choice import SHORTEST_DUTY_CYCLE_S, choose_recordings
 from whaleview.importing.recording_files import full_path, known_paths, look_at
 from whaleview.importing.recordings import register_recordings
-from whaleview.importing.searched_audio import record_as_searched
 from whaleview.importing.span_matching import attach_spans
 from whaleview.importing.table_files import TableFiles, file_name
 from whaleview.importing.table_import import (
@@ -32,7 +31,7 @@ from whaleview.importing.table_import import (
     read_given_tables,
     without_times,
 )
-from whaleview.importing.table_runs import add_table_runs
+from whaleview.importing.table_runs import add_table_coverage, add_table_runs, detector_notes
 from whaleview.importing.whole_files import NO_CLIP, WholeFiles
 from whaleview.store.clip_times import loose_clips
 from whaleview.store.contents import Contents
@@ -153,10 +152,11 @@ def import_files(
                 if is_class_stated or not run_ids:
                     is_lower = bool(entries.lower_is_better.any())
                     run_ids.append(add_imported_run(contents, detector, class_name, is_lower))
-                _add_coverage(contents, store.folder, given, run_ids, table_import, progress)
+                files = TableFiles.of(contents, store.folder, given)
+                add_table_coverage(contents, files, run_ids, table_import, progress)
         _note_new_classes(store.classes.name.tolist()[known_count:], class_name, own_report)
         if table_paths:
-            _note_detectors(entries, own_report)
+            own_report.notes += detector_notes(entries)
             own_report.notes += table_import.closing_notes()
         report.extend(own_report)
     return report
@@ -337,40 +337,6 @@ def _read_and_choose_channels(
     with_channels = with_chosen_channels(draft, channel_of_row, report, options.progress)
     if with_channels is not None:
         contents.clips = with_channels
-
-
-def _add_coverage(
-    contents: Contents,
-    folder: Path,
-    given: Inventory | None,
-    run_ids: list[int],
-    table_import: TableImport,
-    progress: Progress,
-) -> None:
-    """A detection that was lost on the way could turn a day with a whale into an absence."""
-    if table_import.counts.skipped_count or table_import.has_unused_table:
-        table_import.report.skipped.append(
-            "--searched, because some rows could not be placed. Mend them, and import again"
-        )
-        return
-    rows = np.setdiff1d(TableFiles.of(contents, folder, given).recordings, NO_RECORDING)
-    record_as_searched(contents, folder, run_ids, rows, progress)
-    classes, _ = contents.runs.class_name.factorize(np.isin(contents.runs.id, run_ids))
-    table_import.report.notes.append(
-        f"{counted(len(rows), 'recording')} now count as searched for {', '.join(classes)}."
-    )
-
-
-def _note_detectors(entries: Entries, report: Report) -> None:
-    names, detector_of_entry = entries.detector.factorize()
-    for index, name in enumerate(names):
-        if name:
-            is_own = detector_of_entry == index
-            better = "lower" if entries.lower_is_better[is_own][0] else "higher"
-            has_scores = np.isfinite(entries.score[is_own]).any()
-            scores = f"whose {better} scores are better" if has_scores else "with no scores"
-            detections = counted(int(is_own.sum()), "detection")
-            report.notes.append(f"The detector '{name}' has {detections} here, {scores}.")
 
 
 def _note_recordings_without_rows(

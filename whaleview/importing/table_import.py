@@ -85,7 +85,7 @@ class TableImport:
     vocabulary: Vocabulary
     report: Report
     counts: RowCounts = field(default_factory=RowCounts)
-    has_unused_table: bool = False  # some table has rows, and none of them found audio
+    has_unused_table: bool = False  # some file is blank, or none of a table's rows found audio
     _cells: set[str] = field(default_factory=set)
     _is_zero_unclear: bool = False
     # By workbook, file and class: the first label that a sheet gave, and that sheet.
@@ -162,7 +162,7 @@ class TableImport:
     def _entries(self, given: GivenTable, rows: RowFilter, labels: RowLabels) -> Entries:
         table = given.table
         self.counts.add_table(rows)
-        self.has_unused_table |= rows.no_audio_count > 0 and not rows.is_kept.any()
+        self.has_unused_table |= table.is_blank or (rows.no_audio_count > 0 and not len(rows.rows))
         unknown = self.report.unknown_labels
         row_counts = np.bincount(labels.of_row[rows.is_data], minlength=len(labels.texts))
         for text, meaning, count in zip(labels.texts, labels.meanings, row_counts, strict=True):

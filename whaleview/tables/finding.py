@@ -31,7 +31,7 @@ class Part:
     """A text file, one sheet of a workbook, or one table of a database."""
 
     name: str  # empty for a text file
-    splits: Sequence["Split"]  # one for each separator
+    splits: Sequence["Split"]  # one for each separator, with the space last
     error: WhaleviewError | None  # the first that any separator gave
     is_in_database: bool = False
 
@@ -105,18 +105,23 @@ def find_sheet(part: Part, stated: Sequence[str], max_rows: int | None) -> Found
 
 def best_split(part: Part, find_start: StartFinder) -> Split | None:
     """Return the split in which a table is best found, from the table's first line, if any."""
-    fitting = []
-    for split in part.splits:
-        start = find_start(split.head)
-        if start is not None:
-            fitting.append(Split(split.head[start:], split.rest, split.head[:start]))
-    if not fitting:
-        return None
-    # The true separator splits the most lines. A tie goes to the earlier separator.
-    best = max(fitting, key=lambda split: split.multi_cell_lines)
-    is_mostly_split = 2 * best.multi_cell_lines > len(best.head)
     is_one_column = not any(split.multi_cell_lines > 1 for split in part.splits)
-    return best if is_mostly_split or is_one_column or len(best.head) <= 2 else None
+    # Most texts hold spaces, so they separate cells only if nothing else does.
+    for splits in (part.splits[:-1], part.splits[-1:]):
+        fitting = []
+        for split in splits:
+            start = find_start(split.head)
+            if start is not None:
+                fitting.append(Split(split.head[start:], split.rest, split.head[:start]))
+        # The true separator splits the most lines. A tie goes to the earlier separator.
+        best = max(fitting, key=lambda split: split.multi_cell_lines, default=None)
+        if best is None:
+            continue
+        is_mostly_split = 2 * best.multi_cell_lines > len(best.head)
+        is_short = len(best.head) <= 2 and best.multi_cell_lines > 0
+        if is_mostly_split or is_one_column or is_short:
+            return best
+    return None
 
 
 def _part(
@@ -137,15 +142,17 @@ def _header_with_roles(stated: set[str], lines: Sequence[Line]) -> int | None:
     """Find the first of the lines that name the most roles."""
     counts = []
     for index, (_, cells) in enumerate(lines):
-        number_count = sum(text[:1].isdigit() for text in cells)
-        if 2 * number_count > len(cells) or any(map(is_audio, cells)):
-            break  # the rows have begun
-        keys = [normalised(text) for text in cells]
-        count = headers.role_count(keys) + len(stated.intersection(keys))
-        # One word of a title can be "time". A header has about as many cells as the next line.
+        count = 0
+        if 2 * sum(text[:1].isdigit() for text in cells) <= len(cells) and not any(
+            map(is_audio, cells)
+        ):
+            keys = [normalised(text) for text in cells]
+            count = headers.role_count(keys) + len(stated.intersection(keys))
+        # One word of a title can be "time". Such a header must be as wide as the next line.
         following = lines[index + 1][1] if index + 1 < len(lines) else cells
-        is_like_rows = len(cells) / 2 <= len(following) <= 2 * len(cells) + 2
-        counts.append(count if count > 1 or (is_like_rows and len(following) == len(cells)) else 0)
+        counts.append(count if count > 1 or len(following) == len(cells) else 0)
+        if count > 2 and len(following) == len(cells):
+            break
     return counts.index(max(counts)) if any(counts) else None
 
 

@@ -14,7 +14,7 @@ class Program:
     """One program's layout. Headers are spelt as `normalised` returns them."""
 
     name: str
-    signature: str  # headers that identify it, separated by spaces
+    signature: str  # headers that identify it, separated by spaces; a|b stands for either
     columns: ColumnMapping = field(default_factory=dict)  # as a user would state them
     ignored: str = ""  # headers that look as if they had a role, and have none
     is_complete: bool = False  # no other column has a role
@@ -89,7 +89,7 @@ PROGRAMS = (
     Program("LFDCS", "calltype mdist", ignored=_RAVEN_IGNORED, is_detector=True),
     Program(
         "PAMGuard",
-        "utc channelbitmap startsample",
+        "utc channelbitmap startsample|lowfreq",
         _PAMGUARD | {"duration:samples": "duration"},
         ignored=_PAMGUARD_IGNORED,
         fraction=("utcmilliseconds", 0.001),
@@ -117,5 +117,7 @@ PROGRAMS = (
 
 def program_of(keys: Collection[str]) -> Program:
     """Return the program whose tables have these headers, or `OTHER`."""
-    fitting = (one for one in PROGRAMS if all(key in keys for key in one.signature.split()))
-    return next(fitting, OTHER)
+    for program in PROGRAMS:
+        if all(set(either.split("|")).intersection(keys) for either in program.signature.split()):
+            return program
+    return OTHER

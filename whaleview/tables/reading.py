@@ -112,7 +112,7 @@ def _empty_table(path: Path) -> Table:
     # Audacity saves a track with no labels as an empty .txt.
     header = audacity.HEADER if path.suffix.lower() == ".txt" else ("file", "label")
     sheet = Sheet.of(header, [])
-    return Table(path, "", sheet, find_layout(sheet, {}, program_of(sheet.keys)))
+    return Table(path, "", sheet, find_layout(sheet, {}, program_of(sheet.keys)), is_blank=True)
 
 
 def _with_views_joined(sheet: Sheet, layout: ColumnLayout) -> Sheet:

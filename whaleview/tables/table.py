@@ -38,6 +38,7 @@ class Table:
     sheet: Sheet
     layout: ColumnLayout
     title_lines: Sequence[str] = ()
+    is_blank: bool = False  # its file holds nothing at all, as after an export that failed
     _parsed: dict[Role, Floats] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
