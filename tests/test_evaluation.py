@@ -10,7 +10,7 @@ from sklearn import metrics as reference
 import whaleview
 from tests.support import read_csv
 from whaleview import scored
-from whaleview.evaluation import audit, metrics
+from whaleview.evaluation import audit, intervals, metrics
 from whaleview.evaluation.suspects import ranked, wrong_label_logits
 from whaleview.models.card import TrainingManifest
 from whaleview.store.schema import EventKind
@@ -35,7 +35,7 @@ def test_figures_match_scikit_learn():
         assert figures[name] == pytest.approx(
             max(measure(labels, cut <= scores) for cut in np.unique(scores))
         )
-    assert list(metrics.confusion(scores, labels, 0.5).values()) == list(
+    assert list(metrics.confusion(scores >= 0.5, labels).values()) == list(
         reference.confusion_matrix(labels, scores >= 0.5).ravel()
     )
 
@@ -51,7 +51,7 @@ def test_the_interval_matches_a_plain_block_bootstrap():
     expected = np.percentile(
         [reference.roc_auc_score(labels[x], scores[x]) for x in draws], [2.5, 97.5]
     )
-    assert metrics.auc_interval(scores, labels, groups) == pytest.approx(expected, abs=0.015)
+    assert intervals.auc_interval(scores, labels, groups) == pytest.approx(expected, abs=0.015)
 
 
 def test_calibration_error_by_hand():

@@ -107,6 +107,7 @@ def test_everything_that_users_get_has_a_short_repr(source, season, model):
     (score_table,) = whaleview.scored(source, model)
     explanation = model.explain(with_calls([0.5]), 2000)
     examples = [
+        whaleview.RunScores(store, model.name),
         *map(whaleview.load_model, whaleview.sample_models()),
         *whaleview.agreements(store),
         *whaleview.annotated_recordings(store),

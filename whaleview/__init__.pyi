@@ -9,12 +9,14 @@ from .base.warning import SkippedInputWarning as SkippedInputWarning
 from .charts.chart import Chart as Chart
 from .charts.chart import draw_charts as draw_charts
 from .charts.figures import save_charts as save_charts
+from .detection.run_scores import RunScores as RunScores
 from .detection.scan_results import Detection as Detection
 from .detection.scan_results import Scan as Scan
 from .detection.scanning import add_to_store as add_to_store
 from .detection.scanning import recordings_in as recordings_in
 from .detection.scanning import scan as scan
 from .detection.scanning import scan_to_store as scan_to_store
+from .detection.score_adding import add_scores as add_scores
 from .detection.score_table import ScoreTable as ScoreTable
 from .detection.store_scoring import scored as scored
 from .dsp.cepstra import CepstralFrontEnd as CepstralFrontEnd
@@ -27,6 +29,9 @@ from .evaluation.annotated import annotated_recordings as annotated_recordings
 from .evaluation.audit import PrecisionEstimate as PrecisionEstimate
 from .evaluation.audit import estimate_precision as estimate_precision
 from .evaluation.charts import LabelledScores as LabelledScores
+from .evaluation.review_saving import review_saved as review_saved
+from .evaluation.side_by_side import compare_detectors as compare_detectors
+from .evaluation.side_by_side import disagreements as disagreements
 from .evaluation.suspects import suspects_table as suspects_table
 from .importing.audio_and_tables import import_files as import_files
 from .importing.sources import read_source as read_source

@@ -20,6 +20,7 @@ from whaleview.base.report import Report
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+    from whaleview.detection.detector_scores import DetectorScores
     from whaleview.models.classifier import Classifier
     from whaleview.store.store import Store
     from whaleview.tables.roles import ColumnMapping
@@ -44,6 +45,13 @@ models = click.option(
     multiple=True,
     help="A model file or a sample model's name. Repeat for several.",
 )
+detectors = click.option(
+    "--model",
+    "model_names",
+    metavar="MODEL",
+    multiple=True,
+    help="A model file, a sample model's name, or a detector in the store. Repeat for several.",
+)
 channel = click.option(
     "--channel",
     type=click.IntRange(1, MAX_CHANNELS),
@@ -51,6 +59,14 @@ channel = click.option(
 )
 threshold = click.option(
     "--threshold", type=click.FloatRange(0, 1), help="A probability. [default: the model's own]"
+)
+thresholds = click.option(
+    "--threshold",
+    "thresholds",
+    type=float,
+    multiple=True,
+    help="A model's probability, or a score in a detector's own units. Give one for all, or one"
+    " for each --model. [default: a model's own, and all that a detector reported]",
 )
 time_pattern = click.option(
     "--time-pattern",
@@ -221,6 +237,36 @@ class Run:
                 )
         return store
 
+    def read_for_detectors(
+        self,
+        names: Sequence[str],
+        given: Path,
+        tables: Sequence[Path],
+        reading: TableReading,
+        class_name: str | None,
+    ) -> tuple[Store, list[Classifier | str]]:
+        """Like `read_for_models`, for names of models and of the store's own detectors."""
+        from whaleview.detection.detector_names import classes_of, model_or_detector, names_a_model
+        from whaleview.evaluation.model_class import store_for_detector
+        from whaleview.models.files import DEFAULT_MODEL, load_model
+
+        names = names or [DEFAULT_MODEL]
+        models = {name: load_model(name) for name in names if names_a_model(name)}
+        if models:
+            store = self.read_for_models([*models.values()], given, tables, reading, class_name)
+        else:
+            store = self.read([given], tables, reading, class_name)
+        detectors = [models.get(name) or model_or_detector(store, name) for name in names]
+        stored = [detector for detector in detectors if isinstance(detector, str)]
+        if not models and class_name is None and stored:
+            classes = classes_of(store, stored[0])
+            if store.class_name not in classes:
+                store.select_class(classes[0])
+                self.report.notes.append(f"The labels are those for {store.class_name}.")
+        for detector in stored:
+            store_for_detector(store, detector, class_name)
+        return store, detectors
+
     def read_or_prefer(
         self,
         preferred: str,
@@ -252,6 +298,18 @@ def load_models(*names: str | None) -> list[Classifier]:
     if not names:
         return [load_model(DEFAULT_MODEL)]
     return [load_model(name or DEFAULT_MODEL) for name in names]
+
+
+def thresholds_for(
+    score_tables: Sequence[DetectorScores], given: Sequence[float]
+) -> list[float | None]:
+    """Return each detector's threshold, from the values of `--threshold`."""
+    from whaleview.evaluation.model_class import checked_threshold
+
+    count = len(score_tables)
+    require(len(given) in (0, 1, count), "Give --threshold once, or once for each --model.")
+    own: Sequence[float | None] = given if len(given) == count else [*given, None][:1] * count
+    return list(map(checked_threshold, score_tables, own))
 
 
 def _progress_bar() -> tqdm:

@@ -91,8 +91,8 @@ def reproduce(
 @click.argument("view", type=click.Choice(["evaluation", "averages", "states", "paths", "clip"]))
 @common.source
 @common.labels
-@common.models
-@common.threshold
+@common.detectors
+@common.thresholds
 @click.option("--clip", "name", help="For the view 'clip': its name. [default: the first]")
 @common.out("The figure to write: PNG, SVG or PDF.")
 def plot(
@@ -102,7 +102,7 @@ def plot(
     reading: common.TableReading,
     class_name: str | None,
     model_names: tuple[str, ...],
-    threshold: float | None,
+    thresholds: tuple[float, ...],
     name: str | None,
     out: Path,
 ) -> None:
@@ -119,19 +119,19 @@ def plot(
     from whaleview.inspection.survey import survey
 
     with Run(out, source, *tables) as run:
-        models = load_models(*model_names)
-        model = models[0]
         if view == "evaluation":
-            store = run.read_for_models(models, source, tables, reading, class_name)
+            store, detectors = run.read_for_detectors(
+                model_names, source, tables, reading, class_name
+            )
         else:
+            models = load_models(*model_names)
+            model = models[0]
             store = run.read_or_prefer(model.card.class_name, source, tables, reading, class_name)
         require(len(store), "There are no clips to draw.")
         if view == "evaluation":
-            score_tables = scored(store, models, run.report, run.progress)
-            if threshold is None:
-                threshold = model.card.threshold
+            score_tables = scored(store, detectors, run.report, run.progress)
             scores = [LabelledScores.of(table, class_name) for table in score_tables]
-            charts = evaluation_charts(scores, threshold)
+            charts = evaluation_charts(scores, common.thresholds_for(score_tables, thresholds))
         elif view == "averages":
             charts = survey(store, model, run.report, run.progress).charts()
         elif view == "clip":

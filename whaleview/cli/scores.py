@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from whaleview.base.errors import require
-from whaleview.base.report import figure_lines
+from whaleview.base.report import figure_lines, some_of
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
 
 if TYPE_CHECKING:
+    from whaleview.detection.detector_scores import DetectorScores
+    from whaleview.evaluation.review_saving import ReviewSaved
+    from whaleview.evaluation.side_by_side import DetectorComparison
+    from whaleview.store.store import Store
     from whaleview.store.view import StoreView
 
 # The heading for each group of figures that `evaluate` prints.
@@ -44,8 +50,8 @@ def score(paths: tuple[Path, ...], model_name: str | None, channel: int | None, 
 @click.command()
 @common.source
 @common.labels
-@common.models
-@common.threshold
+@common.detectors
+@common.thresholds
 @click.option(
     "--scan",
     "by_scan",
@@ -59,48 +65,66 @@ def evaluate(
     reading: common.TableReading,
     class_name: str | None,
     model_names: tuple[str, ...],
-    threshold: float | None,
+    thresholds: tuple[float, ...],
     by_scan: bool,
     as_json: bool,
 ) -> None:
-    """Measure models against labels, with the clips that they were trained on kept apart.
+    """Measure models and detectors against labels, and compare them.
 
-    Recordings with a table of annotations are scanned, and the detections judged against the table.
+    The clips that a model was trained on are kept apart. Recordings with a table of annotations are
+    scanned, and the detections judged against the table.
     """
+    from whaleview.detection.score_table import ScoreTable
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.accuracy import evaluate_clips, evaluate_scan
+    from whaleview.evaluation.review_saving import saving_sentences
+    from whaleview.evaluation.side_by_side import compare_detectors
 
     with Run() as run:
-        models = load_models(*model_names)
-        store = run.read_for_models(models, source, tables, reading, class_name)
+        store, detectors = run.read_for_detectors(model_names, source, tables, reading, class_name)
         wants_scan = by_scan or len(tables) > 0 or len(store) == 0
-        must_scan = wants_scan and len(store.recordings) > 0
+        has_model = not all(isinstance(detector, str) for detector in detectors)
+        must_scan = wants_scan and has_model and len(store.recordings) > 0
         if not must_scan:
             _require_labels(store)
+        score_tables = scored(store, detectors, run.report, run.progress)
+        own_thresholds = common.thresholds_for(score_tables, thresholds)
+        measured = list(zip(score_tables, own_thresholds, strict=True))
         results = []
-        for score_table in scored(store, models, run.report, run.progress):
-            model = score_table.model
+        for table, threshold in measured:
+            model = table.model if isinstance(table, ScoreTable) else None
             result: dict[str, Any] = {
-                "model": model.name,
-                "model_class": model.card.class_name,
+                "model": table.name,
+                "model_class": model.card.class_name if model else store.class_name,
                 "class": store.class_name,
-                **evaluate_clips(score_table, threshold, class_name),
+                "lower_is_better": table.scale.lower_is_better,
+                **evaluate_clips(table, threshold, class_name),
             }
-            if must_scan:
+            if must_scan and model:
+                scan_threshold = threshold if thresholds else None
                 result["scan"] = evaluate_scan(
-                    store, model, run.report, threshold, run.progress, class_name
+                    store, model, run.report, scan_threshold, run.progress, class_name
                 )
             results.append(result)
+            run.report.notes += result["notes"]
+        comparisons = [
+            compare_detectors(first, second, (of_first, of_second), class_name)
+            for (first, of_first), (second, of_second) in combinations(measured, 2)
+        ]
+        savings = _savings(measured, class_name)
         if as_json:
-            run.say(json.dumps({"models": results}, indent=2))
+            everything = {"models": results, "comparisons": comparisons, "review_saved": savings}
+            run.say(json.dumps(everything, indent=2))
         else:
-            run.say("\n\n".join(map(_evaluation_text, results)))
+            texts = [*map(_evaluation_text, results), *map(_comparison_text, comparisons)]
+            texts += ["\n".join(saving_sentences(saved)) for saved in savings]
+            run.say("\n\n".join(filter(None, texts)))
 
 
 @click.command()
 @common.source
 @common.labels
-@common.models
+@common.detectors
 @common.out("The CSV to write.")
 def suspects(
     source: Path,
@@ -112,22 +136,34 @@ def suspects(
 ) -> None:
     """Rank every labelled clip, the likeliest wrong label first."""
     from whaleview.detection.store_scoring import scored
+    from whaleview.evaluation.run_notes import run_notes
     from whaleview.evaluation.suspects import suspects_table
     from whaleview.tables.cells import write_cells
 
     with Run(out, source, *tables, *model_names) as run:
-        models = load_models(*model_names)
-        store = run.read_for_models(models, source, tables, reading, class_name)
+        store, detectors = run.read_for_detectors(model_names, source, tables, reading, class_name)
         _require_labels(store)
-        score_tables = scored(store, models, run.report, run.progress)
+        score_tables = scored(store, detectors, run.report, run.progress)
+        run.report.notes += [note for table in score_tables for note in run_notes(table)]
         write_cells(out, suspects_table(score_tables, class_name))
 
 
 @click.command()
 @common.store_argument
 @common.class_option
-@common.model
-@common.threshold
+@click.option(
+    "--model",
+    "model_name",
+    metavar="MODEL",
+    help="A model file, a sample model's name, or a detector in the store."
+    " [default: the store's only run, if that was imported, or else the default model]",
+)
+@click.option(
+    "--threshold",
+    type=float,
+    help="A model's probability, or a score in a detector's own units."
+    " [default: a model's own, and all that a detector reported]",
+)
 @click.option(
     "--precision",
     type=click.FloatRange(0, 1),
@@ -142,22 +178,68 @@ def audit(
     threshold: float | None,
     precision: float,
 ) -> None:
-    """Estimate precision from the verdicts of the window's random audit."""
+    """Estimate one detector's precision from the verdicts of the window's random audit."""
+    from whaleview.detection.detector_names import names_a_model, only_imported_detector
+    from whaleview.detection.run_scores import RunScores
+    from whaleview.detection.score_table import ScoreTable
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.audit import estimate_precision
+    from whaleview.evaluation.run_notes import direction_notes
+    from whaleview.store.runs import detector_names
 
     with Run() as run:
-        (model,) = load_models(model_name)
-        store = run.read_or_prefer(
-            model.card.class_name, store_path, (), common.TableReading({}, {}), class_name
-        )
-        (score_table,) = scored(store, model, run.report, run.progress)
-        estimate = estimate_precision(score_table, threshold, precision, class_name=class_name)
-        if not score_table.is_for_class:
+        reading = common.TableReading({}, {})
+        table: DetectorScores
+        if model_name and not names_a_model(model_name):
+            store, named = run.read_for_detectors([model_name], store_path, (), reading, class_name)
+            (table,) = scored(store, named, run.report, run.progress)
+        else:
+            (model,) = load_models(model_name)
+            store = run.read_or_prefer(model.card.class_name, store_path, (), reading, class_name)
+            if not model_name and class_name is None and len(store.runs) == 1:
+                _select_class_of_imported_run(run, store)
+            if not model_name and (only := only_imported_detector(store)):
+                table = RunScores(store, only)
+            else:
+                imported = detector_names(store.runs, store.class_name, only_imported=True)
+                if imported and not model_name:
+                    run.report.notes.append(f"To audit {some_of(imported)}, give --model NAME.")
+                (table,) = scored(store, model, run.report, run.progress)
+        estimate = estimate_precision(table, threshold, precision, class_name=class_name)
+        if isinstance(table, ScoreTable) and not table.is_for_class:
             run.report.notes.append(
-                f"This is about the store's scans for {store.class_name}, not {model.name}."
+                f"This is about the store's scans for {store.class_name}, not {table.name}."
             )
+        run.report.notes += direction_notes(table)
         run.say("\n".join(estimate.sentences(precision)))
+
+
+def _select_class_of_imported_run(run: Run, store: Store) -> None:
+    from whaleview.store.season_schema import DetectorKind
+
+    class_name = store.runs.class_name[0]
+    if store.runs.kind[0] == DetectorKind.TABLE and class_name != store.class_name:
+        store.select_class(class_name)
+        run.report.notes.append(f"The labels are those for {class_name}.")
+
+
+def _savings(
+    measured: Sequence[tuple[DetectorScores, float | None]], class_name: str | None
+) -> list[ReviewSaved]:
+    """Pair each model with each detector that was named or, if none was, each imported one."""
+    from whaleview.detection.run_scores import RunScores
+    from whaleview.evaluation.review_saving import review_saved
+    from whaleview.store.runs import detector_names
+
+    store = measured[0][0].store
+    imported = detector_names(store.runs, store.class_name, only_imported=True)
+    named = [pair for pair in measured if isinstance(pair[0], RunScores)]
+    return [
+        review_saved(model, detector, threshold, class_name)
+        for detector, threshold in named or [(RunScores(store, name), None) for name in imported]
+        for model, _ in measured
+        if not isinstance(model, RunScores)
+    ]
 
 
 def _require_labels(store: StoreView) -> None:
@@ -178,5 +260,25 @@ def _evaluation_text(result: dict[str, Any]) -> str:
             figures = groups.get(key, {})
             if figures.get(noun):
                 lines.append(f"{result['model']}: {noun} {title}")
-                lines += figure_lines(figures)
+                lines += figure_lines({**figures, **_threshold_figure(result, noun)})
     return "\n".join(lines)
+
+
+def _threshold_figure(result: dict[str, Any], noun: str) -> dict[str, object]:
+    """Return the threshold that the clips' counts are at. A scan's figures have their own."""
+    threshold = result["threshold"]
+    if noun != "clips":
+        return {}
+    if threshold is None:
+        return {"threshold": "none: every detection counts"}
+    return {"threshold": f"{threshold:g} or lower" if result["lower_is_better"] else threshold}
+
+
+def _comparison_text(comparison: DetectorComparison) -> str:
+    if not comparison["clips"]:
+        return ""
+    figures = {name: value for name, value in comparison.items() if name not in ("first", "second")}
+    title = (
+        f"{comparison['first']} (first) minus {comparison['second']} (second), on the same clips"
+    )
+    return "\n".join([title, *figure_lines(figures)])

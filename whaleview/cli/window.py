@@ -1,10 +1,15 @@
 """The command that opens the window."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from whaleview.cli import common
+
+if TYPE_CHECKING:
+    from whaleview.review.opening import OpenRequest
 
 
 @click.command("open")
@@ -15,7 +20,7 @@ from whaleview.cli import common
     type=common.PATH,
     help="Where verdicts are saved. [default: whaleview.h5 in the folder]",
 )
-@common.models
+@common.detectors
 @click.option("--reviewer", help="Your name, saved with each verdict. [default: your login name]")
 @common.channel
 @click.option("--demo", is_flag=True, help="Open synthetic clips.")
@@ -51,8 +56,31 @@ def open_window(
         )
     )
     check_system()
-    models = common.load_models(*model_names)
+    detector = _named_detector(request, model_names)
+    own_names = [name for name in model_names if name != detector]
+    models = common.load_models(*own_names)
+    if model_names:
+        request = replace(request, chosen_detector=detector or "")
 
     from whaleview.gui.app import run
 
-    return run(request, models, reviewer, use_store_model=not model_names)
+    return run(request, models, reviewer, use_store_model=not own_names)
+
+
+def _named_detector(request: "OpenRequest", names: tuple[str, ...]) -> str | None:
+    """Return the name, among those of `--model`, that stands for a detector in the store."""
+    from whaleview.base.errors import require
+    from whaleview.detection.detector_names import model_or_detector, names_a_model
+    from whaleview.store.store import Store
+
+    others = [name for name in dict.fromkeys(names) if not names_a_model(name)]
+    if not others or request.is_empty:
+        return None
+    # A table's detectors are not known until the window has imported it.
+    if not request.tables:
+        if not request.store_path().is_file():
+            return None
+        store = Store.open(request.store_path(), read_only=True)
+        others = [name for name in others if isinstance(model_or_detector(store, name), str)]
+    require(len(others) < 2, "Name one detector. The window offers all that the store has.")
+    return others[0] if others else None

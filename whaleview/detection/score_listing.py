@@ -33,7 +33,8 @@ def score_listing(
     channel_numbers = np.zeros(len(store), int)  # 0 until a clip is scored
     has_several_channels = False
     task = ScoringTask(model, with_details=True)
-    for batch in score_clips(store, np.arange(len(store)), [task], progress, LARGE_JOB_CLIPS):
+    listed = np.flatnonzero(store.clips.removed == 0)
+    for batch in score_clips(store, listed, [task], progress, LARGE_JOB_CLIPS):
         store.record_observations(batch.observations)
         report.skipped += map(str, batch.failures.values())
         report.notes += batch.warnings

@@ -11,11 +11,16 @@ from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.parallel import blocks
 from whaleview.base.report import counted
+from whaleview.detection.detector_scores import AuditedDetections
 from whaleview.detection.model_arguments import is_for_class
 from whaleview.detection.run_probabilities import RunProbabilities
+from whaleview.detection.score_scale import PROBABILITY, ScoreScale
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
 from whaleview.store.columns import Columns
+from whaleview.store.queries import reviewable
+from whaleview.store.runs import detector_names
+from whaleview.store.season_schema import NO_RECORDING, DetectorKind
 from whaleview.store.view import StoreView
 
 ROWS_PER_STEP = 16384
@@ -98,6 +103,21 @@ class ScoreTable:
     def __repr__(self) -> str:
         clips = counted(len(self.store), "clip")
         return f"<ScoreTable: {self.model.name}, {self.known().sum():,} of {clips} scored>"
+
+    @property
+    def name(self) -> str:
+        """The model's name."""
+        return self.model.name
+
+    @property
+    def scale(self) -> ScoreScale:
+        """Users see a model's scores as probabilities."""
+        return PROBABILITY
+
+    @property
+    def usual_threshold(self) -> float:
+        """The probability from which the model counts a clip as a call."""
+        return self.model.card.threshold
 
     def snapshot(self, store: StoreView) -> "ScoreTable":
         """Return the scores as they are now, for use on another thread.
@@ -184,8 +204,26 @@ class ScoreTable:
         own = self.from_runs.own[rows]
         return np.where(np.isnan(own), self.model.probability(self.scores(rows)), own)
 
-    def shown_probabilities(self, rows: Array | slice = slice(None)) -> Floats:
-        """Return `probabilities`, but for a detection that of whichever detector found it first.
+    def as_values(self, scores: Floats) -> Floats:
+        """Convert scores to probabilities.
+
+        Parameters
+        ----------
+        scores : ndarray
+            From `scores` or `held_out_scores`.
+
+        Returns
+        -------
+        ndarray
+        """
+        return self.model.probability(scores)
+
+    def held_out_logits(self) -> Floats:
+        """Return `held_out_scores` as the log odds of a call."""
+        return self.model.card.logit(self.held_out_scores())
+
+    def shown_values(self, rows: Array | slice = slice(None)) -> Floats:
+        """Return `probabilities`, but for a detection that of whichever scan found it first.
 
         They are about the store's selected class, so a model for another class adds none.
 
@@ -209,7 +247,7 @@ class ScoreTable:
         Parameters
         ----------
         threshold : float or None
-            The lowest of `shown_probabilities` that counts. With None, every detection of a scan
+            The lowest of `shown_values` that counts. With None, every detection of a scan
             counts, and any other clip from the model's own threshold.
         rows : array of int or bool, or slice, optional
             The clips' rows in the store. By default all.
@@ -218,11 +256,47 @@ class ScoreTable:
         -------
         ndarray of bool, shape (clips,)
         """
-        probabilities = self.shown_probabilities(rows)
+        probabilities = self.shown_values(rows)
         if threshold is not None:
             return np.asarray(probabilities >= threshold)
         is_from_scan = np.isfinite(self.from_runs.shown[rows])
         return np.asarray(is_from_scan | (probabilities >= self.model.card.threshold))
+
+    def audited(self, threshold: float | None) -> AuditedDetections:
+        """Return the detections that an audit samples.
+
+        In recordings that were scanned, these are the scan's detections: the model's own if it has
+        any. A call that only an analyst found says nothing of the detector's precision.
+
+        Parameters
+        ----------
+        threshold : float or None
+            As for `detected`.
+
+        Returns
+        -------
+        AuditedDetections
+        """
+        store = self.store
+        from_runs = self.from_runs
+        name = self.name
+        if self.is_for_class and not np.isnan(from_runs.own).all():
+            scanned = from_runs.own
+        else:
+            scanned = from_runs.shown
+            if not np.isnan(scanned).all():
+                scans = store.runs.take(store.runs.kind.equals(DetectorKind.MODEL))
+                name = " and ".join(detector_names(scans, store.class_name))
+        values = scanned
+        if self.is_for_class:
+            values = self.probabilities()
+            if not np.isnan(scanned).all():
+                values = np.where(store.clips.recording == NO_RECORDING, values, scanned)
+            values = np.where(reviewable(store), values, np.nan)
+        is_detection = PROBABILITY.passes(values, threshold) & (store.clips.removed == 0)
+        if threshold is None:
+            is_detection &= self.detected(None)
+        return AuditedDetections(name, is_detection, values)
 
     @property
     def is_for_class(self) -> bool:
@@ -232,7 +306,7 @@ class ScoreTable:
     @property
     def from_runs(self) -> RunProbabilities:
         """The probabilities of the clips that scans have found. They need no scoring."""
-        if self._from_runs is None or not self._from_runs.is_for(self.store):
+        if self._from_runs is None or not self._from_runs.tables.are_of(self.store):
             self._from_runs = RunProbabilities.of(self.store, self.model)
         return self._from_runs
 

@@ -11,7 +11,9 @@ from whaleview.base.arrays import Ints
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.base.warning import reporting_to
-from whaleview.detection.model_arguments import ModelLike, as_models
+from whaleview.detection.detector_names import model_or_detector
+from whaleview.detection.model_arguments import ModelLike
+from whaleview.detection.run_scores import RunScores
 from whaleview.detection.score_cache import ScoreCache
 from whaleview.detection.score_table import ClipScores, ScoreTable
 from whaleview.detection.scoring import ScoringTask, score_clips
@@ -50,7 +52,7 @@ def scored(
     models: ModelLike | Iterable[ModelLike] = None,
     report: Report | None = None,
     progress: Progress | None = None,
-) -> list[ScoreTable]:
+) -> list[ScoreTable | RunScores]:
     """Score every clip of a store. Scores are cached on disk, so a second time is quick.
 
     Parameters
@@ -58,7 +60,8 @@ def scored(
     store : Store
         The clips to score, as from `read_source` or `Store.open`.
     models : Classifier, str, path or a list of these, optional
-        Models, sample models' names or model files. By default the default model.
+        Models, sample models' names, model files, or the names of detectors in the store. By
+        default the default model.
     report : Report, optional
         Collects the clips that could not be scored. Without one, they give a warning.
     progress : callable, optional
@@ -66,11 +69,16 @@ def scored(
 
     Returns
     -------
-    list of ScoreTable
-        One for each model, in order, even if there is only one model.
+    list of ScoreTable or RunScores
+        One for each model or detector, in order, even if there is only one.
     """
     require_store(store)
-    tables = [ScoreTable(store, model) for model in as_models(models)]
+    given = [models] if isinstance(models, str) or not isinstance(models, Iterable) else models
+    results = [
+        RunScores(store, found) if isinstance(found, str) else ScoreTable(store, found)
+        for found in (model_or_detector(store, one) for one in given)
+    ]
+    tables = [result for result in results if isinstance(result, ScoreTable)]
     snapshot = store.snapshot()
     table_snapshots = [table.snapshot(snapshot) for table in tables]
     with reporting_to(report) as report:
@@ -79,7 +87,7 @@ def scored(
             report.skipped += map(str, update.failures.values())
             report.notes += update.warnings
         report_changed_audio(store, report)
-    return tables
+    return results
 
 
 def score_updates(

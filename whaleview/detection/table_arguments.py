@@ -5,21 +5,23 @@ from typing import TypeAlias
 
 from whaleview.base.arguments import require_kind
 from whaleview.base.errors import require
+from whaleview.detection.detector_scores import DetectorScores
+from whaleview.detection.run_scores import RunScores
 from whaleview.detection.score_table import ScoreTable
 
-ScoreTables: TypeAlias = ScoreTable | Sequence[ScoreTable]
+ScoreTables: TypeAlias = DetectorScores | Sequence[DetectorScores]
 
 
-def as_score_tables(score_tables: ScoreTables) -> list[ScoreTable]:
+def as_score_tables(score_tables: ScoreTables) -> list[DetectorScores]:
     """Convert one score table or several to a list that is not empty."""
     tables = list(score_tables) if isinstance(score_tables, Sequence) else [score_tables]
     require(tables, "Give the scores of at least one model.")
     for table in tables:
-        require_kind(table, ScoreTable, "a score table, from scored(store)")
+        require_kind(table, ScoreTable | RunScores, "a score table, from scored(store)")
     return tables
 
 
-def as_score_table(score_tables: ScoreTables) -> ScoreTable:
+def as_score_table(score_tables: ScoreTables) -> DetectorScores:
     """Convert a score table, or a list of one, to that table."""
     tables = as_score_tables(score_tables)
     require(

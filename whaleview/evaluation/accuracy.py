@@ -21,8 +21,10 @@ from whaleview.evaluation.annotated import (
     scan_figures,
     was_trained_on,
 )
-from whaleview.evaluation.metrics import ClipFigures, summary
-from whaleview.evaluation.model_class import store_for_model, table_for_class
+from whaleview.evaluation.charts import held_out_probabilities
+from whaleview.evaluation.metrics import ClipFigures, precision_and_recall, summary
+from whaleview.evaluation.model_class import checked_threshold, store_for_model, table_for_class
+from whaleview.evaluation.run_notes import run_notes
 from whaleview.evaluation.splits import groups_of
 from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
@@ -31,10 +33,11 @@ from whaleview.store.view import StoreView, require_store
 class ClipEvaluation(TypedDict):
     """The result of `evaluate_clips`."""
 
-    threshold: float
+    threshold: float | None
     unseen: ClipFigures
     seen_out_of_fold: ClipFigures
     seen: ClipFigures
+    notes: list[str]
 
 
 class ScanEvaluation(TypedDict):
@@ -47,16 +50,18 @@ class ScanEvaluation(TypedDict):
 def evaluate_clips(
     score_table: ScoreTables, threshold: float | None = None, class_name: str | None = None
 ) -> ClipEvaluation:
-    """Measure a model's scores against the labels of its store's clips.
+    """Measure a detector's scores against the labels of its store's clips.
 
-    A clip that has no label for the class, and is a yes for another, counts as a no.
+    A clip that has no label for the class, and is a yes for another, counts as a no. A clip that
+    a stored detector did not report ranks below all that it did.
 
     Parameters
     ----------
-    score_table : ScoreTable, or a list of one
-        One model's scores, from `scored`.
+    score_table : ScoreTable or RunScores, or a list of one
+        One detector's scores, from `scored`.
     threshold : float, optional
-        The probability from which a clip counts as a call. By default it is the model's own.
+        The probability from which a clip counts as a call. By default it is the model's own. For a
+        stored detector it is in that detector's units, and by default every detection counts.
     class_name : str, optional
         The class whose labels to use. By default it is the store's selected class, which must then
         be the one that the model detects.
@@ -67,29 +72,35 @@ def evaluate_clips(
         The ``threshold``, and three dictionaries of figures such as ``auc``. ``unseen`` is for the
         clips that the model was not trained on. ``seen_out_of_fold`` is for the others, scored by
         the models of cross-validation. ``seen`` is for those same clips, scored by the model
-        itself, and so is too optimistic.
+        itself, and so is too optimistic. A stored detector's figures are all under ``unseen``, and
+        ``notes`` says how to read them.
     """
     score_table = table_for_class(as_score_table(score_table), class_name)
-    model = score_table.model
-    clips = score_table.store.clips
-    if threshold is None:
-        threshold = model.card.threshold
-    groups = groups_of(clips)
+    threshold = checked_threshold(score_table, threshold)
+    groups = groups_of(score_table.store.clips)
     labels = training_labels(score_table.store).astype(int)
 
-    def figures_of(rows: Ints, scores: Floats) -> ClipFigures:
-        rows = rows[np.isfinite(scores[rows])]
-        probabilities = model.probability(scores[rows])
-        return summary(scores[rows], probabilities, labels[rows], groups[rows], threshold)
+    def figures_of(rows: Ints, scores: Floats, probabilities: Floats) -> ClipFigures:
+        rows = rows[~np.isnan(scores[rows])]
+        is_detected = score_table.scale.passes(score_table.as_values(scores[rows]), threshold)
+        figures = summary(
+            scores[rows], probabilities[rows], labels[rows], groups[rows], is_detected
+        )
+        figures |= precision_and_recall(is_detected, labels[rows])
+        if unreported_count := int(np.isneginf(scores[rows]).sum()):
+            figures["not_reported"] = unreported_count
+        return figures
 
     labelled = labelled_rows(labels)
     is_seen = score_table.seen(labelled)
     own_scores = score_table.scores()
+    held_out = (score_table.held_out_scores(), held_out_probabilities(score_table))
     return ClipEvaluation(
         threshold=threshold,
-        unseen=figures_of(labelled[~is_seen], own_scores),
-        seen_out_of_fold=figures_of(labelled[is_seen], score_table.held_out_scores()),
-        seen=figures_of(labelled[is_seen], own_scores),
+        unseen=figures_of(labelled[~is_seen], *held_out),
+        seen_out_of_fold=figures_of(labelled[is_seen], *held_out),
+        seen=figures_of(labelled[is_seen], own_scores, score_table.as_values(own_scores)),
+        notes=run_notes(score_table),
     )
 
 

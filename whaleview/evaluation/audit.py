@@ -5,24 +5,25 @@ been reviewed without a gap from the audit's own queue. So neither verdicts from
 skipping the hard clips can bias the estimate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-import xxhash
 
-from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, POSSIBLE, UNLABELLED
+from whaleview.base.report import counted
+from whaleview.detection.detector_scores import DetectorScores
+from whaleview.detection.run_scores import RunScores
+from whaleview.detection.score_scale import PROBABILITY, ScoreScale
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
-from whaleview.evaluation.model_class import table_for_class
-from whaleview.store.queries import reviewable
+from whaleview.evaluation.intervals import wilson_interval
+from whaleview.evaluation.model_class import checked_threshold, table_for_class
 from whaleview.store.schema import EventKind
-from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
 QUEUE = "audit"
-Z_95 = 1.959964
 DEFAULT_WANTED_PRECISION = 0.9
 
 
@@ -43,9 +44,13 @@ class PrecisionEstimate:
     interval : tuple of float
         Its 95% Wilson interval.
     threshold_for_wanted : float or None
-        The lowest threshold at which the interval lies above the wanted precision.
+        The most lenient threshold at which the interval lies above the wanted precision.
     after_a_gap : int
         The audit's verdicts that will count once the clips before them are judged.
+    detector : str
+        Whose detections they are.
+    scale : ScoreScale
+        The units of that detector's threshold.
     """
 
     detections: int
@@ -55,6 +60,8 @@ class PrecisionEstimate:
     interval: tuple[float, float]
     threshold_for_wanted: float | None
     after_a_gap: int
+    detector: str = ""
+    scale: ScoreScale = field(default=PROBABILITY, compare=False)
 
     def __repr__(self) -> str:
         sample = f"{self.judged:,} of {self.detections:,} detections judged"
@@ -76,68 +83,49 @@ class PrecisionEstimate:
         -------
         list of str
         """
-        if not self.judged:
-            return [f"None of the {self.detections:,} detections has been audited yet."]
-        low, high = self.interval
-        sentences = [
-            f"Precision {self.precision:.1%} (95% interval {low:.1%} to {high:.1%}), from"
-            f" {self.judged:,} of {self.detections:,} detections; {self.possible:,} possible"
-            " left out."
-        ]
-        if self.threshold_for_wanted is None:
-            sentences.append(f"No threshold is yet shown to give {wanted:.0%}. Audit more clips.")
-        else:
-            sentences.append(
-                f"For a precision of {wanted:.0%} or more, use a threshold of"
-                f" {self.threshold_for_wanted:.3f}."
-            )
+        detections = counted(self.detections, "detection")
+        if self.detector:
+            detections += f" by {self.detector}"
+        sentences = [f"None of the {detections} has been audited yet."]
+        if self.judged:
+            low, high = self.interval
+            sentences = [
+                f"Precision {self.precision:.1%} (95% interval {low:.1%} to {high:.1%}), from"
+                f" {self.judged:,} of {detections}; {self.possible:,} possible left out."
+            ]
+            if self.scale.has_scores:
+                sentences.append(self._threshold_sentence(wanted))
         if self.after_a_gap:
-            sentences.append(
-                f"{self.after_a_gap:,} verdicts will count once the skipped clips are judged."
-            )
+            verdicts = counted(self.after_a_gap, "verdict")
+            sentences.append(f"{verdicts} will count once the skipped clips are judged.")
         return sentences
 
+    def _threshold_sentence(self, wanted: float) -> str:
+        threshold = self.threshold_for_wanted
+        if threshold is None:
+            return f"No threshold is yet shown to give {wanted:.0%}. Audit more clips."
+        scale = self.scale
+        text = f"{threshold:.3f}" if scale.is_probability else f"{threshold:.6g}"
+        direction = " (lower is better)" if scale.lower_is_better else ""
+        return f"For a precision of {wanted:.0%} or more, use a threshold of {text}{direction}."
 
-def can_be_audited(score_table: ScoreTable) -> bool:
-    """Return whether the model, or else some scan, has probabilities for the store's class."""
+
+def can_be_audited(score_table: DetectorScores) -> bool:
+    """Return whether the detector, or else some scan, has detections for the store's class."""
+    if not isinstance(score_table, ScoreTable):
+        return True
     return score_table.is_for_class or bool(np.isfinite(score_table.from_runs.shown).any())
 
 
-def audited_probabilities(score_table: ScoreTable) -> Floats:
-    """Return the probability of each clip that an audit is about, and NaN for the others.
-
-    In recordings that were scanned, these are the scan's detections: the model's own if it has
-    any. A call that only an analyst found says nothing of the detector's precision.
-    """
-    from_runs = score_table.from_runs
-    if not score_table.is_for_class:
-        return from_runs.shown
-    scanned = from_runs.shown if np.isnan(from_runs.own).all() else from_runs.own
-    clips = score_table.store.clips
-    probabilities = score_table.probabilities()
-    if not np.isnan(scanned).all():
-        probabilities = np.where(clips.recording == NO_RECORDING, probabilities, scanned)
-    return np.where(reviewable(score_table.store), probabilities, np.nan)
-
-
-def is_audited(score_table: ScoreTable, threshold: float | None) -> Mask:
-    """Return which clips are the detections that an audit samples."""
-    probabilities = audited_probabilities(score_table)
-    if threshold is not None:
-        return np.asarray(probabilities >= threshold)
-    return np.asarray(np.isfinite(probabilities) & score_table.detected(None))
-
-
-def audit_order(score_table: ScoreTable, threshold: float | None) -> Ints:
+def audit_order(score_table: DetectorScores, threshold: float | None) -> Ints:
     """Return the rows of the detections, in the order in which they are sampled."""
-    return in_audit_order(score_table.store, np.flatnonzero(is_audited(score_table, threshold)))
+    rows = np.flatnonzero(score_table.audited(threshold).is_detection)
+    return in_audit_order(score_table.store, rows)
 
 
 def in_audit_order(store: StoreView, rows: Ints) -> Ints:
     """Return these rows in a random order that depends only on their names."""
-    names = store.clips.name.tolist(rows)
-    sort_keys = np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
-    return rows[np.argsort(sort_keys)]
+    return rows[np.argsort(store.name_hashes[rows])]
 
 
 def audit_labels(store: StoreView) -> Ints:
@@ -159,15 +147,16 @@ def estimate_precision(
     among: Mask | None = None,
     class_name: str | None = None,
 ) -> PrecisionEstimate:
-    """Estimate a model's precision from the verdicts of the window's random audit.
+    """Estimate a detector's precision from the verdicts of the window's random audit.
 
     Parameters
     ----------
-    score_table : ScoreTable, or a list of one
-        One model's scores, from `scored`.
+    score_table : ScoreTable or RunScores, or a list of one
+        One detector's scores, from `scored`.
     threshold : float, optional
         The probability from which a clip is a detection. By default it is the model's own, and
-        every detection of a scan counts.
+        every detection of a scan counts. For a stored detector it is in that detector's units, and
+        by default every detection counts.
     wanted : float, optional
         The precision for which to find a threshold.
     among : array of bool, shape (clips,), optional
@@ -181,16 +170,15 @@ def estimate_precision(
     PrecisionEstimate
     """
     score_table = table_for_class(as_score_table(score_table), class_name)
-    require(
-        can_be_audited(score_table),
-        f"{score_table.model.name} detects {score_table.model.card.class_name}, and there is no"
-        f" scan for {score_table.store.class_name}. An audit needs a model or a scan for it.",
-    )
-    detections = audit_order(score_table, threshold)
-    if among is not None:
-        detections = detections[among[detections]]
-    labels = audit_labels(score_table.store)[detections]
-    return _estimate(labels, audited_probabilities(score_table)[detections], wanted)
+    checked_threshold(score_table, threshold)
+    if isinstance(score_table, ScoreTable):
+        require(
+            can_be_audited(score_table),
+            f"{score_table.name} detects {score_table.model.card.class_name}, and there is no"
+            f" scan for {score_table.store.class_name}. An audit needs a model or a scan for it,"
+            " or one of the store's detectors.",
+        )
+    return _estimate(score_table, threshold, wanted, among)
 
 
 def scan_precisions(store: StoreView) -> dict[str, PrecisionEstimate]:
@@ -198,46 +186,44 @@ def scan_precisions(store: StoreView) -> dict[str, PrecisionEstimate]:
 
     This needs no model, since a store holds each scan's detections.
     """
-    runs = store.runs.take(store.runs.class_name.equals(store.class_name))
+    names, _ = store.runs.detector.factorize(store.runs.class_name.equals(store.class_name))
+    return {
+        name: _estimate(RunScores(store, name), None, DEFAULT_WANTED_PRECISION, None)
+        for name in names
+    }
+
+
+def _estimate(
+    score_table: DetectorScores, threshold: float | None, wanted: float, among: Mask | None
+) -> PrecisionEstimate:
+    store = score_table.store
+    audited = score_table.audited(threshold)
+    is_detection = audited.is_detection if among is None else audited.is_detection & among
     labels = audit_labels(store)
-    estimates = {}
-    for name in runs.detector.factorize()[0]:
-        found = store.detections.take(
-            np.isin(store.detections.run, runs.id[runs.detector.equals(name)])
-        )
-        probabilities = np.full(len(store), np.nan)
-        probabilities[found.clip] = found.probability
-        rows = in_audit_order(store, np.unique(found.clip[store.candidates[found.clip]]))
-        estimates[name] = _estimate(labels[rows], probabilities[rows], DEFAULT_WANTED_PRECISION)
-    return estimates
-
-
-def _estimate(labels: Ints, probabilities: Floats, wanted: float) -> PrecisionEstimate:
-    """Estimate from every detection's audit verdict and probability, in the audit's order."""
-    gaps = np.flatnonzero(labels == UNLABELLED)
-    sample_size = int(gaps[0]) if len(gaps) else len(labels)
-    judged = np.flatnonzero(labels[:sample_size] != POSSIBLE)
+    has_verdict = labels != UNLABELLED
+    sample = np.flatnonzero(is_detection & has_verdict)
+    verdict_count = len(sample)
+    if verdict_count and (gaps := is_detection & ~has_verdict).any():
+        hashes = store.name_hashes
+        sample = sample[hashes[sample] < hashes[gaps].min()]
+    judged = sample[labels[sample] != POSSIBLE]
 
     # Element i of these arrays is for the threshold that keeps the i + 1 likeliest judged clips.
-    probabilities = probabilities[judged]
-    order = np.argsort(-probabilities)
-    call_counts = np.cumsum(labels[judged][order] == CALL)
+    judged = judged[np.argsort(-score_table.scale.sign * audited.values[judged])]
+    values = audited.values[judged]
+    call_counts = np.cumsum(labels[judged] == CALL)
     lows, highs = wilson_interval(call_counts, np.arange(1, len(judged) + 1))
-    sufficient_thresholds = probabilities[order][lows >= wanted].tolist()
+    # No threshold can keep only some of the clips that have one score.
+    is_last_of_ties = np.diff(values, append=np.inf) != 0
+    sufficient = values[(lows >= wanted) & is_last_of_ties & score_table.scale.has_scores]
     return PrecisionEstimate(
-        detections=len(labels),
+        detections=int(is_detection.sum()),
         judged=len(judged),
-        possible=sample_size - len(judged),
+        possible=len(sample) - len(judged),
         precision=float(call_counts[-1] / len(judged)) if len(judged) else np.nan,
         interval=(float(lows[-1]), float(highs[-1])) if len(judged) else (0.0, 1.0),
-        threshold_for_wanted=min(sufficient_thresholds, default=None),
-        after_a_gap=int(np.sum(labels[sample_size:] != UNLABELLED)),
+        threshold_for_wanted=float(sufficient[-1]) if len(sufficient) else None,
+        after_a_gap=verdict_count - len(sample),
+        detector=audited.detector,
+        scale=score_table.scale,
     )
-
-
-def wilson_interval(successes: Ints, trials: Ints) -> tuple[Floats, Floats]:
-    """Return the lower and upper ends of the 95% Wilson intervals of these proportions."""
-    centre = successes + Z_95**2 / 2
-    half_width = Z_95 * np.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
-    scale = trials + Z_95**2
-    return (centre - half_width) / scale, (centre + half_width) / scale

@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, Mask, sigmoid
 from whaleview.base.errors import require
 from whaleview.base.report import counted
 from whaleview.charts.chart import BACKGROUND, Chart, Heatmap, Line, TextMark, colour
+from whaleview.detection.detector_scores import DetectorScores
+from whaleview.detection.score_scale import PROBABILITY, ScoreScale
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
 from whaleview.evaluation.metrics import ThresholdCurves, calibration_curve, confusion
 from whaleview.evaluation.model_class import table_for_class
@@ -24,14 +26,17 @@ HISTOGRAM_BINS = 25
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LabelledScores:
-    """One model's held-out scores for clips that are labelled yes or no.
+    """One detector's held-out scores for clips that are labelled yes or no.
 
     Attributes
     ----------
     name : str
-        The model's name.
+        The detector's name.
     scores, probabilities, labels, rows : array, shape (clips,)
-        Each clip's score, calibrated probability, label (0 or 1) and row in the store.
+        Each clip's score, calibrated probability, label (0 or 1) and row in the store. The
+        probabilities of a stored detector are NaN until it has enough labels to be calibrated.
+    scale : ScoreScale
+        The units that its threshold is in.
     """
 
     name: str
@@ -39,6 +44,7 @@ class LabelledScores:
     probabilities: Floats
     labels: Ints
     rows: Ints
+    scale: ScoreScale = PROBABILITY
 
     def __repr__(self) -> str:
         return f"<LabelledScores of {self.name}: {counted(len(self.rows), 'clip')}>"
@@ -49,8 +55,8 @@ class LabelledScores:
 
         Parameters
         ----------
-        score_table : ScoreTable, or a list of one
-            One model's scores, from `scored`.
+        score_table : ScoreTable or RunScores, or a list of one
+            One detector's scores, from `scored`.
         class_name : str, optional
             The class whose labels to use, as for `evaluate_clips`.
 
@@ -59,17 +65,33 @@ class LabelledScores:
         LabelledScores
         """
         score_table = table_for_class(as_score_table(score_table), class_name)
-        model = score_table.model
         scores = score_table.held_out_scores()
         all_labels = training_labels(score_table.store)
         rows = labelled_rows(all_labels)
-        rows = rows[np.isfinite(scores[rows])]
+        rows = rows[~np.isnan(scores[rows])]
         labels = all_labels[rows].astype(int)
+        name = score_table.name
         require(
             0 < labels.sum() < len(labels),
-            f"To evaluate {model.name}, give both yes and no to clips that it was not trained on.",
+            f"To evaluate {name}, give both yes and no to clips that it was not trained on.",
         )
-        return cls(model.name, scores[rows], model.probability(scores[rows]), labels, rows)
+        probabilities = held_out_probabilities(score_table)[rows]
+        return cls(name, scores[rows], probabilities, labels, rows, score_table.scale)
+
+    @property
+    def values(self) -> Floats:
+        """The scores in the units of the threshold. That of an unreported clip is infinite."""
+        return self.probabilities if self.scale.is_probability else self.scale.sign * self.scores
+
+    def detected(self, threshold: float | None) -> Mask:
+        """Return which clips count as calls.
+
+        Parameters
+        ----------
+        threshold : float or None
+            In the detector's own units. With None, every clip that it reported counts.
+        """
+        return self.scale.passes(self.values, threshold)
 
     @cached_property
     def curves(self) -> ThresholdCurves:
@@ -81,13 +103,24 @@ class LabelledScores:
         """The threshold, as a probability, at the point of the ROC curve nearest to (0, 1)."""
         return float(self.probabilities[np.argmax(self.scores == self.curves.nearest_corner)])
 
+    @property
+    def corner_threshold(self) -> float:
+        """The same threshold, in the detector's own units."""
+        return float(self.values[np.argmax(self.scores == self.curves.nearest_corner)])
+
+
+def held_out_probabilities(score_table: DetectorScores) -> Floats:
+    """Return each labelled clip's probability, found without its own label, or NaN."""
+    with np.errstate(invalid="ignore"):
+        return sigmoid(score_table.held_out_logits())
+
 
 def evaluation_charts(
-    models: Sequence[LabelledScores], threshold: float, detailed: int | None = None
+    models: Sequence[LabelledScores], thresholds: Sequence[float | None]
 ) -> list[Chart]:
-    """Chart the models together, and add two charts for each of the first `detailed`, or all."""
+    """Chart the detectors together, and add two charts for each that is given a threshold."""
     charts = [*curve_charts(models), calibration_chart(models)]
-    for model in models[:detailed]:
+    for model, threshold in zip(models, thresholds, strict=False):
         charts += [histogram_chart(model), confusion_chart(model, threshold)]
     return charts
 
@@ -114,24 +147,29 @@ def calibration_chart(models: Sequence[LabelledScores]) -> Chart:
     diagonal = Line(np.arange(2), np.arange(2), colour=BACKGROUND)
     lines = [diagonal]
     for index, model in enumerate(models):
+        if np.isnan(model.probabilities).any():
+            continue
         predicted, observed, _ = calibration_curve(model.probabilities, model.labels)
         lines.append(Line(predicted, observed, model.name, colour(index), dots=True))
     return Chart("Calibration", "Probability", "Share that are calls", lines)
 
 
 def histogram_chart(model: LabelledScores) -> Chart:
-    """Chart the distribution of each class's probabilities."""
+    """Chart the distribution of each class's scores, in the detector's own units."""
+    values = model.values
+    is_reported = np.isfinite(values)
+    limits = (0, 1) if model.scale.is_probability else None
+    edges = np.histogram_bin_edges(values[is_reported], HISTOGRAM_BINS, limits)
     lines = []
     for label, class_colour in enumerate(CLASS_COLOURS):
-        probabilities = model.probabilities[model.labels == label]
-        counts, edges = np.histogram(probabilities, HISTOGRAM_BINS, (0, 1))
+        counts, _ = np.histogram(values[is_reported & (model.labels == label)], edges)
         lines.append(Line.of_steps(edges, np.log10(1 + counts), f"labelled {label}", class_colour))
-    return Chart(f"{model.name}: scores", "Probability", "log10 (1 + clips)", lines)
+    return Chart(f"{model.name}: scores", model.scale.title, "log10 (1 + clips)", lines)
 
 
-def confusion_chart(model: LabelledScores, threshold: float) -> Chart:
+def confusion_chart(model: LabelledScores, threshold: float | None) -> Chart:
     """Chart the confusion matrix, laid out as the thesis's are."""
-    counts = confusion(model.probabilities, model.labels, threshold)
+    counts = confusion(model.detected(threshold), model.labels)
     texts = [
         TextMark(x=1, y=1, text=f"{counts['false_positives']:,}"),
         TextMark(x=2, y=1, text=f"{counts['true_negatives']:,}"),
@@ -140,9 +178,10 @@ def confusion_chart(model: LabelledScores, threshold: float) -> Chart:
     ]
     # A heat map's rows run from the bottom up.
     cells = np.array([[WRONG_RGB, CORRECT_RGB], [CORRECT_RGB, WRONG_RGB]], np.uint8)
+    where = ": all" if threshold is None else f" at {model.scale.threshold_text(threshold)}"
     return Chart(
-        title=f"{model.name} at {threshold:.2f}",
-        x_label="Model",
+        title=model.name + where,
+        x_label="Detector",
         y_label="Label",
         picture=Heatmap.of_cells(cells),
         texts=texts,

@@ -52,7 +52,7 @@ class HeldOutPredictions:
         figures: dict[str, float] = {"clips": len(self.labels)}
         if len(self.labels):
             figures["log_loss"] = float(self.losses.mean())
-            figures |= confusion(sigmoid(self.logits), self.labels, self.threshold)
+            figures |= confusion(sigmoid(self.logits) >= self.threshold, self.labels)
         if 0 < self.labels.sum() < len(self.labels):
             figures["auc"] = ThresholdCurves.of(self.logits, self.labels).auc
         return figures

@@ -10,13 +10,11 @@ from typing import TypedDict, cast
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.evaluation.intervals import Interval, auc_interval, wilson_interval
 
 THESIS_RECALL = 0.868
 CALIBRATION_BINS = 10
-BOOTSTRAP_RESAMPLES = 1000
-MIN_RESAMPLED_GROUPS = 3
-MAX_RESAMPLED_GROUPS = 60
 
 
 class ClipFigures(TypedDict, total=False):
@@ -29,12 +27,17 @@ class ClipFigures(TypedDict, total=False):
     best_accuracy: float
     best_f1: float
     false_positive_rate_at_thesis_recall: float
-    auc_interval: tuple[float, float] | None
-    calibration_error: float
+    auc_interval: Interval
+    calibration_error: float | None  # None for a detector that is not calibrated
     true_negatives: int
     false_positives: int
     false_negatives: int
     true_positives: int
+    precision: float
+    precision_interval: Interval
+    recall: float
+    recall_interval: Interval
+    not_reported: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,11 +113,22 @@ class ThresholdCurves:
         }
 
 
-def confusion(probabilities: Floats, labels: Ints, threshold: float) -> dict[str, int]:
+def confusion(is_detected: Mask, labels: Ints) -> dict[str, int]:
     """Count the four cells of the confusion matrix."""
-    counts = np.bincount(2 * labels + (probabilities >= threshold), minlength=4).tolist()
+    counts = np.bincount(2 * labels + is_detected, minlength=4).tolist()
     names = ("true_negatives", "false_positives", "false_negatives", "true_positives")
     return dict(zip(names, counts, strict=True))
+
+
+def precision_and_recall(is_detected: Mask, labels: Ints) -> ClipFigures:
+    """Compute whichever of the two these clips define, each with its Wilson interval."""
+    figures: dict[str, object] = {}
+    found = np.sum(is_detected & (labels == 1))
+    for name, total in (("precision", is_detected.sum()), ("recall", labels.sum())):
+        if total:
+            low, high = wilson_interval(np.asarray(found), np.asarray(total))
+            figures |= {name: float(found / total), f"{name}_interval": (float(low), float(high))}
+    return cast(ClipFigures, figures)
 
 
 def calibration_curve(probabilities: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
@@ -133,47 +147,17 @@ def calibration_error(probabilities: Floats, labels: Ints) -> float:
     return float(np.average(np.abs(predicted - observed), weights=counts))
 
 
-def auc_interval(scores: Floats, labels: Ints, groups: Ints) -> tuple[float, float] | None:
-    """Return the AUC's 95% interval, or None if there are too few groups.
-
-    The bootstrap resamples whole groups, because neighbouring clips are alike.
-    """
-    distinct, groups = np.unique(groups, return_inverse=True)
-    group_count = min(len(distinct), MAX_RESAMPLED_GROUPS)
-    if group_count < MIN_RESAMPLED_GROUPS:
-        return None
-    groups = groups * group_count // len(distinct)  # joins neighbours if there are too many
-    is_call = labels == 1
-    _, ranks = np.unique(scores, return_inverse=True)
-
-    # wins[a, b] counts the pairs in which a call of group a outscores a non-call of group b. Any
-    # resample's AUC is then a quadratic form in how many times it drew each group.
-    wins = np.empty((group_count, group_count))
-    for group in range(group_count):
-        at_rank = np.bincount(ranks[~is_call & (groups == group)], minlength=ranks.max() + 1)
-        below_rank = np.cumsum(at_rank) - at_rank / 2
-        wins[:, group] = np.bincount(groups[is_call], below_rank[ranks[is_call]], group_count)
-
-    equal_chances = np.full(group_count, 1 / group_count)
-    draws = np.random.default_rng(0).multinomial(group_count, equal_chances, BOOTSTRAP_RESAMPLES)
-    call_counts = draws @ np.bincount(groups[is_call], minlength=group_count)
-    other_counts = draws @ np.bincount(groups[~is_call], minlength=group_count)
-    pair_counts = call_counts * other_counts
-    win_counts = ((draws @ wins) * draws).sum(axis=1)
-    has_pairs = pair_counts > 0
-    low, high = np.percentile(win_counts[has_pairs] / pair_counts[has_pairs], [2.5, 97.5])
-    return float(low), float(high)
-
-
 def summary(
-    scores: Floats, probabilities: Floats, labels: Ints, groups: Ints, threshold: float
+    scores: Floats, probabilities: Floats, labels: Ints, groups: Ints, is_detected: Mask
 ) -> ClipFigures:
-    """Compute every figure that these clips define."""
+    """Compute every figure that these clips define. Unknown probabilities are NaN."""
     figures: dict[str, object] = {"clips": len(labels), "calls": int(labels.sum())}
     if 0 < labels.sum() < len(labels):
         figures |= ThresholdCurves.of(scores, labels).figures()
         figures["auc_interval"] = auc_interval(scores, labels, groups)
     if len(labels):
-        figures["calibration_error"] = calibration_error(probabilities, labels)
-        figures |= confusion(probabilities, labels, threshold)
+        is_calibrated = not np.isnan(probabilities).any()
+        error = calibration_error(probabilities, labels) if is_calibrated else None
+        figures["calibration_error"] = error
+        figures |= confusion(is_detected, labels)
     return cast(ClipFigures, figures)

@@ -27,10 +27,14 @@ class SessionTimers(QObject):
         session.queue.moved.connect(lambda: autosave.start())
         session.visible.labels_changed.connect(lambda: autosave.start())
         session.models.changed.connect(self._refresh_queue_soon)
-        session.models.threshold_changed.connect(self._refresh_queue_soon)
+        session.detectors.threshold_changed.connect(self._follow_threshold)
         scoring.start()
         prefetch.start()
 
-    def _refresh_queue_soon(self) -> None:
+    def _follow_threshold(self) -> None:
         if self._session.queue.choice.definition.needs_scores:
+            self._refresh.start()
+
+    def _refresh_queue_soon(self) -> None:
+        if self._session.queue.goes_by_scores:
             self._refresh.start()

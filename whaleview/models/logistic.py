@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, sigmoid
+from whaleview.base.arrays import Floats, Ints, sigmoid
 
 MAX_ITERATIONS = 50
+MIN_SLOPE = 1e-6
 
 
 def fit_logistic(
@@ -35,3 +36,21 @@ def fit_logistic(
         if gradient @ step < 1e-6:
             break
     return weights
+
+
+def fit_platt(scores: Floats, labels: Ints) -> tuple[float, float]:
+    """Return the slope and intercept that turn scores into log odds, by Platt's method.
+
+    Its soft targets keep a few separable clips from giving probabilities of 0 and 1.
+    """
+    call_count = labels.sum()
+    other_count = len(labels) - call_count
+    targets = np.where(labels, (call_count + 1) / (call_count + 2), 1 / (other_count + 2))
+    # A handful of extreme scores would otherwise flatten the curve for every other clip.
+    clipped = np.clip(scores, *np.percentile(scores, [0.5, 99.5]))
+    mean = clipped.mean()
+    deviation = clipped.std() + 1e-9
+    inputs = np.stack([(clipped - mean) / deviation, np.ones(len(clipped))], axis=1)
+    standard_slope, offset = fit_logistic(inputs, targets, 1e-3 * np.eye(2))
+    slope = max(standard_slope, MIN_SLOPE) / deviation
+    return float(slope), float(offset - slope * mean)

@@ -9,10 +9,12 @@ from psygnal import Signal
 
 from whaleview.audio.reading import Unreadable
 from whaleview.base.report import Report
+from whaleview.detection.detector_scores import DetectorScores
 from whaleview.detection.score_table import ClipScores, ScoreTable, edge_keys_of
 from whaleview.detection.store_scoring import ScoreUpdate, score_updates
 from whaleview.importing.audio_checks import report_changed_audio
 from whaleview.importing.clip_loading import observations_of
+from whaleview.review.detector_choice import DetectorChoice
 from whaleview.review.jobs import JobScope
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.render import RenderedClip
@@ -31,9 +33,12 @@ class BackgroundScoring:
     audio_changed = Signal()  # some file holds other audio now, so its labels no longer apply
     finished = Signal(Report, bool)  # and whether it found clips newly unreadable
 
-    def __init__(self, store: Store, models: LoadedModels, jobs: JobScope) -> None:
+    def __init__(
+        self, store: Store, models: LoadedModels, detectors: DetectorChoice, jobs: JobScope
+    ) -> None:
         self._store = store
         self._models = models
+        self._detectors = detectors
         self._jobs = jobs
         self._tables = [ScoreTable(store, model) for model in models.all]
         self._unreadable: dict[int, Unreadable] = {}
@@ -46,6 +51,11 @@ class BackgroundScoring:
     def tables(self) -> Sequence[ScoreTable]:
         """A table for each loaded model, the active model's first."""
         return self._tables
+
+    @property
+    def detector(self) -> DetectorScores:
+        """The chosen detector's scores."""
+        return self._detectors.chosen_run or self._tables[0]
 
     @property
     def unreadable(self) -> Mapping[int, Unreadable]:
@@ -64,7 +74,17 @@ class BackgroundScoring:
     def snapshot(self) -> ReviewSnapshot:
         store = self._store.snapshot()
         tables = [table.snapshot(store) for table in self._tables]
-        return ReviewSnapshot(store, tables, self._models.threshold, list(self._unreadable))
+        detectors = self._detectors
+        runs = {name: run.snapshot(store) for name, run in detectors.stored.items()}
+        return ReviewSnapshot(
+            store,
+            tables,
+            self._models.threshold,
+            list(self._unreadable),
+            runs=list(runs.values()),
+            run_thresholds={name: detectors.threshold_of(name) for name in runs},
+            chosen_run=runs.get(detectors.name),
+        )
 
     def invalidate(self) -> None:
         """Take note that the clips or the models have changed, so that scoring must run again."""

@@ -90,7 +90,7 @@ class ClassChoice:
         self.announce_new_classes()
         suitable = [model for model in self._models.all if is_for_class(model, self._store)]
         if suitable and suitable[0] is not self._models.active:
-            self._models.activate(suitable[0])
+            self._models.activate(suitable[0], is_chosen=False)
         self.changed.emit()
 
     def announce_new_classes(self) -> None:

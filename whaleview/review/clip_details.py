@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whaleview.base.arrays import sigmoid
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
 from whaleview.base.report import counted
 from whaleview.detection.score_table import ScoreTable
+from whaleview.review.detector_choice import DetectorChoice
 from whaleview.store import annotations
 from whaleview.store.duplicates import copies_of
+from whaleview.store.runs import detector_names
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -28,7 +31,11 @@ class ClipDescription:
 
 
 def describe_clip(
-    store: StoreView, tables: Sequence[ScoreTable], row: int, covers_duplicates: bool
+    store: StoreView,
+    tables: Sequence[ScoreTable],
+    detectors: DetectorChoice,
+    row: int,
+    covers_duplicates: bool,
 ) -> ClipDescription:
     clips = store.clips
     class_name = store.class_name
@@ -39,6 +46,7 @@ def describe_clip(
         facts.append(
             "⚠ The sound has changed since import. Labels given to the old sound do not apply."
         )
+    facts += _imported_score_lines(store, detectors, row)
     facts += _probability_lines(store, tables, row)
     reason = annotations.texts_or_imported(store, EventKind.REASON, [row]).get(row)
     if reason:
@@ -50,6 +58,29 @@ def describe_clip(
         note=annotations.texts_or_imported(store, EventKind.NOTE, [row]).get(row, ""),
         history=_history_lines(store, row),
     )
+
+
+def _imported_score_lines(store: StoreView, detectors: DetectorChoice, row: int) -> list[str]:
+    """Give each imported detector's score and, for the chosen one, what the labels make of it."""
+    rows = slice(row, row + 1)
+    lines = []
+    for name in detector_names(store.runs, store.class_name, only_imported=True):
+        run = detectors.stored.get(name)
+        if run is None:
+            continue
+        if not run.detected(None, rows)[0]:
+            lines.append(f"{name[:40]}: not reported")
+            continue
+        score = run.scale.text(run.shown_values(rows)[0])
+        direction = " (lower is better)" if score and run.scale.lower_is_better else ""
+        lines.append(f"{name[:40]}: {score or 'found'}{direction}")
+        # A labelled clip had a part in the calibration, which would flatter its own label.
+        if score and name == detectors.name and store.clips.label[row] == UNLABELLED:
+            calibration = detectors.calibration()
+            if calibration:
+                chance = sigmoid(calibration.logits(run.scores(rows)))[0]
+                lines.append(f"  {chance:.0%} a call, by {calibration.label_count:,} labels")
+    return lines
 
 
 def _probability_lines(store: StoreView, tables: Sequence[ScoreTable], row: int) -> list[str]:

@@ -37,7 +37,7 @@ class SortKey(Enum):
     QUEUE = auto()  # the queue's own order
     NAME = auto()
     LABEL = auto()
-    PROBABILITY = auto()
+    PROBABILITY = auto()  # or a stored detector's score; descending means the best first
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,12 @@ class ClipQueue:
     def row(self) -> int | None:
         """The current clip's row in the store, or None in an empty list or past its end."""
         return self._cursor.row
+
+    @property
+    def goes_by_scores(self) -> bool:
+        """Whether the chosen detector's scores have a part in the list or in its order."""
+        choice = self._choice
+        return choice.definition.needs_scores or choice.sort_key is SortKey.PROBABILITY
 
     def require_row(self) -> int:
         if self.row is None:
@@ -153,7 +159,7 @@ class ClipQueue:
         """Choosing the same key again reverses the order."""
         require(
             not (self._options.values.is_blind and _uses_hidden_values(key)),
-            "In blind mode the list cannot be sorted by label or by probability.",
+            "In blind mode the list cannot be sorted by label or by score.",
         )
         if key is self._choice.sort_key:
             descending = not self._choice.descending
@@ -175,9 +181,11 @@ class ClipQueue:
         """Bring the part of the list that is still ahead up to date with new scores."""
         if self._days is not None:
             is_affected = self._days.awaits_scores
+        elif self._scoring.detector is self._scoring.tables[0]:
+            is_affected = self.goes_by_scores
         else:
-            choice = self._choice
-            is_affected = choice.definition.needs_scores or choice.sort_key is SortKey.PROBABILITY
+            definition = self._choice.definition
+            is_affected = definition.needs_scores and not definition.by_detector
         if is_affected:
             self.follow_new_clips()
 
@@ -316,7 +324,7 @@ class ClipQueue:
         rows = definition.order(inputs, inputs.members(definition))
         rows = rows[clips_at_site(inputs.store, self._sites.name)[rows]]
         if days:
-            rows = days.in_order(rows, inputs.probabilities)
+            rows = days.in_order(rows, inputs.likeliness)
         if choice.search:
             is_found = clips.name.contains(choice.search, rows)
             if not self._options.values.is_blind:
@@ -325,10 +333,7 @@ class ClipQueue:
         if choice.sort_key is SortKey.QUEUE:
             return rows
         if choice.sort_key is SortKey.PROBABILITY:
-            # Negating, and not reversing, keeps the clips without a score at the end.
-            # The scores tell apart the probabilities that have reached 0 or 1.
-            keys = np.stack([inputs.scores, inputs.probabilities])
-            return rows[np.lexsort(-keys[:, rows] if choice.descending else keys[:, rows])]
+            return inputs.by_score(rows, best_first=choice.descending)
         if choice.sort_key is SortKey.NAME:
             order = clips.name.argsort(rows)
         else:

@@ -198,12 +198,14 @@ class Editor:
         )
 
     def _verdict(self, rows: Ints, label: int, instead: str | None = None) -> Change:
-        table = self._scoring.tables[0]
+        table = self._scoring.detector
         values: dict[str, Any] = {"label": label, "queue": self._queue.choice.key}
         # The history says what the reviewer could see.
-        if not self._options.values.is_blind and self._classes.suits_active_model:
-            values["model"] = table.model.name[:MAX_MODEL_NAME_CHARACTERS]
-            values["score"] = table.scores(rows)
+        is_for_class = table is not self._scoring.tables[0] or self._classes.suits_active_model
+        if not self._options.values.is_blind and is_for_class:
+            values["model"] = table.name[:MAX_MODEL_NAME_CHARACTERS]
+            scores = table.scale.sign * table.scores(rows)
+            values["score"] = np.where(np.abs(scores) <= np.finfo(np.float32).max, scores, np.nan)
         what = f"{instead} instead" if instead else label_name(label, self._classes.name)
         is_reversed = self._store.reviewed[rows] & (self._store.clips.label[rows] != label)
         return replace(

@@ -10,6 +10,7 @@ from whaleview.models.classifier import Classifier
 
 class LoadedModels:
     changed = Signal()
+    chosen = Signal()  # the reviewer asked for the active model, and so wants to see its scores
     threshold_changed = Signal()
     unloaded = Signal(Classifier)
 
@@ -36,7 +37,9 @@ class LoadedModels:
         """Return the loaded models, without those that were made from this store's verdicts."""
         return [model for model in self._models if model not in self._store_specific]
 
-    def activate(self, model: Classifier, is_store_specific: bool = False) -> None:
+    def activate(
+        self, model: Classifier, is_store_specific: bool = False, is_chosen: bool = True
+    ) -> None:
         """Make a model the active one, and load it if it is not loaded yet."""
         for loaded in self._models:
             if loaded.fingerprint == model.fingerprint and loaded.card == model.card:
@@ -45,6 +48,8 @@ class LoadedModels:
             self._store_specific.append(model)
         self._models = (model, *(other for other in self._models if other is not model))
         self.changed.emit()
+        if is_chosen:
+            self.chosen.emit()
 
     def unload_active(self) -> None:
         require(len(self._models) > 1, "This is the only model that is loaded.")

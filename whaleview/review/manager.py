@@ -214,6 +214,8 @@ class SessionManager:
         session.writer.file_changed.connect(self._remember_store)
         if opened.model:
             session.store_model.use(opened.model)
+        if request.chosen_detector is not None:
+            self.messages.attempt(session.choose_detector, request.chosen_detector)
         self._remember_store()
         self.session_changed.emit()
         if problem:

@@ -43,6 +43,8 @@ class OpenRequest:
     zone: str = ""  # of names and date-times that give none
     detector: str = ""  # whose run the tables are
     searched: bool = False  # that detector searched all the recordings
+    # The store's detector to go by, or "" for the model. None leaves the reviewer's last choice.
+    chosen_detector: str | None = None
 
     @classmethod
     def demo(cls, store: Path | None = None) -> "OpenRequest":

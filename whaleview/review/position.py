@@ -11,6 +11,7 @@ import xxhash
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, write_whole
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
+from whaleview.review.detector_choice import DetectorChoice, SavedDetectors
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.options import Options
 from whaleview.review.queues import ALL, QUEUES
@@ -18,6 +19,7 @@ from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
 CLASS_SUFFIX = ".class.json"
+DETECTORS_SUFFIX = ".detectors.json"
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,17 @@ class PositionKeeper:
     """Returns the queue to where the reviewer stopped, and saves where they are now."""
 
     def __init__(
-        self, store: StoreView, queue: ClipQueue, models: LoadedModels, options: Options
+        self,
+        store: StoreView,
+        queue: ClipQueue,
+        models: LoadedModels,
+        detectors: DetectorChoice,
+        options: Options,
     ) -> None:
         self._store = store
         self._queue = queue
         self._models = models
+        self._detectors = detectors
         self._options = options
         self._saved = _load_position(store, models.threshold)
         if self._saved:
@@ -72,7 +80,12 @@ class PositionKeeper:
     def save_class(self) -> None:
         _write(_path(self._store, CLASS_SUFFIX), self._store.class_name)
 
+    def save_detectors(self) -> None:
+        if self._detectors.stored:
+            _write(_path(self._store, DETECTORS_SUFFIX), self._detectors.saved)
+
     def save(self) -> None:
+        self.save_detectors()
         if self._queue.row is not None:
             position = SavedPosition(
                 queue=self._queue.choice.key,
@@ -96,7 +109,14 @@ def saved_class(store: StoreView) -> str:
     return next((name for name in names if store.for_class(name).candidates.any()), names[0])
 
 
-def _write(path: Path, value: SavedPosition | str) -> None:
+def saved_detectors(store: StoreView) -> SavedDetectors:
+    """Return the detectors and thresholds that the reviewer chose last."""
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(_path(store, DETECTORS_SUFFIX).read_bytes(), type=SavedDetectors)
+    return SavedDetectors()
+
+
+def _write(path: Path, value: SavedPosition | SavedDetectors | str) -> None:
     with suppress(OSError, WhaleviewError):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, msgspec.json.encode(value))

@@ -1,6 +1,6 @@
 """The definitions of the queues: which clips each holds, and in what order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,8 @@ import numpy as np
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.base.progress import Progress
-from whaleview.evaluation import audit, suspects
+from whaleview.detection.detector_scores import DetectorScores
+from whaleview.evaluation import audit, side_by_side, suspects
 from whaleview.reporting import presence
 from whaleview.review.sites import clips_at_site
 from whaleview.review.snapshot import ReviewSnapshot
@@ -30,7 +31,7 @@ class QueueInputs:
     def __init__(self, snapshot: ReviewSnapshot) -> None:
         self.snapshot = snapshot
         self.store = snapshot.store
-        self.threshold = snapshot.threshold
+        self.detector = snapshot.detector
         self.labels = snapshot.store.clips.label
 
     def members(self, definition: "QueueDefinition") -> Ints:
@@ -49,39 +50,63 @@ class QueueInputs:
         return tables[0].scores() if tables else np.full(len(self.store), np.nan)
 
     @cached_property
-    def probabilities(self) -> Floats:
-        """A detection's own, and otherwise the active model's."""
-        return self.snapshot.score_tables[0].shown_probabilities()
+    def ranking(self) -> Floats:
+        """The chosen detector's scores, higher for a call. A model's are its probabilities."""
+        run = self.snapshot.chosen_run
+        return run.scores() if run else self.detector.shown_values()
+
+    @cached_property
+    def likeliness(self) -> Floats:
+        """`ranking`, unless the chosen detector gives no scores. Then it is the active model's."""
+        has_scores = self.detector.scale.has_scores
+        return self.ranking if has_scores else self.snapshot.score_tables[0].shown_values()
 
     @cached_property
     def is_detected(self) -> Mask:
-        return self.snapshot.score_tables[0].detected(self.snapshot.chosen_threshold)
+        return self.detector.detected(self.snapshot.chosen_threshold)
 
     @cached_property
     def is_missed(self) -> Mask:
-        return np.asarray(~self.is_detected & np.isfinite(self.probabilities))
+        return np.asarray(~self.is_detected & ~np.isnan(self.ranking))
 
     @cached_property
-    def disagreement(self) -> Floats:
-        """The range of the models' probabilities where it spans the threshold, and else 0."""
-        # A scan's probabilities are on another scale, so the models are compared on the clips.
-        tables = self.snapshot.tables_for_class
-        if not tables:
-            return np.zeros(len(self.store))
-        every_model = np.array([table.model.probability(table.scores()) for table in tables])
-        low = every_model.min(axis=0)
-        high = every_model.max(axis=0)
-        return np.where((low < self.threshold) & (high >= self.threshold), high - low, 0)
+    def models_disagreement(self) -> Floats:
+        return self._disagreement(self.snapshot.tables_for_class)
+
+    @cached_property
+    def detectors_disagreement(self) -> Floats:
+        return self._disagreement(self.snapshot.detectors if self.snapshot.runs else [])
 
     @cached_property
     def wrong_label_logits(self) -> Floats:
         """The log odds that each label is wrong."""
-        tables = self.snapshot.tables_for_class[:1]
-        return suspects.wrong_label_logits(tables) if tables else self.scores
+        if self.snapshot.chosen_run or self.snapshot.tables_for_class:
+            return suspects.wrong_label_logits([self.detector])
+        return np.full(len(self.store), np.nan)
 
     @cached_property
     def distance_to_threshold(self) -> Floats:
-        return np.asarray(np.abs(self.probabilities - self.threshold))
+        """As a probability or, for a stored detector, as a share of its scores."""
+        scale = self.detector.scale
+        threshold = self.snapshot.threshold_of(self.detector)
+        position = 0.0 if threshold is None else scale.position(threshold)
+        return np.asarray(np.abs(scale.position(self.detector.shown_values()) - position))
+
+    def by_score(self, rows: Ints, best_first: bool) -> Ints:
+        """Sort clips by the scores that the list shows. Those without one come last either way."""
+        sign = -self.detector.scale.sign if best_first else self.detector.scale.sign
+        keys = [sign * self.detector.shown_values(rows)]
+        if not self.snapshot.chosen_run:
+            # A model's scores tell apart the probabilities that have reached 0 or 1.
+            keys.insert(0, sign * self.scores[rows])
+        elif not self.detector.scale.has_scores:
+            keys = [sign * self.ranking[rows]]
+        return np.asarray(rows[np.lexsort(keys)])
+
+    def _disagreement(self, tables: Sequence[DetectorScores]) -> Floats:
+        if len(tables) < 2:
+            return np.full(len(self.store), np.nan)
+        return side_by_side.disagreement(tables, list(map(self.snapshot.threshold_of, tables)))
 
 
 Members = Callable[[QueueInputs], Ints]
@@ -96,6 +121,7 @@ class QueueDefinition:
     when_empty: str = "No clip is in this queue."
     needs_scores: bool = False  # it fills as the clips are read and scored
     needs_model: bool = False  # it is empty unless the active model detects the chosen class
+    by_detector: bool = False  # those two needs lapse while a stored detector is chosen
 
 
 def _where(test: Callable[[QueueInputs], Mask]) -> Members:
@@ -107,7 +133,7 @@ def _ascending(key: Callable[[QueueInputs], Floats]) -> Order:
 
 
 def _is_audited(inputs: QueueInputs) -> Mask:
-    return audit.is_audited(inputs.snapshot.score_tables[0], inputs.snapshot.chosen_threshold)
+    return inputs.detector.audited(inputs.snapshot.chosen_threshold).is_detection
 
 
 def _waiting_detections(inputs: QueueInputs) -> Ints:
@@ -131,16 +157,18 @@ QUEUES = {
     "false positives": QueueDefinition(
         "False positives",
         _where(lambda inputs: (inputs.labels == NOT_CALL) & inputs.is_detected),
-        _ascending(lambda inputs: -inputs.probabilities),
+        _ascending(lambda inputs: -inputs.ranking),
         when_empty="No clip labelled 0 reaches the threshold.",
+        by_detector=True,
         needs_scores=True,
         needs_model=True,
     ),
     "false negatives": QueueDefinition(
         "False negatives",
         _where(lambda inputs: (inputs.labels == CALL) & inputs.is_missed),
-        _ascending(lambda inputs: inputs.probabilities),
-        when_empty="No clip labelled 1 falls below the threshold.",
+        _ascending(lambda inputs: inputs.ranking),
+        when_empty="No clip labelled 1 falls short of the threshold.",
+        by_detector=True,
         needs_scores=True,
         needs_model=True,
     ),
@@ -148,6 +176,7 @@ QUEUES = {
         "Likely wrong labels",
         _where(lambda inputs: inputs.wrong_label_logits > 0),
         _ascending(lambda inputs: -inputs.wrong_label_logits),
+        by_detector=True,
         needs_scores=True,
         needs_model=True,
     ),
@@ -155,16 +184,25 @@ QUEUES = {
         "Near the threshold",
         _where(lambda inputs: inputs.distance_to_threshold <= NEAR_THRESHOLD),
         _ascending(lambda inputs: inputs.distance_to_threshold),
+        by_detector=True,
         needs_scores=True,
         needs_model=True,
     ),
     "models disagree": QueueDefinition(
         "Models disagree",
-        _where(lambda inputs: inputs.disagreement > 0),
-        _ascending(lambda inputs: -inputs.disagreement),
+        _where(lambda inputs: ~np.isnan(inputs.models_disagreement)),
+        _ascending(lambda inputs: -inputs.models_disagreement),
         when_empty="This needs two models that disagree. Add one from the Model menu.",
         needs_scores=True,
         needs_model=True,
+    ),
+    "detectors disagree": QueueDefinition(
+        "Detectors disagree",
+        _where(lambda inputs: ~np.isnan(inputs.detectors_disagreement)),
+        _ascending(lambda inputs: -inputs.detectors_disagreement),
+        when_empty="This needs another program's detections, which disagree with a model's or with"
+        " each other. Add its table from the File menu.",
+        needs_scores=True,
     ),
     CONFLICTS: QueueDefinition(
         "Reviewers disagree",
@@ -184,6 +222,7 @@ QUEUES = {
         "Random audit",
         _where(_is_audited),
         lambda inputs, rows: audit.in_audit_order(inputs.store, rows),
+        by_detector=True,
         needs_scores=True,
         needs_model=True,
     ),
@@ -205,13 +244,12 @@ QUEUES = {
 
 def day_queue(title: str, rows: Ints) -> QueueDefinition:
     """Define a queue of one day's clips: those without a verdict first, and the likeliest first."""
-    return QueueDefinition(
-        title,
-        lambda inputs: rows[inputs.store.candidates[rows]],
-        _ascending(
-            lambda inputs: 2 * ~awaits_verdict(inputs.store) - np.nan_to_num(inputs.probabilities)
-        ),
-    )
+
+    def order(inputs: QueueInputs, listed: Ints) -> Ints:
+        keys = (-inputs.likeliness[listed], ~awaits_verdict(inputs.store, listed))
+        return np.asarray(listed[np.lexsort(keys)])
+
+    return QueueDefinition(title, lambda inputs: rows[inputs.store.candidates[rows]], order)
 
 
 def queue_sizes(snapshot: ReviewSnapshot, site: str, progress: Progress) -> dict[str, int]:

@@ -132,15 +132,16 @@ def _without_times(store: StoreView, error: WhaleviewError) -> NoResults:
 
 
 def _precision(snapshot: ReviewSnapshot, site: str) -> str:
-    table = snapshot.score_tables[0]
+    table = snapshot.detector
     if not audit.can_be_audited(table) or np.all(audit.audit_labels(table.store) == UNLABELLED):
         return "Precision: not known yet. The random audit estimates it."
-    if not snapshot.has_only_scanned_clips and not snapshot.is_fully_scored:
+    if snapshot.audit_needs_scoring and not snapshot.is_fully_scored:
         return "Precision: it will appear when every clip has been scored."
     estimate = snapshot.precision_at(site)
     sentences = [estimate.sentences()[0]]
     if snapshot.chosen_threshold is not None:
-        sentences.append(f"The threshold is {snapshot.chosen_threshold:.2f}.")
+        threshold = table.scale.threshold_text(snapshot.chosen_threshold)
+        sentences.append(f"The threshold is {threshold}.")
     if estimate.after_a_gap:
         verdicts = counted(estimate.after_a_gap, "audit verdict")
         sentences.append(f"{verdicts} will count once the skipped clips are judged in the audit.")

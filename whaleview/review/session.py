@@ -6,6 +6,7 @@ from psygnal import Signal
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.report import Report
+from whaleview.detection.detector_names import classes_of, find_detector
 from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
@@ -14,13 +15,14 @@ from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
+from whaleview.review.detector_choice import ACTIVE_MODEL, DetectorChoice
 from whaleview.review.editing import Editor
 from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.messages import Message, Messages, Topic
 from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
-from whaleview.review.position import PositionKeeper, saved_class
+from whaleview.review.position import PositionKeeper, saved_class, saved_detectors
 from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recording_check import RecordingCheck
 from whaleview.review.scan_job import BackgroundScan
@@ -61,10 +63,11 @@ class Session:
         self.store = StoreSummary(store)
         self.options = Options(options)
         self.models = LoadedModels(models)
+        self.detectors = DetectorChoice(store, self.models, saved_detectors(store))
         self.writer = StoreWriter(store, self.jobs, messages)
         self.scan = BackgroundScan(store, self.jobs, self.writer, messages)
         self.store_model = StoreModel(self.store, self.models, self.writer)
-        self._scoring = BackgroundScoring(store, self.models, self.jobs)
+        self._scoring = BackgroundScoring(store, self.models, self.detectors, self.jobs)
         self._current = CurrentClip(store, self.models, self.options, self._scoring, self.jobs)
         self._tiles = TileLoader(store, self.models, self.options, self.jobs)
         blind_mode = BlindMode(store, self.options)
@@ -74,13 +77,22 @@ class Session:
         self.calls_for_day = CallsForDay(store, self.writer)
         self.queue = ClipQueue(store, self._scoring, self.options, self.sites, self.calls_for_day)
         self.visible = VisibleData(
-            store, self._scoring, self._current, self._tiles, self.queue, self.options, blind_mode
+            store,
+            self._scoring,
+            self.detectors,
+            self._current,
+            self._tiles,
+            self.queue,
+            self.options,
+            blind_mode,
         )
         self.editor = Editor(
             store, self.queue, self.classes, self._scoring, self.visible, self.options, blind_mode
         )
         self.notes = NoteDrafts(store, self.editor, blind_mode)
-        self._position = PositionKeeper(store, self.queue, self.models, self.options)
+        self._position = PositionKeeper(
+            store, self.queue, self.models, self.detectors, self.options
+        )
         if class_name:
             self._position.save_class()
         self._position.resume()
@@ -92,6 +104,20 @@ class Session:
     def is_scoring(self) -> bool:
         """Whether scores are still to come."""
         return self._scoring.is_running or (self._scoring.is_due and bool(len(self._store)))
+
+    def choose_detector(self, name: str) -> None:
+        """Go by a stored detector, and by its class if need be, or by `ACTIVE_MODEL`."""
+        classes = classes_of(self._store, find_detector(self._store, name) or name) if name else []
+        if classes and self.classes.name not in classes:
+            self.classes.choose(classes[0])
+        before = self.detectors.name
+        self.detectors.choose(name)
+        # At once, so that no verdict of an audit goes to another detector's list.
+        if self.detectors.name != before and (
+            self.queue.goes_by_scores or self.queue.choice.key == DAYS
+        ):
+            self._position.stop_resuming()
+            self._refresh_queue()
 
     def start_scoring(self) -> None:
         # During a scan, the progress bar and its Cancel button stay the scan's.
@@ -138,6 +164,8 @@ class Session:
         self.queue.moved.connect(self.editor.follow_queue)
         self.classes.changed.connect(self._follow_class)
         self.models.changed.connect(self._follow_models)
+        self.models.chosen.connect(self._follow_chosen_model)
+        self.detectors.changed.connect(self._follow_detector)
         self.options.spectrogram_changed.connect(self._reload_audio)
         self.options.display_changed.connect(self._repaint)
         self.options.blind_changed.connect(self._follow_blind_mode)
@@ -159,6 +187,7 @@ class Session:
         self.editor.end_follow_up()
         self._position.stop_resuming()
         self._position.save_class()
+        self.detectors.follow_class()
         key = self.queue.choice.key
         try:
             self.queue.choose(ALL if key == CUSTOM else key, self.queue.row)
@@ -169,8 +198,17 @@ class Session:
         self.visible.labels_changed.emit()
         self.visible.scores_changed.emit()
 
+    def _follow_chosen_model(self) -> None:
+        self.choose_detector(ACTIVE_MODEL)
+
+    def _follow_detector(self) -> None:
+        self._position.save_detectors()
+        self.visible.scores_changed.emit()
+        self.visible.clip_changed.emit()
+
     def _follow_models(self) -> None:
         self._rescore()
+        self.detectors.follow_store()
         self._follow_model_rate()
         self._reload_audio()
         self.visible.scores_changed.emit()
@@ -197,6 +235,7 @@ class Session:
         self.calls_for_day.follow_store()
         self.classes.announce_new_classes()
         self._rescore()
+        self.detectors.follow_store()
         self.sites.follow_store()
         if self.scan.is_running:
             self.messages.attempt(self.queue.follow_new_clips)

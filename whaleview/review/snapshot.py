@@ -1,11 +1,13 @@
 """A review at one moment, for work in the background."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from whaleview.base.errors import require
+from whaleview.detection.detector_scores import DetectorScores
+from whaleview.detection.run_scores import RunScores
 from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation import audit
 from whaleview.models.classifier import Classifier
@@ -20,8 +22,25 @@ class ReviewSnapshot:
 
     store: StoreView
     score_tables: Sequence[ScoreTable]  # the active model's first
-    threshold: float
+    threshold: float  # the models'
     unreadable_rows: Sequence[int]
+    runs: Sequence[RunScores] = ()  # the store's own detectors for the class
+    run_thresholds: Mapping[str, float | None] = field(default_factory=dict)  # by name
+    chosen_run: RunScores | None = None  # one of `runs`, unless the active model is chosen
+
+    @property
+    def detector(self) -> DetectorScores:
+        """The scores that the list, the queues and the audit go by."""
+        return self.chosen_run or self.score_tables[0]
+
+    @property
+    def detectors(self) -> list[DetectorScores]:
+        """Every model and stored detector for the class. The chosen one is first, if it is one."""
+        tables: list[DetectorScores] = [*self.tables_for_class, *self.runs]
+        return sorted(tables, key=lambda table: table is not self.detector)
+
+    def threshold_of(self, table: DetectorScores) -> float | None:
+        return self.run_thresholds[table.name] if isinstance(table, RunScores) else self.threshold
 
     @property
     def model(self) -> Classifier:
@@ -30,14 +49,17 @@ class ReviewSnapshot:
 
     @property
     def chosen_threshold(self) -> float | None:
-        """The threshold, or None while it is the model's own, at which a whole scan counts."""
-        return None if self.threshold == self.model.card.threshold else self.threshold
+        """The chosen detector's threshold, or None while it is its usual one."""
+        threshold = self.threshold_of(self.detector)
+        return None if threshold == self.detector.usual_threshold else threshold
 
     @property
-    def has_only_scanned_clips(self) -> bool:
-        """Whether all clips are in recordings that a scan searched, so an audit needs no scores."""
+    def audit_needs_scoring(self) -> bool:
+        """Whether the detections to audit are known only once the model has scored the clips."""
+        if self.chosen_run:
+            return False
         has_detections = np.isfinite(self.score_tables[0].from_runs.shown).any()
-        return bool(has_detections and np.all(self.store.clips.recording != NO_RECORDING))
+        return not (has_detections and np.all(self.store.clips.recording != NO_RECORDING))
 
     @property
     def tables_for_class(self) -> list[ScoreTable]:
@@ -61,9 +83,12 @@ class ReviewSnapshot:
     ) -> audit.PrecisionEstimate:
         """Estimate the precision at a site, or at all, from the random audit."""
         among = clips_at_site(self.store, site)
-        table = self.score_tables[0]
         return audit.estimate_precision(
-            table, self.chosen_threshold, wanted, among=among, class_name=self.store.class_name
+            self.detector,
+            self.chosen_threshold,
+            wanted,
+            among=among,
+            class_name=self.store.class_name,
         )
 
 

@@ -26,14 +26,14 @@ class StoreModel:
         models.unloaded.connect(self._forget)
         writer.file_changed.connect(self._follow_file)
 
-    def use(self, model: Classifier) -> None:
+    def use(self, model: Classifier, is_chosen: bool = False) -> None:
         """Make the model that the store already remembers the active one."""
-        self._models.activate(model, is_store_specific=True)
+        self._models.activate(model, is_store_specific=True, is_chosen=is_chosen)
         self._model = self._models.active
 
     def adopt(self, model: Classifier, path: Path) -> None:
         """Use a model that is saved beside the store, now and whenever the store is opened."""
-        self.use(model)
+        self.use(model, is_chosen=True)
         self._remember(path.name)
 
     def _forget(self, unloaded: Classifier) -> None:

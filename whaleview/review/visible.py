@@ -20,6 +20,7 @@ from whaleview.review.clip_details import ClipDescription, describe_clip
 from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.context import clips_in_span
 from whaleview.review.current_clip import CurrentClip
+from whaleview.review.detector_choice import DetectorChoice
 from whaleview.review.options import Options
 from whaleview.review.queues import queue_sizes
 from whaleview.review.render import RenderedClip
@@ -44,7 +45,8 @@ class ClipSummary:
     label: int = UNLABELLED
     is_reviewed: bool = False  # as far as the current queue is concerned
     is_in_conflict: bool = False
-    probability: float = math.nan
+    probability: float = math.nan  # the active model's
+    score_text: str = ""  # the chosen detector's
     is_from_scan: bool = False
     is_training_clip: bool = False
     is_unreadable: bool = False
@@ -72,6 +74,7 @@ class VisibleData:
         self,
         store: StoreView,
         scoring: BackgroundScoring,
+        detectors: DetectorChoice,
         current: CurrentClip,
         tiles: TileLoader,
         queue: ClipQueue,
@@ -80,6 +83,7 @@ class VisibleData:
     ) -> None:
         self._store = store
         self._scoring = scoring
+        self._detectors = detectors
         self._current = current
         self._tiles = tiles
         self._queue = queue
@@ -155,12 +159,15 @@ class VisibleData:
             clips.label[rows].tolist(),
             (~self._queue.are_waiting(rows)).tolist(),
             (clips.conflict[rows] == 1).tolist(),
-            table.shown_probabilities(rows).tolist(),
-            table.seen(rows).tolist(),
+            table.shown_values(rows).tolist(),
+            np.isfinite(table.from_runs.shown[rows]).tolist(),
+            self._score_texts(rows),
+            self._scoring.detector.seen(rows).tolist(),
             strict=True,
         )
         summaries = []
-        for row, name, label, is_reviewed, is_in_conflict, probability, is_seen in columns:
+        for row, name, label, is_reviewed, is_in_conflict, *scores in columns:
+            probability, is_from_scan, score_text, is_seen = scores
             if self._blind_mode.hides(row):
                 summaries.append(ClipSummary(name))
                 continue
@@ -171,7 +178,8 @@ class VisibleData:
                 is_reviewed=is_reviewed,
                 is_in_conflict=is_in_conflict,
                 probability=probability,
-                is_from_scan=self.is_from_scan(row),
+                score_text=score_text,
+                is_from_scan=is_from_scan,
                 is_training_clip=is_seen,
                 is_unreadable=row in self._scoring.unreadable,
                 instead=other_classes.get(row, "") if label in (NOT_CALL, UNLABELLED) else "",
@@ -183,7 +191,9 @@ class VisibleData:
         if self._blind_mode.hides(row):
             return HIDDEN_DETAILS
         covers_duplicates = self._options.values.covers_duplicates
-        return describe_clip(self._store, self._scoring.tables, row, covers_duplicates)
+        return describe_clip(
+            self._store, self._scoring.tables, self._detectors, row, covers_duplicates
+        )
 
     def marked_call(self) -> Call | None:
         """Return the call that a reviewer marked on the current clip, timed from its start."""
@@ -240,6 +250,14 @@ class VisibleData:
             for row, middle_s, label in zip(
                 rows.tolist(), middles_s.tolist(), clips.label[rows].tolist(), strict=True
             )
+        ]
+
+    def _score_texts(self, rows: Ints) -> list[str]:
+        detector = self._scoring.detector
+        values = detector.shown_values(rows).tolist()
+        return [
+            detector.scale.text(value) or ("found" if is_detected else "")
+            for value, is_detected in zip(values, detector.detected(None, rows), strict=True)
         ]
 
     def _call_between(self, clip: RenderedClip, bounds_s: Floats) -> Call:

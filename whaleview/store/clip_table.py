@@ -14,6 +14,7 @@ from whaleview.store import annotations
 from whaleview.store.clip_times import clip_places
 from whaleview.store.runs import NO_DETECTION, best_detections
 from whaleview.store.schema import EventKind
+from whaleview.store.season_schema import DetectorKind
 from whaleview.store.text import TextColumn
 from whaleview.store.view import StoreView
 
@@ -98,7 +99,7 @@ def review_texts(store: StoreView, rows: Ints) -> dict[str, dict[int, str]]:
 
 
 def scan_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
-    """Return the detector that found each of these clips, and its probability, if any was found."""
+    """Return the detector that found each of these clips, its probability, and others' scores."""
     found = best_detections(store, rows)
     if np.all(found == NO_DETECTION):
         return {}
@@ -108,7 +109,29 @@ def scan_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
     return {
         "scan_model": [detector_of_run.get(run_id, "") for run_id in run_ids.tolist()],
         "scan_probability": [_probability_text(one) for one in probabilities.tolist()],
+        **_score_columns(store, rows),
     }
+
+
+def _score_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
+    """Return a column for each imported detector of the class that scored any of these clips."""
+    runs = store.runs
+    detections = store.detections
+    imported = runs.take(
+        runs.kind.equals(DetectorKind.TABLE) & runs.class_name.equals(store.class_name)
+    )
+    columns = {}
+    for run_id, detector in zip(imported.id, imported.detector.tolist(), strict=True):
+        is_own = detections.run == run_id
+        scores = np.full(len(store), np.nan)
+        scores[detections.clip[is_own]] = detections.score[is_own]
+        if np.isfinite(scores[rows]).any():
+            columns[f"score_{detector}"] = _number_texts(scores[rows])
+    return columns
+
+
+def _number_texts(numbers: Floats) -> list[str]:
+    return [repr(one) if math.isfinite(one) else "" for one in numbers.tolist()]
 
 
 def _probability_text(probability: float) -> str:
@@ -148,9 +171,7 @@ def _band_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
         "high_hz": store.clips.high_hz[rows],
     }
     return {
-        name: [repr(one) if math.isfinite(one) else "" for one in hertz.tolist()]
-        for name, hertz in bands_hz.items()
-        if np.isfinite(hertz).any()
+        name: _number_texts(hertz) for name, hertz in bands_hz.items() if np.isfinite(hertz).any()
     }
 
 

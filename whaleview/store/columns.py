@@ -111,6 +111,12 @@ class Columns:
             for ours, theirs in zip(self.arrays().values(), other.arrays().values(), strict=True)
         )
 
+    def shares_columns_with(self, snapshot: Self) -> bool:
+        """Return whether nothing has been written to this table since that snapshot of it."""
+        return len(self) == len(snapshot) and all(
+            buffer is snapshot._buffers[name] for name, buffer in self._buffers.items()
+        )
+
     def take(self, rows: Array) -> Self:
         """Return a new table of these rows, given as indices or as a mask."""
         chosen = {name: column[rows] for name, column in self.arrays().items()}

@@ -20,6 +20,8 @@ def implied_noes(store: StoreView, verdicts_only: bool = False) -> Mask:
 
     A yes for "humpback" does not rule out "humpback song", nor the reverse.
     """
+    if len(store.classes) == 1:
+        return np.zeros(len(store), bool)
     own_class = store.classes.require(store.class_name)
     is_other = np.zeros(len(store), bool)
     may_be_own = np.zeros(len(store), bool)

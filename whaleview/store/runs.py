@@ -1,6 +1,7 @@
 """Record what a detector searched and found. Recording the same thing again changes nothing."""
 
 import time
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -29,6 +30,40 @@ class DetectionsOfClass(Protocol):
     def detections(self) -> Detections: ...
 
 
+@dataclass(frozen=True, eq=False)
+class RunTables:
+    """A store's runs at one moment. What is computed from them holds while they are its own."""
+
+    runs: Runs
+    detections: Detections
+    class_name: str
+    clip_count: int
+
+    @classmethod
+    def of(cls, store: DetectionsOfClass) -> "RunTables":
+        return cls(store.runs.snapshot(), store.detections.snapshot(), store.class_name, len(store))
+
+    def are_of(self, store: DetectionsOfClass) -> bool:
+        """Return whether the store, or a snapshot of it, still has just these."""
+        return (
+            (self.class_name, self.clip_count) == (store.class_name, len(store))
+            and store.detections.shares_columns_with(self.detections)
+            and store.runs.shares_columns_with(self.runs)
+        )
+
+
+def detector_names(
+    runs: Runs, class_name: str | None = None, only_imported: bool = False
+) -> list[str]:
+    """Return the detectors that have a run for one class or for any, the earliest first."""
+    is_wanted = runs.kind.equals(DetectorKind.TABLE)
+    if not only_imported:
+        is_wanted |= runs.kind.equals(DetectorKind.MODEL)
+    if class_name is not None:
+        is_wanted &= runs.class_name.equals(class_name)
+    return list(dict.fromkeys(filter(None, runs.detector.tolist(is_wanted))))
+
+
 def run_id(run: Runs) -> int:
     """Return the id of a table's first run: a hash of its detector, class and threshold."""
     parts = [run.array(name)[0] for name in _IDENTIFYING]
@@ -47,9 +82,12 @@ def add_run(contents: Contents, run: Runs) -> int:
 
 
 def add_imported_run(
-    contents: Contents, detector: str, class_name: str, lower_is_better: bool = False
+    contents: Contents, detector: str, class_name: str, lower_is_better: bool | None = None
 ) -> int:
-    """Add the one run that another program's detector has for a class, and return its id."""
+    """Add the one run that another program's detector has for a class, and return its id.
+
+    With None for `lower_is_better`, a run that is there keeps its direction.
+    """
     detector = " ".join(detector.split())
     require(
         0 < len(detector) <= MAX_DETECTOR_CHARACTERS and detector.isprintable(),
@@ -60,12 +98,12 @@ def add_imported_run(
         kind=DetectorKind.TABLE,
         detector=detector,
         class_name=class_name,
-        lower_is_better=lower_is_better,
         time=time.time(),
     )
     added_id = add_run(contents, run)
     # Importing again is how a wrong direction is put right.
-    contents.runs.put("lower_is_better", contents.runs.id == added_id, lower_is_better)
+    if lower_is_better is not None:
+        contents.runs.put("lower_is_better", contents.runs.id == added_id, lower_is_better)
     return added_id
 
 
@@ -110,13 +148,16 @@ def add_detections(contents: Contents, added: Detections) -> None:
 def best_detections(store: DetectionsOfClass, rows: Ints | None = None) -> Ints:
     """Return, for these clips or all, the row of `detections` that each is shown with.
 
-    That is the first among the runs of the store's selected class, or else `NO_DETECTION`.
+    That is the first among the runs of the store's selected class, or else `NO_DETECTION`. A
+    scan's comes before another program's, which has no probability to show.
     """
     runs = store.runs
     detections = store.detections
     is_of_class = np.isin(detections.run, runs.id[runs.class_name.equals(store.class_name)])
     latest_first = np.flatnonzero(is_of_class)[::-1]
     best = np.full(len(store), NO_DETECTION)
+    best[detections.clip[latest_first]] = latest_first
+    latest_first = latest_first[~np.isnan(detections.probability[latest_first])]
     best[detections.clip[latest_first]] = latest_first
     return best if rows is None else best[rows]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import xxhash
 
 from whaleview.base.arrays import Array, Ints, Mask
 
@@ -72,6 +73,10 @@ class TextColumn:
     def argsort(self, rows: Array | slice = slice(None)) -> Ints:
         """Return the stable order that sorts these rows by their text."""
         return np.argsort(self.encoded[rows], kind="stable")
+
+    def hashes(self, rows: Array | slice = slice(None)) -> Ints:
+        """Return the XXH3 hash of each of these rows' texts."""
+        return np.fromiter(map(xxhash.xxh3_64_intdigest, self.encoded[rows].tolist()), np.uint64)
 
     def ranks(self, rows: Array | slice = slice(None)) -> Ints:
         """Return a number for each of these rows that sorts and compares as its text does."""

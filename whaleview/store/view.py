@@ -11,7 +11,7 @@ import numpy as np
 from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
-from whaleview.base.report import counted
+from whaleview.base.report import counted, some_of
 from whaleview.store import event_state
 from whaleview.store.class_labels import ClassLabels, candidate_mask, classes_in_use, other_yeses
 from whaleview.store.classes import Classes
@@ -68,6 +68,8 @@ class StoreView:
         self._change_count = 0  # of changes to the contents
         self._save_count = 0  # of committed saves
         self._name_order: Ints = np.zeros(0, int)  # sorts the names; computed when needed
+        # Snapshots share this list, so that hashes which a worker computed serve them all.
+        self._name_hashes: list[Ints] = [np.zeros(0, np.uint64)]
         self._labels = labels
 
     def __len__(self) -> int:
@@ -174,6 +176,15 @@ class StoreView:
         """Every clip's name, in the order of the rows."""
         return self.clips.name.tolist()
 
+    @property
+    def name_hashes(self) -> Ints:
+        """A hash of every clip's name, which gives the clips a fixed, random order."""
+        hashes = self._name_hashes[0]
+        if len(hashes) < len(self):  # names never change, and are only ever added
+            hashes = np.append(hashes, self.clips.name.hashes(slice(len(hashes), None)))
+            self._name_hashes[0] = hashes
+        return hashes[: len(self)]
+
     def classes_in_use(self) -> list[str]:
         """List the classes that have a run or a verdict.
 
@@ -236,19 +247,34 @@ class StoreView:
         int
             Its row in `clips`.
         """
-        names = self.clips.name
+        return int(self.rows([name])[0])
+
+    def rows(self, names: Sequence[str]) -> Ints:
+        """Find clips by their names.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The clips' names, as in `names`.
+
+        Returns
+        -------
+        ndarray of shape (names,)
+            Their rows in `clips`.
+        """
+        stored = self.clips.name.encoded
         order = self._name_order
-        if len(order) != len(names):  # names never change, and are only ever added
-            order = names.argsort()
+        if len(order) != len(stored):  # names never change, and are only ever added
+            order = self.clips.name.argsort()
             self._name_order = order
-        wanted = encode([name])
-        # A key of the column's own width saves numpy from converting every name.
-        key = wanted.astype(names.encoded.dtype)
-        position = int(np.searchsorted(names.encoded, key, sorter=order)[0])
-        nearest = order[position : position + 1]
-        is_found = np.any(names.encoded[nearest] == wanted)
-        require(is_found, f"There is no clip named '{name}' in the store.")
-        return int(nearest[0])
+        wanted = encode(names)
+        # Keys of the column's own width save numpy from converting every name.
+        positions = np.searchsorted(stored, wanted.astype(stored.dtype), sorter=order)
+        is_found = positions < len(order)
+        is_found[is_found] = stored[order[positions[is_found]]] == wanted[is_found]
+        missing = [f"'{names[index]}'" for index in np.flatnonzero(~is_found).tolist()]
+        require(not missing, f"There is no clip named {some_of(missing)} in the store.")
+        return order[positions]
 
     def label(self, name: str) -> int:
         """Return a clip's current label.
@@ -330,6 +356,7 @@ class StoreView:
         snapshot._change_count = self._change_count
         snapshot._save_count = self._save_count
         snapshot._name_order = self._name_order
+        snapshot._name_hashes = self._name_hashes
         return snapshot
 
     def with_observations(self, observations: Observations) -> "StoreView":

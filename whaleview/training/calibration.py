@@ -13,10 +13,9 @@ from whaleview.evaluation.annotated import (
     scan_figures,
 )
 from whaleview.models.card import Card
-from whaleview.models.logistic import fit_logistic
+from whaleview.models.logistic import fit_logistic, fit_platt
 from whaleview.models.scanning import Candidates, scan_probability
 
-MIN_SLOPE = 1e-6
 MIN_SCAN_CALLS = 20
 # A missed whale costs more than a false alarm, so scans use the threshold that finds this share of
 # the held-out calls, within these limits.
@@ -38,21 +37,9 @@ class HeldOutScan:
 
 
 def calibrated(card: Card, scores: Floats, labels: Ints) -> Card:
-    """Return the card with a calibration fitted by Platt's method.
-
-    Its soft targets keep a few separable clips from giving probabilities of 0 and 1.
-    """
-    call_count = labels.sum()
-    other_count = len(labels) - call_count
-    targets = np.where(labels, (call_count + 1) / (call_count + 2), 1 / (other_count + 2))
-    # A handful of extreme scores would otherwise flatten the curve for every other clip.
-    clipped = np.clip(scores, *np.percentile(scores, [0.5, 99.5]))
-    mean = clipped.mean()
-    deviation = clipped.std() + 1e-9
-    inputs = np.stack([(clipped - mean) / deviation, np.ones(len(clipped))], axis=1)
-    standard_slope, offset = fit_logistic(inputs, targets, 1e-3 * np.eye(2))
-    slope = max(standard_slope, MIN_SLOPE) / deviation
-    return replace(card, slope=float(slope), intercept=float(offset - slope * mean))
+    """Return the card with a calibration fitted to these scores."""
+    slope, intercept = fit_platt(scores, labels)
+    return replace(card, slope=slope, intercept=intercept)
 
 
 def calibrated_for_scans(card: Card, scans: Sequence[HeldOutScan]) -> Card:

@@ -221,5 +221,7 @@ def _validated_card(model: Classifier, data: Dataset, held_out_scores: Floats, m
     labels = data.training_set.labels[is_scored]
     card = calibrated(model.card, scores, labels)
     probabilities = replace(model, card=card).probability(scores)
-    figures = summary(scores, probabilities, labels, data.groups[is_scored], card.threshold)
+    figures = summary(
+        scores, probabilities, labels, data.groups[is_scored], probabilities >= card.threshold
+    )
     return replace(card, validation={"class": data.class_name, "method": method, **figures})

@@ -7,14 +7,17 @@ from PySide6.QtWidgets import QSpinBox
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.progress import Progress
 from whaleview.evaluation.audit import PrecisionEstimate
+from whaleview.evaluation.run_notes import direction_notes
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.controls import label, named, row
 from whaleview.review.session import Session
 
+AuditResult = tuple[PrecisionEstimate, list[str]]  # and any warnings about the detector
 
-class AuditPanel(Panel[PrecisionEstimate]):
+
+class AuditPanel(Panel[AuditResult]):
     height_px = 120
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
@@ -42,11 +45,12 @@ class AuditPanel(Panel[PrecisionEstimate]):
         session.visible.labels_changed.connect(self.refresh)
         session.visible.scores_changed.connect(self.refresh)
         session.sites.changed.connect(self.refresh)
-        session.models.threshold_changed.connect(self.refresh)
+        session.detectors.changed.connect(self.clear_and_refresh)
+        session.detectors.threshold_changed.connect(self.refresh)
 
-    def prepare_job(self) -> Callable[[Progress], PrecisionEstimate]:
+    def prepare_job(self) -> Callable[[Progress], AuditResult]:
         snapshot = self.session.visible.snapshot()
-        if not snapshot.has_only_scanned_clips:
+        if snapshot.audit_needs_scoring:
             require(
                 not self.session.is_scoring,
                 "The estimate will appear when every clip has been scored.",
@@ -56,14 +60,17 @@ class AuditPanel(Panel[PrecisionEstimate]):
             )
         wanted = self._wanted_percent.value() / 100
         site = self.session.sites.name
-        return lambda _: snapshot.precision_at(site, wanted)
+        return lambda _: (snapshot.precision_at(site, wanted), direction_notes(snapshot.detector))
 
-    def present(self, result: PrecisionEstimate) -> None:
-        self.text.setText("\n".join(result.sentences(self._wanted_percent.value() / 100)))
-        self._use_threshold.setEnabled(result.threshold_for_wanted is not None)
+    def present(self, result: AuditResult) -> None:
+        estimate, warnings = result
+        sentences = estimate.sentences(self._wanted_percent.value() / 100)
+        self.text.setText("\n".join([*sentences, *warnings]))
+        self._use_threshold.setEnabled(estimate.threshold_for_wanted is not None)
 
     def _set_threshold(self) -> None:
-        threshold = self.require_result().threshold_for_wanted
+        estimate, _ = self.require_result()
+        threshold = estimate.threshold_for_wanted
         if threshold is None:
             raise WhaleviewError("No threshold is yet shown to give that precision.")
-        self.session.models.set_threshold(threshold)
+        self.session.detectors.set_threshold(threshold)

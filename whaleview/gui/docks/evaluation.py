@@ -1,28 +1,33 @@
-"""The panel that shows how well the loaded models do on the current labels."""
+"""The panel that shows how well the models and other detectors do on the current labels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from whaleview.base.arrays import Ints
+from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL
 from whaleview.base.progress import Progress
-from whaleview.evaluation.charts import LabelledScores, evaluation_charts
-from whaleview.evaluation.metrics import auc_interval, calibration_error
-from whaleview.evaluation.splits import groups_of
+from whaleview.evaluation.charts import evaluation_charts
+from whaleview.evaluation.side_by_side import disagreeing_rows
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
-from whaleview.gui.widgets.controls import column, label, row
+from whaleview.gui.widgets.controls import column, delay_timer, label, named, plain_tip, row
+from whaleview.gui.widgets.tables import list_rows
+from whaleview.review.evaluation_results import COLUMNS, EvaluationResult, evaluation_result
 from whaleview.review.session import Session
-from whaleview.review.snapshot import ReviewSnapshot
 
 # Positions among the charts that `evaluation_charts` gives.
 HISTOGRAM_CHART = 3
 CONFUSION_CHART = 4
+THRESHOLD_DELAY_MS = 200
+MAX_ROWS_SHOWN = 3
+MAX_NOTE_LINES = 3
 # By label, then by whether the model detects a call.
 CELL_TITLES = {
     (CALL, True): "True positives",
@@ -32,25 +37,20 @@ CELL_TITLES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class EvaluationResult:
-    models: Sequence[LabelledScores]  # the active model's first
-    summary: str
-    groups: Ints  # of every clip, for resampling
-
-
 class EvaluationPanel(Panel[EvaluationResult]):
     height_px = 330
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)
+        self._threshold_timer = delay_timer(self, THRESHOLD_DELAY_MS, self.refresh_when_idle)
         self._groups: Ints | None = None  # slow to compute, and the same until clips are added
         tip = "Drag the threshold on the scores. Click a cell to review its clips."
         self.view = ChartView("evaluation", tip)
-        self.summary = label()
-        self._threshold_line = pg.InfiniteLine(
-            movable=True, bounds=(0, 1), pen=pg.mkPen("#cc79a7", width=2)
-        )
+        self.table = _figures_table()
+        self.notes = label(wrap=True)
+        self.notes.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.notes.setMaximumHeight(MAX_NOTE_LINES * self.fontMetrics().lineSpacing())
+        self._threshold_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#cc79a7", width=2))
         self.view.extra_items[HISTOGRAM_CHART] = self._threshold_line
         cell_buttons = [
             self.button(title, "Review these clips", partial(self._review_cell, *cell))
@@ -60,13 +60,20 @@ class EvaluationPanel(Panel[EvaluationResult]):
             "Best threshold", "The point of the ROC curve nearest (0, 1)", self._use_best_threshold
         )
         save_figure = self.save_figure_button("evaluation", lambda: self.view.charts)
-        controls = row(*cell_buttons, None, best_threshold, save_figure)
-        self.arrange(column(self.view, self.summary), controls)
-        self._threshold_line.sigDragged.connect(
-            lambda line: session.models.set_threshold(line.value())
+        self._disagreements = self.button(
+            "Disagreements",
+            "Review the clips that only one of the first and the selected detector found",
+            self._review_disagreements,
         )
+        controls = row(*cell_buttons, self._disagreements, None, best_threshold, save_figure)
+        body = column(self.view, self.table, self.notes)
+        body.setStretch(0, 1)
+        body.setSpacing(2)
+        self.arrange(body, controls)
+        self._threshold_line.sigDragged.connect(self._drag_threshold)
         self.view.picked.connect(self._picked)
-        session.models.threshold_changed.connect(self._draw)
+        session.detectors.threshold_changed.connect(self._follow_threshold)
+        session.detectors.changed.connect(self.clear_and_refresh)
         session.visible.labels_changed.connect(self.refresh)
         session.visible.scores_changed.connect(self.refresh_when_idle)
         session.classes.changed.connect(self.clear_and_refresh)
@@ -74,23 +81,55 @@ class EvaluationPanel(Panel[EvaluationResult]):
 
     def prepare_job(self) -> Callable[[Progress], EvaluationResult]:
         snapshot = self.session.visible.snapshot()
-        snapshot.require_model_for_class()
-        return partial(_evaluate, snapshot, self._groups)
+        if snapshot.chosen_run is None:
+            snapshot.require_model_for_class()
+        return partial(evaluation_result, snapshot, self._groups)
 
     def present(self, result: EvaluationResult) -> None:
         self._groups = result.groups
-        self.summary.setText(result.summary)
-        self._draw()
+        self._show_figures(result.cells)
+        self._disagreements.setEnabled(len(result.models) > 1)
+        self.notes.setText(" ".join(result.notes))
+        self.notes.setToolTip(plain_tip("\n".join(result.notes)))
+        self.notes.setVisible(bool(result.notes))
+        self._draw(result)
 
-    def _draw(self) -> None:
-        if self.result is None:
-            return
-        if not self.is_on_screen:
+    def _show_figures(self, cells: Sequence[Sequence[str]]) -> None:
+        table = self.table
+        table.setRowCount(len(cells))
+        for position, texts in enumerate(cells):
+            for index, text in enumerate(texts):
+                table.setItem(position, index, QTableWidgetItem(text))
+        for index in range(len(COLUMNS)):
+            table.setColumnHidden(index, not any(texts[index] for texts in cells))
+        rows_px = min(len(cells), MAX_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize()
+        header_px = table.horizontalHeader().sizeHint().height()
+        table.setFixedHeight(header_px + rows_px + 2 * table.frameWidth())
+
+    def _follow_threshold(self) -> None:
+        """Redraw the charts at once, and leave the table's figures until the threshold rests."""
+        if self.result is None or not self.is_on_screen:
             self.refresh()
-            return
-        threshold = self.session.models.threshold
-        self.view.draw(evaluation_charts(self.result.models, threshold, detailed=1))
-        self._threshold_line.setValue(threshold)
+        else:
+            self._draw(self.result)
+            self._threshold_timer.start()
+
+    def _draw(self, result: EvaluationResult) -> None:
+        detectors = self.session.detectors
+        steps = detectors.scale.steps
+        threshold = detectors.threshold
+        self.view.draw(evaluation_charts(result.models, [threshold]))
+        self._threshold_line.setVisible(len(steps) > 1)
+        if len(steps):
+            self._threshold_line.setBounds((steps.min(), steps.max()))
+            self._threshold_line.setValue(steps[0] if threshold is None else threshold)
+
+    def _drag_threshold(self, line: pg.InfiniteLine) -> None:
+        scale = self.session.detectors.scale
+        value = line.value()
+        self.session.detectors.set_threshold(
+            value if scale.is_probability else float(scale.text(value))
+        )
 
     def _picked(self, chart: int, x: float, y: float) -> None:
         if chart == CONFUSION_CHART:
@@ -100,34 +139,33 @@ class EvaluationPanel(Panel[EvaluationResult]):
 
     def _review_cell(self, cell_label: int, is_detected: bool) -> None:
         scores = self.require_result().models[0]
-        detected = scores.probabilities >= self.session.models.threshold
+        detected = scores.detected(self.session.detectors.threshold)
         rows = scores.rows[(scores.labels == cell_label) & (detected == is_detected)]
         self.session.queue.choose_rows(CELL_TITLES[cell_label, is_detected], rows)
 
+    def _review_disagreements(self) -> None:
+        positions = self.require_result().positions
+        require(len(positions) > 1, "This needs a second model or detector.")
+        snapshot = self.session.visible.snapshot()
+        pair = [snapshot.detector, snapshot.detectors[positions[max(1, self.table.currentRow())]]]
+        rows = disagreeing_rows(pair, list(map(snapshot.threshold_of, pair)))
+        self.session.queue.choose_rows(f"{pair[0].name} and {pair[1].name} disagree", rows)
+
     def _use_best_threshold(self) -> None:
-        self.session.models.set_threshold(self.require_result().models[0].corner_probability)
+        self.session.detectors.set_threshold(self.require_result().models[0].corner_threshold)
 
 
-def _evaluate(
-    snapshot: ReviewSnapshot, groups: Ints | None, progress: Progress
-) -> EvaluationResult:
-    models = [LabelledScores.of(table) for table in snapshot.tables_for_class]
-    if groups is None or len(groups) != len(snapshot.store):
-        groups = groups_of(snapshot.store.clips)
-    lines: list[str] = []
-    for scores in models:
-        progress("Evaluating", len(lines) / len(models))
-        lines.append(_summary_line(scores, groups))
-    return EvaluationResult(models, "\n".join(lines), groups)
-
-
-def _summary_line(scores: LabelledScores, groups: Ints) -> str:
-    figures = scores.curves.figures()
-    interval = auc_interval(scores.scores, scores.labels, groups[scores.rows])
-    interval_text = f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
-    error = calibration_error(scores.probabilities, scores.labels)
-    return (
-        f"{scores.name[:30]}: AUC {figures['auc']:.3f}{interval_text},"
-        f" best accuracy {figures['best_accuracy']:.3f}, best F1 {figures['best_f1']:.3f},"
-        f" calibration error {error:.3f}, on {len(scores.rows):,} unseen or out-of-fold clips"
-    )
+def _figures_table() -> QTableWidget:
+    table = named(QTableWidget(0, len(COLUMNS)), "Each detector's figures")
+    for index, (title, tip) in enumerate(COLUMNS.items()):
+        item = QTableWidgetItem(title)
+        item.setToolTip(tip)
+        table.setHorizontalHeaderItem(index, item)
+    list_rows(table)
+    table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    return table

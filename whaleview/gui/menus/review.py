@@ -18,7 +18,7 @@ SORT_TITLES = {
     SortKey.QUEUE: "Queue's own order",
     SortKey.NAME: "Name",
     SortKey.LABEL: "Label",
-    SortKey.PROBABILITY: "Probability",
+    SortKey.PROBABILITY: "Score",
 }
 MAX_REVIEWER_CHARACTERS = 100
 

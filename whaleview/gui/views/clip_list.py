@@ -1,6 +1,5 @@
 """The list of the queue's clips. Only the rows on screen are ever looked up."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -44,6 +43,7 @@ class ClipListModel(QAbstractTableModel):
         super().__init__(parent)
         self._visible = visible
         self._rows: Ints = np.zeros(0, int)
+        self._titles = TITLES
         self._cells: dict[int, Cells] = {}  # by position, for the part that was looked up last
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:
@@ -59,7 +59,7 @@ class ClipListModel(QAbstractTableModel):
         self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
     ) -> Any:
         if role == DISPLAY_ROLE and orientation == Qt.Orientation.Horizontal:
-            return TITLES[section]
+            return self._titles[section]
         return None
 
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
@@ -71,6 +71,10 @@ class ClipListModel(QAbstractTableModel):
         if role == ALIGNMENT_ROLE and index.column() == 2:
             return RIGHT_ALIGNED
         return None
+
+    def set_score_title(self, title: str) -> None:
+        self._titles = (*TITLES[:2], title)
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 2, 2)
 
     def set_rows(self, rows: Ints) -> None:
         self.beginResetModel()
@@ -105,6 +109,8 @@ class ClipList(QTableView):
         session.visible.labels_changed.connect(self._repaint_changed_rows)
         session.visible.scores_changed.connect(self._repaint_changed_rows)
         session.visible.clip_changed.connect(self._repaint_changed_rows)
+        session.detectors.changed.connect(self._show_detector)
+        self._show_detector()
         self._show_rows()
         self._show_selection()
 
@@ -122,7 +128,14 @@ class ClipList(QTableView):
         header = self.horizontalHeader()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ → humpback") + 10)
-        header.resizeSection(2, self.fontMetrics().horizontalAdvance("• 0.00 ") + 10)
+
+    def _show_detector(self) -> None:
+        scale = self._session.detectors.scale
+        self._model.set_score_title(TITLES[2] if scale.is_probability else scale.title)
+        texts = ["• 0.00"] if scale.is_probability else ["Score  ", *map(scale.text, scale.steps)]
+        width_px = max(self.fontMetrics().horizontalAdvance(f"{text} ") for text in texts)
+        self.horizontalHeader().resizeSection(2, width_px + 10)
+        self._show_sort_indicator()
 
     def _sort_by_column(self, column: int) -> None:
         self._session.messages.attempt(self._session.queue.sort_by, SORT_KEYS[column])
@@ -137,7 +150,9 @@ class ClipList(QTableView):
     def _show_sort_indicator(self) -> None:
         choice = self._session.queue.choice
         column = SORT_KEYS.index(choice.sort_key) if choice.sort_key in SORT_KEYS else -1
-        order = Qt.SortOrder.DescendingOrder if choice.descending else Qt.SortOrder.AscendingOrder
+        is_reversed = column == 2 and self._session.detectors.scale.lower_is_better
+        descending = choice.descending != is_reversed
+        order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
         self.horizontalHeader().setSortIndicatorShown(column >= 0)
         self.horizontalHeader().setSortIndicator(column, order)
 
@@ -184,12 +199,9 @@ def _cells_of(clip: ClipSummary) -> Cells:
         label = f"→ {clip.instead}"
     if clip.is_reviewed:
         label = f"✓ {label}"
+    score = clip.score_text
     if clip.is_unreadable:
-        probability = "!"
-    elif math.isnan(clip.probability):
-        probability = ""
-    elif clip.is_training_clip:
-        probability = f"• {clip.probability:.2f}"
-    else:
-        probability = f"{clip.probability:.2f}"
-    return clip.name, label, probability
+        score = "!"
+    elif score and clip.is_training_clip:
+        score = f"• {score}"
+    return clip.name, label, score

@@ -67,9 +67,10 @@ class EmptyPage(QWidget):
             return self._ending()
         if choice.search:
             return f"No clip in this queue has '{choice.search}' in its name or its class.", ()
-        if choice.definition.needs_model and not session.classes.suits_active_model:
+        asks_model = not (choice.definition.by_detector and session.detectors.name)
+        if asks_model and choice.definition.needs_model and not session.classes.suits_active_model:
             return other_class_advice(session.models.active, session.classes.name), ("queue",)
-        if choice.definition.needs_scores and session.is_scoring:
+        if asks_model and choice.definition.needs_scores and session.is_scoring:
             return "Clips will appear here as they are scored.", ()
         text = choice.definition.when_empty
         if session.sites.name:

@@ -1,7 +1,5 @@
 """A page of the queue as small spectrograms, each with its path."""
 
-import math
-
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
@@ -169,7 +167,7 @@ def _paint_instead(painter: QPainter, picture: QRectF, clip: ClipSummary) -> Non
 
 
 def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colour: QColor) -> None:
-    """Paint a clip's label, name and probability, from left to right."""
+    """Paint a clip's label, name and score, from left to right."""
     metrics = painter.fontMetrics()
     name_area = area
     if not clip.is_hidden:
@@ -180,10 +178,10 @@ def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colo
         painter.drawText(
             chip, Qt.AlignmentFlag.AlignCenter, f"✓{letter}" if clip.is_reviewed else letter
         )
-        name_area = area.adjusted(chip.width() + 3, 0, -metrics.horizontalAdvance(" 0.00"), 0)
+        score_px = metrics.horizontalAdvance(f" {clip.score_text or '0.00'}")
+        name_area = area.adjusted(chip.width() + 3, 0, -score_px, 0)
     painter.setPen(text_colour)
-    if not math.isnan(clip.probability):
-        painter.drawText(area, Qt.AlignmentFlag.AlignRight, f"{clip.probability:.2f}")
+    painter.drawText(area, Qt.AlignmentFlag.AlignRight, clip.score_text)
     name = clip.name.rpartition(".")[0] if is_audio(clip.name) else clip.name
     shortened = metrics.elidedText(name, Qt.TextElideMode.ElideLeft, int(name_area.width()))
     painter.drawText(name_area, shortened)

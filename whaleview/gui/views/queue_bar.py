@@ -44,7 +44,7 @@ class QueueBar(QWidget):
         session = self._session
         session.visible.labels_changed.connect(self._count_soon)
         session.visible.scores_changed.connect(self._count_soon)
-        session.models.threshold_changed.connect(self._count_soon)
+        session.detectors.threshold_changed.connect(self._count_soon)
         session.options.blind_changed.connect(self._clear_counts)
         session.sites.changed.connect(self._clear_counts)
         session.writer.settings_changed.connect(self._count_soon)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QSlider, QToolBar, QWidget
@@ -11,11 +12,11 @@ from whaleview.gui.action_table import WORKSPACE_ACTIONS
 from whaleview.gui.actions import Actions
 from whaleview.gui.views.class_chooser import class_chooser
 from whaleview.gui.widgets.controls import label, named, narrow_choice
+from whaleview.review.detector_choice import ACTIVE_MODEL
 from whaleview.review.session import Session
 from whaleview.review.sites import ALL_SITES
 
-THRESHOLD_STEPS = 100
-STEPS_PER_KEY = 5
+KEYS_ACROSS_SLIDER = 20
 POPUP_MARGIN_PX = 40
 
 
@@ -29,25 +30,25 @@ class Toolbar(QToolBar):
         )
         self.sound_class = class_chooser(session, actions)
         self.model = narrow_choice(
-            "Model", "The model whose scores and paths are shown (Ctrl+M)", 12
+            "Detector",
+            "The model or detector whose scores are shown. Paths are the last model's (Ctrl+M)",
+            12,
         )
         self.threshold = named(
             QSlider(Qt.Orientation.Horizontal),
             "Threshold",
-            "The probability at which a clip counts as a detection (Ctrl+Left, Ctrl+Right)",
+            "The score at which a clip counts as a detection. To the right, fewer do"
+            " (Ctrl+Left, Ctrl+Right)",
         )
-        self.threshold.setMaximum(THRESHOLD_STEPS)
         self._threshold_text = label()
         self._lay_out(actions, speed)
         self._show_sites()
-        self._show_models()
-        self._show_threshold()
+        self._show_detectors()
         self._connect(actions)
 
     def _lay_out(self, actions: Actions, speed: QComboBox) -> None:
         character_px = self.fontMetrics().averageCharWidth()
         self.threshold.setFixedWidth(16 * character_px)
-        self._threshold_text.setFixedWidth(6 * character_px)
         open_button = self.addAction("Open", actions["open_folder"].trigger)
         open_button.setToolTip(actions["open_folder"].toolTip())
         self.addSeparator()
@@ -55,7 +56,7 @@ class Toolbar(QToolBar):
         self.addSeparator()
         self._site_group = self._add_group("Site", self.site)
         self._add_group("Class", self.sound_class)
-        self._add_group("Model", self.model)
+        self._add_group("Detector", self.model)
         self._add_group("Threshold", self.threshold, self._threshold_text)
         self._add_group("Speed", speed)
 
@@ -63,23 +64,38 @@ class Toolbar(QToolBar):
         return [self.addWidget(widget) for widget in (label(f"  {title} "), *controls)]
 
     def _connect(self, actions: Actions) -> None:
-        models = self._session.models
+        detectors = self._session.detectors
         sites = self._session.sites
         sites.changed.connect(self._show_sites)
         sites.list_changed.connect(self._show_sites)
         self.site.activated.connect(lambda index: sites.choose(self.site.itemData(index)))
         actions.on("site", self._offer_sites)
-        models.changed.connect(self._show_models)
-        models.threshold_changed.connect(self._show_threshold)
-        self.model.activated.connect(lambda index: models.activate(models.all[index]))
-        self.threshold.valueChanged.connect(
-            lambda step: models.set_threshold(step / THRESHOLD_STEPS)
+        self._session.models.changed.connect(self._show_detectors)
+        detectors.changed.connect(self._show_detectors)
+        detectors.threshold_changed.connect(self._show_threshold)
+        self.model.activated.connect(
+            lambda index: self._session.messages.attempt(self._choose_detector, index)
         )
-        actions.on("raise", partial(self._step_threshold, STEPS_PER_KEY))
-        actions.on("lower", partial(self._step_threshold, -STEPS_PER_KEY))
+        self.threshold.valueChanged.connect(self._set_threshold)
+        actions.on("raise", partial(self._step_threshold, 1))
+        actions.on("lower", partial(self._step_threshold, -1))
 
-    def _step_threshold(self, steps: int) -> None:
-        self.threshold.setValue(self.threshold.value() + steps)
+    def _choose_detector(self, index: int) -> None:
+        session = self._session
+        if name := self.model.itemData(index):
+            session.choose_detector(name)
+        elif index == 0:
+            session.choose_detector(ACTIVE_MODEL)
+        else:
+            session.models.activate(session.models.all[index])
+
+    def _set_threshold(self, step: int) -> None:
+        detectors = self._session.detectors
+        detectors.set_threshold(float(detectors.scale.steps[step]) if step else None)
+
+    def _step_threshold(self, direction: int) -> None:
+        steps = max(1, round(self.threshold.maximum() / KEYS_ACROSS_SLIDER))
+        self.threshold.setValue(self.threshold.value() + direction * steps)
 
     def _offer_sites(self) -> None:
         require(self._session.sites.names, "This store has no sites. They come with recordings.")
@@ -97,12 +113,33 @@ class Toolbar(QToolBar):
         for part in self._site_group:
             part.setVisible(bool(sites.names))
 
-    def _show_models(self) -> None:
+    def _show_detectors(self) -> None:
+        detectors = self._session.detectors
         self.model.clear()
-        self.model.addItems([model.name for model in self._session.models.all])
+        for model in self._session.models.all:
+            self.model.addItem(model.name, ACTIVE_MODEL)
+        if detectors.stored:
+            self.model.insertSeparator(self.model.count())
+        for name in detectors.stored:
+            self.model.addItem(name, name)
+        self.model.setCurrentIndex(self.model.findData(detectors.name))
+        self.model.view().setMinimumWidth(self.model.view().sizeHintForColumn(0) + POPUP_MARGIN_PX)
+        scale = detectors.scale
+        with QSignalBlocker(self.threshold):
+            self.threshold.setMaximum(max(0, len(scale.steps) - 1))
+        self.threshold.setEnabled(len(scale.steps) > 1)
+        # A width that followed the text would move the slider under the mouse.
+        texts = map(scale.threshold_text, [None, *scale.steps.tolist()])
+        metrics = self.fontMetrics()
+        self._threshold_text.setMinimumWidth(
+            max(metrics.horizontalAdvance(f" {text} ") for text in texts)
+        )
+        self._show_threshold()
 
     def _show_threshold(self) -> None:
-        threshold = self._session.models.threshold
+        scale = self._session.detectors.scale
+        threshold = self._session.detectors.threshold
         with QSignalBlocker(self.threshold):
-            self.threshold.setValue(round(threshold * THRESHOLD_STEPS))
-        self._threshold_text.setText(f" {threshold:.2f}")
+            step = 0 if threshold is None else np.abs(scale.steps - threshold).argmin()
+            self.threshold.setValue(int(step))
+        self._threshold_text.setText(f" {scale.threshold_text(threshold)}")

@@ -154,7 +154,8 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         session.sites.changed.connect(self.clear_and_refresh)
         session.writer.settings_changed.connect(self.refresh)
         session.models.changed.connect(self.refresh)
-        session.models.threshold_changed.connect(self.refresh)
+        session.detectors.changed.connect(self.refresh)
+        session.detectors.threshold_changed.connect(self.refresh)
         session.visible.labels_changed.connect(self.refresh_when_idle)
 
     def _require_results(self) -> SeasonResults:

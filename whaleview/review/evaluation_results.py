@@ -1,0 +1,125 @@
+"""Everything that the Evaluation panel shows, computed from a snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whaleview.base.arrays import Ints
+from whaleview.base.errors import WhaleviewError
+from whaleview.base.progress import Progress
+from whaleview.detection.detector_scores import DetectorScores
+from whaleview.detection.run_scores import RunScores
+from whaleview.evaluation.charts import LabelledScores
+from whaleview.evaluation.intervals import Interval, auc_interval
+from whaleview.evaluation.metrics import calibration_error, precision_and_recall
+from whaleview.evaluation.review_saving import review_saved, saving_sentences
+from whaleview.evaluation.run_notes import run_notes
+from whaleview.evaluation.side_by_side import DetectorComparison, comparison_of
+from whaleview.evaluation.splits import groups_of
+from whaleview.review.snapshot import ReviewSnapshot
+
+UNKNOWN = "–"
+# Each column's title, and what it means.
+COLUMNS = {
+    "Detector": "The chosen one is first. Select another to list the disagreements with it",
+    "Clips": "The labelled clips, without any that it was trained on and has no held-out score for",
+    "AUC": "The area under the ROC curve, with its 95% interval",
+    "AP": "Average precision",
+    "Precision": "At its threshold",
+    "Recall": "At its threshold",
+    "Best acc., F1": "The best accuracy and the best F1, at any threshold",
+    "Cal. error": "Calibration error, on clips that the calibration was not fitted to",
+    "AUC − first": "Its AUC minus the first row's, with a paired 95% interval",
+    "AP − first": "Its average precision minus the first row's, with a paired 95% interval",
+    "Calls alone": "Calls that it found and the first did not : the reverse",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class EvaluationResult:
+    models: Sequence[LabelledScores]  # the chosen detector's first
+    positions: Sequence[int]  # of each among the snapshot's `detectors`
+    cells: Sequence[Sequence[str]]  # a row for each, under `COLUMNS`
+    notes: Sequence[str]
+    groups: Ints  # of every clip, for resampling
+
+
+def evaluation_result(
+    snapshot: ReviewSnapshot, groups: Ints | None, progress: Progress
+) -> EvaluationResult:
+    """Measure every detector for the class, and compare each with the chosen one."""
+    detectors = snapshot.detectors
+    chosen = snapshot.detector
+    models = [LabelledScores.of(chosen)]
+    if groups is None or len(groups) != len(snapshot.store):
+        groups = groups_of(snapshot.store.clips)
+    positions = [0]
+    cells = [[*_own_cells(models[0], snapshot.threshold_of(chosen), groups), "", "", ""]]
+    notes = run_notes(chosen)
+    for position, other in enumerate(detectors[1:], 1):
+        progress("Evaluating", position / len(detectors))
+        try:
+            scores = LabelledScores.of(other)
+        except WhaleviewError as error:  # as for a model that has not scored the clips yet
+            notes.append(str(error))
+            continue
+        thresholds = [snapshot.threshold_of(other), snapshot.threshold_of(chosen)]
+        comparison = comparison_of([other, chosen], thresholds, groups)
+        models.append(scores)
+        positions.append(position)
+        cells.append([*_own_cells(scores, thresholds[0], groups), *_paired_cells(comparison)])
+        notes += run_notes(other)
+    return EvaluationResult(models, positions, cells, [*_savings(snapshot), *notes], groups)
+
+
+def _savings(snapshot: ReviewSnapshot) -> list[str]:
+    """Say what the active model saves on the chosen detector or, if it is chosen, on each."""
+    if not snapshot.tables_for_class:
+        return []
+    chosen = snapshot.detector
+    screened: Sequence[DetectorScores] = (
+        [chosen] if isinstance(chosen, RunScores) else snapshot.runs
+    )
+    model = snapshot.score_tables[0]
+    savings = [review_saved(model, run, snapshot.threshold_of(run)) for run in screened]
+    return [" ".join(saving_sentences(saved)) for saved in savings]
+
+
+def _own_cells(scores: LabelledScores, threshold: float | None, groups: Ints) -> list[str]:
+    figures = scores.curves.figures()
+    at_threshold = precision_and_recall(scores.detected(threshold), scores.labels)
+    is_calibrated = not np.isnan(scores.probabilities).any()
+    interval = auc_interval(scores.scores, scores.labels, groups[scores.rows])
+    return [
+        scores.name,
+        f"{len(scores.rows):,}",
+        _with_interval(figures["auc"], interval),
+        f"{figures['average_precision']:.3f}",
+        f"{at_threshold['precision']:.1%}" if "precision" in at_threshold else UNKNOWN,
+        f"{at_threshold['recall']:.1%}",
+        f"{figures['best_accuracy']:.3f}, {figures['best_f1']:.3f}",
+        f"{calibration_error(scores.probabilities, scores.labels):.3f}"
+        if is_calibrated
+        else UNKNOWN,
+    ]
+
+
+def _paired_cells(comparison: DetectorComparison) -> list[str]:
+    first_only = comparison["calls_found_by_first_only"]
+    alone = f"{first_only:,} : {comparison['calls_found_by_second_only']:,}"
+    if "auc_difference" not in comparison:
+        return [UNKNOWN, UNKNOWN, alone]
+    return [
+        _with_interval(comparison["auc_difference"], comparison["auc_difference_interval"], "+"),
+        _with_interval(
+            comparison["average_precision_difference"],
+            comparison["average_precision_difference_interval"],
+            "+",
+        ),
+        alone,
+    ]
+
+
+def _with_interval(value: float, interval: Interval, sign: str = "") -> str:
+    return f"{value:{sign}.3f} ({interval[0]:{sign}.3f} to {interval[1]:{sign}.3f})"
