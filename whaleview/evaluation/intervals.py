@@ -32,10 +32,10 @@ def wilson_interval(successes: Ints, trials: Ints) -> tuple[Floats, Floats]:
 
 
 def auc_interval(scores: Floats, labels: Ints, groups: Ints) -> Interval:
-    """Return the AUC's interval, which spans those of two methods. Both labels must be present.
+    """Return the AUC's interval. Both labels must be present.
 
-    A bootstrap of whole groups allows for neighbouring clips being alike. Newcombe's score interval
-    takes the clips as independent, but holds for a few clips, and for an AUC of 1.
+    It is Newcombe's score interval, which holds for a few clips and for an AUC of 1. As that takes
+    the clips as independent, it is widened to the spread that a bootstrap of whole groups shows.
     """
     groups, group_count = _joined_groups(groups)
     is_call = labels == 1
@@ -56,16 +56,16 @@ def auc_interval(scores: Floats, labels: Ints, groups: Ints) -> Interval:
     pair_counts = (draws @ calls) * (draws @ others)
     win_counts = ((draws @ wins) * draws).sum(axis=1)
     has_pairs = pair_counts > 0
-    limits = np.percentile(win_counts[has_pairs] / pair_counts[has_pairs], PERCENTILES)
+    resampled = win_counts[has_pairs] / pair_counts[has_pairs]
 
-    call_count = int(calls.sum())
-    other_count = int(others.sum())
-    auc = float(wins.sum() / call_count / other_count)
-    low, high = (auc + _widening(group_count) * (limits - auc)).clip(0, 1).tolist()
-    return (
-        min(low, _newcombe_limit(auc, 0.0, call_count, other_count)),
-        max(high, _newcombe_limit(auc, 1.0, call_count, other_count)),
-    )
+    counts = (int(calls.sum()), int(others.sum()))
+    auc = float(wins.sum() / counts[0] / counts[1])
+    design_effect = 1.0
+    if 0 < auc < 1:
+        grouped_variance = resampled.var() * _widening(group_count) ** 2
+        design_effect = max(1.0, float(grouped_variance) / _auc_variance(auc, *counts))
+    low, high = (_newcombe_limit(auc, end, design_effect, *counts) for end in (0.0, 1.0))
+    return low, high
 
 
 def paired_intervals(
@@ -169,15 +169,22 @@ def _widening(group_count: int) -> float:
     return float(stdtrit(degrees, 0.975) / Z_95 * np.sqrt((group_count + 1) / degrees))
 
 
-def _newcombe_limit(auc: float, end: float, call_count: int, other_count: int) -> float:
+def _auc_variance(auc: float, call_count: int, other_count: int) -> float:
+    """Return Hanley and McNeil's variance for independent clips, in Newcombe's symmetric form."""
+    shape = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    factor = 1 + ((call_count + other_count) / 2 - 1) * shape
+    return auc * (1 - auc) * factor / (call_count * other_count)
+
+
+def _newcombe_limit(
+    auc: float, end: float, design_effect: float, call_count: int, other_count: int
+) -> float:
     """Return the true AUC, towards `end`, from which this one is `Z_95` standard errors away."""
     inside = auc
     outside = end
     for _ in range(BISECTIONS):
         middle = (inside + outside) / 2
-        shape = (1 - middle) / (2 - middle) + middle / (1 + middle)
-        factor = 1 + ((call_count + other_count) / 2 - 1) * shape
-        variance = middle * (1 - middle) * factor / (call_count * other_count)
+        variance = design_effect * _auc_variance(middle, call_count, other_count)
         if (auc - middle) ** 2 <= Z_95**2 * variance:
             inside = middle
         else:
