@@ -8,8 +8,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from whaleview.evaluation import intervals
 from whaleview.evaluation.metrics import ThresholdCurves
 
-TRIALS = 120
-LEAST_COVERAGE = 0.91  # 95%, less two standard errors of this many trials
+TRIALS = 300
+LEAST_COVERAGE = 0.91  # 95%, less three standard errors of this many trials
 
 
 def sample(rng, calls, others, gaps, missed=0.0, site_spread=0.0, group_count=20):

@@ -40,7 +40,7 @@ def test_figures_match_scikit_learn():
     )
 
 
-def test_the_interval_matches_a_plain_block_bootstrap():
+def test_the_interval_is_close_to_a_plain_block_bootstrap():
     rng = np.random.default_rng(0)
     labels, scores = labels_and_scores(rng)
     groups = np.arange(2000) // 100
@@ -51,7 +51,9 @@ def test_the_interval_matches_a_plain_block_bootstrap():
     expected = np.percentile(
         [reference.roc_auc_score(labels[x], scores[x]) for x in draws], [2.5, 97.5]
     )
-    assert intervals.auc_interval(scores, labels, groups) == pytest.approx(expected, abs=0.015)
+    # It is a little wider, since twenty blocks understate their own spread.
+    low, high = intervals.auc_interval(scores, labels, groups)
+    assert expected[0] - 0.025 < low < expected[0] and expected[1] < high < expected[1] + 0.025
 
 
 def test_calibration_error_by_hand():

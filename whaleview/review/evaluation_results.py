@@ -14,7 +14,7 @@ from whaleview.evaluation.charts import LabelledScores
 from whaleview.evaluation.intervals import Interval, auc_interval
 from whaleview.evaluation.metrics import calibration_error, precision_and_recall
 from whaleview.evaluation.review_saving import review_saved, saving_sentences
-from whaleview.evaluation.run_notes import run_notes
+from whaleview.evaluation.run_notes import direction_notes, run_notes
 from whaleview.evaluation.side_by_side import DetectorComparison, comparison_of
 from whaleview.evaluation.splits import groups_of
 from whaleview.review.snapshot import ReviewSnapshot
@@ -70,7 +70,9 @@ def evaluation_result(
         positions.append(position)
         cells.append([*_own_cells(scores, thresholds[0], groups), *_paired_cells(comparison)])
         notes += run_notes(other)
-    return EvaluationResult(models, positions, cells, [*_savings(snapshot), *notes], groups)
+    warnings = [note for detector in detectors for note in direction_notes(detector)]
+    notes = list(dict.fromkeys([*warnings, *_savings(snapshot), *notes]))
+    return EvaluationResult(models, positions, cells, notes, groups)
 
 
 def _savings(snapshot: ReviewSnapshot) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
@@ -17,7 +17,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
-from whaleview.gui.widgets.controls import column, delay_timer, label, named, plain_tip, row
+from whaleview.gui.widgets.controls import column, delay_timer, named, row
 from whaleview.gui.widgets.tables import list_rows
 from whaleview.review.evaluation_results import COLUMNS, EvaluationResult, evaluation_result
 from whaleview.review.session import Session
@@ -27,7 +27,8 @@ HISTOGRAM_CHART = 3
 CONFUSION_CHART = 4
 THRESHOLD_DELAY_MS = 200
 MAX_ROWS_SHOWN = 3
-MAX_NOTE_LINES = 3
+NOTE_LINES = 2
+NOTE_MARGINS_PX = 8
 # By label, then by whether the model detects a call.
 CELL_TITLES = {
     (CALL, True): "True positives",
@@ -47,9 +48,10 @@ class EvaluationPanel(Panel[EvaluationResult]):
         tip = "Drag the threshold on the scores. Click a cell to review its clips."
         self.view = ChartView("evaluation", tip)
         self.table = _figures_table()
-        self.notes = label(wrap=True)
-        self.notes.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.notes.setMaximumHeight(MAX_NOTE_LINES * self.fontMetrics().lineSpacing())
+        self.notes = named(QPlainTextEdit(readOnly=True), "Notes on the figures")
+        self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.notes.document().setDocumentMargin(1)
+        self.notes.setFixedHeight(NOTE_LINES * self.fontMetrics().lineSpacing() + NOTE_MARGINS_PX)
         self._threshold_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#cc79a7", width=2))
         self.view.extra_items[HISTOGRAM_CHART] = self._threshold_line
         cell_buttons = [
@@ -89,8 +91,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
         self._groups = result.groups
         self._show_figures(result.cells)
         self._disagreements.setEnabled(len(result.models) > 1)
-        self.notes.setText(" ".join(result.notes))
-        self.notes.setToolTip(plain_tip("\n".join(result.notes)))
+        self.notes.setPlainText("\n".join(result.notes))
         self.notes.setVisible(bool(result.notes))
         self._draw(result)
 
