@@ -7,8 +7,10 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
+from whaleview.base.files import as_paths
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.scan import ScanDialog
+from whaleview.gui.dialogs.table_preview.dialog import TablePreviewDialog
 from whaleview.gui.window import Window
 from whaleview.review.opening import OpenRequest
 
@@ -18,7 +20,11 @@ class Driver:
         self.answers = []  # what each file dialog in turn will return
         for name in ("ask_folder", "ask_file", "ask_new_file"):
             patch(FileDialogs, name, lambda *_: self.answers.pop(0) if self.answers else None)
-        patch(FileDialogs, "ask_files", lambda *_: [self.answers.pop(0)] if self.answers else [])
+        patch(
+            FileDialogs,
+            "ask_files",
+            lambda *_: as_paths(self.answers.pop(0)) if self.answers else [],
+        )
         self.window = Window(OpenRequest(paths, **request), models, "tester")
         self.manager = self.window.manager
         self.actions = self.window.action_set
@@ -93,6 +99,18 @@ class Driver:
     def scan(self):
         """Scan with the dialog's first choices."""
         return self.push(self.scan_dialog(), "Scan")
+
+    def preview(self):
+        """The preview of a table that is on screen once the window is at rest, or None."""
+        dialogs = self.settle().window.findChildren(TablePreviewDialog)
+        return next((one for one in dialogs if one.isVisible()), None)
+
+    def pick(self, menu, text):
+        """Choose an entry of a menu, as a user does."""
+        assert menu.isEnabled() and menu.isVisible() and menu.findText(text) >= 0, text
+        menu.setCurrentIndex(menu.findText(text))
+        menu.activated.emit(menu.currentIndex())
+        return self.settle()
 
     def panel(self, name):
         panel = self.workspace.docks.show(name)

@@ -11,7 +11,6 @@ from tests.support import with_calls, write
 from whaleview import Store
 from whaleview.audio.reading import Span
 from whaleview.gui.dialogs.classes import ClassesDialog
-from whaleview.gui.dialogs.label_map import LabelMapDialog
 from whaleview.gui.settings import Settings
 from whaleview.review.queues import QUEUES
 from whaleview.store.schema import EventKind
@@ -161,18 +160,19 @@ def boxed(launch, tmp_path):
     path = write(tmp_path / "sea" / "x_UTC_20090328_000000.wav", with_calls([20, 60], 130))
     table = tmp_path / "x_UTC_20090328_000000.txt"
     table.write_text("20\t21\tupcall\n40\t41\tgunshot\n80\t81\tMn\n")
-    app = launch(path.parent, tables=[table]).settle()
+    app = launch(path.parent, tables=[table])
+    app.push(app.preview(), "Import")
     return app, str(path)
 
 
-def test_a_class_lists_its_own_boxes_and_the_label_dialog_offers_classes(boxed):
+def test_a_class_lists_its_own_boxes_and_the_preview_offers_classes(boxed):
     app, _ = boxed
     assert app.rows == [0, 2]
     assert choose_class(app, "gunshot").rows == [1]
     assert app.choose("every class").rows == [0, 1, 2]
-    dialog = app.do("act").window.findChild(LabelMapDialog)
-    assert dialog.choices["Mn"].itemText(1) == "up-call"
-    dialog.choices["Mn"].setCurrentText("humpback")
+    dialog = app.do("act").preview()
+    assert dialog.texts.menus["Mn"].itemText(1) == "Yes: up-call"
+    app.pick(dialog.texts.menus["Mn"], "humpback")
     dialog.accept()
     assert labels(app.settle(), "humpback") == [-1, -1, 1]
     assert not choose_class(app.choose("all"), "moan").rows

@@ -20,7 +20,6 @@ from tests.support import noise, plain_labels, read_csv, with_calls, write
 from whaleview import Store
 from whaleview.audio.playback import Player
 from whaleview.gui.action_table import MENUS, SUBMENUS, Action
-from whaleview.gui.dialogs.label_map import LabelMapDialog
 from whaleview.gui.docks.area import PANELS
 from whaleview.review.clip_queue import SortKey
 from whaleview.store import annotations
@@ -267,11 +266,11 @@ def test_dropping_a_folder_with_a_table_that_needs_explaining(launch, clips, tmp
             Qt.KeyboardModifier.NoModifier,
         )
     )
-    dialog = app.settle().do("act").window.findChild(LabelMapDialog)
+    dialog = app.preview()
     assert {
         label.textFormat() for label in app.window.findChildren(QLabel) if "<i>" in label.text()
     } == {Qt.TextFormat.PlainText}
-    dialog.choices["<i>Eg</i>"].setCurrentIndex(1)
+    app.pick(dialog.texts.menus["<i>Eg</i>"], "Yes: up-call")
     dialog.accept()
     assert app.settle().store.clips.label[0] == 1
 

@@ -195,6 +195,11 @@ def cache_folder(name: str) -> Path:
     return platformdirs.user_cache_path("whaleview", appauthor=False) / name
 
 
+def settings_folder() -> Path:
+    """Return the folder for a user's preferences."""
+    return platformdirs.user_config_path("whaleview", appauthor=False)
+
+
 def data_folder() -> Path:
     """Return the folder for what whaleview keeps for a user outside any store."""
     return platformdirs.user_data_path("whaleview", appauthor=False)

@@ -36,7 +36,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Submenu("recent", "Open recent"),
         Action("demo", "Open the demo", "", "Try whaleview on synthetic clips"),
         None,
-        Action("add_table", "Add a table of labels…", "Ctrl+T", "CSV, Excel, Raven or Audacity"),
+        Action("add_table", "Add a table…", "Ctrl+T", "Labels, boxes or a detector's detections"),
+        Action("preview_table", "Preview a table…", "Ctrl+Shift+T", "See how it is read first"),
         Action("add_folder", "Add a folder…", "", "Add more audio to this store"),
         Action("merge", "Merge colleagues' stores…", "", "Bring in their verdicts"),
         Action("relocate", "Find missing audio…", "", "Choose the folder that it moved to"),
@@ -167,7 +168,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
 }
 SUBMENUS: dict[str, tuple[Action, ...]] = {
     "bounds": (
-        Action("accept_bounds", "Mark the call", "K", "Keep the box, or else the model's bounds"),
+        Action("accept_bounds", "Mark the call", "K", "Keep the box, or else the dashed lines"),
         Action("start_earlier", "Start earlier", "[", "Or drag the line"),
         Action("start_later", "Start later", "]", "Or drag the line"),
         Action("end_earlier", "End earlier", "{", "Or drag the line"),

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-import platformdirs
 from PySide6.QtCore import QSettings
 
+from whaleview.base.files import settings_folder
 from whaleview.base.sound_classes import split_names
 from whaleview.dsp.display import usual_top_hz
 from whaleview.gui.widgets.colours import COLOUR_MAPS
@@ -20,7 +20,7 @@ KEYED_NAMES = "reasons"  # the setting that lists the classes of the number keys
 
 class Settings:
     def __init__(self) -> None:
-        path = platformdirs.user_config_path("whaleview", appauthor=False) / "window.ini"
+        path = settings_folder() / "window.ini"
         self._file = QSettings(str(path), QSettings.Format.IniFormat)
 
     def get(self, name: str, default: Value) -> Value:

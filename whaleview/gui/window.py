@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -56,7 +57,8 @@ class Window(QMainWindow):
         self._build_menus()
         self._lay_out()
         if not request.is_empty:
-            self.messages.attempt(self.manager.open_now, request, use_store_model)
+            request = replace(request, use_store_model=use_store_model)
+            self.messages.attempt(self.manager.open_now, request)
         self.workspaces = self._build_workspaces()
         self.manager.session_changed.connect(self._replace_workspaces)
 

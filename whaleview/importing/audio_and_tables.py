@@ -178,12 +178,12 @@ def _import(
     first_new_row = len(contents.clips)
     if given is not None:
         files = WholeFiles.of(contents.clips, given, options.channel)
-    elif all(_has_boxes(one) for one in tables):
+    elif all(has_boxes(one) for one in tables):
         files = WholeFiles([], [], np.zeros(0, int))
     else:
         files = WholeFiles.in_store(contents.clips)
     matcher = NameMatcher(files.names, files.paths)
-    tables[:] = [_for_short_clips(one, matcher, folder, report) for one in tables]
+    tables[:] = [for_short_clips(one, matcher, folder, report) for one in tables]
     labelled = [
         table_import.for_whole_files(one, matcher)
         for one in tables
@@ -234,17 +234,17 @@ def _import(
     return entries
 
 
-def _has_boxes(given: GivenTable) -> bool:
+def has_boxes(given: GivenTable) -> bool:
     return given.table.layout.has_times and bool(given.table.layout.headers(*ENDS))
 
 
-def _for_short_clips(
+def for_short_clips(
     given: GivenTable, matcher: NameMatcher, folder: Path, report: Report
 ) -> GivenTable:
     """A table that gives each short file one time says when it was cut, and labels it whole."""
     table = given.table
     layout = table.layout
-    if _has_boxes(given) or not layout.has_times or layout.stated.intersection(STARTS):
+    if has_boxes(given) or not layout.has_times or layout.stated.intersection(STARTS):
         return given
     names, _ = table.files
     found = next(filter(None, map(matcher.find, filter(None, names))), None)

@@ -90,6 +90,10 @@ class RowCounts:
     labels: Counter[tuple[str, int]] = field(default_factory=Counter)  # by class and label
     skipped_count: int = 0
 
+    @property
+    def no_audio_count(self) -> int:
+        return self.places["had no audio"]
+
     def add_table(self, rows: RowFilter) -> None:
         self.table_count += 1
         self.row_count += int(rows.is_data.sum())

@@ -57,25 +57,30 @@ def read_given_tables(
                 f"These parts of {path} hold no sounds, and were passed over:"
                 f" {some_of(read.passed_over)}."
             )
-        of_detectors = [table for table in read.tables if table.layout.program.is_detector]
         for table in read.tables:
             first = first_with_header.setdefault(tuple(table.sheet.header), table)
             if not len(table):
                 report.notes.append(f"{table.title} has no rows.")
             elif first is table and table.layout.unused:
                 report.notes.append(_unused_note(table))
-            # A database can hold an analyst's annotations beside several detectors' tables.
-            is_guessed = table in of_detectors or bool(detector and not of_detectors)
-            name = ""
-            if is_guessed and detector:
-                name = f"{detector} {table.part_name}" if len(of_detectors) > 1 else detector
-            elif is_guessed:
-                name = table.part_name if len(read.tables) > 1 else table.layout.program.name
-            elif Role.SCORE in table.layout.roles:
-                name = first.path.name.partition(".")[0] or first.path.name
-            given.append(GivenTable(table, name, is_guessed))
+            given.append(as_given(table, read.tables, first, detector))
     _require_stated_columns(columns, [one.table for one in given])
     return given
+
+
+def as_given(table: Table, in_file: Sequence[Table], first: Table, detector: str) -> GivenTable:
+    """Decide whose run a table is. `first` is the import's first table with the same header."""
+    of_detectors = [one for one in in_file if one.layout.program.is_detector]
+    # A database can hold an analyst's annotations beside several detectors' tables.
+    is_guessed = table in of_detectors or bool(detector and not of_detectors)
+    name = ""
+    if is_guessed and detector:
+        name = f"{detector} {table.part_name}" if len(of_detectors) > 1 else detector
+    elif is_guessed:
+        name = table.part_name if len(in_file) > 1 else table.layout.program.name
+    elif Role.SCORE in table.layout.roles:
+        name = first.path.name.partition(".")[0] or first.path.name
+    return GivenTable(table, name, is_guessed)
 
 
 @dataclass(eq=False)

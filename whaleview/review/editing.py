@@ -63,6 +63,7 @@ class Editor:
         visible: VisibleData,
         options: Options,
         blind_mode: BlindMode,
+        history: UndoStack,
     ) -> None:
         self._store = store
         self._queue = queue
@@ -71,7 +72,7 @@ class Editor:
         self._visible = visible
         self._options = options
         self._blind_mode = blind_mode
-        self._undo_stack = UndoStack(store)
+        self._undo_stack = history
         self._follow_up: FollowUp | None = None
 
     @property

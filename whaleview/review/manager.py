@@ -1,9 +1,10 @@
 """Opening stores, and everything else that outlasts one session."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from psygnal import Signal
 
@@ -11,18 +12,32 @@ from whaleview.base.hdf5 import Damaged
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.importing.relocating import relocate
+from whaleview.importing.sources import split_stores
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model
+from whaleview.review.import_messages import IMPORTING, import_message, undo_summary
+from whaleview.review.import_undo import UNDO_JOB
 from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.messages import Message, Messages, Remedy, Topic
-from whaleview.review.opening import OpenRequest, add_request, open_request, other_stores
+from whaleview.review.opening import (
+    Addition,
+    OpenRequest,
+    TablesRefused,
+    add_request,
+    open_request,
+    other_stores,
+    store_to_add_to,
+)
 from whaleview.review.options import OptionValues
 from whaleview.review.recording_check import CHECK_JOB
 from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
+from whaleview.review.table_intake import TableIntake
+from whaleview.review.table_words import in_window_words
 from whaleview.store.disk import SaveFailed
 from whaleview.store.recovery import restore
+from whaleview.store.reverting import ImportStep, Reversal
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
@@ -35,7 +50,7 @@ MAX_RECENT_STORES = 10
 @dataclass(frozen=True, eq=False)
 class OpenedStore:
     store: Store
-    report: Report
+    added: Addition
     known_sites: Sequence[str]  # before the request was added to it
     model: Classifier | None  # the adapted model that the store remembers
 
@@ -50,7 +65,7 @@ class SessionManager:
     session_changed = Signal()
     recent_changed = Signal()
     sites_found = Signal(list)  # the names of those that are new to the store
-    labels_not_understood = Signal(OpenRequest, dict)  # each text of a table, and its row count
+    intake_started = Signal(TableIntake)  # it may have questions about some tables
 
     def __init__(
         self,
@@ -64,8 +79,11 @@ class SessionManager:
         self.messages = messages
         self.jobs = JobScope(runner)
         self._recent = list(recent)
+        self._intakes: list[TableIntake] = []
         self._general_models = list(models)
         self._session = Session(Store.in_memory(), models, options, runner, messages)
+        self._requests: WeakKeyDictionary[ImportStep, OpenRequest] = WeakKeyDictionary()
+        messages.explain(TablesRefused, self._offer_preview)
 
     @property
     def session(self) -> Session:
@@ -82,31 +100,59 @@ class SessionManager:
         self.messages.withdraw_outcome(OPEN_JOB)
         if request.store_path().resolve() == store.path and not store.read_only_because:
             self.add(request)
+        elif request.has_unsettled_tables:
+            self._ask_about_tables(self._intake(request, self.open))
         elif not self._ask_about_unfinished_work(request):
             self._start_opening(request, may_interrupt=False)
 
-    def open_now(self, request: OpenRequest, use_store_model: bool = True) -> None:
-        """Open a store on this thread, so that the keys work as soon as the window shows."""
+    def open_now(self, request: OpenRequest) -> None:
+        """Open a store on this thread, so that the keys work as soon as the window shows.
+
+        If a table is not certain, the store is opened later, once the user has seen the preview.
+        """
+        if request.has_unsettled_tables:
+            settled = self._intake(request, self.open).settle_now()
+            if settled is None:
+                self.open(request)
+                return
+            request = settled
         try:
             opened = _open(request, silent)
         except Damaged as error:
             self._offer_restore(request, error)
             return
-        self._begin(request, opened if use_store_model else replace(opened, model=None))
+        self._begin(request, opened)
 
     def add(self, request: OpenRequest) -> None:
         """Import the request's audio and tables, and merge its stores, into the open store."""
         own_file = self._session.store.path
         paths = [path for path in request.paths if path.resolve() != own_file]
-        if paths or request.tables:
-            class_name = request.class_name or self._session.classes.name
-            request = replace(request, paths=paths, class_name=class_name)
-            change = StoreChange(
-                "Adding to the store",
-                lambda draft, progress: add_request(draft, request, progress),
-                partial(self._report_import, request, self._session.sites.names),
-            )
-            self._session.writer.submit(change)
+        if not (paths or request.tables):
+            return
+        self._session.writer.require_writable()
+        class_name = request.class_name or self._session.classes.name
+        request = replace(request, paths=paths, class_name=class_name, store=own_file)
+        if request.has_unsettled_tables:
+            self._ask_about_tables(self._intake(request, self.add))
+            return
+        known_sites = self._session.sites.names
+        additions: list[Addition] = []  # the change is made again if the store was saved
+
+        def apply(draft: Store, progress: Progress) -> Report:
+            additions[:] = [add_request(draft, request, progress)]
+            return additions[0].report
+
+        def finish(_: Report) -> None:
+            self._report_import(request, known_sites, additions[0])
+
+        self._session.writer.submit(StoreChange("Adding to the store", apply, finish))
+
+    def undo(self) -> None:
+        """Take back the last change, which may be an import of tables."""
+        if step := self._session.history.next_import:
+            self._undo_import(step)
+        else:
+            self._session.editor.undo()
 
     def relocate(self, folder: Path) -> None:
         """Look in a folder for the audio that has gone missing."""
@@ -151,10 +197,71 @@ class SessionManager:
 
     def close(self) -> str:
         """Stop all work. Returns what went wrong, if the store's file could not be updated."""
+        for intake in list(self._intakes):
+            intake.cancel()
         problem = self._close_session()
         self.jobs.close()
         self.runner.shut_down()
         return problem
+
+    def _intake(
+        self,
+        request: OpenRequest,
+        on_settled: Callable[[OpenRequest], object],
+        later_texts: Mapping[Path, Mapping[str, int]] | None = None,
+    ) -> TableIntake:
+        session = self._session
+        is_open = request.store_path().resolve() == session.store.path
+        intake = TableIntake(
+            request,
+            session.audio_snapshot().snapshot if is_open else partial(store_to_add_to, request),
+            session.options.display,
+            self.runner,
+            lambda settled: self.messages.attempt(on_settled, settled),
+            self.messages.post_error,
+            later_texts,
+        )
+        if is_open:  # its answers are about this store, and must not reach the next
+            session.closing.connect(intake.cancel)
+        return intake
+
+    def _ask_about_tables(self, intake: TableIntake) -> None:
+        self._intakes.append(intake)
+        intake.ended.connect(lambda: self._intakes.remove(intake))
+        self.intake_started.emit(intake)
+        intake.start()
+
+    def _offer_preview(self, error: TablesRefused) -> Message:
+        preview = partial(self.open, _to_preview(error.request))
+        return Message(in_window_words(str(error)), remedy=Remedy("Preview the table…", preview))
+
+    def _read_again(self, request: OpenRequest, added: Addition) -> None:
+        """Show an import's preview. Other choices then take the place of the first."""
+
+        def import_again(settled: OpenRequest) -> None:
+            if added.step is None or _only_explains_texts(settled, request, added):
+                self.add(settled)
+            else:
+                self._undo_import(added.step, then=partial(self.add, settled))
+
+        self._ask_about_tables(
+            self._intake(_to_preview(request), import_again, added.unknown_texts)
+        )
+
+    def _undo_import(self, step: ImportStep, then: Callable[[], object] | None = None) -> None:
+        def go_on(store: Store, reversal: Reversal) -> None:
+            old = self._session
+            class_name = old.classes.name if store.classes.find(old.classes.name) else None
+            session = self._new_session(store, class_name)
+            session.take_over(old, step, reversal.new_rows)
+            self._switch_to(session)
+            preview = partial(self.add, _to_preview(self._requests.pop(step)))
+            remedy = None if then else Remedy("Preview the table again…", preview)
+            self.messages.post(Message(undo_summary(reversal), remedy=remedy, action=UNDO_JOB))
+            if then:
+                then()
+
+        self._session.import_undo.start(step, go_on)
 
     def _ask_about_unfinished_work(self, request: OpenRequest) -> bool:
         """If opening would cut short a scan or an import, leave that choice to the user."""
@@ -194,37 +301,44 @@ class SessionManager:
         )
 
     def _begin(self, request: OpenRequest, opened: OpenedStore) -> None:
+        session = self._new_session(opened.store, request.class_name)
+        if opened.model:
+            session.store_model.use(opened.model)
+        self._switch_to(session, request.chosen_detector)
+        # A table that came with the request was about the first class, whichever is chosen now.
+        class_name = request.class_name or session.classes.own[0].name
+        request = replace(request, class_name=class_name, store=session.store.path)
+        self._report_import(request, opened.known_sites, opened.added)
+        session.recording_check.start()
+        self._look_for_earlier_work(opened.store.snapshot())
+
+    def _new_session(self, store: Store, class_name: str | None) -> Session:
         old = self._session
         self._general_models = old.models.for_another_store() or self._general_models
         try:
-            session = Session(
-                opened.store,
+            return Session(
+                store,
                 self._general_models,
                 old.options.values,
                 self.runner,
                 self.messages,
-                request.class_name,
+                class_name,
             )
         except BaseException:
-            opened.store.close()
+            store.close()
             raise
+
+    def _switch_to(self, session: Session, detector: str | None = None) -> None:
         problem = self._close_session()
         self.messages.clear()
         self._session = session
         session.writer.file_changed.connect(self._remember_store)
-        if opened.model:
-            session.store_model.use(opened.model)
-        if request.chosen_detector is not None:
-            self.messages.attempt(session.choose_detector, request.chosen_detector)
+        if detector is not None:
+            self.messages.attempt(session.choose_detector, detector)
         self._remember_store()
         self.session_changed.emit()
         if problem:
             self.messages.post(Message(problem, is_error=True))
-        # A table that came with the request was about the first class, whichever is chosen now.
-        request = replace(request, class_name=request.class_name or session.classes.own[0].name)
-        self._report_import(request, opened.known_sites, opened.report)
-        session.recording_check.start()
-        self._look_for_earlier_work(opened.store.snapshot())
 
     def _close_session(self) -> str:
         try:
@@ -240,13 +354,28 @@ class SessionManager:
             self.recent_changed.emit()
 
     def _report_import(
-        self, request: OpenRequest, known_sites: Sequence[str], report: Report
+        self, request: OpenRequest, known_sites: Sequence[str], added: Addition
     ) -> None:
-        self.messages.tell(report)
+        history = self._session.history
+        if added.has_merged:
+            history.keep_imports(
+                "The import cannot be undone, because another store has been merged in since."
+            )
+        if not added.summaries:
+            self.messages.tell(added.report)
         if new_sites := [name for name in self._session.sites.names if name not in known_sites]:
             self.sites_found.emit(new_sites)
-        if report.unknown_labels:
-            self.labels_not_understood.emit(request, report.unknown_labels)
+        if not added.summaries:
+            return
+        request = replace(request, paths=split_stores(request.paths)[1])
+        undo = None
+        if added.step:
+            history.add_import(added.step)
+            self._requests[added.step] = request
+            undo = partial(self._undo_import, added.step)
+        self.messages.withdraw_outcome(IMPORTING)
+        read_again = partial(self._read_again, request, added)
+        self.messages.post(import_message(request, added, read_again, undo))
 
     def _look_for_earlier_work(self, snapshot: StoreView) -> None:
         def offer(found: list[tuple[Path, int]]) -> None:
@@ -271,5 +400,22 @@ class SessionManager:
 
 
 def _open(request: OpenRequest, progress: Progress) -> OpenedStore:
-    store, report, known_sites = open_request(request, progress)
-    return OpenedStore(store, report, known_sites, load_store_model(store, report))
+    store, added, known_sites = open_request(request, progress)
+    model = load_store_model(store, added.report) if request.use_store_model else None
+    return OpenedStore(store, added, known_sites, model)
+
+
+def _to_preview(request: OpenRequest) -> OpenRequest:
+    return replace(request, is_settled=False, wants_preview=True)
+
+
+def _only_explains_texts(later: OpenRequest, first: OpenRequest, added: Addition) -> bool:
+    """Return whether importing again would only label rows that the first import could not."""
+
+    def is_alike(table: Path) -> bool:
+        old, new = first.choices_for(table), later.choices_for(table)
+        unknown = (*added.unknown_texts.get(table, ()), *old.unexplained)
+        known = {text: target for text, target in new.mapping.items() if text not in unknown}
+        return old == replace(new, mapping=known, unexplained=old.unexplained)
+
+    return list(later.tables) == list(first.tables) and all(map(is_alike, first.tables))

@@ -2,9 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import xxhash
@@ -15,11 +15,19 @@ from whaleview.base.labels import LabelMapping
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.importing.demo import make_demo
-from whaleview.importing.sources import add_sources, is_store, open_or_draft
+from whaleview.importing.sources import (
+    add_sources,
+    is_store,
+    merge_stores,
+    open_or_draft,
+    split_stores,
+)
+from whaleview.review.table_choices import TableChoices
 from whaleview.store.overlap import audio_folders, count_clips_with_other_events
+from whaleview.store.reverting import ImportStep
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
-from whaleview.tables.roles import ColumnMapping
+from whaleview.tables.roles import ColumnMapping, column_roles
 
 STORE_NAME = "whaleview.h5"
 DEMO_NOTE = (
@@ -45,15 +53,50 @@ class OpenRequest:
     searched: bool = False  # that detector searched all the recordings
     # The store's detector to go by, or "" for the model. None leaves the reviewer's last choice.
     chosen_detector: str | None = None
+    # What the preview of tables has settled, in place of the fields above.
+    choices: Mapping[Path, TableChoices] = field(default_factory=dict)
+    recalled: Sequence[Path] = ()  # the tables whose choices were remembered from others
+    is_settled: bool = False  # nothing is left to ask
+    wants_preview: bool = False  # even of tables that are certain
+    use_store_model: bool = True  # the adapted model that the store remembers
 
     @classmethod
     def demo(cls, store: Path | None = None) -> "OpenRequest":
         clips, table = make_demo(data_folder() / "demo")
-        return cls([clips], [table], store or table.with_name("synthetic demo.h5"), note=DEMO_NOTE)
+        store = store or table.with_name("synthetic demo.h5")
+        return cls([clips], [table], store, note=DEMO_NOTE, is_settled=True)
 
     @property
     def is_empty(self) -> bool:
         return not (self.paths or self.store)
+
+    @property
+    def has_unsettled_tables(self) -> bool:
+        return bool(self.tables) and not self.is_settled
+
+    def choices_for(self, table: Path | None) -> TableChoices:
+        if table and table in self.choices:
+            return self.choices[table]
+        return TableChoices(
+            {one.key: one.headers for one in column_roles(self.columns).values()},
+            self.mapping,
+            self.class_name or "",
+            detector=self.detector,
+            searched=self.searched,
+            names_zone=self.zone,
+        )
+
+    def batches(self) -> list[tuple[TableChoices, list[Path]]]:
+        """Return the tables that are read alike, with their choices. Audio alone is one batch."""
+        batches: list[tuple[TableChoices, list[Path]]] = []
+        for table in self.tables:
+            choices = self.choices_for(table)
+            alike = next((tables for one, tables in batches if one == choices), None)
+            if alike is None:
+                batches.append((choices, [table]))
+            else:
+                alike.append(table)
+        return batches or [(self.choices_for(None), [])]
 
     def store_path(self) -> Path:
         """Return the store that was named, or else the one that belongs to the audio's folder."""
@@ -68,9 +111,29 @@ class OpenRequest:
         return path
 
 
+@dataclass(eq=False)
+class Addition:
+    """What came of adding a request to a store."""
+
+    report: Report = field(default_factory=Report)
+    summaries: list[str] = field(default_factory=list)  # of where the tables' rows went
+    # By table, with their row counts. Those that the user chose to leave are not among them.
+    unknown_texts: dict[Path, dict[str, int]] = field(default_factory=dict)
+    step: ImportStep | None = None  # None unless tables have changed the store
+    has_merged: bool = False
+
+
+class TablesRefused(WhaleviewError):
+    """Some tables cannot be imported as they were to be read."""
+
+    def __init__(self, cause: str, request: OpenRequest) -> None:
+        super().__init__(cause)
+        self.request = request
+
+
 def open_request(
     request: OpenRequest, progress: Progress = silent
-) -> tuple[Store, Report, list[str]]:
+) -> tuple[Store, Addition, list[str]]:
     """Open or create the request's store, and add the request's audio and tables to it.
 
     The list has the names of the sites that the store had before.
@@ -79,7 +142,15 @@ def open_request(
     store = open_or_draft(path)
     known_sites = store.deployments.name.tolist()
     try:
-        report = Report() if store.read_only_because else add_request(store, request, progress)
+        if store.read_only_because:
+            added = Addition()
+        elif store.path and len(request.batches()) > 1:  # so that all are imported, or none
+            draft = Store.copy_of(store)
+            added = add_request(draft, _without_store(request, store.path), progress)
+            is_saved = store.commit(store.prepare_save(draft))
+            require(is_saved, f"{path} was changed while the tables were being imported.")
+        else:
+            added = add_request(store, _without_store(request, store.path), progress)
         if not store.path:
             has_audio = len(store) or len(store.recordings)
             require(has_audio or not request.paths, "No audio was found there.")
@@ -88,27 +159,58 @@ def open_request(
         store.close()
         raise
     if request.note:
-        report.notes.append(request.note)
-    report.notes += store.take_notes()
-    return store, report, known_sites
+        added.report.notes.append(request.note)
+    added.report.notes += store.take_notes()
+    return store, added, known_sites
 
 
-def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Report:
+def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Addition:
     """Add to a store without reading the clips, which background scoring does later."""
-    return add_sources(
-        store,
-        request.paths,
-        request.tables,
-        request.mapping,
-        request.channel,
-        False,
-        progress,
-        zone=request.zone,
-        class_name=request.class_name,
-        columns=request.columns,
-        detector=request.detector,
-        searched=request.searched,
-    )
+    store_paths, audio_paths = split_stores(request.paths)
+    added = Addition(merge_stores(store, store_paths, progress), has_merged=bool(store_paths))
+    before = store.snapshot()
+    for choices, tables in request.batches():
+        try:
+            report = add_sources(
+                store,
+                audio_paths,
+                tables,
+                choices.mapping,
+                request.channel,
+                False,
+                progress,
+                zone=choices.names_zone,
+                class_name=choices.class_name or None,
+                columns=choices.columns,
+                detector=choices.detector,
+                searched=choices.searched,
+            )
+        except WhaleviewError as error:
+            if tables and type(error) is WhaleviewError:
+                raise TablesRefused(str(error), request) from error
+            raise
+        added.report.extend(report)
+        if tables:
+            added.summaries.append(report.notes[-1])
+        unknown = report.unknown_labels
+        if texts := {text: unknown[text] for text in unknown if text not in choices.unexplained}:
+            added.unknown_texts |= dict.fromkeys(tables, texts)
+    if request.tables:
+        added.step = ImportStep.between(before, store)
+    return added
+
+
+def store_to_add_to(request: OpenRequest) -> StoreView:
+    """Read the request's store, without changing it. One that is new or damaged is empty."""
+    path = request.store_path()
+    with suppress(WhaleviewError):  # opening it says what is wrong
+        return Store.open(path, read_only=True)
+    return Store.in_memory(folder=path.resolve().parent)
+
+
+def _without_store(request: OpenRequest, own_file: Path | None) -> OpenRequest:
+    paths = [path for path in request.paths if path.resolve() != own_file]
+    return replace(request, paths=paths, store=request.store_path())
 
 
 def other_stores(

@@ -74,6 +74,12 @@ class PositionKeeper:
         except WhaleviewError:
             self._queue.resume(ALL, self._saved.row)
 
+    def go_on_at(self, queue: str, row: int) -> None:
+        """Resume here and not at the saved position, whose row may now be another clip."""
+        if len(self._store):
+            self._saved = SavedPosition(queue, max(row, 0), self._models.threshold, 0)
+            self.resume()
+
     def stop_resuming(self) -> None:
         self._saved = None
 
@@ -86,7 +92,8 @@ class PositionKeeper:
 
     def save(self) -> None:
         self.save_detectors()
-        if self._queue.row is not None:
+        # A store that has handed its file over no longer has the rows that are in it.
+        if self._queue.row is not None and self._store.path:
             position = SavedPosition(
                 queue=self._queue.choice.key,
                 row=self._queue.row,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from psygnal import Signal
 
+from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.report import Report
 from whaleview.detection.detector_names import classes_of, find_detector
@@ -17,6 +18,7 @@ from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.detector_choice import ACTIVE_MODEL, DetectorChoice
 from whaleview.review.editing import Editor
+from whaleview.review.import_undo import ImportUndo
 from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.messages import Message, Messages, Topic
@@ -31,8 +33,11 @@ from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
 from whaleview.review.store_writer import StoreWriter
 from whaleview.review.tiles import TileLoader
+from whaleview.review.undo import UndoStack
 from whaleview.review.visible import VisibleData
+from whaleview.store.reverting import ImportStep
 from whaleview.store.store import Store
+from whaleview.store.view import StoreView
 
 
 class Session:
@@ -86,10 +91,21 @@ class Session:
             self.options,
             blind_mode,
         )
+        self.history = UndoStack(store)
         self.editor = Editor(
-            store, self.queue, self.classes, self._scoring, self.visible, self.options, blind_mode
+            store,
+            self.queue,
+            self.classes,
+            self._scoring,
+            self.visible,
+            self.options,
+            blind_mode,
+            self.history,
         )
         self.notes = NoteDrafts(store, self.editor, blind_mode)
+        self.import_undo = ImportUndo(
+            store, self.history, self.notes, self.writer, self.scan, self.jobs, messages
+        )
         self._position = PositionKeeper(
             store, self.queue, self.models, self.detectors, self.options
         )
@@ -118,6 +134,20 @@ class Session:
         ):
             self._position.stop_resuming()
             self._refresh_queue()
+
+    def take_over(self, earlier: "Session", undone: ImportStep, new_rows: Ints) -> None:
+        """Go on from where the session was whose store had this import, and had other rows."""
+        self.history.take_over(earlier.history, undone, new_rows)
+        self.store_model.take_over(earlier.store_model)
+        self.models.activate(earlier.models.active, is_chosen=False)
+        self.models.set_threshold(earlier.models.threshold)
+        self.sites.choose(earlier.sites.name)
+        row = earlier.queue.row
+        self._position.go_on_at(earlier.queue.choice.key, 0 if row is None else int(new_rows[row]))
+
+    def audio_snapshot(self) -> StoreView:
+        """Return the store for a job that looks for audio. Blind mode hides nothing in it."""
+        return self._store.snapshot()
 
     def start_scoring(self) -> None:
         # During a scan, the progress bar and its Cancel button stay the scan's.

@@ -31,6 +31,10 @@ class StoreModel:
         self._models.activate(model, is_store_specific=True, is_chosen=is_chosen)
         self._model = self._models.active
 
+    def take_over(self, earlier: "StoreModel") -> None:
+        if earlier._model:
+            self.use(earlier._model)
+
     def adopt(self, model: Classifier, path: Path) -> None:
         """Use a model that is saved beside the store, now and whenever the store is opened."""
         self.use(model, is_chosen=True)

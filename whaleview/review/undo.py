@@ -1,19 +1,24 @@
-"""Undo and redo. Each is a new event in the store; nothing is ever erased."""
+"""Undo and redo. Each is a new event in the store, but for the undoing of an import."""
 
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from whaleview.base.arrays import Ints
+from whaleview.base.errors import WhaleviewError, require
 from whaleview.store.disk import SaveFailed
+from whaleview.store.reverting import ImportStep
 from whaleview.store.schema import Clips, EventKind
 from whaleview.store.store import Store
 
 MAX_UNDO_DEPTH = 10_000
+# Each keeps the store's tables as they were.
+MAX_IMPORTS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +41,45 @@ class UndoStack:
     def __init__(self, store: Store) -> None:
         self._store = store
         # Each change, with the store's actions that made it.
-        self._done: deque[tuple[Change, list[int]]] = deque(maxlen=MAX_UNDO_DEPTH)
+        self._done: deque[tuple[Change, list[int]] | ImportStep] = deque(maxlen=MAX_UNDO_DEPTH)
         self._undone: list[Change] = []
+        self._refusals: WeakKeyDictionary[ImportStep, str] = WeakKeyDictionary()
+
+    @property
+    def next_import(self) -> ImportStep | None:
+        """The import that is next to be undone, if no change came after it."""
+        latest = self._done[-1] if self._done else None
+        return latest if isinstance(latest, ImportStep) else None
+
+    def add_import(self, step: ImportStep) -> None:
+        self._done.append(step)
+        for earlier in self._imports()[:-MAX_IMPORTS]:
+            self._done.remove(earlier)
+
+    def keep_imports(self, reason: str) -> None:
+        """Refuse, for this reason, to undo any of the imports so far."""
+        self._refusals.update(dict.fromkeys(self._imports(), reason))
+
+    def require_latest_import(self, step: ImportStep) -> None:
+        """Raise an error unless this import can be undone. One that never can is passed over."""
+        imports = self._imports()
+        if step in self._refusals:
+            if step in imports:
+                self._done.remove(step)
+            raise WhaleviewError(self._refusals[step])
+        require(step in imports, "That import can no longer be undone.")
+        require(step is imports[-1], "Another import came after that one. Undo it first.")
+
+    def take_over(self, earlier: "UndoStack", undone: ImportStep, new_rows: Ints) -> None:
+        """Go on with the changes of the store that had this import, and had other rows."""
+        self._refusals = earlier._refusals
+        for entry in earlier._done:
+            if isinstance(entry, tuple):
+                change, actions = entry
+                rows, reasons = new_rows[change.rows], new_rows[change.outdated_reasons]
+                self._done.append((replace(change, rows=rows, outdated_reasons=reasons), actions))
+            elif entry is not undone:
+                self._done.append(entry)
 
     def do(self, change: Change, reviewer: str) -> None:
         self._record(change, reviewer)
@@ -54,9 +96,10 @@ class UndoStack:
 
     def undo(self, reviewer: str) -> Change | None:
         """Withdraw the latest change and return it, or None if there is none."""
-        if not self._done:
+        latest = self._done[-1] if self._done else None
+        if not isinstance(latest, tuple):
             return None
-        change, actions = self._done[-1]
+        change, actions = latest
         while actions:
             self._store.undo(actions[-1], reviewer)
             actions.pop()
@@ -70,6 +113,9 @@ class UndoStack:
             return None
         self._record(self._undone[-1], reviewer)
         return self._undone.pop()
+
+    def _imports(self) -> list[ImportStep]:
+        return [entry for entry in self._done if isinstance(entry, ImportStep)]
 
     def _record(self, change: Change, reviewer: str) -> None:
         action = self._store.record(

@@ -27,7 +27,7 @@ from whaleview.review.render import RenderedClip
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.review.tiles import Tile, TileLoader
 from whaleview.store import annotations
-from whaleview.store.schema import EventKind
+from whaleview.store.schema import ClipOrigin, EventKind
 from whaleview.store.season_schema import NO_RECORDING, RecordingState
 from whaleview.store.view import StoreView
 
@@ -210,6 +210,21 @@ class VisibleData:
             if marked_by.get(clip.row) != self._options.values.reviewer:
                 return None
         return self._call_between(clip, bounds_s)
+
+    def table_box(self) -> Call | None:
+        """Return the box that a table gave the current clip, as `marked_call`.
+
+        Its frequencies are the low and the high one, and are NaN where the table has none.
+        """
+        clip = self._current.rendered
+        clips = self._store.clips
+        if clip is None or self._blind_mode.hides(clip.row):
+            return None
+        row = clip.row
+        if clips.origin[row] != ClipOrigin.TABLE or clips.whole_file[row]:
+            return None
+        start_s, end_s = (float(one[row]) - clip.sound.start_s for one in (clips.start, clips.end))
+        return Call(start_s, end_s, float(clips.low_hz[row]), float(clips.high_hz[row]))
 
     def detected_call(self) -> Call | None:
         """Return the current clip's own bounds and band if it is a detection, as `marked_call`."""

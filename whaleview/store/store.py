@@ -186,6 +186,11 @@ class Store(StoreView):
             return False
         return self._change_count != self._saved_change_count or self._files.is_save_unfinished
 
+    @property
+    def has_journal(self) -> bool:
+        """Whether there is a journal beside the HDF5 file. A checkpoint removes it."""
+        return self._files is not None and self._files.journal.exists()
+
     def snapshot(self) -> StoreView:
         """Return the store as it is now. No data is copied, so this is quick at any size.
 
@@ -481,6 +486,42 @@ class Store(StoreView):
                 self._save_count += 1
                 self._saved_change_count = origin._change_count
                 return True
+        finally:
+            prepared.discard()
+
+    def hand_over(self, prepared: PreparedSave) -> "Store | None":
+        """Put in place a save that has removed clips, so that rows stand for other clips in it.
+
+        Parameters
+        ----------
+        prepared : PreparedSave
+            From `prepare_save`. It is discarded if it is not used.
+
+        Returns
+        -------
+        Store or None
+            The store that now has the file. This one keeps its rows, and can only be read. With
+            None, nothing has changed: there is a journal, or there has been an action or a save
+            since the snapshot.
+        """
+        origin = prepared.origin
+        try:
+            with self._lock:
+                self.require_writable()
+                is_current = (
+                    origin._identity is self._identity
+                    and origin._save_count == self._save_count
+                    and len(origin.events) == len(self.events)
+                )
+                if self.has_journal or not is_current:
+                    return None
+                files = self._files
+                if files and prepared.staged and not files.commit(prepared.staged, Events()):
+                    return None
+                self._files = None
+                self.read_only_because = "it has been closed"
+                result = prepared.result.snapshot()
+                return Store(result._contents, self.folder, files, result._labels)
         finally:
             prepared.discard()
 

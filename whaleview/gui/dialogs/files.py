@@ -17,7 +17,7 @@ from whaleview.reporting.exports import EXPORTS, export
 from whaleview.review.manager import SessionManager
 
 SEASON_EXPORTS = ("pars", "html")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".xlsx", ".xls", ".sqlite3", ".sqlite", ".db")
 STORE_FILTER = "Stores (*.h5 *.hdf5)"
 MODEL_FILTER = "Models (*.h5)"
 AUDIO_FILTER = f"Audio and stores ({' '.join(f'*{suffix}' for suffix in SUFFIXES)} *.h5 *.hdf5)"

@@ -1,7 +1,6 @@
 """The File menu: opening, adding to, merging and exporting stores."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,14 +18,15 @@ from whaleview.gui.dialogs.files import (
     TABLE_SUFFIXES,
     FileDialogs,
 )
-from whaleview.gui.dialogs.label_map import LabelMapDialog
 from whaleview.gui.dialogs.scan import ask_to_scan
+from whaleview.gui.dialogs.table_preview.dialog import TablePreviewDialog
 from whaleview.gui.settings import Settings
 from whaleview.gui.widgets.controls import menu_text
 from whaleview.reporting.exports import EXPORTS
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Message, Remedy, Topic
 from whaleview.review.opening import OpenRequest
+from whaleview.review.table_intake import TableIntake
 
 
 class FileMenu:
@@ -47,6 +47,7 @@ class FileMenu:
         actions.always_on("open_files", self._open_files)
         actions.always_on("demo", lambda: manager.open(OpenRequest.demo()))
         actions.always_on("add_table", self._add_tables)
+        actions.always_on("preview_table", partial(self._add_tables, wants_preview=True))
         actions.always_on("add_folder", self._add_folder)
         actions.always_on("merge", self._merge)
         actions.always_on("relocate", self._relocate)
@@ -63,7 +64,7 @@ class FileMenu:
         self._recent_menu.aboutToShow.connect(self._list_recent)
         manager.recent_changed.connect(self._save_recent)
         manager.session_changed.connect(self._follow_session)
-        manager.labels_not_understood.connect(self._offer_label_map)
+        manager.intake_started.connect(self._prepare_preview)
         self._messages.save_failed.connect(self._warn_not_saved)
         self._messages.explain(MissingAudio, self._offer_to_find)
 
@@ -92,8 +93,9 @@ class FileMenu:
     def _open_files(self) -> None:
         self.open_paths(self._dialogs.ask_files("Open", AUDIO_FILTER))
 
-    def _add_tables(self) -> None:
-        self._manager.add(OpenRequest(tables=self._dialogs.ask_files("Add labels", TABLE_FILTER)))
+    def _add_tables(self, wants_preview: bool = False) -> None:
+        tables = self._dialogs.ask_files("Add tables", TABLE_FILTER)
+        self._manager.add(OpenRequest(tables=tables, wants_preview=wants_preview))
 
     def _add_folder(self) -> None:
         if folder := self._dialogs.ask_folder("Add a folder of audio"):
@@ -146,34 +148,8 @@ class FileMenu:
         text = "\n".join([heading, *map(str, errors)])
         self._messages.post(Message(text, remedy=remedy, topic=Topic.UNREADABLE_AUDIO))
 
-    def _offer_label_map(self, request: OpenRequest, row_counts: Mapping[str, int]) -> None:
-        text = (
-            f"whaleview does not know the meaning of {counted(len(row_counts), 'label')} in the"
-            f" table, such as '{next(iter(row_counts))}'."
-        )
-        remedy = Remedy("Say what they mean…", partial(self._ask_label_map, request, row_counts))
-        self._messages.post(Message(text, remedy=remedy))
-
-    def _ask_label_map(self, request: OpenRequest, row_counts: Mapping[str, int]) -> None:
-        session = self._manager.session
-        classes = session.classes
-        class_name = request.class_name or classes.name
-        others = [one.name for one in (*classes.own, *classes.offered) if one.name != class_name]
-        dialog = LabelMapDialog(self._window, row_counts, class_name, others)
-
-        def import_again() -> None:
-            mapping = {**request.mapping, **dialog.mapping()}
-            explained = replace(request, mapping=mapping, class_name=class_name)
-            self._messages.attempt(self._manager.add, explained)
-
-        # The answers are about this store's table, and must not reach the next store.
-        def close_dialog() -> None:
-            dialog.reject()
-
-        session.closing.connect(close_dialog)
-        dialog.finished.connect(lambda: session.closing.disconnect(close_dialog))
-        dialog.accepted.connect(import_again)
-        dialog.show()
+    def _prepare_preview(self, intake: TableIntake) -> None:
+        TablePreviewDialog(self._window, intake)
 
     def _save_recent(self) -> None:
         self._settings.set("recent", [str(path) for path in self._manager.recent])

@@ -33,7 +33,7 @@ class ReviewMenu:
         self._settings = settings
         for name, label in VERDICT_ACTIONS.items():
             actions.always_on(name, partial(self._judge, label))
-        actions.always_on("undo", lambda: manager.session.editor.undo())
+        actions.always_on("undo", manager.undo)
         actions.always_on("redo", lambda: manager.session.editor.redo())
         actions.always_on("reviewer", self._ask_reviewer)
         actions.always_on("classes", self._edit_classes)

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsRectItem
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.gui.actions import Actions
@@ -18,7 +19,7 @@ MARKED_COLOUR = "#ff9ed2"
 
 
 class CallBounds:
-    """Two lines: at a reviewer's bounds, or else at a detection's own, or else at the model's."""
+    """Two lines: at a reviewer's bounds, or else a table's, a detection's or the model's."""
 
     def __init__(self, session: Session, actions: Actions, view: SpectrogramView) -> None:
         self._session = session
@@ -30,6 +31,8 @@ class CallBounds:
             line.setCursor(Qt.CursorShape.SizeHorCursor)
             line.sigPositionChangeFinished.connect(lambda: self._save_dragged_lines())
             view.addItem(line, ignoreBounds=True)
+        self.outline = QGraphicsRectItem()  # of a table's box that has a band
+        view.addItem(self.outline, ignoreBounds=True)
         actions.on("accept_bounds", self._accept)
         actions.on("start_earlier", partial(self._nudge, -NUDGE_S, 0))
         actions.on("start_later", partial(self._nudge, NUDGE_S, 0))
@@ -39,9 +42,11 @@ class CallBounds:
     def redraw(self, colour: QColor) -> tuple[str, float]:
         """Place the lines. Returns a caption, and the time in the clip to centre it on."""
         clip = self._session.visible.clip
-        call = self._session.visible.marked_call()
-        is_marked = call is not None
-        call = call or self._session.visible.detected_call()
+        marked = self._session.visible.marked_call()
+        is_marked = marked is not None
+        box = self._session.visible.table_box()
+        self._outline(box, colour)
+        call = marked or box or self._session.visible.detected_call()
         if call is None and clip and clip.explanation:
             is_detection = clip.explanation.probability >= self._session.models.threshold
             call = clip.explanation.candidate if is_detection else None
@@ -57,7 +62,18 @@ class CallBounds:
             line.setPen(pen)
             line.setValue(clip.sound.start_s + time_s)
             line.show()
-        return _caption(call, is_marked), (call.start_s + call.end_s) / 2
+        source = "Marked" if is_marked else "Table" if box else "Call"
+        return _caption(call, source), (call.start_s + call.end_s) / 2
+
+    def _outline(self, box: Call | None, colour: QColor) -> None:
+        clip = self._session.visible.clip
+        self.outline.hide()
+        if clip and box and _has_band(box) and self._actions.is_checked("call"):
+            start = QPointF(clip.sound.start_s + box.start_s, box.start_hz)
+            end = QPointF(clip.sound.start_s + box.end_s, box.end_hz)
+            self.outline.setRect(QRectF(start, end).normalized())
+            self.outline.setPen(pg.mkPen(colour))
+            self.outline.show()
 
     def _accept(self) -> None:
         bounds_s = self._bounds_to_edit()
@@ -84,7 +100,8 @@ class CallBounds:
         if self._view.box.isVisible():
             box = self._view.box.rect()
             return box.left(), box.right()
-        call = self._session.visible.marked_call() or self._session.visible.detected_call()
+        visible = self._session.visible
+        call = visible.marked_call() or visible.table_box() or visible.detected_call()
         if call is None and clip.explanation:
             call = clip.explanation.candidate
         if call is None:
@@ -102,8 +119,10 @@ class CallBounds:
             self._session.editor.set_bounds(clip.row, *inside_s)
 
 
-def _caption(call: Call, is_marked: bool) -> str:
-    source = "Marked" if is_marked else "Call"
-    return (
-        f"{source}: {call.end_s - call.start_s:.2f} s, {call.start_hz:.0f} to {call.end_hz:.0f} Hz"
-    )
+def _has_band(call: Call) -> bool:
+    return bool(np.isfinite([call.start_hz, call.end_hz]).all())
+
+
+def _caption(call: Call, source: str) -> str:
+    band = f", {call.start_hz:.0f} to {call.end_hz:.0f} Hz" if _has_band(call) else ""
+    return f"{source}: {call.end_s - call.start_s:.2f} s{band}"

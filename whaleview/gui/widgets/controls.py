@@ -6,7 +6,7 @@ from html import escape
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer
-from PySide6.QtGui import QAction, QActionGroup, QFontDatabase
+from PySide6.QtGui import QAction, QActionGroup, QFontDatabase, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -64,11 +64,23 @@ def action_button(action: QAction, text: str = "") -> QPushButton:
     return button(text or action.text(), tip, action.trigger)
 
 
-def narrow_choice(name: str, tip: str, characters: int) -> QComboBox:
+class _ChoiceWithoutWheel(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+def narrow_choice(
+    name: str, tip: str, characters: int, kind: type[QComboBox] = QComboBox
+) -> QComboBox:
     """Make a menu of choices whose width does not grow with their texts."""
-    choice = named(QComboBox(maxVisibleItems=20, minimumContentsLength=characters), name, tip)
+    choice = named(kind(maxVisibleItems=20, minimumContentsLength=characters), name, tip)
     choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return choice
+
+
+def steady_choice(name: str, tip: str, characters: int) -> QComboBox:
+    """Make a narrow menu that is not changed by scrolling past it."""
+    return narrow_choice(name, tip, characters, _ChoiceWithoutWheel)
 
 
 def text_box(name: str) -> QPlainTextEdit:
