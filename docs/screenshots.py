@@ -19,7 +19,7 @@ from tests.gui.screen import virtual_screen
 from tests.support import with_calls, write
 from whaleview.importing.demo import make_demo
 
-IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context", "results")
+IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context", "results", "preview")
 
 
 def views(home):
@@ -63,6 +63,18 @@ def views(home):
     app.choose("days").press(*["Y"] * 18)
     app.results()
     yield "results", app.window
+    rows = [
+        f"1/1/2027 02:00:{start_s - 0.15:05.2f},1.3,0.08,0.21,{species},{remark}"
+        for start_s, species, remark in (
+            *((8, "RIWH", "clear"), (21, "Eg", ""), (27, "noise", "ship")),
+            *((33, "RIWH", ""), (47, "Eg", "faint"), (55, "RIWH", "")),
+        )
+    ]
+    header = "Start time,Duration,Low freq (kHz),High freq (kHz),Species,Remark"
+    (table := home / "North log.csv").write_text("\n".join([header, *rows]))
+    dialog = app.do("add_table", table).preview()
+    app.pick(dialog.facts.zone, "UTC").pick(dialog.texts.menus["Eg"], "Yes: up-call")
+    yield "preview", dialog
     app.destroy()
 
 

@@ -72,6 +72,11 @@ def main(folder, count):
     moves += [action.trigger for action in app.actions.submenu("instead").actions()[:4]]
     moves += [click] * 8
     moves += [partial(app.manager.load_model, "thesis-hmm"), sometimes_switch_stores]
+    boxes = folder / "boxes.csv"
+    boxes.write_text("file,start,end,label\nsea_UTC_20090328_000000.wav,20,21,1\n")
+    for wants_preview in (False, True):
+        request = OpenRequest(tables=[boxes], wants_preview=wants_preview)
+        moves.append(partial(window.messages.attempt, app.manager.add, request))
     for step in range(1, count + 1):
         rng.choice(moves)()
         for dialog in window.findChildren(QDialog):

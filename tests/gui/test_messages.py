@@ -109,7 +109,8 @@ def test_the_offer_of_new_sites_follows_their_zones_and_ends_with_the_scan(launc
     assert any("from 2011-05-04 21:00:4" in one.text() and "EDT" in one.text() for one in labels)
 
 
-def test_undo_with_nothing_to_undo_says_so(app):
+def test_undo_with_nothing_to_undo_says_so(launch, clips):
+    app = launch(clips).settle()
     assert app.press("Ctrl+Z").window.status.saved_text.text() == "There is nothing to undo."
     assert app.press("Ctrl+Shift+Z").window.status.saved_text.text() == "There is nothing to redo."
 

@@ -154,6 +154,12 @@ class SessionManager:
         else:
             self._session.editor.undo()
 
+    def redo(self) -> None:
+        if step := self._session.history.take_undone_import():
+            self.add(self._requests[step])
+        else:
+            self._session.editor.redo()
+
     def relocate(self, folder: Path) -> None:
         """Look in a folder for the audio that has gone missing."""
         counts: list[int] = []  # the change is made again if the store was saved
@@ -255,7 +261,7 @@ class SessionManager:
             session = self._new_session(store, class_name)
             session.take_over(old, step, reversal.new_rows)
             self._switch_to(session)
-            preview = partial(self.add, _to_preview(self._requests.pop(step)))
+            preview = partial(self.add, _to_preview(self._requests[step]))
             remedy = None if then else Remedy("Preview the table again…", preview)
             self.messages.post(Message(undo_summary(reversal), remedy=remedy, action=UNDO_JOB))
             if then:
@@ -374,6 +380,7 @@ class SessionManager:
             self._requests[added.step] = request
             undo = partial(self._undo_import, added.step)
         self.messages.withdraw_outcome(IMPORTING)
+        self.messages.withdraw_outcome(UNDO_JOB)
         read_again = partial(self._read_again, request, added)
         self.messages.post(import_message(request, added, read_again, undo))
 

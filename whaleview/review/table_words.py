@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from whaleview.audio.errors import printable
+from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import label_name
 from whaleview.base.report import counted
 from whaleview.importing.trial_import import Trial
@@ -76,9 +77,10 @@ def describe_trial(trial: Trial, row_count: int) -> str:
 
 def _column(option: re.Match[str]) -> str:
     key, _, header = option[1].strip('"').partition("=")
-    (column,) = column_roles({key: ""}).values()
-    if column.zone:
-        return "the table's own zone too"
+    try:
+        (column,) = column_roles({key: ""}).values()
+    except WhaleviewError:  # it was one of the table's own texts
+        return option[0]
     title = f"“{role_title(column.role, column.unit)}”"
     if not header:
         return f"no column the role {title}"
@@ -95,11 +97,12 @@ _ROLES = "|".join(Role)
 _COLUMN = rf'--column ("(?:{_ROLES})\b[^"=]*=[^"]*"|(?:{_ROLES})\b[^\s=]*=\S*?(?=[.,)]*(?:\s|$)))'
 # The reader names the options of commands. The preview has a control for each.
 _OPTIONS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+    (r"with --zone, as in --zone UTC\. If the files' .*", "under “Time zone of the table”."),
+    (r"with --zone, as in --zone UTC", "under “Time zone of the files' names”"),
     (rf"(?:, as in| with) (?={_COLUMN})", ": give "),
     (rf"\((?={_COLUMN} would)", "(giving "),
     (rf"({_COLUMN}) (?=--column)", ""),  # the first of a date and a time of day
     (_COLUMN, _column),
-    (r"with --zone, as in --zone UTC", "under “Time zone” in the preview"),
     (r"with --map TEXT=1 .*TEXT=CLASS", "in the preview"),
     (r"--map (0)=(.+?)(?= if|\.$)", _text),
     # Meanings are remembered from earlier tables, which had other texts.

@@ -42,7 +42,7 @@ class UndoStack:
         self._store = store
         # Each change, with the store's actions that made it.
         self._done: deque[tuple[Change, list[int]] | ImportStep] = deque(maxlen=MAX_UNDO_DEPTH)
-        self._undone: list[Change] = []
+        self._undone: list[Change | ImportStep] = []
         self._refusals: WeakKeyDictionary[ImportStep, str] = WeakKeyDictionary()
 
     @property
@@ -51,8 +51,17 @@ class UndoStack:
         latest = self._done[-1] if self._done else None
         return latest if isinstance(latest, ImportStep) else None
 
+    def take_undone_import(self) -> ImportStep | None:
+        """Return the import that is next to be made again, if that is what was undone last."""
+        latest = self._undone[-1] if self._undone else None
+        if not isinstance(latest, ImportStep):
+            return None
+        self._undone.pop()
+        return latest
+
     def add_import(self, step: ImportStep) -> None:
         self._done.append(step)
+        self._undone.clear()
         for earlier in self._imports()[:-MAX_IMPORTS]:
             self._done.remove(earlier)
 
@@ -73,6 +82,7 @@ class UndoStack:
     def take_over(self, earlier: "UndoStack", undone: ImportStep, new_rows: Ints) -> None:
         """Go on with the changes of the store that had this import, and had other rows."""
         self._refusals = earlier._refusals
+        self._undone = [undone]
         for entry in earlier._done:
             if isinstance(entry, tuple):
                 change, actions = entry
@@ -109,10 +119,12 @@ class UndoStack:
 
     def redo(self, reviewer: str) -> Change | None:
         """Make the latest undone change again and return it, or None if there is none."""
-        if not self._undone:
+        latest = self._undone[-1] if self._undone else None
+        if not isinstance(latest, Change):
             return None
-        self._record(self._undone[-1], reviewer)
-        return self._undone.pop()
+        self._record(latest, reviewer)
+        self._undone.pop()
+        return latest
 
     def _imports(self) -> list[ImportStep]:
         return [entry for entry in self._done if isinstance(entry, ImportStep)]

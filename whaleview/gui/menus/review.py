@@ -34,7 +34,7 @@ class ReviewMenu:
         for name, label in VERDICT_ACTIONS.items():
             actions.always_on(name, partial(self._judge, label))
         actions.always_on("undo", manager.undo)
-        actions.always_on("redo", lambda: manager.session.editor.redo())
+        actions.always_on("redo", manager.redo)
         actions.always_on("reviewer", self._ask_reviewer)
         actions.always_on("classes", self._edit_classes)
         actions.always_on("blind", self._set_modes)

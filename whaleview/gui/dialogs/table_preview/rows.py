@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QScrollArea, QWidget
 
 from whaleview.gui.widgets.controls import bold_label, label, named, plain_tip, steady_choice
@@ -45,7 +45,8 @@ class PreviewRows(QScrollArea):
         self._sheet: Sheet | None = None
 
     def show_table(self, table: Table) -> None:
-        if table.sheet is not self._sheet:
+        is_new = table.sheet is not self._sheet
+        if is_new:
             self._build(table.sheet)
         doubtful = {one.likely.headers[0] for one in table.layout.unused if one.matters}
         for header, menu in self.menus.items():
@@ -54,6 +55,9 @@ class PreviewRows(QScrollArea):
             menu.setMinimumWidth(menu.fontMetrics().horizontalAdvance(TITLES[index]) + 44)
             mark = "⚠ " if header in doubtful else ""
             self._headings[header].setText(mark + _shortened(header))
+        in_doubt = [menu for header, menu in self.menus.items() if header in doubtful]
+        if is_new and in_doubt:  # once it has been laid out
+            QTimer.singleShot(0, in_doubt[0], partial(self.ensureWidgetVisible, in_doubt[0]))
 
     def _build(self, sheet: Sheet) -> None:
         self._sheet = sheet
@@ -61,6 +65,7 @@ class PreviewRows(QScrollArea):
         self._headings = {}
         grid = QGridLayout()
         grid.setVerticalSpacing(3)
+        grid.setHorizontalSpacing(12)
         for position, header in enumerate(sheet.header[:SHOWN_COLUMNS]):
             menu = steady_choice(f"Role of {header}", plain_tip(f"What '{header}' holds"), 4)
             menu.addItems(TITLES)
