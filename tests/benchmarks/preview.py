@@ -17,7 +17,8 @@ from tests.gui.driver import Driver
 from tests.gui.screen import virtual_screen
 from whaleview.gui.dialogs.table_preview.dialog import TablePreviewDialog
 
-HEADER = ("file", "start", "end", "low_hz", "high_hz", "label")
+# With more columns, a million rows pass the size limit for a workbook.
+HEADER = ("file", "start", "end", "label")
 
 
 def run(row_count=1_000_000, files_a_site=large_season.FILES_A_SITE):
@@ -31,7 +32,7 @@ def run(row_count=1_000_000, files_a_site=large_season.FILES_A_SITE):
     def rows():
         for number in range(row_count):
             start_s = 2.9 * (number % 100)
-            yield names[number // 100 % len(names)], start_s, start_s + 1.1, 80, 200, "Eg"
+            yield names[number // 100 % len(names)], start_s, start_s + 1.1, "Eg"
 
     tables = {
         "CSV": write_csv(scratch / "table.csv", rows()),
@@ -78,7 +79,7 @@ def write_csv(path, rows):
 def write_database(path, rows):
     with closing(sqlite3.connect(path)) as database, database:
         database.execute(f"CREATE TABLE calls ({', '.join(HEADER)})")
-        database.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", rows)
+        database.executemany("INSERT INTO calls VALUES (?, ?, ?, ?)", rows)
     return path
 
 

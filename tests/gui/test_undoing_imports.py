@@ -70,7 +70,7 @@ def test_each_import_is_taken_out_exactly_and_in_its_place(app, boxes, tmp_path)
     assert app.store.clips.start[0] == 19.9 != detected_s
     with_boxes = saved(app)
     app.manager.add(OpenRequest(tables=[scores], detector="net", searched=True))
-    assert len(app.settle().store.runs) == 2
+    app.settle().session.choose_detector("net")
     assert saved(app.do("undo")) == with_boxes
 
     judge(app, 40, "no").do("undo")

@@ -301,9 +301,9 @@ class TableIntake:
         if not answered:
             return replace(request, tables=[], mapping={}, columns={}, detector="", searched=False)
         choices = {path: one for group, one in answered.items() for path in group.paths}
-        # Tables with no rows are not asked about, and go with the first that have some.
+        # Tables with no rows are not asked about. A blank one may be why no absence can be shown.
         empty = [path for one in self._groups.values() if not one.tables for path in one.paths]
-        choices |= dict.fromkeys(empty, next(iter(answered.values())))
+        choices |= dict.fromkeys(empty, max(answered.values(), key=lambda one: one.searched))
         return replace(
             request,
             tables=[path for path in request.tables if path in choices],
