@@ -64,7 +64,7 @@ def test_no_interval_collapses_on_twelve_separable_clips(groups):
     low, high = intervals.auc_interval(scores, labels, groups)
     assert 0.5 < low < 0.85 and high == 1
     for low, high in intervals.paired_intervals(scores, scores, labels, groups, (0.0, 0.0)):
-        assert low < -0.1 and high > 0.1
+        assert high > 0.1 and low == pytest.approx(-high)
 
 
 @pytest.mark.parametrize(

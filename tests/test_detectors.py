@@ -156,6 +156,15 @@ def test_calibration_finds_the_true_probabilities_whatever_the_units():
     assert whaleview.evaluate_clips(run)["unseen"]["calibration_error"] < 0.03
 
 
+@pytest.mark.parametrize("unit", [1e-12, 1.0, 1e9])
+def test_every_threshold_on_offer_changes_the_detections(unit):
+    crowded = expit(8 + 1.5 * np.random.default_rng(0).normal(size=500))
+    (run,) = scored(labelled_store([0] * 500, net=unit * crowded), "net")
+    counts = [run.detected(step).sum() for step in run.scale.steps]
+    assert len(counts) > 50 and counts[0] == 500 and counts[-1] > 0
+    assert np.all(np.diff(counts) < 0)
+
+
 def test_no_clips_probability_comes_from_its_own_label():
     labels = np.arange(40) % 2
     scores = labels + np.arange(40) / 30

@@ -184,7 +184,6 @@ def audit(
     from whaleview.detection.score_table import ScoreTable
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.audit import estimate_precision
-    from whaleview.evaluation.run_notes import direction_notes
     from whaleview.store.runs import detector_names
 
     with Run() as run:
@@ -210,7 +209,7 @@ def audit(
             run.report.notes.append(
                 f"This is about the store's scans for {store.class_name}, not {table.name}."
             )
-        run.report.notes += direction_notes(table)
+        run.report.notes += estimate.warnings
         run.say("\n".join(estimate.sentences(precision)))
 
 

@@ -88,14 +88,18 @@ PROBABILITY = ScoreScale(np.arange(STEP_COUNT) / (STEP_COUNT - 1), is_probabilit
 
 
 def _decimals(ascending: Floats) -> int | None:
-    """Return the fewest decimals that tell these scores apart, to three digits of their spread."""
+    """Return the fewest decimals that give three digits of their spread, and tell most apart."""
     largest = np.abs(ascending).max()
     if largest >= 10**MAX_DIGITS:
         return None
     tenth = len(ascending) // 10
     spread = ascending[-1 - tenth] - ascending[tenth] or np.ptp(ascending) or largest or 1.0
     needed = max(0, 2 - math.floor(math.log10(spread)))
-    for decimals in range(min(needed, MAX_DIGITS) + 1):
-        if decimals == needed or np.array_equal(ascending.round(decimals), ascending):
+    distinct_count = len(np.unique(ascending))
+    for decimals in range(MAX_DIGITS + 1):
+        rounded = ascending.round(decimals)
+        # A network's scores can crowd near 0 or 1, where three digits would merge most of them.
+        are_apart = decimals >= needed and 2 * len(np.unique(rounded)) > distinct_count
+        if are_apart or np.array_equal(rounded, ascending):
             return decimals
     return None

@@ -5,6 +5,7 @@ been reviewed without a gap from the audit's own queue. So neither verdicts from
 skipping the hard clips can bias the estimate.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +21,7 @@ from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
 from whaleview.evaluation.intervals import wilson_interval
 from whaleview.evaluation.model_class import checked_threshold, table_for_class
+from whaleview.evaluation.run_notes import direction_notes
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -51,6 +53,8 @@ class PrecisionEstimate:
         Whose detections they are.
     scale : ScoreScale
         The units of that detector's threshold.
+    warnings : list of str
+        A sentence if the labels show that the detector's scores run backwards.
     """
 
     detections: int
@@ -62,6 +66,7 @@ class PrecisionEstimate:
     after_a_gap: int
     detector: str = ""
     scale: ScoreScale = field(default=PROBABILITY, compare=False)
+    warnings: Sequence[str] = ()
 
     def __repr__(self) -> str:
         sample = f"{self.judged:,} of {self.detections:,} detections judged"
@@ -226,4 +231,5 @@ def _estimate(
         after_a_gap=verdict_count - len(sample),
         detector=audited.detector,
         scale=score_table.scale,
+        warnings=tuple(direction_notes(score_table)),
     )

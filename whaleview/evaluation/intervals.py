@@ -79,10 +79,12 @@ def paired_intervals(
     """
     groups, group_count = _joined_groups(groups)
     rng = np.random.default_rng(0)
-    weights = rng.exponential(size=(RESAMPLES, group_count))
-    weights[0] = 1  # the sample itself
-    imagined = rng.gamma(IMAGINED_CLIP_WEIGHT, size=(2, 2, RESAMPLES))
-    imagined[..., 0] = 0
+    weights = rng.exponential(size=(RESAMPLES // 2, group_count))
+    imagined = rng.gamma(IMAGINED_CLIP_WEIGHT, size=(2, 2, RESAMPLES // 2))
+    # The first draw is the sample itself. Each other is used twice, with the imagined clips turned
+    # round, so that naming the detectors in the other order only changes the signs.
+    weights = np.concatenate([np.ones((1, group_count)), weights, weights])
+    imagined = np.concatenate([np.zeros((2, 2, 1)), imagined, imagined[::-1]], axis=2)
     first_counts = _LevelCounts.of(first, labels, groups, group_count)
     second_counts = _LevelCounts.of(second, labels, groups, group_count)
     draws = first_counts.figures(weights, imagined) - second_counts.figures(weights, imagined[::-1])

@@ -7,17 +7,14 @@ from PySide6.QtWidgets import QSpinBox
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.progress import Progress
 from whaleview.evaluation.audit import PrecisionEstimate
-from whaleview.evaluation.run_notes import direction_notes
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.controls import label, named, row
 from whaleview.review.session import Session
 
-AuditResult = tuple[PrecisionEstimate, list[str]]  # and any warnings about the detector
 
-
-class AuditPanel(Panel[AuditResult]):
+class AuditPanel(Panel[PrecisionEstimate]):
     height_px = 120
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
@@ -48,7 +45,7 @@ class AuditPanel(Panel[AuditResult]):
         session.detectors.changed.connect(self.clear_and_refresh)
         session.detectors.threshold_changed.connect(self.refresh)
 
-    def prepare_job(self) -> Callable[[Progress], AuditResult]:
+    def prepare_job(self) -> Callable[[Progress], PrecisionEstimate]:
         snapshot = self.session.visible.snapshot()
         if snapshot.audit_needs_scoring:
             require(
@@ -60,17 +57,15 @@ class AuditPanel(Panel[AuditResult]):
             )
         wanted = self._wanted_percent.value() / 100
         site = self.session.sites.name
-        return lambda _: (snapshot.precision_at(site, wanted), direction_notes(snapshot.detector))
+        return lambda _: snapshot.precision_at(site, wanted)
 
-    def present(self, result: AuditResult) -> None:
-        estimate, warnings = result
-        sentences = estimate.sentences(self._wanted_percent.value() / 100)
-        self.text.setText("\n".join([*sentences, *warnings]))
-        self._use_threshold.setEnabled(estimate.threshold_for_wanted is not None)
+    def present(self, result: PrecisionEstimate) -> None:
+        sentences = result.sentences(self._wanted_percent.value() / 100)
+        self.text.setText("\n".join([*sentences, *result.warnings]))
+        self._use_threshold.setEnabled(result.threshold_for_wanted is not None)
 
     def _set_threshold(self) -> None:
-        estimate, _ = self.require_result()
-        threshold = estimate.threshold_for_wanted
+        threshold = self.require_result().threshold_for_wanted
         if threshold is None:
             raise WhaleviewError("No threshold is yet shown to give that precision.")
         self.session.detectors.set_threshold(threshold)
