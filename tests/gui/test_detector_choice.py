@@ -95,6 +95,16 @@ def test_an_import_leaves_the_models_scores_as_they_were(launch, tmp_path):
     assert "3.10" in listed_scores(choose(app, "<b>other"))
 
 
+def test_a_stores_first_detector_is_chosen_until_its_import_is_undone(launch, tmp_path):
+    audio, table = write_detections(tmp_path)
+    app = launch(audio.parent).settle()
+    app.manager.add(OpenRequest([], [table], columns={"score": "dist"}, detector="other"))
+    assert app.settle().toolbar.model.currentText() == "other"
+    assert len(app.choose("audit").rows) == 20
+    assert app.do("undo").toolbar.model.currentText() == "upcall-hmm" and not app.rows
+    assert app.do("redo").toolbar.model.currentText() == "other"
+
+
 def test_each_class_has_its_own_detectors_and_labels_calibrate_them(launch, store):
     names = store.names
     whaleview.add_scores(store, "net", dict(zip(names, 9.0 * store.clips.label, strict=True)))
