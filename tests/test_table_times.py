@@ -75,6 +75,16 @@ def test_a_date_time_in_any_spelling(sea, header, text, zone):
         "rec_code,tmin,tmax\n{stem},20.5,21.75",
         "Input file,Start time,End time\nA_20210314T165900Z.wav,{unix},{unix_end}",
         "Begin Time (s)\tEnd Time (s)\n150.5\t151.75",
+        "Start (EST),End (EST)\n2021-03-14 12:01:30.5,2021-03-14 12:01:31.75",
+        "Date,Time (UTC-5),duration\n2021-03-14,12:01:30.5,1.25",
+        "start_time_ET,duration\n2021-03-14 13:01:30.5,1.25",
+        "datetime,timezone,duration\n2021-03-14 13:01:30.5,America/New_York,1.25",
+        "file,Start (hh:mm:ss),End (hh:mm:ss)\n{name},00:00:20.5,00:00:21.75",
+        "file,from,to\n{name},17:01:30.5,17:01:31.75",
+        "file,Time (EST),duration\n{name},12:01:30.5,1.25",
+        "file_start_utc,offset_s,duration_s\n2021-03-14 17:01:10,20.5,1.25",
+        "filename,start_time,end_time,start_datetime,end_datetime\n,0,60,{unix},{unix_end}",
+        "folder,file,t0,t1\nsea,{name},20.5,21.75\nother site,{name},1,2",
     ],
 )
 def test_times_by_any_route(sea, table):

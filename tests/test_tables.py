@@ -134,6 +134,14 @@ def test_numbered_clips_without_a_header_are_not_taken_for_times(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("last_note", ['5" gap', ""])
+def test_a_stray_quote_swallows_no_row(tmp_path, last_note):
+    rows = ['a,1,"faint', "b,0,", f"c,1,{last_note}"]
+    found = table(tmp_path, "\n".join(["file,label,note", 'z,1,"two\nlines, or 3"', *rows]))
+    assert found.sheet["note"].tolist() == ["two\nlines, or 3", '"faint', "", last_note]
+    assert found.sheet.lines.tolist() == [2, 4, 5, 6]
+
+
 def test_a_workbook(tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me first"])
@@ -168,7 +176,6 @@ def test_another_scheme_is_not_guessed_at():
         ("a.wav,20.5,21.5,upcall\n", "may hold their times"),
         ("Datei;Anfang;Art\na.wav;20,5;upcall\na.wav;75;upcall\n", "--column start=Anfang"),
         ("clip_name,label,Label\na.wav,1,0\n", "disagree"),
-        ('clip_name,label,note\na.wav,1,"loud\nb.wav,0,\n', "line 2: a quote is never closed"),
         ("Dear colleague\n", "not a table"),
         ("clip_name,label\n" + "a,1\n" * 2_000_002, "limit"),
         ("clip_name,label" + "," * 2000, "limit"),
@@ -178,7 +185,7 @@ def test_another_scheme_is_not_guessed_at():
         ("start;end;freq_max\n1.5;2.5;1,800\n", "line 2: '1,800' may or may not"),
         ("1,5\t2,5\tup\n1.200\t1.201\tup\n", "line 2: '1.200' may or may not"),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_what_is_ambiguous_or_wrong_names_its_cause(tmp_path, content, cause):
     with pytest.raises(WhaleviewError, match=cause):

@@ -23,12 +23,13 @@ _NEGATIONS = ("no", "not", "non", "nota", "notan")
 LABEL_OF_PREFIX = dict.fromkeys(_NEGATIONS, NOT_CALL) | {"possible": POSSIBLE}
 # The words that name no class, and so are about whichever class their table is about.
 _WORDS_FOR = {
-    CALL: "yes y true positive present whale detected".split(),
+    CALL: "yes y true positive pos present whale detected tp correct definite certain".split(),
     NOT_CALL: [
-        *"no n false negative absent noise background notdetected".split(),
+        *"no n false negative neg absent noise background".split(),
+        *"notdetected fp incorrect rejected".split(),
         *(negation + "whale" for negation in _NEGATIONS),
     ],
-    POSSIBLE: "possible possibly maybe unsure uncertain possiblydetected".split(),
+    POSSIBLE: "possible possibly maybe unsure uncertain probable possiblydetected".split(),
     UNLABELLED: "na nan null unlabelled unlabeled notavailable".split(),
 }
 LABEL_OF_WORD = {word: label for label, words in _WORDS_FOR.items() for word in words}

@@ -22,6 +22,26 @@ FIRST_S, LAST_S = ((date(year, 1, 1) - EPOCH).days * DAY_S for year in (1980, 20
 # Spreadsheets and MATLAB count days, and this is their number for 1970.
 EPOCH_DAYS = (25_569, 719_529)
 UNIX_TICKS_A_SECOND = (1, 1e3, 1e6, 1e9)
+# The short names of zones that tables use, without those that could be one of several.
+ZONES = {
+    "EST": "UTC-5",
+    "EDT": "UTC-4",
+    "AST": "UTC-4",
+    "ADT": "UTC-3",
+    "ET": "America/New_York",
+    "PST": "UTC-8",
+    "PDT": "UTC-7",
+    "AKST": "UTC-9",
+    "AKDT": "UTC-8",
+    "HST": "UTC-10",
+    "NST": "UTC-3:30",
+    "NDT": "UTC-2:30",
+    "CET": "UTC+1",
+    "CEST": "UTC+2",
+    "AEST": "UTC+10",
+    "NZST": "UTC+12",
+    "NZDT": "UTC+13",
+}
 
 _AFTER_CLOCK = r"\s*(?:([ap])\.?m\.?)?\s*\(?([\w/+: -]*?)\)?"
 _SPELLINGS = (
@@ -122,7 +142,7 @@ def _parse(text: str, order: Unit) -> tuple[float, float]:
     if half_of_day:
         hour = hour % 12 + 12 * (half_of_day in "pP")
     second = float(seconds.replace(",", ".")) if seconds else 0.0
-    offset_s = _offset_s(zone) if zone else math.nan
+    offset_s = fixed_offset_s(zone) if zone else math.nan
     if hour > 24 or minutes > "59" or second >= 61 or (zone and math.isnan(offset_s)):
         return _UNREAD
     return _day_s(day, order) + hour * 3600 + int(minutes) * 60 + second, offset_s
@@ -156,10 +176,10 @@ def _with_month_in_words(text: str) -> date:
 
 
 @lru_cache(maxsize=256)
-def _offset_s(text: str) -> float:
+def fixed_offset_s(text: str) -> float:
     """Return the offset that follows a time, such as Z, -05:00 or EST, or NaN."""
     with suppress(WhaleviewError):
-        zone = parse_zone("UTC" if text in "zZ" else text)
+        zone = parse_zone("UTC" if text in ("z", "Z") else ZONES.get(text.upper(), text))
         offset = zone.utcoffset(None) if zone else None
         if offset is not None:
             return offset.total_seconds()

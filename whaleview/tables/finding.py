@@ -52,6 +52,10 @@ class Split:
     def multi_cell_lines(self) -> int:
         return sum(len(cells) > 1 for _, cells in self.head)
 
+    @property
+    def is_mostly_split(self) -> bool:
+        return 2 * self.multi_cell_lines > len(self.head)
+
     def lines(self, max_count: int | None = None) -> Iterator[Line]:
         return islice(chain(self.head, self.rest), max_count)
 
@@ -107,21 +111,16 @@ def best_split(part: Part, find_start: StartFinder) -> Split | None:
     """Return the split in which a table is best found, from the table's first line, if any."""
     is_one_column = not any(split.multi_cell_lines > 1 for split in part.splits)
     # Most texts hold spaces, so they separate cells only if nothing else does.
-    for splits in (part.splits[:-1], part.splits[-1:]):
-        fitting = []
-        for split in splits:
-            start = find_start(split.head)
-            if start is not None:
-                fitting.append(Split(split.head[start:], split.rest, split.head[:start]))
-        # The true separator splits the most lines. A tie goes to the earlier separator.
-        best = max(fitting, key=lambda split: split.multi_cell_lines, default=None)
-        if best is None:
-            continue
-        is_mostly_split = 2 * best.multi_cell_lines > len(best.head)
-        is_short = len(best.head) <= 2 and best.multi_cell_lines > 0
-        if is_mostly_split or is_one_column or is_short:
-            return best
-    return None
+    others = part.splits[:-1]
+    fitting = []
+    for split in others if any(one.is_mostly_split for one in others) else part.splits:
+        start = find_start(split.head)
+        if start is not None:
+            fitting.append(Split(split.head[start:], split.rest, split.head[:start]))
+    # The true separator splits the most lines. A tie goes to the earlier separator.
+    best = max(fitting, key=lambda split: split.multi_cell_lines, default=None)
+    is_table = best and (best.is_mostly_split or is_one_column or len(best.head) <= 2)
+    return best if is_table else None
 
 
 def _part(

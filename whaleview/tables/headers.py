@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from whaleview.tables.datetimes import ZONES
 from whaleview.tables.roles import Role, Unit
 
 LONGEST_HEADER = 50
@@ -10,10 +11,14 @@ LONGEST_HEADER = 50
 _SECONDS = "seconds|second|secs|sec|s"
 _MILLISECONDS = "milliseconds|msec|ms"
 _LENGTH_UNITS = f"{_MILLISECONDS}|minutes|min|samples|sample|{_SECONDS}"
-_CLOCKS = "utc|gmt|local|iso8601|iso|unix|epoch|posix"
+_CLOCKS = "(?:utc|gmt)\\d*|local|iso8601|iso|unix|epoch|posix|" + "|".join(ZONES).lower()
+_SPELLINGS = "(?:yyyy|mm|dd){3}|hh?mm(?:s{2,5})?|mms{2,5}|hms"
 _OF_SOUND = "call|detection|det|event|sound|signal|annotation|selection|window|segment|box"
 # Words that can stand on either side of "start" or "end".
-_TIME = rf"(?:{_OF_SOUND}|file|clip|time|stamp|date|and|in|of|clock|{_CLOCKS}|{_LENGTH_UNITS})*"
+_TIME = (
+    f"(?:{_OF_SOUND}|file|clip|time|stamp|date|and|in|of|day|clock"
+    f"|{_CLOCKS}|{_SPELLINGS}|{_LENGTH_UNITS}){{0,6}}"
+)
 _HERTZ = "(?:frequency|freq|fq|khz|hz|f)"
 _LOW = "(?:lowest|lower|low|lo|minimum|min|bottom)"
 _HIGH = "(?:highest|higher|high|hi|upper|maximum|max|top)"
@@ -36,15 +41,15 @@ CLIP_ID = _patterns("name", "(?:clip|file|item|recording)id", "idx", "id")
 # Whether these are seconds or date-times is for their cells to show.
 START = _patterns(
     f"file(?:start|begin)(?:{_SECONDS})",
-    f"{_TIME}t?(?:start|begin|onset|left)(?:offset)?{_TIME}|[tx]min|t[01]",
+    f"{_TIME}t?(?:start|begin|onset|left)(?:offset)?{_TIME}|[tx]min|t[01]|from",
 )
 END = _patterns(
     f"fileend(?:{_SECONDS})",
-    f"{_TIME}t?(?:end|stop|finish|right)(?:offset)?{_TIME}|[tx]max|t2",
+    f"{_TIME}t?(?:end|stop|finish|right)(?:offset)?{_TIME}|[tx]max|t[12]|to",
 )
 OFFSET = _patterns(f"{_TIME}offset{_TIME}")
 ONE_TIME = _patterns(
-    f"{_TIME}(?:time|date|seconds|{_CLOCKS}){_TIME}|t",
+    f"{_TIME}(?:time|date|seconds|utc|gmt|unix|epoch){_TIME}|t",
     f"{_TIME}(?:peak|mid|middle|midpoint|center|centre|position){_TIME}",
 )
 DURATION = _patterns(
@@ -59,28 +64,33 @@ PLAIN_ROLES = {
         "prediction(?:comments)?|logit|likelihood|correlation|m(?:ahalanobis)?dist(?:ance)?",
     ),
 }
-DEPLOYMENT = _patterns("(?:deployment|site|station)(?:name|code|id)?")
+FOLDER = _patterns("(?:sub)?(?:folder|directory|dir)")
+ZONE = _patterns("timezone|tz|utcoffset")
+DEPLOYMENT = _patterns("(?:deployment|site|station|recorder|buoy|mooring)(?:name|code|id)?")
 # NOAA's categories are always about the row's species.
 NOAA_RESULT = _patterns("detection(?:confidence|result|resultcode)")
 LABEL = (
     *_patterns("label", "annotation", "verdict", "labels|classlabel|target|(?:is)?upcall|whale"),
     *NOAA_RESULT,
-    *_patterns("presence|manualid"),
+    *_patterns("presence|manualid|(?:is)?correct|tpfp|truepositive|certainty|confidence|decision"),
 )
 OWN_CLASS = "labelclass"
 SPECIES = _patterns(
     OWN_CLASS,
-    "(?:class)?species(?:code|name|id)?|commonname|(?:detection)?soundsource(?:codes?)?",
+    "(?:class|label)?species(?:name|id|(?:ebird)?code)?|commonname|(?:detection)?soundsource(?:codes?)?",
     "class(?:name)?",
-    "scientificname|tags?|category",
+    "scientificname|tags?|category|autoid",
 )
 CALL_TYPE = _patterns("(?:detection)?(?:call|sound|signal)type(?:code)?|vocali[sz]ation", "call")
 # These are often an analyst's own codes, so they are pointed out but never taken unasked.
-OTHER_LABEL = _patterns(r"\w*(?:valid|verif|label|species|manual|reviewed|confirmed|truth)\w*")
+OTHER_LABEL = _patterns(r"\w*(?:valid|verif|label|species|manual|review|confirm|truth|positive)\w*")
 
 _EVERY_ROLE = (
     *(*FILE, *CLIP_ID, *START, *END, *OFFSET, *ONE_TIME, *DURATION, *LABEL, *SPECIES, *CALL_TYPE),
     *(pattern for patterns in PLAIN_ROLES.values() for pattern in patterns),
+)
+_ZONE_WORD = re.compile(
+    rf"(?<![a-z])(UTC|GMT|{'|'.join(ZONES)})(?![a-z])(\s*[+-]\s*\d[\d:]*)?", re.IGNORECASE
 )
 _LENGTH_OF_ENDING = {
     Unit.MILLISECONDS: f"(?:{_MILLISECONDS})$",
@@ -113,7 +123,7 @@ def role_count(keys: Sequence[str]) -> int:
 def unit_in(role: Role, key: str) -> Unit | None:
     """Return the unit that a header states, if it does."""
     match role:
-        case Role.START | Role.END | Role.DURATION:
+        case Role.START | Role.END | Role.DURATION if not re.search(_SPELLINGS, key):
             endings = _LENGTH_OF_ENDING.items()
             return next((unit for unit, ending in endings if re.search(ending, key)), None)
         case Role.LOW_HZ | Role.HIGH_HZ if "hz" in key:
@@ -125,9 +135,12 @@ def unit_in(role: Role, key: str) -> Unit | None:
     return None
 
 
-def says_utc(key: str) -> bool:
-    return bool(re.search("utc(?!\\d)|gmt(?!\\d)|unix|epoch|posix", key))
+def zone_in(header: str) -> str:
+    """Return the time zone that a header, as it is spelt, names."""
+    if found := _ZONE_WORD.search(header):
+        return ZONES.get(found[1].upper(), "UTC") + "".join((found[2] or "").split())
+    return "UTC" if re.search("utc|gmt|unix|epoch|posix", header.casefold()) else ""
 
 
 def says_date(key: str) -> bool:
-    return says_utc(key) or "date" in key
+    return bool(re.search("date|utc|gmt", key))

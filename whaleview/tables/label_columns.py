@@ -3,10 +3,15 @@
 import math
 from collections.abc import Sequence
 
+from whaleview.base.labels import LABEL_OF_WORD, UNLABELLED, normalised
+from whaleview.base.offered_classes import OFFERED_CLASSES
+from whaleview.base.sound_classes import find_class
 from whaleview.tables import headers
 from whaleview.tables.cells import number
 from whaleview.tables.sheet import Sheet, are_numbers
 from whaleview.tables.vocabulary import meaning
+
+GRADES = ("confidence", "certainty")
 
 
 def label_column(sheet: Sheet, free: Sequence[int], has_times: bool) -> int | None:
@@ -31,6 +36,7 @@ def label_column(sheet: Sheet, free: Sequence[int], has_times: bool) -> int | No
             return position
     if classes:
         return None
+    candidates = [position for position in candidates if not keys[position].endswith(GRADES)]
     return min(candidates, key=lambda position: not sheet.sample(position), default=None)
 
 
@@ -61,11 +67,32 @@ def name_and_label(sheet: Sheet, file: int | None) -> tuple[int, int] | None:
     return (file, labels[0]) if len(labels) == 1 else None
 
 
+def has_fractions(texts: Sequence[str]) -> bool:
+    """Return whether some cells are numbers, and not all whole ones as codes and names are."""
+    return are_numbers(texts) and any(number(text) % 1 > 0 for text in texts)
+
+
+def has_label_words(texts: Sequence[str]) -> bool:
+    """Return whether some cells are all words such as yes, no and possible."""
+    labels = [LABEL_OF_WORD.get(normalised(text)) for text in set(texts)]
+    return None not in labels and any(label != UNLABELLED for label in labels)
+
+
+def looks_like_labels(key: str, texts: Sequence[str], has_label: bool) -> bool:
+    """Return whether a column holds labels by its cells, or is headed by the name of a class."""
+    is_binary = set(map(number, set(texts))) == {0, 1}
+    is_of_class = find_class(key, OFFERED_CLASSES) is not None
+    return has_label_words(texts) or is_of_class or (is_binary and not has_label)
+
+
 def _has_known_text(sheet: Sheet, position: int) -> bool:
     return any(meaning(text) is not None for text in set(sheet.sample(position)))
 
 
 def _is_score(sheet: Sheet, position: int) -> bool:
-    """`Detection_Confidence` holds NOAA's categories, or else some detector's scores."""
-    may_be_score = headers.matching(headers.NOAA_RESULT, [sheet.keys[position]])
-    return bool(may_be_score) and are_numbers(sheet.sample(position))
+    """Under "confidence" or "upcall" may stand an analyst's words, or a detector's scores."""
+    key = sheet.keys[position]
+    texts = sheet.sample(position)
+    return (key.endswith(GRADES) and are_numbers(texts)) or (
+        key != "label" and has_fractions(texts)
+    )

@@ -6,18 +6,30 @@ the cells.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from whaleview.audio.clock import parse_zone
 from whaleview.audio.finding import is_audio
+from whaleview.base.errors import WhaleviewError
 from whaleview.tables import headers
-from whaleview.tables.label_columns import class_columns, label_column, name_and_label
+from whaleview.tables.datetimes import ZONES, is_clock, is_datetime
+from whaleview.tables.label_columns import (
+    class_columns,
+    has_fractions,
+    has_label_words,
+    label_column,
+    looks_like_labels,
+    name_and_label,
+)
 from whaleview.tables.programs import Program
 from whaleview.tables.roles import DATETIME_ROLES, ColumnRole, Role, Unit, column_roles
-from whaleview.tables.sheet import Sheet, are_numbers
+from whaleview.tables.sheet import Sheet, are_numbers, factorize
 from whaleview.tables.time_columns import TimeColumns, TimeKind, time_kind
 
 STARTS = (Role.START, Role.DATETIME)
 ENDS = (Role.END, Role.END_DATETIME, Role.DURATION)
+_NO_TIMES = (TimeKind.DATE, TimeKind.OTHER)
 _AS_DATETIME = {Role.START: Role.DATETIME, Role.END: Role.END_DATETIME}
 
 
@@ -26,6 +38,7 @@ class UnusedColumn:
     """A column that looks as if it had a role, and was given none."""
 
     likely: ColumnRole
+    is_usable: bool  # its cells could serve in that role, as a date alone cannot
     matters: bool  # the table may have been misread without it
 
 
@@ -102,8 +115,11 @@ class _RoleFinder:
 
     def infer(self) -> None:
         sheet = self._sheet
-        self._assign(Role.FILE, self._file_columns(headers.FILE))
-        self._infer_times()
+        files = self._file_columns(headers.FILE)[:1]
+        is_file_blank = bool(files and len(sheet) and not sheet.sample(files[0]))
+        if files and not is_file_blank:
+            self._take_columns(Role.FILE, [*self._matching(headers.FOLDER)[:1], *files])
+        self._infer_times(is_file_blank)
         has_times = self._has(*STARTS)
         if has_times:
             for role in (Role.LOW_HZ, Role.HIGH_HZ, Role.CHANNEL):
@@ -117,19 +133,34 @@ class _RoleFinder:
         if classes := class_columns(sheet, self._free):
             self._take_columns(Role.CLASS, classes)
         scores = self._matching(headers.PLAIN_ROLES[Role.SCORE])
+        scores += [one for one in self._matching(headers.LABEL) if has_fractions(sheet.sample(one))]
         self._assign(Role.SCORE, [one for one in scores if are_numbers(sheet.sample(one))])
-        if not has_times and not self._has(Role.LABEL, Role.CLASS, Role.SCORE):
-            files = self.roles[Role.FILE].headers if self._has(Role.FILE) else ()
-            if found := name_and_label(sheet, sheet.position(files[0]) if files else None):
-                self._assign(Role.FILE, found[:1])
-                self._assign(Role.LABEL, found[1:])
+        if not self._has(Role.LABEL, Role.CLASS, Role.SCORE):
+            self._infer_from_cells(has_times)
 
     def with_unit(self, column: ColumnRole) -> ColumnRole:
         """Add the unit or the zone that a header states, unless the column has one."""
-        keys = [self._sheet.key_of(name) for name in column.headers]
-        if column.role in DATETIME_ROLES and not column.zone and any(map(headers.says_utc, keys)):
-            return replace(column, zone="UTC")
-        return replace(column, unit=column.unit or headers.unit_in(column.role, keys[0]))
+        sheet = self._sheet
+        header = column.headers[-1]
+        unit = column.unit or headers.unit_in(column.role, sheet.key_of(header))
+        zone = column.zone or headers.zone_in(" ".join(column.headers))
+        if column.role in DATETIME_ROLES:
+            return replace(column, zone=zone or self._only_zone())
+        position = sheet.header.index(header)
+        is_by_clock = zone or re.search("local|clock|day", sheet.keys[position])
+        is_open = column.role is Role.START and not column.unit
+        if is_open and is_by_clock and time_kind(sheet, position) is TimeKind.CLOCK:
+            return replace(column, unit=Unit.TIME_OF_DAY, zone=zone)
+        return replace(column, unit=unit)
+
+    def _only_zone(self) -> str:
+        """Return the zone that a column gives every row, if it does."""
+        for position in self._matching(headers.ZONE):
+            zone, *others = factorize(self._sheet.columns[position])[0] or [""]
+            with suppress(WhaleviewError):
+                zone = ZONES.get(zone.upper(), zone)
+                return zone if parse_zone(zone) and not others else ""
+        return ""
 
     def unused(self) -> Iterable[UnusedColumn]:
         sheet = self._sheet
@@ -138,17 +169,39 @@ class _RoleFinder:
         starts = (*headers.START, *headers.OFFSET, *headers.ONE_TIME)
         labels = (*headers.LABEL, *headers.SPECIES, *headers.CALL_TYPE, *headers.OTHER_LABEL)
         likely = dict.fromkeys(self._matching(labels), (Role.LABEL, True))
+        for position in self._free:
+            texts = sheet.sample(position)
+            if looks_like_labels(sheet.keys[position], texts, self._has(Role.LABEL)):
+                likely[position] = (Role.LABEL, True)
+            elif any(is_clock(text) or is_datetime(text) for text in texts[:1]):
+                likely[position] = (Role.START, time_matters)
         likely |= {one: (Role.END, not self._has(*ENDS)) for one in self._matching(headers.END)}
         likely |= dict.fromkeys(self._matching(starts), (Role.START, time_matters))
         likely |= dict.fromkeys(self._file_columns(headers.FILE), (Role.FILE, not has_file))
         for position, (role, matters) in sorted(likely.items()):
             if sheet.sample(position) and sheet.keys[position] not in self._program.ignored.split():
                 column = self.as_cells_are(ColumnRole(role, (sheet.header[position],)))
-                yield UnusedColumn(column, matters and not self._is_refused(role))
+                is_usable = role not in _AS_DATETIME or time_kind(sheet, position) not in _NO_TIMES
+                yield UnusedColumn(column, is_usable, matters and not self._is_refused(role))
 
-    def _infer_times(self) -> None:
+    def _infer_from_cells(self, has_times: bool) -> None:
+        """Find the label, and perhaps the name, under headers that say nothing."""
         sheet = self._sheet
-        for role, positions in TimeColumns(sheet, self._free).start(self._has(Role.FILE)):
+        if has_times:
+            worded = [one for one in self._free if has_label_words(sheet.sample(one))]
+            is_plain = len(worded) == 1 and not self._matching(headers.OTHER_LABEL)
+            self._assign(Role.LABEL, worded if is_plain else [])
+            return
+        names = self.roles[Role.FILE].headers[-1:] if self._has(Role.FILE) else ()
+        if found := name_and_label(sheet, sheet.position(names[0]) if names else None):
+            is_time = not names and has_fractions(sheet.sample(found[0]))
+            self._assign(Role.START if is_time else Role.FILE, found[:1])
+            self._assign(Role.LABEL, found[1:])
+
+    def _infer_times(self, is_file_blank: bool) -> None:
+        sheet = self._sheet
+        has_file = self._has(Role.FILE)
+        for role, positions in TimeColumns(sheet, self._free).start(has_file, is_file_blank):
             self._take_columns(role, positions)
             if self._has(*STARTS):
                 break
@@ -158,6 +211,8 @@ class _RoleFinder:
         own = [sheet.header.index(name) for name in start.headers]
         for role, positions in TimeColumns(sheet, self._free).end(start.role, own):
             self._take_columns(role, positions)
+        if start.role is Role.DATETIME and "file" in sheet.keys[own[0]]:  # when the file began
+            self._assign(Role.FILE_OFFSET, TimeColumns(sheet, self._free).seconds())
         if sheet.keys[own[0]].startswith("begintime"):  # as Raven's do
             self._assign(Role.FILE_OFFSET, self._matching([re.compile("fileoffsets?")]))
             self._assign(Role.SELECTION, self._matching([re.compile("selection")]))

@@ -87,6 +87,8 @@ PROGRAMS = (
         is_detector=True,
     ),
     Program("LFDCS", "calltype mdist", ignored=_RAVEN_IGNORED, is_detector=True),
+    # Its log of the sound card has a duration too.
+    Program("PAMGuard", "utc systemtype", is_complete=True),
     Program(
         "PAMGuard",
         "utc channelbitmap startsample|lowfreq",
@@ -106,7 +108,7 @@ PROGRAMS = (
         "PAMlab",
         "soundfile lefttimesec",
         {"channel:from-0": "channel"},
-        ignored="startdateandtimeutc",
+        ignored="startdateandtimeutc annotationdateandtimelocal",
     ),
     Program("warbleR", "soundfiles selec", {"low_hz:khz": "bottomfreq", "high_hz:khz": "topfreq"}),
     # Its `standardize` numbers the classes from 0.

@@ -19,6 +19,7 @@ from whaleview.tables.table import BAND, Table
 
 # A sheet or a database's table is looked at this far, to see whether it is about sounds.
 TRIAL_ROWS = 50
+_OTHER_SHEET = re.compile("effort|metadata|^deployments?$", re.IGNORECASE)
 _SPAN_NAME = re.compile(r"@\d+\.\d\d(ch\d+)?(#\d+)*$")
 
 
@@ -89,9 +90,9 @@ def _tables(
 
 
 def _is_doubtful(table: Table) -> bool:
-    """Return whether a sheet may be a workbook's notes: nothing in it plainly names any audio."""
+    """Return whether a sheet may be a workbook's notes or effort, and not about sounds."""
     if table.layout.has_times:
-        return False
+        return bool(_OTHER_SHEET.search(table.part_name))
     is_named = Role.FILE in table.layout.stated or headers.role_count(table.sheet.keys)
     return not (is_named or any(map(is_audio, table.files[0][:TRIAL_ROWS])))
 

@@ -37,6 +37,7 @@ class Unit(StrEnum):
     MINUTES = "min"
     SAMPLES = "samples"
     SEQUENCE = "sequence"  # seconds through the files, laid end to end
+    TIME_OF_DAY = "time-of-day"  # by the clock, on its file's date
     DAY_FIRST = "day-first"
     MONTH_FIRST = "month-first"
     HERTZ = "hz"
@@ -53,7 +54,7 @@ class Unit(StrEnum):
 _LENGTHS = (Unit.SECONDS, Unit.MILLISECONDS, Unit.MINUTES, Unit.SAMPLES)
 _DATE_ORDERS = (Unit.DAY_FIRST, Unit.MONTH_FIRST)
 UNITS: Mapping[Role, Sequence[Unit]] = {
-    Role.START: (*_LENGTHS, Unit.SEQUENCE),
+    Role.START: (*_LENGTHS, Unit.SEQUENCE, Unit.TIME_OF_DAY),
     Role.END: _LENGTHS,
     Role.DURATION: _LENGTHS,
     Role.DATETIME: _DATE_ORDERS,
@@ -65,8 +66,8 @@ UNITS: Mapping[Role, Sequence[Unit]] = {
     Role.LABEL: (Unit.YES_NO, Unit.CODES),
 }
 DATETIME_ROLES = (Role.DATETIME, Role.END_DATETIME)
-# A date and a time of day, or a species and a call type, are two columns with one role.
-PAIRED_ROLES = (*DATETIME_ROLES, Role.CLASS)
+# A date and a time of day, a species and a call type, or a folder and a name share one role.
+PAIRED_ROLES = (*DATETIME_ROLES, Role.CLASS, Role.FILE)
 
 # Each key is "ROLE" or "ROLE:UNIT", and each value is one header, two, or "" for no column.
 ColumnMapping: TypeAlias = Mapping[str, str | Sequence[str]]
@@ -128,7 +129,7 @@ def _parse_key(key: str, headers: tuple[str, ...]) -> ColumnRole:
     first, _, after_unit = rest.partition(":")
     unit = Unit(first.lower()) if first.lower() in units else None
     zone = after_unit if unit else rest
-    if role in DATETIME_ROLES:
+    if role in DATETIME_ROLES or unit is Unit.TIME_OF_DAY:
         parse_zone(zone)
     elif zone:
         choices = f"Choose from: {', '.join(units)}." if units else "It has none."

@@ -120,8 +120,8 @@ def factorize(texts: Array) -> tuple[list[str], Ints]:
 
 
 def are_numbers(texts: Sequence[str]) -> bool:
-    """Return whether most of some cells are numbers. A few bad rows change nothing."""
-    return 2 * sum(not np.isnan(number(text)) for text in texts) > len(texts)
+    """Return whether half or more of some cells are numbers. A few bad rows change nothing."""
+    return 2 * sum(not np.isnan(number(text)) for text in texts) >= len(texts) > 0
 
 
 def _distinct_names(header: Sequence[str]) -> list[str]:

@@ -3,7 +3,9 @@
 import codecs
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -26,7 +28,7 @@ _EMPTY_FILES = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _TEXT_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)")
 # A quote that opens a tab-separated cell and does not close at the end of one.
 _STRAY_QUOTE = re.compile(r'(?:^|[\t\r\n])"(?!(?:[^"]|"")*+"(?:[\t\r\n]|$))')
-# This is added to the text, so that the last row is empty unless a quote was never closed.
+# This is added to the text, so that a quote that is never closed shows at the last cell's end.
 _EMPTY_LINES = "\n\n\n"
 
 
@@ -42,7 +44,7 @@ def text_splits(path: Path, max_bytes: int | None = None) -> list[Iterator[Line]
     text = _decode(path, content)
     _require_few_enough_cells(path, text)
     text += _EMPTY_LINES
-    return [_text_lines(path, text, separator, is_cut) for separator in SEPARATORS]
+    return [_text_lines(path, text, separator) for separator in SEPARATORS]
 
 
 def _whole_lines(content: bytes) -> bytes:
@@ -64,28 +66,49 @@ def _decode(path: Path, content: bytes) -> str:
     return decoded.unicode_markup.lstrip("\ufeff").rstrip("\x1a\0")
 
 
-def _text_lines(path: Path, text: str, separator: str, is_cut: bool) -> Iterator[Line]:
+def _text_lines(path: Path, text: str, separator: str) -> Iterator[Line]:
     # Programs that write tabs do not quote, so there a stray quote is an ordinary character.
     is_unquoted = separator == "\t" and '"' in text and _STRAY_QUOTE.search(text)
-    reader = csv.reader(
-        # Unlike a StringIO for each separator, this makes no copy of a large text.
-        (match[0] for match in _TEXT_LINE.finditer(text)),
-        delimiter=separator,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL,
-    )
-    line = 1  # where the next row starts; a quoted cell may span several lines
-    last_row: Line = (line, [])
-    try:
-        for cells in reader:
-            last_row = (line, cells)
-            if cells:
-                yield last_row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise WhaleviewError(f"{path}, line {line}: {error}.") from error
-    line, cells = last_row
-    require(is_cut or not cells, f"{path}, line {line}: a quote is never closed.")
+    read_plain = partial(csv.reader, delimiter=separator, skipinitialspace=True, quotechar=None)
+    read = read_plain if is_unquoted else partial(read_plain, quotechar='"')
+    # Unlike a StringIO for each separator, this makes no copy of a large text.
+    unread = (match[0] for match in _TEXT_LINE.finditer(text))
+    to_read_again: deque[str] = deque()
+    of_row: list[str] = []  # a quoted cell may span several lines
+
+    def lines() -> Iterator[str]:
+        while one := to_read_again.popleft() if to_read_again else next(unread, ""):
+            of_row.append(one)
+            yield one
+
+    line = 1
+    reader = read(lines())
+    while True:
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            require(len(of_row) > 1, f"{path}, line {line}: {error}.")
+            cells = []
+        if cells is None:
+            return
+        if len(of_row) > 1 and _has_stray_quote(of_row, cells, separator):
+            to_read_again.extendleft(reversed(of_row[1:]))
+            del of_row[1:]
+            cells = of_row[0].split(separator)
+            reader = read(lines())
+        yield line, cells
+        line += len(of_row)
+        of_row.clear()
+
+
+def _has_stray_quote(lines: list[str], cells: list[str], separator: str) -> bool:
+    """Return whether a quote was never closed, or only by another stray one some rows later."""
+    if not cells or cells[-1].endswith(_EMPTY_LINES):
+        return True
+    first, *later = (one.count(separator) for one in lines if one.strip())
+    # The later lines of a true note have fewer separators than a whole row.
+    row_count = sum(count >= first for count in later)
+    return len(cells) <= first + 1 and first > 0 and 2 * row_count > len(later)
 
 
 def cleaned(path: Path, lines: Iterable[Line]) -> Iterator[Line]:

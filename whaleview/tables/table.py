@@ -12,7 +12,8 @@ from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.tables.cells import numbers, unclear_number
 from whaleview.tables.layout import ENDS, STARTS, ColumnLayout
 from whaleview.tables.roles import ColumnRole, Role, Unit
-from whaleview.tables.sheet import Sheet, are_numbers, factorize
+from whaleview.tables.sheet import Sheet, factorize
+from whaleview.tables.time_columns import TimeKind, time_kind
 from whaleview.tables.times import RowTimes, read_times
 
 NO_CHANNEL = -1
@@ -57,7 +58,13 @@ class Table:
     def files(self) -> tuple[list[str], Ints]:
         """The distinct names of files, and each row's index among them. A row with none has ""."""
         headers = self.layout.headers(Role.FILE)
-        return factorize(self.sheet[headers[0]]) if headers else ([""], np.zeros(len(self), int))
+        if not headers:
+            return [""], np.zeros(len(self), int)
+        names = self.sheet[headers[-1]]
+        for header in headers[:-1]:
+            has_both = (self.sheet[header] != "") & (names != "")
+            names = np.where(has_both, self.sheet[header] + "/" + names, names)
+        return factorize(names)
 
     @cached_property
     def channels(self) -> Ints:
@@ -111,7 +118,7 @@ class Table:
             if Role.FILE not in layout.roles or len(layout.roles) < 2:
                 yield (
                     "cannot tell which columns hold the file, the times and the label. Name them,"
-                    f' as in --column "start={sheet.header[-1]}". Its columns are:'
+                    " as in --column file=HEADER --column start=HEADER. Its columns are:"
                     f" {', '.join(sheet.header[:30])}"
                 )
             elif header := self._possible_times():
@@ -137,16 +144,18 @@ class Table:
             )
 
     def _possible_times(self) -> str:
-        """Return a column of numbers that has no header, or differs between one file's rows."""
+        """Return a column of times, perhaps, that has no header or differs within a file."""
         if self.layout.stated.intersection(STARTS):
             return ""
         sheet = self.sheet
         names, name_of_row = self.files
         used = self.layout.headers(*Role)
         for position, header in enumerate(sheet.header):
-            if header in used or not are_numbers(sheet.sample(position)):
+            kind = TimeKind.OTHER if header in used else time_kind(sheet, position)
+            if kind in (TimeKind.OTHER, TimeKind.DATE) or not len(sheet):
                 continue
-            values = numbers(sheet.columns[position])
+            cells = sheet.columns[position]
+            values = numbers(cells) if kind is TimeKind.NUMBER else factorize(cells)[1] + 0.5
             is_count = np.all(np.diff(values) == 1) and values[0] in (0, 1)
             first_values = np.empty(len(names))
             first_values[name_of_row[::-1]] = values[::-1]

@@ -56,14 +56,17 @@ class TimeColumns:
         self._sheet = sheet
         self._free = free
 
-    def start(self, has_file: bool) -> Iterator[Assignment]:
+    def seconds(self) -> list[int]:
+        """Return the columns that plainly hold a start as a number."""
+        return self._of_kind((*headers.START, *headers.OFFSET), TimeKind.NUMBER)
+
+    def start(self, has_file: bool, is_file_blank: bool) -> Iterator[Assignment]:
         """Yield the roles that say when a row starts, the likeliest first."""
         starts = (*headers.START, *headers.OFFSET)
         any_time = (*headers.START, *headers.ONE_TIME)
-        seconds = self._of_kind(starts, TimeKind.NUMBER)
         # Without a file, seconds may count from anywhere, so a date-time is the safer.
-        if has_file or self._of_kind(headers.END, TimeKind.NUMBER):
-            yield from ((Role.START, [position]) for position in seconds)
+        if has_file or (self._of_kind(headers.END, TimeKind.NUMBER) and not is_file_blank):
+            yield from ((Role.START, [position]) for position in self.seconds())
         if has_file:
             yield from ((Role.START, [one]) for one in self._of_kind(any_time, TimeKind.NUMBER))
         yield from ((Role.DATETIME, [one]) for one in self._of_kind(any_time, TimeKind.DATETIME))

@@ -8,11 +8,11 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Mask
 from whaleview.base.limits import MAX_TIME_S
-from whaleview.tables import datetimes
+from whaleview.tables import datetimes, headers
 from whaleview.tables.cells import numbers
 from whaleview.tables.layout import ENDS, ColumnLayout
 from whaleview.tables.roles import ColumnRole, Role, Unit
-from whaleview.tables.sheet import Sheet
+from whaleview.tables.sheet import Sheet, factorize
 
 SECONDS_IN = {Unit.MILLISECONDS: 0.001, Unit.MINUTES: 60.0}
 # Raven rounds File Offset to 3 or 4 decimals.
@@ -34,6 +34,7 @@ class RowTimes:
     is_in_file: Mask  # the start is known not to count through a sequence of files
     in_samples: frozenset[Role] = frozenset()  # those that need their file's rate
     may_count_on: bool = False  # through a sequence of files
+    may_be_time_of_day: bool = False
 
     @property
     def is_dated(self) -> bool:
@@ -72,7 +73,7 @@ def _as_seconds(sheet: Sheet, layout: ColumnLayout) -> RowTimes:
     if Role.FILE_OFFSET in layout.roles and Role.FILE in layout.roles:
         (header,) = layout.headers(Role.FILE_OFFSET)
         offsets_s = numbers(sheet[header])
-        has_offset = (sheet[header] != "") & (sheet[layout.headers(Role.FILE)[0]] != "")
+        has_offset = (sheet[header] != "") & (sheet[layout.headers(Role.FILE)[-1]] != "")
         is_bad |= has_offset & ~(offsets_s >= 0)
         is_moved = has_offset & (np.abs(offsets_s - starts) > OFFSET_ROUNDING_S)
         ends = np.where(is_moved, offsets_s + ends - starts, ends)
@@ -83,9 +84,20 @@ def _as_seconds(sheet: Sheet, layout: ColumnLayout) -> RowTimes:
         is_bad |= (ends < starts) | (np.fmax(starts, ends) >= MAX_TIME_S)
     is_bad |= (lengths < 0) | (lengths >= MAX_TIME_S)
     no_offsets = np.full(len(sheet), np.nan)
+    is_clock = any(map(datetimes.is_clock, sheet[column.headers[0]][:1].tolist()))
+    by_clock = column.unit is Unit.TIME_OF_DAY or (is_clock and not column.unit)
     column = replace(column, unit=column.unit or Unit.SECONDS)
     return RowTimes(
-        column, starts, ends, lengths, no_offsets, is_bad, is_in_file, in_samples, counts_on
+        column,
+        starts,
+        ends,
+        lengths,
+        no_offsets,
+        is_bad,
+        is_in_file,
+        in_samples,
+        counts_on,
+        by_clock,
     )
 
 
@@ -100,6 +112,12 @@ def _as_dates(
         counted_s = numbers(texts) + _date_in_title_s(program.date_in_title, title_lines)
         starts_s = np.where(np.isnan(counted_s), starts_s, counted_s)
         offsets_s = np.where(np.isnan(counted_s), offsets_s, np.nan)
+    for position in headers.matching(headers.ZONE, sheet.keys)[:1]:
+        zones, zone_of_row = factorize(sheet.columns[position])
+        stated_s = np.array(list(map(datetimes.fixed_offset_s, zones)), float)[zone_of_row]
+        offsets_s = np.where(np.isnan(offsets_s), stated_s, offsets_s)
+    for header in layout.headers(Role.FILE_OFFSET):
+        starts_s += numbers(sheet[header])
     fraction_header, unit_s = program.fraction
     if fraction_header in sheet.keys:
         starts_s += (starts_s % 1 == 0) * np.nan_to_num(numbers(sheet[fraction_header])) * unit_s
@@ -159,11 +177,11 @@ def _has_unread_end(sheet: Sheet, layout: ColumnLayout, values: Floats) -> Mask:
     return is_unread
 
 
-def _joined(sheet: Sheet, headers: Sequence[str]) -> Array:
+def _joined(sheet: Sheet, names: Sequence[str]) -> Array:
     """Return a column of date-times, or make one from a date and a time of day."""
-    if len(headers) == 1:
-        return sheet[headers[0]]
-    days, clocks = (sheet[header] for header in headers)
+    if len(names) == 1:
+        return sheet[names[0]]
+    days, clocks = (sheet[name] for name in names)
     if any(map(datetimes.is_clock, days[:1].tolist())):
         days, clocks = clocks, days
     return np.asarray(np.strings.replace(days, " 00:00:00", "") + " " + clocks)

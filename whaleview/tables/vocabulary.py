@@ -96,6 +96,14 @@ class Vocabulary:
             return call_type if _key(texts[1]) in self._stated else self.unknown
         if species.label == NOT_CALL:
             return species
+        if not call_type.is_known:  # as in "Up"
+            call_type = self._known_meaning(f"{texts[1]} call") or call_type
+        if "?" in texts[1] or (call_type.label == POSSIBLE and not call_type.names_class):
+            species = replace(species, label=POSSIBLE)
+        if call_type.label == NOT_CALL or normalised(texts[1]) == "none":
+            return self.unknown
+        if call_type.is_known and not call_type.names_class:
+            return species
         if call_type.is_known and (found := self.more_particular(species, call_type)):
             return found
         # "Humpback" takes in any of its sounds. "Right whale" alone stands only for the up-call.
