@@ -36,6 +36,9 @@ def imported(sea, header, *rows, store=None, **options):
         ("species,call type", ["bowhead,moan", "Eg,gunshot"], {}, "? ?"),
         ("species,call type", ["Eg,gunshot", "Eg,Up"], {"Eg": 1, "up": 1}, "gunshot up-call"),
         ("species,call type", ["Eg,Up", "Bm,Up"], {"Eg Up": "up-call"}, "up-call ?"),
+        ("species,call type", ["fin,noise", "RIWH,Up", "HUWH,none"], {}, "? up-call ?"),
+        ("species,Correct", ["RIWH,Y", "RIWH,N"], {}, "up-call not_up-call"),
+        ("Q", ["POS", "NEG"], {}, "up-call not_up-call"),
         ("call type", ["1", "0", "2"], {}, "? ? ?"),
         ("call type", ["5.0", "6"], {"5": 1}, "up-call ?"),
         ("species,label", ["sei whale,1", "sei whale,0"], {}, "sei_downsweep not_sei_downsweep"),
@@ -130,6 +133,23 @@ def test_a_lost_row_or_another_species_is_no_search_for_the_up_call(sea):
     store, _ = imported(sea, "species,score", "sei,2", detector="theirs", searched=True)
     assert days(store)[1] == "NOT_AVAILABLE"
     assert days(store.for_class("sei"))[1] == "NOT_DETECTED"
+
+
+@pytest.mark.parametrize("other", ["humpback", "16"])
+def test_a_row_that_may_be_of_a_class_keeps_it_from_being_absent(sea, other):
+    path = sea.parent / "t.csv"
+    path.write_text(
+        f"file,start,end,species\n{NAME},1,2,humpback song\nA_20200302T000000Z,1,2,{other}"
+    )
+    store = Store.in_memory()
+    whaleview.import_files(store, sea, path, detector="theirs", searched=True)
+    assert days(store.for_class("humpback song")) == ["NOT_AVAILABLE"] * 2
+    assert days(store) == ["NOT_AVAILABLE"] * 2
+
+
+def test_an_unknown_species_is_no_search_for_the_up_call(sea):
+    store, report = imported(sea, "species", "HW", detector="theirs", searched=True)
+    assert days(store)[1] == "NOT_AVAILABLE" and "--class" in report.skipped[-1]
 
 
 def test_a_detectors_window_does_not_replace_a_scans_bounds(sea):

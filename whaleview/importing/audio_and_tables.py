@@ -36,7 +36,6 @@ from whaleview.importing.whole_files import NO_CLIP, WholeFiles
 from whaleview.store.clip_times import loose_clips
 from whaleview.store.contents import Contents
 from whaleview.store.deployment_editing import set_time_pattern, set_zone
-from whaleview.store.runs import add_imported_run
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
@@ -147,13 +146,12 @@ def import_files(
             if time_pattern:
                 set_time_pattern(contents, time_pattern)
             entries = _import(contents, store.folder, given, read, table_import, options)
-            run_ids = add_table_runs(contents, entries)
+            add_table_runs(contents, entries)
             if searched:
-                if is_class_stated or not run_ids:
-                    is_lower = bool(entries.lower_is_better.any())
-                    run_ids.append(add_imported_run(contents, detector, class_name, is_lower))
                 files = TableFiles.of(contents, store.folder, given)
-                add_table_coverage(contents, files, run_ids, table_import, progress)
+                add_table_coverage(
+                    contents, files, entries, detector, is_class_stated, table_import, progress
+                )
         _note_new_classes(store.classes.name.tolist()[known_count:], class_name, own_report)
         if table_paths:
             own_report.notes += detector_notes(entries)

@@ -1,5 +1,6 @@
 """Find the file of each row whose time is a date-time, and the time at which that file begins."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -122,13 +123,20 @@ def _rows_by_site(rows: RowFilter, files: TableFiles) -> dict[str, Mask]:
             f" is a deployment here ({some_of(sites)}). Rename the deployments, or give"
             f" {ColumnRole(Role.DEPLOYMENT, ()).option()} if the rows are all from one.",
         )
-    words = f" {' '.join(map(normalised, _words(table.path.stem)))} "
-    in_name = [site for site in sites if f" {' '.join(map(normalised, _words(site)))} " in words]
-    return {site: np.ones(len(table), bool) for site in in_name or sites}
+        if any(texts):
+            rows.note(
+                f"its column '{header}' says {max(texts)}, which is no deployment here. Its rows"
+                f" were matched by time alone with {some_of(sites)}, so check that this is right."
+            )
+    for name in (table.part_name, table.path.stem):
+        if in_name := [site for site in sites if _words(site) in _words(name)]:
+            return {site: np.ones(len(table), bool) for site in in_name}
+    return {site: np.ones(len(table), bool) for site in sites}
 
 
-def _words(name: str) -> list[str]:
-    return "".join(letter if letter.isalnum() else " " for letter in name).split()
+def _words(name: str) -> str:
+    """Return a name with one space around each word, so that only whole words are found in it."""
+    return " ".join(["", *re.findall(r"[^\W_]+", name.casefold()), ""])
 
 
 def _name_site(texts: Sequence[str], site: str, files: TableFiles) -> Mask:

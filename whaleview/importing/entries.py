@@ -31,6 +31,7 @@ class Entries(Columns):
     SCHEMA: ClassVar = {
         "class_name": (SHORT_TEXT, ""),
         "label": (np.int8, UNLABELLED),
+        "is_unknown": (np.bool_, False),
         "details": (FREE_TEXT, ""),
         "detector": (SHORT_TEXT, ""),
         "score": (np.float64, np.nan),
@@ -42,6 +43,7 @@ class Entries(Columns):
     }
     class_name: TextColumn  # that the label is about, or that the clip is to be reviewed as
     label: Ints
+    is_unknown: Mask  # its text was not understood, so it may be of any class
     details: TextColumn  # a JSON object, or empty
     detector: TextColumn  # empty unless the row is a detection
     score: Floats
@@ -59,6 +61,7 @@ class Entries(Columns):
             len(meanings),
             class_name=[one.class_name for one in meanings],
             label=[one.label for one in meanings],
+            is_unknown=[not one.is_known for one in meanings],
         )
         details = _details(table, rows, labels)
         entries = distinct.take(labels.of_row[rows])
@@ -92,6 +95,7 @@ def _details(table: Table, rows: Ints, labels: RowLabels) -> Array:
     else:
         dropped = set()
         used = layout.headers(Role.FILE, Role.LABEL)
+    used = [one for one in used if one not in layout.headers(Role.FILE)[:-1]]  # its folder
     kept = [
         position
         for position, header in enumerate(sheet.header)

@@ -1,13 +1,14 @@
 """Match a table's rows with the files that they name."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.report import some_of
-from whaleview.importing.name_matching import NameMatcher
+from whaleview.importing.name_matching import NameMatcher, folder_name
 from whaleview.importing.row_accounts import RowFilter
 from whaleview.tables.roles import Role
 from whaleview.tables.row_labels import RowLabels
@@ -31,13 +32,31 @@ def files_of_rows(
         elif found:
             is_ambiguous[index] = True
             candidates = candidates or some_of([matcher.paths[file] for file in found])
+    _leave_to_own_folders(names, file_of_name, is_ambiguous, matcher)
     if "" in names:
         rows.skip(BadRows(name_of_row == names.index(""), "no file is named"))
-    why = f"a name could be any of several files, such as {candidates}"
+    why = "several folders have a file of that name" + (f" ({candidates})" if candidates else "")
     rows.skip(BadRows(is_ambiguous[name_of_row], why, headers))
     files = file_of_name[name_of_row]
     rows.lacks_audio(files == NO_FILE)
     return files
+
+
+def _leave_to_own_folders(
+    names: Sequence[str], file_of_name: Ints, is_ambiguous: Mask, matcher: NameMatcher
+) -> None:
+    """Where a table has one name in several folders, as for two sites, a file is only its own."""
+    found = np.flatnonzero(file_of_name != NO_FILE)
+    rivals: defaultdict[int, list[int]] = defaultdict(list)
+    for index in found[np.bincount(file_of_name[found])[file_of_name[found]] > 1].tolist():
+        if folder_name(names[index]):
+            rivals[int(file_of_name[index])].append(index)
+    for file, indices in rivals.items():
+        folders = np.array([folder_name(names[index]) for index in indices])
+        if len(set(folders)) > 1:
+            is_other = folders != folder_name(matcher.paths[file])
+            file_of_name[np.array(indices)[is_other]] = NO_FILE
+            is_ambiguous[indices] = is_other.all()
 
 
 def drop_repeats(rows: RowFilter, files: Ints, labels: RowLabels) -> None:

@@ -91,6 +91,11 @@ def shared_folder_count(first: str, second: str) -> int:
     return _quality(_path_parts(first), _path_parts(second)).shared_folders
 
 
+def folder_name(path: str) -> str:
+    """Return the name of a file's own folder, as names are compared, or nothing."""
+    return "".join(_path_parts(path)[-2:-1])
+
+
 def _beginnings(table_name: str) -> Iterator[str]:
     """Yield each start of a name that ends at the end of a word, the longest first."""
     name = _path_parts(table_name)[-1]

@@ -55,11 +55,11 @@ class RowFilter:
             return
         self.no_audio_count += len(rows)
         layout = self.table.layout
-        if Role.FILE in layout.roles:
+        if any(self.table.files[0]):
             names, name_of_row = self.table.files
             examples = some_of([names[index] for index in np.unique(name_of_row[rows]).tolist()])
         else:
-            times = layout.headers(Role.DATETIME)
+            times = layout.headers(Role.DEPLOYMENT, Role.DATETIME)
             examples = some_of([self._line(row, times) for row in rows[:NAMES_SHOWN]], len(rows))
         message = f"{counted(len(rows), 'row')} of {self.table.title} had no audio: {examples}."
         # A table often covers more audio than was given, but one that matches none was not used.

@@ -45,7 +45,11 @@ def boxes_of(rows: RowFilter, files: TableFiles, zone: str, channel: int | None)
     is_read = durations_s > 0
     time_headers = table.layout.headers(*STARTS, *ENDS)
     faults = (
-        (~(starts_s >= 0) | (ends_s < starts_s), "the times are no span in its file", time_headers),
+        (
+            ~(starts_s >= 0) | (ends_s < starts_s),
+            "the times are no span in its file, or that file's own time and zone are unknown",
+            time_headers,
+        ),
         (
             is_read & (starts_s > durations_s + PAST_END_S),
             "the start is after the end of the file. If it is not in seconds, state its unit, as in"

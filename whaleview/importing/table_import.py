@@ -193,7 +193,8 @@ def _unused_note(table: Table) -> str:
     def described(unused: UnusedColumn) -> str:
         column = unused.likely
         like = LIKE_ROLE.get(column.role, "a time")
-        return f"'{column.headers[0]}' looks like {like} ({column.option()} would use it)"
+        option = f" ({column.option()} would use it)" if unused.is_usable else ""
+        return f"'{column.headers[0]}' looks like {like}{option}"
 
     unused = sorted(table.layout.unused, key=lambda one: not one.matters)
     return (

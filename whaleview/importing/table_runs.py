@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from whaleview.base.arrays import Mask
 from whaleview.base.progress import Progress
 from whaleview.base.report import counted
 from whaleview.importing.entries import Entries
@@ -15,12 +16,11 @@ from whaleview.store.runs import add_detections, add_imported_run
 from whaleview.store.season_schema import NO_RECORDING, Detections
 
 
-def add_table_runs(contents: Contents, entries: Entries) -> list[int]:
-    """Add a run for each detector and class among the entries, and return the runs' ids."""
+def add_table_runs(contents: Contents, entries: Entries) -> None:
+    """Add a run for each detector and class among the entries, with its detections."""
     detectors, detector_of_entry = entries.detector.factorize()
     class_names, class_of_entry = entries.class_name.factorize()
     pairs = detector_of_entry * len(class_names) + class_of_entry
-    run_ids = []
     for pair in np.unique(pairs).tolist():
         detector = detectors[pair // len(class_names)]
         if not detector:
@@ -28,33 +28,64 @@ def add_table_runs(contents: Contents, entries: Entries) -> list[int]:
         chosen = np.flatnonzero(pairs == pair)
         class_name = class_names[pair % len(class_names)]
         lower_is_better = bool(entries.lower_is_better[chosen[0]])
-        run_ids.append(add_imported_run(contents, detector, class_name, lower_is_better))
+        run_id = add_imported_run(contents, detector, class_name, lower_is_better)
         found = Detections(
-            len(chosen), run=run_ids[-1], clip=entries.clip[chosen], score=entries.score[chosen]
+            len(chosen), run=run_id, clip=entries.clip[chosen], score=entries.score[chosen]
         )
         add_detections(contents, found)
-    return run_ids
 
 
 def add_table_coverage(
     contents: Contents,
     files: TableFiles,
-    run_ids: list[int],
+    entries: Entries,
+    detector: str,
+    is_class_stated: bool,
     table_import: TableImport,
     progress: Progress,
 ) -> None:
-    """Record that these runs searched the recordings, unless a detection may have been lost."""
+    """Record that a detector searched the recordings, unless a detection may have been lost."""
     report = table_import.report
+    entries = entries.take(~entries.detector.equals(""))
+    class_names = set(entries.class_name.factorize(~entries.is_unknown)[0])
+    # A detector's own codes are taken to be kinds of the class. An unknown word may be a species.
+    if is_class_stated or not (class_names or any(map(_is_word, report.unknown_labels))):
+        class_names.add(table_import.vocabulary.class_name)
+    why = ""
     if table_import.counts.skipped_count or table_import.has_unused_table:
-        report.skipped.append(
-            "--searched, because a table is blank or some rows could not be placed. Mend that, and"
-            " import again"
-        )
+        why = "a table is blank or some rows could not be placed. Mend that, and import again"
+    elif not class_names:
+        why = "no row names a class that whaleview knows. Give --class or --map"
+    if why:
+        report.skipped.append(f"--searched, because {why}")
         return
+
+    run_ids = []
+    is_lower = bool(entries.lower_is_better.any())
+    for name in sorted(class_names):
+        # Whatever may be of the class has to be reviewed in it, or its day could pass for quiet.
+        others = entries.take(_may_be_of(contents, entries, name))
+        others.put("class_name", slice(None), name)
+        add_table_runs(contents, others)
+        for own in entries.detector.factorize()[0] or [detector]:
+            run_ids.append(add_imported_run(contents, own, name, is_lower))
     rows = np.setdiff1d(files.recordings, NO_RECORDING)
     record_as_searched(contents, files.folder, run_ids, rows, progress)
-    classes, _ = contents.runs.class_name.factorize(np.isin(contents.runs.id, run_ids))
-    report.notes.append(f"Searched for {', '.join(classes)}: {counted(len(rows), 'recording')}.")
+    classes = ", ".join(sorted(class_names))
+    report.notes.append(f"Searched for {classes}: {counted(len(rows), 'recording')}.")
+
+
+def _is_word(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def _may_be_of(contents: Contents, entries: Entries, class_name: str) -> Mask:
+    """Return which entries are unknown, or of the class's species or one of its call types."""
+    own = contents.classes.require(class_name)
+    names, class_of_entry = entries.class_name.factorize()
+    others = map(contents.classes.require, names)
+    is_related = np.array([own.includes(one) or one.includes(own) for one in others], bool)
+    return np.asarray(entries.is_unknown | is_related[class_of_entry])
 
 
 def detector_notes(entries: Entries) -> Iterator[str]:

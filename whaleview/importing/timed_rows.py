@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from whaleview.audio.clock import parse_zone
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.report import some_of
 from whaleview.importing.file_rows import NO_FILE, files_of_rows
 from whaleview.importing.row_accounts import RowFilter
 from whaleview.importing.table_files import TableFiles
+from whaleview.store.dating import zone_offsets_s
+from whaleview.tables.datetimes import DAY_S
 from whaleview.tables.roles import ColumnRole, Role, Unit
 from whaleview.tables.sheet import are_numbers, factorize
 from whaleview.tables.table import BadRows, Table
@@ -19,6 +22,30 @@ PAST_END_S = 0.001
 
 def place_in_files(rows: RowFilter, times: RowTimes, files: TableFiles) -> tuple[Ints, Floats]:
     """Return each row's file, and the time in the table at which that file begins."""
+    file_of_row, origins_s = _place(rows, times, files)
+    if times.may_be_time_of_day:
+        kept = rows.rows
+        own = file_of_row[kept]
+        by_clock_s = _times_of_day_s(times, kept, own, files)
+        fits, fits_by_clock = (
+            times.starts[kept] - one <= files.durations_s(own) for one in (0, by_clock_s)
+        )
+        if times.column.unit is Unit.TIME_OF_DAY or fits_by_clock.sum() > fits.sum():
+            origins_s[kept] = by_clock_s
+    return file_of_row, origins_s
+
+
+def _times_of_day_s(times: RowTimes, rows: Ints, own: Ints, files: TableFiles) -> Floats:
+    """Return the time of day at which each row's file begins, or NaN if that is unknown."""
+    starts_s = files.facts.name_time[own]
+    if zone := parse_zone(times.column.zone):
+        starts_s = files.facts.start[own]
+        starts_s = starts_s + zone_offsets_s(np.nan_to_num(starts_s), zone)
+    origins_s = np.where(np.isnan(starts_s), np.nan, np.nan_to_num(starts_s) % DAY_S)
+    return np.asarray(origins_s - DAY_S * (times.starts[rows] < origins_s))
+
+
+def _place(rows: RowFilter, times: RowTimes, files: TableFiles) -> tuple[Ints, Floats]:
     table = rows.table
     names, name_of_row = table.files
     is_open = not any(names) and Role.FILE not in table.layout.stated
