@@ -31,7 +31,7 @@ def views(home):
     app.destroy()
 
     app = Driver(models, setattr, clips, tables=[table], store=home / "synthetic demo.h5").settle()
-    yield "clip", app.press("N", "Ctrl+Z", "Y", "Up").settle().window
+    yield "clip", app.press("X", "N", "Ctrl+Z", "Y", "Up").settle().window
     app.choose("suspects")
     yield "grid", app.press("G", "Shift+Right", "Y", "Shift+Right").settle().window
     app.choose("conflicts")

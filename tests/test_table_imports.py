@@ -159,3 +159,13 @@ def test_a_detectors_window_does_not_replace_a_scans_bounds(sea):
     imported(sea, "score", "0.4", detector="theirs", store=store)
     assert len(store) == 1 and (store.clips.start[0], store.clips.end[0]) == bounds_s
     assert store.detections.clip.tolist() == [0, 0]
+
+
+def test_boxes_added_later_find_a_short_file_that_is_already_a_clip(tmp_path):
+    write(tmp_path / "sea" / "dive.wav", np.random.default_rng(0).normal(0, 0.1, 60 * 2000))
+    (table := tmp_path / "t.csv").write_text("file,start,end,label\ndive.wav,20,21.5,1\n")
+    store = Store.in_memory()
+    whaleview.import_files(store, tmp_path / "sea")
+    whaleview.import_files(store, [], table)
+    assert store.clips.label.tolist() == [-1, 1]
+    assert (store.clips.start[1], store.clips.end[1]) == (20, 21.5)

@@ -11,7 +11,7 @@ import tempfile
 
 from tests.support import DATA, NO_DATA
 
-SPEED = ("peers", "commands", "window", "features", "season", "tables")
+SPEED = ("peers", "commands", "window", "features", "season", "tables", "preview")
 ACCURACY = ("accuracy", "options")
 
 if not DATA.exists():

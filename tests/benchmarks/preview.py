@@ -17,7 +17,6 @@ from tests.gui.driver import Driver
 from tests.gui.screen import virtual_screen
 from whaleview.gui.dialogs.table_preview.dialog import TablePreviewDialog
 
-# With more columns, a million rows pass the size limit for a workbook.
 HEADER = ("file", "start", "end", "label")
 
 

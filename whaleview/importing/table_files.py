@@ -29,11 +29,12 @@ class TableFiles:
 
     @classmethod
     def of(cls, store: Contents | StoreView, folder: Path, given: Inventory | None) -> "TableFiles":
-        """Take the files that were given, or else the store's recordings and their copies."""
+        """Take the files that were given, or else all the store's, with their copies."""
         row_of_path = known_paths(store)
         stored_paths = store.recordings.path.tolist()
         if given is None:
-            paths = list(dict.fromkeys([*stored_paths, *row_of_path]))
+            short_files = store.clips.path.tolist(np.flatnonzero(store.clips.whole_file == 1))
+            paths = list(dict.fromkeys([*stored_paths, *row_of_path, *short_files]))
             given = Inventory([file_name(path) for path in paths], paths)
         rows = [row_of_path.get(path, NO_RECORDING) for path in given.paths]
         paths = [

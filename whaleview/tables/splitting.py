@@ -140,7 +140,5 @@ def _require_few_enough_cells(path: Path, text: str) -> None:
     )
 
 
-def require_size(path: Path, size: int) -> None:
-    require(
-        size <= MAX_TABLE_BYTES, f"{path} is larger than the limit of {MAX_TABLE_BYTES >> 20} MB."
-    )
+def require_size(path: Path, size: int, limit: int = MAX_TABLE_BYTES) -> None:
+    require(size <= limit, f"{path} is larger than the limit of {limit >> 20:,} MB.")

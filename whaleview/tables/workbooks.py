@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from whaleview.base.errors import WhaleviewError
+from whaleview.base.limits import MAX_UNPACKED_WORKBOOK_BYTES
 from whaleview.tables.splitting import Line, require_size
 
 XLSX_SIGNATURE = b"PK\x03\x04"
@@ -22,7 +23,8 @@ def xlsx_sheets(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
     content = io.BytesIO(path.read_bytes())
     with _as_workbook_error(path):
         with zipfile.ZipFile(content) as archive:
-            require_size(path, sum(member.file_size for member in archive.infolist()))
+            unpacked = sum(member.file_size for member in archive.infolist())
+        require_size(path, unpacked, MAX_UNPACKED_WORKBOOK_BYTES)
         workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # some programs state them wrongly
