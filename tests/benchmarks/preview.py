@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 import whaleview
 from tests.benchmarks import large_season
 from tests.benchmarks.measure import line, shown
+from tests.benchmarks.tables import write_workbook
 from tests.gui.driver import Driver
 from tests.gui.screen import virtual_screen
 from whaleview.gui.dialogs.table_preview.dialog import TablePreviewDialog
@@ -36,7 +37,7 @@ def run(row_count=1_000_000, files_a_site=large_season.FILES_A_SITE):
     tables = {
         "CSV": write_csv(scratch / "table.csv", rows()),
         "SQLite": write_database(scratch / "table.sqlite3", rows()),
-        ".xlsx": write_workbook(scratch / "table.xlsx", rows()),
+        ".xlsx": write_workbook(scratch / "table.xlsx", HEADER, rows()),
     }
     with virtual_screen() as screen:
         os.environ.update(screen)
@@ -79,15 +80,4 @@ def write_database(path, rows):
     with closing(sqlite3.connect(path)) as database, database:
         database.execute(f"CREATE TABLE calls ({', '.join(HEADER)})")
         database.executemany("INSERT INTO calls VALUES (?, ?, ?, ?)", rows)
-    return path
-
-
-def write_workbook(path, rows):
-    import openpyxl
-
-    workbook = openpyxl.Workbook(write_only=True)
-    sheet = workbook.create_sheet()
-    for row in (HEADER, *rows):
-        sheet.append(row)
-    workbook.save(path)
     return path

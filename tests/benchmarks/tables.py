@@ -1,10 +1,12 @@
 """Importing large tables, and many."""
 
+import csv
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 
 from tests.benchmarks import large_season
 from tests.benchmarks.measure import best, command, line, shown
@@ -23,6 +25,12 @@ def run():
             table = write_table(scratch / "table.csv", layout, audio, count)
             timed(f"{count:,} rows, {title}", audio, scratch, "--labels", table, *options)
     line("pandas only parsing that last table", shown(best(lambda: parse(table), 1)), "")
+    table = write_table(table, ketos_row, audio, 1_000_000)
+    with table.open() as file:
+        header, *rows = csv.reader(file)
+    cells = ([name, *map(float, numbers)] for name, *numbers in rows)
+    table = write_workbook(scratch / "table.xlsx", header, cells)
+    timed("1,000,000 rows, that detector's as `.xlsx`", audio, scratch, "--labels", table)
     for count in (200, 2_000):
         tables = [raven_table(scratch, audio, index) for index in range(count)]
         options = [part for table in tables for part in ("--labels", table)]
@@ -88,4 +96,13 @@ def raven_table(folder, audio, index):
     path = folder / f"{large_season.file_path(audio, 'North', index).stem}.Table.1.selections.txt"
     rows = [f"{n}\tSpectrogram 1\t1\t{5 * n}\t{5 * n + 1}\t80\t200\tupcall" for n in range(1, 51)]
     path.write_text("\n".join([f"{RAVEN}\tAnnotation", *rows]))
+    return path
+
+
+def write_workbook(path, header, rows):
+    """The sheet states its size, as Excel's do."""
+    workbook = openpyxl.Workbook()
+    for row in (header, *rows):
+        workbook.active.append(row)
+    workbook.save(path)
     return path

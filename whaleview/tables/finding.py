@@ -84,7 +84,8 @@ def parts_of(path: Path, is_head_enough: bool = False) -> Iterator[Part]:
         return
     require_size(path, path.stat().st_size)
     if signature.startswith(workbooks.XLSX_SIGNATURE):
-        yield from (_part(path, name, [lines]) for name, lines in workbooks.xlsx_sheets(path))
+        read = workbooks.streamed_xlsx_sheets if is_head_enough else workbooks.xlsx_sheets
+        yield from (_part(path, name, [lines]) for name, lines in read(path))
     elif signature.startswith(workbooks.XLS_SIGNATURE):
         yield from (_part(path, name, [lines]) for name, lines in workbooks.xls_sheets(path))
     else:
