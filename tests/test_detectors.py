@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import whaleview
 from tests.detectors import DISTANCES, IS_CALL, imported_detections
+from tests.seasons import write_recording
 from tests.stores import numbered_clips
 from tests.support import read_csv
 from whaleview import Store, WhaleviewError, add_scores, scored
@@ -249,3 +250,15 @@ def test_score_leaves_out_a_removed_clip(audited, tmp_path, cli):
         store.undo(store.add_box(box)[1])
     cli("score", audited, "--out", tmp_path / "out.csv")
     assert len(read_csv(tmp_path / "out.csv")) == 20
+
+
+def test_a_drawn_call_leaves_the_scans_probabilities_as_they_were(tmp_path):
+    path = write_recording(tmp_path / "sea", calls_s=[20, 60])
+    with Store.create(tmp_path / "s.h5") as store:
+        whaleview.scan_to_store(store, path)
+        (table,) = scored(store)
+        before = table.shown_values()
+        assert len(before) == 2
+        store.add_box(Clips(1, name="box", path=store.clips.path[0], start=90, end=91), label=1)
+        np.testing.assert_equal(table.from_runs.shown, [*store.detections.probability, np.nan])
+        np.testing.assert_equal(table.from_runs.own[:-1], before)

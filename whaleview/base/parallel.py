@@ -20,10 +20,14 @@ _thread_state = threading.local()
 
 
 def cores() -> int:
-    """Return the number of cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Return the number of cores that this thread's work may use."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (count or 1) - getattr(_thread_state, "free_cores", 0))
+
+
+def leave_one_core_free() -> None:
+    """Make this thread's work use one core fewer, for the rest of the thread's life."""
+    _thread_state.free_cores = 1
 
 
 def mark_as_worker() -> None:

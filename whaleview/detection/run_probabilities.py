@@ -1,6 +1,6 @@
 """The probabilities that scans gave their detections, which no later scoring of a clip replaces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,17 @@ class RunProbabilities:
             latest_first = np.flatnonzero(np.isin(detections.run, own_runs))[::-1]
             own[detections.clip[latest_first]] = detections.probability[latest_first]
         return cls(shown, own, RunTables.of(store))
+
+    def updated(self, store: StoreView, model: Classifier) -> "RunProbabilities":
+        """Return these for the store as it is now. A drawn call only adds a clip with none."""
+        added = len(store) - len(self.shown)
+        tables = replace(self.tables, clip_count=len(store))
+        if added < 0 or not tables.are_of(store):
+            return self.of(store, model)
+        if not added:
+            return self
+        none = np.full(added, np.nan)
+        return RunProbabilities(np.append(self.shown, none), np.append(self.own, none), tables)
 
 
 def is_run_of(runs: Runs, model: Classifier) -> Mask:

@@ -306,8 +306,8 @@ class ScoreTable:
     @property
     def from_runs(self) -> RunProbabilities:
         """The probabilities of the clips that scans have found. They need no scoring."""
-        if self._from_runs is None or not self._from_runs.tables.are_of(self.store):
-            self._from_runs = RunProbabilities.of(self.store, self.model)
+        known = self._from_runs or RunProbabilities.of(self.store, self.model)
+        self._from_runs = known.updated(self.store, self.model)
         return self._from_runs
 
     def seen(self, rows: Array | slice = slice(None)) -> Mask:

@@ -1,13 +1,15 @@
 """Keeping every loaded model's scores up to date, while the reviewer works."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 from psygnal import Signal
 
 from whaleview.audio.reading import Unreadable
+from whaleview.base.parallel import leave_one_core_free
+from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.detection.detector_scores import DetectorScores
 from whaleview.detection.score_table import ClipScores, ScoreTable, edge_keys_of
@@ -103,7 +105,7 @@ class BackgroundScoring:
         report = Report()
         self._jobs.stream(
             JOB,
-            partial(score_updates, self.snapshot().score_tables, first_row=first_row),
+            partial(_score_beside_review, self.snapshot().score_tables, first_row),
             partial(self._apply, self._tables, report),
             partial(self._finish, report),
             title="Scoring" if shows_progress else "",
@@ -165,3 +167,11 @@ class BackgroundScoring:
         has_new_failures = bool(self._unreadable.keys() - self._reported_rows)
         self._reported_rows = set(self._unreadable)
         self.finished.emit(report, has_new_failures)
+
+
+def _score_beside_review(
+    tables: Sequence[ScoreTable], first_row: int, progress: Progress
+) -> Iterator[ScoreUpdate]:
+    """With every core busy, a verdict would take half as long again to draw."""
+    leave_one_core_free()
+    return score_updates(tables, progress, first_row)
