@@ -177,6 +177,30 @@ def test_a_detector_is_remembered_but_not_that_it_searched(app, table, launch, s
         assert (store.runs.detector.tolist(), store.runs.lower_is_better[0]) == (["Our net"], 1)
 
 
+def test_a_table_that_would_replace_a_detectors_scores_is_shown_first(app, table):
+    def scores(name, start, score):
+        return table(f"file,start,end,score\n{NAME},{start},{start + 1},{score}\n", name)
+
+    def import_as(dialog, name):
+        if not dialog.facts.is_detector.isChecked():
+            dialog.facts.is_detector.click()
+        dialog.facts.name.setFocus()
+        app.press("Ctrl+A").type(name).settle()
+        assert "replace" not in dialog.remarks.text()
+        app.push(dialog, "Import")
+
+    import_as(app.do("preview_table", scores("a.csv", 20, 0.75)).preview(), "CNN")
+    assert not app.do("add_table", [scores("b.csv", 70, 0.5), scores("c.csv", 20, 0.75)]).preview()
+    assert "replaced" not in app.notices
+    # Only the second of these has a sound that the store has.
+    dialog = app.do("add_table", [scores("d.csv", 90, 0.125), scores("e.csv", 20, 0.25)]).preview()
+    assert "replace 1 score that the store has for 'CNN'" in dialog.remarks.text()
+    import_as(dialog, "CNN 4")
+    assert app.store.detections.score.tolist() == [0.75, 0.5, 0.125, 0.25]
+    app.push(app.do("add_table", scores("f.csv", 20, 1)).preview(), "Import")
+    assert "replaced 1 score" in app.notices
+
+
 def test_texts_after_the_previewed_rows_are_offered_afterwards(app, table):
     rows = [f"{NAME},{n / 10},{n / 10 + 0.05},1" for n in range(PREVIEW_ROWS)]
     path = table("\n".join(["file,start,end,label", *rows, f"{NAME},120,121,Mn"]))

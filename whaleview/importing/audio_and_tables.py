@@ -36,6 +36,7 @@ from whaleview.importing.whole_files import NO_CLIP, WholeFiles
 from whaleview.store.clip_times import loose_clips
 from whaleview.store.contents import Contents
 from whaleview.store.deployment_editing import set_time_pattern, set_zone
+from whaleview.store.runs import replaced_score_count
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
@@ -141,6 +142,7 @@ def import_files(
         progress("Listing the files", 0.0)
         given_paths = as_paths(paths)
         given = Inventory.of(given_paths, store.folder, own_report) if given_paths else None
+        earlier = store.detections.snapshot()
         with store.changing() as contents:
             contents.classes.ensure(class_name)
             if time_pattern:
@@ -154,6 +156,11 @@ def import_files(
                 )
         _note_new_classes(store.classes.name.tolist()[known_count:], class_name, own_report)
         if table_paths:
+            if replaced_count := replaced_score_count(earlier, store.detections):
+                own_report.notes.append(
+                    f"This replaced {counted(replaced_count, 'score')} that the store had for the"
+                    " same detector. Two detectors need two names."
+                )
             own_report.notes += detector_notes(entries)
             own_report.notes += table_import.closing_notes()
         report.extend(own_report)

@@ -98,4 +98,4 @@ def detector_notes(entries: Entries) -> Iterator[str]:
             has_scores = np.isfinite(entries.score[is_own]).any()
             scores = f"whose {better} scores are better" if has_scores else "with no scores"
             detections = counted(int(is_own.sum()), "detection")
-            yield f"The detector '{name}' has {detections} here, {scores}."
+            yield f"This import has {detections} of the detector '{name}', {scores}."

@@ -49,13 +49,14 @@ class Trial:
     skipped_count: int = 0
     files: list[str] = field(default_factory=list)  # the names of those that have rows
     remarks: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # that the user has to see first
     refusal: str = ""  # why the import would fail
     needs_names_zone: bool = False  # to place date-times, as the files' names give none
     examples: list[list[ExampleRow]] = field(default_factory=list)  # for each table
 
     @property
     def is_good(self) -> bool:
-        return self.placed_count > 0 and not (self.skipped_count or self.refusal)
+        return self.placed_count > 0 and not (self.skipped_count or self.refusal or self.warnings)
 
 
 class TrialAudio:

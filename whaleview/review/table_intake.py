@@ -25,6 +25,7 @@ from whaleview.review.table_choices import (
     remember_choices,
     remembered_choices,
 )
+from whaleview.review.table_overlap import known_detectors, replacement_warning
 from whaleview.review.table_preview import PREVIEW_ROWS, TableGroup, TablePreview, draw_examples
 from whaleview.store.view import StoreView
 from whaleview.tables.reading import read_tables
@@ -113,7 +114,9 @@ class TableIntake:
             self._take_in(audio, files)
             while group := self._next_group():
                 preview, is_certain = self._first_preview(group)
-                if not (is_certain and _try(audio, preview, silent).is_good):
+                if is_certain and self._awaits_listing(preview):
+                    break
+                if not (is_certain and _try(audio, self._request, preview, silent).is_good):
                     return None
                 self._answers[group] = preview.choices
         return self._settled_request()
@@ -184,6 +187,8 @@ class TableIntake:
 
     def _add_files(self, update: tuple[TrialAudio, list[_ListedFile]]) -> None:
         self._take_in(*update)
+        if self.preview and not (self.trial or self._jobs.is_running(TRIAL_JOB)):
+            self._start_trial(self.preview)
         self._go_on()
 
     def _next_group(self) -> TableGroup | None:
@@ -248,11 +253,18 @@ class TableIntake:
             self._start_trial(preview)
         self.changed.emit()
 
+    def _awaits_listing(self, preview: TablePreview) -> bool:
+        """A file that is still to be listed may be the one that replaces a detector's scores."""
+        assert self._audio
+        return self.is_listing and bool(known_detectors(self._audio.store, preview))
+
     def _start_trial(self, preview: TablePreview) -> None:
         assert self._audio
+        if self._awaits_listing(preview):
+            return
         self._jobs.start(
             TRIAL_JOB,
-            partial(_try, self._audio, preview),
+            partial(_try, self._audio, self._request, preview),
             partial(self._finish_trial, preview),
             title="Looking for the table's audio",
             on_error=self._fail,
@@ -316,7 +328,13 @@ class TableIntake:
         self._on_error(error)
 
 
-def _try(audio: TrialAudio, preview: TablePreview, progress: Progress) -> Trial:
+def _try(
+    audio: TrialAudio, request: OpenRequest, preview: TablePreview, progress: Progress
+) -> Trial:
     if preview.problem:
         return Trial(refusal=preview.problem)
-    return audio.try_tables(preview.given, preview.vocabulary, preview.choices.names_zone, progress)
+    zone = preview.choices.names_zone
+    trial = audio.try_tables(preview.given, preview.vocabulary, zone, progress)
+    if warning := replacement_warning(audio.store, request, preview, progress):
+        trial.warnings.insert(0, warning)
+    return trial

@@ -145,6 +145,12 @@ def add_detections(contents: Contents, added: Detections) -> None:
     old.extend(added.take(np.delete(np.arange(len(added)), known)))
 
 
+def replaced_score_count(before: Detections, after: Detections) -> int:
+    """Return how many scores `add_detections` has changed since a snapshot was taken."""
+    is_changed = before.score != after.score[: len(before)]
+    return int(np.count_nonzero(is_changed & ~np.isnan(before.score)))
+
+
 def best_detections(store: DetectionsOfClass, rows: Ints | None = None) -> Ints:
     """Return, for these clips or all, the row of `detections` that each is shown with.
 

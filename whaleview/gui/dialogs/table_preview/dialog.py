@@ -30,7 +30,7 @@ WIDTH_PX = 1240
 HEIGHT_PX = 690
 # By then it shows itself, even if it is not yet known whether there is anything to ask.
 SHOW_AFTER_MS = 500
-REMARK_LINES = 3
+REMARK_LINES = 4
 
 
 class TablePreviewDialog(QDialog):
@@ -165,7 +165,8 @@ class TablePreviewDialog(QDialog):
         else:
             count = sum(len(one.table) for one in preview.given)
             outcome = ("" if trial.is_good else "⚠ ") + describe_trial(trial, count)
-            remarks = [*preview.questions, *map(preview.in_words, trial.remarks)]
+            warnings = [f"⚠ {warning}" for warning in trial.warnings]
+            remarks = [*warnings, *preview.questions, *map(preview.in_words, trial.remarks)]
             self._say(outcome, remarks, can_import=True)
 
     def _say(self, outcome: str, remarks: list[str], can_import: bool) -> None:
