@@ -58,8 +58,7 @@ def read_labels(table: Table, vocabulary: Vocabulary, is_detector: bool, rows: M
     for text, cells, label, named in zip(label_texts, class_cells, labels, classes, strict=True):
         class_text = " ".join(filter(None, cells))
         if label is None or (is_detector and not text):
-            is_guess = is_detector and not vocabulary.is_stated_label(class_text)
-            meaning = vocabulary.guess(class_text, named) if is_guess else named
+            meaning = vocabulary.guess(class_text, named) if is_detector else named
         elif not (label.is_known and class_text):
             meaning = label
         elif label.names_class:

@@ -121,14 +121,14 @@ class Vocabulary:
 
     def guess(self, text: str, named: Meaning) -> Meaning:
         """Return the class that a detector's guess is to be reviewed as. "Noise" is one there."""
-        other = find_class(text, self._classes) if named.label == NOT_CALL else None
+        other = None
+        if named.label == NOT_CALL:
+            other = find_class(text, self._classes)
+            if other is None and _key(text) in self._stated:  # a code that is not for the call
+                other = find_class("other", self._classes)
         return replace(
             named, label=UNLABELLED, class_name=other.name if other else named.class_name
         )
-
-    def is_stated_label(self, text: str) -> bool:
-        """Return whether the user has said that a text is a yes, a no or a possible."""
-        return _key(text) in self._stated and not self._stated[_key(text)].names_class
 
     def unmatched(self, cells: Iterable[str]) -> list[str]:
         """Return those of the texts that the user has explained which no cell holds."""
