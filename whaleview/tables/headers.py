@@ -78,7 +78,7 @@ OWN_CLASS = "labelclass"
 SPECIES = _patterns(
     OWN_CLASS,
     "(?:class|label)?species(?:name|id|(?:ebird)?code)?|commonname|(?:detection)?soundsource(?:codes?)?",
-    "class(?:name)?",
+    "class(?:name)?|(?:spp?|taxon)(?:name|id|code)?",
     "scientificname|tags?|category|autoid",
 )
 CALL_TYPE = _patterns("(?:detection)?(?:call|sound|signal)type(?:code)?|vocali[sz]ation", "call")

@@ -12,6 +12,8 @@ from whaleview.tables.sheet import Sheet, are_numbers
 from whaleview.tables.vocabulary import meaning
 
 GRADES = ("confidence", "certainty")
+MAX_CODES = 20
+LONGEST_CODE = 20
 
 
 def label_column(sheet: Sheet, free: Sequence[int], has_times: bool) -> int | None:
@@ -83,6 +85,13 @@ def looks_like_labels(key: str, texts: Sequence[str], has_label: bool) -> bool:
     is_binary = set(map(number, set(texts))) == {0, 1}
     is_of_class = find_class(key, OFFERED_CLASSES) is not None
     return has_label_words(texts) or is_of_class or (is_binary and not has_label)
+
+
+def looks_like_codes(texts: Sequence[str]) -> bool:
+    """Return whether a column repeats a few short words, as a lab's own codes do."""
+    codes = set(texts)
+    are_words = all(code[:1].isalpha() and len(code) <= LONGEST_CODE for code in codes)
+    return are_words and 2 <= len(codes) <= min(MAX_CODES, len(texts) // 2)
 
 
 def _has_known_text(sheet: Sheet, position: int) -> bool:

@@ -19,6 +19,7 @@ from whaleview.tables.label_columns import (
     has_fractions,
     has_label_words,
     label_column,
+    looks_like_codes,
     looks_like_labels,
     name_and_label,
 )
@@ -169,9 +170,12 @@ class _RoleFinder:
         starts = (*headers.START, *headers.OFFSET, *headers.ONE_TIME)
         labels = (*headers.LABEL, *headers.SPECIES, *headers.CALL_TYPE, *headers.OTHER_LABEL)
         likely = dict.fromkeys(self._matching(labels), (Role.LABEL, True))
+        says_nothing = not self._has(Role.LABEL, Role.CLASS, Role.SCORE)
         for position in self._free:
             texts = sheet.sample(position)
-            if looks_like_labels(sheet.keys[position], texts, self._has(Role.LABEL)):
+            key = sheet.keys[position]
+            has_codes = says_nothing and looks_like_codes(texts)
+            if has_codes or looks_like_labels(key, texts, self._has(Role.LABEL)):
                 likely[position] = (Role.LABEL, True)
             elif any(is_clock(text) or is_datetime(text) for text in texts[:1]):
                 likely[position] = (Role.START, time_matters)

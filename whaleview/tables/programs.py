@@ -27,7 +27,7 @@ _PAMGUARD = {"datetime:UTC": "utc", "channel:bitmap": "channelbitmap", "start": 
 _PAMGUARD_IGNORED = "utcmilliseconds pclocaltime pctime startsample startseconds channelmap"
 _OWN_LABELS = {"label:yes-no": "label", "class": "class"}
 _RAVEN_IGNORED = (
-    "beginfile endfile endpath deltatimes begindate begindatetime beginclocktime enddate"
+    "view beginfile endfile endpath deltatimes begindate begindatetime beginclocktime enddate"
     " endclocktime begfilesampsamples endfilesampsamples beginsamplesamples endsamplesamples"
 )
 
