@@ -169,3 +169,46 @@ def test_boxes_added_later_find_a_short_file_that_is_already_a_clip(tmp_path):
     whaleview.import_files(store, [], table)
     assert store.clips.label.tolist() == [-1, 1]
     assert (store.clips.start[1], store.clips.end[1]) == (20, 21.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_audio_given", "at_other_site"),
+    [
+        ("log.csv", False, "NOT_AVAILABLE"),
+        ("log of A.csv", True, "NOT_AVAILABLE"),
+        ("log.csv", True, "NOT_DETECTED"),
+    ],
+)
+def test_one_sites_log_shows_no_absence_at_another(sea, name, is_audio_given, at_other_site):
+    write_recording(sea, site="B", seed=5)
+    (table := sea.parent / name).write_text(f"file,start,end,score\n{NAME},20,21,0.4\n")
+    store = Store.in_memory()
+    whaleview.import_files(store, sea)
+    paths = [sea] if is_audio_given else []
+    whaleview.import_files(store, paths, table, detector="theirs", searched=True)
+    assert days(store) == ["NOT_AVAILABLE", "NOT_DETECTED", at_other_site]
+
+
+def test_explaining_a_detectors_codes_makes_no_label(sea):
+    store, _ = imported(sea, "label", "0")
+    mapping = {"5": 1, "9": 0}
+    imported(sea, "call type", "5", "5", "9", detector="theirs", mapping=mapping, store=store)
+    assert store.clips.label.tolist() == [0, -1, -1]
+    runs = dict(zip(store.runs.id.tolist(), store.runs.class_name.tolist(), strict=True))
+    assert sorted(runs[run] for run in store.detections.run) == ["other", "up-call", "up-call"]
+
+
+def test_a_zone_for_one_sites_names_does_not_move_another_sites_days(tmp_path):
+    for seed, name in enumerate(("A_20200301_220000.wav", "B_EST_20200301_220000.wav")):
+        write(tmp_path / "sea" / name, np.random.default_rng(seed).normal(0, 0.1, 130 * 2000))
+    store = Store.in_memory()
+    whaleview.import_files(store, tmp_path / "sea")
+    whaleview.import_files(store, [], zone="UTC")
+    zones = [one.day_zone.utcoffset(None) for one in whaleview.list_deployments(store)]
+    assert zones == [timedelta(0), timedelta(hours=-5)]
+
+
+@pytest.mark.parametrize(("header", "said"), [("Sp code", "'BRT'"), ("What", "'What' looks like")])
+def test_a_labs_own_codes_are_never_passed_over_unsaid(sea, header, said):
+    _, report = imported(sea, header, "EGUP", "BRT", "EGUP", "BRT")
+    assert said in "\n".join(report.notes)

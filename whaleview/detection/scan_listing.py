@@ -17,7 +17,7 @@ from whaleview.importing.recordings import register_recordings
 from whaleview.importing.stored_copies import join_stored_copies
 from whaleview.store.contents import Contents
 from whaleview.store.dating import PATTERN_SETTING, read_names
-from whaleview.store.deployment_editing import set_time_pattern, set_zone
+from whaleview.store.deployment_editing import set_time_pattern, set_zone_where_lacking
 from whaleview.store.paths import stored_paths
 from whaleview.store.season_schema import NO_RECORDING, Runs
 from whaleview.store.store import Store
@@ -120,7 +120,7 @@ class Listing:
             if self._clock.zone:
                 given = np.append(self.rows, rows)
                 deployments, _ = contents.recordings.deployment.factorize(given)
-                set_zone(contents, self._clock.zone, deployments)
+                set_zone_where_lacking(contents, self._clock.zone, deployments)
             self.run_id = begin_run(contents, self._run, rows)
         self._rows[indices] = rows
         self._ready = []

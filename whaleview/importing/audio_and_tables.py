@@ -17,6 +17,7 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.base.warning import reporting_to
 from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.channel_choice import with_chosen_channels
+from whaleview.importing.dated_rows import sites_in_name
 from whaleview.importing.entries import Entries, update_clips
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
@@ -31,11 +32,16 @@ from whaleview.importing.table_import import (
     read_given_tables,
     without_times,
 )
-from whaleview.importing.table_runs import add_table_coverage, add_table_runs, detector_notes
+from whaleview.importing.table_runs import (
+    add_table_coverage,
+    add_table_runs,
+    detector_notes,
+    searched_recordings,
+)
 from whaleview.importing.whole_files import NO_CLIP, WholeFiles
 from whaleview.store.clip_times import loose_clips
 from whaleview.store.contents import Contents
-from whaleview.store.deployment_editing import set_time_pattern, set_zone
+from whaleview.store.deployment_editing import set_time_pattern, set_zone_where_lacking
 from whaleview.store.runs import replaced_score_count
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import NO_RECORDING
@@ -116,7 +122,8 @@ def import_files(
     detector : str, optional
         The name of the detector whose run the tables are.
     searched : bool, default False
-        Whether that detector searched all these recordings, so that it can show an absence.
+        Whether that detector searched all these recordings, so that it can show an absence. With
+        no `paths`, or a table named after a site, that holds only for the tables' own sites.
 
     Returns
     -------
@@ -139,6 +146,7 @@ def import_files(
         own_report = Report()
         table_import = TableImport(vocabulary, own_report)
         read = read_given_tables(table_paths, columns or {}, detector, own_report, progress)
+        table_names = [(one.table.part_name, one.table.path.stem) for one in read]
         progress("Listing the files", 0.0)
         given_paths = as_paths(paths)
         given = Inventory.of(given_paths, store.folder, own_report) if given_paths else None
@@ -151,8 +159,18 @@ def import_files(
             add_table_runs(contents, entries)
             if searched:
                 files = TableFiles.of(contents, store.folder, given)
+                sites = contents.deployments.name.tolist()
+                named = {site for name in table_names for site in sites_in_name(name, sites)}
+                rows = searched_recordings(files, given is not None, named, entries.clip)
                 add_table_coverage(
-                    contents, files, entries, detector, is_class_stated, table_import, progress
+                    contents,
+                    store.folder,
+                    rows,
+                    entries,
+                    detector,
+                    is_class_stated,
+                    table_import,
+                    progress,
                 )
         _note_new_classes(store.classes.name.tolist()[known_count:], class_name, own_report)
         if table_paths:
@@ -295,13 +313,15 @@ def _state_zone(
 ) -> None:
     """State the zone for the deployments of the files that were given, or else for the store."""
     if recording_paths is None:
-        set_zone(contents, zone)
+        set_zone_where_lacking(contents, zone)
         return
     row_of_path = known_paths(contents)
     rows = np.array([row_of_path[path] for path in recording_paths], np.int64)
     loose = loose_clips(contents)
     names = contents.recordings.deployment.factorize(rows)[0]
-    set_zone(contents, zone, names + loose.deployments_of(np.isin(loose.rows, clip_rows)))
+    set_zone_where_lacking(
+        contents, zone, names + loose.deployments_of(np.isin(loose.rows, clip_rows))
+    )
 
 
 def _read_and_choose_channels(

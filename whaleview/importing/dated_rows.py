@@ -110,8 +110,8 @@ def _rows_by_site(rows: RowFilter, files: TableFiles) -> dict[str, Mask]:
     table = rows.table
     sites = [site for site in files.facts.deployment.factorize()[0] if site]
     if any(table.files[0]):
-        named = files_of_rows(rows, files.matcher, *table.files)
-        return {site: files.facts.deployment.equals(site)[named] for site in sites}
+        own = files_of_rows(rows, files.matcher, *table.files)
+        return {site: files.facts.deployment.equals(site)[own] for site in sites}
     for header in table.layout.headers(Role.DEPLOYMENT):
         texts, text_of_row = factorize(table.sheet[header])
         is_of = {site: _name_site(texts, site, files) for site in sites}
@@ -128,10 +128,16 @@ def _rows_by_site(rows: RowFilter, files: TableFiles) -> dict[str, Mask]:
                 f"its column '{header}' says {max(texts)}, which is no deployment here. Its rows"
                 f" were matched by time alone with {some_of(sites)}, so check that this is right."
             )
-    for name in (table.part_name, table.path.stem):
-        if in_name := [site for site in sites if _words(site) in _words(name)]:
-            return {site: np.ones(len(table), bool) for site in in_name}
-    return {site: np.ones(len(table), bool) for site in sites}
+    named = sites_in_name((table.part_name, table.path.stem), sites)
+    return {site: np.ones(len(table), bool) for site in named or sites}
+
+
+def sites_in_name(names: Sequence[str], sites: Sequence[str]) -> list[str]:
+    """Return the deployments in the first name that has any, as of a table's sheet and file."""
+    for name in names:
+        if named := [site for site in sites if site and _words(site) in _words(name)]:
+            return named
+    return []
 
 
 def _words(name: str) -> str:

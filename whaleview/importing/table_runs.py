@@ -1,12 +1,13 @@
 """Record the rows of other programs' tables as their detectors' runs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 import numpy as np
 
-from whaleview.base.arrays import Mask
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.progress import Progress
-from whaleview.base.report import counted
+from whaleview.base.report import counted, some_of
 from whaleview.importing.entries import Entries
 from whaleview.importing.searched_audio import record_as_searched
 from whaleview.importing.table_files import TableFiles
@@ -37,7 +38,8 @@ def add_table_runs(contents: Contents, entries: Entries) -> None:
 
 def add_table_coverage(
     contents: Contents,
-    files: TableFiles,
+    folder: Path,
+    rows: Ints,
     entries: Entries,
     detector: str,
     is_class_stated: bool,
@@ -69,10 +71,29 @@ def add_table_coverage(
         add_table_runs(contents, others)
         for own in entries.detector.factorize()[0] or [detector]:
             run_ids.append(add_imported_run(contents, own, name, is_lower))
-    rows = np.setdiff1d(files.recordings, NO_RECORDING)
-    record_as_searched(contents, files.folder, run_ids, rows, progress)
+    record_as_searched(contents, folder, run_ids, rows, progress)
     classes = ", ".join(sorted(class_names))
-    report.notes.append(f"Searched for {classes}: {counted(len(rows), 'recording')}.")
+    sites = list(filter(None, contents.recordings.deployment.factorize(rows)[0]))
+    where = f", at {some_of(sites)}" if sites else ""
+    report.notes.append(f"Searched for {classes}: {counted(len(rows), 'recording')}{where}.")
+
+
+def searched_recordings(
+    files: TableFiles, are_given: bool, named_sites: Collection[str], clip_rows: Ints
+) -> Ints:
+    """Return the recordings that tables stand for: those given, or else those of their sites.
+
+    One site's log must never show an absence at another. Its sites are those that it has a row
+    at, or is named after. If it is named after any, no others count even if they were given.
+    """
+    rows = np.setdiff1d(files.recordings, NO_RECORDING)
+    recordings = files.store.recordings
+    sites, site_of_row = recordings.deployment.factorize(rows)
+    if len(sites) < 2 or (are_given and not named_sites):
+        return rows
+    with_rows = np.setdiff1d(files.store.clips.recording[clip_rows], NO_RECORDING)
+    own = {*named_sites, *recordings.deployment.factorize(with_rows)[0]}
+    return np.asarray(rows[np.array([site in own for site in sites])[site_of_row]])
 
 
 def _is_word(text: str) -> bool:

@@ -21,7 +21,7 @@ from whaleview.importing.recordings import register_recordings
 from whaleview.importing.table_files import TableFiles, file_name
 from whaleview.importing.table_import import GivenTable, TableImport
 from whaleview.importing.whole_files import WholeFiles
-from whaleview.store.deployment_editing import set_zone
+from whaleview.store.deployment_editing import set_zone_where_lacking
 from whaleview.store.schema import Clips
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
@@ -166,7 +166,7 @@ class TrialAudio:
             if zone:
                 store = Store.copy_of(store)
                 with store.changing() as contents:
-                    set_zone(contents, zone)
+                    set_zone_where_lacking(contents, zone)
             self._files[key] = TableFiles.of(store, store.folder, self._given)
         return self._files[key]
 

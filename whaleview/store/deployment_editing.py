@@ -135,6 +135,22 @@ def set_zone(contents: Contents, zone: str, deployments: Collection[str] | None 
     date_recordings(contents)
 
 
+def set_zone_where_lacking(
+    contents: Contents, zone: str, deployments: Collection[str] | None = None
+) -> None:
+    """Like `set_zone`, but a zone that one site's names lack does not move another site's days."""
+    recordings = contents.recordings
+    has_zone = np.isfinite(recordings.start if deployments is None else recordings.name_offset)
+    lacking = set(recordings.deployment.factorize(np.isfinite(recordings.name_time) & ~has_zone)[0])
+    with_own = set(recordings.deployment.factorize(np.isfinite(recordings.name_offset))[0])
+    chosen = lacking.intersection(lacking if deployments is None else deployments) - {""}
+    if chosen and with_own - lacking:
+        for name in sorted(chosen):
+            set_details(contents, name, {"zone": zone})
+    else:
+        set_zone(contents, zone, deployments)
+
+
 def set_time_pattern(contents: Contents, pattern: str) -> None:
     """Set the store's own pattern for the time in a name, and read every name again."""
     Clock(pattern)
