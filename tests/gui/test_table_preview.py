@@ -69,6 +69,12 @@ def test_a_certain_table_needs_no_question_unless_one_is_asked_for(app, table):
     [
         (ODD, "Cannot tell|may hold their times"),
         (DATED, "no time zone"),
+        (f"file,start,end,low_hz,high_hz\n{NAME},20,21,0.08,0.2\n", "0.08 to 0.2 Hz.*lower than"),
+        (f"file,start,end,low_hz,high_hz\n{NAME},20,21,8e4,2e5\n", "audio only goes up to"),
+        (
+            "file,start,end\n" + f"{NAME},20,21\n" * 58 + f"{NAME},x,21\n",
+            "Of its 59 rows.*1 row would be skipped, because",
+        ),
         (f"file,start,end,label,validation\n{NAME},20,21,1,r\n", "'validation' has no role"),
         (f"file,start,end,label\n{NAME},20,21,Eg\n", "unknown texts"),
         ("file,start,end,label\nother.wav,20,21,1\n", "1 would find no audio"),
@@ -165,7 +171,7 @@ def test_a_detector_is_remembered_but_not_that_it_searched(app, table, launch, s
     other = shutil.copytree(sea, tmp_path / "other", ignore=shutil.ignore_patterns("*.h5*"))
     path = table(f"file,start,end,score\n{NAME},20,21,0.3\n")
     facts = app.do("preview_table", path).preview().facts
-    facts.is_detector.click()
+    assert facts.is_detector.isChecked()
     facts.name.setFocus()
     app.press("Ctrl+A").type("Our net")
     facts.searched.click()
@@ -182,8 +188,6 @@ def test_a_table_that_would_replace_a_detectors_scores_is_shown_first(app, table
         return table(f"file,start,end,score\n{NAME},{start},{start + 1},{score}\n", name)
 
     def import_as(dialog, name):
-        if not dialog.facts.is_detector.isChecked():
-            dialog.facts.is_detector.click()
         dialog.facts.name.setFocus()
         app.press("Ctrl+A").type(name).settle()
         assert "replace" not in dialog.remarks.text()
@@ -226,6 +230,35 @@ def test_the_preview_works_by_keyboard(app, table):
     assert QApplication.focusWidget() is dialog.rows.menus["file"]
     app.press(*["Tab"] * 4, "Down").settle().press("Return").settle()
     assert app.store.clips.label.tolist() == [1]
+
+
+def test_keys_that_pass_through_roles_give_them_back(app, table):
+    path = table(f"Enregistrement,start,end,species,p(upcall)\n{NAME},20,21,RIWH,0.5\n")
+    dialog = app.do("preview_table", path).preview()
+    menus = dialog.rows.menus
+    before = ["Audio file", "Start (s)", "End (s)", "Species or call type"]
+    assert [menu.currentText() for menu in menus.values()] == [*before, "No role"]
+    assert not dialog.facts.is_detector.isChecked()
+    menus["p(upcall)"].setFocus()
+    for _ in range(menus["p(upcall)"].findText("Score")):
+        app.press("Down").settle()
+    assert [menu.currentText() for menu in menus.values()] == [*before, "Score"]
+    assert dialog.facts.is_detector.isChecked() and dialog.facts.name.isEnabled()
+    app.push(dialog, "Import")
+    assert spans(app.store) == [(20, 21)] and app.store.clips.label.tolist() == [-1]
+    assert "The import of t.csv was undone" in app.do("undo").notices
+
+
+def test_a_detectors_codes_are_to_be_reviewed_and_set_no_label(app, table):
+    path = table(f"file,start,end,call type\n{NAME},20,21,5\n{NAME},70,71,9\n")
+    dialog = app.do("add_table", path).preview()
+    dialog.facts.is_detector.click()
+    app.settle().pick(dialog.texts.menus["5"], "To review as up-call")
+    app.pick(dialog.texts.menus["9"], "Not to review as up-call").push(dialog, "Import")
+    store = app.store
+    assert store.clips.label.tolist() == [-1, -1]
+    own_runs = store.runs.id[store.runs.class_name.equals("up-call")]
+    assert store.detections.clip[np.isin(store.detections.run, own_runs)].tolist() == [0]
 
 
 def test_a_preview_does_not_reach_the_next_store(app, table, clips):

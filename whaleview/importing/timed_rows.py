@@ -48,8 +48,7 @@ def _times_of_day_s(times: RowTimes, rows: Ints, own: Ints, files: TableFiles) -
 def _place(rows: RowFilter, times: RowTimes, files: TableFiles) -> tuple[Ints, Floats]:
     table = rows.table
     names, name_of_row = table.files
-    is_open = not any(names) and Role.FILE not in table.layout.stated
-    if is_open and (header := _column_of_names(table, files)):
+    if header := column_of_names(table, files):
         rows.note(f"the column '{header}' names the audio, so it was read as the file.")
         names, name_of_row = factorize(table.sheet[header])
     if not any(names):
@@ -62,8 +61,10 @@ def _place(rows: RowFilter, times: RowTimes, files: TableFiles) -> tuple[Ints, F
     return file_of_row, origins_s
 
 
-def _column_of_names(table: Table, files: TableFiles) -> str:
+def column_of_names(table: Table, files: TableFiles) -> str:
     """Return a column with no role whose texts are, or are like, the names of the files."""
+    if any(table.files[0]) or Role.FILE in table.layout.stated:
+        return ""
     sheet = table.sheet
     used = table.layout.headers(*Role)
     for position, header in enumerate(sheet.header):

@@ -20,14 +20,19 @@ from whaleview.importing.recording_files import full_path
 from whaleview.importing.recordings import register_recordings
 from whaleview.importing.table_files import TableFiles, file_name
 from whaleview.importing.table_import import GivenTable, TableImport
+from whaleview.importing.timed_rows import column_of_names
 from whaleview.importing.whole_files import WholeFiles
 from whaleview.store.deployment_editing import set_zone_where_lacking
 from whaleview.store.schema import Clips
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
+from whaleview.tables.roles import Unit
+from whaleview.tables.table import BAND, Table
 from whaleview.tables.vocabulary import Vocabulary
 
 EXAMPLE_COUNT = 4
+# Even a blue whale's call is above this.
+LOWEST_CALL_HZ = 5.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Trial:
     warnings: list[str] = field(default_factory=list)  # that the user has to see first
     refusal: str = ""  # why the import would fail
     needs_names_zone: bool = False  # to place date-times, as the files' names give none
+    # By table, a column with no role that the audio's names show to hold the files.
+    file_headers: dict[Table, str] = field(default_factory=dict)
     examples: list[list[ExampleRow]] = field(default_factory=list)  # for each table
 
     @property
@@ -90,6 +97,7 @@ class TrialAudio:
             trial.files += [file_name(path) for path in boxes.path.tolist()]
             trial.examples[-1] = self._examples(boxes, entries)
         trial.files = list(dict.fromkeys(trial.files))
+        trial.warnings = list(dict.fromkeys(trial.warnings))
         trial.no_audio_count = table_import.counts.no_audio_count
         trial.skipped_count = table_import.counts.skipped_count
         trial.remarks = [*report.skipped, *report.notes]
@@ -121,7 +129,12 @@ class TrialAudio:
                 np.any(np.isfinite(facts.name_time) & np.isnan(facts.start))
             )
         listed = self._table_files(needs_recordings, zone, progress)
-        return table_import.for_spans(given, listed, zone, self._channel)
+        if not is_dated and (header := column_of_names(table, listed)):
+            trial.file_headers[table] = header
+        boxes, entries = table_import.for_spans(given, listed, zone, self._channel)
+        if warning := _band_warning(table, boxes, listed):
+            trial.warnings.append(warning)
+        return boxes, entries
 
     def _examples(self, boxes: Clips, entries: Entries) -> list[ExampleRow]:
         """Take calls if there are any, as only a call shows that its box is in the right place."""
@@ -177,3 +190,25 @@ class TrialAudio:
                 register_recordings(contents, draft.folder, self._given.paths, Report(), progress)
             self._registered = draft.snapshot()
         return self.store if self._registered is None else self._registered
+
+
+def _band_warning(table: Table, boxes: Clips, files: TableFiles) -> str:
+    """Say why the frequencies may be in another unit, or return nothing."""
+    question = "Is the unit of the frequencies right?"
+    lows_hz = np.fmin(boxes.low_hz, boxes.high_hz)
+    highs_hz = np.fmax(boxes.low_hz, boxes.high_hz)
+    rows = np.flatnonzero(highs_hz > 0)
+    if not len(rows):
+        return ""
+    row = rows[np.argsort(highs_hz[rows])[len(rows) // 2]]
+    band = f"A typical band is {lows_hz[row]:,.6g} to {highs_hz[row]:,.6g} Hz"
+    if highs_hz[row] < LOWEST_CALL_HZ:
+        return f"{band}, which is lower than any call. {question}"
+    top_hz = files.rates_hz(np.array([files.paths.index(boxes.path[row])]))[0] / 2
+    if 0 < top_hz < lows_hz[row]:
+        return f"{band}, but the audio only goes up to {top_hz:,.6g} Hz. {question}"
+    for role in BAND:
+        for header in table.layout.headers(role):
+            if "khz" in header.lower() and table.layout.unit(role) is not Unit.KILOHERTZ:
+                return f"'{header}' is being read as Hz. {question}"
+    return ""

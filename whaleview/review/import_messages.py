@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from whaleview.base.report import counted
+from whaleview.base.report import counted, some_of
 from whaleview.review.messages import Message, Remedy
 from whaleview.review.opening import Addition, OpenRequest
 from whaleview.review.table_words import in_window_words
@@ -43,10 +43,11 @@ def import_message(
     )
 
 
-def undo_summary(reversal: Reversal) -> str:
-    text = "The import was undone."
+def undo_summary(request: OpenRequest, reversal: Reversal) -> str:
+    undone = f"The import of {some_of([path.name for path in request.tables])} was undone"
+    text = f"{undone}."
     if removed_count := int((reversal.new_rows == REMOVED).sum()):
-        text = f"The import was undone, which removed {counted(removed_count, 'clip')}."
+        text = f"{undone}, which removed {counted(removed_count, 'clip')}."
     if reversal.kept_count:
         text += (
             f" Of its boxes, {reversal.kept_count:,} stayed because of a later verdict, note or"

@@ -261,9 +261,11 @@ class SessionManager:
             session = self._new_session(store, class_name)
             session.take_over(old, step, reversal.new_rows)
             self._switch_to(session)
-            preview = partial(self.add, _to_preview(self._requests[step]))
+            request = self._requests[step]
+            preview = partial(self.add, _to_preview(request))
             remedy = None if then else Remedy("Preview the table again…", preview)
-            self.messages.post(Message(undo_summary(reversal), remedy=remedy, action=UNDO_JOB))
+            summary = undo_summary(request, reversal)
+            self.messages.post(Message(summary, remedy=remedy, action=UNDO_JOB))
             if then:
                 then()
 

@@ -29,6 +29,7 @@ from whaleview.review.table_overlap import known_detectors, replacement_warning
 from whaleview.review.table_preview import PREVIEW_ROWS, TableGroup, TablePreview, draw_examples
 from whaleview.store.view import StoreView
 from whaleview.tables.reading import read_tables
+from whaleview.tables.roles import Role
 from whaleview.tables.table import Table
 
 LISTING_JOB = "reading the tables' headers"
@@ -280,10 +281,14 @@ class TableIntake:
         if trial.is_good and not was_asking:
             self._answer(preview.group, preview.choices)
             return
-        self.trial = trial
         self.is_asking = True
-        self._draw()
-        self.changed.emit()
+        if trial.file_headers:  # so that its menu shows how the column is read
+            table, header = next(iter(trial.file_headers.items()))
+            self.choose(preview.choices.with_role(table, header, Role.FILE, None))
+        if self.preview is preview:
+            self.trial = trial
+            self._draw()
+            self.changed.emit()
         if not was_asking:
             self.question_found.emit()
 

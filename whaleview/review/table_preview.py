@@ -13,6 +13,7 @@ from whaleview.audio.reading import Unreadable
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.offered_classes import with_offered
 from whaleview.base.progress import Progress
+from whaleview.base.report import counted
 from whaleview.base.sound_classes import SoundClass
 from whaleview.importing.table_import import GivenTable, as_given
 from whaleview.importing.trial_import import ExampleRow
@@ -27,6 +28,8 @@ from whaleview.tables.table import Table
 from whaleview.tables.vocabulary import Meaning, Vocabulary
 
 PREVIEW_ROWS = 1000
+# A row may take a few lines, so a table that was cut can end this far before `PREVIEW_ROWS`.
+SPARE_LINES = 10
 AROUND_S = 3.0
 LONGEST_SHOWN_S = 30.0
 # The picture goes this much higher than a box that the usual frequencies would cut.
@@ -49,6 +52,7 @@ class TableText:
     text: str
     row_count: int
     usual: Meaning  # unless the user gives it another
+    is_guess: bool = False  # a detector's, which says only what the row is to be reviewed as
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +93,11 @@ class TablePreview:
     def texts(self) -> list[TableText]:
         """Those whose meaning is unknown come first, and then the commonest."""
         vocabulary = Vocabulary({}, self.classes, self.choices.class_name)
+        are_guesses = all(
+            one.is_guessed and Role.LABEL not in one.table.layout.roles for one in self.given
+        )
         found = {
-            text: TableText(text, count, vocabulary.unknown)
+            text: TableText(text, count, vocabulary.unknown, are_guesses)
             for text, count in self.later_texts.items()
         }
         for given in self.given:
@@ -125,11 +132,48 @@ class TablePreview:
             questions.append("Say what the unknown texts mean, or leave their rows unlabelled.")
         return questions
 
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Its scores are kept as those of a detector, '{one.detector}'. Its texts are labels."
+            for one in self.given
+            if one.detector and not (one.is_guessed or has_only_scores(one.table))
+        ]
+
+    @property
+    def rows_read(self) -> str:
+        """The rows that the preview has, as in "its 59 rows"."""
+        rows = counted(sum(len(one.table) for one in self.given), "row")
+        if any(one.table.sheet.lines.max() > PREVIEW_ROWS - SPARE_LINES for one in self.given):
+            return f"the first {rows}"
+        return f"its {rows}" if len(self.group.paths) == 1 else f"the first table's {rows}"
+
+    def usual_detector(self, part: int) -> str:
+        """Return the name that a table's detector has if the user gives it none."""
+        given = replace(self, choices=replace(self.choices, detector="")).given[part]
+        return given.detector or given.table.path.stem
+
+    def with_role(
+        self, part: int, header: str, role: Role | None, unit: Unit | None
+    ) -> TableChoices:
+        """Return the choices with this role. A table that is given scores is a detector's."""
+        choices = self.choices.with_role(self.given[part].table, header, role, unit)
+        after = replace(self, choices=choices)
+        is_settled = any(one.is_guessed for one in after.given)
+        if role is not Role.SCORE or is_settled or has_only_scores(after.given[part].table):
+            return choices
+        return replace(choices, detector=after.usual_detector(part))
+
     def in_words(self, text: str) -> str:
         """Return what the reader has said, for somebody who has the table in front of them."""
         for table in self.group.tables[:1]:
             text = text.replace(str(table.path), table.path.name)
-        return in_window_words(text)
+        return in_window_words(text, is_done=False)
+
+
+def has_only_scores(table: Table) -> bool:
+    """With no texts that could be a person's labels, such a table is always a detector's."""
+    return Role.SCORE in table.layout.roles and not table.layout.headers(Role.LABEL, Role.CLASS)
 
 
 def is_dated(table: Table) -> bool:
@@ -175,5 +219,5 @@ def _texts(given: GivenTable, vocabulary: Vocabulary) -> list[TableText]:
         text = " ".join(filter(None, cells))
         named = vocabulary.class_meaning(cells)
         usual = vocabulary.guess(text, named) if given.is_guessed else named
-        texts.append(TableText(text, count, usual))
+        texts.append(TableText(text, count, usual, given.is_guessed))
     return [one for one in texts if one.text]

@@ -6,13 +6,10 @@ from collections.abc import Callable
 from whaleview.audio.errors import printable
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import label_name
-from whaleview.base.report import counted
 from whaleview.importing.trial_import import Trial
 from whaleview.tables.roles import Role, Unit, column_roles
 from whaleview.tables.vocabulary import Meaning, meaning
 
-# With fewer rows than this, the preview has read them all.
-SHORT_TABLE_ROWS = 50
 NO_ROLE = "No role"
 ROLE_TITLES = {
     Role.FILE: "Audio file",
@@ -58,9 +55,8 @@ def meaning_title(found: Meaning) -> str:
     return f"{name} {found.class_name}" if name == "possible" else name
 
 
-def describe_trial(trial: Trial, row_count: int) -> str:
+def describe_trial(trial: Trial, rows: str) -> str:
     """Say in one sentence where the rows would go."""
-    rows = counted(row_count, "row")
     parts = []
     if trial.placed_count:
         files = printable(trial.files[0])
@@ -71,8 +67,7 @@ def describe_trial(trial: Trial, row_count: int) -> str:
         parts.append(f"{trial.no_audio_count:,} would find no audio")
     if trial.skipped_count:
         parts.append(f"{trial.skipped_count:,} could not be used")
-    subject = f"its {rows}" if row_count < SHORT_TABLE_ROWS else f"the first {rows}"
-    return f"Of {subject}, {'; '.join(parts) or 'none would be used'}."
+    return f"Of {rows}, {'; '.join(parts) or 'none would be used'}."
 
 
 def _column(option: re.Match[str]) -> str:
@@ -112,8 +107,12 @@ _OPTIONS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
 )
 
 
-def in_window_words(text: str) -> str:
+def in_window_words(text: str, is_done: bool = True) -> str:
     """Rewrite a sentence about a table so that it names the preview's controls."""
+    # A command says once, before all such lines, that they were skipped.
+    for noun, verb in (("row", "was"), ("rows", "were")):
+        skipped = f"{verb if is_done else 'would be'} skipped"
+        text = re.sub(rf"(: [\d,]+ {noun})(?=, because )", rf"\1 {skipped}", text, count=1)
     for pattern, replacement in _OPTIONS if "--" in text else ():
         text = re.sub(pattern, replacement, text)
     return text

@@ -21,6 +21,7 @@ from whaleview.gui.widgets.controls import (
     row,
     steady_choice,
 )
+from whaleview.review.table_choices import TableChoices
 from whaleview.review.table_intake import TableIntake
 from whaleview.review.table_preview import TablePreview
 from whaleview.review.table_words import describe_trial
@@ -43,6 +44,9 @@ class TablePreviewDialog(QDialog):
         self._intake = intake
         self._needs_names_zone = False
         self._tab_order: list[QWidget] = []
+        # The menu of roles that was used last, and the preview as it was before that.
+        self._role_menu: QWidget | None = None
+        self._before_role: TablePreview | None = None
         self.title = bold_label()
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.parts = steady_choice("Sheet or table", "This file has several. All are imported.", 24)
@@ -98,7 +102,7 @@ class TablePreviewDialog(QDialog):
         self.parts.activated.connect(self._intake.show_part)
         self.rows.role_chosen.connect(self._state_role)
         self.texts.meaning_chosen.connect(self._state_meaning)
-        self.facts.chosen.connect(self._intake.choose)
+        self.facts.chosen.connect(self._choose)
         self.facts.problem_changed.connect(self._refresh)
 
     def _show_while_waiting(self) -> None:
@@ -163,10 +167,10 @@ class TablePreviewDialog(QDialog):
         elif trial is None:
             self._say("Looking for the rows' audio…", preview.questions, can_import=True)
         else:
-            count = sum(len(one.table) for one in preview.given)
-            outcome = ("" if trial.is_good else "⚠ ") + describe_trial(trial, count)
+            outcome = ("" if trial.is_good else "⚠ ") + describe_trial(trial, preview.rows_read)
             warnings = [f"⚠ {warning}" for warning in trial.warnings]
             remarks = [*warnings, *preview.questions, *map(preview.in_words, trial.remarks)]
+            remarks += preview.notes
             self._say(outcome, remarks, can_import=True)
 
     def _say(self, outcome: str, remarks: list[str], can_import: bool) -> None:
@@ -188,14 +192,21 @@ class TablePreviewDialog(QDialog):
                 menus[0].setFocus()
 
     def _state_role(self, header: str, role: str | None, unit: str | None) -> None:
-        if preview := self._intake.preview:
-            table = preview.given[self._intake.part].table
+        """Keys pass through roles on their way, and must give each back to its own column."""
+        if self._role_menu is not self.rows.menus[header]:
+            self._role_menu = self.rows.menus[header]
+            self._before_role = self._intake.preview
+        if self._before_role:
             chosen = (Role(role) if role else None, Unit(unit) if unit else None)
-            self._intake.choose(preview.choices.with_role(table, header, *chosen))
+            self._intake.choose(self._before_role.with_role(self._intake.part, header, *chosen))
 
     def _state_meaning(self, text: str, target: int | str | None) -> None:
         if preview := self._intake.preview:
             mapping = {key: one for key, one in preview.choices.mapping.items() if key != text}
             if target is not None:
                 mapping[text] = target
-            self._intake.choose(replace(preview.choices, mapping=mapping))
+            self._choose(replace(preview.choices, mapping=mapping))
+
+    def _choose(self, choices: TableChoices) -> None:
+        self._role_menu = None
+        self._intake.choose(choices)

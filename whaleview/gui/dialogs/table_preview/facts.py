@@ -12,7 +12,7 @@ from whaleview.gui.dialogs.deployments.fields import INVALID_STYLE, USUAL_ZONES
 from whaleview.gui.widgets.controls import named, steady_choice
 from whaleview.importing.table_import import GivenTable
 from whaleview.review.table_choices import TableChoices
-from whaleview.review.table_preview import TablePreview, is_dated
+from whaleview.review.table_preview import TablePreview, has_only_scores, is_dated
 from whaleview.store.runs import MAX_DETECTOR_CHARACTERS
 from whaleview.tables.roles import Role, Unit
 
@@ -82,16 +82,17 @@ class PreviewFacts(QWidget):
 
         # A file with a known detector's table has no other that could be one.
         is_known = any(one.table.layout.program.is_detector for one in preview.given)
-        self.is_detector.setChecked(given.is_guessed)
-        self.is_detector.setEnabled(not is_known)
+        is_detector = given.is_guessed or has_only_scores(given.table)
+        self.is_detector.setChecked(is_detector)
+        self.is_detector.setEnabled(not (is_known or has_only_scores(given.table)))
         if is_other or not self.name.hasFocus():
             self.name.setText(choices.detector)
         self.name.setPlaceholderText(self._usual_name())
-        self.name.setEnabled(given.is_guessed)
+        self.name.setEnabled(is_detector)
         self.direction.setCurrentIndex(table.layout.unit(Role.SCORE) is Unit.LOWER)
         self.direction.setEnabled(Role.SCORE in table.layout.roles)
         self.searched.setChecked(choices.searched)
-        self.searched.setEnabled(given.is_guessed and table.layout.has_times)
+        self.searched.setEnabled(is_detector and table.layout.has_times)
 
     def _zone_menu(self, title: str, state: Callable[[str], object]) -> QComboBox:
         menu = steady_choice(title, "Choose one, or type one such as UTC-5 or Europe/Oslo", 12)
@@ -152,6 +153,4 @@ class PreviewFacts(QWidget):
     def _usual_name(self) -> str:
         assert self._shown
         preview, given = self._shown
-        unnamed = replace(preview, choices=replace(preview.choices, detector=""))
-        name = unnamed.given[preview.given.index(given)].detector
-        return name or given.table.path.stem
+        return preview.usual_detector(preview.given.index(given))

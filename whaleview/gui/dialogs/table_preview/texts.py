@@ -30,6 +30,8 @@ class PreviewTexts(QScrollArea):
             self._build(preview)
         for text, menu in self.menus.items():
             target = preview.choices.mapping.get(text)
+            if target in (POSSIBLE, UNLABELLED) and menu.findData(target) < 0:
+                target = CALL  # which it comes to in a detector's table
             if target is not None and menu.findData(target) < 0:  # from the command line
                 menu.addItem(str(target), target)
             menu.setCurrentIndex(0 if target is None else menu.findData(target))
@@ -44,16 +46,19 @@ class PreviewTexts(QScrollArea):
             POSSIBLE: f"Possible {class_name}",
             UNLABELLED: "Leave unlabelled",
         }
+        # A detector's guess is no label.
+        guesses = {CALL: f"To review as {class_name}", NOT_CALL: f"Not to review as {class_name}"}
         form = QFormLayout()
         for one in preview.texts[:MAX_TEXTS]:
             menu = steady_choice(f"Meaning of {one.text}", plain_tip(one.text), 16)
             menu.addItem(("" if one.usual.is_known else "⚠ ") + meaning_title(one.usual))
-            for value, title in labels.items():
+            for value, title in (guesses if one.is_guess else labels).items():
                 menu.addItem(title, value)
             menu.insertSeparator(menu.count())
             for other in preview.classes:
                 if other.name != class_name:
-                    menu.addItem(other.name, other.name)
+                    title = f"To review as {other.name}" if one.is_guess else other.name
+                    menu.addItem(title, other.name)
             menu.activated.connect(partial(self._choose, one.text))
             text = " ".join(one.text.split())[:LONGEST_TEXT]
             form.addRow(label(f"{text}  ({counted(one.row_count, 'row')})"), menu)
