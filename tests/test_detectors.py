@@ -262,3 +262,28 @@ def test_a_drawn_call_leaves_the_scans_probabilities_as_they_were(tmp_path):
         store.add_box(Clips(1, name="box", path=store.clips.path[0], start=90, end=91), label=1)
         np.testing.assert_equal(table.from_runs.shown, [*store.detections.probability, np.nan])
         np.testing.assert_equal(table.from_runs.own[:-1], before)
+
+
+def test_a_sample_from_a_stricter_threshold_is_not_one_of_every_detection():
+    store = Store.in_memory(numbered_clips(60))
+    order = audit.in_audit_order(store, np.arange(60))
+    add_scores(
+        store, "net", dict(zip(store.clips.name.tolist(order), range(60, 0, -1), strict=True))
+    )
+    (run,) = scored(store, "net")
+    store.record(EventKind.VERDICT, order[:20], label=1, queue="audit", text="net at threshold 31")
+    judged = [audit.estimate_precision(run, threshold).judged for threshold in (None, 31, 51)]
+    assert judged == [0, 20, 10]
+    text = "net at threshold default"
+    store.record(EventKind.VERDICT, order[20:21], label=0, queue="audit", text=text)
+    assert audit.estimate_precision(run).judged == 21
+
+
+def test_verdicts_without_a_threshold_are_reported_at_their_worst_score():
+    store = Store.in_memory(numbered_clips(60))
+    for name in ("net", "other"):
+        add_scores(store, name, dict(zip(store.names, range(60), strict=True)))
+    store.record(EventKind.VERDICT, range(30, 60), label=1, queue="audit", model="net")
+    audits = audit.scan_precisions(store)
+    assert [(one.threshold, one.judged) for one in audits["net"]] == [(30, 30)]
+    assert not audits["other"]

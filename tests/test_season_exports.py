@@ -106,7 +106,7 @@ def test_names_in_the_report_stay_text(season):
 
 
 def test_only_the_audits_own_verdicts_give_a_precision(season):
-    (estimate,) = audit.scan_precisions(season).values()
+    ((estimate,),) = audit.scan_precisions(season).values()
     assert (estimate.judged, estimate.precision) == (5, 0.8)
     for action in set(season.events.action.tolist()):
         season.undo(action)

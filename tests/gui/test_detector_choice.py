@@ -129,3 +129,39 @@ def test_the_command_names_a_detector(cli, tmp_path, monkeypatch):
     chosen = [(request.chosen_detector, models[0].name) for request, models, _ in calls]
     assert chosen == [("lfdcs", "upcall-hmm"), ("", "thesis-gmm")]
     assert "detectors are lfdcs" in cli("open", path, "--model", "nobody", status=2).err
+
+
+def report_text(app):
+    out = app.store.folder / "report.html"
+    whaleview.export(whaleview.Store.open(app.store.path, read_only=True), "html", out)
+    return out.read_text("utf-8")
+
+
+@pytest.mark.parametrize("is_blind", [False, True])
+def test_an_audit_counts_only_for_its_own_detector_and_threshold(launch, tmp_path, is_blind):
+    path = imported_detections(tmp_path)
+    with whaleview.Store.open(path) as store:
+        whaleview.add_scores(store, "net", dict(zip(store.names, range(20), strict=True)))
+    app = launch(path, chosen_detector="lfdcs").settle()
+    app.session.detectors.set_threshold(2.5)
+    app.session.options.update(is_blind=is_blind)
+    judge_all(app.settle().choose("audit"))
+    app.session.options.update(is_blind=False)
+    text = app.panel("audit").text.text()
+    assert "14 of 14" in text and "Audit more" not in text
+    app.session.detectors.set_threshold(None)
+    text = app.settle().results().result.precision
+    assert "%" not in text and "another threshold: ≤ 2.5" in text and "skipped" not in text
+    assert "%" not in choose(app, "net").results().result.precision
+    report = report_text(app)
+    assert "in an audit of all of its 14 detections at a threshold of ≤ 2.5" in report
+    assert "The precision of net for up-call has not been audited" in report
+
+
+def test_the_report_has_the_audit_of_a_scan_at_the_models_threshold(launch, tmp_path):
+    audio, _ = write_detections(tmp_path)
+    app = launch(audio.parent).settle().scan()
+    app.session.detectors.set_threshold(0.9)
+    count = len(app.settle().choose("audit").rows)
+    app.press("Ctrl+A", "Y").settle()
+    assert f"all of its {count} detections at a threshold of ≥ 0.9" in report_text(app)

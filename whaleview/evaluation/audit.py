@@ -2,7 +2,8 @@
 
 The detections have a fixed, random order. The sample is the start of that order, as far as it has
 been reviewed without a gap from the audit's own queue. So neither verdicts from other queues nor
-skipping the hard clips can bias the estimate.
+skipping the hard clips can bias the estimate. An audit of another detector, or at a stricter
+threshold, is no random sample of these detections, so it counts only once this audit has begun.
 """
 
 from collections.abc import Sequence
@@ -19,14 +20,16 @@ from whaleview.detection.run_scores import RunScores
 from whaleview.detection.score_scale import PROBABILITY, ScoreScale
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
+from whaleview.evaluation.audit_verdicts import QUEUE as QUEUE
+from whaleview.evaluation.audit_verdicts import AuditSetting, audits_of
+from whaleview.evaluation.audit_verdicts import audit_labels as audit_labels
 from whaleview.evaluation.intervals import wilson_interval
 from whaleview.evaluation.model_class import checked_threshold, table_for_class
 from whaleview.evaluation.run_notes import direction_notes
-from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
-QUEUE = "audit"
 DEFAULT_WANTED_PRECISION = 0.9
+MIN_SAMPLE = 10  # for a report, unless the detector has fewer detections
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +58,10 @@ class PrecisionEstimate:
         The units of that detector's threshold.
     warnings : list of str
         A sentence if the labels show that the detector's scores run backwards.
+    threshold : float or None
+        The threshold that the estimate is for. None is the detector's usual one.
+    audited_at : tuple of float
+        The other thresholds at which the detector was audited.
     """
 
     detections: int
@@ -67,6 +74,13 @@ class PrecisionEstimate:
     detector: str = ""
     scale: ScoreScale = field(default=PROBABILITY, compare=False)
     warnings: Sequence[str] = ()
+    threshold: float | None = None
+    audited_at: Sequence[float] = ()
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every detection has been audited."""
+        return 0 < self.judged + self.possible == self.detections
 
     def __repr__(self) -> str:
         sample = f"{self.judged:,} of {self.detections:,} detections judged"
@@ -92,6 +106,8 @@ class PrecisionEstimate:
         if self.detector:
             detections += f" by {self.detector}"
         sentences = [f"None of the {detections} has been audited yet."]
+        if self.after_a_gap or self.possible:
+            sentences = [f"The precision of the {detections} is not known yet."]
         if self.judged:
             low, high = self.interval
             sentences = [
@@ -100,13 +116,23 @@ class PrecisionEstimate:
             ]
             if self.scale.has_scores:
                 sentences.append(self._threshold_sentence(wanted))
-        if self.after_a_gap:
-            verdicts = counted(self.after_a_gap, "verdict")
-            sentences.append(f"{verdicts} will count once the skipped clips are judged.")
+        return sentences + self.waiting_sentences()
+
+    def waiting_sentences(self) -> list[str]:
+        """Say why some of the audit's verdicts do not count, if any do not."""
+        if not self.after_a_gap:
+            return []
+        verdicts = counted(self.after_a_gap, "verdict")
+        sentences = [f"{verdicts} will count once the earlier clips in this audit are judged."]
+        if self.audited_at:
+            thresholds = " and ".join(map(self.scale.threshold_text, self.audited_at))
+            sentences.insert(0, f"It was audited at another threshold: {thresholds}.")
         return sentences
 
     def _threshold_sentence(self, wanted: float) -> str:
         threshold = self.threshold_for_wanted
+        if threshold is None and self.is_complete:
+            return f"All are audited, and no threshold is shown to give {wanted:.0%}."
         if threshold is None:
             return f"No threshold is yet shown to give {wanted:.0%}. Audit more clips."
         scale = self.scale
@@ -131,17 +157,6 @@ def audit_order(score_table: DetectorScores, threshold: float | None) -> Ints:
 def in_audit_order(store: StoreView, rows: Ints) -> Ints:
     """Return these rows in a random order that depends only on their names."""
     return rows[np.argsort(store.name_hashes[rows])]
-
-
-def audit_labels(store: StoreView) -> Ints:
-    """Return each clip's latest verdict from the audit's queue, or UNLABELLED."""
-    events = store.events
-    valid = store.valid_events(EventKind.VERDICT)
-    newest_first = valid[events.queue.equals(QUEUE, valid)][::-1]
-    rows, newest = np.unique(events.clip[newest_first], return_index=True)
-    labels = np.full(len(store), UNLABELLED)
-    labels[rows] = events.label[newest_first[newest]]
-    return labels
 
 
 def estimate_precision(
@@ -186,16 +201,34 @@ def estimate_precision(
     return _estimate(score_table, threshold, wanted, among)
 
 
-def scan_precisions(store: StoreView) -> dict[str, PrecisionEstimate]:
-    """Estimate the precision of each detector that has searched for the store's class.
+def scan_precisions(store: StoreView) -> dict[str, list[PrecisionEstimate]]:
+    """Give the audits of each detector that has searched for the store's class.
 
-    This needs no model, since a store holds each scan's detections.
+    Each is at the threshold at which it was done. This needs no model, since a store holds each
+    scan's detections.
     """
     names, _ = store.runs.detector.factorize(store.runs.class_name.equals(store.class_name))
-    return {
-        name: _estimate(RunScores(store, name), None, DEFAULT_WANTED_PRECISION, None)
-        for name in names
-    }
+    return {name: _audits_as_done(RunScores(store, name)) for name in names}
+
+
+def is_reportable(estimate: PrecisionEstimate) -> bool:
+    """Return whether the sample is large enough for a figure that others will quote."""
+    return estimate.judged >= MIN_SAMPLE or (estimate.is_complete and estimate.judged > 0)
+
+
+def _audits_as_done(run: RunScores) -> list[PrecisionEstimate]:
+    estimates = {}
+    for setting, rows in audits_of(run.store, run.name).items():
+        estimate = _estimate(run, setting.threshold, DEFAULT_WANTED_PRECISION, None)
+        if not setting.has_threshold and not is_reportable(estimate) and run.scale.has_scores:
+            # Verdicts that do not give their threshold show that it was at least this lenient.
+            scores = run.scale.sign * run.audited(None).values[rows]
+            if np.isfinite(scores).any():
+                worst = float(run.scale.sign * scores[np.isfinite(scores)].min())
+                at_worst = _estimate(run, worst, DEFAULT_WANTED_PRECISION, None)
+                estimate = at_worst if at_worst.judged >= MIN_SAMPLE else estimate
+        estimates[estimate.threshold] = estimate
+    return list(estimates.values())
 
 
 def _estimate(
@@ -206,11 +239,16 @@ def _estimate(
     is_detection = audited.is_detection if among is None else audited.is_detection & among
     labels = audit_labels(store)
     has_verdict = labels != UNLABELLED
+    audits = audits_of(store, score_table.name, audited.detector)
     sample = np.flatnonzero(is_detection & has_verdict)
     verdict_count = len(sample)
     if verdict_count and (gaps := is_detection & ~has_verdict).any():
         hashes = store.name_hashes
         sample = sample[hashes[sample] < hashes[gaps].min()]
+        # As after an audit of one site, the first few may have a verdict by chance.
+        is_by_chance = len(sample) < min(MIN_SAMPLE, verdict_count / 2)
+        if is_by_chance or not _has_begun(score_table, is_detection, sample, audits):
+            sample = sample[:0]
     judged = sample[labels[sample] != POSSIBLE]
 
     # Element i of these arrays is for the threshold that keeps the i + 1 likeliest judged clips.
@@ -232,4 +270,24 @@ def _estimate(
         detector=audited.detector,
         scale=score_table.scale,
         warnings=tuple(direction_notes(score_table)),
+        threshold=threshold,
+        audited_at=[
+            one.threshold
+            for one in audits
+            if one.threshold is not None and one.threshold != threshold
+        ],
     )
+
+
+def _has_begun(
+    score_table: DetectorScores, is_detection: Mask, sample: Ints, audits: dict[AuditSetting, Ints]
+) -> bool:
+    """Return whether a clip of the sample was drawn from all of these detections, or from more."""
+    for setting, rows in audits.items():
+        if not np.isin(sample, rows).any():
+            continue
+        if not setting.has_threshold:
+            return True
+        if score_table.audited(setting.threshold).is_detection[is_detection].all():
+            return True
+    return False

@@ -60,6 +60,12 @@ class BackgroundScoring:
         return self._detectors.chosen_run or self._tables[0]
 
     @property
+    def chosen_threshold(self) -> float | None:
+        """The chosen detector's threshold, or None while it is its usual one."""
+        threshold = self._detectors.threshold
+        return None if threshold == self.detector.usual_threshold else threshold
+
+    @property
     def unreadable(self) -> Mapping[int, Unreadable]:
         """Why clips' audio cannot be read, by row."""
         return self._unreadable

@@ -11,6 +11,8 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.base.report import counted
+from whaleview.evaluation import audit
+from whaleview.evaluation.audit_verdicts import AuditSetting
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.class_choice import ClassChoice
@@ -201,6 +203,8 @@ class Editor:
     def _verdict(self, rows: Ints, label: int, instead: str | None = None) -> Change:
         table = self._scoring.detector
         values: dict[str, Any] = {"label": label, "queue": self._queue.choice.key}
+        if values["queue"] == audit.QUEUE:
+            values["text"] = AuditSetting(table.name, self._scoring.chosen_threshold).text
         # The history says what the reviewer could see.
         is_for_class = table is not self._scoring.tables[0] or self._classes.suits_active_model
         if not self._options.values.is_blind and is_for_class:

@@ -11,7 +11,7 @@ import numpy as np
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import UNLABELLED
 from whaleview.base.progress import Progress
-from whaleview.base.report import Report, counted
+from whaleview.base.report import Report
 from whaleview.charts.chart import Chart
 from whaleview.evaluation import audit
 from whaleview.reporting.presence import (
@@ -142,7 +142,4 @@ def _precision(snapshot: ReviewSnapshot, site: str) -> str:
     if snapshot.chosen_threshold is not None:
         threshold = table.scale.threshold_text(snapshot.chosen_threshold)
         sentences.append(f"The threshold is {threshold}.")
-    if estimate.after_a_gap:
-        verdicts = counted(estimate.after_a_gap, "audit verdict")
-        sentences.append(f"{verdicts} will count once the skipped clips are judged in the audit.")
-    return " ".join(sentences)
+    return " ".join(sentences + estimate.waiting_sentences())

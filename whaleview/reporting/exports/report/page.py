@@ -40,14 +40,14 @@ def write_page(request: ExportRequest) -> None:
     views = [store.for_class(name) for name in class_names]
     rows_by_class = [request.rows[reviewable(view)[request.rows]] for view in views]
     estimates = {
-        (detector, view.class_name): estimate
+        (detector, view.class_name): own
         for view in views
-        for detector, estimate in scan_precisions(view).items()
+        for detector, own in scan_precisions(view).items()
     }
     findings = dict(
         zip(class_names, map(review.review_sentence, views, rows_by_class), strict=True)
     )
-    audits = [review.precision_sentence(*key, one) for key, one in estimates.items()]
+    audits = [review.precision_text(*key, own) for key, own in estimates.items()]
     review_sections = [
         methods.detectors_section(views),
         review.precision_section(estimates),

@@ -9,7 +9,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_name
 from whaleview.base.report import counted
 from whaleview.evaluation.agreement import LABELS_AS_SHOWN, Agreement, agreements
-from whaleview.evaluation.audit import PrecisionEstimate
+from whaleview.evaluation.audit import MIN_SAMPLE, PrecisionEstimate, is_reportable
 from whaleview.reporting.exports.report.markup import (
     Cell,
     Html,
@@ -36,27 +36,37 @@ def review_sentence(view: StoreView, rows: Ints) -> str:
     )
 
 
-def precision_sentence(detector: str, class_name: str, estimate: PrecisionEstimate) -> str:
-    detector = detector or "the detector"
-    if not estimate.judged:
-        return f"The precision of {detector} for {class_name} has not been audited."
-    low, high = estimate.interval
-    return (
-        f"The precision of {detector} for {class_name} was {estimate.precision:.1%} (95% interval"
-        f" {low:.1%} to {high:.1%}), in a random sample of {estimate.judged:,} of its"
-        f" {counted(estimate.detections, 'detection')}."
+def precision_text(detector: str, class_name: str, audits: Sequence[PrecisionEstimate]) -> str:
+    subject = f"The precision of {detector or 'the detector'} for {class_name}"
+    if not audits:
+        return f"{subject} has not been audited."
+    sentences = [f"{subject} {_finding(one)}" for one in audits if is_reportable(one)]
+    return " ".join(sentences) or (
+        f"{subject} is not known: its audit has no random sample of {MIN_SAMPLE} detections yet."
     )
 
 
-def precision_section(estimates: Mapping[tuple[str, str], PrecisionEstimate]) -> Html:
-    """Give the audit's result for each detector and class, or say that there was none."""
-    texts = []
-    for (detector, class_name), estimate in estimates.items():
-        text = precision_sentence(detector, class_name, estimate)
-        if estimate.possible:
-            text += f" This leaves out {estimate.possible:,} judged only possible."
-        texts.append(text)
-    if any(estimate.judged for estimate in estimates.values()):
+def _finding(estimate: PrecisionEstimate) -> str:
+    low, high = estimate.interval
+    sample = "an audit of all"
+    if not estimate.is_complete:
+        sample = f"a random sample of {estimate.judged + estimate.possible:,}"
+    text = (
+        f"was {estimate.precision:.1%} (95% interval {low:.1%} to {high:.1%}), in {sample} of its"
+        f" {counted(estimate.detections, 'detection')}"
+    )
+    if estimate.threshold is not None:
+        threshold = estimate.scale.threshold_text(estimate.threshold)
+        text += f" at a threshold of {threshold}"
+    if estimate.possible:
+        text += f". This leaves out {estimate.possible:,} judged only possible"
+    return f"{text}."
+
+
+def precision_section(estimates: Mapping[tuple[str, str], Sequence[PrecisionEstimate]]) -> Html:
+    """Give the audits' results for each detector and class, or say that there were none."""
+    texts = [precision_text(*key, audits) for key, audits in estimates.items()]
+    if any(is_reportable(one) for audits in estimates.values() for one in audits):
         texts.append(
             "Precision is the share of detections that are true calls. The interval is Wilson's."
             " It says nothing of the calls that the detector missed."
