@@ -165,3 +165,17 @@ def test_the_report_has_the_audit_of_a_scan_at_the_models_threshold(launch, tmp_
     count = len(app.settle().choose("audit").rows)
     app.press("Ctrl+A", "Y").settle()
     assert f"all of its {count} detections at a threshold of ≥ 0.9" in report_text(app)
+
+
+@pytest.mark.parametrize("is_scanned", [False, True])
+def test_undoing_another_tables_import_leaves_the_detector_as_it_is(launch, tmp_path, is_scanned):
+    audio, table = write_detections(tmp_path)
+    app = launch(audio.parent).settle()
+    if is_scanned:
+        app.scan()
+    for name in ("first", "second", "third"):
+        app.manager.add(OpenRequest([], [table], columns={"score": "dist"}, detector=name))
+        app.settle()
+    expected = "upcall-hmm" if is_scanned else "first"
+    for action in ("undo", "redo", "undo", "undo", "redo"):
+        assert app.do(action).toolbar.model.currentText() == expected

@@ -111,6 +111,8 @@ class DetectorChoice:
         # With nothing else on offer, the model is no choice that should outlast an import.
         if self._stored:
             self._saved.names[self._store.class_name] = name
+        else:
+            self._saved.names.pop(self._store.class_name, None)
         if name != self._name:
             self._name = name
             self._calibrated_at = None
@@ -127,6 +129,13 @@ class DetectorChoice:
             self._calibration = run.calibration()
             self._calibrated_at = event_count
         return self._calibration
+
+    def take_over(self, earlier: "DetectorChoice") -> None:
+        """Keep the choice of the session whose import was undone, if that detector is left."""
+        self._saved = earlier.saved
+        self._name = earlier.name
+        self._look_at_store(may_choose=False)
+        self.changed.emit()
 
     def follow_class(self) -> None:
         self._look_at_store(may_choose=True)
@@ -149,10 +158,14 @@ class DetectorChoice:
             for name in detector_names(store.runs, store.class_name)
             if name in imported or name not in loaded
         }
-        if may_choose:
+        saved = self._saved.names.get(store.class_name)
+        if saved is not None and (saved == ACTIVE_MODEL or saved in self._stored):
+            self._name = saved  # also when a redo brings it back
+        elif may_choose:
             # Under a model's threshold, an audit would miss another detector's false alarms.
-            default = only_imported_detector(store) or ACTIVE_MODEL
-            self._name = self._saved.names.get(store.class_name, default)
+            self._name = only_imported_detector(store) or ACTIVE_MODEL
+            if self._name != ACTIVE_MODEL:  # it must outlast a second detector's import
+                self._saved.names[store.class_name] = self._name
         if self._name not in self._stored:
             self._name = ACTIVE_MODEL
         self._calibrated_at = None

@@ -141,6 +141,7 @@ class Session:
         self.store_model.take_over(earlier.store_model)
         self.models.activate(earlier.models.active, is_chosen=False)
         self.models.set_threshold(earlier.models.threshold)
+        self.detectors.take_over(earlier.detectors)
         self.sites.choose(earlier.sites.name)
         row = earlier.queue.row
         self._position.go_on_at(earlier.queue.choice.key, 0 if row is None else int(new_rows[row]))
