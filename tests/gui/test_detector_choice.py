@@ -179,3 +179,14 @@ def test_undoing_another_tables_import_leaves_the_detector_as_it_is(launch, tmp_
     expected = "upcall-hmm" if is_scanned else "first"
     for action in ("undo", "redo", "undo", "undo", "redo"):
         assert app.do(action).toolbar.model.currentText() == expected
+
+
+def test_the_false_positives_are_the_same_in_the_queue_and_the_matrix(launch, tmp_path):
+    path = imported_detections(tmp_path)
+    with whaleview.Store.open(path) as store:
+        store.relabel(store.names[0], 1)
+        store.relabel(store.names[1], 0)
+        store.relabel(store.names[2], 1, class_name="humpback song")
+    app = launch(path).settle()
+    assert sorted(app.choose("false positives").rows) == [1, 2]
+    assert sorted(app.push(app.panel("evaluation"), "False positives").rows) == [1, 2]

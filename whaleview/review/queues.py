@@ -15,7 +15,7 @@ from whaleview.reporting import presence
 from whaleview.review.sites import clips_at_site
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.store.duplicates import duplicate_rows
-from whaleview.store.queries import awaits_verdict, changed_rows, reviewable
+from whaleview.store.queries import awaits_verdict, changed_rows, reviewable, training_labels
 
 NEAR_THRESHOLD = 0.15
 ALL = "all"
@@ -156,7 +156,8 @@ QUEUES = {
     ),
     "false positives": QueueDefinition(
         "False positives",
-        _where(lambda inputs: (inputs.labels == NOT_CALL) & inputs.is_detected),
+        # As in the confusion matrix, a yes for another class counts as a no.
+        _where(lambda inputs: (training_labels(inputs.store) == NOT_CALL) & inputs.is_detected),
         _ascending(lambda inputs: -inputs.ranking),
         when_empty="No clip labelled 0 reaches the threshold.",
         by_detector=True,
