@@ -210,7 +210,7 @@ def test_evaluate_compares_and_reports_the_review_saved(audited, cli):
     assert saved["levels"][0]["false_alarms_dropped_interval"][0] == 0  # 14 calls show little
     out = cli("evaluate", audited, *both, "--threshold", 0.5, "--threshold", 2.5).out
     assert "2.5 or lower" in out and "1.0000 to 1.0000" not in out and "auc difference" in out
-    assert "72 for 95%" in cli("evaluate", audited).out
+    assert "72 to keep 95%" in cli("evaluate", audited).out
     assert "probability" in cli("evaluate", audited, *both, "--threshold", 2.5, status=2).err
 
 

@@ -62,7 +62,10 @@ def test_the_evaluation_compares_and_lists_the_disagreements(found):
     panel = judge_all(found).panel("evaluation")
     first, second = panel.result.cells
     assert (first[0], first[4], first[5], second[0]) == ("lfdcs", "70.0%", "100.0%", "upcall-hmm")
-    assert "upcall-hmm drops 100% (0% to 100%)" in panel.notes.toPlainText()
+    assert (
+        "upcall-hmm would remove 100% of the false alarms (it could be 0%"
+        in panel.notes.toPlainText()
+    )
     false_alarms = np.flatnonzero(~np.array(IS_CALL)).tolist()
     assert sorted(found.push(panel, "Disagreements").rows) == false_alarms
     assert sorted(found.choose("detectors disagree").rows) == false_alarms

@@ -98,20 +98,20 @@ def saving_sentences(saved: ReviewSaved) -> list[str]:
             f"The review that {model} would save on {detector} is not known yet. Give both yes and"
             f" no to detections of {detector} that {model} was not trained on."
         ]
-    parts = []
+    sentences = [
+        f"Review saved: {detector} has {counted(saved['calls'], 'true call')} and"
+        f" {counted(saved['false_alarms'], 'false alarm')} among its labelled detections."
+    ]
     for level in saved["levels"]:
         low, high = level["false_alarms_dropped_interval"]
-        parts.append(
-            f"{level['false_alarms_dropped']:.0%} ({low:.0%} to {high:.0%}) at"
-            f" {level['calls_kept']:.0%}"
+        sentences.append(
+            f"Set to keep {level['calls_kept']:.0%} of those calls, {model} would remove"
+            f" {level['false_alarms_dropped']:.0%} of the false alarms (it could be {low:.0%} to"
+            f" {high:.0%})."
         )
-    sentences = [
-        f"Review saved: of {counted(saved['false_alarms'], 'false alarm')} from {detector},"
-        f" {model} drops {' and '.join(parts)} of its {counted(saved['calls'], 'true call')} kept."
-    ]
     if short := [level for level in saved["levels"] if saved["calls"] < level["calls_needed"]]:
-        needs = [f"{level['calls_needed']} for {level['calls_kept']:.0%}" for level in short]
-        sentences.append(f"To rely on that takes more labelled calls: {' and '.join(needs)}.")
+        needs = [f"{level['calls_needed']} to keep {level['calls_kept']:.0%}" for level in short]
+        sentences.append(f"These are too few calls to rely on. It takes {' and '.join(needs)}.")
     if saved["left_out"]:
         sentences.append(f"Left out, with no held-out score: {counted(saved['left_out'], 'clip')}.")
     return sentences

@@ -79,7 +79,10 @@ def _imported_score_lines(store: StoreView, detectors: DetectorChoice, row: int)
             calibration = detectors.calibration()
             if calibration:
                 chance = sigmoid(calibration.logits(run.scores(rows)))[0]
-                lines.append(f"  {chance:.0%} a call, by {calibration.label_count:,} labels")
+                lines.append(
+                    f"At this score, about {chance:.0%} are calls"
+                    f" (from {calibration.label_count:,} labelled clips)"
+                )
     return lines
 
 

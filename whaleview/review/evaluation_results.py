@@ -32,7 +32,7 @@ COLUMNS = {
     "Cal. error": "Calibration error, on clips that the calibration was not fitted to",
     "AUC − first": "Its AUC minus the first row's, with a paired 95% interval",
     "AP − first": "Its average precision minus the first row's, with a paired 95% interval",
-    "Calls alone": "Calls that it found and the first did not : the reverse",
+    "Calls vs first": "Extra: calls that it found and the first row missed. Missed: the reverse",
 }
 
 
@@ -109,7 +109,7 @@ def _own_cells(scores: LabelledScores, threshold: float | None, groups: Ints) ->
 
 def _paired_cells(comparison: DetectorComparison) -> list[str]:
     first_only = comparison["calls_found_by_first_only"]
-    alone = f"{first_only:,} : {comparison['calls_found_by_second_only']:,}"
+    alone = f"{first_only:,} extra, {comparison['calls_found_by_second_only']:,} missed"
     if "auc_difference" not in comparison:
         return [UNKNOWN, UNKNOWN, alone]
     return [
