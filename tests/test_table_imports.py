@@ -212,3 +212,9 @@ def test_a_zone_for_one_sites_names_does_not_move_another_sites_days(tmp_path):
 def test_a_labs_own_codes_are_never_passed_over_unsaid(sea, header, said):
     _, report = imported(sea, header, "EGUP", "BRT", "EGUP", "BRT")
     assert said in "\n".join(report.notes)
+
+
+@pytest.mark.parametrize("cells", [("POS", "NEG", "UNK"), ("1", "1")])
+def test_a_short_table_has_its_likely_labels_pointed_out_too(sea, cells):
+    _, report = imported(sea, "Q", *cells)
+    assert "'Q' looks like a label" in report.notes[0]

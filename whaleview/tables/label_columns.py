@@ -88,10 +88,11 @@ def looks_like_labels(key: str, texts: Sequence[str], has_label: bool) -> bool:
 
 
 def looks_like_codes(texts: Sequence[str]) -> bool:
-    """Return whether a column repeats a few short words, as a lab's own codes do."""
+    """Return whether a column repeats a few short words, as a lab's own codes do, or a 1."""
     codes = set(texts)
     are_words = all(code[:1].isalpha() and len(code) <= LONGEST_CODE for code in codes)
-    return are_words and 2 <= len(codes) <= min(MAX_CODES, len(texts) // 2)
+    are_repeated = len(codes) <= len(texts) // 2 or any(map(meaning, codes))
+    return codes == {"1"} or (are_words and are_repeated and 2 <= len(codes) <= MAX_CODES)
 
 
 def _has_known_text(sheet: Sheet, position: int) -> bool:
