@@ -205,6 +205,27 @@ def test_a_table_that_would_replace_a_detectors_scores_is_shown_first(app, table
     assert "replaced 1 score" in app.notices
 
 
+def test_what_would_count_as_searched_is_said_beforehand(launch, sea, table):
+    for day, name in enumerate(["Bay_EST_20210302_000000.wav", "Cape_EST_20210301_000000.wav"]):
+        write(sea / name, with_calls([30 + day], 130))
+    app = launch(sea).settle()
+    rows = f"file,start,end,score\n{NAME},20,21,0.3\n"
+
+    def tick_searched(text):
+        dialog = app.do("preview_table", table(text)).preview()
+        assert "searched" not in dialog.remarks.text()
+        dialog.facts.searched.click()
+        app.settle()
+        return dialog
+
+    assert "Nothing would count as" in tick_searched(f"{rows}{NAME},x,9,0.5\n").remarks.text()
+    app.press("Esc")
+    dialog = tick_searched(rows)
+    assert "2 recordings would count as searched: 2 at Bay" in dialog.remarks.text()
+    app.push(dialog, "Import")
+    assert len(set(app.store.coverage.recording.tolist())) == 2
+
+
 def test_texts_after_the_previewed_rows_are_offered_afterwards(app, table):
     rows = [f"{NAME},{n / 10},{n / 10 + 0.05},1" for n in range(PREVIEW_ROWS)]
     path = table("\n".join(["file,start,end,label", *rows, f"{NAME},120,121,Mn"]))

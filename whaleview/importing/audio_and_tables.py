@@ -17,7 +17,6 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.base.warning import reporting_to
 from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.channel_choice import with_chosen_channels
-from whaleview.importing.dated_rows import sites_in_name
 from whaleview.importing.entries import Entries, update_clips
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.name_matching import NameMatcher
@@ -159,9 +158,8 @@ def import_files(
             add_table_runs(contents, entries)
             if searched:
                 files = TableFiles.of(contents, store.folder, given)
-                sites = contents.deployments.name.tolist()
-                named = {site for name in table_names for site in sites_in_name(name, sites)}
-                rows = searched_recordings(files, given is not None, named, entries.clip)
+                with_rows = contents.clips.recording[entries.clip]
+                rows = searched_recordings(files, given is not None, table_names, with_rows)
                 add_table_coverage(
                     contents,
                     store.folder,

@@ -1,6 +1,6 @@
 """Record the rows of other programs' tables as their detectors' runs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.progress import Progress
 from whaleview.base.report import counted, some_of
+from whaleview.importing.dated_rows import sites_in_name
 from whaleview.importing.entries import Entries
 from whaleview.importing.searched_audio import record_as_searched
 from whaleview.importing.table_files import TableFiles
@@ -79,19 +80,22 @@ def add_table_coverage(
 
 
 def searched_recordings(
-    files: TableFiles, are_given: bool, named_sites: Collection[str], clip_rows: Ints
+    files: TableFiles, are_given: bool, table_names: Sequence[Sequence[str]], with_rows: Ints
 ) -> Ints:
     """Return the recordings that tables stand for: those given, or else those of their sites.
 
     One site's log must never show an absence at another. Its sites are those that it has a row
     at, or is named after. If it is named after any, no others count even if they were given.
+    `table_names` has each table's sheet and file, and `with_rows` has each row's recording.
     """
     rows = np.setdiff1d(files.recordings, NO_RECORDING)
     recordings = files.store.recordings
     sites, site_of_row = recordings.deployment.factorize(rows)
+    all_sites = files.store.deployments.name.tolist()
+    named_sites = {site for names in table_names for site in sites_in_name(names, all_sites)}
     if len(sites) < 2 or (are_given and not named_sites):
         return rows
-    with_rows = np.setdiff1d(files.store.clips.recording[clip_rows], NO_RECORDING)
+    with_rows = np.setdiff1d(with_rows, NO_RECORDING)
     own = {*named_sites, *recordings.deployment.factorize(with_rows)[0]}
     return np.asarray(rows[np.array([site in own for site in sites])[site_of_row]])
 

@@ -1,5 +1,6 @@
 """Find where the first rows of tables would go, without changing any store."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +21,7 @@ from whaleview.importing.recording_files import full_path
 from whaleview.importing.recordings import register_recordings
 from whaleview.importing.table_files import TableFiles, file_name
 from whaleview.importing.table_import import GivenTable, TableImport
+from whaleview.importing.table_runs import searched_recordings
 from whaleview.importing.timed_rows import column_of_names
 from whaleview.importing.whole_files import WholeFiles
 from whaleview.store.deployment_editing import set_zone_where_lacking
@@ -59,6 +61,8 @@ class Trial:
     needs_names_zone: bool = False  # to place date-times, as the files' names give none
     # By table, a column with no role that the audio's names show to hold the files.
     file_headers: dict[Table, str] = field(default_factory=dict)
+    recordings: set[int] = field(default_factory=set)  # those that have rows
+    has_unused_table: bool = False
     examples: list[list[ExampleRow]] = field(default_factory=list)  # for each table
 
     @property
@@ -80,9 +84,16 @@ class TrialAudio:
         self._files: dict[tuple[bool, str], TableFiles] = {}
 
     def try_tables(
-        self, tables: Sequence[GivenTable], vocabulary: Vocabulary, zone: str, progress: Progress
+        self,
+        tables: Sequence[GivenTable],
+        vocabulary: Vocabulary,
+        zone: str,
+        searched: bool,
+        progress: Progress,
     ) -> Trial:
-        """`zone` is that of the files' names, as for `import_files`."""
+        """`zone` and `searched` are as for `import_files`."""
+        if searched:  # so that each row finds its site
+            self._with_recordings(progress)
         report = Report()
         table_import = TableImport(vocabulary, report)
         trial = Trial()
@@ -94,14 +105,25 @@ class TrialAudio:
                 trial.refusal = trial.refusal or str(error)
                 continue
             trial.placed_count += len(boxes)
+            trial.recordings.update(boxes.recording.tolist())
             trial.files += [file_name(path) for path in boxes.path.tolist()]
             trial.examples[-1] = self._examples(boxes, entries)
         trial.files = list(dict.fromkeys(trial.files))
         trial.warnings = list(dict.fromkeys(trial.warnings))
         trial.no_audio_count = table_import.counts.no_audio_count
         trial.skipped_count = table_import.counts.skipped_count
+        trial.has_unused_table = table_import.has_unused_table
         trial.remarks = [*report.skipped, *report.notes]
         return trial
+
+    def searched_by_site(
+        self, trial: Trial, table_names: Sequence[Sequence[str]], progress: Progress
+    ) -> Counter[str]:
+        """Count the recordings that the rows tried would show to have been searched."""
+        files = self._table_files(True, "", progress)
+        with_rows = np.array(list(trial.recordings), int)
+        rows = searched_recordings(files, self._given is not None, table_names, with_rows)
+        return Counter(files.store.recordings.deployment.tolist(rows))
 
     def _place(
         self,
@@ -122,7 +144,7 @@ class TrialAudio:
             return Clips(len(paths), path=paths), entries
         is_dated = any(times.is_dated for times in table.readings)
         # Rows that name their files need only those files to be opened.
-        needs_recordings = is_dated or not any(table.files[0])
+        needs_recordings = is_dated or not any(table.files[0]) or self._registered is not None
         if is_dated:
             facts = self._table_files(True, "", progress).facts
             trial.needs_names_zone |= bool(

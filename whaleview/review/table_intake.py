@@ -27,6 +27,7 @@ from whaleview.review.table_choices import (
 )
 from whaleview.review.table_overlap import known_detectors, replacement_warning
 from whaleview.review.table_preview import PREVIEW_ROWS, TableGroup, TablePreview, draw_examples
+from whaleview.review.table_words import NOT_SEARCHED, describe_searched
 from whaleview.store.view import StoreView
 from whaleview.tables.reading import read_tables
 from whaleview.tables.roles import Role
@@ -338,8 +339,17 @@ def _try(
 ) -> Trial:
     if preview.problem:
         return Trial(refusal=preview.problem)
-    zone = preview.choices.names_zone
-    trial = audio.try_tables(preview.given, preview.vocabulary, zone, progress)
+    choices = preview.choices
+    trial = audio.try_tables(
+        preview.given, preview.vocabulary, choices.names_zone, choices.searched, progress
+    )
+    if choices.searched and (trial.skipped_count or trial.has_unused_table):
+        trial.warnings.append(NOT_SEARCHED)
+    elif choices.searched and not trial.refusal:
+        parts = [one.table.part_name for one in preview.given]
+        names = [(part, path.stem) for path in preview.group.paths for part in parts]
+        counts = audio.searched_by_site(trial, names, progress)
+        trial.remarks.insert(0, describe_searched(counts, preview.has_every_row))
     if warning := replacement_warning(audio.store, request, preview, progress):
         trial.warnings.insert(0, warning)
     return trial

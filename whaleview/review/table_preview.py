@@ -141,12 +141,21 @@ class TablePreview:
         ]
 
     @property
+    def is_cut(self) -> bool:
+        """Whether the first file may have more rows than were read."""
+        return any(one.table.sheet.lines.max() > PREVIEW_ROWS - SPARE_LINES for one in self.given)
+
+    @property
+    def has_every_row(self) -> bool:
+        return len(self.group.paths) == 1 and not self.is_cut
+
+    @property
     def rows_read(self) -> str:
         """The rows that the preview has, as in "its 59 rows"."""
         rows = counted(sum(len(one.table) for one in self.given), "row")
-        if any(one.table.sheet.lines.max() > PREVIEW_ROWS - SPARE_LINES for one in self.given):
+        if self.is_cut:
             return f"the first {rows}"
-        return f"its {rows}" if len(self.group.paths) == 1 else f"the first table's {rows}"
+        return f"its {rows}" if self.has_every_row else f"the first table's {rows}"
 
     def usual_detector(self, part: int) -> str:
         """Return the name that a table's detector has if the user gives it none."""

@@ -1,16 +1,20 @@
 """The window's words for the roles of a table's columns, and for what the reader says of them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from whaleview.audio.errors import printable
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.labels import label_name
+from whaleview.base.report import counted, some_of
 from whaleview.importing.trial_import import Trial
 from whaleview.tables.roles import Role, Unit, column_roles
 from whaleview.tables.vocabulary import Meaning, meaning
 
 NO_ROLE = "No role"
+NOT_SEARCHED = (
+    "Nothing would count as searched, because some rows cannot be placed. Mend the table first."
+)
 ROLE_TITLES = {
     Role.FILE: "Audio file",
     Role.START: "Start",
@@ -68,6 +72,16 @@ def describe_trial(trial: Trial, rows: str) -> str:
     if trial.skipped_count:
         parts.append(f"{trial.skipped_count:,} could not be used")
     return f"Of {rows}, {'; '.join(parts) or 'none would be used'}."
+
+
+def describe_searched(count_of_site: Mapping[str, int], has_every_row: bool) -> str:
+    """Say how many recordings would count as searched, and where."""
+    text = f"{counted(sum(count_of_site.values()), 'recording')} would count as searched"
+    sites = [f"{count:,} at {site}" for site, count in sorted(count_of_site.items()) if site]
+    text += f": {some_of(sites)}." if sites else "."
+    if not has_every_row:
+        text += " A later row adds its own site, and one that cannot be used leaves none searched."
+    return text
 
 
 def _column(option: re.Match[str]) -> str:

@@ -38,8 +38,8 @@ class PreviewFacts(QWidget):
         self.direction = steady_choice("Scores", "Which scores mark the likeliest calls", 12)
         self.direction.addItems(list(DIRECTIONS.values()))
         self.searched = named(
-            QCheckBox("It s&earched all these recordings"),
-            "It searched all these recordings",
+            QCheckBox("It s&earched all the recordings of its sites"),
+            "It searched all the recordings of its sites",
             "Only then can a day without its detections count as an absence",
         )
         self._form = QFormLayout(self)
