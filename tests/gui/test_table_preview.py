@@ -199,6 +199,8 @@ def test_a_table_that_would_replace_a_detectors_scores_is_shown_first(app, table
     # Only the second of these has a sound that the store has.
     dialog = app.do("add_table", [scores("d.csv", 90, 0.125), scores("e.csv", 20, 0.25)]).preview()
     assert "replace 1 score that the store has for 'CNN'" in dialog.remarks.text()
+    dialog.facts.direction.activated.emit(0)
+    assert not can_import(dialog)  # until it is known again what would be replaced
     import_as(dialog, "CNN 4")
     assert app.store.detections.score.tolist() == [0.75, 0.5, 0.125, 0.25]
     app.push(app.do("add_table", scores("f.csv", 20, 1)).preview(), "Import")

@@ -100,6 +100,12 @@ class TableIntake:
     def is_listing(self) -> bool:
         return self._listed_count < len(self._request.tables)
 
+    @property
+    def may_replace_scores(self) -> bool:
+        """Whether the store has the preview's detector already."""
+        audio, preview = self._audio, self.preview
+        return bool(audio and preview and known_detectors(audio.store, preview))
+
     def start(self) -> None:
         self._jobs.stream(
             LISTING_JOB,

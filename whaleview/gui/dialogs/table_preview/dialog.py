@@ -165,7 +165,8 @@ class TablePreviewDialog(QDialog):
         if refusal:
             self._say("⚠ It cannot be imported yet.", [preview.in_words(refusal)], can_import=False)
         elif trial is None:
-            self._say("Looking for the rows' audio…", preview.questions, can_import=True)
+            is_safe = not self._intake.may_replace_scores
+            self._say("Looking for the rows' audio…", preview.questions, can_import=is_safe)
         else:
             outcome = ("" if trial.is_good else "⚠ ") + describe_trial(trial, preview.rows_read)
             warnings = [f"⚠ {warning}" for warning in trial.warnings]
