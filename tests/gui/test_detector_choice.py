@@ -5,7 +5,9 @@ import pytest
 
 import whaleview
 from tests.detectors import DISTANCES, IS_CALL, imported_detections, write_detections
+from whaleview.gui.docks.area import PANELS
 from whaleview.review.clip_queue import SortKey
+from whaleview.review.messages import Message
 from whaleview.review.opening import OpenRequest
 
 
@@ -193,3 +195,21 @@ def test_the_false_positives_are_the_same_in_the_queue_and_the_matrix(launch, tm
     app = launch(path).settle()
     assert sorted(app.choose("false positives").rows) == [1, 2]
     assert sorted(app.push(app.panel("evaluation"), "False positives").rows) == [1, 2]
+
+
+def test_panels_and_a_message_fit_a_small_screen_and_leave_the_buttons_still(found):
+    def button_places():
+        return [widget.geometry() for widget in (instead, *instead.buttons)]
+
+    instead = judge_all(found).press("Home").settle().workspace.details.instead
+    before = button_places()
+    evaluation = found.panel("evaluation")
+    assert evaluation.view.plots[0].vb.height() > 90
+    found.session.messages.post(Message("One\nTwo\nThree"))
+    assert found.settle().window.height() == 728 and button_places() == before
+    assert found.panel("audit").height() < 130
+    found.workspace.docks.docks["evaluation"].raise_()
+    assert found.settle() and evaluation.height() > 250
+    for name in PANELS:
+        found.panel(name)
+        assert (found.window.width(), found.window.height()) == (1366, 728), name

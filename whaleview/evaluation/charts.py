@@ -151,7 +151,7 @@ def calibration_chart(models: Sequence[LabelledScores]) -> Chart:
             continue
         predicted, observed, _ = calibration_curve(model.probabilities, model.labels)
         lines.append(Line(predicted, observed, model.name, colour(index), dots=True))
-    return Chart("Calibration", "Probability", "Share that are calls", lines)
+    return Chart("Calibration", "Probability", "Share of calls", lines)
 
 
 def histogram_chart(model: LabelledScores) -> Chart:

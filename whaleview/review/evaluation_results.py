@@ -43,6 +43,7 @@ class EvaluationResult:
     cells: Sequence[Sequence[str]]  # a row for each, under `COLUMNS`
     notes: Sequence[str]
     groups: Ints  # of every clip, for resampling
+    warnings: Sequence[str]  # those of the notes that put the figures in doubt
 
 
 def evaluation_result(
@@ -72,7 +73,7 @@ def evaluation_result(
         notes += run_notes(other)
     warnings = [note for detector in detectors for note in direction_notes(detector)]
     notes = list(dict.fromkeys([*warnings, *_savings(snapshot), *notes]))
-    return EvaluationResult(models, positions, cells, notes, groups)
+    return EvaluationResult(models, positions, cells, notes, groups, warnings)
 
 
 def _savings(snapshot: ReviewSnapshot) -> list[str]:

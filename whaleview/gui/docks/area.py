@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 from whaleview.gui.actions import Actions
@@ -57,6 +57,7 @@ class DockArea:
         self.docks: dict[str, QDockWidget] = {}
         self._panels: dict[str, Panel[Any]] = {}
         self._recording_count = 0
+        self._in_front = ""
         for name in PANELS:
             actions.on(name, partial(self._toggle, name))
             # A dock that was open for the last store is built anew for this one.
@@ -72,12 +73,11 @@ class DockArea:
         if name not in self.docks:
             self._build(name)
         dock = self.docks[name]
-        if not dock.isVisible():
-            dock.show()
-            self._window.resizeDocks(
-                [dock], [self._panels[name].height_px], Qt.Orientation.Vertical
-            )
+        was_closed = not dock.isVisible()
+        dock.show()
         dock.raise_()
+        if was_closed:
+            self._give_height(name)
         self._actions[name].setChecked(True)
         return self._panels[name]
 
@@ -95,12 +95,30 @@ class DockArea:
         dock = QDockWidget(self._actions[name].text(), self._window)
         dock.setWidget(panel)
         dock.visibilityChanged.connect(panel.set_on_screen)
+        dock.visibilityChanged.connect(partial(self._follow_tab, name))
+        # The right is the side panel's.
+        dock.setAllowedAreas(~Qt.DockWidgetArea.RightDockWidgetArea)
         dock.toggleViewAction().toggled.connect(self._actions[name].setChecked)
         self._window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, dock)
         if self.docks:
             self._window.tabifyDockWidget(list(self.docks.values())[-1], dock)
         self.docks[name] = dock
         self._panels[name] = panel
+
+    def _follow_tab(self, name: str, is_on_screen: bool) -> None:
+        """Give tabs their own heights. Qt would make each as high as the highest needs."""
+        self._panels[name].setMinimumHeight(0 if is_on_screen else 1)  # with 0, its layout decides
+        if is_on_screen and name != self._in_front:
+            self._give_height(name)
+
+    def _give_height(self, name: str) -> None:
+        self._in_front = name
+        dock = self.docks[name]
+        heights = [self._panels[name].height_px]
+        resize = partial(self._window.resizeDocks, [dock], heights, Qt.Orientation.Vertical)
+        resize()
+        # The tab that was in front gives up its height only after this event.
+        QTimer.singleShot(0, dock, resize)
 
     def _toggle(self, name: str) -> None:
         dock = self.docks.get(name)

@@ -5,7 +5,13 @@ from functools import partial
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QPlainTextEdit,
+    QTableWidget,
+    QTableWidgetItem,
+    QTabWidget,
+)
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
@@ -17,7 +23,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
-from whaleview.gui.widgets.controls import column, delay_timer, named, row
+from whaleview.gui.widgets.controls import column, delay_timer, label, named, row
 from whaleview.gui.widgets.tables import list_rows
 from whaleview.review.evaluation_results import COLUMNS, EvaluationResult, evaluation_result
 from whaleview.review.session import Session
@@ -27,8 +33,6 @@ HISTOGRAM_CHART = 3
 CONFUSION_CHART = 4
 THRESHOLD_DELAY_MS = 200
 MAX_ROWS_SHOWN = 3
-NOTE_LINES = 2
-NOTE_MARGINS_PX = 8
 # By label, then by whether the model detects a call.
 CELL_TITLES = {
     (CALL, True): "True positives",
@@ -39,7 +43,7 @@ CELL_TITLES = {
 
 
 class EvaluationPanel(Panel[EvaluationResult]):
-    height_px = 330
+    height_px = 350
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)
@@ -50,8 +54,12 @@ class EvaluationPanel(Panel[EvaluationResult]):
         self.table = _figures_table()
         self.notes = named(QPlainTextEdit(readOnly=True), "Notes on the figures")
         self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.notes.document().setDocumentMargin(1)
-        self.notes.setFixedHeight(NOTE_LINES * self.fontMetrics().lineSpacing() + NOTE_MARGINS_PX)
+        self.tabs = named(QTabWidget(), "Charts or notes")
+        self.tabs.setTabPosition(QTabWidget.TabPosition.West)
+        self.tabs.setDocumentMode(True)
+        self.tabs.addTab(self.view, "Charts")
+        self.tabs.addTab(self.notes, "Notes")
+        self.warning = label(wrap=True)
         self._threshold_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#cc79a7", width=2))
         self.view.extra_items[HISTOGRAM_CHART] = self._threshold_line
         cell_buttons = [
@@ -68,7 +76,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
             self._review_disagreements,
         )
         controls = row(*cell_buttons, self._disagreements, None, best_threshold, save_figure)
-        body = column(self.view, self.table, self.notes)
+        body = column(self.tabs, self.table, self.warning)
         body.setStretch(0, 1)
         body.setSpacing(2)
         self.arrange(body, controls)
@@ -91,8 +99,9 @@ class EvaluationPanel(Panel[EvaluationResult]):
         self._groups = result.groups
         self._show_figures(result.cells)
         self._disagreements.setEnabled(len(result.models) > 1)
-        self.notes.setPlainText("\n".join(result.notes))
-        self.notes.setVisible(bool(result.notes))
+        self.notes.setPlainText("\n".join(result.notes) or "There are no notes.")
+        self.warning.setText(" ".join(f"⚠ {text}" for text in result.warnings[:1]))
+        self.warning.setVisible(bool(result.warnings))
         self._draw(result)
 
     def _show_figures(self, cells: Sequence[Sequence[str]]) -> None:

@@ -20,7 +20,7 @@ from whaleview.gui.widgets.controls import (
 from whaleview.review.clip_details import ClipDescription
 from whaleview.review.session import Session
 
-MIN_HEIGHT_PX = 300
+MIN_HEIGHT_PX = 400
 WIDTH_CHARACTERS = 36
 MARGINS_PX = 24
 MAX_BUTTON_CHARACTERS = 28

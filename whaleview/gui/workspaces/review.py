@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.gui.actions import Actions
@@ -18,7 +18,7 @@ from whaleview.gui.views.details import DetailsPanel
 from whaleview.gui.views.empty_page import EmptyPage
 from whaleview.gui.views.grid import Grid
 from whaleview.gui.views.queue_bar import QueueBar
-from whaleview.gui.widgets.controls import column, container, row
+from whaleview.gui.widgets.controls import column, container
 from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 from whaleview.review.session import Session
 
@@ -82,7 +82,16 @@ class ReviewWorkspace(QMainWindow):
         self._splitter.addWidget(self._list_side)
         self._splitter.addWidget(container(column(self.day_bar, self._pages)))
         self._splitter.setStretchFactor(1, 1)
-        self.setCentralWidget(container(row(self._splitter, self.details)))
+        self.setCentralWidget(self._splitter)
+        # The side panel keeps the window's whole height, so no open panel squeezes its buttons.
+        self._side = QDockWidget(self)
+        self._side.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+        self._side.setTitleBarWidget(QWidget())
+        self._side.toggleViewAction().setVisible(False)
+        self._side.setWidget(self.details)
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self._side)
+        for corner in (Qt.Corner.TopRightCorner, Qt.Corner.BottomRightCorner):
+            self.setCorner(corner, Qt.DockWidgetArea.RightDockWidgetArea)
 
     def _stay_silent_if_hidden(self) -> None:
         if not self.isVisible():
@@ -110,7 +119,7 @@ class ReviewWorkspace(QMainWindow):
             self._pages.setCurrentWidget(self.empty_page)
         has_clips = session.store.clip_count > 0
         self._list_side.setVisible(has_clips)
-        self.details.setVisible(has_clips)
+        self._side.setVisible(has_clips)
 
     def save_figure(self) -> None:
         """Save what is on screen, and nothing that is not."""
