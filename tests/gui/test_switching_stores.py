@@ -62,7 +62,7 @@ def test_every_view_is_replaced_with_the_store(app, other_clips):
     for name in PANELS:
         app.panel(name)
     app.press("End", "R").do("open_folder", other_clips)
-    assert len(app.window.findChildren(QDockWidget)) == len(PANELS)
+    assert len(app.window.findChildren(QDockWidget)) == len(PANELS) + 1  # and the side panel
     assert len(app.window.findChildren(QToolBar)) == 1
     assert app.panel("all_paths").result.rows.tolist() == [0, 1, 2]
     assert app.panel("evaluation").result is None

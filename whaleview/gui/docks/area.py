@@ -99,11 +99,13 @@ class DockArea:
         # The right is the side panel's.
         dock.setAllowedAreas(~Qt.DockWidgetArea.RightDockWidgetArea)
         dock.toggleViewAction().toggled.connect(self._actions[name].setChecked)
-        self._window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, dock)
-        if self.docks:
-            self._window.tabifyDockWidget(list(self.docks.values())[-1], dock)
+        last = next(reversed(self.docks.values()), None)
+        # Before the dock is added, which may already show it.
         self.docks[name] = dock
         self._panels[name] = panel
+        self._window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, dock)
+        if last:
+            self._window.tabifyDockWidget(last, dock)
 
     def _follow_tab(self, name: str, is_on_screen: bool) -> None:
         """Give tabs their own heights. Qt would make each as high as the highest needs."""
