@@ -94,7 +94,11 @@ class TableIntake:
     def can_skip(self) -> bool:
         """Whether there is anything else to import, if these tables are left out."""
         group_size = len(self.preview.group.paths) if self.preview else self._listed_count
-        return bool(self._request.paths) or self._listed_count > group_size
+        return self.comes_with_audio or self._listed_count > group_size
+
+    @property
+    def comes_with_audio(self) -> bool:
+        return bool(self._request.paths)
 
     @property
     def is_listing(self) -> bool:

@@ -52,7 +52,7 @@ class TablePreviewDialog(QDialog):
         self.parts = steady_choice("Sheet or table", "This file has several. All are imported.", 24)
         self.rows = PreviewRows()
         self.texts = PreviewTexts()
-        self.facts = PreviewFacts()
+        self.facts = PreviewFacts(intake.comes_with_audio)
         self.boxes = PreviewBoxes(intake.display)
         self.outcome = bold_label()
         self.remarks = label(wrap=True)

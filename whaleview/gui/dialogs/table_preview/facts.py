@@ -23,7 +23,7 @@ class PreviewFacts(QWidget):
     chosen = Signal(TableChoices)
     problem_changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, comes_with_audio: bool) -> None:
         super().__init__()
         self._shown: tuple[TablePreview, GivenTable] | None = None
         self._problems: dict[QComboBox, str] = {}
@@ -37,9 +37,10 @@ class PreviewFacts(QWidget):
         self.name = named(QLineEdit(maxLength=MAX_DETECTOR_CHARACTERS), "Detector's name")
         self.direction = steady_choice("Scores", "Which scores mark the likeliest calls", 12)
         self.direction.addItems(list(DIRECTIONS.values()))
+        which = "that came with it" if comes_with_audio else "of its sites"
         self.searched = named(
-            QCheckBox("It s&earched all the recordings of its sites"),
-            "It searched all the recordings of its sites",
+            QCheckBox(f"It s&earched all the recordings {which}"),
+            f"It searched all the recordings {which}",
             "Only then can a day without its detections count as an absence",
         )
         self._form = QFormLayout(self)
