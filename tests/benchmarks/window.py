@@ -112,7 +112,7 @@ def reviewing(application, scratch):
         0.5,
         lambda: all(app.session.visible.tile(row) for row in grid.rows_on_page()),
     )
-    panel = app.press("G", "End").panel("evaluation")
+    panel = app.press("G", "Home").panel("evaluation")
     keys(
         app,
         "Evaluation follows a verdict",
