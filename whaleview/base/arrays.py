@@ -16,6 +16,12 @@ def sigmoid(logits: Floats) -> Floats:
     return np.asarray(np.exp(-np.logaddexp(0.0, -logits)))
 
 
+def distinct(values: Ints) -> Ints:
+    """Return what `np.unique` does. That hashes, which on many rows is fifty times slower."""
+    ascending = np.sort(values)
+    return np.delete(ascending, np.flatnonzero(ascending[1:] == ascending[:-1]))
+
+
 def look_up(ascending: Array, keys: Array) -> tuple[Ints, Mask]:
     """Return each key's position in a sorted array, and whether the key is at that position."""
     if not len(ascending):

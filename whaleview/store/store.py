@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Ints, distinct
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
@@ -398,7 +398,7 @@ class Store(StoreView):
             events = np.flatnonzero(self.events.action == action)
             can_undo = len(events) and self.events.kind[events[0]] != EventKind.UNDO
             require(can_undo, "Nothing to undo.")
-            rows = np.unique(self.events.clip[events])
+            rows = distinct(self.events.clip[events])
             withdrawal = Events(
                 len(rows),
                 kind=EventKind.UNDO,

@@ -9,7 +9,7 @@ from types import MappingProxyType
 import numpy as np
 
 from whaleview.base.arguments import require_kind
-from whaleview.base.arrays import Ints, Mask
+from whaleview.base.arrays import Ints, Mask, distinct
 from whaleview.base.errors import require
 from whaleview.base.report import counted, some_of
 from whaleview.store import event_state
@@ -479,7 +479,7 @@ class StoreView:
         return np.asarray(rows[has_labels_for_audio & has_other_audio])
 
     def _update_labels(self, rows: Ints) -> None:
-        self._labels.update(self._contents, np.unique(rows))
+        self._labels.update(self._contents, distinct(rows))
 
 
 def require_store(store: StoreView) -> None:
