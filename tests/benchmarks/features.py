@@ -31,7 +31,7 @@ def review_features(path):
     colleague = Store.open(shutil.copy(path, path.with_suffix(".copy.h5")), read_only=True)
 
     def count_queues():
-        queue_sizes(ReviewSnapshot(store, [score_table], 0.5, []), silent)
+        queue_sizes(ReviewSnapshot(store, [score_table], 0.5, []), "", silent)
 
     def judge_all_and_undo():
         copy = Store.copy_of(store)
