@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @common.detectors
 @click.option("--reviewer", help="Your name, saved with each verdict. [default: your login name]")
 @common.channel
-@click.option("--demo", is_flag=True, help="Open synthetic clips.")
+@click.option("--demo", is_flag=True, help="Open synthetic clips and recordings.")
 def open_window(
     paths: tuple[Path, ...],
     tables: tuple[Path, ...],

@@ -34,7 +34,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("open_folder", "Open folder…", "Ctrl+O", "Open a folder of clips or recordings"),
         Action("open_files", "Open files or a store…", "Ctrl+Shift+O", "Open audio or a review"),
         Submenu("recent", "Open recent"),
-        Action("demo", "Open the demo", "", "Try whaleview on synthetic clips"),
+        Action("demo", "Open the demo", "", "Try whaleview on synthetic clips and recordings"),
         None,
         Action("add_table", "Add a table…", "Ctrl+T", "Labels, boxes or a detector's detections"),
         Action("preview_table", "Preview a table…", "Ctrl+Shift+T", "See how it is read first"),

@@ -21,13 +21,17 @@ WRONG_LABEL_SHARE = 0.06
 FIRST_CALL = synthesis.Sweep(0.5, 1.45, 95, 200)
 
 
+def demo_paths(folder: Path) -> tuple[Path, Path]:
+    """Return the folder of the demo's clips, and their table of labels."""
+    return folder / "synthetic clips", folder / "labels.csv"
+
+
 def make_demo(folder: Path, count: int = CLIP_COUNT) -> tuple[Path, Path]:
     """Write the demo into `folder`, unless it is there already.
 
     Returns the folder of clips and their table of labels, a few of which are wrong on purpose.
     """
-    clips_folder = folder / "synthetic clips"
-    table = folder / "labels.csv"
+    clips_folder, table = demo_paths(folder)
     if table.exists():
         return clips_folder, table
     clips_folder.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from psygnal import Signal
 from whaleview.base.hdf5 import Damaged
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
+from whaleview.detection.scan_runs import ScanSettings
 from whaleview.importing.relocating import relocate
 from whaleview.importing.sources import split_stores
 from whaleview.models.classifier import Classifier
@@ -30,6 +31,7 @@ from whaleview.review.opening import (
 )
 from whaleview.review.options import OptionValues
 from whaleview.review.recording_check import CHECK_JOB
+from whaleview.review.scan_request import ScanRequest
 from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
@@ -99,7 +101,10 @@ class SessionManager:
         store = self._session.store
         self.messages.withdraw_outcome(OPEN_JOB)
         if request.store_path().resolve() == store.path and not store.read_only_because:
-            self.add(request)
+            if request.is_demo:
+                self._begin_demo(request, Addition())
+            else:
+                self.add(request)
         elif request.has_unsettled_tables:
             self._ask_about_tables(self._intake(request, self.open))
         elif not self._ask_about_unfinished_work(request):
@@ -316,9 +321,22 @@ class SessionManager:
         # A table that came with the request was about the first class, whichever is chosen now.
         class_name = request.class_name or session.classes.own[0].name
         request = replace(request, class_name=class_name, store=session.store.path)
-        self._report_import(request, opened.known_sites, opened.added)
+        if request.is_demo:
+            self._begin_demo(request, opened.added)
+        else:
+            self._report_import(request, opened.known_sites, opened.added)
         session.recording_check.start()
         self._look_for_earlier_work(opened.store.snapshot())
+
+    def _begin_demo(self, request: OpenRequest, added: Addition) -> None:
+        """Scan its recordings, so that every workspace has something to show."""
+        session = self._session
+        self.messages.tell(Report(skipped=added.report.skipped), headline=request.note)
+        needs_scan = not (session.store.is_fully_scanned or session.scan.is_running)
+        if needs_scan and session.writer.is_writable:
+            model = session.models.active
+            settings = ScanSettings(model, model.card.scan_threshold)
+            session.scan.start(ScanRequest(settings), is_quiet=True)
 
     def _new_session(self, store: Store, class_name: str | None) -> Session:
         old = self._session

@@ -14,7 +14,8 @@ from whaleview.base.files import data_folder
 from whaleview.base.labels import LabelMapping
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
-from whaleview.importing.demo import make_demo
+from whaleview.importing.demo import demo_paths, make_demo
+from whaleview.importing.demo_sites import demo_site_paths, make_demo_sites
 from whaleview.importing.sources import (
     add_sources,
     is_store,
@@ -31,8 +32,8 @@ from whaleview.tables.roles import ColumnMapping, column_roles
 
 STORE_NAME = "whaleview.h5"
 DEMO_NOTE = (
-    "These clips are synthetic, made to show how whaleview works. A few labels are wrong on"
-    " purpose."
+    "These clips and both sites' recordings are synthetic, made to show how whaleview works. A few"
+    " labels are wrong on purpose."
 )
 
 
@@ -59,12 +60,14 @@ class OpenRequest:
     is_settled: bool = False  # nothing is left to ask
     wants_preview: bool = False  # even of tables that are certain
     use_store_model: bool = True  # the adapted model that the store remembers
+    is_demo: bool = False  # its audio is made as it is opened, and then scanned
 
     @classmethod
     def demo(cls, store: Path | None = None) -> "OpenRequest":
-        clips, table = make_demo(data_folder() / "demo")
-        store = store or table.with_name("synthetic demo.h5")
-        return cls([clips], [table], store, note=DEMO_NOTE, is_settled=True)
+        folder = _demo_folder()
+        paths, tables = zip(demo_paths(folder), demo_site_paths(folder), strict=True)
+        store = store or folder / "synthetic demo.h5"
+        return cls(paths, tables, store, note=DEMO_NOTE, is_settled=True, is_demo=True)
 
     @property
     def is_empty(self) -> bool:
@@ -138,6 +141,9 @@ def open_request(
 
     The list has the names of the sites that the store had before.
     """
+    if request.is_demo:
+        make_demo(_demo_folder())
+        make_demo_sites(_demo_folder(), progress)
     path = request.store_path()
     store = open_or_draft(path)
     known_sites = store.deployments.name.tolist()
@@ -233,6 +239,10 @@ def other_stores(
                 if count:
                     found.append((path, count))
     return found
+
+
+def _demo_folder() -> Path:
+    return data_folder() / "demo"
 
 
 def _main_folder(paths: Sequence[Path]) -> Path:

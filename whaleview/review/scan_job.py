@@ -47,6 +47,7 @@ class _RunningScan:
 
     settings: ScanSettings
     first_clip_count: int
+    is_quiet: bool
     run_id: int = 0
     rows: Ints = field(default_factory=lambda: np.zeros(0, int))
     unsaved: Findings = field(default_factory=Findings)
@@ -105,13 +106,16 @@ class BackgroundScan:
     def drop_forecast(self) -> None:
         self._jobs.drop(FORECAST_JOB)
 
-    def start(self, request: ScanRequest) -> None:
-        """Look for new and changed files, and then search what the run has not covered."""
+    def start(self, request: ScanRequest, is_quiet: bool = False) -> None:
+        """Look for new and changed files, and then search what the run has not covered.
+
+        A quiet scan, which nobody asked for, reports only its problems.
+        """
         self.require_ready()
         self.drop_forecast()
         self._messages.withdraw(Topic.SCAN_OFFER)
         self._messages.withdraw_outcome(SCAN_JOB)
-        scan = _RunningScan(request.settings, len(self._store))
+        scan = _RunningScan(request.settings, len(self._store), is_quiet)
         begun: list[tuple[int, Ints]] = []  # the change is made again if the store was saved
 
         def begin(draft: Store, progress: Progress) -> Report:
@@ -188,7 +192,8 @@ class BackgroundScan:
             scan.schedule.note_saved(findings)
             if is_last:
                 self._set_scan(None)
-                self._messages.tell(scan.report, SCAN_JOB, headline=summaries[-1])
+                headline = "" if scan.is_quiet else summaries[-1]
+                self._messages.tell(scan.report, SCAN_JOB, headline=headline)
             elif not self._jobs.is_running(SCAN_JOB):
                 self._save(scan)
 
