@@ -12,6 +12,7 @@ from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
+from whaleview.review.browser import Browser
 from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_queue import CUSTOM, ClipQueue
@@ -78,6 +79,7 @@ class Session:
         blind_mode = BlindMode(store, self.options)
         self.sites = SiteChoice(store)
         self.classes = ClassChoice(store, self.models, self.options, self.writer)
+        self.browser = Browser(store, self.sites, self.models)
         self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
         self.calls_for_day = CallsForDay(store, self.writer)
         self.queue = ClipQueue(store, self._scoring, self.options, self.sites, self.calls_for_day)
@@ -161,6 +163,7 @@ class Session:
 
     def autosave(self) -> None:
         self._position.save()
+        self.browser.save_settings()
         self.writer.autosave()
 
     def refresh(self) -> None:
@@ -182,6 +185,7 @@ class Session:
             self.notes.save_all()
         finally:
             self._position.save()
+            self.browser.save_settings()
             self.jobs.close()
             with self._store:
                 self.scan.save_before_closing()
@@ -191,6 +195,9 @@ class Session:
         # These are connected before any view is, so views always see a consistent session.
         self.queue.moved.connect(self._follow_queue)
         self.sites.changed.connect(self._follow_site)
+        self.sites.changed.connect(self.browser.follow_site)
+        self.classes.changed.connect(self.browser.follow_class)
+        self.classes.list_changed.connect(self.browser.follow_class)
         self.calls_for_day.changed.connect(self.queue.follow_verdicts)
         self.queue.moved.connect(self.editor.follow_queue)
         self.classes.changed.connect(self._follow_class)
@@ -268,6 +275,7 @@ class Session:
         self._rescore()
         self.detectors.follow_store()
         self.sites.follow_store()
+        self.browser.follow_store()
         if self.scan.is_running:
             self.messages.attempt(self.queue.follow_new_clips)
             self._current.reload_if_changed()
@@ -278,6 +286,7 @@ class Session:
 
     def _follow_settings(self) -> None:
         self.sites.follow_store()
+        self.browser.follow_store()
         if self.queue.choice.key == DAYS or self.sites.name:
             self._refresh_queue()
 

@@ -96,7 +96,7 @@ def adjacent(table: Recordings, rows: Ints, direction: int) -> Ints:
     own = rows[asking]
     others = near[np.arange(len(asking)) + (firsts - np.cumsum(counts) + counts)[asking]]
     fits = (
-        is_join(other_edges_s[others] - edges_s[asking], _may_have_one_format(table, own, others))
+        is_join(other_edges_s[others] - edges_s[asking], may_have_one_format(table, own, others))
         & (direction * (starts_s[others] - starts_s[own]) > 0)
         & (table.deployment.encoded[others] == table.deployment.encoded[own])
     )
@@ -133,7 +133,7 @@ def clips_reaching(contents: Contents, recordings: Ints) -> Ints:
     return np.union1d(inside, clips_running_into(contents, recordings)[0])
 
 
-def _may_have_one_format(table: Recordings, rows: Ints, others: Ints) -> Mask:
+def may_have_one_format(table: Recordings, rows: Ints, others: Ints) -> Mask:
     """A recording that has not been read has no format yet, which the reader then checks."""
     is_unknown = (table.rate_hz[rows] == 0) | (table.rate_hz[others] == 0)
     is_same = table.rate_hz[rows] == table.rate_hz[others]

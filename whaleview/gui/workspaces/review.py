@@ -11,6 +11,7 @@ from whaleview.gui.docks.area import DockArea
 from whaleview.gui.menus.navigation import Navigation
 from whaleview.gui.menus.playback import Playback
 from whaleview.gui.settings import Settings
+from whaleview.gui.sound_output import SoundOutput
 from whaleview.gui.views.clip_list import ClipList
 from whaleview.gui.views.clip_view import ClipView
 from whaleview.gui.views.day_bar import DayBar
@@ -36,6 +37,7 @@ class ReviewWorkspace(QMainWindow):
         actions: Actions,
         file_dialogs: FileDialogs,
         settings: Settings,
+        output: SoundOutput,
     ) -> None:
         super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
@@ -50,7 +52,7 @@ class ReviewWorkspace(QMainWindow):
         self.grid = Grid(session, actions, settings)
         self.empty_page = EmptyPage(session, actions)
         self.details = DetailsPanel(session, actions)
-        self.playback = Playback(self, session, actions, self.clip_view, settings)
+        self.playback = Playback(self, session, actions, self.clip_view, output)
         self._navigation = Navigation(session, actions, self.clip_view, self.grid)
         self._lay_out()
         self.setFocusProxy(self.clip_list)
@@ -94,7 +96,7 @@ class ReviewWorkspace(QMainWindow):
             self.setCorner(corner, Qt.DockWidgetArea.RightDockWidgetArea)
 
     def _stay_silent_if_hidden(self) -> None:
-        if not self.isVisible():
+        if not (self.isVisible() or self._session.browser.is_shown):
             self.playback.stop()
 
     def _fit_longer_names(self) -> None:

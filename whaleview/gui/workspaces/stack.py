@@ -11,6 +11,7 @@ from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.area import PANELS
 from whaleview.gui.session_timers import SessionTimers
 from whaleview.gui.settings import Settings
+from whaleview.gui.sound_output import SoundOutput
 from whaleview.gui.views.toolbar import Toolbar
 from whaleview.gui.workspaces.results import ResultsWorkspace
 from whaleview.gui.workspaces.review import ReviewWorkspace
@@ -34,7 +35,8 @@ class WorkspaceStack(QStackedWidget):
         super().__init__(window)
         self._window = window
         self._actions = actions
-        self.review = ReviewWorkspace(session, actions, file_dialogs, settings)
+        self.output = SoundOutput(self, session.messages, actions, settings)
+        self.review = ReviewWorkspace(session, actions, file_dialogs, settings, self.output)
         self.results = ResultsWorkspace(session, actions, file_dialogs)
         # By the name of the action that shows each.
         self._workspaces: dict[str, ReviewWorkspace | ResultsWorkspace] = {
@@ -42,7 +44,7 @@ class WorkspaceStack(QStackedWidget):
             "results": self.results,
         }
         self._current_name = ""
-        self.toolbar = Toolbar(session, actions, self.review.playback.speed)
+        self.toolbar = Toolbar(session, actions, self.output.speed)
         window.addToolBar(self.toolbar)
         self._timers = SessionTimers(self, session)
         for name, workspace in self._workspaces.items():

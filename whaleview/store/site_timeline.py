@@ -1,0 +1,129 @@
+"""One deployment's recordings, placed along one line of time."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
+from typing import TypeVar, cast
+
+import numpy as np
+
+from whaleview.audio.timeline import JOIN_TOLERANCE_S, is_join
+from whaleview.base.arrays import Floats, Ints
+from whaleview.store.dating import Season
+from whaleview.store.deployments import DayClock
+from whaleview.store.neighbours import may_have_one_format
+
+UNDATED = ""  # the name of the timeline of the recordings whose names hold no time
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+Times = TypeVar("Times", float, Floats)
+
+
+@dataclass(frozen=True, eq=False)
+class SiteTimeline:
+    """Its own time is in seconds from the start of the first recording.
+
+    Files that join follow without a break, although their names give only whole seconds. A gap
+    keeps its length. Files that overlap, or have no time, follow one another with a short gap, so
+    that none hides another. So the clock is not this time plus a constant: use `clock_s`.
+    """
+
+    name: str
+    rows: Ints  # of the store's recordings, in order of time
+    starts_s: Floats
+    ends_s: Floats
+    clock_starts_s: Floats  # Unix seconds; while `zone` is None, the names' times read as UTC
+    zone: tzinfo | None  # of the site's days, if it is known
+
+    @classmethod
+    def of(cls, store: Season, name: str) -> "SiteTimeline":
+        recordings = store.recordings
+        rows = np.flatnonzero(recordings.deployment.equals(name))
+        zone = None
+        if name == UNDATED or not len(rows):
+            rows = rows[np.argsort(recordings.path.encoded[rows], kind="stable")]
+            clock_starts_s = np.zeros(len(rows))
+            gaps_s = np.full(len(rows[1:]), JOIN_TOLERANCE_S)
+        else:
+            clock = DayClock.of(store, name)
+            zone = clock.zone if clock.is_placed else None
+            rows = rows[np.argsort(clock.starts_s(recordings)[rows], kind="stable")]
+            clock_starts_s = clock.starts_s(recordings)[rows]
+            gaps_s = np.diff(clock_starts_s) - recordings.duration[rows[:-1]]
+            do_join = is_join(gaps_s, may_have_one_format(recordings, rows[:-1], rows[1:]))
+            gaps_s = np.where(do_join, 0.0, np.maximum(gaps_s, JOIN_TOLERANCE_S))
+        # One running sum makes a file's end and the start of the one that joins it exactly equal.
+        steps_s = np.zeros(2 * len(rows))
+        steps_s[1::2] = recordings.duration[rows]
+        steps_s[2::2] = gaps_s
+        starts_s, ends_s = np.ascontiguousarray(np.cumsum(steps_s).reshape(-1, 2).T)
+        return cls(name, rows, starts_s, ends_s, clock_starts_s, zone)
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.ends_s[-1]) if len(self.rows) else 0.0
+
+    @property
+    def is_dated(self) -> bool:
+        return self.name != UNDATED
+
+    def equals(self, other: "SiteTimeline") -> bool:
+        """Return whether the two place the same recordings at the same times."""
+        arrays = ("rows", "starts_s", "ends_s", "clock_starts_s")
+        return (self.name, self.zone) == (other.name, other.zone) and all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in arrays
+        )
+
+    def between(self, start_s: float, end_s: float) -> slice:
+        """Return the positions, in `rows`, of the recordings that overlap a span."""
+        first = int(np.searchsorted(self.ends_s, start_s, "right"))
+        return slice(first, max(first, int(np.searchsorted(self.starts_s, end_s))))
+
+    def start_of(self, recordings: Ints) -> Floats:
+        """Return when these recordings start. It is NaN for another site's, and `NO_RECORDING`."""
+        starts_s = self._starts_by_row
+        return starts_s[np.minimum(recordings, len(starts_s) - 1)]
+
+    def place(self, time_s: float) -> tuple[int, float] | None:
+        """Return the recording that holds a time, and the time within it. None in a gap."""
+        position = int(np.searchsorted(self.ends_s, time_s, "right"))
+        if position == len(self.rows) or time_s < self.starts_s[position]:
+            return None
+        return int(self.rows[position]), float(time_s - self.starts_s[position])
+
+    def clock_s(self, time_s: Times) -> Times:
+        """Convert this timeline's times to the clock's. With no dates, to times in their files."""
+        return _shifted(time_s, self.starts_s, self.clock_starts_s)
+
+    def time_at(self, clock_s: Times) -> Times:
+        """Convert the clock's times to this timeline's."""
+        return _shifted(clock_s, self.clock_starts_s, self.starts_s)
+
+    def datetime_at(self, time_s: float) -> datetime:
+        """Return the date and time in the site's zone or, if it has none, as its names give it."""
+        moment = EPOCH + timedelta(seconds=float(self.clock_s(time_s)))
+        return moment.astimezone(self.zone or UTC)
+
+    def time_text(self, time_s: float, decimals: int = 0) -> str:
+        """Write a time as a date and a time of day or, with no dates, as the time in its file."""
+        # Half of the last digit makes the cut below a rounding.
+        moment = self.datetime_at(time_s) + timedelta(seconds=0.5 / 10**decimals)
+        fraction = f"{moment:.%f}"[: decimals + 1] if decimals else ""
+        if self.is_dated:
+            return f"{moment:%Y-%m-%d %H:%M:%S}{fraction}"
+        return f"{(moment - EPOCH) // timedelta(hours=1)}:{moment:%M:%S}{fraction}"
+
+    @cached_property
+    def _starts_by_row(self) -> Floats:
+        """The last value is NaN, and is the one that -1 and any later row pick."""
+        starts_s = np.full(self.rows.max(initial=-1) + 2, np.nan)
+        starts_s[self.rows] = self.starts_s
+        return starts_s
+
+
+def _shifted(times_s: Times, old_starts_s: Floats, new_starts_s: Floats) -> Times:
+    """Move each time as the latest recording that starts at or before it moves."""
+    if not len(old_starts_s):
+        return times_s
+    positions = np.maximum(np.searchsorted(old_starts_s, times_s, "right") - 1, 0)
+    return cast(Times, times_s - old_starts_s[positions] + new_starts_s[positions])
