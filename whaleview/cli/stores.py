@@ -81,7 +81,7 @@ def import_(
     "kind",
     default="csv",
     show_default=True,
-    help="csv, kaggle, changes, history, wav, html, pars, raven, audacity or ketos.",
+    help="csv, kaggle, changes, history, measurements, wav, html, pars, raven, audacity or ketos.",
 )
 @click.option(
     "--label",

@@ -11,6 +11,7 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.importing.audio_checks import check_audio, report_changed_audio
 from whaleview.reporting.exports.audio import write_clips
 from whaleview.reporting.exports.labels import write_all, write_changes, write_history, write_kaggle
+from whaleview.reporting.exports.measurements import write_measurements
 from whaleview.reporting.exports.pars import write_pars
 from whaleview.reporting.exports.report import write_page
 from whaleview.reporting.exports.request import ExportRequest
@@ -35,6 +36,7 @@ EXPORTS = {
     "kaggle": ExportFormat("Corrected labels, Kaggle layout", ".csv", write_kaggle),
     "changes": ExportFormat("Changed labels only", ".csv", write_changes),
     "history": ExportFormat("Full history", ".csv", write_history),
+    "measurements": ExportFormat("Measurements", ".csv", write_measurements),
     "wav": ExportFormat("Clips as WAV", "", write_clips),
     "html": ExportFormat("Report with pictures", ".html", write_page),
     "pars": ExportFormat("NOAA submission (PARS)", "", write_pars),
@@ -60,8 +62,8 @@ def export(
     store : Store
         It is not changed.
     kind : str
-        The format: "csv", "kaggle", "changes", "history", "wav", "html", "pars", "raven",
-        "audacity" or "ketos".
+        The format: "csv", "kaggle", "changes", "history", "measurements", "wav", "html", "pars",
+        "raven", "audacity" or "ketos".
     out : str or path
         The file to write. For "wav" and "pars", and for "audacity" with several recordings, it is
         a folder.

@@ -26,7 +26,7 @@ def write_all(request: ExportRequest) -> None:
         for name, column in table.items()
     }
     for name in ("label", "original_label"):
-        cells[name] = _label_cells(np.asarray(table[name]))
+        cells[name] = label_cells(np.asarray(table[name]))
     for name in ("call_start", "call_end"):
         cells[name] = np.round(np.asarray(table[name]), BOUNDS_DECIMALS).tolist()
     cells["audio"] = np.select(
@@ -36,7 +36,7 @@ def write_all(request: ExportRequest) -> None:
     ).tolist()
     # The class, place and time follow these, and the imported columns come last.
     first_columns = {name: cells[name] for name in (*FIXED_COLUMNS, "audio")}
-    _write_columns(request.out, first_columns | cells)
+    write_columns(request.out, first_columns | cells)
 
 
 def write_changes(request: ExportRequest) -> None:
@@ -50,9 +50,9 @@ def write_kaggle(request: ExportRequest) -> None:
     clips = request.store.clips
     columns: dict[str, Iterable[object]] = {
         "clip_name": clips.name.tolist(request.rows),
-        "label": _label_cells(clips.label[request.rows]),
+        "label": label_cells(clips.label[request.rows]),
     }
-    _write_columns(request.out, columns)
+    write_columns(request.out, columns)
 
 
 def write_history(request: ExportRequest) -> None:
@@ -68,7 +68,7 @@ def write_history(request: ExportRequest) -> None:
         "text": events.text.tolist(),
         "queue": events.queue.tolist(),
         "model": events.model.tolist(),
-        "label": _label_cells(events.label),
+        "label": label_cells(events.label),
         "call_start": _rounded_cells(events.call_start),
         "call_end": _rounded_cells(events.call_end),
         "score": _rounded_cells(events.score),
@@ -76,10 +76,11 @@ def write_history(request: ExportRequest) -> None:
         "replaces": _action_cells(events.replaces),
         "class": _class_cells(store, events),
     }
-    _write_columns(request.out, columns)
+    write_columns(request.out, columns)
 
 
-def _write_columns(out: Path, columns: Mapping[str, Iterable[object]]) -> None:
+def write_columns(out: Path, columns: Mapping[str, Iterable[object]]) -> None:
+    """Write equal columns under their names."""
     header = list(columns)
     write_cells(out, chain([header], zip(*columns.values(), strict=True)))
 
@@ -94,7 +95,8 @@ def _class_cells(store: StoreView, events: Events) -> list[str]:
     ]
 
 
-def _label_cells(labels: Ints) -> list[int | None]:
+def label_cells(labels: Ints) -> list[int | None]:
+    """Return labels as cells, which are empty where there is none."""
     return [None if label == UNLABELLED else label for label in labels.tolist()]
 
 
