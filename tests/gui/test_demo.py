@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 
 from tests.support import read_csv
-from whaleview import Report, daily_presence
+from whaleview import daily_presence
 
 
 def test_the_demo_has_something_for_every_workspace(launch):
@@ -29,7 +30,8 @@ def test_the_demo_has_something_for_every_workspace(launch):
 
     for row, label in zip(found, is_call.any(axis=0), strict=True):
         store.relabel(store.names[row], int(label))
-    days = daily_presence(store.snapshot(), report=Report())
+    with pytest.warns(UserWarning, match="240 files with no time"):
+        days = daily_presence(store.snapshot())
     assert len({day.presence for day in days}) == 4
 
     clip_count = len(store)
