@@ -1,33 +1,28 @@
 """Opening stores, and everything else that outlasts one session."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from psygnal import Signal
 
+from whaleview.base.arrays import Ints
 from whaleview.base.hdf5 import Damaged
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.detection.scan_runs import ScanSettings
 from whaleview.importing.relocating import relocate
-from whaleview.importing.sources import split_stores
 from whaleview.models.classifier import Classifier
 from whaleview.models.files import load_model
-from whaleview.review.import_messages import IMPORTING, import_message, undo_summary
-from whaleview.review.import_undo import UNDO_JOB
 from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.messages import Message, Messages, Remedy, Topic
 from whaleview.review.opening import (
     Addition,
     OpenRequest,
-    TablesRefused,
     add_request,
     open_request,
     other_stores,
-    store_to_add_to,
 )
 from whaleview.review.options import OptionValues
 from whaleview.review.recording_check import CHECK_JOB
@@ -35,11 +30,10 @@ from whaleview.review.scan_request import ScanRequest
 from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
-from whaleview.review.table_intake import TableIntake
-from whaleview.review.table_words import in_window_words
+from whaleview.review.table_imports import TableImports
 from whaleview.store.disk import SaveFailed
 from whaleview.store.recovery import restore
-from whaleview.store.reverting import ImportStep, Reversal
+from whaleview.store.reverting import ImportStep
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
@@ -67,7 +61,6 @@ class SessionManager:
     session_changed = Signal()
     recent_changed = Signal()
     sites_found = Signal(list)  # the names of those that are new to the store
-    intake_started = Signal(TableIntake)  # it may have questions about some tables
 
     def __init__(
         self,
@@ -81,11 +74,9 @@ class SessionManager:
         self.messages = messages
         self.jobs = JobScope(runner)
         self._recent = list(recent)
-        self._intakes: list[TableIntake] = []
         self._general_models = list(models)
         self._session = Session(Store.in_memory(), models, options, runner, messages)
-        self._requests: WeakKeyDictionary[ImportStep, OpenRequest] = WeakKeyDictionary()
-        messages.explain(TablesRefused, self._offer_preview)
+        self.tables = TableImports(self, runner, messages)
 
     @property
     def session(self) -> Session:
@@ -106,7 +97,7 @@ class SessionManager:
             else:
                 self.add(request)
         elif request.has_unsettled_tables:
-            self._ask_about_tables(self._intake(request, self.open))
+            self.tables.ask(request, self.open)
         elif not self._ask_about_unfinished_work(request):
             self._start_opening(request, may_interrupt=False)
 
@@ -116,7 +107,7 @@ class SessionManager:
         If a table is not certain, the store is opened later, once the user has seen the preview.
         """
         if request.has_unsettled_tables:
-            settled = self._intake(request, self.open).settle_now()
+            settled = self.tables.settle_now(request)
             if settled is None:
                 self.open(request)
                 return
@@ -138,7 +129,7 @@ class SessionManager:
         class_name = request.class_name or self._session.classes.name
         request = replace(request, paths=paths, class_name=class_name, store=own_file)
         if request.has_unsettled_tables:
-            self._ask_about_tables(self._intake(request, self.add))
+            self.tables.ask(request, self.add)
             return
         known_sites = self._session.sites.names
         additions: list[Addition] = []  # the change is made again if the store was saved
@@ -155,15 +146,23 @@ class SessionManager:
     def undo(self) -> None:
         """Take back the last change, which may be an import of tables."""
         if step := self._session.history.next_import:
-            self._undo_import(step)
+            self.tables.undo(step)
         else:
             self._session.editor.undo()
 
     def redo(self) -> None:
         if step := self._session.history.take_undone_import():
-            self.add(self._requests[step])
+            self.tables.redo(step)
         else:
             self._session.editor.redo()
+
+    def go_on_without(self, undone: ImportStep, store: Store, new_rows: Ints) -> None:
+        """Carry on in the store that has taken over the file, now that an import is out of it."""
+        old = self._session
+        class_name = old.classes.name if store.classes.find(old.classes.name) else None
+        session = self._new_session(store, class_name)
+        session.take_over(old, undone, new_rows)
+        self._switch_to(session)
 
     def relocate(self, folder: Path) -> None:
         """Look in a folder for the audio that has gone missing."""
@@ -208,73 +207,11 @@ class SessionManager:
 
     def close(self) -> str:
         """Stop all work. Returns what went wrong, if the store's file could not be updated."""
-        for intake in list(self._intakes):
-            intake.cancel()
+        self.tables.cancel()
         problem = self._close_session()
         self.jobs.close()
         self.runner.shut_down()
         return problem
-
-    def _intake(
-        self,
-        request: OpenRequest,
-        on_settled: Callable[[OpenRequest], object],
-        later_texts: Mapping[Path, Mapping[str, int]] | None = None,
-    ) -> TableIntake:
-        session = self._session
-        is_open = request.store_path().resolve() == session.store.path
-        intake = TableIntake(
-            request,
-            session.audio_snapshot().snapshot if is_open else partial(store_to_add_to, request),
-            session.options.display,
-            self.runner,
-            lambda settled: self.messages.attempt(on_settled, settled),
-            self.messages.post_error,
-            later_texts,
-        )
-        if is_open:  # its answers are about this store, and must not reach the next
-            session.closing.connect(intake.cancel)
-        return intake
-
-    def _ask_about_tables(self, intake: TableIntake) -> None:
-        self._intakes.append(intake)
-        intake.ended.connect(lambda: self._intakes.remove(intake))
-        self.intake_started.emit(intake)
-        intake.start()
-
-    def _offer_preview(self, error: TablesRefused) -> Message:
-        preview = partial(self.open, _to_preview(error.request))
-        return Message(in_window_words(str(error)), remedy=Remedy("Preview the table…", preview))
-
-    def _read_again(self, request: OpenRequest, added: Addition) -> None:
-        """Show an import's preview. Other choices then take the place of the first."""
-
-        def import_again(settled: OpenRequest) -> None:
-            if added.step is None or _only_explains_texts(settled, request, added):
-                self.add(settled)
-            else:
-                self._undo_import(added.step, then=partial(self.add, settled))
-
-        self._ask_about_tables(
-            self._intake(_to_preview(request), import_again, added.unknown_texts)
-        )
-
-    def _undo_import(self, step: ImportStep, then: Callable[[], object] | None = None) -> None:
-        def go_on(store: Store, reversal: Reversal) -> None:
-            old = self._session
-            class_name = old.classes.name if store.classes.find(old.classes.name) else None
-            session = self._new_session(store, class_name)
-            session.take_over(old, step, reversal.new_rows)
-            self._switch_to(session)
-            request = self._requests[step]
-            preview = partial(self.add, _to_preview(request))
-            remedy = None if then else Remedy("Preview the table again…", preview)
-            summary = undo_summary(request, reversal)
-            self.messages.post(Message(summary, remedy=remedy, action=UNDO_JOB))
-            if then:
-                then()
-
-        self._session.import_undo.start(step, go_on)
 
     def _ask_about_unfinished_work(self, request: OpenRequest) -> bool:
         """If opening would cut short a scan or an import, leave that choice to the user."""
@@ -382,27 +319,16 @@ class SessionManager:
     def _report_import(
         self, request: OpenRequest, known_sites: Sequence[str], added: Addition
     ) -> None:
-        history = self._session.history
         if added.has_merged:
-            history.keep_imports(
+            self._session.history.keep_imports(
                 "The import cannot be undone, because another store has been merged in since."
             )
         if not added.summaries:
             self.messages.tell(added.report)
         if new_sites := [name for name in self._session.sites.names if name not in known_sites]:
             self.sites_found.emit(new_sites)
-        if not added.summaries:
-            return
-        request = replace(request, paths=split_stores(request.paths)[1])
-        undo = None
-        if added.step:
-            history.add_import(added.step)
-            self._requests[added.step] = request
-            undo = partial(self._undo_import, added.step)
-        self.messages.withdraw_outcome(IMPORTING)
-        self.messages.withdraw_outcome(UNDO_JOB)
-        read_again = partial(self._read_again, request, added)
-        self.messages.post(import_message(request, added, read_again, undo))
+        if added.summaries:
+            self.tables.report(request, added)
 
     def _look_for_earlier_work(self, snapshot: StoreView) -> None:
         def offer(found: list[tuple[Path, int]]) -> None:
@@ -430,19 +356,3 @@ def _open(request: OpenRequest, progress: Progress) -> OpenedStore:
     store, added, known_sites = open_request(request, progress)
     model = load_store_model(store, added.report) if request.use_store_model else None
     return OpenedStore(store, added, known_sites, model)
-
-
-def _to_preview(request: OpenRequest) -> OpenRequest:
-    return replace(request, is_settled=False, wants_preview=True)
-
-
-def _only_explains_texts(later: OpenRequest, first: OpenRequest, added: Addition) -> bool:
-    """Return whether importing again would only label rows that the first import could not."""
-
-    def is_alike(table: Path) -> bool:
-        old, new = first.choices_for(table), later.choices_for(table)
-        unknown = (*added.unknown_texts.get(table, ()), *old.unexplained)
-        known = {text: target for text, target in new.mapping.items() if text not in unknown}
-        return old == replace(new, mapping=known, unexplained=old.unexplained)
-
-    return list(later.tables) == list(first.tables) and all(map(is_alike, first.tables))

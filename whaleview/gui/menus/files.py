@@ -64,7 +64,7 @@ class FileMenu:
         self._recent_menu.aboutToShow.connect(self._list_recent)
         manager.recent_changed.connect(self._save_recent)
         manager.session_changed.connect(self._follow_session)
-        manager.intake_started.connect(self._prepare_preview)
+        manager.tables.intake_started.connect(self._prepare_preview)
         self._messages.save_failed.connect(self._warn_not_saved)
         self._messages.explain(MissingAudio, self._offer_to_find)
 
