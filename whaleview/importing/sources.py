@@ -18,6 +18,7 @@ from whaleview.base.warning import reporting_to
 from whaleview.importing.audio_and_tables import import_files
 from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.inventory import Inventory
+from whaleview.store.earlier_work import adopt_choices, part_on_audio
 from whaleview.store.merging import merge_into
 from whaleview.store.naming import add_clips
 from whaleview.store.schema import Clips
@@ -230,8 +231,16 @@ def add_sources(
     return report
 
 
-def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silent) -> Report:
-    """Merge these stores into `store`. The report says what each one added."""
+def merge_stores(
+    store: Store,
+    paths: Sequence[Path],
+    progress: Progress = silent,
+    within: Sequence[Path] | None = None,
+) -> Report:
+    """Merge these stores into `store`. The report says what each one added.
+
+    With `within`, it takes only their work on this store's files, and on any in those folders.
+    """
     # Where their deployments' details differ, those of the first are kept.
     source_paths = [path for path in dict.fromkeys(map(Path.resolve, paths)) if path != store.path]
     every_path = [*source_paths, *filter(None, [store.path])]
@@ -240,10 +249,13 @@ def merge_stores(store: Store, paths: Sequence[Path], progress: Progress = silen
     sources = [Store.open(path, read_only=True) for path in source_paths]
     report = Report()
     for path, source in zip(source_paths, sources, strict=True):
+        report.notes += source.take_notes()
+        if within is not None:
+            source = part_on_audio(store, source, within)
+            adopt_choices(store, source)
         _read_unread_clips(store, progress)
         _read_unread_clips(source, progress)
         merged = merge_into(store, source)
-        report.notes += source.take_notes()
         verdicts = counted(merged.verdicts_added, "verdict")
         notes = counted(merged.notes_added, "note")
         clips = counted(merged.clips_added, "clip")

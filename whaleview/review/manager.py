@@ -32,6 +32,7 @@ from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
 from whaleview.review.table_imports import TableImports
 from whaleview.store.disk import SaveFailed
+from whaleview.store.earlier_work import EarlierWork
 from whaleview.store.recovery import restore
 from whaleview.store.reverting import ImportStep
 from whaleview.store.store import Store
@@ -263,7 +264,9 @@ class SessionManager:
         else:
             self._report_import(request, opened.known_sites, opened.added)
         session.recording_check.start()
-        self._look_for_earlier_work(opened.store.snapshot())
+        self._look_for_earlier_work(
+            opened.store.snapshot(), list(filter(Path.is_dir, request.paths))
+        )
 
     def _begin_demo(self, request: OpenRequest, added: Addition) -> None:
         """Scan its recordings, so that every workspace has something to show."""
@@ -327,20 +330,21 @@ class SessionManager:
             self.messages.tell(added.report)
         if new_sites := [name for name in self._session.sites.names if name not in known_sites]:
             self.sites_found.emit(new_sites)
+        store = self._session.store
+        if request.within is not None and store.is_fully_scanned and not store.lacks_zone:
+            self.messages.withdraw(Topic.SCAN_OFFER)
         if added.summaries:
             self.tables.report(request, added)
 
-    def _look_for_earlier_work(self, snapshot: StoreView) -> None:
-        def offer(found: list[tuple[Path, int]]) -> None:
-            for path, count in found:
-                text = (
-                    f"{path} has earlier work on {count:,} of these clips, which is not in this"
-                    " store."
-                )
-                merge = Remedy("Bring it in", partial(self.add, OpenRequest([path])))
-                self.messages.post(Message(text, remedy=merge))
+    def _look_for_earlier_work(self, snapshot: StoreView, folders: Sequence[Path]) -> None:
+        def offer(found: list[EarlierWork]) -> None:
+            for work in found:
+                request = OpenRequest([work.path], within=folders)
+                merge = Remedy("Bring it in", partial(self.add, request))
+                text = _describe_earlier_work(work)
+                self.messages.post(Message(text, remedy=merge, topic=Topic.EARLIER_WORK))
 
-        work = partial(other_stores, snapshot, list(self._recent))
+        work = partial(other_stores, snapshot, folders, list(self._recent))
         self._session.jobs.start("looking for earlier work", work, offer)
 
     def _offer_restore(self, request: OpenRequest, error: Damaged) -> None:
@@ -350,6 +354,15 @@ class SessionManager:
 
         remedy = Remedy("Restore the last good copy", restore_and_open)
         self.messages.post(Message(str(error), is_error=True, remedy=remedy))
+
+
+def _describe_earlier_work(work: EarlierWork) -> str:
+    parts = []
+    if work.clip_count:
+        parts.append(f"earlier work on {work.clip_count:,} of these clips")
+    if work.recording_count:
+        parts.append(f"a search of {work.recording_count:,} of these recordings")
+    return f"{work.path} has {' and '.join(parts)}, which this store lacks."
 
 
 def _open(request: OpenRequest, progress: Progress) -> OpenedStore:

@@ -24,7 +24,7 @@ from whaleview.importing.sources import (
     split_stores,
 )
 from whaleview.review.table_choices import TableChoices
-from whaleview.store.overlap import audio_folders, count_clips_with_other_events
+from whaleview.store.earlier_work import EarlierWork, audio_folders, find_earlier_work
 from whaleview.store.reverting import ImportStep
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
@@ -60,6 +60,8 @@ class OpenRequest:
     is_settled: bool = False  # nothing is left to ask
     wants_preview: bool = False  # even of tables that are certain
     use_store_model: bool = True  # the adapted model that the store remembers
+    # If set, stores give only their work on the open store's files, and on any in these folders.
+    within: Sequence[Path] | None = None
     is_demo: bool = False  # its audio is made as it is opened, and then scanned
 
     @classmethod
@@ -173,7 +175,8 @@ def open_request(
 def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Addition:
     """Add to a store without reading the clips, which background scoring does later."""
     store_paths, audio_paths = split_stores(request.paths)
-    added = Addition(merge_stores(store, store_paths, progress), has_merged=bool(store_paths))
+    merged = merge_stores(store, store_paths, progress, request.within)
+    added = Addition(merged, has_merged=bool(store_paths))
     before = store.snapshot()
     for choices, tables in request.batches():
         try:
@@ -220,9 +223,9 @@ def _without_store(request: OpenRequest, own_file: Path | None) -> OpenRequest:
 
 
 def other_stores(
-    store: StoreView, recent: Iterable[Path], progress: Progress = silent
-) -> list[tuple[Path, int]]:
-    """Find stores that have work on this store's clips which it lacks, and count those clips.
+    store: StoreView, opened: Sequence[Path], recent: Iterable[Path], progress: Progress = silent
+) -> list[EarlierWork]:
+    """Find stores that have work which this one lacks, on its audio or in the opened folders.
 
     The candidates are the recent stores, and those of the audio's folders and the folders above.
     """
@@ -234,10 +237,9 @@ def other_stores(
     for path in sorted(candidates):
         progress("Looking for earlier work", 0.0)
         with suppress(WhaleviewError, OSError):
-            if path != store.path and path.is_file():
-                count = count_clips_with_other_events(store, Store.open(path, read_only=True))
-                if count:
-                    found.append((path, count))
+            is_other = path != store.path and path.is_file()
+            if is_other and (work := find_earlier_work(store, path, opened)):
+                found.append(work)
     return found
 
 

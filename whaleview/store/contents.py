@@ -109,6 +109,16 @@ class Contents:
         new_paths = self.recordings.path.encoded[order[positions[is_found]]]
         self.clips.put("path", files[is_found], new_paths)
 
+    def keep_clips(self, is_kept: Mask) -> None:
+        """Drop the other clips, with their events, detections and imported labels."""
+        new_rows = np.cumsum(is_kept) - 1
+        self.clips = self.clips.take(is_kept)
+        self.events = self.events.take(is_kept[self.events.clip])
+        self.detections = self.detections.take(is_kept[self.detections.clip])
+        self.imported_labels = self.imported_labels.take(is_kept[self.imported_labels.clip])
+        for table in (self.events, self.detections, self.imported_labels):
+            table.put("clip", slice(None), new_rows[table.clip])
+
     def link_clips(self) -> None:
         """Give each span that has no recording the one at its path, if there is one."""
         clips = self.clips

@@ -98,7 +98,7 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         _merge_imported_labels(contents, theirs, rows, class_names)
         detections = theirs.detections
         runs.add_detections(contents, detections.with_columns(clip=rows[detections.clip]))
-        new_events = theirs.events.take(~np.isin(theirs.events.action, contents.events.action))
+        new_events = theirs.events.take(_are_new(contents, theirs.events, rows))
         transfer_events(contents, theirs.clips, new_events, rows, is_fused)
         _rename_classes(new_events, class_names, contents.classes)
         _add_events(contents, new_events)
@@ -112,6 +112,18 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         notes_added=_count(new_events, EventKind.NOTE),
         messages=tuple(notes),
     )
+
+
+def _are_new(ours: Contents, their_events: Events, rows: Ints) -> Mask:
+    """Return which of their events we lack. `rows` has our row for each of their clips.
+
+    A store that took only one folder's work has an action on that folder's files alone.
+    """
+    recordings = ours.clips.recording
+    own_rows = len(ours.recordings) + np.arange(len(recordings))
+    files = np.where(recordings == NO_RECORDING, own_rows, recordings).astype(np.uint64)
+    their_keys = their_events.action + files[rows[their_events.clip]]
+    return ~np.isin(their_keys, ours.events.action + files[ours.events.clip])
 
 
 def _count(events: Events, kind: EventKind) -> int:

@@ -194,12 +194,8 @@ def _revert_zones(now: Contents, step: ImportStep) -> None:
 
 def _remove_clips(now: Contents, is_removed: Mask) -> Ints:
     """All that is left of these clips are actions that were undone. Returns each clip's new row."""
-    new_rows = np.where(is_removed, REMOVED, np.cumsum(~is_removed) - 1)
-    now.clips = now.clips.take(~is_removed)
-    now.events = now.events.take(~is_removed[now.events.clip])
-    for table in (now.events, now.detections):
-        table.put("clip", slice(None), new_rows[table.clip])
-    return new_rows
+    now.keep_clips(~is_removed)
+    return np.where(is_removed, REMOVED, np.cumsum(~is_removed) - 1)
 
 
 def _remove_classes(now: Contents, step: ImportStep) -> None:
