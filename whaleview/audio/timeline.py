@@ -1,6 +1,6 @@
 """Reading files that follow one another without a gap as one long recording."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -77,8 +77,18 @@ class Timeline:
         last = min(round(end_s * self.rate_hz), length)
         return self._resampled(self._chunks(first, last, channel), rate_hz)
 
-    def stretches(self, start_s: float, end_s: float, channel: int, rate_hz: int) -> list[Stretch]:
-        """Read like `read`, but carry on after damage. Sound files give a single stretch."""
+    def stretches(
+        self,
+        start_s: float,
+        end_s: float,
+        channel: int,
+        rate_hz: int,
+        on_chunk: Callable[[int, Floats], object] | None = None,
+    ) -> list[Stretch]:
+        """Read like `read`, but carry on after damage. Sound files give a single stretch.
+
+        `on_chunk` is given what `readable_chunks` yields, before any resampling.
+        """
         first = round(start_s * self.rate_hz)
         last = round(end_s * self.rate_hz)
         edges: list[list[int]] = []  # the first frame of each stretch, and the one after its last
@@ -91,6 +101,8 @@ class Timeline:
                 finders.append(SilenceFinder(self.edges, self.rate_hz))
             edges[-1][1] += len(chunk)
             finders[-1].add(position, chunk)
+            if on_chunk:
+                on_chunk(position, chunk)
             return len(edges) - 1
 
         tracks = [

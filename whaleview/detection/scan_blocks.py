@@ -1,7 +1,7 @@
 """Cut recordings into blocks, and search one channel of one block."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -9,10 +9,11 @@ import numpy as np
 
 from whaleview.audio.reading import Unreadable
 from whaleview.audio.timeline import Stretch, Timeline
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Array, Floats
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
+from whaleview.overview.summarising import TimelineSummariser
 
 # A block is this many times as long as the margin that is read on each side of it.
 BLOCK_MARGINS = 14
@@ -30,6 +31,8 @@ class ScanBlock:
     channel: int
     read_s: tuple[float, float]  # with margins, so that its edges change no result
     paths_to_hash: tuple[str, ...] = ()
+    # The columns of the long-term average that it is to compute, by the position of their file.
+    columns: Mapping[int, range] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,7 @@ class BlockResult:
     silent_s: Floats  # (silences, 2)
     file_hashes: dict[str, int] = field(default_factory=dict)  # by path
     failures: Sequence[Unreadable] = ()
+    summaries: Mapping[int, Array] = field(default_factory=dict)  # for the block's `columns`
 
 
 def cut_into_blocks(
@@ -65,7 +69,9 @@ def cut_into_blocks(
 def scan_block(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
     """Find the calls in one block. A file that raises an error is named, and the rest searched."""
     try:
-        return _search(model, min_probability, block, *block.read_s)
+        summariser = TimelineSummariser(block.timeline, block.columns)
+        result = _search(model, min_probability, block, *block.read_s, summariser.add)
+        return replace(result, summaries=summariser.columns())
     except Exception:
         return _search_around_failures(model, min_probability, block)
 
@@ -95,10 +101,15 @@ def _search_around_failures(
 
 
 def _search(
-    model: Classifier, min_probability: float, block: ScanBlock, start_s: float, end_s: float
+    model: Classifier,
+    min_probability: float,
+    block: ScanBlock,
+    start_s: float,
+    end_s: float,
+    on_chunk: Callable[[int, Floats], object] | None = None,
 ) -> BlockResult:
     """Search each undamaged stretch by itself, since a gap would spoil the noise estimate."""
-    stretches = block.timeline.stretches(start_s, end_s, block.channel, model.rate_hz)
+    stretches = block.timeline.stretches(start_s, end_s, block.channel, model.rate_hz, on_chunk)
     return _joined(
         [_search_stretch(model, min_probability, stretch, block.channel) for stretch in stretches]
     )

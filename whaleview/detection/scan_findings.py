@@ -21,6 +21,7 @@ from whaleview.detection.scan_blocks import (
     BlockResult,
 )
 from whaleview.detection.scan_plan import ScanPlan, ScanStep
+from whaleview.detection.scan_summaries import ScanSummaries
 from whaleview.detection.scan_workers import run_blocks
 from whaleview.store.contents import END_TOLERANCE_S
 from whaleview.store.season_schema import Outcome, RecordingState
@@ -99,20 +100,30 @@ class Findings:
 def search(
     plan: ScanPlan, progress: Progress, keeps_checkpoints: bool = False
 ) -> Generator[Findings]:
-    """Yield the findings of each of a plan's steps, in order."""
+    """Yield the findings of each of a plan's steps, in order.
+
+    A scan that keeps checkpoints has no store. Any other also caches the long-term average.
+    """
     total_s = plan.remaining_s
     if not total_s:
         return
     done_s = 0.0
     progress("Scanning", 0.0)
-    ahead, behind = tee(plan.steps())
+    summaries = ScanSummaries(plan.store)
+    ahead, behind = tee(plan.steps() if keeps_checkpoints else map(summaries.asking, plan.steps()))
     blocks = (block for step in ahead for block in step.blocks)
     with closing(run_blocks(blocks, plan.settings, keeps_checkpoints)) as results:
-        for first in results:
-            step = next(behind)
-            yield _findings(plan, step, [first, *islice(results, len(step.blocks) - 1)])
-            done_s += step.own_s[1] - step.own_s[0]
-            progress("Scanning", min(1.0, done_s / total_s))
+        try:
+            for first in results:
+                step = next(behind)
+                step_results = [first, *islice(results, len(step.blocks) - 1)]
+                if not keeps_checkpoints:
+                    summaries.add(step, step_results)
+                yield _findings(plan, step, step_results)
+                done_s += step.own_s[1] - step.own_s[0]
+                progress("Scanning", min(1.0, done_s / total_s))
+        finally:
+            summaries.save()
 
 
 def _findings(plan: ScanPlan, step: ScanStep, results: Sequence[BlockResult]) -> Findings:

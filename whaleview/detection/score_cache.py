@@ -17,6 +17,7 @@ from whaleview.base.arrays import Array, Ints, look_up
 from whaleview.base.files import cache_folder
 from whaleview.base.parallel import blocks
 from whaleview.base.settings import to_settings
+from whaleview.base.sqlite import is_damage
 from whaleview.detection.score_table import ClipScores
 from whaleview.models.classifier import Classifier
 
@@ -151,11 +152,11 @@ class ScoreCache:
             self._connection.execute(_CREATE_TABLE)
         except (OSError, sqlite3.Error) as error:
             self._disconnect()
-            if may_start_again and _is_damage(error):
+            if may_start_again and is_damage(error):
                 self._start_again()
 
     def _handle_failure(self, error: sqlite3.Error) -> None:
-        if _is_damage(error):
+        if is_damage(error):
             self._start_again()
         elif self._is_writable:
             # The file is read-only, full or locked. What it holds may still be readable.
@@ -174,9 +175,3 @@ class ScoreCache:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
-
-
-def _is_damage(error: Exception) -> bool:
-    """Return whether the file is not, or is no longer, a database with the expected table."""
-    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

@@ -25,6 +25,7 @@ from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.messages import Message, Messages, Topic
 from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
+from whaleview.review.overview import Overview
 from whaleview.review.position import PositionKeeper, saved_class, saved_detectors
 from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recording_check import RecordingCheck
@@ -80,6 +81,7 @@ class Session:
         self.sites = SiteChoice(store)
         self.classes = ClassChoice(store, self.models, self.options, self.writer)
         self.browser = Browser(store, self.sites, self.models)
+        self.overview = Overview(store, self.browser, self.scan, self.jobs)
         self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
         self.calls_for_day = CallsForDay(store, self.writer)
         self.queue = ClipQueue(store, self._scoring, self.options, self.sites, self.calls_for_day)
@@ -276,6 +278,7 @@ class Session:
         self.detectors.follow_store()
         self.sites.follow_store()
         self.browser.follow_store()
+        self.overview.follow_store()
         if self.scan.is_running:
             self.messages.attempt(self.queue.follow_new_clips)
             self._current.reload_if_changed()

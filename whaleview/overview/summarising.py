@@ -1,0 +1,129 @@
+"""Turn audio into the finest columns of the long-term average, while it is being read."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from whaleview.audio.silence import MIN_SILENCE_S, SilenceFinder
+from whaleview.audio.timeline import Timeline
+from whaleview.base.arrays import Array, Floats
+from whaleview.base.intervals import Intervals
+from whaleview.dsp.band_density import band_densities, band_edges_hz, reach_of
+from whaleview.overview.columns import LOST, SILENT, SOUND, column_s, packed
+
+# The audio must be read this far on each side of the columns, to recognise silence at their ends.
+CONTEXT_S = MIN_SILENCE_S
+# numpy transforms four rows in about the time of one.
+ROWS_AT_ONCE = 4
+BATCH_FRAMES = 2**18
+# Beyond this length, several columns at once would take too much memory.
+LONG_COLUMN_FRAMES = 2**20
+
+
+class FileSummariser:
+    """Takes one channel of one file, in chunks and in order. What it is not given is lost.
+
+    No other file is looked at, so that the result is the same wherever the file is used.
+    """
+
+    def __init__(self, rate_hz: int, file_frames: int, columns: range) -> None:
+        self._rate_hz = rate_hz
+        self._column_frames = column_s(rate_hz) * rate_hz
+        self._reach = reach_of(self._column_frames)
+        self._columns = columns
+        self._edges = np.minimum(
+            np.arange(columns.start, columns.stop + 1) * self._column_frames, file_frames
+        )
+        self._batch_columns = 1
+        if self._column_frames <= LONG_COLUMN_FRAMES:
+            sets = math.ceil(BATCH_FRAMES / ROWS_AT_ONCE / self._column_frames)
+            self._batch_columns = ROWS_AT_ONCE * sets
+        self._silence = SilenceFinder(np.array([0, file_frames]), rate_hz)
+        self._energies = np.zeros((len(columns), len(band_edges_hz(rate_hz)) - 1))
+        self._decoded_s = np.zeros(len(columns))
+        self._done = int(self._edges[0])  # the frame up to which the energies are computed
+        self._chunks: list[Floats] = []  # consecutive, from `_first` to `_end`
+        self._first = 0
+        self._end = 0
+
+    def add(self, position: int, chunk: Floats) -> None:
+        """Take the next chunk, which begins at this frame of the file."""
+        self._silence.add(position, chunk)
+        first = max(position, self._done - self._reach)
+        end = min(position + len(chunk), int(self._edges[-1]) + self._reach)
+        if first >= end:
+            return
+        if first != self._end:
+            self._finish_run()
+            self._first = first
+        self._chunks.append(chunk[first - position : end - position])
+        self._end = end
+        column = max(self._done, self._first) // self._column_frames
+        ready = (end - self._reach) // self._column_frames - column
+        if ready >= self._batch_columns:
+            self._compute((column + ready - ready % self._batch_columns) * self._column_frames)
+
+    def columns(self) -> Array:
+        """Return the columns, once all the audio has been given."""
+        self._finish_run()
+        edges_s = self._edges / self._rate_hz
+        silences = Intervals.of(*np.reshape(self._silence.silences_s(), (-1, 2)).T)
+        seconds = np.zeros((len(self._columns), 3))
+        sound_s = self._decoded_s - silences.length_within(edges_s[:-1], edges_s[1:])
+        # Less than the windows' reach would be outweighed by what they take from the next column.
+        least_s = np.minimum(self._reach / self._rate_hz, self._decoded_s / 2)
+        has_sound = (sound_s > least_s) & self._energies.any(axis=1)
+        seconds[:, SOUND] = np.where(has_sound, sound_s, 0)
+        seconds[:, SILENT] = self._decoded_s - seconds[:, SOUND]
+        seconds[:, LOST] = np.diff(edges_s) - self._decoded_s
+        return packed(self._energies, np.maximum(seconds, 0), self._rate_hz)
+
+    def _finish_run(self) -> None:
+        if self._chunks:
+            self._compute(self._end)
+        self._chunks = []
+
+    def _compute(self, end: int) -> None:
+        """Add the energies up to this frame, and keep only the samples that are still needed."""
+        first = max(self._done, self._first)
+        end = min(end, int(self._edges[-1]))
+        if first >= end:
+            return
+        samples = np.concatenate(self._chunks)
+        inner = self._edges[(first < self._edges) & (self._edges < end)]
+        all_cuts = np.array([first, *inner, end])
+        for start in range(0, len(all_cuts) - 1, self._batch_columns):
+            cuts = all_cuts[start : start + self._batch_columns + 1]
+            densities = band_densities(
+                samples, (cuts - self._first).tolist(), self._column_frames, self._rate_hz
+            )
+            indices = cuts[:-1] // self._column_frames - self._columns.start
+            lengths_s = np.diff(cuts) / self._rate_hz
+            self._energies[indices] += densities * lengths_s[:, None]
+            self._decoded_s[indices] += lengths_s
+        kept_first = max(self._first, end - self._reach)
+        self._chunks = [samples[kept_first - self._first :]]
+        self._first = kept_first
+        self._done = end
+
+
+class TimelineSummariser:
+    """Takes one channel of consecutive files, and gives some columns of each."""
+
+    def __init__(self, timeline: Timeline, columns: Mapping[int, range]) -> None:
+        """`columns` has those that are wanted, by the position of their file in the timeline."""
+        self._edges = timeline.edges
+        self._files = {
+            index: FileSummariser(timeline.rate_hz, timeline.files[index].frames, wanted)
+            for index, wanted in columns.items()
+        }
+
+    def add(self, position: int, chunk: Floats) -> None:
+        """Take a chunk from `Timeline.readable_chunks`."""
+        index = int(np.searchsorted(self._edges, position, "right")) - 1
+        if index in self._files:
+            self._files[index].add(position - int(self._edges[index]), chunk)
+
+    def columns(self) -> dict[int, Array]:
+        return {index: file.columns() for index, file in self._files.items()}
