@@ -2,10 +2,12 @@
 
 import shutil
 
-from PySide6.QtWidgets import QLabel
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog, QLabel, QPlainTextEdit
 
 from tests.gui.test_deployments_dialog import fill, shown_dialog
 from tests.support import with_calls, write
+from whaleview import Report
 from whaleview.gui.dialogs.deployments.details_page import NOAA_TITLES
 from whaleview.review.messages import Message, Topic
 
@@ -122,3 +124,53 @@ def test_the_pointers_readout_goes_with_its_clip(app):
         view.canvas.scene().sigMouseMoved.emit(view.view.sceneBoundingRect().center())
         assert "Hz" in readout.text()
         assert app.press(key) and not readout.text()
+
+
+def test_notes_go_by_themselves_and_what_matters_stays(app):
+    messages = app.window.messages
+    banner = app.window.banner
+    messages.clear()
+    messages.post(Message("Error.", is_error=True))
+    messages.post(Message("Earlier work.", topic=Topic.EARLIER_WORK))
+    messages.tell(Report(skipped=["A file was skipped."]))
+    long_note = "A long note. " * 20
+    messages.tell(long_note)
+    messages.tell("Short.")
+    QTest.mouseMove(banner)
+    banner.pass_time(60)
+    assert banner_text(app).startswith("Short.")
+    QTest.mouseMove(app.toolbar)
+    for _ in range(2):
+        banner.pass_time(10)
+    assert banner_text(app).startswith(long_note)
+    for _ in range(5):
+        banner.pass_time(60)
+    assert app.notices == "Error.\nEarlier work.\nA file was skipped."
+    for number in range(30):
+        messages.tell(f"Note {number}.")
+    assert app.notices.startswith("Error.\nEarlier work.\nA file was skipped.\n")
+    assert (
+        "Short."
+        in app.do("messages").window.findChild(QDialog).findChild(QPlainTextEdit).toPlainText()
+    )
+    app.press("Escape")
+
+
+def test_a_note_is_timed_by_the_window_itself(app, monkeypatch, qtbot):
+    monkeypatch.setattr("whaleview.review.messages.NOTICE_S", 0.0)
+    QTest.mouseMove(app.toolbar)
+    app.window.messages.clear()
+    app.window.messages.tell("A")
+    qtbot.waitUntil(app.window.banner.isHidden, timeout=60_000)
+
+
+def test_a_message_moves_nothing_and_leaves_the_verdicts_clear(app):
+    window = app.window
+    window.messages.clear()
+    before = app.settle().workspace.clip_view.geometry()
+    window.messages.post(Message("Long. " * 200, is_error=True))
+    assert app.settle().workspace.clip_view.geometry() == before
+    centre = window.banner.mapTo(window, window.banner.rect().center())
+    assert window.banner.isAncestorOf(window.childAt(centre))
+    note = app.workspace.details.note
+    assert window.childAt(note.mapTo(window, note.rect().center())) is note

@@ -81,19 +81,6 @@ def test_sorting_keeps_the_clip(app):
     assert app.clip.row == 1
 
 
-def test_it_reopens_where_the_reviewer_stopped(app, launch):
-    app.session.models.set_threshold(0.001)
-    app.choose("false positives")
-    rows = app.settle().press("N", "Down").rows
-    app.window.close()
-    again = launch(app.store.path).settle()
-    assert (again.session.queue.choice.key, again.rows, again.clip.row) == (
-        "false positives",
-        rows,
-        rows[2],
-    )
-
-
 def test_reason_note_and_bounds(app):
     view, model_start_s = (
         app.workspace.clip_view.view,

@@ -162,7 +162,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("keys", "Keys", "? F1", "List every key"),
         Action("cancel", "Cancel the running job", "Ctrl+.", "Stop long work"),
         Action("act", "Follow the message's advice", "Ctrl+Return", "Press the message's button"),
-        Action("dismiss", "Dismiss the message", "X", "Close the bar at the top"),
+        Action("dismiss", "Dismiss the message", "X", "Close the one that is showing"),
+        Action("messages", "Earlier messages", "", "Read again those that have gone"),
         Action("about", "About whaleview", "", "Credits and citations"),
     ),
 }

@@ -36,5 +36,5 @@ class SessionTimers(QObject):
             self._refresh.start()
 
     def _refresh_queue_soon(self) -> None:
-        if self._session.queue.goes_by_scores:
+        if self._session.queue.choice.goes_by_scores:
             self._refresh.start()

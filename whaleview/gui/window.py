@@ -89,11 +89,12 @@ class Window(QMainWindow):
         actions.always_on("about", partial(show_about, self))
 
     def _lay_out(self) -> None:
-        self.banner = Banner(self.messages, self.action_set)
         self.status = StatusBar(self.manager, self.action_set)
         self.setStatusBar(self.status)
-        self._central_layout = column(self.banner)
-        self.setCentralWidget(container(self._central_layout))
+        self._central_layout = column()
+        centre = container(self._central_layout)
+        self.setCentralWidget(centre)
+        self.banner = Banner(centre, self.messages, self.action_set)
         screen = self.screen().availableGeometry()
         self.resize(min(WIDTH_PX, screen.width()), min(HEIGHT_PX, screen.height()))
 
@@ -103,6 +104,7 @@ class Window(QMainWindow):
             self, session, self.action_set, self._file_dialogs, self._settings
         )
         self._central_layout.addWidget(workspaces, stretch=1)
+        self.banner.raise_()
         workspaces.review.clip_view.hovered.connect(self.status.hover_text.setText)
         workspaces.switch_to("review")
         session.writer.file_changed.connect(self._show_title)

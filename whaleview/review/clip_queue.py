@@ -23,6 +23,7 @@ from whaleview.review.queues import (
     QueueDefinition,
     QueueInputs,
     day_queue,
+    fixed_queue,
 )
 from whaleview.review.sites import ALL_SITES, SiteChoice, clips_at_site
 from whaleview.store.queries import awaits_verdict, of_searched_classes, reviewable
@@ -49,6 +50,11 @@ class QueueChoice:
     search: str = ""
     sort_key: SortKey = SortKey.QUEUE
     descending: bool = False
+
+    @property
+    def goes_by_scores(self) -> bool:
+        """Whether the chosen detector's scores have a part in the list or in its order."""
+        return self.definition.needs_scores or self.sort_key is SortKey.PROBABILITY
 
 
 class ClipQueue:
@@ -77,6 +83,7 @@ class ClipQueue:
         self._cursor = Cursor.at_row(np.flatnonzero(reviewable(store)), None)
         self._last_row = self._cursor.row  # remembered while the list is empty
         self._days: DayByDay | None = None  # only in that queue
+        self._is_restored = False  # the list is an earlier session's, which is only added to
         self._audit_state: tuple[object, ...] = ()  # of the store, when the next was computed
         self._lacks_audit_verdict: Mask = np.zeros(0, bool)
 
@@ -94,10 +101,9 @@ class ClipQueue:
         return self._cursor.row
 
     @property
-    def goes_by_scores(self) -> bool:
-        """Whether the chosen detector's scores have a part in the list or in its order."""
-        choice = self._choice
-        return choice.definition.needs_scores or choice.sort_key is SortKey.PROBABILITY
+    def listed(self) -> Ints:
+        """The list's rows, with those that Day by day is skipping."""
+        return self._cursor.rows if self._days is None else self._days.listed
 
     def require_row(self) -> int:
         if self.row is None:
@@ -127,9 +133,22 @@ class ClipQueue:
             rows = np.insert(rows, 0, row)
         self._set_cursor(Cursor.at_row(rows, row))
 
+    def restore(self, choice: QueueChoice, listed: Ints, row: int) -> None:
+        """List the rows of an earlier session again, and after them any that are new to the queue.
+
+        Computed anew, a queue such as Unreviewed would lose the clips that were judged in it.
+        """
+        self._adopt(choice)
+        self._is_restored = True
+        rows = self._with_new_rows(listed)
+        if self._days is None:
+            self._set_cursor(Cursor.at_row(rows, row), is_new_choice=True)
+        else:
+            self._days.set_listed(rows)
+            self._set_cursor(self._days.cursor_from(row), is_new_choice=True)
+
     def choose_rows(self, title: str, rows: Ints) -> None:
-        definition = QueueDefinition(title, lambda _: rows)
-        self._list(QueueChoice(CUSTOM, definition, self._choice.search), None)
+        self._list(QueueChoice(CUSTOM, fixed_queue(title, rows), self._choice.search), None)
 
     def choose_day(self, title: str, rows: Ints) -> bool:
         """List those of a day's clips that are up for review. Returns False if there are none."""
@@ -182,7 +201,7 @@ class ClipQueue:
         if self._days is not None:
             is_affected = self._days.awaits_scores
         elif self._scoring.detector is self._scoring.tables[0]:
-            is_affected = self.goes_by_scores
+            is_affected = self._choice.goes_by_scores
         else:
             definition = self._choice.definition
             is_affected = definition.needs_scores and not definition.by_detector
@@ -193,11 +212,11 @@ class ClipQueue:
         """Compute the list again, but keep in place all that the reviewer has reached."""
         days = self._days
         if days is None:
-            self._set_cursor(self._cursor.with_new_rows_ahead(self._rows_for(self._choice)))
+            self._set_cursor(self._cursor.with_new_rows_ahead(self._latest_rows()))
         elif len(self._cursor.selected) == 1:
             days.follow(self._calls_for_day.count)
             reached = Cursor.at_row(days.listed, self.row)
-            days.set_listed(reached.with_new_rows_ahead(self._rows_for(self._choice, days)).rows)
+            days.set_listed(reached.with_new_rows_ahead(self._latest_rows()).rows)
             self._set_cursor(days.cursor_from(self.row))
 
     def follow_blind_mode(self) -> None:
@@ -301,10 +320,21 @@ class ClipQueue:
         rows = self._rows_for(choice, days)
         self._choice = choice
         self._days = days
+        self._is_restored = False
         if days is None:
             return rows
         days.set_listed(rows)
         return days.open_rows()
+
+    def _latest_rows(self) -> Ints:
+        if self._is_restored:
+            return self._with_new_rows(self.listed)
+        return self._rows_for(self._choice, self._days)
+
+    def _with_new_rows(self, listed: Ints) -> Ints:
+        rows = self._rows_for(self._choice, self._days)
+        listed = listed[self._store.clips.removed[listed] == 0]
+        return np.append(listed, rows[~np.isin(rows, listed, kind="table")])
 
     def _set_cursor(self, cursor: Cursor, is_new_choice: bool = False) -> None:
         has_new_rows = is_new_choice or cursor.rows is not self._cursor.rows

@@ -40,6 +40,7 @@ def import_message(
         remedy=Remedy("Say what they mean…" if unknown else "Change how it is read…", preview),
         other_remedy=undo and Remedy("Undo", undo),
         action=IMPORTING,
+        is_warning=bool(unknown or report.skipped),
     )
 
 

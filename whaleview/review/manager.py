@@ -225,7 +225,7 @@ class SessionManager:
             )
             stop = partial(self._start_opening, request, may_interrupt=True)
             remedy = Remedy("Stop it and open", stop)
-            self.messages.post(Message(text, remedy=remedy, action=OPEN_JOB))
+            self.messages.post(Message(text, remedy=remedy, action=OPEN_JOB, is_warning=True))
         return bool(work)
 
     def _start_opening(self, request: OpenRequest, may_interrupt: bool) -> None:
@@ -252,9 +252,7 @@ class SessionManager:
         )
 
     def _begin(self, request: OpenRequest, opened: OpenedStore) -> None:
-        session = self._new_session(opened.store, request.class_name)
-        if opened.model:
-            session.store_model.use(opened.model)
+        session = self._new_session(opened.store, request.class_name, opened.model)
         self._switch_to(session, request.chosen_detector)
         # A table that came with the request was about the first class, whichever is chosen now.
         class_name = request.class_name or session.classes.own[0].name
@@ -263,6 +261,7 @@ class SessionManager:
             self._begin_demo(request, opened.added)
         else:
             self._report_import(request, opened.known_sites, opened.added)
+        self.messages.warn(opened.store.take_notes())
         session.recording_check.start()
         self._look_for_earlier_work(
             opened.store.snapshot(), list(filter(Path.is_dir, request.paths))
@@ -278,7 +277,9 @@ class SessionManager:
             settings = ScanSettings(model, model.card.scan_threshold)
             session.scan.start(ScanRequest(settings), is_quiet=True)
 
-    def _new_session(self, store: Store, class_name: str | None) -> Session:
+    def _new_session(
+        self, store: Store, class_name: str | None, store_model: Classifier | None = None
+    ) -> Session:
         old = self._session
         self._general_models = old.models.for_another_store() or self._general_models
         try:
@@ -289,6 +290,7 @@ class SessionManager:
                 self.runner,
                 self.messages,
                 class_name,
+                store_model,
             )
         except BaseException:
             store.close()

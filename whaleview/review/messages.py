@@ -1,8 +1,10 @@
 """Messages for the user. None of them blocks the window."""
 
 import traceback
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import Enum, auto
 from typing import Any, ParamSpec, TypeVar
 
@@ -15,6 +17,12 @@ from whaleview.store.disk import SaveFailed
 Arguments = ParamSpec("Arguments")
 Error = TypeVar("Error", bound=WhaleviewError)
 MAX_MESSAGES = 10
+MAX_HISTORY = 100
+# A note stays long enough to be noticed, read slowly and, if it has a button, acted on.
+NOTICE_S = 4.0
+CHARACTERS_PER_S = 12
+DECIDING_S = 8.0
+LONGEST_S = 45.0
 
 
 class Topic(Enum):
@@ -34,6 +42,10 @@ class Topic(Enum):
     UNEXPECTED_ERROR = auto()
 
 
+# A message on any other topic says that something is wrong, or offers to keep some work.
+PASSING_TOPICS = (Topic.OTHER, Topic.SCAN_OFFER, Topic.DAY_WITHOUT_CLIPS)
+
+
 @dataclass(frozen=True)
 class Remedy:
     """A button that a message offers."""
@@ -50,6 +62,15 @@ class Message:
     topic: Topic = Topic.OTHER
     other_remedy: Remedy | None = None  # a second button, which has no key
     action: object = None  # of which it is the outcome: a handler, or a job's name
+    is_warning: bool = False  # as that some input was left out, which must not go unseen
+
+    @property
+    def lifetime_s(self) -> float | None:
+        """How long to show it, or None for until it is dismissed or withdrawn."""
+        if self.is_error or self.is_warning or self.topic not in PASSING_TOPICS:
+            return None
+        reading_s = len(self.text) / CHARACTERS_PER_S
+        return min(NOTICE_S + reading_s + (DECIDING_S if self.remedy else 0), LONGEST_S)
 
 
 class Messages:
@@ -64,14 +85,22 @@ class Messages:
 
     def __init__(self) -> None:
         self._messages: list[Message] = []
+        self._history: deque[tuple[datetime, str]] = deque(maxlen=MAX_HISTORY)
         self._explanations: dict[type[BaseException], Callable[[Any], Message]] = {}
 
     @property
     def pending(self) -> Sequence[Message]:
         return self._messages
 
+    def history(self) -> str:
+        """Return the latest messages, newest first, for whoever missed one that went by itself."""
+        return "\n\n".join(f"{time:%H:%M:%S}  {text}" for time, text in reversed(self._history))
+
     def post(self, message: Message) -> None:
-        others = [other for other in self._messages[-MAX_MESSAGES:] if other.text != message.text]
+        self._history.append((datetime.now().astimezone(), message.text))
+        others = [other for other in self._messages if other.text != message.text]
+        if len(others) > MAX_MESSAGES:  # a note makes room before anything that should stay
+            others.remove(next((other for other in others if other.lifetime_s), others[0]))
         messages = [*others, message]
         if not message.is_error and message.action is None:
             # A note that nobody asked for must not cover the news that verdicts cannot be saved.
@@ -82,13 +111,21 @@ class Messages:
     def tell(self, report: Report | str, action: object = None, headline: str = "") -> None:
         """Post a note, or what a report has to say, if anything.
 
-        Only the first lines are shown at once, so the `headline` says how the action ended.
+        Only the first lines are shown at once, so the `headline` says how the action ended. If
+        anything was skipped, the message stays.
         """
         lines = [report] if isinstance(report, str) else [*report.skipped, *report.notes]
+        is_warning = isinstance(report, Report) and bool(report.skipped)
         if headline:
             lines.insert(0, headline)
         if lines:
-            self.post(Message("\n".join(dict.fromkeys(lines)), action=action))
+            text = "\n".join(dict.fromkeys(lines))
+            self.post(Message(text, action=action, is_warning=is_warning))
+
+    def warn(self, lines: Sequence[str]) -> None:
+        """Post these lines, if there are any, as a message that stays."""
+        if lines:
+            self.post(Message("\n".join(lines), is_warning=True))
 
     def explain(self, kind: type[Error], as_message: Callable[[Error], Message]) -> None:
         """Have errors of this type posted in the window's own words, or with a button."""

@@ -168,7 +168,6 @@ def open_request(
         raise
     if request.note:
         added.report.notes.append(request.note)
-    added.report.notes += store.take_notes()
     return store, added, known_sites
 
 

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import xxhash
 
+from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, write_whole
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
@@ -15,10 +16,13 @@ from whaleview.review.detector_choice import DetectorChoice, SavedDetectors
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.options import Options
 from whaleview.review.queues import ALL, QUEUES
+from whaleview.review.saved_list import ListBasis, SavedList, needs_saving
+from whaleview.review.sites import ALL_SITES, SiteChoice
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
 CLASS_SUFFIX = ".class.json"
+LIST_SUFFIX = ".list.msgpack"
 DETECTORS_SUFFIX = ".detectors.json"
 
 
@@ -29,6 +33,7 @@ class SavedPosition:
     threshold: float
     events: int  # how many the store had, to tell whether verdicts came later
     is_blind: bool = False
+    site: str = ALL_SITES
 
 
 class PositionKeeper:
@@ -41,17 +46,24 @@ class PositionKeeper:
         models: LoadedModels,
         detectors: DetectorChoice,
         options: Options,
+        sites: SiteChoice,
     ) -> None:
         self._store = store
         self._queue = queue
         self._models = models
         self._detectors = detectors
         self._options = options
+        self._sites = sites
+        self._saved_choice: QueueChoice | None = None  # this and the next two are on disk
+        self._saved_basis: ListBasis | None = None
+        self._saved_rows: Ints | None = None
         self._saved = _load_position(store, models.threshold)
         if self._saved:
             models.set_threshold(self._saved.threshold)
             # A blind review must not show every label the next morning.
             options.update(is_blind=self._saved.is_blind or options.values.is_blind)
+            if self._saved.site in sites.names:
+                sites.choose(self._saved.site)
 
     @property
     def is_resuming(self) -> bool:
@@ -63,6 +75,16 @@ class PositionKeeper:
         return definition.needs_scores and self._queue.choice == QueueChoice(
             saved.queue, definition
         )
+
+    def start(self) -> None:
+        """List what the reviewer left, as it was. Failing that, compute their queue again."""
+        saved = self._saved
+        listed = self._load_list() if saved else None
+        if saved and listed and listed.queue == saved.queue and saved.row in listed.rows:
+            with suppress(WhaleviewError):
+                self._queue.restore(listed.choice, listed.rows, saved.row)
+                self.stop_resuming()
+        self.resume()
 
     def resume(self) -> None:
         """List the saved queue around the saved clip. Call this again as scores arrive."""
@@ -92,16 +114,58 @@ class PositionKeeper:
 
     def save(self) -> None:
         self.save_detectors()
+        cursor = self._queue.cursor
         # A store that has handed its file over no longer has the rows that are in it.
-        if self._queue.row is not None and self._store.path:
-            position = SavedPosition(
-                queue=self._queue.choice.key,
-                row=self._queue.row,
-                threshold=self._models.threshold,
-                events=len(self._store.events),
-                is_blind=self._options.values.is_blind,
-            )
-            _write(_path(self._store), position)
+        if not (len(cursor.rows) and self._store.path):
+            return
+        self._save_list()
+        position = SavedPosition(
+            queue=self._queue.choice.key,
+            row=int(cursor.rows[min(cursor.position, len(cursor.rows) - 1)]),
+            threshold=self._models.threshold,
+            events=len(self._store.events),
+            is_blind=self._options.values.is_blind,
+            site=self._sites.name,
+        )
+        _write(_path(self._store), position)
+
+    def follow_edit(self) -> None:
+        """Save a new list at its first verdict, since a quick reviewer puts off the autosave."""
+        self.stop_resuming()
+        if needs_saving(self._queue.choice) and self._queue.choice is not self._saved_choice:
+            self.save()
+
+    def _basis(self, choice: QueueChoice) -> ListBasis:
+        detector = self._detectors.name or self._models.active.fingerprint
+        if not choice.goes_by_scores:
+            detector = ""
+        return ListBasis(self._store.class_name, detector, self._options.values.is_blind)
+
+    def _save_list(self) -> None:
+        choice = self._queue.choice
+        rows = self._queue.listed
+        basis = self._basis(choice)
+        if choice is self._saved_choice and rows is self._saved_rows and basis == self._saved_basis:
+            return
+        path = _path(self._store, LIST_SUFFIX)
+        with suppress(OSError, WhaleviewError):
+            if needs_saving(choice):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                listed = SavedList.of(self._store, basis, choice, rows)
+                write_whole(path, msgspec.msgpack.encode(listed))
+            else:
+                path.unlink(missing_ok=True)
+        self._saved_choice = choice
+        self._saved_rows = rows
+        self._saved_basis = basis
+
+    def _load_list(self) -> SavedList | None:
+        with suppress(OSError, msgspec.DecodeError):
+            content = _path(self._store, LIST_SUFFIX).read_bytes()
+            listed = msgspec.msgpack.decode(content, type=SavedList)
+            if listed.fits(self._store) and listed.basis == self._basis(listed.choice):
+                return listed
+        return None
 
 
 def saved_class(store: StoreView) -> str:

@@ -243,6 +243,10 @@ QUEUES = {
 }
 
 
+def fixed_queue(title: str, rows: Ints) -> QueueDefinition:
+    return QueueDefinition(title, lambda _: rows)
+
+
 def day_queue(title: str, rows: Ints) -> QueueDefinition:
     """Define a queue of one day's clips: those without a verdict first, and the likeliest first."""
 

@@ -61,8 +61,12 @@ class Session:
         runner: JobRunner,
         messages: Messages,
         class_name: str | None = None,
+        store_model: Classifier | None = None,
     ) -> None:
-        """With no `class_name`, it starts on the class that the reviewer chose last."""
+        """With no `class_name`, it starts on the class that the reviewer chose last.
+
+        `store_model` is the adapted model that the store remembers.
+        """
         self._store = store
         store.select_class(class_name or saved_class(store))
         self.messages = messages
@@ -74,6 +78,9 @@ class Session:
         self.writer = StoreWriter(store, self.jobs, messages)
         self.scan = BackgroundScan(store, self.jobs, self.writer, messages)
         self.store_model = StoreModel(self.store, self.models, self.writer)
+        if store_model:
+            self.store_model.use(store_model)
+            self.detectors.follow_store()
         self._scoring = BackgroundScoring(store, self.models, self.detectors, self.jobs)
         self._current = CurrentClip(store, self.models, self.options, self._scoring, self.jobs)
         self._tiles = TileLoader(store, self.models, self.options, self.jobs)
@@ -111,13 +118,14 @@ class Session:
             store, self.history, self.notes, self.writer, self.scan, self.jobs, messages
         )
         self._position = PositionKeeper(
-            store, self.queue, self.models, self.detectors, self.options
+            store, self.queue, self.models, self.detectors, self.options, self.sites
         )
         if class_name:
             self._position.save_class()
-        self._position.resume()
+        self._position.start()
         self._follow_model_rate()
         self._connect_parts()
+        self.browser.follow_site()
         self._current.go_to(self.queue.row)
 
     @property
@@ -134,7 +142,7 @@ class Session:
         self.detectors.choose(name)
         # At once, so that no verdict of an audit goes to another detector's list.
         if self.detectors.name != before and (
-            self.queue.goes_by_scores or self.queue.choice.key == DAYS
+            self.queue.choice.goes_by_scores or self.queue.choice.key == DAYS
         ):
             self._position.stop_resuming()
             self._refresh_queue()
@@ -296,7 +304,7 @@ class Session:
     def _follow_edit(self) -> None:
         self.messages.withdraw(Topic.REFUSED_VERDICT)
         self.classes.announce_new_classes()
-        self._position.stop_resuming()
+        self._position.follow_edit()
         self.visible.labels_changed.emit()
 
     def _follow_scores(self) -> None:

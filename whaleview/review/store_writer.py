@@ -125,12 +125,12 @@ class StoreWriter:
             return
         change = self._changes[0]
         self._next_change()
-        report.notes += self._store.take_notes()
         if change.is_settings_only:
             self.settings_changed.emit()
         else:
             self.contents_changed.emit()
         change.on_done(report)
+        self._messages.warn(self._store.take_notes())
 
     def _change_failed(self, error: Exception) -> None:
         title = self._changes[0].title
@@ -153,7 +153,7 @@ class StoreWriter:
             self._store.commit(prepared)
         except SaveFailed as error:
             self._autosave_failed(error)
-        self._messages.tell(Report(notes=self._store.take_notes()))
+        self._messages.warn(self._store.take_notes())
 
     def _autosave_failed(self, error: Exception) -> None:
         # No verdict is at risk, and the next autosave tries again.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
 
@@ -65,7 +66,8 @@ class DeploymentsMenu:
         first, second = (check, scan) if store.lacks_zone else (scan, check)
         text = store.describe_sites(sites)
         messages.withdraw(Topic.SCAN_OFFER)
-        messages.post(Message(text, remedy=first, other_remedy=second, topic=Topic.SCAN_OFFER))
+        offer = Message(text, remedy=first, other_remedy=second, topic=Topic.SCAN_OFFER)
+        messages.post(replace(offer, is_warning=store.lacks_zone))
 
     def _report_missing(self, count: int) -> None:
         messages = self._manager.messages

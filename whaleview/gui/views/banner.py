@@ -1,47 +1,100 @@
-"""The bar at the top that shows messages, one at a time."""
+"""The card that shows messages, one at a time. It floats, so that nothing has to move for it."""
 
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtWidgets import QFrame, QWidget
 
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.help import show_text
-from whaleview.gui.widgets.controls import button, label, row
+from whaleview.gui.widgets.controls import button, column, label, row
 from whaleview.review.messages import Message, Messages, Remedy
 
 MAX_LINES = 3
 MAX_CHARACTERS = 420
-NOTE_STYLE = "Banner { background: #fff3cd; } QLabel { color: #332701; }"
-ERROR_STYLE = "Banner { background: #b3261e; } QLabel { color: #ffffff; }"
+WIDTH_CHARACTERS = 60
+MARGIN_PX = 8
+# It stays clear of the buttons at the foot of a workspace.
+CLEARANCE_LINES = 5
+TICK_MS = 250
+STYLE = (
+    "Banner {{ background: {0}; border: 1px solid {1}; border-radius: 6px; }}"
+    " QLabel {{ color: {2}; }}"
+)
+NOTE_STYLE = STYLE.format("#fff3cd", "#b8962e", "#332701")
+ERROR_STYLE = STYLE.format("#b3261e", "#ffd9d6", "#ffffff")
 
 
 class Banner(QFrame):
-    def __init__(self, messages: Messages, actions: Actions) -> None:
-        super().__init__()
+    """It lies over the lower right corner of its parent."""
+
+    def __init__(self, parent: QWidget, messages: Messages, actions: Actions) -> None:
+        super().__init__(parent)
+        self._area = parent
         self._messages = messages
+        self._timed: Message | None = None
+        self._shown_s = 0.0
         self._text = label(wrap=True)
         self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._press_button)
         self._other_remedy = button("", "Or do this instead", self._press_other_button)
         self._more = button("Show all", "Read the whole message", self._show_whole_message)
         self.waiting_text = label()
         dismiss = button("Dismiss", "Close this message (X)", messages.dismiss)
-        layout = row(
-            self._text, self.waiting_text, self._more, self._remedy, self._other_remedy, dismiss
-        )
-        layout.setStretchFactor(self._text, 1)
-        layout.setContentsMargins(10, 4, 10, 4)
-        self.setLayout(layout)
+        buttons = (self._more, self._remedy, self._other_remedy, dismiss)
+        for one in buttons:  # a click must not take the keys away from the workspace
+            one.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setLayout(column(self._text, self.waiting_text, row(None, *buttons)))
         self.hide()
+        self._clock = QTimer(self, interval=TICK_MS)
+        self._clock.timeout.connect(lambda: self.pass_time(TICK_MS / 1000))
+        parent.installEventFilter(self)
         messages.changed.connect(self._refresh)
+        messages.posted.connect(self._restart_clock)
         actions.always_on("dismiss", messages.dismiss)
         actions.always_on("act", self._press_button)
+        actions.always_on("messages", self._show_history)
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self._place()
+        return False
+
+    def pass_time(self, seconds: float) -> None:
+        """Count time towards a note's end, unless it is being read or nobody is at the window."""
+        lifetime_s = self._timed.lifetime_s if self._timed else None
+        if lifetime_s is None or self.underMouse() or not self.isActiveWindow():
+            return
+        self._shown_s += seconds
+        if self._shown_s >= lifetime_s:
+            self._messages.dismiss()
+
+    def _restart_clock(self) -> None:
+        self._timed = self._messages.pending[-1] if self._messages.pending else None
+        self._shown_s = 0.0
+        if self._timed and self._timed.lifetime_s:
+            self._clock.start()
+        else:
+            self._clock.stop()
+
+    def _place(self) -> None:
+        metrics = self.fontMetrics()
+        width = max(WIDTH_CHARACTERS * metrics.averageCharWidth(), self.minimumSizeHint().width())
+        width = min(width, self._area.width() - 2 * MARGIN_PX)
+        height = self.heightForWidth(width)
+        bottom = self._area.height() - CLEARANCE_LINES * metrics.height()
+        left = self._area.width() - MARGIN_PX - width
+        self.setGeometry(left, max(0, bottom - height), width, height)
+        self.raise_()
 
     def _refresh(self) -> None:
-        self.setVisible(bool(self._messages.pending))
-        if not self._messages.pending:
+        pending = self._messages.pending
+        if not pending or pending[-1] is not self._timed:
+            self._restart_clock()
+        self.setVisible(bool(pending))
+        if not pending:
             return
-        *waiting, message = self._messages.pending
+        *waiting, message = pending
         self.waiting_text.setText(_describe_waiting(waiting))
         self.waiting_text.setVisible(bool(waiting))
         first_lines = message.text.split("\n", MAX_LINES)[:MAX_LINES]
@@ -55,6 +108,7 @@ class Banner(QFrame):
                 control.setText(remedy.text)
                 control.setAccessibleName(remedy.text)
         self.setStyleSheet(ERROR_STYLE if message.is_error else NOTE_STYLE)
+        self._place()
 
     def _press_button(self) -> None:
         if not self._messages.pending:
@@ -72,6 +126,9 @@ class Banner(QFrame):
     def _follow(self, remedy: Remedy) -> None:
         self._messages.dismiss()
         self._messages.attempt(remedy.run)
+
+    def _show_history(self) -> None:
+        show_text(self.window(), "Messages", self._messages.history() or "There have been none.")
 
     def _show_whole_message(self) -> None:
         show_text(self.window(), "Message", self._messages.pending[-1].text)

@@ -1,0 +1,93 @@
+"""A review goes on after a restart as it was left."""
+
+import shutil
+
+import pytest
+
+import whaleview
+from whaleview import Store
+from whaleview.base.files import cache_folder, data_folder
+from whaleview.review.clip_queue import SortKey
+from whaleview.review.store_model import save_beside_store
+
+
+def state(app):
+    session = app.settle().session
+    return {
+        "queue": app.workspace.queue_bar.queue.currentData(),
+        "search": app.workspace.queue_bar.search.text(),
+        "site": app.toolbar.site.currentData(),
+        "rows": app.rows,
+        "row": session.queue.row,
+        "progress": app.window.status.reviewed_text.text(),
+    }
+
+
+def restarted(app, launch, **options):
+    app.window.close()
+    return launch(app.store.path, **options).settle()
+
+
+@pytest.mark.parametrize("queue", ["unreviewed", "false positives", "suspects", "audit", "like"])
+def test_progress_is_the_same_after_a_restart(app, launch, queue):
+    app.session.models.set_threshold(0.001)
+    (app.do("similar") if queue == "like" else app.choose(queue)).settle()
+    # One verdict is ahead of the clip on which the reviewer stops.
+    before = state(app.press("End").settle().press("U", "Home").settle().press("Y"))
+    assert not before["progress"].startswith("0 of")
+    shutil.rmtree(cache_folder("scores"))  # so that scores arrive afterwards
+    again = restarted(app, launch)
+    assert state(again) == before
+    assert state(restarted(again, launch)) == before
+
+
+def test_the_search_and_the_order_stay_until_the_queue_is_refreshed(app, launch):
+    app.choose("unreviewed").session.queue.search("synthetic01")
+    app.session.queue.sort_by(SortKey.PROBABILITY)
+    before = state(app.press("Home").settle().press("N").settle().press("N"))
+    again = restarted(app, launch)
+    assert state(again) == before and before["progress"] == "2 of 10 reviewed"
+    assert state(again.do("refresh"))["progress"] == "0 of 8 reviewed"
+
+
+def test_day_by_day_keeps_its_site_and_its_count(season, launch):
+    season.pick(season.toolbar.site, "A").choose("days")
+    for _ in range(4):
+        season.settle().press("Y")
+    before = state(season)
+    assert before["progress"].startswith("4 of 5")
+    assert state(restarted(season, launch)) == before
+
+
+def test_new_clips_come_at_the_end(app, launch, demo):
+    rows = app.choose("unreviewed").settle().press("Y").rows
+    app.window.close()
+    with Store.open(app.store.path) as store:
+        whaleview.import_files(store, demo[0] / "synthetic100.wav")
+    assert launch(app.store.path).settle().rows == [*rows, 40]
+
+
+def test_a_crash_before_the_autosave_keeps_the_list(app, launch, tmp_path):
+    before = state(app.choose("unreviewed").settle().press("Y").settle().press("Y"))
+    places = shutil.copytree(data_folder() / "places", tmp_path / "places")
+    app.window.close()
+    shutil.copytree(places, data_folder() / "places", dirs_exist_ok=True)
+    assert state(launch(app.store.path))["progress"] == before["progress"] == "2 of 40 reviewed"
+
+
+def test_a_list_by_scores_is_kept_only_for_its_own_model(app, launch):
+    other = whaleview.load_model("thesis-hmm")
+    app.session.store_model.adopt(other, save_beside_store(other, app.store.folder))
+    app.session.models.set_threshold(0.001)
+    before = state(app.settle().choose("false positives").settle().press("Y", "Down"))
+    again = restarted(app, launch)
+    assert state(again) == before
+    again.session.models.unload_active()
+    assert before["rows"][0] not in restarted(again.settle(), launch).rows
+
+
+def test_a_damaged_list_is_computed_anew(app, launch):
+    app.choose("unreviewed").settle().press("Y").window.close()
+    (path,) = (data_folder() / "places").glob("*.list.*")
+    path.write_bytes(path.read_bytes()[:-7])
+    assert launch(app.store.path).settle().rows == list(range(1, 40))
