@@ -6,7 +6,7 @@ import scipy.signal
 
 from tests.overviews import make_store, name_at, summarised, white
 from tests.support import write
-from whaleview.dsp.band_density import band_densities, band_edges_hz
+from whaleview.dsp.band_density import BandAnalyser, band_edges_hz
 from whaleview.overview.columns import SILENT, SOUND, column_s, shares_of_peak
 from whaleview.overview.levels import ColumnState
 from whaleview.overview.summarising import FileSummariser
@@ -68,7 +68,7 @@ def test_a_tone_has_its_power_in_its_own_band(rate_hz, share):
 def test_a_click_counts_the_same_wherever_it_is(place):
     samples = np.zeros(30_000, np.float32)
     samples[place] = 1
-    found = band_densities(samples, [0, 10_000, 20_000, 30_000], 10_000, 2000)
+    found = BandAnalyser(2000, 10_000, 3).densities(samples, [0, 10_000, 20_000, 30_000])
     assert 5 * (found @ np.diff(band_edges_hz(2000))).sum() == pytest.approx(1 / 2000, rel=0.01)
 
 

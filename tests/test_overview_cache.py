@@ -17,7 +17,8 @@ from tests.support import write
 from whaleview.audio.decoding import Decoder
 from whaleview.base.errors import Cancelled
 from whaleview.base.files import cache_folder
-from whaleview.overview import cache, summarising
+from whaleview.dsp.band_density import BandAnalyser
+from whaleview.overview import cache
 from whaleview.overview.levels import ColumnState
 
 
@@ -71,11 +72,9 @@ def test_a_scan_reads_no_more_for_the_summary_and_makes_it_only_once(sea, monkey
     frames = []
     computed = []
     chunks = Decoder.chunks
-    densities = summarising.band_densities
+    densities = BandAnalyser.densities
     monkeypatch.setattr(Decoder, "chunks", lambda *a: frames.append(a[2]) or chunks(*a))
-    monkeypatch.setattr(
-        summarising, "band_densities", lambda *a: computed.append(1) or densities(*a)
-    )
+    monkeypatch.setattr(BandAnalyser, "densities", lambda *a: computed.append(1) or densities(*a))
     scanned(sea)
     read_at_first = sum(frames)
     assert computed

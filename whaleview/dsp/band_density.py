@@ -27,35 +27,40 @@ def band_edges_hz(rate_hz: int) -> Floats:
     return np.array([*(edge for edge in edges_hz if edge <= rate_hz / 2 - 0.5), rate_hz / 2])
 
 
-def reach_of(column_frames: int) -> int:
-    """Return how many samples on each side of a column count towards it."""
-    return int(column_frames * FADE_SHARE / 2)
+class BandAnalyser:
+    """Keeps its arrays from call to call, since at high rates new ones would double the time.
 
-
-def band_densities(
-    samples: Floats, cuts: Sequence[int], column_frames: int, rate_hz: int
-) -> Floats:
-    """Compute the (columns, bands) power density, in full scale squared per hertz.
-
-    Column k runs from `cuts[k]` to `cuts[k + 1]`, which is at most `column_frames`. The squares of
-    neighbouring columns' windows add up to 1, so every sample counts the same. Where a window
-    reaches past the samples, they are mirrored, which keeps that true at their ends.
+    The squares of neighbouring columns' windows add up to 1, so every sample counts the same.
+    Where a window reaches past the samples, they are mirrored, which keeps that true at their ends.
     """
-    reach = reach_of(column_frames)
-    size = round(column_frames * (1 + FADE_SHARE))
-    frames = np.zeros((len(cuts) - 1, size), np.float32)
-    scales = np.empty((len(frames), 1))
-    for index, frame in enumerate(frames):
-        window, window_energy = _window(cuts[index + 1] - cuts[index], reach)
-        part = _mirrored(samples, cuts[index] - reach, cuts[index + 1] + reach)
-        np.subtract(part, part.mean(), out=frame[: len(window)])
-        frame[: len(window)] *= window
-        scales[index] = 2 * size**2 / (rate_hz * window_energy)
-    # Unless it is asked to scale, numpy transforms float32 in float64, at a third of the speed.
-    parts = np.fft.rfft(frames, norm="forward").view(np.float32)
-    np.square(parts, out=parts)
-    bins = _band_bins(rate_hz, size)
-    return np.asarray(np.add.reduceat(parts, 2 * bins[:-1], axis=1) * scales / np.diff(bins))
+
+    def __init__(self, rate_hz: int, column_frames: int, most_columns: int) -> None:
+        self.reach = int(column_frames * FADE_SHARE / 2)  # of a window, past each end of its column
+        size = round(column_frames * (1 + FADE_SHARE))
+        self._rate_hz = rate_hz
+        self._frames = np.empty((most_columns, size), np.float32)
+        self._spectra = np.empty((most_columns, size // 2 + 1), np.complex64)
+        self._bins = _band_bins(rate_hz, size)
+
+    def densities(self, samples: Floats, cuts: Sequence[int]) -> Floats:
+        """Compute the (columns, bands) power density, in full scale squared per hertz.
+
+        Column k runs from `cuts[k]` to `cuts[k + 1]`, and may be shorter than the usual column.
+        """
+        frames = self._frames[: len(cuts) - 1]
+        scales = np.empty((len(frames), 1))
+        for index, frame in enumerate(frames):
+            window, window_energy = _window(cuts[index + 1] - cuts[index], self.reach)
+            part = _mirrored(samples, cuts[index] - self.reach, cuts[index + 1] + self.reach)
+            np.subtract(part, part.mean(), out=frame[: len(window)])
+            frame[: len(window)] *= window
+            frame[len(window) :] = 0
+            scales[index] = 2 * len(frame) ** 2 / (self._rate_hz * window_energy)
+        # Unless it is asked to scale, numpy transforms float32 in float64, at a third of the speed.
+        spectra = np.fft.rfft(frames, norm="forward", out=self._spectra[: len(frames)])
+        parts = np.square(spectra.view(np.float32), out=spectra.view(np.float32))
+        sums = np.add.reduceat(parts, 2 * self._bins[:-1], axis=1)
+        return np.asarray(sums * scales / np.diff(self._bins))
 
 
 def _mirrored(samples: Floats, first: int, end: int) -> Floats:

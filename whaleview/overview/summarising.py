@@ -9,7 +9,7 @@ from whaleview.audio.silence import MIN_SILENCE_S, SilenceFinder
 from whaleview.audio.timeline import Timeline
 from whaleview.base.arrays import Array, Floats
 from whaleview.base.intervals import Intervals
-from whaleview.dsp.band_density import band_densities, band_edges_hz, reach_of
+from whaleview.dsp.band_density import BandAnalyser, band_edges_hz
 from whaleview.overview.columns import LOST, SILENT, SOUND, column_s, packed
 
 # The audio must be read this far on each side of the columns, to recognise silence at their ends.
@@ -30,7 +30,6 @@ class FileSummariser:
     def __init__(self, rate_hz: int, file_frames: int, columns: range) -> None:
         self._rate_hz = rate_hz
         self._column_frames = column_s(rate_hz) * rate_hz
-        self._reach = reach_of(self._column_frames)
         self._columns = columns
         self._edges = np.minimum(
             np.arange(columns.start, columns.stop + 1) * self._column_frames, file_frames
@@ -38,12 +37,17 @@ class FileSummariser:
         self._batch_columns = 1
         if self._column_frames <= LONG_COLUMN_FRAMES:
             sets = math.ceil(BATCH_FRAMES / ROWS_AT_ONCE / self._column_frames)
-            self._batch_columns = ROWS_AT_ONCE * sets
+            self._batch_columns = min(len(columns), ROWS_AT_ONCE * sets)
+        self._analyser = BandAnalyser(rate_hz, self._column_frames, self._batch_columns)
+        self._reach = self._analyser.reach
         self._silence = SilenceFinder(np.array([0, file_frames]), rate_hz)
         self._energies = np.zeros((len(columns), len(band_edges_hz(rate_hz)) - 1))
         self._decoded_s = np.zeros(len(columns))
         self._done = int(self._edges[0])  # the frame up to which the energies are computed
-        self._chunks: list[Floats] = []  # consecutive, from `_first` to `_end`
+        # These begin with the frames from `_first` to `_end`, which were read without a break.
+        self._samples = np.empty(
+            self._batch_columns * self._column_frames + 2 * self._reach, np.float32
+        )
         self._first = 0
         self._end = 0
 
@@ -52,21 +56,23 @@ class FileSummariser:
         self._silence.add(position, chunk)
         first = max(position, self._done - self._reach)
         end = min(position + len(chunk), int(self._edges[-1]) + self._reach)
-        if first >= end:
-            return
-        if first != self._end:
-            self._finish_run()
+        if first < end and first != self._end:
+            self._compute(self._end)
             self._first = first
-        self._chunks.append(chunk[first - position : end - position])
-        self._end = end
-        column = max(self._done, self._first) // self._column_frames
-        ready = (end - self._reach) // self._column_frames - column
-        if ready >= self._batch_columns:
-            self._compute((column + ready - ready % self._batch_columns) * self._column_frames)
+            self._end = first
+        while first < end:
+            column = max(self._done, self._first) // self._column_frames
+            batch_end = (column + self._batch_columns) * self._column_frames
+            self._end = min(end, batch_end + self._reach)
+            taken = chunk[first - position : self._end - position]
+            self._samples[first - self._first : self._end - self._first] = taken
+            first = self._end
+            if self._end == batch_end + self._reach:
+                self._compute(batch_end)
 
     def columns(self) -> Array:
         """Return the columns, once all the audio has been given."""
-        self._finish_run()
+        self._compute(self._end)
         edges_s = self._edges / self._rate_hz
         silences = Intervals.of(*np.reshape(self._silence.silences_s(), (-1, 2)).T)
         seconds = np.zeros((len(self._columns), 3))
@@ -79,31 +85,24 @@ class FileSummariser:
         seconds[:, LOST] = np.diff(edges_s) - self._decoded_s
         return packed(self._energies, np.maximum(seconds, 0), self._rate_hz)
 
-    def _finish_run(self) -> None:
-        if self._chunks:
-            self._compute(self._end)
-        self._chunks = []
-
     def _compute(self, end: int) -> None:
         """Add the energies up to this frame, and keep only the samples that are still needed."""
         first = max(self._done, self._first)
         end = min(end, int(self._edges[-1]))
         if first >= end:
             return
-        samples = np.concatenate(self._chunks)
+        samples = self._samples[: self._end - self._first]
         inner = self._edges[(first < self._edges) & (self._edges < end)]
         all_cuts = np.array([first, *inner, end])
         for start in range(0, len(all_cuts) - 1, self._batch_columns):
             cuts = all_cuts[start : start + self._batch_columns + 1]
-            densities = band_densities(
-                samples, (cuts - self._first).tolist(), self._column_frames, self._rate_hz
-            )
+            densities = self._analyser.densities(samples, (cuts - self._first).tolist())
             indices = cuts[:-1] // self._column_frames - self._columns.start
             lengths_s = np.diff(cuts) / self._rate_hz
             self._energies[indices] += densities * lengths_s[:, None]
             self._decoded_s[indices] += lengths_s
         kept_first = max(self._first, end - self._reach)
-        self._chunks = [samples[kept_first - self._first :]]
+        samples[: self._end - kept_first] = samples[kept_first - self._first :]
         self._first = kept_first
         self._done = end
 
