@@ -20,6 +20,7 @@ from .detection.score_adding import add_scores as add_scores
 from .detection.score_table import ScoreTable as ScoreTable
 from .detection.store_scoring import scored as scored
 from .dsp.cepstra import CepstralFrontEnd as CepstralFrontEnd
+from .dsp.pitch import PitchTrack as PitchTrack
 from .evaluation.accuracy import evaluate_clips as evaluate_clips
 from .evaluation.accuracy import evaluate_scan as evaluate_scan
 from .evaluation.agreement import Agreement as Agreement

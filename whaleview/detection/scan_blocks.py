@@ -12,7 +12,12 @@ from whaleview.audio.timeline import Stretch, Timeline
 from whaleview.base.arrays import Array, Floats
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.models.classifier import Classifier
-from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
+from whaleview.models.scanning import (
+    call_bands_hz,
+    find_candidates,
+    grain_and_margin,
+    scan_probability,
+)
 from whaleview.overview.summarising import TimelineSummariser
 
 # A block is this many times as long as the margin that is read on each side of it.
@@ -20,7 +25,7 @@ BLOCK_MARGINS = 14
 # Rounding moves a time by less than this, even on a timeline of many years.
 ROUNDING_S = 1e-5
 # The columns of a block's calls.
-START, END, SCORE, PROBABILITY, START_HZ, END_HZ, CHANNEL = range(7)
+START, END, SCORE, PROBABILITY, LOW_HZ, HIGH_HZ, CHANNEL = range(7)
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ def _search_stretch(
         stretch.start_s + calls.bounds_s,
         calls.scores,
         probabilities[is_call],
-        calls.hertz,
+        call_bands_hz(model, stretch.samples, calls.bounds_s),
         np.full(is_call.sum(), channel),
     ]
     return replace(result, calls=np.column_stack(columns))

@@ -176,7 +176,7 @@ def _best_of_channels(calls: Floats) -> Floats:
 
 
 def _found_call(step: ScanStep, edges_s: Sequence[float], call: Sequence[float]) -> FoundCall:
-    start_s, end_s, score, probability, start_hz, end_hz, channel = call
+    start_s, end_s, score, probability, low_hz, high_hz, channel = call
     index = _file_at(edges_s, start_s)
     return FoundCall(
         recording=step.rows[index],
@@ -184,8 +184,8 @@ def _found_call(step: ScanStep, edges_s: Sequence[float], call: Sequence[float])
         end=round(end_s - edges_s[index], 3),
         score=round(score, 4),
         probability=round(probability, 6),
-        low_hz=round(min(start_hz, end_hz), 1),
-        high_hz=round(max(start_hz, end_hz), 1),
+        low_hz=round(low_hz, 1),
+        high_hz=round(high_hz, 1),
         channel=int(channel),
     )
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from whaleview.base.arrays import Array, Floats
+from whaleview.base.arrays import Array, Floats, Mask
 
 # A frame's share of the box's duration is FRAME_SCALE / (duration x bandwidth) ** FRAME_EXPONENT:
 # about 0.2 s for an up-call, 0.7 s for a fin whale's pulse and 10 ms for a finch's syllable.
@@ -29,6 +29,13 @@ SIDE_BINS = 16
 CONTEXT_LENGTHS = 1.5
 # This share of a frequency's frames is taken to hold nothing but noise.
 QUIET_SHARE = 0.4
+# A level call that fills most of a short clip would pass for noise, were it not that the noise is
+# taken to be at most this multiple of the power outside the box.
+OUTSIDE_RATIO = 3.0
+MIN_OUTSIDE_FRAMES = 3
+# With fewer frames, as for a 20 Hz pulse in a 2 s clip, the call is in all of them. The noise is
+# then measured in the frequencies beside it.
+MIN_NOISE_FRAMES = 4 * HOPS_PER_FRAME
 # A steady tone's power counts as at most this multiple of the noise's.
 STEADY_TONE_RATIO = 1.5
 # Clean audio has no noise to measure. It is taken to be this far below the loudest sound.
@@ -81,7 +88,7 @@ def chirps_in_box(
     reach_s = band.frame_s / HOPS_PER_FRAME / 2
     in_box = (times_s >= start_s - reach_s) & (times_s <= end_s + reach_s)
     glides = _glides(length)
-    noise = _noise(_power(frames[has_audio] * glides[SLOPES == 0]))
+    noise = _noise(_power(frames[has_audio] * glides[SLOPES == 0]), in_box[has_audio])
     power = _power(frames[in_box, None] * glides)
     power /= noise
     frequencies_hz = band.bottom_hz + np.arange(ZOOM * length) * band.bin_hz
@@ -127,7 +134,7 @@ def _band_around(
 
 def _quick_size(least: int) -> int:
     """Round a length up to a multiple of four that the FFT is quick at."""
-    unit = 2 ** max(2, least.bit_length() - 4)
+    unit = 1 << max(2, least.bit_length() - 4)
     return next(unit * count for count in (4, 5, 6, 8, 9, 10, 12, 15, 16) if unit * count >= least)
 
 
@@ -148,10 +155,15 @@ def _power(frames: Array) -> Floats:
     return np.asarray(power)
 
 
-def _noise(power: Floats) -> Floats:
+def _noise(power: Floats, in_box: Mask) -> Floats:
     """Estimate each bin's mean noise power from (frames, bins) power that may hold a call."""
     quiet = np.sort(power, axis=0)[int(QUIET_SHARE * len(power))] / -math.log1p(-QUIET_SHARE)
+    if np.sum(~in_box) >= MIN_OUTSIDE_FRAMES:
+        quiet = np.minimum(quiet, OUTSIDE_RATIO * power[~in_box].mean(axis=0))
     quiet = np.maximum(quiet, MIN_NOISE_SHARE * power.max() + 1e-20)
+    if len(power) < MIN_NOISE_FRAMES:
+        beside = sliding_window_view(np.pad(quiet, SIDE_BINS, "reflect"), 2 * SIDE_BINS + 1)
+        return np.asarray(np.median(beside, axis=1), np.float32)
     # One bin's estimate is itself noisy, so it is averaged with its neighbours'.
     reach = 3 * ZOOM
     weights = np.full(2 * reach + 1, 1 / (2 * reach + 1))

@@ -18,10 +18,10 @@ from whaleview.base.errors import require
 from whaleview.base.files import StrPath, StrPaths
 from whaleview.base.limits import MAX_CLIP_SAMPLES
 from whaleview.base.parallel import blocks, each
+from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.dsp.resampling import resample
 from whaleview.models import inputs
 from whaleview.models.card import Card, TrainingManifest
-from whaleview.models.contour import call_frequencies
 from whaleview.models.explanation import Call, Explanation
 from whaleview.models.long_clips import best_window, window_starts
 from whaleview.models.scorer import Prediction, Scorer
@@ -78,6 +78,12 @@ class Classifier:
     def window_samples(self) -> int:
         """The length of audio that the model scores at once, at its own rate."""
         return round(self.card.window_s * self.rate_hz)
+
+    @property
+    def band_hz(self) -> tuple[float, float]:
+        """The lowest and highest frequency that the model listens to."""
+        bank = self.scorer.front_end.bank
+        return bank.low_hz, bank.high_hz
 
     @cached_property
     def fingerprint(self) -> str:
@@ -238,20 +244,25 @@ class Classifier:
             prediction, (start,) = self._best_windows(samples)
             frames = self.scorer.frames(samples[0, start : start + self.window_samples])
 
-        candidate = None
-        if np.isfinite(prediction.bounds_s).all():
-            hertz = call_frequencies(padded, prediction.bounds_s, self.rate_hz)
-            candidate = Call(*prediction.bounds_s[0].tolist(), *hertz[0].tolist())
         start_s = float(start / self.rate_hz)
+        window_s = (start_s, start_s + self.card.window_s)
+        if np.isfinite(prediction.bounds_s).all():
+            pitch = self._call_pitch(samples[0], prediction.bounds_s[0])
+            first_s, last_s = prediction.bounds_s[0].tolist()
+            candidate = Call.tracked(first_s, last_s, pitch)
+        else:
+            candidate = None
+            pitch = pitch_track(samples[0], self.rate_hz, *window_s, *self.band_hz)
         return Explanation(
             prediction=prediction,
             score=float(prediction.scores[0]),
             probability=float(self.probability(prediction.scores)[0]),
-            window_s=(start_s, start_s + self.card.window_s),
+            window_s=window_s,
             bank=self.scorer.front_end.bank,
             frames=replace(frames, times_s=frames.times_s + start_s),
             candidate=candidate,
             channel=channel,
+            pitch=pitch,
         )
 
     def viterbi(
@@ -328,10 +339,12 @@ class Classifier:
         Returns
         -------
         ndarray of shape (clips, 2)
-            Each call's start and end frequency, in hertz.
+            Each call's start and end frequency in hertz, or NaN if it has no pitch track.
         """
         samples = self._resampled(inputs.as_clips(clips, rate_hz, self.rate_hz), rate_hz)
-        return call_frequencies(filled(samples, self.window_samples), bounds_s, self.rate_hz)
+        tracks = map(self._call_pitch, samples, bounds_s)
+        ends_hz = [track.ends_hz if track else (np.nan, np.nan) for track in tracks]
+        return np.reshape(ends_hz, (-1, 2))
 
     def best_channel(self, span: Span, sound: Sound) -> Sound:
         """Give a sound the samples of its file's best channel, if nobody chose a channel.
@@ -383,6 +396,11 @@ class Classifier:
     @cached_property
     def _block_windows(self) -> int:
         return self.scorer.block_windows(self.window_samples)
+
+    def _call_pitch(self, samples: Floats, bounds_s: Floats) -> PitchTrack | None:
+        """Track a call near the (2,) bounds that the model gave it, in audio at its rate."""
+        start_s, end_s = bounds_s
+        return pitch_track(samples, self.rate_hz, start_s, end_s, *self.band_hz, is_estimate=True)
 
     def _no_prediction(self) -> Prediction:
         """Return the prediction for no clips, whose embeddings still have the right width."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.models.card import Card
+from whaleview.models.rise import rises_hz
 from whaleview.models.song import song_around
 
 CUE_COUNT = 4
@@ -27,9 +28,9 @@ def song_cue(samples: Floats, middles: Ints, rate_hz: int) -> Floats:
     return SONG_SCALE * song_around(samples, middles, rate_hz)
 
 
-def rise_cue(hertz: Floats) -> Floats:
-    """Compute the rise cue from (calls, 2) start and end frequencies."""
-    return np.asarray(np.clip(hertz[:, 1] - hertz[:, 0], 0, FULL_RISE_HZ) * RISE_SCALE)
+def rise_cue(windows: Floats, bounds_s: Floats, rate_hz: int) -> Floats:
+    """Compute the rise cue of the sound between the (calls, 2) bounds in each window."""
+    return np.asarray(np.clip(rises_hz(windows, bounds_s, rate_hz), 0, FULL_RISE_HZ) * RISE_SCALE)
 
 
 def has_cue_weights(card: Card) -> bool:

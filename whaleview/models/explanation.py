@@ -1,8 +1,10 @@
 """What a model computed for one clip, as the views and charts show it."""
 
+import math
 from dataclasses import dataclass
 
 from whaleview.dsp.filterbank import FilterBank
+from whaleview.dsp.pitch import PitchTrack
 from whaleview.models.scorer import Frames, Prediction
 
 
@@ -15,13 +17,30 @@ class Call:
     start_s, end_s : float
         When it starts and ends, from the clip's start.
     start_hz, end_hz : float
-        Its frequency at those two times.
+        The frequencies at which its pitch track starts and ends, or NaN if it has none.
     """
 
     start_s: float
     end_s: float
     start_hz: float
     end_hz: float
+
+    @classmethod
+    def tracked(cls, start_s: float, end_s: float, track: PitchTrack | None) -> "Call":
+        """Make a call whose frequencies are the ends of a pitch track.
+
+        Parameters
+        ----------
+        start_s, end_s : float
+            The call's bounds.
+        track : PitchTrack or None
+            Its pitch track, if it has one.
+
+        Returns
+        -------
+        Call
+        """
+        return cls(start_s, end_s, *(track.ends_hz if track else (math.nan, math.nan)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +66,9 @@ class Explanation:
         models find one in every clip, so it is a call only if the probability says so.
     channel : int
         The channel that was scored, counted from 0.
+    pitch : PitchTrack or None
+        The contour of the candidate or, if the model gives none, of the strongest tone in the
+        window. None if no ridge in the model's band can be trusted.
     """
 
     prediction: Prediction
@@ -57,6 +79,7 @@ class Explanation:
     frames: Frames
     candidate: Call | None
     channel: int = 0
+    pitch: PitchTrack | None = None
 
     def __repr__(self) -> str:
         start_s, end_s = self.window_s

@@ -13,7 +13,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.models.card import Card
-from whaleview.models.contour import call_frequencies
 from whaleview.models.cues import (
     FAINTEST_LOGIT,
     FULL_RISE_HZ,
@@ -98,8 +97,8 @@ def _context_evidence(
     rise must not undo the correction for the clip's length.
     """
     window = samples[None, start : start + round(card.window_s * rate_hz)]
-    hertz = call_frequencies(window, bounds_or_window(bounds_s[None], card.window_s), rate_hz)
-    rise = float(rise_cue(hertz)[0]) - NEUTRAL_RISE
+    bounds_s = bounds_or_window(bounds_s[None], card.window_s)
+    rise = float(rise_cue(window, bounds_s, rate_hz)[0]) - NEUTRAL_RISE
     song = float(song_cue(samples, np.array([start + window.shape[1] // 2]), rate_hz)[0])
     from_song = min(0.0, card.scan_weights[SONG_CUE] * song)
     from_rise = min(0.0, card.scan_weights[RISE_CUE] * rise)

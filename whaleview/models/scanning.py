@@ -13,9 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from whaleview.base.arrays import Array, Floats, Ints, Mask, sigmoid
 from whaleview.base.parallel import blocks
+from whaleview.dsp.pitch import pitch_track
 from whaleview.models.card import Card
 from whaleview.models.classifier import Classifier, filled
-from whaleview.models.contour import call_frequencies
 from whaleview.models.cues import (
     FAINTEST_LOGIT,
     bounds_or_window,
@@ -55,15 +55,12 @@ class Candidates:
     bounds_s: Floats  # (candidates, 2): start and end
     scores: Floats  # (candidates,): each scored as a clip
     cues: Floats  # (candidates, 4): see `cues`
-    hertz: Floats  # (candidates, 2): the frequencies at which the sweep starts and ends
 
     __repr__ = short_repr
 
     def take(self, chosen: Array) -> "Candidates":
         """Select candidates by their indices or by a mask."""
-        return Candidates(
-            self.bounds_s[chosen], self.scores[chosen], self.cues[chosen], self.hertz[chosen]
-        )
+        return Candidates(self.bounds_s[chosen], self.scores[chosen], self.cues[chosen])
 
 
 def find_candidates(model: Classifier, samples: Floats) -> Candidates:
@@ -88,10 +85,23 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     clip_starts = np.clip(clip_starts, 0, len(samples) - window_samples)
     clip_scores = _predict_at(model, samples, clip_starts).scores
     clips = sliding_window_view(samples, window_samples)[clip_starts]
-    hertz = call_frequencies(clips, bounds_s - clip_starts[:, None] / rate_hz, rate_hz)
+    rise = rise_cue(clips, bounds_s - clip_starts[:, None] / rate_hz, rate_hz)
     song = song_cue(samples, clip_starts + window_samples // 2, rate_hz)
-    cues = np.stack([clip_scores, context_scores, song, rise_cue(hertz)], axis=1)
-    return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues, hertz=hertz)
+    cues = np.stack([clip_scores, context_scores, song, rise], axis=1)
+    return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues)
+
+
+def call_bands_hz(model: Classifier, samples: Floats, bounds_s: Floats) -> Floats:
+    """Return the (calls, 2) lowest and highest pitch of calls in audio at the model's rate.
+
+    A call with no pitch track gets the model's whole band, which is all that is known of it.
+    """
+    bands_hz = np.tile(np.array(model.band_hz, float), (len(bounds_s), 1))
+    for band_hz, (start_s, end_s) in zip(bands_hz, bounds_s.tolist(), strict=True):
+        track = pitch_track(samples, model.rate_hz, start_s, end_s, *band_hz, is_estimate=True)
+        if track:
+            band_hz[:] = track.hertz.min(), track.hertz.max()
+    return bands_hz
 
 
 def grain_and_margin(model: Classifier) -> tuple[int, int]:

@@ -1,4 +1,8 @@
-"""Estimating the frequencies at which a call starts and ends."""
+"""How far a sound rises, as an input to a model's probability in long audio.
+
+Saved models' weights were fitted to exactly this coarse measure, which gives a number for any
+sound. Frequencies that are shown or reported come from `dsp.pitch`.
+"""
 
 from functools import cache
 
@@ -22,10 +26,10 @@ EMISSION_WEIGHT = 2
 MAX_RATIO = 1e18
 
 
-def call_frequencies(windows: Floats, bounds_s: Floats, rate_hz: int) -> Floats:
-    """Track the strongest smooth ridge between each call's bounds, and return its ends in hertz.
+def rises_hz(windows: Floats, bounds_s: Floats, rate_hz: int) -> Floats:
+    """Follow the strongest rising path between each call's bounds, and return how far it rises.
 
-    `windows` is (calls, samples). `bounds_s` and the result are (calls, 2).
+    `windows` is (calls, samples). `bounds_s` is (calls, 2) and the result is (calls,).
     """
     if windows.shape[1] < HOP_SAMPLES:
         windows = np.pad(windows, ((0, 0), (0, HOP_SAMPLES - windows.shape[1])))
@@ -43,8 +47,8 @@ def call_frequencies(windows: Floats, bounds_s: Floats, rate_hz: int) -> Floats:
     padding = ((0, BARRIER_BINS), (0, 0), (0, 0))
     emissions = np.pad(EMISSION_WEIGHT * excess.T, padding, constant_values=BARRIER_SCORE)
     ridges = _pitch_chain(len(emissions)).viterbi(emissions).T
-    bins = FUNDAMENTAL_BINS.start + np.take_along_axis(ridges, end_frames, axis=1)
-    return np.asarray(bins * rate_hz / FRAME_SAMPLES)
+    bins = np.take_along_axis(ridges, end_frames, axis=1)
+    return np.asarray((bins[:, 1] - bins[:, 0]) * rate_hz / FRAME_SAMPLES)
 
 
 @cache
