@@ -178,12 +178,13 @@ def audit(
     threshold: float | None,
     precision: float,
 ) -> None:
-    """Estimate one detector's precision from the verdicts of the window's random audit."""
+    """Estimate one detector's precision and recall, from the window's audit and random pages."""
     from whaleview.detection.detector_names import names_a_model, only_imported_detector
     from whaleview.detection.run_scores import RunScores
     from whaleview.detection.score_table import ScoreTable
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.audit import estimate_precision
+    from whaleview.evaluation.recall import has_recall_pages
     from whaleview.store.runs import detector_names
 
     with Run() as run:
@@ -210,7 +211,20 @@ def audit(
                 f"This is about the store's scans for {store.class_name}, not {table.name}."
             )
         run.report.notes += estimate.warnings
-        run.say("\n".join(estimate.sentences(precision)))
+        sentences = estimate.sentences(precision)
+        if has_recall_pages(table.store):
+            sentences += _recall_sentences(table, threshold)
+        run.say("\n".join(sentences))
+
+
+def _recall_sentences(table: DetectorScores, threshold: float | None) -> list[str]:
+    from whaleview.evaluation.recall import recalls_by_site
+
+    lines = []
+    for estimate in recalls_by_site(table, threshold):
+        where = [f"At {estimate.site}:"] if estimate.site else []
+        lines.append(" ".join(where + estimate.sentences()))
+    return lines
 
 
 def _select_class_of_imported_run(run: Run, store: Store) -> None:

@@ -21,6 +21,8 @@ MAX_SCORE_LEVELS = 256
 # The mean weight, in clips, of each imagined clip on which two detectors wholly disagree.
 IMAGINED_CLIP_WEIGHT = 0.25
 BISECTIONS = 40
+# So many clusters are imagined in which every trial has the same outcome.
+IMAGINED_CLUSTERS = 3
 
 
 def wilson_interval(successes: Ints, trials: Ints) -> tuple[Floats, Floats]:
@@ -29,6 +31,34 @@ def wilson_interval(successes: Ints, trials: Ints) -> tuple[Floats, Floats]:
     half_width = Z_95 * np.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
     scale = trials + Z_95**2
     return ((centre - half_width) / scale).clip(0, 1), ((centre + half_width) / scale).clip(0, 1)
+
+
+def clustered_share_interval(successes: Ints, trials: Ints) -> Interval:
+    """Return the interval of a share, from the counts in clusters that were drawn at random.
+
+    Calls on one page tend to be found or missed together, so it is Wilson's interval for fewer
+    trials. How much they do is measured only as far as the sample has both outcomes to show it.
+    Until then, each cluster is taken to be all found or all missed.
+    """
+    successes = successes[trials > 0]
+    trials = trials[trials > 0]
+    count = len(trials)
+    if not count:
+        return 0.0, 1.0
+    total = trials.sum()
+    share = successes.sum() / total
+    worst_effect = np.sum(trials.astype(float) ** 2) / total
+    design_effect = worst_effect
+    if count > 1 and 0 < share < 1:
+        variance = np.sum((successes - share * trials) ** 2) / total**2 * count / (count - 1)
+        measured = max(1.0, variance / (share * (1 - share) / total))
+        # One busy page can outweigh all the others, and then shows little of how they differ.
+        telling = min(np.sum(successes > 0), np.sum(successes < trials), total / worst_effect)
+        doubt = IMAGINED_CLUSTERS / (IMAGINED_CLUSTERS + telling)
+        design_effect = measured + doubt * max(0.0, worst_effect - measured)
+    effective = np.array(total / design_effect)
+    low, high = wilson_interval(share * effective, effective)
+    return float(low), float(high)
 
 
 def auc_interval(scores: Floats, labels: Ints, groups: Ints) -> Interval:

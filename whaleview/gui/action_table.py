@@ -140,6 +140,10 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
     "Re&cordings": (
         Action("scan", "Scan for calls…", "", "Run a detector over this store's recordings"),
         Action("deployments", "Deployments…", "", "The sites, their zones, details and files"),
+        Action("record_paging", "Record paging as effort", "",
+               "Each page that you turn counts as searched for the class", checked=False),
+        Action("random_pages", "Random pages for recall", "",
+               "Box every call on a random sample, with the detector hidden", checked=False),
         Action("context", "Context", "C", "The recording around the clip", checked=False),
         Action("wider", "Wider context", "Ctrl+-", "Up to the whole file"),
         Action("narrower", "Narrower context", "Ctrl+= Ctrl++", "Down to a few seconds"),

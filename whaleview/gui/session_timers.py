@@ -10,6 +10,7 @@ from whaleview.review.session import Session
 SCORING_DELAY_MS = 150  # lets the first clip be painted
 PREFETCH_DELAY_MS = 40  # lets the current clip be painted
 AUTOSAVE_DELAY_MS = 3000
+PAGES_SAVE_DELAY_MS = 120_000  # the journal has them, and a page is often read for over 3 s
 REFRESH_DELAY_MS = 150  # waits for the threshold's slider to stop
 
 
@@ -28,8 +29,14 @@ class SessionTimers(QObject):
         session.visible.labels_changed.connect(lambda: autosave.start())
         session.models.changed.connect(self._refresh_queue_soon)
         session.detectors.threshold_changed.connect(self._follow_threshold)
+        self._page_save = delay_timer(self, PAGES_SAVE_DELAY_MS, session.autosave)
+        session.paging.pages_changed.connect(self._save_pages_later)
         scoring.start()
         prefetch.start()
+
+    def _save_pages_later(self) -> None:
+        if not self._page_save.isActive():
+            self._page_save.start()
 
     def _follow_threshold(self) -> None:
         if self._session.queue.choice.definition.needs_scores:

@@ -11,7 +11,7 @@ from whaleview.audio.finding import is_compressed
 from whaleview.audio.fingerprint import Examination, examine, file_hash
 from whaleview.audio.reading import MissingAudio, Unreadable
 from whaleview.base.arrays import Ints
-from whaleview.base.files import file_status
+from whaleview.base.files import file_status, size_and_time
 from whaleview.base.progress import Progress, silent
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.store.contents import Contents
@@ -117,6 +117,32 @@ def hash_or_zero(path: str) -> int:
         return 0
 
 
+def unhashed_paged_files(store: StoreView | Contents) -> Ints:
+    """Return the recordings that were paged through, and whose copies could not be recognised."""
+    recordings = store.recordings
+    rows = np.unique(store.pages.recording[store.pages.outdated == 0])
+    is_read = recordings.state.equals(RecordingState.READ, rows)
+    return np.asarray(rows[is_read & (recordings.file_hash[rows] == 0)])
+
+
+def hash_paged_files(contents: Contents, folder: Path, progress: Progress = silent) -> None:
+    """Record those files' hashes, as a scan does, so that their pages outlast a move or a merge."""
+    recordings = contents.recordings
+    rows = unhashed_paged_files(contents).tolist()
+    for index, row in enumerate(rows):
+        progress("Checking the paged audio", index / len(rows))
+        path = full_path(folder, recordings.path[row])
+        found = hash_or_zero(path)
+        if is_as_recorded(recordings, row, path):
+            recordings.put("file_hash", row, found)
+
+
+def is_as_recorded(recordings: Recordings, row: int, path: str) -> bool:
+    """Return whether a recording's file has the size and time that the store has for it."""
+    recorded = recordings.file_size[row], recordings.file_modified_ns[row]
+    return size_and_time(path) == recorded
+
+
 def is_as_searched(recordings: Recordings, row: int, path: str, look: FileLook) -> bool:
     """Return whether a file is known to have the very bytes that a recording had."""
     if look.audio is None:
@@ -177,6 +203,7 @@ def mark_changed(contents: Contents, rows: Ints) -> Ints:
     coverage = contents.coverage
     is_outdated = np.isin(coverage.recording, rows) & ~coverage.outcome.equals(Outcome.OUTDATED)
     coverage.put("outcome", is_outdated, Outcome.OUTDATED)
+    contents.pages.put("outdated", np.isin(contents.pages.recording, rows), 1)
     # Each copy is compared again when it is next given. Until then it shows where its folder's
     # files belong.
     contents.copies.put("file_size", np.isin(contents.copies.recording, rows), GONE)

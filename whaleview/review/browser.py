@@ -1,6 +1,7 @@
 """Where the reviewer is in a site's recordings, how they are drawn, and what is selected."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,6 +66,7 @@ class Browser:
         self._selection: BoxPlace | None = None
         self._is_shown = False
         self._hides_detector = False
+        self._guide: Callable[[int, SeenPage | None], bool] | None = None
 
     @property
     def site_names(self) -> list[str]:
@@ -190,8 +192,14 @@ class Browser:
         earlier = timeline.ends_s[timeline.between(-math.inf, self._start_s)]
         return min(self._start_s, float(earlier[-1])) - self.span_s if len(earlier) else None
 
+    def guide_turns(self, guide: Callable[[int, SeenPage | None], bool]) -> None:
+        """Have a function see each turn first. It returns True if it has dealt with the turn."""
+        self._guide = guide
+
     def turn_page(self, direction: int, seen: SeenPage | None = None) -> None:
         """Go to the next or previous page. `seen` is the present one, if it was drawn in full."""
+        if self._guide and self._guide(direction, seen):
+            return
         start_s = self.page_start_s(direction)
         if seen and direction > 0:
             self.page_turned.emit(seen)

@@ -14,6 +14,7 @@ from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.charts.chart import Chart
 from whaleview.evaluation import audit
+from whaleview.evaluation.recall import estimate_recall, has_recall_pages
 from whaleview.reporting.presence import (
     Calendar,
     DayPresence,
@@ -24,6 +25,7 @@ from whaleview.reporting.presence import (
 from whaleview.reporting.presence_charts import hourly_chart
 from whaleview.review.sites import ALL_SITES
 from whaleview.review.snapshot import ReviewSnapshot
+from whaleview.store.paged_audio import searched_classes
 from whaleview.store.view import StoreView
 from whaleview.tables.cells import write_cells
 
@@ -73,6 +75,7 @@ class SeasonResults:
     totals: Mapping[str, SiteTotals]  # by site
     hourly_charts: Mapping[str, Chart]
     precision: str
+    recall: str
 
 
 def season_results(
@@ -93,7 +96,7 @@ def season_results(
     except WhaleviewError as error:
         return _without_times(store, error)
     candidates = np.flatnonzero(store.candidates)
-    has_run = store.runs.class_name.equals(store.class_name).any()
+    has_run = store.class_name in searched_classes(store)
     if len(store.recordings) and not has_run and not calendar.count(candidates).any():
         advice = f"The recordings have not been scanned for {store.class_name} yet."
         return NoResults(MissingStep.SCAN, advice)
@@ -107,7 +110,8 @@ def season_results(
         totals[name] = SiteTotals.of([day for day in days if day.deployment == name])
         charts[name] = hourly_chart(hourly_calls(store, calendar, name))
     precision = _precision(snapshot, site)
-    return SeasonResults(store.class_name, calendar, days, totals, charts, precision)
+    recall = _recall(snapshot, site)
+    return SeasonResults(store.class_name, calendar, days, totals, charts, precision, recall)
 
 
 def write_daily_table(
@@ -143,3 +147,10 @@ def _precision(snapshot: ReviewSnapshot, site: str) -> str:
         threshold = table.scale.threshold_text(snapshot.chosen_threshold)
         sentences.append(f"The threshold is {threshold}.")
     return " ".join(sentences + estimate.waiting_sentences())
+
+
+def _recall(snapshot: ReviewSnapshot, site: str) -> str:
+    if not has_recall_pages(snapshot.store):
+        return "Recall: not known yet. Random pages estimate it."
+    estimate = estimate_recall(snapshot.detector, snapshot.chosen_threshold, site)
+    return " ".join(estimate.sentences())

@@ -26,8 +26,11 @@ from whaleview.review.messages import Message, Messages, Topic
 from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
 from whaleview.review.overview import Overview
+from whaleview.review.paged_files import PagedFiles
+from whaleview.review.paging import Paging
 from whaleview.review.position import PositionKeeper, saved_class, saved_detectors
 from whaleview.review.queues import ALL, DAYS
+from whaleview.review.recall_pages import RecallPages
 from whaleview.review.recording_check import RecordingCheck
 from whaleview.review.scan_job import BackgroundScan
 from whaleview.review.sites import SiteChoice
@@ -113,6 +116,11 @@ class Session:
             blind_mode,
             self.history,
         )
+        recall = RecallPages(
+            store, self.browser, self.sites, self._scoring, self.options, self.jobs
+        )
+        self.paging = Paging(store, self.browser, self.options, self.writer, recall)
+        self._paged_files = PagedFiles(store, self.writer)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self.import_undo = ImportUndo(
             store, self.history, self.notes, self.writer, self.scan, self.jobs, messages
@@ -126,6 +134,7 @@ class Session:
         self._follow_model_rate()
         self._connect_parts()
         self.browser.follow_site()
+        self._connect_paging()
         self._current.go_to(self.queue.row)
 
     @property
@@ -174,6 +183,7 @@ class Session:
     def autosave(self) -> None:
         self._position.save()
         self.browser.save_settings()
+        self._paged_files.hash_in_background()
         self.writer.autosave()
 
     def refresh(self) -> None:
@@ -200,6 +210,7 @@ class Session:
             with self._store:
                 self.scan.save_before_closing()
                 self.calls_for_day.save_before_closing()
+                self._paged_files.hash_before_closing()
 
     def _connect_parts(self) -> None:
         # These are connected before any view is, so views always see a consistent session.
@@ -227,6 +238,21 @@ class Session:
         self._scoring.finished.connect(self._finish_scoring)
         self._current.changed.connect(self.visible.clip_changed)
         self._tiles.changed.connect(self.visible.tiles_changed)
+
+    def _connect_paging(self) -> None:
+        recall = self.paging.recall
+        for signal in (
+            self.classes.changed,
+            self.writer.contents_changed,
+            self.writer.settings_changed,
+        ):
+            signal.connect(self.paging.follow_store)
+            signal.connect(recall.follow_choices)
+        for signal in (self.sites.changed, self.detectors.changed, self.models.changed):
+            signal.connect(recall.follow_choices)
+        self.visible.labels_changed.connect(recall.follow_verdicts)
+        self.detectors.threshold_changed.connect(recall.follow_verdicts)
+        self.paging.pages_changed.connect(recall.follow_verdicts)
 
     def _follow_queue(self) -> None:
         self._current.go_to(self.queue.row)

@@ -58,7 +58,7 @@ def require_unused(store: StoreView, text: str) -> str:
     """Return the name of a class that can be removed, or raise an error that says why not."""
     name = store.classes.require(text).name
     require(store.classes.event_name(name), f"{name} is the store's first class, and must stay.")
-    tables = (store.events, store.imported_labels, store.runs)
+    tables = (store.events, store.imported_labels, store.runs, store.pages)
     require(
         not any(np.any(table.class_name.equals(name)) for table in tables),
         f"{name} cannot be removed, because verdicts, labels or scans in the store are about it.",

@@ -9,6 +9,7 @@ from whaleview.base.labels import CALL, UNLABELLED
 from whaleview.store import event_state
 from whaleview.store.columns import Columns
 from whaleview.store.contents import Contents
+from whaleview.store.paged_audio import searched_classes
 from whaleview.store.schema import ClipOrigin, Clips, EventKind
 
 
@@ -146,7 +147,7 @@ def other_yeses(
 def classes_in_use(contents: Contents) -> list[str]:
     """Return the names of the classes that have a run or a verdict, in the store's order."""
     judged, _ = contents.events.class_name.factorize(_verdicts_for_any_class(contents))
-    searched = contents.runs.class_name.tolist()
+    searched = searched_classes(contents)
     return [
         name
         for name in contents.classes.name.tolist()

@@ -18,6 +18,7 @@ from whaleview.store.season_schema import (
     Deployments,
     Detections,
     Outcome,
+    Pages,
     Recordings,
     Runs,
 )
@@ -43,6 +44,7 @@ class Contents:
     runs: Runs = field(default_factory=Runs)
     coverage: Coverage = field(default_factory=Coverage)
     detections: Detections = field(default_factory=Detections)
+    pages: Pages = field(default_factory=Pages)
 
     def tables(self) -> dict[str, Columns]:
         """Return each table by the name of its group in the file."""
@@ -62,6 +64,8 @@ class Contents:
             len(self.classes) > 0
             and self.clips.are_valid()
             and self.events.are_valid(len(self.clips))
+            and self.pages.are_valid(len(self.recordings))
+            and bool(np.isin(self.pages.class_name.encoded, self.classes.name.encoded).all())
             and all(np.all((low <= values) & (values < end)) for values, low, end in ranges)
             and bool(np.isin(self.coverage.run, self.runs.id).all())
             and bool(np.isin(self.detections.run, self.runs.id).all())

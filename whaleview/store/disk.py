@@ -23,6 +23,7 @@ from whaleview.store import journal, layout
 from whaleview.store.additions import AdditionNotCopied
 from whaleview.store.contents import Contents
 from whaleview.store.schema import Clips, Events
+from whaleview.store.season_schema import Pages
 from whaleview.store.size import SizeForecast, least_file_bytes
 
 
@@ -124,6 +125,12 @@ class StoreFiles:
             journal.append(self.journal, self._store_id, events, box)
         self._forecast = forecast
 
+    def append_pages(self, pages: Pages) -> None:
+        """Add a page, or a withdrawal of pages, to the journal."""
+        with self._reporting_failure():
+            self.path.stat()
+            journal.append_pages(self.journal, self._store_id, pages)
+
     def stage(
         self, contents: Contents, is_checkpoint: bool, origin: "StoreFiles | None" = None
     ) -> StagedFiles:
@@ -160,11 +167,13 @@ class StoreFiles:
             must_keep_old=is_unusable and source is self,
         )
 
-    def commit(self, staged: StagedFiles, later_events: Events) -> bool:
+    def commit(
+        self, staged: StagedFiles, later_events: Events, has_later_pages: bool = False
+    ) -> bool:
         """Replace the HDF5 file, then its backup, and drop the journal if it is no longer needed.
 
-        `later_events` are in the journal but not in the staged files. Returns False if the file
-        has changed since `stage` read it. After False or `SaveFailed`, it has not been replaced.
+        Later events and pages are in the journal but not in the staged files. Returns False if the
+        file has changed since `stage` read it. After False or `SaveFailed`, it is not replaced.
         """
         try:
             with self._reporting_failure():
@@ -195,7 +204,7 @@ class StoreFiles:
         self._store_id = staged.store_id
         self._last_signature = new_signature
         self._forecast = staged.forecast.with_events(later_events)
-        if not (len(later_events) or self.is_save_unfinished):
+        if not (len(later_events) or has_later_pages or self.is_save_unfinished):
             # If the journal stays, its lines are only read twice, which does no harm.
             with suppress(OSError):
                 self.journal.unlink()
@@ -324,6 +333,7 @@ class StoreFiles:
             other.id == self._store_id
             and len(other.clips) <= len(contents.clips)
             and np.isin(other.events.action, contents.events.action).all()
+            and np.isin(other.pages.action, contents.pages.action).all()
         )
 
     def _is_past_limit(self) -> bool:

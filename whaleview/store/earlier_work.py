@@ -48,6 +48,8 @@ def find_earlier_work(store: StoreView, path: Path, folders: Sequence[Path]) -> 
         their_files, np.append(store.clips.path.encoded, store.recordings.path.encoded)
     )
     searched = part.coverage.recording[~np.isin(part.coverage.run, store.runs.id)]
+    paged = part.pages.recording[~np.isin(part.pages.action, store.pages.action)]
+    searched = np.append(searched, paged)
     counts = (len(np.unique(part.events.clip[~is_known])), len(np.unique(searched)))
     return EarlierWork(path, *counts) if any(counts) else None
 
@@ -116,7 +118,8 @@ def _keep_recordings(contents: Contents, is_kept: Mask) -> None:
     new_rows: Ints = np.append(np.cumsum(is_kept) - 1, NO_RECORDING)
     contents.recordings = contents.recordings.take(is_kept)
     contents.coverage = contents.coverage.take(is_kept[contents.coverage.recording])
-    for table in (contents.clips, contents.copies, contents.coverage):
+    contents.pages = contents.pages.take(is_kept[contents.pages.recording])
+    for table in (contents.clips, contents.copies, contents.coverage, contents.pages):
         table.put("recording", slice(None), new_rows[table.recording])
     run_ids = np.append(contents.coverage.run, contents.detections.run)
     contents.runs = contents.runs.take(np.isin(contents.runs.id, run_ids))

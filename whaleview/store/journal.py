@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,11 +17,19 @@ from whaleview.base.limits import MAX_NAME_BYTES
 from whaleview.store.columns import FREE_TEXT, Columns
 from whaleview.store.contents import Contents
 from whaleview.store.schema import Clips, Events
-from whaleview.store.season_schema import NO_RECORDING
+from whaleview.store.season_schema import NO_RECORDING, Pages
 from whaleview.store.text import decode_path, encode_one
 
 # What decoding a line can raise if its checksum is right but it is not an action.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    WhaleviewError,
+)
 _NO_BOX = Clips()
 
 Table = TypeVar("Table", bound=Columns)
@@ -32,6 +41,20 @@ def append(path: Path, store_id: str, events: Events, box: Clips | None = None) 
     if box:
         record["box"] = _pack_table(box)
     record["columns"] = _pack_table(events)
+    _append_line(path, record, must_sync=True)
+
+
+def append_pages(path: Path, store_id: str, pages: Pages) -> None:
+    """Add a page, or a withdrawal of pages, as one line, which outlasts the program.
+
+    Turning a page does not wait for the disk. A power cut can then lose the last few pages, which
+    only leaves less audio searched.
+    """
+    record = {"store": store_id, "rows": len(pages), "pages": _pack_table(pages)}
+    _append_line(path, record, must_sync=bool(pages.replaces.any()))
+
+
+def _append_line(path: Path, record: Mapping[str, object], must_sync: bool) -> None:
     body = json.dumps(record).encode()
     # It is opened afresh each time, so that a folder that has gone or turned read-only is noticed.
     with path.open("ab", buffering=0) as file:
@@ -42,7 +65,8 @@ def append(path: Path, store_id: str, events: Events, box: Clips | None = None) 
             while unwritten:
                 written_count = file.write(unwritten)
                 unwritten = unwritten[written_count:]
-            os.fsync(file.fileno())
+            if must_sync or not length:
+                os.fsync(file.fileno())
             if not length:
                 sync_folder(path.parent)
         except OSError:
@@ -57,10 +81,15 @@ def replay(lines: bytes, contents: Contents) -> tuple[Events, int]:
     Returns the added events, and how many finished lines are damaged or belong to another store.
     """
     known_actions = set(np.unique(contents.events.action).tolist())
+    known_pages = set(np.unique(contents.pages.action).tolist())
     added = Events()
     unusable_count = 0
     for line in lines.splitlines(keepends=True):
-        parsed = _parse(line, contents.id)
+        record = _record_of(line, contents.id)
+        if record and "pages" in record:
+            unusable_count += not _take_in_pages(contents, record, known_pages)
+            continue
+        parsed = _parse(record) if record else None
         if parsed and int(parsed[0].action[0]) in known_actions:
             continue
         if parsed and _take_in(contents, *parsed):
@@ -89,20 +118,42 @@ def _recover_changed_hashes(clips: Clips, events: Events) -> None:
             clips.put(name, rows[has_changed], 0)  # unknown, so that the audio is read again
 
 
-def _parse(line: bytes, store_id: str) -> tuple[Events, Clips] | None:
-    """Return a line's events and the clip that they drew, or None unless it is this store's."""
+def _record_of(line: bytes, store_id: str) -> dict[str, Any] | None:
+    """Return what a line holds, or None unless it is whole and this store's."""
     checksum, _, body = line.rstrip().partition(b" ")
     if checksum != b"%08x" % zlib.crc32(body):
         return None
     try:
-        record = json.loads(body)
-        # Each row has its own clip number in the line, which bounds the memory that it can ask for.
-        if record["store"] != store_id or not 0 < record["rows"] <= len(body):
-            return None
+        record: dict[str, Any] = json.loads(body)
+        # Each row has a number of its own in the line, which bounds the memory that it can ask for.
+        return record if record["store"] == store_id and 0 < record["rows"] <= len(body) else None
+    except _MALFORMED:
+        return None
+
+
+def _parse(record: Mapping[str, Any]) -> tuple[Events, Clips] | None:
+    """Return a line's events and the clip that they drew, or None if it is not an action."""
+    try:
         events = _unpack_table(Events, record["rows"], record["columns"])
         return events, _unpack_table(Clips, 1, record["box"]) if "box" in record else _NO_BOX
     except _MALFORMED:
         return None
+
+
+def _take_in_pages(contents: Contents, record: Mapping[str, Any], known: set[int]) -> bool:
+    """Add a line's pages, unless their action is known. Returns False if they do not fit."""
+    try:
+        pages = _unpack_table(Pages, record["rows"], record["pages"])
+        if int(pages.action[0]) in known:
+            return True
+        if not pages.are_valid(len(contents.recordings)):
+            return False
+        pages.put("class_name", slice(None), contents.classes.ensure(pages.class_name[0]))
+    except _MALFORMED:
+        return False
+    known.add(int(pages.action[0]))
+    contents.pages.extend(pages)
+    return True
 
 
 def _take_in(contents: Contents, events: Events, box: Clips) -> bool:

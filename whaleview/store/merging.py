@@ -83,6 +83,8 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         _merge_settings(contents, theirs)
         class_names = _merge_classes(contents, theirs)
         _merge_runs(contents, theirs, class_names)
+        paged_classes = [class_names[name] for name in theirs.pages.class_name.tolist()]
+        theirs.pages.put("class_name", slice(None), paged_classes)
         recording_rows, is_same_audio, notes = merge_recordings(contents, theirs, target.folder)
         can_overlap = _move_to_our_recordings(contents, theirs.clips, recording_rows, is_same_audio)
         rows, renamed_count = match_clips(contents.clips, theirs.clips, target.folder)

@@ -4,6 +4,7 @@ import numpy as np
 
 from whaleview.base.arrays import Mask
 from whaleview.store.schema import Events, Observations
+from whaleview.store.season_schema import Pages
 from whaleview.store.view import StoreView
 
 
@@ -13,6 +14,13 @@ def can_be_brought_up_to_date(
     """Return False if the draft has to be made again, from the store as it is now."""
     if len(store) != len(origin):  # a drawn box has a row that the draft may use for another clip
         return False
+    # A page names a row of the recordings, and holds only for the audio that was there.
+    paged = _later_pages(origin, store).recording
+    if np.any(paged >= len(draft.recordings)) or any(
+        np.any(draft.recordings.array(name)[paged] != origin.recordings.array(name)[paged])
+        for name in ("path", "fingerprint", "file_size", "file_modified_ns")
+    ):
+        return False
     # A verdict names the audio that it was given for, and would not apply to another span's.
     return not (len(later_events) and _has_moved(draft, origin)[later_events.clip].any())
 
@@ -20,13 +28,16 @@ def can_be_brought_up_to_date(
 def brought_up_to_date(
     draft: StoreView, origin: StoreView, store: StoreView, later_events: Events
 ) -> StoreView:
-    """Return the draft with the store's observations, classes and events since `origin`.
+    """Return the draft with the store's observations, classes, events and pages since `origin`.
 
     Clips are only ever added, so a row of the store is the same clip in the draft.
     """
     updated = draft.snapshot()
     # A class that the draft has removed comes back only if it has been used since.
     in_use = [store.class_name, *later_events.class_name.factorize()[0]]
+    later_pages = _later_pages(origin, store)
+    in_use += later_pages.class_name.tolist()
+    updated.pages.extend(later_pages.take(~np.isin(later_pages.action, updated.pages.action)))
     is_kept = np.isin(store.classes.name.tolist(), in_use)
     is_kept[len(origin.classes) :] = True
     updated.classes.add_missing(store.classes.take(is_kept))
@@ -57,6 +68,10 @@ def brought_up_to_date(
         updated.events.extend(later_events.take(~is_in_draft))
     updated._update_labels(np.concatenate([rows, later_events.clip]))
     return updated
+
+
+def _later_pages(origin: StoreView, store: StoreView) -> Pages:
+    return store.pages.take(np.arange(len(origin.pages), len(store.pages)))
 
 
 def _has_moved(draft: StoreView, origin: StoreView) -> Mask:

@@ -18,7 +18,7 @@ from whaleview.store.deployments import assign_deployments
 from whaleview.store.label_transfer import accept_rounded_audio
 from whaleview.store.matching import UNMATCHED
 from whaleview.store.recording_matching import match_recordings
-from whaleview.store.season_schema import Outcome, Recordings, RecordingState
+from whaleview.store.season_schema import Outcome, Pages, Recordings, RecordingState
 
 _ABOUT_THE_AUDIO = (
     "duration",
@@ -60,8 +60,8 @@ def merge_recordings(
     if len(doubtful):
         files = some_of([printable(path) for path in ours.recordings.path.tolist(rows[doubtful])])
         notes.append(
-            f"Its scans do not count for {counted(len(doubtful), 'recording')} whose audio is not"
-            f" known to be the same throughout. Scan these here: {files}."
+            f"Its searches do not count for {counted(len(doubtful), 'recording')} whose audio is"
+            f" not known to be the same throughout. Scan these here: {files}."
         )
 
     is_new = rows == UNMATCHED
@@ -82,7 +82,21 @@ def merge_recordings(
     is_outdated = coverage.outcome.equals(Outcome.OUTDATED)
     coverage = coverage.take(~is_outdated | is_new[coverage.recording])
     runs.add_coverage(ours, coverage.with_columns(recording=rows[coverage.recording]))
+    # A withdrawal holds whatever audio they have.
+    pages = _new_pages(ours, theirs)
+    pages = pages.take(is_credited[pages.recording] | (pages.replaces != 0))
+    ours.pages.extend(pages.with_columns(recording=rows[pages.recording]))
     return rows, is_same_audio, notes
+
+
+def _new_pages(ours: Contents, theirs: Contents) -> Pages:
+    """Return their rows of which we have no like. A page may have come before, in part."""
+    return theirs.pages.take(~np.isin(_page_keys(theirs.pages), _page_keys(ours.pages)))
+
+
+def _page_keys(pages: Pages) -> Ints:
+    """Actions are random, so this sum tells a row from every other, whatever the store."""
+    return np.asarray(pages.action + pages.part.astype(np.uint64))
 
 
 def _doubtful(ours: Contents, theirs: Contents, rows: Ints, alike: Ints, folder: Path) -> Ints:
@@ -97,7 +111,9 @@ def _doubtful(ours: Contents, theirs: Contents, rows: Ints, alike: Ints, folder:
     is_new = runs.is_new_coverage(ours, coverage.with_columns(recording=rows[coverage.recording]))
     # A scan whose settings are unknown shows no absence, so nothing rests on it.
     is_new &= np.isin(coverage.run, ours.runs.id[np.isfinite(ours.runs.threshold)])
-    wanted = np.unique(coverage.recording[is_new])
+    pages = _new_pages(ours, theirs)
+    paged = pages.recording[(pages.outdated == 0) & (pages.replaces == 0)]
+    wanted = np.union1d(coverage.recording[is_new], paged[np.isin(paged, alike)])
     hashes = theirs.recordings.file_hash[wanted]
     wanted = wanted[(hashes == 0) | (hashes != ours.recordings.file_hash[rows[wanted]])]
     is_same = [

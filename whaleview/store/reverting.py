@@ -172,7 +172,9 @@ def _revert_runs(now: Contents, step: ImportStep) -> None:
     is_outdated = old.outcome.equals(Outcome.OUTDATED) | has_changed[old.recording]
     outdated = _keys(old)[is_outdated & np.isin(old.run, imported_ids)]
     coverage.put("outcome", np.isin(_keys(coverage), outdated), Outcome.OUTDATED)
-    unsearched = np.setdiff1d(now.coverage.recording, coverage.recording)
+    unsearched = np.setdiff1d(
+        now.coverage.recording, np.append(coverage.recording, now.pages.recording)
+    )
     now.recordings.put("file_hash", unsearched, 0)
     now.coverage = coverage
 
@@ -201,7 +203,7 @@ def _remove_clips(now: Contents, is_removed: Mask) -> Ints:
 def _remove_classes(now: Contents, step: ImportStep) -> None:
     added = set(step.after.classes.name.tolist()) - set(step.before.classes.name.tolist())
     for name in added:
-        tables = (now.events, now.imported_labels, now.runs)
+        tables = (now.events, now.imported_labels, now.runs, now.pages)
         is_used = any(table.class_name.equals(name).any() for table in tables)
         is_own = now.classes.name.equals(name)
         as_added = step.after.classes.take(step.after.classes.name.equals(name))

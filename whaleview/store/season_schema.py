@@ -65,6 +65,13 @@ class Outcome(StrEnum):
     OUTDATED = "outdated"  # the file has changed since
 
 
+class PagePurpose(StrEnum):
+    """Why an analyst looked through a page."""
+
+    EFFORT = "effort"  # to search the audio, as a detector does
+    RECALL = "recall"  # it was the next of the random sample, and the detector was hidden
+
+
 class Deployments(Columns):
     """One row for each recorder at one place. The columns of `NOAA_DETAILS` are text too."""
 
@@ -198,6 +205,46 @@ class Coverage(Columns):
     start: Floats  # seconds from the recording's start
     end: Floats
     outcome: TextColumn  # each is an Outcome
+
+
+class Pages(Columns):
+    """One row for each stretch of a recording's channel on a page that an analyst has searched."""
+
+    SCHEMA: ClassVar = {
+        "action": (np.uint64, 0),
+        "part": (np.int32, 0),
+        "time": (np.float64, 0.0),
+        "reviewer": (SHORT_TEXT, ""),
+        "class_name": (SHORT_TEXT, ""),
+        "purpose": (SHORT_TEXT, PagePurpose.EFFORT),
+        "recording": (np.int32, 0),
+        "channel": (np.int16, 0),
+        "start": (np.float64, 0.0),
+        "end": (np.float64, 0.0),
+        "low_hz": (np.float64, np.nan),
+        "high_hz": (np.float64, np.nan),
+        "outdated": (np.int8, 0),
+        "replaces": (np.uint64, 0),
+    }
+    action: Ints  # a random number, shared by the rows of one page
+    part: Ints  # numbers those rows from 0
+    time: Floats
+    reviewer: TextColumn
+    class_name: TextColumn
+    purpose: TextColumn  # each is a PagePurpose
+    recording: Ints
+    channel: Ints
+    start: Floats  # seconds from the recording's start
+    end: Floats
+    low_hz: Floats  # the frequencies that were on screen
+    high_hz: Floats
+    outdated: Ints  # 1 if the file has changed since
+    replaces: Ints  # not 0 in a row that only withdraws the page of that action
+
+    def are_valid(self, recording_count: int) -> bool:
+        """Return whether every row is a stretch of one of the first `recording_count`."""
+        recordings_exist = (self.recording >= 0) & (self.recording < recording_count)
+        return bool(np.all(recordings_exist & (self.channel >= 0) & (self.start < self.end)))
 
 
 class Detections(Columns):

@@ -27,6 +27,7 @@ from whaleview.store.naming import with_unique_names
 from whaleview.store.paths import rebase
 from whaleview.store.rebasing import brought_up_to_date, can_be_brought_up_to_date
 from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events, Observations
+from whaleview.store.season_schema import Pages
 from whaleview.store.view import PreparedSave, StoreView
 
 if TYPE_CHECKING:
@@ -408,6 +409,40 @@ class Store(StoreView):
             )
             return self._append([withdrawal], reviewer)
 
+    def record_pages(self, pages: Pages, reviewer: str | None = None) -> int:
+        """Record a page that was searched for the selected class, without rewriting the file.
+
+        Parameters
+        ----------
+        pages : Pages
+            The page's stretches of audio, or rows that withdraw earlier pages.
+        reviewer : str, optional
+            Who acts. By default, the login name.
+
+        Returns
+        -------
+        int
+            The action, which a later row's `replaces` can withdraw.
+        """
+        action = 1 + secrets.randbits(63)
+        with self._lock:
+            self.require_writable()
+            is_valid = len(pages) and pages.are_valid(len(self.recordings))
+            require(is_valid, "That is not audio of this store's recordings.")
+            own = {
+                "action": action,
+                "part": np.arange(len(pages)),
+                "time": time.time(),
+                "reviewer": storable("reviewer", reviewer or login_name()),
+                "class_name": self.class_name,
+            }
+            pages = Pages(len(pages), **{**pages.arrays(), **own})
+            if self._files:
+                self._files.append_pages(pages)
+            self.pages.extend(pages)
+            self._change_count += 1
+            return action
+
     def record_observations(self, observations: Observations) -> None:
         """Record what clips' audio was found to be. Verdicts on other audio stop applying.
 
@@ -478,7 +513,12 @@ class Store(StoreView):
                         return False
                     updated = brought_up_to_date(prepared.result, origin, self, later_events)
                 staged = prepared.staged
-                if self._files and staged and not self._files.commit(staged, later_events):
+                has_later_pages = len(self.pages) > len(origin.pages)
+                if (
+                    self._files
+                    and staged
+                    and not self._files.commit(staged, later_events, has_later_pages)
+                ):
                     return False
                 if updated is not None:
                     self._contents = updated._contents
@@ -512,6 +552,7 @@ class Store(StoreView):
                     origin._identity is self._identity
                     and origin._save_count == self._save_count
                     and len(origin.events) == len(self.events)
+                    and len(origin.pages) == len(self.pages)
                 )
                 if self.has_journal or not is_current:
                     return None

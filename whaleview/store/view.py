@@ -23,6 +23,7 @@ from whaleview.store.season_schema import (
     Coverage,
     Deployments,
     Detections,
+    Pages,
     Recordings,
     Runs,
 )
@@ -145,6 +146,11 @@ class StoreView:
     def detections(self) -> Detections:
         """The table of the clips that each run has found, with their scores."""
         return self._contents.detections
+
+    @property
+    def pages(self) -> Pages:
+        """The table of the audio that analysts have paged through."""
+        return self._contents.pages
 
     @property
     def scanned(self) -> Mask:

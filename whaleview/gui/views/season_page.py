@@ -20,7 +20,13 @@ LOWER_PART_PX = 215
 
 
 class SeasonPage(QWidget):
-    def __init__(self, day_button: QWidget, audit_button: QWidget, calls_needed: QLayout) -> None:
+    def __init__(
+        self,
+        day_button: QWidget,
+        audit_button: QWidget,
+        recall_button: QWidget,
+        calls_needed: QLayout,
+    ) -> None:
         """The controls belong to the workspace, and are only placed here."""
         super().__init__()
         self._results: SeasonResults | None = None
@@ -33,7 +39,8 @@ class SeasonPage(QWidget):
         self.hourly = ChartView("Calls by hour")
         self.totals = TotalsTable()
         self.precision = label(wrap=True)
-        self._lay_out(day_button, audit_button, calls_needed)
+        self.recall = label(wrap=True)
+        self._lay_out(day_button, audit_button, recall_button, calls_needed)
         self.calendar.attention_moved.connect(self._show_day)
 
     def show_results(self, results: SeasonResults) -> None:
@@ -41,6 +48,7 @@ class SeasonPage(QWidget):
         self.title.setText(f"Daily presence: {results.class_name}")
         self.totals.show_totals(results.totals)
         self.precision.setText(results.precision)
+        self.recall.setText(results.recall)
         report = results.calendar.report
         notes = " ".join([*(f"Not included: {line}." for line in report.skipped), *report.notes])
         self.notes.setText(f"⚠ {notes}")
@@ -48,7 +56,13 @@ class SeasonPage(QWidget):
         self.notes.setVisible(bool(notes))
         self.calendar.show_days(results.days)
 
-    def _lay_out(self, day_button: QWidget, audit_button: QWidget, calls_needed: QLayout) -> None:
+    def _lay_out(
+        self,
+        day_button: QWidget,
+        audit_button: QWidget,
+        recall_button: QWidget,
+        calls_needed: QLayout,
+    ) -> None:
         # What is written here changes under the pointer, and must not move the calendar.
         line_px = self.fontMetrics().lineSpacing()
         self.why.setFixedHeight(WHY_LINES * line_px + 2)
@@ -60,7 +74,9 @@ class SeasonPage(QWidget):
         day.setStretch(1, 1)
         precision = row(self.precision, audit_button)
         precision.setStretch(0, 1)
-        lower = row(self.hourly, column(self.totals, precision))
+        recall = row(self.recall, recall_button)
+        recall.setStretch(0, 1)
+        lower = row(self.hourly, column(self.totals, precision, recall))
         lower.setStretch(0, 1)
         lower.setStretch(1, 1)
         self.hourly.setMinimumHeight(LOWER_PART_PX)

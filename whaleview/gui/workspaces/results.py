@@ -28,6 +28,7 @@ from whaleview.review.season_results import (
 )
 from whaleview.review.session import Session
 from whaleview.review.site_words import day_title
+from whaleview.store.season_schema import PagePurpose
 
 # The action that takes each step.
 STEP_ACTIONS = {
@@ -52,6 +53,7 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         self.page = SeasonPage(
             self.button("Its recordings…", "To see their state, or leave some out", self._list_day),
             self.button("Audit", "Review detections in random order, skipping none", self._audit),
+            self.button("Random pages", "Box every call on each, to estimate recall", self._sample),
             row(label("Calls for a detected day"), self.calls_needed),
         )
         self._step_buttons = {
@@ -157,6 +159,7 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         session.detectors.changed.connect(self.refresh)
         session.detectors.threshold_changed.connect(self.refresh)
         session.visible.labels_changed.connect(self.refresh_when_idle)
+        session.paging.pages_changed.connect(self.refresh_when_idle)
 
     def _require_results(self) -> SeasonResults:
         result = self.require_result()
@@ -183,7 +186,7 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
         if self.session.queue.choose_day(title, rows):
             self._actions["review"].trigger()
             return
-        why = day.why or "Its audio was scanned, and nothing was detected."
+        why = day.why or "Its audio was searched, and nothing was detected."
         remedy = Remedy("Its recordings…", partial(self._show_recordings, day))
         text = f"{title} has no clips to review. {why}"
         messages.post(Message(text, remedy=remedy, topic=Topic.DAY_WITHOUT_CLIPS))
@@ -205,6 +208,10 @@ class ResultsWorkspace(Panel[SeasonResults | NoResults]):
     def _audit(self) -> None:
         self.session.queue.continue_audit()
         self._actions["audit"].trigger()  # which goes to Review, with the estimate in view
+
+    def _sample(self) -> None:
+        self.session.paging.set_mode(PagePurpose.RECALL)
+        self._actions["recordings"].trigger()
 
     def _save_table(self) -> None:
         self._require_results()

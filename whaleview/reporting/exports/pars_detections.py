@@ -119,6 +119,8 @@ def _detector_code(runs: Runs, row: int) -> str:
 
 
 def _detector_version(runs: Runs, row: int) -> str:
+    if runs.kind[row] == DetectorKind.PERSON:
+        return f"whaleview {__version__} (paged through by hand)"
     names = [runs.program[row], runs.detector[row], runs.version[row]]
     threshold = runs.threshold[row]
     settings = "settings unknown" if np.isnan(threshold) else f"threshold {threshold:.4g}"

@@ -12,6 +12,7 @@ from whaleview.base.arrays import Floats, Ints, Mask, ranges
 from whaleview.base.intervals import Intervals
 from whaleview.base.report import NAMES_SHOWN, some_of
 from whaleview.store.deployments import OVERRUN_S
+from whaleview.store.paged_audio import all_effort
 from whaleview.store.season_schema import (
     EVERY_CHANNEL,
     Coverage,
@@ -44,7 +45,8 @@ class DeploymentAudio:
         file_of = np.full(len(recordings), -1)
         file_of[rows] = np.arange(len(rows))
         file_of[recordings.left_out == 1] = -1
-        coverage = store.coverage.take(file_of[store.coverage.recording] >= 0)
+        _, coverage = all_effort(store)
+        coverage = coverage.take(file_of[coverage.recording] >= 0)
         coverage.put("recording", slice(None), file_of[coverage.recording])
         return cls(recordings.take(rows), coverage, channels)
 

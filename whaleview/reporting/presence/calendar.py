@@ -21,6 +21,7 @@ from whaleview.reporting.presence.effort import DailyEffort
 from whaleview.reporting.presence.placing import PlacedDeployment, place, with_clock
 from whaleview.reporting.presence.shortfalls import ClassSearch
 from whaleview.reporting.presence.unknown_audio import UnknownAudio, unknown_audio
+from whaleview.store.paged_audio import all_effort
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView, require_store
 
@@ -187,7 +188,8 @@ class Calendar:
         key = (deployment, class_name)
         if key not in self._efforts:
             placed = self._placed(deployment)
-            runs = self.store.runs.take(self.store.runs.class_name.equals(class_name))
+            runs, _ = all_effort(self.store)
+            runs = runs.take(runs.class_name.equals(class_name))
             high_hz = self.store.classes.require(class_name).high_hz
             if math.isnan(high_hz):  # then the audio must hold what the detectors look at
                 high_hz = float(np.fmax.reduce(runs.high_hz, initial=np.nan))
@@ -326,7 +328,7 @@ class Calendar:
 
 def _has_same_audio(store: StoreView, other: StoreView) -> bool:
     """Return whether two states of a store agree on everything that effort is computed from."""
-    tables = ("recordings", "deployments", "classes", "runs", "coverage")
+    tables = ("recordings", "deployments", "classes", "runs", "coverage", "pages")
     return store.settings == other.settings and all(
         getattr(store, table).equals(getattr(other, table)) for table in tables
     )

@@ -45,14 +45,15 @@ class DailyEffort:
         has_unsearched = findings.add(search.faults_of_runs())
 
         is_searched_by_one_run = np.zeros(len(days), bool)
-        for run_id in search.usual_runs:
-            missed = Intervals.union(search.missed_by([run_id]).values())
+        for run_ids in search.usual_methods:
+            missed = Intervals.union(search.missed_by(run_ids).values())
             is_searched_by_one_run |= days.seconds_by_day(missed) <= TOLERANCE_S
         has_audio = recorded_s >= MIN_AUDIO_S
         is_unexplained = has_audio & ~is_searched_by_one_run & ~has_unsearched
         if not search.usual_runs:  # then all the audio is unfit, which has been said
             is_unexplained &= ~findings.has_any()
-        findings.add_days(AbsenceObstacle.SEVERAL_RUNS, is_unexplained)
+        by_hand = ", or page through all of it" if search.is_paged else ""
+        findings.add_days(AbsenceObstacle.SEVERAL_RUNS, is_unexplained, by_hand)
 
         is_empty = ~has_audio & ~findings.has_any(apart_from=AbsenceObstacle.NO_ZONE)
         empty = Intervals.of(days.starts_s[is_empty], days.ends_s[is_empty])
@@ -90,10 +91,10 @@ class _Findings:
                 is_affected[day] = True
         return is_affected
 
-    def add_days(self, obstacle: AbsenceObstacle, days: Mask) -> None:
+    def add_days(self, obstacle: AbsenceObstacle, days: Mask, detail: str = "") -> None:
         """Add an obstacle for which no file is to blame."""
         for day in np.flatnonzero(days):
-            self._by_day[day][obstacle].append((np.zeros(0, int), ""))
+            self._by_day[day][obstacle].append((np.zeros(0, int), detail))
 
     def has_any(self, apart_from: AbsenceObstacle | None = None) -> Mask:
         """Return which days have an obstacle."""

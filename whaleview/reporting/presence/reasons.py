@@ -71,7 +71,8 @@ _WORDS = {
     ),
     AbsenceObstacle.CHANGED: "The audio in {files} has changed since its scan. Scan it again.",
     AbsenceObstacle.NOT_SCANNED: (
-        "The audio in {files} has not been scanned for {class_name}. Scan it, " + _OR_LEAVE_OUT
+        "The audio in {files} has not been scanned{detail} for {class_name}. Scan it, "
+        + _OR_LEAVE_OUT
     ),
     AbsenceObstacle.NEW_FILE: (
         "The audio in {files} lies beside this deployment's recordings, and has not been scanned."
@@ -95,7 +96,7 @@ _WORDS = {
     ),
     AbsenceObstacle.SEVERAL_RUNS: (
         "This day was scanned in parts, with different detectors or thresholds. Scan all of it with"
-        " one."
+        " one{detail}."
     ),
     AbsenceObstacle.UNREVIEWED: "This day has {detail} with no agreed verdict. Review the day.",
 }

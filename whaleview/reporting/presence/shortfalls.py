@@ -52,6 +52,18 @@ class ClassSearch:
         is_usual = self._excess_thresholds <= THRESHOLD_TOLERANCE
         return list(self.runs.id[is_usual & ~(self.runs.recall < MIN_RECALL)].tolist())
 
+    @cached_property
+    def usual_methods(self) -> list[list[int]]:
+        """`usual_runs`, each by itself but for the analysts', who may share a day between them."""
+        by_hand = self._runs_by_hand
+        alone = [[one] for one in self.usual_runs if one not in by_hand]
+        return [*alone, by_hand] if by_hand else alone
+
+    @cached_property
+    def is_paged(self) -> bool:
+        """Whether an analyst has paged through any of the audio."""
+        return bool(self._rows_of(self._runs_by_hand).any())
+
     def searched_by(self, run_ids: list[int], channel: int | None) -> Intervals:
         """Return what these runs searched on this channel, or on any, in audio that is fit."""
         audio = self.audio
@@ -99,8 +111,11 @@ class ClassSearch:
         searched = self.searched_by(run_ids, None)
         untouched = missed - searched - damaged
         changed = audio.covered_by(audio.came_to(Outcome.OUTDATED) & self._rows_of(run_ids))
+        by_hand = " or paged through" if self.is_paged else ""
         yield Shortfall(AbsenceObstacle.CHANGED, untouched & changed, files & ~is_missing)
-        yield Shortfall(AbsenceObstacle.NOT_SCANNED, untouched - changed, files & ~is_missing)
+        yield Shortfall(
+            AbsenceObstacle.NOT_SCANNED, untouched - changed, files & ~is_missing, by_hand
+        )
         for channel, times in self.missed_by(run_ids).items():
             on_others = (times & searched) - damaged
             yield Shortfall(AbsenceObstacle.CHANNEL_NOT_SCANNED, on_others, files, str(channel + 1))
@@ -127,8 +142,13 @@ class ClassSearch:
         """By how much each run's threshold was stricter than usual. NaN if either is unknown."""
         runs = self.runs
         excess = np.where(runs.lower_is_better, -1, 1) * (runs.threshold - runs.usual_threshold)
-        # Another program's run covers only what the user has said that it searched.
-        return np.where(runs.kind.equals(DetectorKind.TABLE), 0, excess)
+        # Another program's run covers only what the user has said that it searched, and an
+        # analyst has no threshold.
+        return np.where(runs.kind.equals(DetectorKind.MODEL), excess, 0)
+
+    @cached_property
+    def _runs_by_hand(self) -> list[int]:
+        return list(self.runs.id[self.runs.kind.equals(DetectorKind.PERSON)].tolist())
 
     @cached_property
     def _has_low_rate(self) -> Mask:

@@ -7,7 +7,8 @@ import numpy as np
 
 from whaleview.base.report import counted
 from whaleview.reporting.exports.report.markup import Cell, Html, paragraphs, section, table
-from whaleview.store.season_schema import DetectorKind
+from whaleview.store.paged_audio import paged_effort
+from whaleview.store.season_schema import DetectorKind, Runs
 from whaleview.store.view import StoreView
 
 VERSION_CHARACTERS = 12
@@ -16,6 +17,8 @@ KINDS = {DetectorKind.TABLE: "another program", DetectorKind.PERSON: "an analyst
 
 def methods_section(views: Sequence[StoreView], needed: int) -> Html:
     """State the rule for each of NOAA's categories, and what each class is."""
+    is_paged = any(len(_paged_runs(view)) for view in views)
+    by_hand = ", or paged through by analysts" if is_paged else ""
     fewer = "Fewer verified calls, or a call" if needed > 1 else "A call"
     rules = [
         ["Detected", f"At least {counted(needed, 'verified call')}."],
@@ -25,7 +28,7 @@ def methods_section(views: Sequence[StoreView], needed: int) -> Html:
             "No call was verified or judged possible, and there is evidence of absence: all the"
             " day's audio was readable, could hold the sound's band, was not digital silence, and"
             " was scanned on the site's channels by one detector at its usual threshold or a lower"
-            " one; and every detection was reviewed.",
+            f" one{by_hand}; and every detection was reviewed.",
         ],
         ["Not available", "Any other day. It is not evidence that the animals were absent."],
     ]
@@ -37,7 +40,7 @@ def methods_section(views: Sequence[StoreView], needed: int) -> Html:
     return section(
         "Methods",
         paragraphs(
-            "A detector searched the recordings, and reviewers judged what it found. A call is"
+            f"{_search_text(views, is_paged)} A call is"
             " verified only by a reviewer's verdict. One that is on several channels or in several"
             " files counts once, on the day on which it starts. Each day runs from midnight to"
             " midnight in the zone that is given for its site, and is put in one of the four"
@@ -47,7 +50,7 @@ def methods_section(views: Sequence[StoreView], needed: int) -> Html:
         paragraphs(
             "A day need not have been recorded in full to count, so read each result with its"
             " hours. Not detected means that no call was found in that audio. It does not rule out"
-            " animals that were silent or out of range, or calls that the detector missed."
+            " animals that were silent or out of range, or calls that the search missed."
         ),
         table(["Class", "NOAA's species code", "NOAA's call type code", "Band"], [classes]),
     )
@@ -72,8 +75,29 @@ def detectors_section(views: Sequence[StoreView]) -> Html:
                     int(np.sum(view.detections.run == runs.id[run])),
                 ]
             )
+        paged = _paged_runs(view)
+        for run, analyst in enumerate(paged.detector.tolist()):
+            band = _band_text(paged.low_hz[run], paged.high_hz[run])
+            rows.append([analyst, KINDS[DetectorKind.PERSON], view.class_name, "–", "–", band, "–"])
     header = ["Detector", "Version", "Class", "Threshold", "Usual threshold", "Band analysed"]
     return section("Detectors", table([*header, "Detections"], [rows]))
+
+
+def _paged_runs(view: StoreView) -> Runs:
+    runs, _ = paged_effort(view)
+    return runs.take(runs.class_name.equals(view.class_name))
+
+
+def _search_text(views: Sequence[StoreView], is_paged: bool) -> str:
+    by_detector = "A detector searched the recordings, and reviewers judged what it found."
+    if not is_paged:
+        return by_detector
+    by_hand = (
+        "Analysts paged through spectrograms of the recordings, and boxed the calls. A page counted"
+        " only if it showed the sound's whole band, closely enough and for long enough."
+    )
+    has_detector = any(view.runs.class_name.equals(view.class_name).any() for view in views)
+    return f"{by_detector} {by_hand}" if has_detector else by_hand
 
 
 def _threshold_text(threshold: float) -> str:

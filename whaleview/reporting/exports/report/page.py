@@ -10,6 +10,7 @@ import whaleview
 from whaleview.base.files import bundled, write_whole
 from whaleview.base.report import counted
 from whaleview.evaluation.audit import scan_precisions
+from whaleview.evaluation.recall import stored_recalls
 from whaleview.reporting.exports.report import examples, methods, presence, review, sites
 from whaleview.reporting.exports.report.markup import (
     Html,
@@ -28,6 +29,7 @@ from whaleview.reporting.presence import (
     reported_classes,
 )
 from whaleview.store.deployments import deployment_of
+from whaleview.store.paged_audio import searched_classes
 from whaleview.store.queries import reviewable
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
@@ -48,9 +50,16 @@ def write_page(request: ExportRequest) -> None:
         zip(class_names, map(review.review_sentence, views, rows_by_class), strict=True)
     )
     audits = [review.precision_text(*key, own) for key, own in estimates.items()]
+    recalls = [
+        text
+        for view in views
+        for text in review.recall_texts(stored_recalls(view), view.class_name)
+    ]
+    audits += recalls
     review_sections = [
         methods.detectors_section(views),
         review.precision_section(estimates),
+        review.recall_section(recalls),
         review.review_section(views, rows_by_class),
     ]
     # A season has too many verdicts to show them all, unless the user has chosen some.
@@ -95,7 +104,7 @@ def write_page(request: ExportRequest) -> None:
 
 def _is_studied(view: StoreView) -> bool:
     """Return whether a class was searched for or is a species, unlike noise that was ruled out."""
-    has_run = view.runs.class_name.equals(view.class_name).any()
+    has_run = view.class_name in searched_classes(view)
     return bool(has_run or view.classes.require(view.class_name).source_code)
 
 

@@ -10,6 +10,7 @@ from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED, label_na
 from whaleview.base.report import counted
 from whaleview.evaluation.agreement import LABELS_AS_SHOWN, Agreement, agreements
 from whaleview.evaluation.audit import MIN_SAMPLE, PrecisionEstimate, is_reportable
+from whaleview.evaluation.recall import MIN_CALLS, RecallEstimate
 from whaleview.reporting.exports.report.markup import (
     Cell,
     Html,
@@ -72,6 +73,40 @@ def precision_section(estimates: Mapping[tuple[str, str], Sequence[PrecisionEsti
             " It says nothing of the calls that the detector missed."
         )
     return section("Precision", paragraphs(*texts))
+
+
+def recall_texts(estimates: Sequence[RecallEstimate], class_name: str) -> list[str]:
+    """Give each estimate that is fit to be quoted, or say that there is none yet."""
+    texts = [_recall_text(one, class_name) for one in estimates if one.is_reportable]
+    if estimates and not texts:
+        return [
+            f"The recall for {class_name} is not known: its random pages do not have {MIN_CALLS}"
+            " calls yet."
+        ]
+    return texts
+
+
+def _recall_text(estimate: RecallEstimate, class_name: str) -> str:
+    where = f" at {estimate.site}" if estimate.site else ""
+    text = (
+        f"The recall of {estimate.detector} for {class_name}{where} was {estimate.figure_text}: it"
+        f" reported {estimate.found:,} of the {counted(estimate.calls, 'call')} on"
+        f" {estimate.sample_text} ({estimate.audio_s / 60:,.1f} minutes of audio)."
+    )
+    if estimate.possible:
+        text += f" This leaves out {estimate.possible:,} judged only possible."
+    return text
+
+
+def recall_section(texts: Sequence[str]) -> Html:
+    """Give the results of the random pages, if any were looked through."""
+    method = (
+        "Recall is the share of calls that the detector reported, at the threshold of its search."
+        " An analyst boxed every call on pages that were drawn at random from the searched audio,"
+        " without seeing the detections. The interval allows for calls on one page being alike."
+        " Calls that an analyst cannot see are not counted."
+    )
+    return section("Recall", paragraphs(*texts, method) if texts else "")
 
 
 def review_section(views: Sequence[StoreView], rows_by_class: Sequence[Ints]) -> Html:
