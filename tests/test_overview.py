@@ -12,9 +12,9 @@ from whaleview.overview.levels import ColumnState
 from whaleview.overview.summarising import FileSummariser
 
 
-def summarise(samples, rate_hz, chunk=2**20):
+def summarise(samples, rate_hz, chunk=2**20, **options):
     count = -(-len(samples) // (column_s(rate_hz) * rate_hz))
-    summariser = FileSummariser(rate_hz, len(samples), range(count))
+    summariser = FileSummariser(rate_hz, len(samples), range(count), **options)
     for first in range(0, len(samples), chunk):
         summariser.add(first, samples[first : first + chunk].astype(np.float32))
     return summariser.columns()
@@ -75,6 +75,8 @@ def test_a_click_counts_the_same_wherever_it_is(place):
 def test_how_the_audio_is_cut_into_chunks_changes_nothing():
     samples = white(333)
     assert np.array_equal(summarise(samples, 2000), summarise(samples, 2000, chunk=7_001))
+    in_batches = summarise(samples, 2000, chunk=57_001, batch_frames=40_000)
+    assert densities(in_batches) == pytest.approx(densities(summarise(samples, 2000)), rel=0.13)
 
 
 def test_silence_is_left_out_of_the_mean():

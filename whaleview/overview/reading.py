@@ -15,7 +15,7 @@ from whaleview.overview.cache import SummaryCache
 from whaleview.overview.columns import COARSE, PIECE_COLUMNS, all_levels, column_s
 from whaleview.overview.saving import save_pieces
 from whaleview.overview.site_summary import PieceBatch
-from whaleview.overview.summarising import CONTEXT_S, FileSummariser
+from whaleview.overview.summarising import BATCH_FRAMES, CONTEXT_S, FileSummariser
 from whaleview.store.view import StoreView
 
 
@@ -52,7 +52,8 @@ def summarise_piece(
     first_column = round(start_s / column_s(rate_hz))
     end_column = min(first_column + PIECE_COLUMNS, math.ceil(frames / column_frames))
     columns = range(first_column, end_column)
-    summarisers = [FileSummariser(rate_hz, frames, columns) for _ in channels]
+    batch_frames = BATCH_FRAMES // len(channels)
+    summarisers = [FileSummariser(rate_hz, frames, columns, batch_frames) for _ in channels]
     first = max(0, first_column * column_frames - round(CONTEXT_S * rate_hz))
     end = end_column * column_frames + round(CONTEXT_S * rate_hz)
     path = store.audio_path(recordings.path[row])

@@ -1,6 +1,5 @@
 """Turn audio into the finest columns of the long-term average, while it is being read."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -16,9 +15,8 @@ from whaleview.overview.columns import LOST, SILENT, SOUND, column_s, packed
 CONTEXT_S = MIN_SILENCE_S
 # numpy transforms four rows in about the time of one.
 ROWS_AT_ONCE = 4
-BATCH_FRAMES = 2**18
-# Beyond this length, several columns at once would take too much memory.
-LONG_COLUMN_FRAMES = 2**20
+# Each call of the transform has a large fixed cost at high rates. This many take about 40 MB.
+BATCH_FRAMES = 3 * 2**20
 
 
 class FileSummariser:
@@ -27,17 +25,17 @@ class FileSummariser:
     No other file is looked at, so that the result is the same wherever the file is used.
     """
 
-    def __init__(self, rate_hz: int, file_frames: int, columns: range) -> None:
+    def __init__(
+        self, rate_hz: int, file_frames: int, columns: range, batch_frames: int = BATCH_FRAMES
+    ) -> None:
         self._rate_hz = rate_hz
         self._column_frames = column_s(rate_hz) * rate_hz
         self._columns = columns
         self._edges = np.minimum(
             np.arange(columns.start, columns.stop + 1) * self._column_frames, file_frames
         )
-        self._batch_columns = 1
-        if self._column_frames <= LONG_COLUMN_FRAMES:
-            sets = math.ceil(BATCH_FRAMES / ROWS_AT_ONCE / self._column_frames)
-            self._batch_columns = min(len(columns), ROWS_AT_ONCE * sets)
+        sets = round(batch_frames / self._column_frames / ROWS_AT_ONCE)
+        self._batch_columns = max(1, min(len(columns), ROWS_AT_ONCE * sets))
         self._analyser = BandAnalyser(rate_hz, self._column_frames, self._batch_columns)
         self._reach = self._analyser.reach
         self._silence = SilenceFinder(np.array([0, file_frames]), rate_hz)
@@ -112,17 +110,32 @@ class TimelineSummariser:
 
     def __init__(self, timeline: Timeline, columns: Mapping[int, range]) -> None:
         """`columns` has those that are wanted, by the position of their file in the timeline."""
-        self._edges = timeline.edges
-        self._files = {
-            index: FileSummariser(timeline.rate_hz, timeline.files[index].frames, wanted)
-            for index, wanted in columns.items()
-        }
+        self._timeline = timeline
+        self._wanted = columns
+        self._done: dict[int, Array] = {}
+        self._index = -1
+        self._file: FileSummariser | None = None
 
     def add(self, position: int, chunk: Floats) -> None:
         """Take a chunk from `Timeline.readable_chunks`."""
-        index = int(np.searchsorted(self._edges, position, "right")) - 1
-        if index in self._files:
-            self._files[index].add(position - int(self._edges[index]), chunk)
+        edges = self._timeline.edges
+        self._go_to(int(np.searchsorted(edges, position, "right")) - 1)
+        if self._file:
+            self._file.add(position - int(edges[self._index]), chunk)
 
     def columns(self) -> dict[int, Array]:
-        return {index: file.columns() for index, file in self._files.items()}
+        """Return the columns, by the position of their file, once all the audio has been given."""
+        self._go_to(len(self._timeline.files))
+        return self._done
+
+    def _go_to(self, index: int) -> None:
+        """Finish every file before this one, so that only one file's arrays are kept."""
+        while self._index < index:
+            if self._file:
+                self._done[self._index] = self._file.columns()
+            self._file = None
+            self._index += 1
+            if self._index in self._wanted:
+                frames = self._timeline.files[self._index].frames
+                wanted = self._wanted[self._index]
+                self._file = FileSummariser(self._timeline.rate_hz, frames, wanted)

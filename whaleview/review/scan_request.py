@@ -19,6 +19,7 @@ from whaleview.detection.scan_blocks import ScanBlock, cut_into_blocks, scan_blo
 from whaleview.detection.scan_plan import ScanPlan, is_readable, wanted_channels
 from whaleview.detection.scan_runs import ScanSettings, begin_run
 from whaleview.importing.recordings import add_new_files
+from whaleview.overview.columns import column_s
 from whaleview.store.dating import Season
 from whaleview.store.deployments import DayClock
 from whaleview.store.store import Store
@@ -115,7 +116,9 @@ def _measure_pace(store: StoreView, rows: Ints, settings: ScanSettings) -> float
             timeline = Timeline.of(store.audio_path(store.recordings.path[row]))
         except Unreadable:
             continue
-        blocks.append(ScanBlock(timeline, 0, (0.0, min(TRIAL_S, timeline.duration_s))))
+        trial_s = min(TRIAL_S, timeline.duration_s)
+        columns = range(math.ceil(trial_s / column_s(timeline.rate_hz)))
+        blocks.append(ScanBlock(timeline, 0, (0.0, trial_s), columns={0: columns}))
     if not blocks:
         return math.nan
     search = partial(scan_block, settings.model, settings.threshold)
