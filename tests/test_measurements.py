@@ -65,6 +65,19 @@ def test_an_even_sweep_has_its_energy_spread_evenly(call):
 
 
 @each_call
+@pytest.mark.parametrize("snr_db", [10, 40])
+def test_the_slope_is_the_sweeps_own_in_a_loose_box(call, snr_db):
+    _, length_s, from_hz, to_hz = call
+    found = measured(call, scene(call, snr_db), 5.7, 7.4)
+    assert found.slope_hz_per_s == approx((to_hz - from_hz) / length_s, rel=0.1)
+
+
+@each_call
+def test_noise_has_no_slope(call):
+    assert math.isnan(measured(call, scene(call, starts=[])).slope_hz_per_s)
+
+
+@each_call
 def test_the_peak_is_the_strongest_moment_and_not_the_most_energy(call):
     rate_hz, length_s, from_hz, to_hz = call
     samples = sweep(rate_hz, 3 * length_s, from_hz, from_hz)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from whaleview.base.arrays import Floats, Mask
+from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.dsp.resampling import resample
 from whaleview.dsp.spectra import magnitudes
 
@@ -109,12 +110,14 @@ def measure(
     )
     noise = _noise_power(frames, samples, varies, first, last)
     excess = by_frame.mean() / noise - 1
+    track = pitch_track(samples, lower_rate_hz, start_s, end_s, low_hz, high_hz)
     return replace(
         box,
         peak_hz=peak_hz,
         centre_hz=centre_hz,
         bandwidth_90_hz=high_95_hz - low_5_hz,
         duration_90_s=time_95_s - time_5_s,
+        slope_hz_per_s=_mean_slope(track) if track else math.nan,
         snr_db=10 * math.log10(excess) if excess > 0 else math.nan,
     )
 
@@ -180,6 +183,11 @@ def _energy_in_box(
         by_bin += power.sum(axis=0) * frames.weights
         strongest = np.maximum(strongest, power.max(axis=0))
     return np.concatenate(by_frame), by_bin, float(frames.bins_hz[strongest.argmax()])
+
+
+def _mean_slope(track: PitchTrack) -> float:
+    first_hz, last_hz = track.ends_hz
+    return (last_hz - first_hz) / float(track.times_s[-1] - track.times_s[0])
 
 
 def _quantiles(energy: Floats, edges: Floats, shares: list[float]) -> list[float]:
