@@ -16,6 +16,7 @@ from whaleview.importing.audio_checks import check_audio, needs_reading
 from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.entries import span_name
 from whaleview.importing.recording_files import GONE
+from whaleview.store.box_places import moved_rows
 from whaleview.store.contents import Contents
 from whaleview.store.event_state import has_lost_audio
 from whaleview.store.naming import add_clips
@@ -184,6 +185,7 @@ def _untouched(store: StoreView, matches: Ints) -> Ints:
     is_scans = (clips.origin[rows] == ClipOrigin.SCAN) & (clips.original_label[rows] == UNLABELLED)
     is_about_present_audio = (events.hash == clips.hash[events.clip]) | (events.hash == 0)
     spoken_of = np.append(events.clip[is_about_present_audio], store.imported_labels.clip)
+    spoken_of = np.append(spoken_of, moved_rows(events))
     return np.asarray(rows[is_scans & ~np.isin(rows, spoken_of)])
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import NOT_CALL, POSSIBLE, label_name
 from whaleview.store import event_state
+from whaleview.store.box_places import moved_rows
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -61,6 +62,14 @@ def call_bounds_s(store: StoreView, rows: Rows = None) -> Floats:
     """
     events = store.current_events(EventKind.BOUNDS, rows)
     marked = np.stack([store.events.call_start[events], store.events.call_end[events]], axis=1)
+    if len(events):
+        # A colleague may have marked a call in a box that has been moved away from it.
+        marked_rows = store.events.clip[events]
+        clips = store.clips
+        is_outside = marked[:, 0] > clips.end[marked_rows]
+        is_outside |= marked[:, 1] < clips.start[marked_rows]
+        if is_outside.any():
+            marked[is_outside & np.isin(marked_rows, moved_rows(store.events))] = np.nan
     latest = dict(zip(store.events.clip[events].tolist(), marked, strict=True))
     wanted = np.arange(len(store)) if rows is None else np.asarray(rows)
     bounds = np.full((len(wanted), 2), np.nan)
@@ -106,7 +115,7 @@ def clip_history(store: StoreView, row: int) -> list[HistoryEntry]:
         entry = HistoryEntry(
             time=utc_datetime(events.time[first]),
             reviewer=events.reviewer[first],
-            description="; ".join(parts),
+            description="; ".join(filter(None, parts)),
             is_valid=first in valid[events.kind[first]],
         )
         entries.append(entry)
@@ -129,6 +138,12 @@ def _describe(store: StoreView, index: int) -> str:
         return label_name(int(events.label[index]), class_name)
     if kind == EventKind.WITHDRAW:
         return f"took back {class_name}"
+    if kind == EventKind.MOVE:
+        return f"moved the box to {events.call_start[index]:.2f} to {events.call_end[index]:.2f} s"
+    if kind == EventKind.DELETE:
+        return "deleted the box"
+    if kind == EventKind.PLACE or (kind == EventKind.BOUNDS and np.isnan(events.call_end[index])):
+        return ""  # part of a move
     if kind == EventKind.BOUNDS:
         return f"call from {events.call_start[index]:.2f} to {events.call_end[index]:.2f} s"
     if kind == EventKind.DRAW:

@@ -7,6 +7,7 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import CALL, UNLABELLED
 from whaleview.store import event_state
+from whaleview.store.box_places import update_places
 from whaleview.store.columns import Columns
 from whaleview.store.contents import Contents
 from whaleview.store.paged_audio import searched_classes
@@ -62,13 +63,16 @@ class ClassLabels:
         return clips.with_columns(**columns)
 
     def update(self, contents: Contents, rows: Ints) -> None:
-        """Compute the labels of these ascending rows again."""
+        """Compute the places and labels of these ascending rows again."""
         if not len(rows):
             return
         clips = contents.clips
         if len(clips) > len(self._columns):
             self._columns.extend(_LabelColumns(len(clips) - len(self._columns)))
         chosen = slice(None) if len(rows) == len(clips) else rows  # a slice is quicker
+        among = event_state.events_of(contents.events, clips, rows)
+        update_places(contents, among)
+        _update_removed(contents, rows, among)
 
         def compute_into(table: Columns, labelled_clips: Clips, class_name: str) -> Mask:
             labels, conflict, reviewed = event_state.compute_labels(
@@ -82,17 +86,27 @@ class ClassLabels:
         if not self.is_first:
             reviewed = compute_into(self._columns, self.shown_in(clips), self.class_name)
         self._columns.put("reviewed", chosen, reviewed)
-        origins = clips.origin[chosen]
-        may_go = (origins == ClipOrigin.DRAWN) | (origins == ClipOrigin.REPEAT)
-        is_removed = event_state.are_obsolete(contents, rows)
-        if may_go.any():
-            is_removed[may_go] = event_state.are_removed(contents, rows[may_go])
-        if np.any(is_removed != clips.removed[chosen]):
-            clips.put("removed", chosen, is_removed)
+
+
+def _update_removed(contents: Contents, rows: Ints, among: Ints) -> None:
+    clips = contents.clips
+    chosen = slice(None) if len(rows) == len(clips) else rows
+    origins = clips.origin[chosen]
+    may_go = (origins == ClipOrigin.DRAWN) | (origins == ClipOrigin.REPEAT)
+    is_removed = event_state.are_obsolete(contents, rows)
+    if may_go.any():
+        is_removed[may_go] = event_state.are_removed(contents, rows[may_go])
+    boxes, detections = event_state.deleted_rows(contents, among)
+    is_removed[np.searchsorted(rows, boxes)] = True
+    is_deleted = np.zeros(len(rows), bool)
+    is_deleted[np.searchsorted(rows, np.append(boxes, detections))] = True
+    for name, values in (("removed", is_removed), ("deleted", is_deleted)):
+        if np.any(values != clips.array(name)[chosen]):
+            clips.put(name, chosen, values)
 
 
 def candidate_mask(contents: Contents, class_name: str) -> Mask:
-    """Return which clips a run, a table or a verdict has tied to a class.
+    """Return which clips a run, a table, a drawing or a verdict has tied to a class.
 
     A clip that is tied to no class is a candidate for the first.
     """
@@ -102,11 +116,12 @@ def candidate_mask(contents: Contents, class_name: str) -> Mask:
     detections = contents.detections
     imported = contents.imported_labels
     event_name = contents.classes.event_name(class_name)
-    verdicts = _verdicts_for_any_class(contents)
+    drawings = event_state.not_undone(events, np.arange(len(events)), EventKind.DRAW)
+    said = np.append(_verdicts_for_any_class(contents), drawings)
     ties = (
         (detections.clip, np.isin(detections.run, runs.id[runs.class_name.equals(class_name)])),
         (imported.clip, imported.class_name.equals(class_name)),
-        (events.clip[verdicts], events.class_name.equals(event_name, verdicts)),
+        (events.clip[said], events.class_name.equals(event_name, said)),
     )
     is_candidate = np.zeros(len(clips), bool)
     is_tied = np.zeros(len(clips), bool)

@@ -51,7 +51,7 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
     """
     clips = store.clips
     if rows is None:
-        rows = np.flatnonzero(clips.removed == 0)
+        rows = np.flatnonzero(clips.are_exported())
     others = _imported_columns(store, rows)
     for name, texts in review_texts(store, rows).items():
         others[name] = _text_column(rows, texts, None if name == "reviewer" else others.get(name))

@@ -63,7 +63,7 @@ class Contents:
         return (
             len(self.classes) > 0
             and self.clips.are_valid()
-            and self.events.are_valid(len(self.clips))
+            and self.events.are_valid(len(self.clips), len(self.recordings))
             and self.pages.are_valid(len(self.recordings))
             and bool(np.isin(self.pages.class_name.encoded, self.classes.name.encoded).all())
             and all(np.all((low <= values) & (values < end)) for values, low, end in ranges)

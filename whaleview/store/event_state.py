@@ -10,7 +10,7 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.store.contents import Contents
-from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events
+from whaleview.store.schema import OTHER_AUDIO, ClipOrigin, Clips, EventKind, Events
 from whaleview.store.season_schema import NO_RECORDING
 
 
@@ -33,10 +33,15 @@ def valid_events(
     chosen = not_undone(events, among, kind)
     if kind == EventKind.VERDICT and class_name is not None:
         chosen = chosen[events.class_name.equals(class_name, chosen)]
+    return np.asarray(chosen[are_for_present_audio(events, clips, chosen)])
+
+
+def are_for_present_audio(events: Events, clips: Clips, chosen: Ints) -> Mask:
     rows = events.clip[chosen]
     # A verdict given before the audio was read belongs to the audio that was first found there.
     judged_hash = np.where(events.hash[chosen] == 0, clips.first_hash[rows], events.hash[chosen])
-    return np.asarray(chosen[(judged_hash == clips.hash[rows]) | (clips.hash[rows] == 0)])
+    may_be = (clips.hash[rows] == 0) & (judged_hash != OTHER_AUDIO)
+    return np.asarray((judged_hash == clips.hash[rows]) | may_be)
 
 
 def current_events(
@@ -45,7 +50,11 @@ def current_events(
     """Return the valid events that none replaces: one for each action and clip, oldest first."""
     if not len(among):  # as for most clips
         return among
-    valid = valid_events(events, clips, among, kind, class_name)
+    return not_replaced(events, valid_events(events, clips, among, kind, class_name))
+
+
+def not_replaced(events: Events, valid: Ints) -> Ints:
+    """Return those of these events that none of them replaces, as `current_events` does."""
     keys, first = np.unique(_action_keys(events, valid), return_index=True)
     is_replaced = np.isin(keys, _action_keys(events, valid, "replaces"))
     current = valid[first[~is_replaced]]
@@ -69,8 +78,12 @@ def compute_labels(
     reviewed = lowest <= highest
     chosen = slice(None) if len(rows) == len(clips) else rows  # a slice copies nothing
     # An imported label was for the audio that was first found.
-    original = np.where(clips.has_changed(chosen), UNLABELLED, clips.original_label[chosen])
-    conflict = np.where(reviewed, lowest != highest, clips.original_disputed[chosen] != 0)
+    is_gone = (clips.removed[chosen] & clips.deleted[chosen]) == 1
+    original = np.where(
+        clips.has_changed(chosen) | is_gone, UNLABELLED, clips.original_label[chosen]
+    )
+    is_disputed = (clips.original_disputed[chosen] != 0) & ~is_gone
+    conflict = np.where(reviewed, lowest != highest, is_disputed)
     labels = np.where(reviewed, lowest, original)
     return np.where(conflict, UNLABELLED, labels), conflict, reviewed
 
@@ -86,6 +99,36 @@ def are_removed(contents: Contents, drawn_rows: Ints) -> Mask:
         is_kept |= np.isin(drawn_rows, contents.detections.clip)
         is_kept |= np.isin(drawn_rows, contents.imported_labels.clip)
     return np.asarray(~is_kept)
+
+
+def deleted_rows(contents: Contents, among: Ints) -> tuple[Ints, Ints]:
+    """Return the deleted boxes, and the deleted detections, among the clips of these events.
+
+    A box comes back with a drawing or a verdict that its deletion does not name. A detection stays
+    deleted only while it has a verdict of no for every class that anything says it may be.
+    """
+    events = contents.events
+    rows = np.unique(events.clip[not_undone(events, among, EventKind.DELETE)])
+    if not len(rows):
+        return rows, rows
+    among = among[np.isin(events.clip[among], rows)]
+    rows = np.setdiff1d(rows, events.clip[not_undone(events, among, EventKind.DRAW)])
+    detections = contents.detections.take(np.isin(contents.detections.clip, rows))
+    judged = events.clip[not_undone(events, among, EventKind.VERDICT)]
+    boxes = np.setdiff1d(rows, np.append(detections.clip, judged))
+    found = np.unique(detections.clip)
+    runs = contents.runs
+    for name in contents.classes.name.tolist() if len(found) else ():
+        event_name = contents.classes.event_name(name)
+        verdicts = current_events(events, contents.clips, among, EventKind.VERDICT, event_name)
+        is_no = events.label[verdicts] == NOT_CALL
+        imported, disputed = contents.get_imported_labels(name)
+        is_of_class = np.isin(detections.run, runs.id[runs.class_name.equals(name)])
+        needs_no = np.isin(found, detections.clip[is_of_class])
+        needs_no |= (imported[found] > NOT_CALL) | (disputed[found] != 0)
+        is_settled = ~needs_no | np.isin(found, events.clip[verdicts[is_no]])
+        found = found[is_settled & ~np.isin(found, events.clip[verdicts[~is_no]])]
+    return boxes, found
 
 
 def are_obsolete(contents: Contents, rows: Ints) -> Mask:
@@ -120,12 +163,17 @@ def has_lost_audio(contents: Contents, rows: Ints) -> Mask:
 
 
 def not_undone(events: Events, among: Ints, kind: str) -> Ints:
-    """Return those of these events that are of one kind and were neither undone nor withdrawn."""
+    """Return those of these events that are of one kind and were not undone or taken back."""
     undone = events.replaces[among[events.kind.equals(EventKind.UNDO, among)]]
     chosen = among[events.kind.equals(kind, among)]
     chosen = chosen[~np.isin(events.action[chosen], undone)]
-    if kind != EventKind.VERDICT:
+    if kind not in (EventKind.VERDICT, EventKind.DRAW) or not len(chosen):
         return np.asarray(chosen)
+    deletions = among[events.kind.equals(EventKind.DELETE, among)]
+    if len(deletions):
+        deletions = deletions[~np.isin(events.action[deletions], undone)]
+        deleted = _action_keys(events, deletions, "replaces")
+        chosen = chosen[~np.isin(_action_keys(events, chosen), deleted)]
     withdrawals = not_undone(events, among, EventKind.WITHDRAW)
     if len(withdrawals):
         withdrawn = _action_keys(events, withdrawals, "replaces")

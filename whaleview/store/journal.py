@@ -14,9 +14,11 @@ from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import sync_folder
 from whaleview.base.limits import MAX_NAME_BYTES
+from whaleview.store import event_state
+from whaleview.store.box_places import moved_rows, update_places
 from whaleview.store.columns import FREE_TEXT, Columns
 from whaleview.store.contents import Contents
-from whaleview.store.schema import Clips, Events
+from whaleview.store.schema import Clips, EventKind, Events
 from whaleview.store.season_schema import NO_RECORDING, Pages
 from whaleview.store.text import decode_path, encode_one
 
@@ -83,6 +85,8 @@ def replay(lines: bytes, contents: Contents) -> tuple[Events, int]:
     known_actions = set(np.unique(contents.events.action).tolist())
     known_pages = set(np.unique(contents.pages.action).tolist())
     added = Events()
+    applied_count = 0
+    moved = set(moved_rows(contents.events).tolist())
     unusable_count = 0
     for line in lines.splitlines(keepends=True):
         record = _record_of(line, contents.id)
@@ -95,12 +99,25 @@ def replay(lines: bytes, contents: Contents) -> tuple[Events, int]:
         if parsed and _take_in(contents, *parsed):
             known_actions.add(int(parsed[0].action[0]))
             added.extend(parsed[0])
+            # The verdicts after a move are for other audio than those before it.
+            row = int(parsed[0].clip[0])
+            if parsed[0].kind[0] == EventKind.MOVE:
+                moved.add(row)
+            if row in moved and parsed[0].kind[0] in (EventKind.MOVE, EventKind.UNDO):
+                _apply(contents, added.take(np.arange(applied_count, len(added))))
+                applied_count = len(added)
+                among = event_state.events_of(contents.events, contents.clips, np.array([row]))
+                update_places(contents, among)
         # A line without its ending was cut off by a crash, and was never reported as saved.
         elif line.endswith(b"}}\n"):
             unusable_count += 1
-    contents.events.extend(added)
-    _recover_changed_hashes(contents.clips, added)
+    _apply(contents, added.take(np.arange(applied_count, len(added))))
     return added, unusable_count
+
+
+def _apply(contents: Contents, events: Events) -> None:
+    contents.events.extend(events)
+    _recover_changed_hashes(contents.clips, events)
 
 
 def _recover_changed_hashes(clips: Clips, events: Events) -> None:
@@ -159,7 +176,7 @@ def _take_in_pages(contents: Contents, record: Mapping[str, Any], known: set[int
 def _take_in(contents: Contents, events: Events, box: Clips) -> bool:
     """Add the clip and classes that an action needs. Returns False if it does not fit the store."""
     clip_count = len(contents.clips)
-    if not events.are_valid(clip_count + len(box)):
+    if not events.are_valid(clip_count + len(box), len(contents.recordings)):
         return False
     if len(box):
         has_recording = NO_RECORDING <= box.recording[0] < len(contents.recordings)

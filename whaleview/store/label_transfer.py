@@ -5,7 +5,9 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import UNLABELLED
 from whaleview.store.contents import Contents
+from whaleview.store.event_state import are_for_present_audio
 from whaleview.store.schema import Clips, Events
+from whaleview.store.season_schema import NO_RECORDING
 
 
 def transfer_events(
@@ -21,12 +23,13 @@ def transfer_events(
     our_rows = rows[their_rows]
     hashes = events.hash[fused]
     hashes = np.where(hashes == 0, their_clips.first_hash[their_rows], hashes)
-    is_valid = (hashes == their_clips.hash[their_rows]) | (their_clips.hash[their_rows] == 0)
+    is_valid = are_for_present_audio(events, their_clips, fused)
     events.put("hash", fused, np.where(is_valid, ours.clips.hash[our_rows], hashes))
     # Bounds count from the start of the clip's file, which may be another that overlaps ours.
     file_starts_s = np.nan_to_num(ours.recordings.timeline_starts_s())
     shifts_s = file_starts_s[their_clips.recording[their_rows]]
     shifts_s -= file_starts_s[ours.clips.recording[our_rows]]
+    shifts_s[events.recording[fused] != NO_RECORDING] = 0  # a move names its own file
     for name in ("call_start", "call_end"):
         events.put(name, fused, events.array(name)[fused] + shifts_s)
     events.put("clip", slice(None), rows[events.clip])

@@ -3,7 +3,8 @@
 import numpy as np
 
 from whaleview.base.arrays import Mask
-from whaleview.store.schema import Events, Observations
+from whaleview.store.box_places import moved_rows
+from whaleview.store.schema import EventKind, Events, Observations
 from whaleview.store.season_schema import Pages
 from whaleview.store.view import StoreView
 
@@ -21,8 +22,15 @@ def can_be_brought_up_to_date(
         for name in ("path", "fingerprint", "file_size", "file_modified_ns")
     ):
         return False
+    if not len(later_events):
+        return True
+    # The draft may have attached a sound to a box that has since been moved or deleted.
+    is_edit = np.isin(later_events.clip, moved_rows(store.events))
+    is_edit &= later_events.kind.equals(EventKind.MOVE) | later_events.kind.equals(EventKind.UNDO)
+    if is_edit.any() or later_events.kind.equals(EventKind.DELETE).any():
+        return False
     # A verdict names the audio that it was given for, and would not apply to another span's.
-    return not (len(later_events) and _has_moved(draft, origin)[later_events.clip].any())
+    return not _has_moved(draft, origin)[later_events.clip].any()
 
 
 def brought_up_to_date(

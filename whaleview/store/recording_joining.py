@@ -50,7 +50,7 @@ def join_recordings(contents: Contents, originals: Ints) -> Ints:
     runs.add_coverage(contents, searched.with_columns(recording=originals[searched.recording]))
 
     new_rows = (np.cumsum(is_kept) - 1)[originals]
-    for table in (clips, contents.copies, contents.coverage, contents.pages):
+    for table in (clips, contents.events, contents.copies, contents.coverage, contents.pages):
         table.put("recording", slice(None), np.append(new_rows, NO_RECORDING)[table.recording])
     contents.recordings = recordings.take(is_kept)
     date_recordings(contents)

@@ -11,6 +11,7 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import require
+from whaleview.store.box_places import moved_rows
 from whaleview.store.class_labels import ClassLabels
 from whaleview.store.contents import Contents
 from whaleview.store.dating import ZONE_SETTING, date_recordings
@@ -83,6 +84,7 @@ def _require_same_rows(now: Contents, after: Contents) -> None:
     clips = now.clips
     rows = slice(len(after.clips))
     was_linked = after.clips.recording != NO_RECORDING
+    was_linked &= ~np.isin(np.arange(len(was_linked)), moved_rows(now.events))
     is_same = (
         len(now.recordings) >= len(after.recordings)
         and np.array_equal(clips.recording[rows][was_linked], after.clips.recording[was_linked])

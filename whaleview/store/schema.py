@@ -11,13 +11,15 @@ from whaleview.base.labels import POSSIBLE, UNLABELLED
 from whaleview.base.limits import MAX_TIME_S
 from whaleview.store.columns import FREE_TEXT, SHORT_TEXT, Columns
 from whaleview.store.details import decode_details
-from whaleview.store.season_schema import NO_RECORDING
+from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING
 from whaleview.store.text import TextColumn
 
 # The setting that names the file, in the store's own folder, of the model adapted to the store.
 MODEL_SETTING = "adapted_model"
 CALLS_SETTING = "calls_for_day"
 SETTINGS = ("time_pattern", "time_zone", MODEL_SETTING, CALLS_SETTING)
+# The hash of an event that had stopped applying when its box was moved. It fits no audio.
+OTHER_AUDIO = 1
 
 
 class EventKind(StrEnum):
@@ -28,6 +30,9 @@ class EventKind(StrEnum):
     NOTE = "note"
     BOUNDS = "bounds"
     DRAW = "draw"
+    MOVE = "move"
+    PLACE = "place"  # where a box was before its first move. Undoing that leaves this as it is
+    DELETE = "delete"
     WITHDRAW = "withdraw"  # takes back the yes that an earlier action gave "instead"
     UNDO = "undo"
 
@@ -58,6 +63,7 @@ class Clips(Columns):
         "recording": (np.int32, NO_RECORDING),
         "origin": (np.int8, ClipOrigin.FILE),
         "removed": (np.int8, 0),
+        "deleted": (np.int8, 0),
         "hash": (np.uint64, 0),
         "channels_hash": (np.uint64, 0),
         "file_size": (np.int64, 0),
@@ -82,7 +88,8 @@ class Clips(Columns):
     whole_file: Ints
     recording: Ints  # the row of the recording in which it starts, or NO_RECORDING
     origin: Ints  # each is a ClipOrigin
-    removed: Ints  # 1 for an undone drawing, a REPEAT or an obsolete detection; computed
+    removed: Ints  # 1 for an undone or deleted box, a REPEAT or an obsolete detection; computed
+    deleted: Ints  # computed. A deleted detection is not removed, as it counts as a false alarm
     hash: Ints  # identifies the audio to verdicts, as `hashes_for` says; 0 until it is read
     channels_hash: Ints  # of every channel that a model may take; 0 until they are read
     file_size: Ints
@@ -103,6 +110,10 @@ class Clips(Columns):
         starts_fit = (self.start >= 0) & (self.start < MAX_TIME_S)
         ends_fit = ~((self.end < self.start) | (self.end > MAX_TIME_S))  # true for NaN
         return bool(np.all(labels_exist & channels_exist & starts_fit & ends_fit))
+
+    def are_exported(self, rows: Array | slice = slice(None)) -> Mask:
+        """Return which clips have neither been removed nor deleted."""
+        return np.asarray((self.removed[rows] | self.deleted[rows]) == 0)
 
     def details_of(self, row: int) -> dict[str, str]:
         """Return what a table or a scan said about a clip, beyond its span and label."""
@@ -146,7 +157,7 @@ class Clips(Columns):
 
 
 class Events(Columns):
-    """One row for each clip that an action touched. Rows are never changed."""
+    """One row for each clip that an action touched. What a row says is never changed."""
 
     SCHEMA: ClassVar = {
         "action": (np.uint64, 0),
@@ -161,8 +172,10 @@ class Events(Columns):
         "text": (FREE_TEXT, ""),
         "call_start": (np.float64, np.nan),
         "call_end": (np.float64, np.nan),
-        "low_hz": (np.float32, np.nan),
-        "high_hz": (np.float32, np.nan),
+        "low_hz": (np.float64, np.nan),
+        "high_hz": (np.float64, np.nan),
+        "recording": (np.int32, NO_RECORDING),
+        "channel": (np.int16, EVERY_CHANNEL),
         "queue": (SHORT_TEXT, ""),
         "model": (SHORT_TEXT, ""),
         "score": (np.float32, np.nan),
@@ -181,15 +194,22 @@ class Events(Columns):
     call_end: Floats
     low_hz: Floats
     high_hz: Floats
+    recording: Ints  # of a move or a place, whose times count from its start
+    channel: Ints
     queue: TextColumn
     model: TextColumn
     score: Floats
 
-    def are_valid(self, clip_count: int) -> bool:
-        """Return whether every event has a real label, and a clip among the first `clip_count`."""
+    def are_valid(self, clip_count: int, recording_count: int) -> bool:
+        """Return whether every event has a real label, clip and place, in tables of these sizes."""
         clips_exist = (self.clip >= 0) & (self.clip < clip_count)
         labels_exist = (self.label >= UNLABELLED) & (self.label <= POSSIBLE)
-        return bool(np.all(clips_exist & labels_exist))
+        recordings_exist = (self.recording >= NO_RECORDING) & (self.recording < recording_count)
+        places = self.take(self.kind.equals(EventKind.MOVE) | self.kind.equals(EventKind.PLACE))
+        places_fit = (places.recording != NO_RECORDING) & (places.channel >= EVERY_CHANNEL)
+        places_fit &= (places.call_start >= 0) & (places.call_start <= places.call_end)
+        places_fit &= places.call_end < MAX_TIME_S
+        return bool(np.all(clips_exist & labels_exist & recordings_exist) and places_fit.all())
 
 
 class ImportedLabels(Columns):

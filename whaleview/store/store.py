@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from whaleview.base.arrays import Ints, distinct
-from whaleview.base.errors import require
+from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.store import event_state
+from whaleview.store import box_events, event_state
+from whaleview.store.box_places import Place
 from whaleview.store.class_labels import ClassLabels
 from whaleview.store.clip_table import clip_columns
 from whaleview.store.contents import Contents
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
 
 # A save starts again if another program changes the file while the next one is being prepared.
 SAVE_ATTEMPTS = 3
+
+
+class CannotBeUndone(WhaleviewError):
+    """Later work depends on an action, and always will."""
 
 
 def login_name() -> str:
@@ -212,7 +217,7 @@ class Store(StoreView):
             Its index is the row in `clips`. Its columns are those of the csv export: `clip_name`,
             `label`, `original_label`, `start`, `end`, `reviewer`, `reason`, `note`, `call_start`,
             `call_end`, `conflict`, `file`, `channel`, `class`, `deployment` and `datetime`, and
-            then the imported columns, as text. A box whose drawing was undone has no row.
+            then the imported columns, as text. A box that was undone or deleted has no row.
             Labels are integers: 1 call, 0 not a call, 2 possible and -1 none. Times are seconds
             from the file's start, or NaN. Channels count from 1, and are NA for a clip that has
             several, of which nobody chose one. Missing text is "". The table is a copy, so changing
@@ -232,8 +237,8 @@ class Store(StoreView):
         }
         columns["channel"] = columns["channel"].astype("Int64")
         table = pandas.DataFrame(columns, copy=False)
-        if snapshot.clips.removed.any():
-            table.index = pandas.Index(np.flatnonzero(snapshot.clips.removed == 0))
+        if len(table) < len(snapshot):
+            table.index = pandas.Index(np.flatnonzero(snapshot.clips.are_exported()))
         return table
 
     def take_notes(self) -> list[str]:
@@ -328,23 +333,14 @@ class Store(StoreView):
             for name, value in values.items():
                 if isinstance(value, np.ndarray):
                     values[name] = value[given_positions]
-            encoded = {name: storable(name, value) for name, value in values.items()}
-            events = Events(len(rows), kind=kind, clip=rows, hash=self.clips.hash[rows], **encoded)
-            own_class = self._ensure_class(class_name or self.class_name)
-            parts = [self._replacing_current(events, own_class)]
-            other_class = None
-            if instead is not None:
-                other_class = self._ensure_class(self._checked_instead(instead, own_class))
-                # The score and queue that were on screen say nothing about the other class.
-                yeses = Events(len(rows), kind=kind, clip=rows, hash=events.hash, label=CALL)
-                parts.append(self._replacing_current(yeses, other_class))
-            if kind == EventKind.VERDICT:
-                reversed_rows = rows if instead else rows[events.label != NOT_CALL]
-                parts += self._withdrawals(reversed_rows, own_class, other_class)
-            return self._append(parts, reviewer)
+            return self._append(self._events(kind, rows, class_name, instead, values), reviewer)
 
     def add_box(
-        self, box: Clips, reviewer: str | None = None, **values: EventValue
+        self,
+        box: Clips,
+        reviewer: str | None = None,
+        class_name: str | None = None,
+        **values: EventValue,
     ) -> tuple[int, int]:
         """Add a clip that a reviewer drew. Like a verdict, it is saved without rewriting the file.
 
@@ -354,8 +350,10 @@ class Store(StoreView):
             One clip, with its name, path, recording, span, channel and band.
         reviewer : str, optional
             Who drew it. By default, the login name.
+        class_name : str, optional
+            The class for which it is up for review. By default, the selected one.
         **values
-            With `label`, the columns of a verdict for the selected class, given in the same action.
+            With `label`, the columns of a verdict for that class, given in the same action.
 
         Returns
         -------
@@ -371,14 +369,92 @@ class Store(StoreView):
                 len(added) == 1 and added.are_valid(), "That is not a box that a clip can have."
             )
             require(added.recording[0] < len(self.recordings), "That is not one of the recordings.")
-            parts = [Events(1, kind=EventKind.DRAW, clip=row, hash=added.hash)]
+            event_name = self.classes.event_name(self._ensure_class(class_name or self.class_name))
+            about = {"clip": row, "hash": added.hash, "class_name": event_name}
+            parts = [Events(1, kind=EventKind.DRAW, **about)]
             if "label" in values:
-                values["class_name"] = self.classes.event_name(self.class_name)
                 encoded = {name: storable(name, value) for name, value in values.items()}
-                parts.append(
-                    Events(1, kind=EventKind.VERDICT, clip=row, hash=added.hash, **encoded)
-                )
+                parts.append(Events(1, kind=EventKind.VERDICT, **about, **encoded))
             return row, self._append(parts, reviewer, added)
+
+    def draw_again(
+        self,
+        row: int,
+        reviewer: str | None = None,
+        class_name: str | None = None,
+        **values: EventValue,
+    ) -> int:
+        """Record that a reviewer drew a box around a sound that has a clip, even a deleted one.
+
+        Parameters
+        ----------
+        row : int
+            The clip's row.
+        reviewer, class_name, **values
+            As for `add_box`.
+
+        Returns
+        -------
+        int
+            The action, for `undo`.
+        """
+        with self._lock:
+            require(0 <= row < len(self), "That is not a clip of this store.")
+            event_name = self.classes.event_name(self._ensure_class(class_name or self.class_name))
+            drawing = Events(1, kind=EventKind.DRAW, clip=row, class_name=event_name)
+            return self._append_to_box(row, [drawing], reviewer, class_name, values)
+
+    def move_box(self, row: int, place: Place, reviewer: str | None = None) -> int:
+        """Move or resize a box. It keeps its row, name, labels and notes, but not marked bounds.
+
+        Parameters
+        ----------
+        row : int
+            The clip's row.
+        place : Place
+            Its new recording, channel, span and band. A detection must stay on its sound.
+        reviewer : str, optional
+            Who moves it. By default, the login name.
+
+        Returns
+        -------
+        int
+            The action, for `undo`.
+        """
+        with self._lock:
+            parts = box_events.move_events(self._contents, row, place)
+            return self._append_to_box(row, parts, reviewer, None, {})
+
+    def delete_box(
+        self,
+        row: int,
+        reviewer: str | None = None,
+        class_name: str | None = None,
+        **values: EventValue,
+    ) -> int:
+        """Delete a box, with its verdicts. A detection gets a no instead, and is then hidden.
+
+        Parameters
+        ----------
+        row : int
+            The clip's row.
+        reviewer : str, optional
+            Who deletes it. By default, the login name.
+        class_name : str, optional
+            The class that a detection's no is about. By default, the selected one.
+        **values
+            Other columns of that verdict.
+
+        Returns
+        -------
+        int
+            The action, for `undo`.
+        """
+        with self._lock:
+            deletion = box_events.delete_events(self._contents, row)
+            is_detection = box_events.is_detection(self._contents, row)
+            verdict = values | {"label": NOT_CALL} if is_detection else {}
+            return self._append_to_box(row, [deletion], reviewer, class_name, verdict)
 
     def undo(self, action: int, reviewer: str | None = None) -> int:
         """Withdraw an action. The history keeps both the action and its withdrawal.
@@ -399,6 +475,11 @@ class Store(StoreView):
             events = np.flatnonzero(self.events.action == action)
             can_undo = len(events) and self.events.kind[events[0]] != EventKind.UNDO
             require(can_undo, "Nothing to undo.")
+            if box_events.undo_would_leave_detection(self._contents, action):
+                raise CannotBeUndone(
+                    "That move cannot be undone, because a detector has since found the sound"
+                    " that the box was moved to."
+                )
             rows = distinct(self.events.clip[events])
             withdrawal = Events(
                 len(rows),
@@ -644,6 +725,45 @@ class Store(StoreView):
         self._change_count += len(self.classes) - count
         return name
 
+    def _events(
+        self,
+        kind: EventKind,
+        rows: Ints,
+        class_name: str | None,
+        instead: str | None,
+        values: Mapping[str, EventValue],
+    ) -> list[Events]:
+        """Return the events of `record`, for ascending rows."""
+        encoded = {name: storable(name, value) for name, value in values.items()}
+        events = Events(len(rows), kind=kind, clip=rows, hash=self.clips.hash[rows], **encoded)
+        own_class = self._ensure_class(class_name or self.class_name)
+        parts = [self._replacing_current(events, own_class)]
+        other_class = None
+        if instead is not None:
+            other_class = self._ensure_class(self._checked_instead(instead, own_class))
+            # The score and queue that were on screen say nothing about the other class.
+            yeses = Events(len(rows), kind=kind, clip=rows, hash=events.hash, label=CALL)
+            parts.append(self._replacing_current(yeses, other_class))
+        if kind == EventKind.VERDICT:
+            reversed_rows = rows if instead else rows[events.label != NOT_CALL]
+            parts += self._withdrawals(reversed_rows, own_class, other_class)
+        return parts
+
+    def _append_to_box(
+        self,
+        row: int,
+        parts: list[Events],
+        reviewer: str | None,
+        class_name: str | None,
+        verdict: Mapping[str, EventValue],
+    ) -> int:
+        """Add one action on one clip, with a verdict if it has a label."""
+        for part in parts:
+            part.put("hash", slice(None), self._contents.clips.hash[row])
+        if "label" in verdict:
+            parts += self._events(EventKind.VERDICT, np.array([row]), class_name, None, verdict)
+        return self._append(parts, reviewer)
+
     def _checked_instead(self, text: str, class_name: str) -> str:
         own = self.classes.require(class_name)
         other = self.classes.known_or_new(text)
@@ -700,7 +820,10 @@ class Store(StoreView):
         events.put("time", slice(None), time.time())
         events.put("reviewer", slice(None), storable("reviewer", reviewer or login_name()))
         clip_count = len(self) + len(added or ())
-        require(events.are_valid(clip_count), "That is not a verdict on a clip of this store.")
+        require(
+            events.are_valid(clip_count, len(self.recordings)),
+            "That is not a verdict or a place for a clip of this store.",
+        )
         if self._files:
             self._files.append(events, added)
         if added:

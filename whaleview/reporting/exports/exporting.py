@@ -88,7 +88,7 @@ def export(
     out = as_path(out)
     rows = as_rows(store, rows)
     if kind != "history":
-        rows = rows[store.clips.removed[rows] == 0]
+        rows = rows[store.clips.are_exported(rows)]
     progress = progress or silent
     if not out.is_dir():
         check_output(out, store.files)

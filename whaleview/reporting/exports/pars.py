@@ -64,7 +64,7 @@ def write_pars(request: ExportRequest) -> None:
     _refuse(problems, advice)
 
     report.extend(calendar.report)
-    if len(request.rows) < np.count_nonzero(store.clips.removed == 0):
+    if len(request.rows) < np.count_nonzero(store.clips.are_exported()):
         report.notes.append("NOAA's files are about whole days, so every clip was counted.")
     days = {
         one: daily_presence(calendar.store, calendar, request.needed, one.name) for one in classes
