@@ -72,6 +72,11 @@ class Driver:
         self.session.queue.choose(queue)
         return self
 
+    def draw_call(self, span, low_hz, high_hz):
+        boxes = self.session.boxes
+        boxes.add(boxes.place_of(span, low_hz, high_hz), 1)
+        return self
+
     def press(self, *keys):
         for key in keys:
             combination = QKeySequence(key)[0]

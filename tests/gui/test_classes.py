@@ -183,9 +183,9 @@ def test_a_box_is_journalled_attaches_to_its_sound_and_is_gone_after_undo(boxed)
     app, path = boxed
     session = app.session
     file_before = os.stat(app.store.path).st_ino
-    session.editor.add_call(Span(path, 0, 20.1, 21.2), 80, 200)
+    app.draw_call(Span(path, 0, 20.1, 21.2), 80, 200)
     assert (len(app.store), app.clip.row, app.store.reviewed[0]) == (3, 0, True)
-    session.editor.add_call(Span(path, 0, 60, 61), 80, 200)
+    app.draw_call(Span(path, 0, 60, 61), 80, 200)
     assert (app.clip.row, labels(app, "up-call")) == (3, [1, -1, -1, 1])
     assert os.stat(app.store.path).st_ino == file_before
     assert not session.is_scoring

@@ -82,7 +82,7 @@ def test_each_import_is_taken_out_exactly_and_in_its_place(app, boxes, tmp_path)
 
 def test_clips_that_were_worked_on_stay_and_their_verdicts_can_still_be_undone(app, boxes):
     judge(app.do("add_table", boxes), 40, "no")
-    app.session.editor.add_call(Span(app.store.audio_path(NAME), 0, 70, 71), 80, 200)
+    app.draw_call(Span(app.store.audio_path(NAME), 0, 70, 71), 80, 200)
     app.session.notes.edit(3, "still being typed")
     app.settle().push(app.window.banner, "Undo")
     assert "removed 2 clips" in app.notices and "2 stayed" in app.notices

@@ -100,7 +100,8 @@ class Review:
 
     def add_call(self):
         start_s = self.rng.uniform(1, 120)
-        self.session.editor.add_call(Span(str(self.recording), 0, start_s, start_s + 1), 80, 200)
+        boxes = self.session.boxes
+        boxes.add(boxes.place_of(Span(str(self.recording), 0, start_s, start_s + 1), 80, 200), 1)
         name = self.session.visible.name(self.session.queue.row)
         self.verdicts[self.session.store.path][name] = 1
 

@@ -247,7 +247,7 @@ def _import(
         if given is not None and parts[-1].detector.equals("").all():
             _note_recordings_without_rows(contents, table_files, parts[-1].clip, report)
     entries = Entries.concatenate(parts)
-    table_import.counts.add_entries(entries)
+    table_import.counts.add_entries(entries, contents.clips.deleted[entries.clip] == 1)
     chosen_rows = clip_rows if given is not None else clip_rows[:0]
     _read_and_choose_channels(
         contents, folder, first_new_row, chosen_rows, entries, options, report

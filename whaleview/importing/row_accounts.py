@@ -100,10 +100,13 @@ class RowCounts:
         self.places["had no audio"] += rows.no_audio_count
         self.skipped_count += rows.skipped_count
 
-    def add_entries(self, entries: Entries) -> None:
+    def add_entries(self, entries: Entries, is_deleted: Mask) -> None:
+        # A detection brings a deleted box back, to be reviewed.
+        deleted_count = int(np.count_nonzero(is_deleted & entries.detector.equals("")))
+        self.places["went to boxes that were deleted, and stay so"] += deleted_count
         new_count = int(entries.is_new.sum())
         self.places["made new clips"] += new_count
-        self.places["went to clips that were there"] += len(entries) - new_count
+        self.places["went to clips that were there"] += len(entries) - new_count - deleted_count
         names, class_of_entry = entries.class_name.factorize()
         for label in LABEL_WORDS:
             counts = np.bincount(class_of_entry[entries.label == label], minlength=len(names))

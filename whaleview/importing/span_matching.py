@@ -6,7 +6,9 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from whaleview.base.arrays import Array, Ints, Mask
+from whaleview.base.labels import UNLABELLED
 from whaleview.importing.entries import Entries, update_clips
+from whaleview.store.box_places import at_first_places, moved_rows
 from whaleview.store.contents import Contents
 from whaleview.store.naming import add_clips
 from whaleview.store.sameness import NAME_TIME_ERROR_S, NO_MATCH, match_sounds
@@ -34,12 +36,16 @@ def attach_spans(contents: Contents, tables: Sequence[tuple[Clips, Entries]]) ->
     attached = []
     for batch in _batches(tables, contents.recordings):
         boxes = Clips.concatenate([boxes for boxes, _ in batch])
-        rows = _same_spans(contents.clips, boxes)
-        sounds = _same_sounds(contents, boxes, rows)
-        has_other_box = sounds != NO_MATCH
-        rows = np.maximum(rows, sounds)
         entries = Entries.concatenate([entries for _, entries in batch])
         is_drawn = entries.detector.equals("")
+        first_places = at_first_places(contents)
+        rows = _same_spans(first_places, boxes)
+        rows[~is_drawn & _have_left(contents, boxes, rows)] = NO_MATCH
+        sounds = _same_sounds(contents, boxes, rows)
+        edited = _edited_sounds(contents, first_places, boxes, rows, sounds)
+        sounds = np.where(is_drawn, np.maximum(sounds, edited), sounds)
+        has_other_box = sounds != NO_MATCH
+        rows = np.maximum(rows, sounds)
         has_other_box &= ~_take_boxes(contents, boxes, rows, has_other_box, is_drawn)
         is_new = rows == NO_MATCH
         rows[is_new] = len(contents.clips) + np.arange(np.count_nonzero(is_new))
@@ -86,10 +92,11 @@ def _batches(
 def _same_spans(clips: Clips, boxes: Clips) -> Ints:
     """Return the clip that has each box's very span, as when a table is read again, or `NO_MATCH`.
 
-    Two different chosen channels of a span are different clips, and so are two separate bands.
+    Two different chosen channels of a span are different clips, and so are two separate bands. A
+    deleted clip is found too, so that it stays deleted.
     """
     found = np.full(len(boxes), NO_MATCH)
-    is_near = (clips.whole_file == 0) & (clips.removed == 0)
+    is_near = (clips.whole_file == 0) & ((clips.removed == 0) | (clips.deleted == 1))
     rows = np.flatnonzero(is_near & np.isin(clips.recording, boxes.recording))
     if not len(rows):
         return found
@@ -154,6 +161,39 @@ def _same_sounds(contents: Contents, boxes: Clips, taken: Ints) -> Ints:
     if is_open.any() and is_free.any():
         is_free[taken[taken != NO_MATCH]] = False
         found[is_open] = match_sounds(contents, boxes.take(is_open), is_free)
+    return found
+
+
+def _have_left(contents: Contents, boxes: Clips, rows: Ints) -> Mask:
+    """Return which boxes' clips have been moved to another sound. A detection cannot follow."""
+    has_left = np.isin(rows, moved_rows(contents.events))
+    if has_left.any():
+        now = Contents(clips=contents.clips.take(rows[has_left]), recordings=contents.recordings)
+        now.clips.put("removed", slice(None), 0)
+        has_left[has_left] = match_sounds(now, boxes.take(has_left)) == NO_MATCH
+    return has_left
+
+
+def _edited_sounds(
+    contents: Contents, first_places: Clips, boxes: Clips, spans: Ints, sounds: Ints
+) -> Ints:
+    """For each box with no clip, return one that it had attached to, and is deleted or moved now.
+
+    Such a clip has a table's label, but a box of its own.
+    """
+    found = np.full(len(boxes), NO_MATCH)
+    clips = contents.clips
+    rows = np.union1d(np.flatnonzero(clips.deleted), moved_rows(contents.events))
+    is_labelled = clips.original_label[rows] != UNLABELLED
+    is_labelled |= np.isin(rows, contents.imported_labels.clip)
+    rows = rows[is_labelled & (clips.origin[rows] != ClipOrigin.TABLE)]
+    rows = np.setdiff1d(rows, np.append(spans, sounds))
+    waiting = np.flatnonzero((spans == NO_MATCH) & (sounds == NO_MATCH))
+    if len(rows) and len(waiting):
+        earlier = first_places.take(rows)
+        earlier.put("removed", slice(None), 0)
+        scratch = Contents(clips=earlier, recordings=contents.recordings)
+        found[waiting] = np.append(rows, NO_MATCH)[match_sounds(scratch, boxes.take(waiting))]
     return found
 
 

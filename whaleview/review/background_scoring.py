@@ -24,6 +24,7 @@ from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.store.store import Store
 
 JOB = "scoring"
+BOXES_JOB = "scoring edited boxes"
 ANNOUNCE_EVERY_S = 0.5
 MAX_SHARE_OF_TIME = 0.05
 
@@ -48,6 +49,7 @@ class BackgroundScoring:
         self._next_announcement_s = 0.0
         self._has_changed_audio = False
         self._is_due = True
+        self._edited_rows: set[int] = set()  # that have not been scored since
 
     @property
     def tables(self) -> Sequence[ScoreTable]:
@@ -97,6 +99,7 @@ class BackgroundScoring:
     def invalidate(self) -> None:
         """Take note that the clips or the models have changed, so that scoring must run again."""
         self._jobs.drop(JOB)
+        self._jobs.drop(BOXES_JOB)
         self._is_due = True
         table_of = {table.model: table for table in self._tables}
         self._tables = [
@@ -115,6 +118,27 @@ class BackgroundScoring:
             partial(self._apply, self._tables, report),
             partial(self._finish, report),
             title="Scoring" if shows_progress else "",
+        )
+
+    def score_again(self, row: int) -> None:
+        """Read and score a box that was drawn or moved, without going through every clip."""
+        self._unreadable.pop(row, None)
+        self._edited_rows.add(row)
+        rows = np.array(sorted(self._edited_rows))
+        rows = rows[self._store.clips.removed[rows] == 0]
+
+        def finish() -> None:
+            self._edited_rows.clear()
+            self._announce()
+
+        store = self._store.snapshot()
+        tables = [table.snapshot(store) for table in self._tables]
+        self._jobs.stream(
+            BOXES_JOB,
+            lambda progress: score_updates(tables, progress, only=rows),
+            partial(self._apply, self._tables, Report()),
+            finish,
+            title="",
         )
 
     def record_rendered(self, clip: RenderedClip) -> None:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
-from whaleview.base.arrays import Ints
+import numpy as np
+
+from whaleview.base.arrays import Ints, Mask
 from whaleview.review.options import Options
 from whaleview.store.view import StoreView
 
@@ -21,6 +23,9 @@ class BlindMode:
 
     def hides(self, row: int) -> bool:
         return self.is_on and row not in self._revealed
+
+    def hides_among(self, rows: Ints) -> Mask:
+        return np.asarray(self.is_on & ~np.isin(rows, list(self._revealed)))
 
     def reveal(self, rows: Ints) -> None:
         if self.is_on:

@@ -279,6 +279,18 @@ class ClipQueue:
             rows = np.insert(rows, self._cursor.position, row)
         self._set_cursor(Cursor.at_row(rows, row))
 
+    def drop(self, row: int) -> None:
+        """Take a removed clip out of the list, and stay on the current one if it is another."""
+        current = self.row
+        if self._days:
+            self._days.follow(self._calls_for_day.count)
+            self._set_cursor(self._days.cursor_from(current))
+        elif row == current:
+            self._remove(row)
+        elif len(positions := np.flatnonzero(self._cursor.rows == row)):
+            position = self._cursor.position - int(positions[0] < self._cursor.position)
+            self._set_cursor(Cursor(np.delete(self._cursor.rows, positions)).advanced_to(position))
+
     def move_past_selection(self) -> None:
         """Move on after a verdict. Day by day drops the rest of a day that is now DETECTED."""
         cursor = self._cursor

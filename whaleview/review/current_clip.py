@@ -99,6 +99,13 @@ class CurrentClip:
             )
         self._show(result)
 
+    def forget(self, row: int) -> None:
+        """Drop whatever was rendered of a clip whose box has moved."""
+        self._jobs.drop(PREFETCH_JOB)
+        self._prefetched = None
+        if row == self._row:
+            self.reload()
+
     def reload_if_changed(self) -> None:
         """Reload the clip if the store has since found other audio in its file."""
         clip = self._rendered

@@ -11,6 +11,7 @@ from whaleview.reporting.presence import UNDATED, Calendar, verified_calls
 from whaleview.review.cursor import Cursor
 from whaleview.review.site_words import day_title
 from whaleview.store.queries import awaits_verdict
+from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
 
@@ -71,12 +72,18 @@ class DayByDay:
         store = self._store
         was_detected = self._is_detected
         self._calls_needed = calls_needed
-        if len(self._day_of) < len(store):
-            self._calendar = self._calendar.updated(store)
-        calendar = self._calendar
         changed_rows = store.events.clip[self._event_count :]
+        is_verdict = store.events.kind.equals(EventKind.VERDICT, slice(self._event_count, None))
+        earlier = self._calendar
+        if len(self._day_of) < len(store) or (
+            not is_verdict.all() and len(earlier.unplaced_clips(store))
+        ):
+            self._calendar = earlier.updated(store)
+        calendar = self._calendar
         self._event_count = len(store.events)
-        if calendar.day_count != len(self._calls):  # a box was drawn on a day that is new
+        placed = changed_rows[changed_rows < len(earlier.day_of)]
+        has_left_day = np.any(earlier.day_of[placed] != calendar.day_of[placed])
+        if has_left_day or calendar.day_count != len(self._calls):  # or one is on a day that is new
             self._calls = calendar.count(verified_calls(store, calendar))
             self._just_detected = np.zeros(0, int)
             self.set_listed(self._listed)

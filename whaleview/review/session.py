@@ -12,6 +12,7 @@ from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
+from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
 from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
@@ -73,6 +74,7 @@ class Session:
         self._store = store
         store.select_class(class_name or saved_class(store))
         self.messages = messages
+        self._has_unlisted_boxes = False
         self.jobs = JobScope(runner)
         self.store = StoreSummary(store)
         self.options = Options(options)
@@ -115,12 +117,14 @@ class Session:
             self.options,
             blind_mode,
             self.history,
+            self.browser,
         )
         recall = RecallPages(
             store, self.browser, self.sites, self._scoring, self.options, self.jobs
         )
         self.paging = Paging(store, self.browser, self.options, self.writer, recall)
         self._paged_files = PagedFiles(store, self.writer)
+        self.boxes = SiteBoxes(store, self.browser, self._scoring, blind_mode, self.editor)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self.import_undo = ImportUndo(
             store, self.history, self.notes, self.writer, self.scan, self.jobs, messages
@@ -232,6 +236,17 @@ class Session:
         self.writer.settings_changed.connect(self._follow_settings)
         self.writer.file_changed.connect(self._save_notes)
         self.editor.saved.connect(self._follow_edit)
+        self.editor.box_moved.connect(self._follow_moved_box)
+        self.editor.box_added_or_deleted.connect(self._follow_box)
+        self.browser.shown_changed.connect(self._follow_workspace)
+        for signal in (
+            self.visible.labels_changed,
+            self.visible.scores_changed,
+            self.detectors.threshold_changed,
+            self.browser.timeline_changed,
+            self.browser.settings_changed,
+        ):
+            signal.connect(self.boxes.announce)
         self.notes.saved.connect(self.visible.labels_changed)
         self._scoring.scores_changed.connect(self._follow_scores)
         self._scoring.audio_changed.connect(self._follow_changed_audio)
@@ -257,7 +272,29 @@ class Session:
     def _follow_queue(self) -> None:
         self._current.go_to(self.queue.row)
 
+    def _follow_moved_box(self, row: int) -> None:
+        # Whatever is being read of its old span would be taken for a change in its audio.
+        if self._scoring.is_running:
+            self._rescore()
+        self._current.forget(row)
+        self._tiles.forget(row)
+        self._follow_box(row)
+
+    def _follow_box(self, row: int) -> None:
+        self._scoring.score_again(row)
+        if self.browser.is_shown:
+            self._has_unlisted_boxes = True
+            if self._store.clips.removed[row]:
+                self.queue.drop(row)
+
+    def _follow_workspace(self) -> None:
+        # Making the list takes too long to do it for each box.
+        if self._has_unlisted_boxes and not self.browser.is_shown:
+            self._has_unlisted_boxes = False
+            self.messages.attempt(self.queue.follow_new_clips)
+
     def _follow_class(self) -> None:
+        self.boxes.invalidate()
         self.editor.end_follow_up()
         self._position.stop_resuming()
         self._position.save_class()
@@ -306,6 +343,7 @@ class Session:
         self._refresh_queue()
 
     def _follow_contents(self) -> None:
+        self.boxes.invalidate()
         self.calls_for_day.follow_store()
         self.classes.announce_new_classes()
         self._rescore()
@@ -322,6 +360,7 @@ class Session:
         self.visible.labels_changed.emit()
 
     def _follow_settings(self) -> None:
+        self.boxes.invalidate()
         self.sites.follow_store()
         self.browser.follow_store()
         if self.queue.choice.key == DAYS or self.sites.name:
@@ -341,6 +380,7 @@ class Session:
         self.visible.scores_changed.emit()
 
     def _follow_changed_audio(self) -> None:
+        self.boxes.invalidate()
         self._current.reload_if_changed()
         self._tiles.reload()
         self.visible.labels_changed.emit()

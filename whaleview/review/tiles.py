@@ -65,6 +65,10 @@ class TileLoader:
         if not self._jobs.is_running(JOB):
             self._load_next_page()
 
+    def forget(self, row: int) -> None:
+        if any(row in page for page in self._pages):
+            self.reload()
+
     def reload(self) -> None:
         self._jobs.drop(JOB)
         self._tiles = {}

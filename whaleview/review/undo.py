@@ -11,10 +11,11 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
+from whaleview.store.box_places import Place
 from whaleview.store.disk import SaveFailed
 from whaleview.store.reverting import ImportStep
 from whaleview.store.schema import Clips, EventKind
-from whaleview.store.store import Store
+from whaleview.store.store import CannotBeUndone, Store
 
 MAX_UNDO_DEPTH = 10_000
 # Each keeps the store's tables as they were.
@@ -33,6 +34,24 @@ class Change:
     instead: str | None = None  # the class for which a no also gives a yes
     # A verdict clears the reasons that were given for the verdicts that it reverses.
     outdated_reasons: Ints = field(default_factory=lambda: np.zeros(0, int))
+    box: Clips | None = None  # that a drawing adds. Its one row must be the store's next
+    then: tuple["Change", ...] = ()  # further steps, which are undone and redone with it
+
+    @property
+    def steps(self) -> tuple["Change", ...]:
+        return (self, *self.then)
+
+    @property
+    def gives_verdict(self) -> bool:
+        return "label" in self.values
+
+    def with_rows(self, new_rows: Ints) -> "Change":
+        return replace(
+            self,
+            rows=new_rows[self.rows],
+            outdated_reasons=new_rows[self.outdated_reasons],
+            then=tuple(step.with_rows(new_rows) for step in self.then),
+        )
 
 
 class UndoStack:
@@ -86,22 +105,12 @@ class UndoStack:
         for entry in earlier._done:
             if isinstance(entry, tuple):
                 change, actions = entry
-                rows, reasons = new_rows[change.rows], new_rows[change.outdated_reasons]
-                self._done.append((replace(change, rows=rows, outdated_reasons=reasons), actions))
+                self._done.append((change.with_rows(new_rows), actions))
             elif entry is not undone:
                 self._done.append(entry)
 
     def do(self, change: Change, reviewer: str) -> None:
         self._record(change, reviewer)
-        self._undone.clear()
-
-    def draw(self, box: Clips, verdict: Change, reviewer: str) -> None:
-        """Add a clip together with its verdict, whose one row must be the store's next.
-
-        Undoing this removes the clip. Giving the verdict again brings it back.
-        """
-        _, action = self._store.add_box(box, reviewer, **verdict.values)
-        self._done.append((verdict, [action]))
         self._undone.clear()
 
     def undo(self, reviewer: str) -> Change | None:
@@ -110,8 +119,14 @@ class UndoStack:
         if not isinstance(latest, tuple):
             return None
         change, actions = latest
+        if change.kind is EventKind.MOVE:
+            change = replace(change, values={"like_action": actions[0]})
         while actions:
-            self._store.undo(actions[-1], reviewer)
+            try:
+                self._store.undo(actions[-1], reviewer)
+            except CannotBeUndone:
+                self._done.pop()  # so that the changes before it can be
+                raise
             actions.pop()
         self._done.pop()
         self._undone.append(change)
@@ -130,13 +145,35 @@ class UndoStack:
         return [entry for entry in self._done if isinstance(entry, ImportStep)]
 
     def _record(self, change: Change, reviewer: str) -> None:
-        action = self._store.record(
-            change.kind, change.rows, reviewer, change.class_name, change.instead, **change.values
-        )
-        actions = [action]
-        self._done.append((change, actions))
-        if len(change.outdated_reasons):
+        actions = [self._save(change, reviewer)]
+        # The clip outlasts an undo, so a redo draws on that one again.
+        self._done.append((replace(change, box=None), actions))
+        for step in change.then:
+            actions.append(self._save(step, reviewer))
+        rows = np.concatenate([step.outdated_reasons for step in change.steps])
+        if len(rows):
             # The verdict is on disk, so a failure here must not report it as unsaved.
             with suppress(SaveFailed):
-                rows = change.outdated_reasons
                 actions.insert(0, self._store.record(EventKind.REASON, rows, reviewer, text=""))
+
+    def _save(self, change: Change, reviewer: str) -> int:
+        store = self._store
+        row = int(change.rows[0])
+        values = change.values
+        if change.box is not None:
+            return store.add_box(change.box, reviewer, change.class_name, **values)[1]
+        if change.kind is EventKind.DRAW:
+            return store.draw_again(row, reviewer, change.class_name, **values)
+        if change.kind is EventKind.DELETE:
+            return store.delete_box(row, reviewer, change.class_name, **values)
+        if change.kind is EventKind.MOVE:
+            place = values.get("place")
+            if place is None:
+                # The store's event is kept up to date when a scan changes the recordings' rows.
+                is_move = store.events.kind.equals(EventKind.MOVE)
+                index = np.argmax(is_move & (store.events.action == values["like_action"]))
+                place = Place.of_event(store.events, int(index))
+            return store.move_box(row, place, reviewer)
+        return store.record(
+            change.kind, change.rows, reviewer, change.class_name, change.instead, **values
+        )

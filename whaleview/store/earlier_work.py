@@ -119,7 +119,10 @@ def _keep_recordings(contents: Contents, is_kept: Mask) -> None:
     contents.recordings = contents.recordings.take(is_kept)
     contents.coverage = contents.coverage.take(is_kept[contents.coverage.recording])
     contents.pages = contents.pages.take(is_kept[contents.pages.recording])
-    for table in (contents.clips, contents.copies, contents.coverage, contents.pages):
+    # A box that is in one of these now may have been in another recording before.
+    contents.events = contents.events.take(np.append(is_kept, True)[contents.events.recording])
+    tables = (contents.clips, contents.events, contents.copies, contents.coverage, contents.pages)
+    for table in tables:
         table.put("recording", slice(None), new_rows[table.recording])
     run_ids = np.append(contents.coverage.run, contents.detections.run)
     contents.runs = contents.runs.take(np.isin(contents.runs.id, run_ids))

@@ -34,12 +34,16 @@ FileKey: TypeAlias = Callable[[Clips, Ints], list[bytes]]
 FolderContents: TypeAlias = set[tuple[bytes, int]]
 
 
-def match_clips(ours: Clips, theirs: Clips, folder: Path) -> tuple[Ints, int]:
+def match_clips(
+    ours: Clips, theirs: Clips, folder: Path, known: tuple[Ints, Ints] | None = None
+) -> tuple[Ints, int]:
     """Return our row, or `UNMATCHED`, for each of their clips, and how many were renamed.
 
-    Paths are relative to `folder`.
+    Paths are relative to `folder`. `known` has our rows and theirs of pairs that are settled.
     """
     matching = _Matching(ours, theirs)
+    if known:
+        matching.add_pairs(*known)
     for file_key in (_paths, _names):
         matching.pair_same_sounds(file_key)
     for part_count in range(PATH_PARTS_COMPARED, 0, -1):
@@ -123,7 +127,7 @@ class _Matching:
             if are_copies(_folder_of(our_path), _folder_of(their_path)) and not _are_two_files(
                 folder / decode_path(our_path), folder / decode_path(their_path)
             ):
-                self._add_pairs([our_row_by_sound[sound]], [their_row_by_sound[sound]])
+                self.add_pairs([our_row_by_sound[sound]], [their_row_by_sound[sound]])
                 renamed_count += 1
         return renamed_count
 
@@ -164,9 +168,9 @@ class _Matching:
             assume_unique=True,
             return_indices=True,
         )
-        self._add_pairs(our_rows[our_found], their_rows[their_found])
+        self.add_pairs(our_rows[our_found], their_rows[their_found])
 
-    def _add_pairs(self, our_rows: Ints | list[int], their_rows: Ints | list[int]) -> None:
+    def add_pairs(self, our_rows: Ints | list[int], their_rows: Ints | list[int]) -> None:
         self.our_row_of[their_rows] = our_rows
         self._is_ours_free[our_rows] = False
 

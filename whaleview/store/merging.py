@@ -8,11 +8,13 @@ import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
 from whaleview.store import runs
+from whaleview.store.box_merging import have_same_spans, left_with_their_sounds, match_with_edits
+from whaleview.store.box_places import moved_rows, update_places
 from whaleview.store.classes import Classes
 from whaleview.store.contents import Contents
 from whaleview.store.details import merge_details
 from whaleview.store.label_transfer import combine_imported_labels, transfer_events
-from whaleview.store.matching import UNMATCHED, match_clips
+from whaleview.store.matching import UNMATCHED
 from whaleview.store.naming import add_clips
 from whaleview.store.paths import rebase
 from whaleview.store.recording_joining import join_repeats
@@ -87,23 +89,26 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         theirs.pages.put("class_name", slice(None), paged_classes)
         recording_rows, is_same_audio, notes = merge_recordings(contents, theirs, target.folder)
         can_overlap = _move_to_our_recordings(contents, theirs.clips, recording_rows, is_same_audio)
-        rows, renamed_count = match_clips(contents.clips, theirs.clips, target.folder)
-        is_exact = rows != UNMATCHED
+        event_files = np.append(recording_rows, NO_RECORDING)[theirs.events.recording]
+        theirs.events.put("recording", slice(None), event_files)
+        rows, is_exact, renamed_count = match_with_edits(
+            contents, theirs, can_overlap, target.folder
+        )
         exact = theirs.clips.take(is_exact)
         _combine_audio(contents.clips, rows[is_exact], exact)
         _repair_paths(target.folder, contents.clips, rows[is_exact], exact)
-        is_fused = _match_overlapping(contents, theirs.clips, rows, can_overlap)
+        _match_overlapping(contents, theirs.clips, rows, can_overlap)
         is_new = rows == UNMATCHED
+        is_fused = ~is_new & ~is_exact
         _combine_details(contents.clips, rows[~is_new], theirs.clips.take(~is_new))
         rows[is_new] = clip_count + np.arange(np.count_nonzero(is_new))
         add_clips(contents.clips, theirs.clips.take(is_new))
         _merge_imported_labels(contents, theirs, rows, class_names)
-        detections = theirs.detections
-        runs.add_detections(contents, detections.with_columns(clip=rows[detections.clip]))
         new_events = theirs.events.take(_are_new(contents, theirs.events, rows))
         transfer_events(contents, theirs.clips, new_events, rows, is_fused)
         _rename_classes(new_events, class_names, contents.classes)
         _add_events(contents, new_events)
+        _move_boxes_and_add_detections(contents, theirs, rows)
         join_repeats(contents)  # they may still have clips that we have found to repeat others
     return MergeSummary(
         clips_added=len(target) - clip_count,
@@ -180,16 +185,30 @@ def _move_to_our_recordings(
     return is_shared
 
 
-def _match_overlapping(ours: Contents, their_clips: Clips, rows: Ints, can_overlap: Mask) -> Mask:
-    """Fill in `rows` for their boxes that mark the same sound as one of ours. Returns which do."""
+def _match_overlapping(ours: Contents, their_clips: Clips, rows: Ints, can_overlap: Mask) -> None:
+    """Fill in `rows` for their boxes that mark the same sound as one of ours."""
     is_free = np.ones(len(ours.clips), bool)
     is_free[rows[rows != UNMATCHED]] = False
     waiting = np.flatnonzero((rows == UNMATCHED) & can_overlap & (their_clips.removed == 0))
     matches = match_sounds(ours, their_clips.take(waiting), allowed=is_free)
-    is_fused = np.zeros(len(rows), bool)
-    is_fused[waiting[matches != NO_MATCH]] = True
-    rows[is_fused] = matches[matches != NO_MATCH]
-    return is_fused
+    rows[waiting[matches != NO_MATCH]] = matches[matches != NO_MATCH]
+
+
+def _move_boxes_and_add_detections(ours: Contents, theirs: Contents, rows: Ints) -> None:
+    before = ours.clips.snapshot()
+    update_places(ours, np.arange(len(ours.events)))
+    # They may have read the audio at the place that they moved a box to.
+    moved = np.flatnonzero(np.isin(rows, moved_rows(ours.events)))
+    moved = moved[have_same_spans(ours.clips, rows[moved], theirs.clips, moved)]
+    moved = moved[~theirs.clips.has_changed(moved)]
+    if len(moved):
+        _combine_audio(ours.clips, rows[moved], theirs.clips.take(moved))
+    own = left_with_their_sounds(ours, ours.detections, before, np.arange(len(before)))
+    is_left = own.clip != ours.detections.clip
+    if is_left.any():
+        ours.detections = ours.detections.take(~is_left)
+        runs.add_detections(ours, own.take(is_left))
+    runs.add_detections(ours, left_with_their_sounds(ours, theirs.detections, theirs.clips, rows))
 
 
 def _rename_classes(events: Events, class_names: dict[str, str], our_classes: Classes) -> None:

@@ -222,7 +222,7 @@ class ContextPanel(Panel[RenderedContext]):
         span = self._span(box.left(), box.right()).in_file_at(box.left())
         span = replace(span, start_s=round(span.start_s, 3), end_s=round(span.end_s, 3))
         file_facts(span.path)  # a box is a verdict, so its audio must still be readable
-        self.session.editor.add_call(span, low_hz=box.top(), high_hz=box.bottom())
+        self.session.boxes.add(self.session.boxes.place_of(span, box.top(), box.bottom()), CALL)
 
     def _charts(self) -> list[Chart]:
         result = self.require_result()

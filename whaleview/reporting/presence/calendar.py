@@ -58,6 +58,7 @@ class Calendar:
     ) -> None:
         self.report = Report()
         self._source = store.snapshot()
+        self._placed_clips = self._source.clips
         self._arguments = (clock, day_zone, check_files)
         zone = parse_zone(day_zone)
         self.store = with_clock(self._source, clock)
@@ -122,8 +123,8 @@ class Calendar:
     def updated(self, store: StoreView) -> "Calendar":
         """Return the calendar of the store as it is now.
 
-        That is this one after verdicts, and takes little time after a box was drawn. After a scan
-        or a change to a deployment, it is made again.
+        That is this one after verdicts, and takes little time after a box was drawn or moved. After
+        a scan or a change to a deployment, it is made again.
 
         Parameters
         ----------
@@ -138,11 +139,26 @@ class Calendar:
         if is_known and (
             _has_same_audio(store, self._source) or _has_same_audio(store, self.store)
         ):
-            if len(store) == len(self.day_of):
+            rows = self.unplaced_clips(store)
+            if not len(rows):
                 return self
-            if extended := self._with_new_clips(store):
+            if extended := self._with_clips(store, rows):
                 return extended
         return Calendar(store, *self._arguments)
+
+    def unplaced_clips(self, store: StoreView) -> Ints:
+        """Return the clips that have been added or moved since this calendar placed them.
+
+        Parameters
+        ----------
+        store : Store
+            The store that this calendar was made of, or a later snapshot of it.
+        """
+        old = self._placed_clips
+        new = store.clips
+        count = len(old)
+        has_moved = (new.start[:count] != old.start) | (new.recording[:count] != old.recording)
+        return np.append(np.flatnonzero(has_moved), np.arange(count, len(new)))
 
     def days(self, deployment: str) -> LocalDays:
         """Return a deployment's days, with their `dates` and their `zone`.
@@ -278,14 +294,13 @@ class Calendar:
         )
         return self._placement.deployments[deployment]
 
-    def _with_new_clips(self, store: StoreView) -> "Calendar | None":
-        """Place the clips that were added, if they all lie in recordings and on known days."""
+    def _with_clips(self, store: StoreView, rows: Ints) -> "Calendar | None":
+        """Place these new or moved clips, if they all lie in recordings and on known days."""
         placement = self._placement
-        added = slice(len(self.day_of), None)
-        recordings = store.clips.recording[added]
+        recordings = store.clips.recording[rows]
         if np.any(recordings == NO_RECORDING):
             return None
-        starts_s = placement.recording_starts_s[recordings] + store.clips.start[added]
+        starts_s = placement.recording_starts_s[recordings] + store.clips.start[rows]
         day_of = np.full(len(starts_s), UNDATED)
         for name, placed in placement.deployments.items():
             is_member = self.store.recordings.deployment.equals(name, recordings)
@@ -293,11 +308,12 @@ class Calendar:
         if np.any((day_of == UNDATED) & np.isfinite(starts_s)):
             return None
         extended = copy.copy(self)
-        extended._placement = replace(
-            placement,
-            clip_starts_s=np.append(placement.clip_starts_s, starts_s),
-            day_of=np.append(placement.day_of, day_of),
-        )
+        all_starts_s = np.resize(placement.clip_starts_s, len(store))
+        all_starts_s[rows] = starts_s
+        all_days = np.resize(placement.day_of, len(store))
+        all_days[rows] = day_of
+        extended._placement = replace(placement, clip_starts_s=all_starts_s, day_of=all_days)
+        extended._placed_clips = store.snapshot().clips
         return extended
 
     def _find_unknown_audio(self, progress: Progress) -> None:

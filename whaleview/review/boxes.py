@@ -1,0 +1,231 @@
+"""The boxes at the browser's site: finding, drawing, moving, judging and deleting them."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from psygnal import Signal
+
+from whaleview.audio.reading import Span, Unreadable
+from whaleview.base.errors import require
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
+from whaleview.review.background_scoring import BackgroundScoring
+from whaleview.review.blind_mode import BlindMode
+from whaleview.review.box_place import BoxPlace
+from whaleview.review.browser import Browser
+from whaleview.review.context import recording_at
+from whaleview.review.drawn_boxes import drawn_clip, place_in_recording, read_ends
+from whaleview.review.editing import Editor, NoAudioToJudge
+from whaleview.review.shown_boxes import ShownBoxes
+from whaleview.review.undo import Change
+from whaleview.store import annotations, box_events
+from whaleview.store.box_places import Place
+from whaleview.store.clip_classes import class_states
+from whaleview.store.contents import Contents
+from whaleview.store.sameness import NO_MATCH, match_sounds
+from whaleview.store.schema import EventKind
+from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING
+from whaleview.store.view import StoreView
+
+# The history's name for where these verdicts are given. The random audit counts none of them.
+QUEUE = "recordings"
+
+
+class SiteBoxes(ShownBoxes):
+    """Each edit is one step of undo, is on disk when it returns, and selects its box."""
+
+    changed = Signal()  # `between` may give something else
+
+    def __init__(
+        self,
+        store: StoreView,
+        browser: Browser,
+        scoring: BackgroundScoring,
+        blind_mode: BlindMode,
+        editor: Editor,
+    ) -> None:
+        super().__init__(store, browser, scoring, blind_mode)
+        self._editor = editor
+
+    def place_of(self, span: Span, low_hz: float, high_hz: float) -> BoxPlace:
+        """Return where a span of a recording's file is. The browser goes to its site."""
+        recording = recording_at(self._store, span.path)
+        require(recording != NO_RECORDING, "Boxes can be drawn only in recordings.")
+        self._browser.open_site(self._store.recordings.deployment[recording])
+        start_s = float(self._browser.timeline.start_of(np.array([recording]))[0])
+        return BoxPlace(span.channel, start_s + span.start_s, start_s + span.end_s, low_hz, high_hz)
+
+    def add(self, box: BoxPlace, label: int | None = None) -> int:
+        """Mark a sound as the chosen class's, with a verdict or none, and return its row.
+
+        A sound that has a clip keeps that clip and its box.
+        """
+        require(abs(box.end_s - box.start_s) >= 0.001, "That box has no length.")
+        place = place_in_recording(self._store, self._browser.timeline, box)
+        self._require_audio(place)
+        clip = drawn_clip(self._store, place)
+        row = int(match_sounds(self._store, clip)[0])
+        if row == NO_MATCH:
+            change = self._drawing(place, self._store.class_name, label)
+        elif label is None or label < 0:
+            change = self._editor.change(EventKind.DRAW, np.array([row]), "box")
+        else:
+            change = replace(self._verdict(row, label), kind=EventKind.DRAW)
+        self._editor.edit_box(change)
+        return int(change.rows[0])
+
+    def move(self, row: int, box: BoxPlace) -> int:
+        """Move or resize a box, and return the row of the box that is then there.
+
+        That is the same row, unless a detection is moved off its sound. Then a new box takes over
+        its yeses, and without any it stays where it is, since nobody has said that it is wrong.
+        """
+        present = self._place_of(row)
+        if EVERY_CHANNEL in (present.channel, box.channel):
+            box = replace(box, channel=present.channel)
+        place = place_in_recording(self._store, self._browser.timeline, box)
+        require(
+            place.end_s > place.start_s or present.end_s == present.start_s,
+            "That box has no length.",
+        )
+        if repr(place) == repr(present):  # NaN equals nothing
+            return row
+        self._require_audio(place)
+        self._require_free(row, present, place, box)
+        if box_events.would_leave_detection(self._store._contents, row, place):
+            change = self._leaving_detection(row, place)
+        else:
+            what = "box moved" if _has_same_size(present, place) else "box resized"
+            change = self._editor.change(EventKind.MOVE, np.array([row]), what, place=place)
+        self._editor.edit_box(change)
+        return int(change.rows[0])
+
+    def delete(self, row: int) -> None:
+        """Delete a box. A detection gets a no for the class that it is shown as, and is hidden."""
+        place = self._place_of(row)
+        change = self._editor.change(EventKind.DELETE, np.array([row]), "box deleted")
+        if box_events.is_detection(self._store._contents, row):
+            self._require_audio(place)
+            verdict = self._verdict(row, NOT_CALL, self._shown_class(row))
+            description = f"{verdict.description}, so the detection is hidden"
+            if others := self._open_classes(row, verdict.class_name):
+                description = f"{verdict.description}. It stays, as it may be {others}"
+            change = replace(verdict, kind=EventKind.DELETE, description=description)
+        self._editor.edit_box(change)
+
+    def judge(self, row: int, label: int) -> None:
+        """Give a box a verdict for the chosen class."""
+        self._require_audio(self._place_of(row))
+        self._editor.edit_box(self._verdict(row, label))
+
+    def classify(self, row: int, class_name: str) -> None:
+        """Give a box a yes for a class, and a no for the one that it is shown as, if it differs."""
+        self._require_audio(self._place_of(row))
+        classes = self._store.classes
+        wanted = classes.known_or_new(class_name)
+        shown = classes.require(self._shown_class(row))
+        # A humpback that turns out to be song is still a humpback.
+        if wanted.name == shown.name or shown.includes(wanted):
+            change = self._verdict(row, CALL, wanted.name)
+        else:
+            change = self._verdict(row, NOT_CALL, shown.name, instead=wanted.name)
+        self._editor.edit_box(change)
+
+    def announce(self) -> None:
+        self.changed.emit()
+
+    def _place_of(self, row: int) -> Place:
+        box_events.require_box(self._store._contents, row)
+        return Place.of_clip(self._store.clips, row)
+
+    def _shown_class(self, row: int) -> str:
+        box = self.find(row)
+        return box.class_names[box.class_index[0]] if box else self._store.class_name
+
+    def _open_classes(self, row: int, but: str) -> str:
+        """Name the other classes that a detection may still be."""
+        names = self._store.classes.name.tolist()
+        return " or ".join(
+            name
+            for name, state in zip(names, class_states(self._store, np.array([row])), strict=True)
+            if name != but
+            and not (state.reviewed[0] and state.label[0] == NOT_CALL)
+            and (state.is_detected[0] or state.conflict[0] or state.label[0] > NOT_CALL)
+        )
+
+    def _verdict(
+        self, row: int, label: int, class_name: str | None = None, instead: str | None = None
+    ) -> Change:
+        require(label in (NOT_CALL, CALL, POSSIBLE), f"A verdict is 0, 1 or 2, not {label!r}.")
+        box = self.find(row)
+        return self._editor.verdict(
+            np.array([row]),
+            label,
+            instead,
+            class_name=class_name,
+            queue=QUEUE,
+            shows_score=bool(box and np.isfinite(box.score[0])),
+        )
+
+    def _drawing(self, place: Place, class_name: str, label: int | None) -> Change:
+        clip = drawn_clip(self._store, place)
+        values: dict[str, object] = {}
+        what = "box"
+        if label is not None and label >= 0:
+            require(label in (NOT_CALL, CALL, POSSIBLE), f"A verdict is 0, 1 or 2, not {label!r}.")
+            values = {"label": label, "queue": QUEUE}
+            what = label_name(label, class_name)
+        rows = np.array([len(self._store)])
+        return Change(EventKind.DRAW, rows, values, f"{clip.name[0]}: {what}", class_name, box=clip)
+
+    def _leaving_detection(self, row: int, place: Place) -> Change:
+        """Return the change that draws a box at a place, with what a detection was said to be."""
+        store = self._store
+        labels = {}
+        if not self._blind_mode.hides(row):
+            states = zip(
+                store.classes.name.tolist(), class_states(store, np.array([row])), strict=True
+            )
+            labels = {
+                name: int(state.label[0])
+                for name, state in states
+                if state.reviewed[0] and state.label[0] in (CALL, POSSIBLE)
+            }
+        if not labels:
+            drawing = self._drawing(place, self._shown_class(row), None)
+            words = f"{drawing.description}. The detection stays on the sound that was found"
+            return replace(drawing, description=words)
+        drawing, *others = (self._drawing(place, name, label) for name, label in labels.items())
+        steps = [replace(one, kind=EventKind.VERDICT, box=None) for one in others]
+        for text in annotations.current_texts(store, EventKind.NOTE, [row]).values():
+            steps.append(replace(drawing, kind=EventKind.NOTE, values={"text": text}, box=None))
+        *noes, last = map(partial(self._verdict, row, NOT_CALL), labels)
+        steps += [*noes, replace(last, kind=EventKind.DELETE)]
+        words = f"{drawing.description}. The detection that it left counts as a false alarm"
+        return replace(drawing, description=words, then=tuple(steps))
+
+    def _require_free(self, row: int, present: Place, place: Place, box: BoxPlace) -> None:
+        """Refuse to put a box on the sound of another that is shown, unless it is on it already."""
+        store = self._store
+        near = self.between(*sorted((box.start_s, box.end_s))).rows
+        near = near[near != row]
+        if not len(near):
+            return
+        others = Contents(clips=store.clips.take(near), recordings=store.recordings)
+        before, after = (
+            match_sounds(others, one.as_clip(store.recordings))[0] for one in (present, place)
+        )
+        require(after in (NO_MATCH, before), "That sound has a box already.")
+
+    def _require_audio(self, place: Place) -> None:
+        try:
+            read_ends(self._store, place)
+        except Unreadable as error:
+            raise NoAudioToJudge(
+                f"That was not saved, because the audio there cannot be read.\n{error}"
+            ) from error
+
+
+def _has_same_size(first: Place, second: Place) -> bool:
+    sizes = [(one.end_s - one.start_s, one.high_hz - one.low_hz) for one in (first, second)]
+    return bool(np.allclose(sizes[0], sizes[1], atol=0.002, rtol=0.002, equal_nan=True))

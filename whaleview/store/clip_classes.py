@@ -1,0 +1,106 @@
+"""What is known of some clips for every class, and the one class that best describes each."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from whaleview.base.arrays import Ints, Mask
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
+from whaleview.store import event_state
+from whaleview.store.columns import Columns
+from whaleview.store.schema import EventKind
+from whaleview.store.view import StoreView
+
+
+@dataclass(frozen=True, eq=False)
+class ClassState:
+    """What is known of some clips for one class. Each array has the shape (clips,)."""
+
+    label: Ints
+    conflict: Mask
+    reviewed: Mask
+    is_detected: Mask
+    is_drawn: Mask
+    is_listed: Mask  # by a table
+
+
+class MainClasses(Columns):
+    """One row for each of some clips."""
+
+    SCHEMA: ClassVar = {
+        "class_index": (np.int16, 0),
+        "label": (np.int8, UNLABELLED),
+        "is_verdict": (np.bool_, False),
+        "is_only_detected": (np.bool_, False),
+    }
+    class_index: Ints  # the row in the store's classes
+    label: Ints  # for that class; UNLABELLED with `is_verdict` is a conflict
+    is_verdict: Mask
+    is_only_detected: Mask  # no person has drawn, labelled or judged it, for any class
+
+
+def class_states(store: StoreView, rows: Ints) -> list[ClassState]:
+    """Return what is known of these ascending rows for each of the store's classes, in order."""
+    contents = store._contents
+    clips = contents.clips
+    is_wanted = np.zeros(len(clips), bool)
+    is_wanted[rows] = True
+    events = contents.events.take(event_state.events_of(contents.events, clips, rows))
+    detections = contents.detections.take(np.flatnonzero(is_wanted[contents.detections.clip]))
+    imported = contents.imported_labels
+    drawings = events.take(event_state.not_undone(events, np.arange(len(events)), EventKind.DRAW))
+    # Only the wanted rows are copied, and the store's columns are not marked as shared.
+    few = clips.take(rows) if len(rows) < len(clips) else clips
+    events.put("clip", slice(None), np.searchsorted(rows, events.clip))
+    positions = np.arange(len(rows))
+
+    def are_among(found: Ints) -> Mask:
+        is_found = np.zeros(len(clips), bool)
+        is_found[found] = True
+        return np.asarray(is_found[rows])
+
+    states = []
+    for name in contents.classes.name.tolist():
+        event_name = contents.classes.event_name(name)
+        labels, disputed = (one[rows] for one in contents.get_imported_labels(name))
+        labelled = few.with_columns(original_label=labels, original_disputed=disputed)
+        run_ids = contents.runs.id[contents.runs.class_name.equals(name)]
+        state = ClassState(
+            *event_state.compute_labels(events, labelled, positions, event_name),
+            is_detected=are_among(detections.clip[np.isin(detections.run, run_ids)]),
+            is_drawn=are_among(drawings.clip[drawings.class_name.equals(event_name)]),
+            is_listed=are_among(imported.clip[imported.class_name.equals(name)]),
+        )
+        states.append(state)
+    return states
+
+
+def main_classes(store: StoreView, rows: Ints) -> MainClasses:
+    """Describe each of these ascending rows by one class.
+
+    That is the store's selected class, unless the clip is nothing to it or is a no for it. Then it
+    is another for which it is a yes, or failing that one for which it may be.
+    """
+    selected = store.classes.name.tolist().index(store.class_name)
+    best = np.zeros(len(rows), np.int8)
+    found = MainClasses(len(rows))
+    is_detected = np.zeros(len(rows), bool)
+    is_spoken_of = np.zeros(len(rows), bool)
+    for index, state in enumerate(class_states(store, rows)):
+        has_label = (state.label != UNLABELLED) | state.conflict
+        is_tied = has_label | state.is_detected | state.is_drawn | state.is_listed
+        is_no = state.label == NOT_CALL
+        if index == selected:
+            ranks = np.where(is_no, 2, 6)
+        else:
+            ranks = np.select([is_no, state.label == CALL, has_label], [1, 5, 4], 3)
+        is_better = is_tied & (ranks > best)
+        best[is_better] = ranks[is_better]
+        found.put("class_index", is_better, index)
+        found.put("label", is_better, state.label[is_better])
+        found.put("is_verdict", is_better, state.reviewed[is_better])
+        is_detected |= state.is_detected
+        is_spoken_of |= has_label | state.is_drawn
+    found.put("is_only_detected", slice(None), is_detected & ~is_spoken_of)
+    return found
