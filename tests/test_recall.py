@@ -14,10 +14,11 @@ from whaleview import Store
 from whaleview.detection.run_scores import RunScores
 from whaleview.evaluation.intervals import clustered_share_interval, wilson_interval
 from whaleview.evaluation.recall import QUEUE, estimate_recall, recalls_by_site, sample_for
+from whaleview.review.box_place import BoxPlace
 from whaleview.review.season_results import season_results
 from whaleview.store.merging import merge_into
 from whaleview.store.runs import add_detections
-from whaleview.store.schema import Clips, EventKind
+from whaleview.store.schema import EventKind
 from whaleview.store.season_schema import Detections, Outcome, PagePurpose, Pages
 
 RECALL = PagePurpose.RECALL
@@ -209,18 +210,10 @@ def open_copy(scanned, model, tmp_path):
 
 def box_calls(analyst):
     """Box the true calls in view, and one at 40 s that the detector does not have."""
-    browser, store = analyst.browser, analyst.store
-    (row,) = browser.timeline.rows
+    browser = analyst.browser
     for start_s in [*CALLS_S, 40]:
         if browser.start_s < start_s < browser.end_s - 1:
-            clips = store.clips
-            same = np.flatnonzero((clips.recording == row) & (np.abs(clips.start - start_s) < 0.5))
-            if len(same):
-                store.record(EventKind.VERDICT, same, label=1, queue=QUEUE)
-                continue
-            where = {"recording": row, "start": start_s, "end": start_s + 1}
-            box = Clips(1, name="box", path=store.recordings.path[int(row)], **where)
-            store.add_box(box, label=1, queue=QUEUE)
+            analyst.session.boxes.add(BoxPlace(0, start_s, start_s + 1, 80, 210), label=1)
     return analyst
 
 
@@ -266,6 +259,24 @@ def test_a_page_cannot_be_passed_over(open_copy):
     assert place(ann) == second and ann.paging.recall.estimate.pages == 1
     ann.paging.withdraw_last()
     assert ann.settle().paging.recall.page_number == 1 and ann.paging.recall.estimate.pages == 0
+
+
+def test_earlier_verdicts_are_hidden_and_each_box_needs_one(open_copy):
+    ann = open_copy("ann")
+    ann.store.record(EventKind.VERDICT, np.arange(18), label=1)
+    boxes = ann.session.boxes
+    assert not len(boxes.between(0, 130))
+    start_s = ann.browser.start_s + 3
+    assert min(abs(start_s - one) for one in CALLS_S) > 1.5
+    row = boxes.add(BoxPlace(0, start_s, start_s + 1, 80, 210))
+    assert boxes.between(0, 130).rows.tolist() == [row]
+    assert "has no verdict" in ann.turn().paging.notice
+    boxes.judge(row, 1)
+    estimate = ann.turn().paging.recall.estimate
+    assert (estimate.found, estimate.calls, estimate.pages) == (0, 1, 1)
+    for _ in range(2):
+        ann.session.editor.undo()
+    assert ann.settle().paging.recall.estimate.calls == 0
 
 
 def test_two_analysts_on_the_same_pages_count_each_call_once(open_copy):

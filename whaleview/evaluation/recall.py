@@ -30,7 +30,7 @@ from whaleview.store.schema import EventKind
 from whaleview.store.season_schema import NO_RECORDING, DetectorKind, PagePurpose, Runs
 from whaleview.store.view import StoreView
 
-QUEUE = "recall"  # that a verdict keeps, if it was given on a page of the sample
+QUEUE = "recall"  # that a drawing or a verdict keeps, if it was made on a page of the sample
 MIN_CALLS = 10  # for a report, unless every page was finished
 
 
@@ -189,16 +189,19 @@ def stored_recalls(store: StoreView) -> list[RecallEstimate]:
 
 
 def boxed_unaided(store: StoreView) -> Ints:
-    """Return the clips that have had a verdict for the store's class on a page of the sample."""
-    verdicts = store.valid_events(EventKind.VERDICT)
-    return np.unique(store.events.clip[verdicts[store.events.queue.equals(QUEUE, verdicts)]])
+    """Return the clips that someone has drawn or judged while the detector was hidden."""
+    events = store.events
+    marks = np.flatnonzero(events.queue.equals(QUEUE))
+    undone = events.replaces[events.kind.equals(EventKind.UNDO)]
+    return np.unique(events.clip[marks[~np.isin(events.action[marks], undone)]])
 
 
 def _boxes_on_pages(store: StoreView, sample: PageSample, count: int) -> tuple[Ints, Ints]:
     """Return the boxes on the first pages, and for each the page that holds its middle."""
     clips = store.clips
     rows = boxed_unaided(store)
-    rows = rows[(clips.removed[rows] == 0) & (clips.recording[rows] != NO_RECORDING)]
+    rows = rows[clips.are_exported(rows) & store.reviewed[rows]]
+    rows = rows[clips.recording[rows] != NO_RECORDING]
     if not count:
         return rows[:0], rows[:0]
     marked_s = annotations.call_bounds_s(store, rows).mean(axis=1)

@@ -9,6 +9,7 @@ from psygnal import Signal
 from whaleview.audio.reading import Span, Unreadable
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
+from whaleview.evaluation import recall
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.box_place import BoxPlace
@@ -68,7 +69,7 @@ class SiteBoxes(ShownBoxes):
         if row == NO_MATCH:
             change = self._drawing(place, self._store.class_name, label)
         elif label is None or label < 0:
-            change = self._editor.change(EventKind.DRAW, np.array([row]), "box")
+            change = self._editor.change(EventKind.DRAW, np.array([row]), "box", queue=self._queue)
         else:
             change = replace(self._verdict(row, label), kind=EventKind.DRAW)
         self._editor.edit_box(change)
@@ -134,6 +135,10 @@ class SiteBoxes(ShownBoxes):
     def announce(self) -> None:
         self.changed.emit()
 
+    @property
+    def _queue(self) -> str:
+        return recall.QUEUE if self._browser.hides_detector else QUEUE
+
     def _place_of(self, row: int) -> Place:
         box_events.require_box(self._store._contents, row)
         return Place.of_clip(self._store.clips, row)
@@ -163,17 +168,17 @@ class SiteBoxes(ShownBoxes):
             label,
             instead,
             class_name=class_name,
-            queue=QUEUE,
+            queue=self._queue,
             shows_score=bool(box and np.isfinite(box.score[0])),
         )
 
     def _drawing(self, place: Place, class_name: str, label: int | None) -> Change:
         clip = drawn_clip(self._store, place)
-        values: dict[str, object] = {}
+        values: dict[str, object] = {"queue": self._queue}
         what = "box"
         if label is not None and label >= 0:
             require(label in (NOT_CALL, CALL, POSSIBLE), f"A verdict is 0, 1 or 2, not {label!r}.")
-            values = {"label": label, "queue": QUEUE}
+            values["label"] = label
             what = label_name(label, class_name)
         rows = np.array([len(self._store)])
         return Change(EventKind.DRAW, rows, values, f"{clip.name[0]}: {what}", class_name, box=clip)

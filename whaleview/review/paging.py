@@ -14,6 +14,7 @@ from whaleview.review.browser import Browser, SeenPage
 from whaleview.review.options import Options
 from whaleview.review.page_rules import NOT_DRAWN, searched_audio, view_fault
 from whaleview.review.recall_pages import RecallPages
+from whaleview.review.shown_boxes import ShownBoxes
 from whaleview.review.store_writer import StoreWriter
 from whaleview.store.neighbours import ROUNDING_S
 from whaleview.store.paged_audio import standing_pages, withdrawal_of
@@ -35,12 +36,14 @@ class Paging:
         store: Store,
         browser: Browser,
         options: Options,
+        boxes: ShownBoxes,
         writer: StoreWriter,
         recall: RecallPages,
     ) -> None:
         self._store = store
         self._browser = browser
         self._options = options
+        self._boxes = boxes
         self._writer = writer
         self.recall = recall
         self._mode: PagePurpose | None = None
@@ -188,6 +191,9 @@ class Paging:
         if fault or not seen:
             self._tell(f"Not finished: {fault}.")
             return
+        if self._has_box_without_verdict(page.start_s, page.end_s):
+            self._tell("Not finished: a box on it has no verdict.")
+            return
         within = replace(seen, start_s=page.start_s, end_s=page.end_s, channels=page.channels)
         searched = searched_audio(self._store, within, sound_class, PagePurpose.RECALL)
         if searched.fault:
@@ -197,6 +203,14 @@ class Paging:
         self._record(searched.stretches)
         self._tell("")
         self.recall.go_on()
+
+    def _has_box_without_verdict(self, start_s: float, end_s: float) -> bool:
+        boxes = self._boxes.between(start_s, end_s)
+        is_of_class = boxes.class_index == boxes.class_names.index(self._store.class_name)
+        rows = boxes.rows[is_of_class]
+        # Blind mode shows another class's box as one of this class.
+        is_other = reduce(np.logical_or, self._store.other_yeses(rows).values(), rows < 0)
+        return bool(np.any(~self._store.reviewed[rows] & ~is_other))
 
     def _record(self, pages: Pages) -> None:
         try:

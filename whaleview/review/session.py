@@ -119,12 +119,12 @@ class Session:
             self.history,
             self.browser,
         )
+        self.boxes = SiteBoxes(store, self.browser, self._scoring, blind_mode, self.editor)
         recall = RecallPages(
             store, self.browser, self.sites, self._scoring, self.options, self.jobs
         )
-        self.paging = Paging(store, self.browser, self.options, self.writer, recall)
+        self.paging = Paging(store, self.browser, self.options, self.boxes, self.writer, recall)
         self._paged_files = PagedFiles(store, self.writer)
-        self.boxes = SiteBoxes(store, self.browser, self._scoring, blind_mode, self.editor)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self.import_undo = ImportUndo(
             store, self.history, self.notes, self.writer, self.scan, self.jobs, messages

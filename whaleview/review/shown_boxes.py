@@ -7,6 +7,7 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints, Mask
 from whaleview.base.labels import UNLABELLED
+from whaleview.evaluation.recall import boxed_unaided
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.box_index import BoxIndex
@@ -52,9 +53,10 @@ class Boxes:
 
 
 class ShownBoxes:
-    """A box that only a detector has found is left out while the browser hides the detector.
+    """A box that only a detector has found is left out under the threshold, unless it is selected.
 
-    So is one under the threshold, unless it is selected. Nothing that a person marked ever is.
+    While the browser hides the detector, only the boxes that were marked meanwhile are shown. A
+    detection that was verified earlier would lead the reviewer just as an unverified one does.
     """
 
     def __init__(
@@ -82,7 +84,9 @@ class ShownBoxes:
         is_chosen_class = classes.class_index[rows] == chosen_class
         scores = np.full(len(rows), np.nan)
         is_left_out = classes.is_only_detected[rows]
-        if not browser.hides_detector:
+        if browser.hides_detector:
+            is_left_out = ~np.isin(rows, boxed_unaided(self._store))
+        else:
             detector = self._scoring.detector
             scores[is_chosen_class] = detector.shown_values(rows[is_chosen_class])
             passes = detector.scale.passes(scores, self._scoring.chosen_threshold)

@@ -371,7 +371,8 @@ class Store(StoreView):
             require(added.recording[0] < len(self.recordings), "That is not one of the recordings.")
             event_name = self.classes.event_name(self._ensure_class(class_name or self.class_name))
             about = {"clip": row, "hash": added.hash, "class_name": event_name}
-            parts = [Events(1, kind=EventKind.DRAW, **about)]
+            queue = storable("queue", values.get("queue", ""))
+            parts = [Events(1, kind=EventKind.DRAW, queue=queue, **about)]
             if "label" in values:
                 encoded = {name: storable(name, value) for name, value in values.items()}
                 parts.append(Events(1, kind=EventKind.VERDICT, **about, **encoded))
@@ -401,7 +402,8 @@ class Store(StoreView):
         with self._lock:
             require(0 <= row < len(self), "That is not a clip of this store.")
             event_name = self.classes.event_name(self._ensure_class(class_name or self.class_name))
-            drawing = Events(1, kind=EventKind.DRAW, clip=row, class_name=event_name)
+            queue = storable("queue", values.get("queue", ""))
+            drawing = Events(1, kind=EventKind.DRAW, clip=row, class_name=event_name, queue=queue)
             return self._append_to_box(row, [drawing], reviewer, class_name, values)
 
     def move_box(self, row: int, place: Place, reviewer: str | None = None) -> int:
