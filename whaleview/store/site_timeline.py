@@ -42,7 +42,7 @@ class SiteTimeline:
         zone = None
         if name == UNDATED or not len(rows):
             rows = rows[np.argsort(recordings.path.encoded[rows], kind="stable")]
-            clock_starts_s = np.zeros(len(rows))
+            clock_starts_s: Floats = np.zeros(len(rows))
             gaps_s = np.full(len(rows[1:]), JOIN_TOLERANCE_S)
         else:
             clock = DayClock.of(store, name)
