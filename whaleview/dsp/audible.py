@@ -19,13 +19,16 @@ def for_playback(
     device_hz: float,
     speed: float,
     band_hz: tuple[float, float] | None,
+    margins: tuple[int, int] = (0, 0),
 ) -> Floats:
     """Filter the samples, and bring them to the device's rate and to a standard loudness.
 
-    A higher speed raises the pitch too, which makes low calls easier to hear.
+    A higher speed raises the pitch too, which makes low calls easier to hear. `margins` are the
+    numbers of samples, at each end, that are only there for the filter to settle.
     """
-    low_hz, high_hz = band_hz or (RUMBLE_HZ, rate_hz)
+    low_hz, high_hz = band_hz or (RUMBLE_HZ / max(speed, 1), rate_hz)
     filtered = _band_pass(samples - samples.mean(), rate_hz, low_hz, high_hz)
+    filtered = filtered[margins[0] : len(filtered) - margins[1]]
     normalised = filtered / (np.abs(filtered).max() + 1e-30)
     sound = resample(normalised, rate_hz * speed, device_hz)
     if not sound.any():

@@ -1,0 +1,136 @@
+"""A model's path and evidence along a recording, and its account of any one selection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.base.progress import Progress
+from whaleview.inspection.site_audio import Excerpt, SiteAudio
+from whaleview.models.classifier import Classifier, filled
+from whaleview.models.explanation import Explanation
+from whaleview.models.scanning import MARGIN_S, find_candidates, scan_probability
+from whaleview.models.scorer import Frames
+
+# With more of the model's windows than this on a page, a state would be thinner than a pixel.
+MAX_WINDOWS = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A sound that is at all like a call. A scan reports it if its probability is high enough."""
+
+    start_s: float
+    end_s: float
+    probability: float  # as a scan gives it
+    frames: Frames  # of the window that is centred on it
+
+
+@dataclass(frozen=True, eq=False)
+class PathAlong:
+    """One channel's frames, in order of time."""
+
+    times_s: Floats
+    hop_s: float
+    states: Ints
+    evidence: Floats
+    is_faint: Mask  # the frames of sounds that a scan would not report
+    background: Sequence[int]
+    candidates: Sequence[Candidate]
+
+
+def path_along(
+    audio: SiteAudio,
+    channel: int,
+    start_s: float,
+    end_s: float,
+    model: Classifier,
+    progress: Progress,
+) -> PathAlong | None:
+    """Decode a span, window by window. Each candidate has a window of its own, centred on it."""
+    excerpts, _ = audio.read(channel, start_s - MARGIN_S, end_s + MARGIN_S, lambda _: model.rate_hz)
+    window_s = model.card.window_s
+    candidates: list[Candidate] = []
+    tiles: list[Frames] = []
+    for excerpt in excerpts:
+        if len(excerpt.samples) < model.window_samples / 2:
+            continue
+        found = find_candidates(model, excerpt.samples)
+        probabilities = scan_probability(model.card, found.cues).tolist()
+        for (first_s, last_s), probability in zip(
+            (excerpt.start_s + found.bounds_s).tolist(), probabilities, strict=True
+        ):
+            if first_s < end_s and last_s > start_s:
+                frames = _frames_at(model, excerpt, (first_s + last_s - window_s) / 2)
+                candidates.append(Candidate(first_s, last_s, probability, frames))
+        # Windows lie on the timeline's own grid, so that scrolling does not change the path.
+        first = max(start_s, excerpt.start_s) // window_s
+        for number in np.arange(first, min(end_s, excerpt.end_s) / window_s).tolist():
+            progress("Decoding the path", 0.0)
+            tiles.append(_frames_at(model, excerpt, number * window_s))
+    return _merged(tiles, candidates, model.card.scan_threshold) if tiles else None
+
+
+def explain_span(
+    audio: SiteAudio, channel: int, start_s: float, end_s: float, model: Classifier
+) -> Explanation | None:
+    """Score a span as a clip of it would be scored. Times in the result are the timeline's."""
+    middle_s = (start_s + end_s) / 2
+    reach_s = max(end_s - start_s, model.card.window_s) / 2
+    excerpts, _ = audio.read(
+        channel, middle_s - reach_s, middle_s + reach_s, lambda _: model.rate_hz
+    )
+    excerpt = max(excerpts, key=lambda one: len(one.samples), default=None)
+    if excerpt is None or len(excerpt.samples) < model.window_samples / 2:
+        return None
+    explanation = model.explain(excerpt.samples, excerpt.rate_hz)
+    shift_s = excerpt.start_s
+    call = explanation.candidate
+    return replace(
+        explanation,
+        window_s=(explanation.window_s[0] + shift_s, explanation.window_s[1] + shift_s),
+        frames=replace(explanation.frames, times_s=explanation.frames.times_s + shift_s),
+        candidate=call
+        and replace(call, start_s=call.start_s + shift_s, end_s=call.end_s + shift_s),
+    )
+
+
+def _frames_at(model: Classifier, excerpt: Excerpt, start_s: float) -> Frames:
+    """Analyse the window that starts at this time, or the nearest that the excerpt holds."""
+    latest = max(0, len(excerpt.samples) - model.window_samples)
+    first = min(max(round((start_s - excerpt.start_s) * model.rate_hz), 0), latest)
+    window = excerpt.samples[None, first : first + model.window_samples]
+    frames = model.scorer.frames(filled(window, model.window_samples)[0])
+    return replace(frames, times_s=frames.times_s + excerpt.start_s + first / model.rate_hz)
+
+
+def _merged(tiles: Sequence[Frames], candidates: Sequence[Candidate], threshold: float) -> PathAlong:
+    background = tiles[0].lanes[0].background
+    times_s = np.concatenate([tile.times_s for tile in tiles])
+    evidence = np.concatenate([tile.evidence for tile in tiles])
+    states = np.concatenate([tile.lanes[0].path for tile in tiles])
+    if background:
+        # Such a model's path must pass through a call in every window, even where there is none.
+        evidence = np.where(np.isin(states, background), evidence, np.minimum(evidence, 0))
+        states = np.full_like(states, background[0])
+    is_faint = np.zeros(len(states), bool)
+    for candidate in sorted(candidates, key=lambda one: one.probability):
+        frames = candidate.frames
+        is_kept = (times_s < candidate.start_s) | (times_s > candidate.end_s)
+        is_own = (frames.times_s >= candidate.start_s) & (frames.times_s <= candidate.end_s)
+        times_s = np.append(times_s[is_kept], frames.times_s[is_own])
+        states = np.append(states[is_kept], frames.lanes[0].path[is_own])
+        evidence = np.append(evidence[is_kept], frames.evidence[is_own])
+        is_missed = bool(background) and candidate.probability < threshold
+        is_faint = np.append(is_faint[is_kept], np.full(is_own.sum(), is_missed))
+    order = np.argsort(times_s, kind="stable")
+    return PathAlong(
+        times_s=times_s[order],
+        hop_s=tiles[0].hop_s,
+        states=states[order],
+        evidence=evidence[order],
+        is_faint=is_faint[order],
+        background=background,
+        candidates=candidates,
+    )
