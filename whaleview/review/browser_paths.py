@@ -1,0 +1,128 @@
+"""What the active model makes of the browser's page, and of its selection."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from psygnal import Signal
+
+from whaleview.base.progress import Progress
+from whaleview.inspection.path_along import MAX_WINDOWS, PathAlong, explain_span, path_along
+from whaleview.inspection.site_audio import SiteAudio
+from whaleview.models.classifier import Classifier
+from whaleview.models.explanation import Explanation
+from whaleview.review.box_place import BoxPlace
+from whaleview.review.browser import Browser
+from whaleview.review.browser_pages import BrowserPages
+from whaleview.review.jobs import JobScope
+from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.options import Options
+from whaleview.review.pages import Page
+from whaleview.review.result_cache import ResultCache
+
+MAX_EXPLAINED_WINDOWS = 60
+
+
+@dataclass(frozen=True)
+class _PathRequest:
+    audio: SiteAudio
+    model: Classifier
+    channels: tuple[int, ...]
+    start_s: float
+    end_s: float
+
+
+class BrowserPaths:
+    """It gives nothing in blind mode, or while the browser hides the detector."""
+
+    changed = Signal()
+
+    def __init__(
+        self,
+        browser: Browser,
+        pages: BrowserPages,
+        models: LoadedModels,
+        options: Options,
+        jobs: JobScope,
+    ) -> None:
+        self._browser = browser
+        self._pages = pages
+        self._models = models
+        self._options = options
+        self._paths = ResultCache(jobs, "decoding a page", _decode)
+        self._explanations = ResultCache(jobs, "scoring the selection", _explain)
+        self._paths.arrived.connect(self._follow_paths)
+        self._explanations.arrived.connect(lambda _: self.changed.emit())
+
+    @property
+    def why_no_path(self) -> str:
+        """Why the page will have no path, or "" if it will have one."""
+        if self._is_hidden:
+            return "The model's path is hidden"
+        if self._pages.page.span_s > MAX_WINDOWS * self._models.active.card.window_s:
+            return "Zoom in to see the model's path"
+        return ""
+
+    @property
+    def paths(self) -> Mapping[int, PathAlong]:
+        """By channel. Until the page's own are ready, they may be those of a page that overlaps."""
+        if self.why_no_path:
+            return {}
+        request = self._request(self._pages.page)
+        for made_for, paths in [self._paths.get(request) or (None, {}), *self._paths.latest]:
+            is_alike = made_for and (made_for.audio, made_for.model) == (request.audio, request.model)
+            if made_for and is_alike and _overlap(made_for, request):
+                return paths
+        return {}
+
+    def explanation(self, place: BoxPlace) -> Explanation | None:
+        """Return the model's account of a selection. If it is not ready, it is started."""
+        model = self._models.active
+        is_too_long = place.end_s - place.start_s > MAX_EXPLAINED_WINDOWS * model.card.window_s
+        if self._is_hidden or is_too_long:
+            return None
+        audio = self._pages.page.audio
+        request = _PathRequest(audio, model, (place.channel,), place.start_s, place.end_s)
+        self._explanations.want([request])
+        return self._explanations.get(request)
+
+    def load(self) -> None:
+        """Decode this page and then the one ahead. Call this once the page has been painted."""
+        pages = [self._pages.page, self._pages.page_ahead]
+        is_wanted = self._browser.is_shown and not self.why_no_path
+        self._paths.want([self._request(page) for page in pages if page and is_wanted], True)
+
+    def reload(self) -> None:
+        self._paths.clear()
+        self._explanations.clear()
+
+    @property
+    def _is_hidden(self) -> bool:
+        return self._options.values.is_blind or self._browser.hides_detector
+
+    def _request(self, page: Page) -> _PathRequest:
+        model = self._models.active
+        return _PathRequest(page.audio, model, page.channels, page.start_s, page.end_s)
+
+    def _follow_paths(self, request: _PathRequest) -> None:
+        if _overlap(request, self._request(self._pages.page)):
+            self.changed.emit()
+
+
+def _overlap(first: _PathRequest, second: _PathRequest) -> bool:
+    return min(first.end_s, second.end_s) - max(first.start_s, second.start_s) > 1e-3
+
+
+def _decode(request: _PathRequest, progress: Progress) -> tuple[_PathRequest, dict[int, PathAlong]]:
+    paths = {}
+    for channel in request.channels:
+        path = path_along(
+            request.audio, channel, request.start_s, request.end_s, request.model, progress
+        )
+        if path:
+            paths[channel] = path
+    return request, paths
+
+
+def _explain(request: _PathRequest, _: Progress) -> Explanation | None:
+    (channel,) = request.channels
+    return explain_span(request.audio, channel, request.start_s, request.end_s, request.model)
