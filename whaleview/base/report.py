@@ -80,3 +80,11 @@ def _figure_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.4f}"
     return str(value)
+
+
+def duration_text(seconds: float) -> str:
+    """Write a length of time to about three figures, in the largest unit that suits it."""
+    for unit, unit_s in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= (2 if unit == "days" else 1) * unit_s:
+            return f"{round(seconds / unit_s, 1):g} {unit}"
+    return f"{seconds:.3g} s"
