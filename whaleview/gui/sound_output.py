@@ -19,6 +19,7 @@ CURSOR_MS = 33
 
 class SoundOutput(QObject):
     playing_changed = Signal(bool)
+    finished = Signal()  # the sound has reached its end, and is about to be stopped
     advanced = Signal()  # many times a second, while a sound plays
 
     def __init__(
@@ -75,4 +76,5 @@ class SoundOutput(QObject):
         if self.player.is_playing:
             self.advanced.emit()
         else:
+            self.finished.emit()
             self.stop()

@@ -39,6 +39,12 @@ class PathAlong:
     background: Sequence[int]
     candidates: Sequence[Candidate]
 
+    @classmethod
+    def of_window(cls, frames: Frames) -> "PathAlong":
+        lane = frames.lanes[0]
+        is_faint = np.zeros(len(lane.path), bool)
+        return cls(frames.times_s, frames.hop_s, lane.path, frames.evidence, is_faint, lane.background, ())
+
 
 def path_along(
     audio: SiteAudio,

@@ -59,6 +59,9 @@ class SiteAudio:
         rows = np.array([NO_RECORDING])
         return cls(SiteTimeline(UNDATED, rows, zero, zero + duration_s, zero, None), lambda _: path)
 
+    def file_name(self, recording: int) -> str:
+        return printable(os.path.basename(self.path_of(recording)))
+
     def read(
         self, channel: int, start_s: float, end_s: float, rate_for: Callable[[int], int]
     ) -> tuple[list[Excerpt], list[Blank]]:

@@ -12,6 +12,7 @@ from whaleview.base.errors import require
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser_settings import (
     MIN_ROW_S,
+    NARROWEST_HZ,
     BrowserSettings,
     save_settings,
     saved_settings,
@@ -179,6 +180,16 @@ class Browser:
         share = (fixed_s - self._start_s) / self.span_s
         span_s = self._allowed_row_s(self._row_s * factor) * self._settings.row_count
         self.show(fixed_s - share * span_s, span_s)
+
+    def zoom_band(self, factor: float, fixed_hz: float) -> None:
+        """Multiply the range of frequencies, up to what the site's sample rate can hold."""
+        settings = self._settings
+        highest_hz = int(self._store.recordings.rate_hz[self._timeline.rows].max(initial=0)) / 2
+        low_hz = round(max(0.0, fixed_hz - (fixed_hz - settings.low_hz) * factor), 1)
+        high_hz = fixed_hz + (settings.high_hz - fixed_hz) * factor
+        high_hz = round(min(high_hz, max(highest_hz, settings.high_hz)), 1)
+        if high_hz - low_hz > NARROWEST_HZ:
+            self.change_settings(low_hz=low_hz, high_hz=high_hz)
 
     def page_start_s(self, direction: int) -> float | None:
         """Return where the next page (1) or the previous one (-1) starts, or None at the end.

@@ -1,5 +1,6 @@
 """The picture of the browser's page. The next page's is made before it is asked for."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -61,6 +62,13 @@ class BrowserPages:
         """The page that another turn in the last direction would show."""
         start_s = self._browser.page_start_s(self._direction)
         return None if start_s is None else replace(self.page, start_s=max(start_s, 0.0))
+
+    @property
+    def file_name_at_start(self) -> str:
+        """The name of the page's first file."""
+        timeline = self._browser.timeline
+        rows = timeline.rows[timeline.between(self._browser.start_s, math.inf)]
+        return self._audio.file_name(int(rows[0])) if len(rows) else ""
 
     @property
     def is_final(self) -> bool:

@@ -27,8 +27,7 @@ def describe_page_point(
             parts.append(f"{level_db:.0f} {picture.unit}")
     if place := timeline.place(time_s):
         recording, offset_s = place
-        name = printable(os.path.basename(page.audio.path_of(recording)))
-        parts.append(f"{offset_s:.1f} s into {name}")
+        parts.append(f"{offset_s:.1f} s into {page.audio.file_name(recording)}")
     return ", ".join(parts)
 
 

@@ -1,0 +1,131 @@
+"""What the keys and the mouse do to the browser's selection, or to its selected box."""
+
+import math
+from dataclasses import replace
+
+from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.labels import UNLABELLED
+from whaleview.review.box_editing import BoxEditor
+from whaleview.review.box_place import BoxPlace
+from whaleview.review.browser import Browser
+
+# One press of a key moves an edge by these shares of a row's length and of its height.
+TIME_STEP = 1 / 300
+BAND_STEP = 1 / 50
+FRAMES_IN_NEW_BOX = 8
+
+
+class SelectionEditor:
+    """A selection becomes a box only by a verdict, or by being kept."""
+
+    def __init__(self, browser: Browser, boxes: BoxEditor) -> None:
+        self._browser = browser
+        self._boxes = boxes
+        browser.moved.connect(self._drop_if_out_of_view)
+
+    @property
+    def place(self) -> BoxPlace | None:
+        """Where the selection or the selected box is drawn."""
+        browser = self._browser
+        if browser.selected_row is None:
+            return browser.selection
+        place = self._boxes.place_of(browser.selected_row)
+        if place is None:
+            return None
+        if math.isnan(place.low_hz + place.high_hz):
+            settings = browser.settings
+            place = replace(place, low_hz=settings.bottom_hz, high_hz=settings.high_hz)
+        return place if place.channel >= 0 else replace(place, channel=browser.channels[0])
+
+    def start(self, channel: int, middle_s: float) -> None:
+        """Select a span of a usual length in the class's band, to be shaped with the keys."""
+        settings = self._browser.settings
+        reach_s = max(FRAMES_IN_NEW_BOX * settings.frame_s, 4 * TIME_STEP * self._browser.row_s) / 2
+        low_hz, high_hz = self._browser.class_band_hz
+        if high_hz <= settings.low_hz or low_hz >= settings.high_hz:
+            low_hz, high_hz = settings.low_hz, settings.high_hz
+        band_hz = max(low_hz, settings.bottom_hz), min(high_hz, settings.high_hz)
+        self._browser.select(BoxPlace(channel, middle_s - reach_s, middle_s + reach_s, *band_hz))
+
+    def reshape(self, place: BoxPlace) -> None:
+        row = self._browser.selected_row
+        if row is None:
+            self._browser.select(place)
+            return
+        drawn, stored = self._require_place(), self._boxes.place_of(row)
+        # A box with no band is drawn as high as the view, which must not become its band.
+        if stored and (place.low_hz, place.high_hz) == (drawn.low_hz, drawn.high_hz):
+            place = replace(place, low_hz=stored.low_hz, high_hz=stored.high_hz)
+        self._boxes.move(row, place)
+
+    def nudge(self, start: int = 0, end: int = 0, low: int = 0, high: int = 0) -> None:
+        """Move each edge by a number of steps."""
+        place = self._require_place()
+        step_s = TIME_STEP * self._browser.row_s
+        moved = BoxPlace(
+            place.channel,
+            place.start_s + start * step_s,
+            place.end_s + end * step_s,
+            self._stepped_hz(place.low_hz, low),
+            self._stepped_hz(place.high_hz, high),
+        )
+        if 0 <= moved.start_s < moved.end_s and 0 <= moved.low_hz < moved.high_hz:
+            self.reshape(moved)
+            if not self._is_in_view(moved):
+                self._browser.centre_on((moved.start_s + moved.end_s) / 2)
+
+    def judge(self, label: int) -> None:
+        row = self._browser.selected_row
+        if row is None:
+            self._browser.select_box(self._boxes.add(self._require_place(), label))
+        else:
+            self._boxes.judge(row, label)
+
+    def keep(self) -> None:
+        """Make a box of the selection, with no verdict."""
+        if self._browser.selected_row is None:
+            self.judge(UNLABELLED)
+
+    def classify(self, class_name: str) -> None:
+        row = self._browser.selected_row
+        if row is None:
+            self._browser.select_box(self._boxes.add_as(self._require_place(), class_name))
+        else:
+            self._boxes.classify(row, class_name)
+
+    def delete(self) -> None:
+        self._require_place()
+        if self._browser.selected_row is not None:
+            self._boxes.delete(self._browser.selected_row)
+        self._browser.select(None)
+
+    def step(self, direction: int) -> None:
+        """Select the next box (1) or the previous one (-1), starting from the page's edge."""
+        browser = self._browser
+        place = self.place
+        edge_s = browser.start_s if direction > 0 else browser.end_s
+        row = self._boxes.next_after(place.start_s if place else edge_s, direction, browser.selected_row)
+        require(row is not None, f"There is no {'later' if direction > 0 else 'earlier'} box here.")
+        assert row is not None
+        browser.select_box(row)
+
+    def _stepped_hz(self, hertz: float, steps: int) -> float:
+        settings = self._browser.settings
+        if settings.is_log:
+            return float(hertz * (settings.high_hz / settings.bottom_hz) ** (steps * BAND_STEP))
+        return hertz + steps * BAND_STEP * (settings.high_hz - settings.low_hz)
+
+    def _require_place(self) -> BoxPlace:
+        place = self.place
+        if place is None:
+            raise WhaleviewError("Nothing is selected. Drag around a sound, or click a box.")
+        return place
+
+    def _is_in_view(self, place: BoxPlace) -> bool:
+        return place.start_s < self._browser.end_s and place.end_s > self._browser.start_s
+
+    def _drop_if_out_of_view(self) -> None:
+        """A key must never judge or delete what cannot be seen."""
+        place = self.place
+        if place and not self._is_in_view(place):
+            self._browser.select(None)
