@@ -63,7 +63,9 @@ class Player:
             self._device_hz = sounddevice.query_devices(kind="output")["default_samplerate"]
         return self._device_hz
 
-    def start(self, sound: Floats, speed: float, loop: bool = False, has_more: bool = False) -> None:
+    def start(
+        self, sound: Floats, speed: float, loop: bool = False, has_more: bool = False
+    ) -> None:
         """Play a sound from `for_playback`. With `has_more`, `append` gives the rest."""
         self.stop()
         with self._device() as sounddevice:

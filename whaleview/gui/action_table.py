@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 
 VERDICT_ACTIONS = {"yes": CALL, "no": NOT_CALL, "possible": POSSIBLE}
-WORKSPACE_ACTIONS = ("review", "results")
+WORKSPACE_ACTIONS = ("review", "recordings", "results")
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
     ),
     "&View": (
         Action("review", "Review", "F2", "Judge clips (F2)", checked=True),
+        Action("recordings", "Recordings", "F3", "Browse the audio (F3)", checked=False),
         Action("results", "Results", "F4", "Daily presence at each site (F4)", checked=False),
         None,
         Action("grid", "Grid", "G", "Many clips at once", checked=False),
@@ -144,12 +145,19 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
                "Each page that you turn counts as searched for the class", checked=False),
         Action("random_pages", "Random pages for recall", "",
                "Box every call on a random sample, with the detector hidden", checked=False),
-        Action("context", "Context", "C", "The recording around the clip", checked=False),
-        Action("wider", "Wider context", "Ctrl+-", "Up to the whole file"),
+        None,
+        Action("go_to_time", "Go to a time", "Ctrl+G", "Type a date, a time or both"),
+        Action("spectrogram", "Spectrogram settings…", "Ctrl+E", "Remembered for each class"),
+        Action("select_here", "Select here", "I", "Start a selection without the mouse"),
+        Submenu("box", "Move or resize the box"),
+        Action("delete_box", "Delete the box", "Del Backspace", "Ctrl+Z brings it back"),
+        None,
+        Action("context", "Context", "C", "The recording around the clip", checked=True),
+        Action("wider", "Wider context", "Ctrl+-", "Up to 27 minutes"),
         Action("narrower", "Narrower context", "Ctrl+= Ctrl++", "Down to a few seconds"),
         Action("earlier", "Earlier context", "Alt+Left", "Move back", repeats=True),
         Action("later", "Later context", "Alt+Right", "Move on", repeats=True),
-        Action("add_call", "Add a call in the middle", "", "Or drag a box in the context"),
+        Action("add_call", "Add the selection as a call", "Shift+Y", "Drag in the context first"),
     ),
     "Re&search": (
         Action("evaluation", "Evaluation", "F6", "Curves and the confusion matrix", checked=False),
@@ -179,6 +187,12 @@ SUBMENUS: dict[str, tuple[Action, ...]] = {
         Action("end_earlier", "End earlier", "{", "Or drag the line"),
         Action("end_later", "End later", "}", "Or drag the line"),
     ),
+    "box": (
+        Action("box_up", "Move up", "Alt+Up", "Or drag it", repeats=True),
+        Action("box_down", "Move down", "Alt+Down", "Or drag it", repeats=True),
+        Action("box_taller", "Raise its top", "Alt+Shift+Up", "Or drag it", repeats=True),
+        Action("box_shorter", "Lower its top", "Alt+Shift+Down", "Or drag it", repeats=True),
+    ),
     "lanes": (
         Action("states", "States", "S", "The path of the active model", checked=True),
         Action("others", "Other models' states", "O", "One lane for each", checked=True),
@@ -203,5 +217,28 @@ _CLIP_ACTIONS = {
     *("undo", "redo", "blind", "cover", "reviewer", "site", "class", "classes", "refresh"),
     *WORKSPACE_ACTIONS,
 }
+_BROWSER_ACTIONS = {"go_to_time", "spectrogram", "select_here", "box", "delete_box"}
+_REVIEW_ONLY_ACTIONS = {
+    *("note", "first_waiting", "extend_next", "extend_previous", "select_all", "queue", "sort"),
+    *("search", "similar", "autoplay", "pin", "play_pinned", "grid", "grid_size", "range"),
+    *("waveform", "filters", "lanes", "context", "wider", "narrower", "add_call", "cover"),
+}
 # The actions and submenus that are turned off in each workspace.
-UNAVAILABLE_ACTIONS: dict[str, set[str]] = {"review": set(), "results": _CLIP_ACTIONS}
+UNAVAILABLE_ACTIONS: dict[str, set[str]] = {
+    "review": _BROWSER_ACTIONS,
+    "recordings": _REVIEW_ONLY_ACTIONS,
+    "results": _CLIP_ACTIONS | _BROWSER_ACTIONS,
+}
+# In Recordings these are about the page, or about its selection.
+TEXTS_IN_RECORDINGS = {
+    "next": "Next box",
+    "previous": "Previous box",
+    "first": "Start of the recordings",
+    "last": "End of the recordings",
+    "reset": "Clear the selection, or reset the zoom",
+    "call": "Boxes",
+    "path": "Path and evidence",
+    "accept_bounds": "Keep the selection, with no verdict",
+    "earlier": "Move the box earlier",
+    "later": "Move the box later",
+}

@@ -1,7 +1,7 @@
 """The window's menus and keys, built from the table of actions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from PySide6.QtGui import QAction, QKeySequence
@@ -23,6 +23,8 @@ class Actions:
         self._submenus: dict[str, QMenu] = {}
         self._window_handlers: defaultdict[str, list[Handler]] = defaultdict(list)
         self._session_handlers: defaultdict[str, list[Handler]] = defaultdict(list)
+        self._overrides: Mapping[str, Handler] = {}
+        self._usual_texts: dict[str, str] = {}  # of the actions that have another at present
         for title, entries in MENUS.items():
             menu = QMenu(title, window)
             window.menuBar().addMenu(menu)
@@ -57,11 +59,22 @@ class Actions:
             for action in (submenu.menuAction(), *submenu.actions()):
                 action.setEnabled(name not in names)
 
+    def override(self, handlers: Mapping[str, Handler], texts: Mapping[str, str]) -> None:
+        """Have these handlers called in place of all others, until this is called again."""
+        self._overrides = handlers
+        for name, text in self._usual_texts.items():
+            self._actions[name].setText(text)
+        self._usual_texts = {name: self._actions[name].text() for name in texts}
+        for name, text in texts.items():
+            self._actions[name].setText(text)
+
     def remove_session_handlers(self) -> None:
+        self.override({}, {})
         self._session_handlers.clear()
 
     def _trigger(self, name: str) -> None:
-        for handler in [*self._window_handlers[name], *self._session_handlers[name]]:
+        handlers = [*self._window_handlers[name], *self._session_handlers[name]]
+        for handler in [self._overrides[name]] if name in self._overrides else handlers:
             self._messages.attempt(handler)
 
     def _fill(self, menu: QMenu, entries: Iterable[Action | Submenu | None]) -> None:

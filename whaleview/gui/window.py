@@ -105,8 +105,10 @@ class Window(QMainWindow):
         )
         self._central_layout.addWidget(workspaces, stretch=1)
         self.banner.raise_()
-        workspaces.review.clip_view.hovered.connect(self.status.hover_text.setText)
-        workspaces.switch_to("review")
+        review = workspaces.review
+        for view in (review.clip_view, review.context, workspaces.recordings.page):
+            view.hovered.connect(self.status.hover_text.setText)
+        workspaces.show_first()
         session.writer.file_changed.connect(self._show_title)
         self._show_title()
         return workspaces

@@ -43,7 +43,9 @@ class PathAlong:
     def of_window(cls, frames: Frames) -> "PathAlong":
         lane = frames.lanes[0]
         is_faint = np.zeros(len(lane.path), bool)
-        return cls(frames.times_s, frames.hop_s, lane.path, frames.evidence, is_faint, lane.background, ())
+        return cls(
+            frames.times_s, frames.hop_s, lane.path, frames.evidence, is_faint, lane.background, ()
+        )
 
 
 def path_along(
@@ -111,7 +113,9 @@ def _frames_at(model: Classifier, excerpt: Excerpt, start_s: float) -> Frames:
     return replace(frames, times_s=frames.times_s + excerpt.start_s + first / model.rate_hz)
 
 
-def _merged(tiles: Sequence[Frames], candidates: Sequence[Candidate], threshold: float) -> PathAlong:
+def _merged(
+    tiles: Sequence[Frames], candidates: Sequence[Candidate], threshold: float
+) -> PathAlong:
     background = tiles[0].lanes[0].background
     times_s = np.concatenate([tile.times_s for tile in tiles])
     evidence = np.concatenate([tile.evidence for tile in tiles])

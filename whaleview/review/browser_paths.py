@@ -69,7 +69,10 @@ class BrowserPaths:
             return {}
         request = self._request(self._pages.page)
         for made_for, paths in [self._paths.get(request) or (None, {}), *self._paths.latest]:
-            is_alike = made_for and (made_for.audio, made_for.model) == (request.audio, request.model)
+            is_alike = made_for and (made_for.audio, made_for.model) == (
+                request.audio,
+                request.model,
+            )
             if made_for and is_alike and _overlap(made_for, request):
                 return paths
         return {}

@@ -47,7 +47,9 @@ def _outlines(
     boxes: Boxes, channel: int, start_s: float, unit_s: float, extent: tuple[float, ...]
 ) -> list[Line]:
     _, length, bottom_hz, top_hz = extent
-    left, right = (((one - start_s) / unit_s).clip(0, length) for one in (boxes.start_s, boxes.end_s))
+    left, right = (
+        ((one - start_s) / unit_s).clip(0, length) for one in (boxes.start_s, boxes.end_s)
+    )
     low = np.nan_to_num(boxes.low_hz, nan=bottom_hz).clip(bottom_hz, top_hz)
     high = np.nan_to_num(boxes.high_hz, nan=top_hz).clip(bottom_hz, top_hz)
     shown = np.flatnonzero((left < right) & np.isin(boxes.channel, (channel, -1)))

@@ -1,10 +1,7 @@
 """Sentences about a point on a page, and about what a model makes of a selection."""
 
-import os
-
 import numpy as np
 
-from whaleview.audio.errors import printable
 from whaleview.base.report import duration_text
 from whaleview.inspection.path_along import PathAlong
 from whaleview.models.classifier import Classifier
@@ -53,7 +50,9 @@ def describe_selection(
             lines.append("A scan finds nothing like a call here")
         else:
             side = "under" if max(probabilities) < threshold else "which reaches"
-            lines.append(f"In a scan {max(probabilities):.2f}, {side} its threshold of {threshold:.2f}")
+            lines.append(
+                f"In a scan {max(probabilities):.2f}, {side} its threshold of {threshold:.2f}"
+            )
     return lines
 
 

@@ -104,7 +104,9 @@ class SelectionEditor:
         browser = self._browser
         place = self.place
         edge_s = browser.start_s if direction > 0 else browser.end_s
-        row = self._boxes.next_after(place.start_s if place else edge_s, direction, browser.selected_row)
+        row = self._boxes.next_after(
+            place.start_s if place else edge_s, direction, browser.selected_row
+        )
         require(row is not None, f"There is no {'later' if direction > 0 else 'earlier'} box here.")
         assert row is not None
         browser.select_box(row)

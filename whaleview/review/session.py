@@ -14,8 +14,11 @@ from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
+from whaleview.review.browser_pages import BrowserPages
+from whaleview.review.browser_paths import BrowserPaths
 from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
+from whaleview.review.clip_context import ClipContext
 from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.detector_choice import ACTIVE_MODEL, DetectorChoice
@@ -34,6 +37,7 @@ from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recall_pages import RecallPages
 from whaleview.review.recording_check import RecordingCheck
 from whaleview.review.scan_job import BackgroundScan
+from whaleview.review.selection_editing import SelectionEditor
 from whaleview.review.sites import SiteChoice
 from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
@@ -125,6 +129,10 @@ class Session:
         )
         self.paging = Paging(store, self.browser, self.options, self.boxes, self.writer, recall)
         self._paged_files = PagedFiles(store, self.writer)
+        self.pages = BrowserPages(store, self.browser, self.overview, self.jobs)
+        self.paths = BrowserPaths(self.browser, self.pages, self.models, self.options, self.jobs)
+        self.selection = SelectionEditor(self.browser, self.boxes)
+        self.context = ClipContext(store, self.browser, self.options, self.jobs)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self.import_undo = ImportUndo(
             store, self.history, self.notes, self.writer, self.scan, self.jobs, messages
@@ -194,6 +202,7 @@ class Session:
         """Compute the queue again, and look again for audio that has changed."""
         self.check_files()
         self.queue.refresh()
+        self._reload_recordings()
         self._reload_audio()
         self._rescore()
 
@@ -356,11 +365,14 @@ class Session:
             self._current.reload_if_changed()
         else:
             self._refresh_queue()
+            self._reload_recordings()
             self._reload_audio()
         self.visible.labels_changed.emit()
 
     def _follow_settings(self) -> None:
         self.boxes.invalidate()
+        self.context.reload()
+        self.visible.clip_changed.emit()
         self.sites.follow_store()
         self.browser.follow_store()
         if self.queue.choice.key == DAYS or self.sites.name:
@@ -412,6 +424,11 @@ class Session:
     def _rescore(self) -> None:
         self._scoring.invalidate()
         self.scoring_due.emit()
+
+    def _reload_recordings(self) -> None:
+        self.context.reload()
+        self.paths.reload()
+        self.pages.reload()
 
     def _reload_audio(self) -> None:
         self._current.reload()

@@ -115,7 +115,9 @@ class SitePlayback:
             on_ready(piece)
 
         self._request = request
-        self._jobs.start(JOB, partial(next_piece, request, request.start_s, self._device_hz), finish)
+        self._jobs.start(
+            JOB, partial(next_piece, request, request.start_s, self._device_hz), finish
+        )
 
     def start(self, request: PlayRequest, piece: Piece) -> None:
         self._player.start(piece.sound, request.speed, has_more=True)

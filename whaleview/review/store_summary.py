@@ -1,20 +1,12 @@
 """What views may know about the open store in any mode: no labels and no scores."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
-from whaleview.audio.errors import printable
-from whaleview.audio.spans import JoinedFile
-from whaleview.base.errors import WhaleviewError
-from whaleview.reporting.presence.days import local_time
-from whaleview.review.context import recording_at, surroundings
 from whaleview.review.deployment_draft import DeploymentDraft
 from whaleview.review.site_words import describe_new_sites, lacks_zone
-from whaleview.store.dating import clock_of
-from whaleview.store.deployments import deployment_of
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 
@@ -70,35 +62,6 @@ class StoreSummary:
     def deployment_draft(self) -> DeploymentDraft:
         return DeploymentDraft(self._store)
 
-    def recording_names(self) -> list[str]:
-        """Return the name of each recording's file, in the order of their rows."""
-        paths = self._store.recordings.path
-        return [printable(path.rpartition("/")[2]) for path in paths.tolist()]
-
-    def recording_path(self, row: int) -> str:
-        return self._store.audio_path(self._store.recordings.path[row])
-
-    def recording_at(self, path: str) -> int:
-        """Return the row of the recording with this full path, or -1."""
-        return recording_at(self._store, path)
-
-    def clock_time(self, path: str, offset_s: float) -> datetime | None:
-        """Return the time of a moment in a file, in the zone of its site's days, if it is known."""
-        recordings = self._store.recordings
-        row = self.recording_at(path)
-        if row == NO_RECORDING:
-            try:
-                return clock_of(self._store).start(path) + timedelta(seconds=offset_s)
-            except WhaleviewError:  # the name gives no time, or no zone
-                return None
-        if np.isnan(recordings.start[row]):
-            return None
-        zone = deployment_of(self._store, recordings.deployment[row]).day_zone
-        return local_time(recordings.start[row] + offset_s, zone) if zone else None
-
-    def surroundings(self, path: str) -> tuple[JoinedFile, ...]:
-        """Return a recording and those that adjoin it, or nothing if none does."""
-        return surroundings(self._store, path)
-
-    def audio_path(self, row: int) -> str:
-        return self._store.audio_path(self._store.clips.path[row])
+    def is_in_recording(self, row: int) -> bool:
+        """Return whether a clip lies in one of the recordings, and is not a file of its own."""
+        return bool(self._store.clips.recording[row] != NO_RECORDING)

@@ -209,7 +209,7 @@ def draw_examples(
         highest_hz = 0 if math.isnan(example.high_hz) else HEADROOM * example.high_hz
         wide_enough = replace(display, top_hz=max(display.top_hz, highest_hz))
         try:
-            drawn.append((example, render_context(around, wide_enough, progress)))
+            drawn.append((example, render_context(around, wide_enough)))
         except Unreadable:
             drawn.append((example, None))
     return drawn

@@ -34,7 +34,9 @@ def typed_time_s(text: str, timeline: SiteTimeline, now_s: float) -> float:
         wall = EPOCH + timedelta(seconds=float(reading_s))
         moment: datetime = wall.replace(tzinfo=timeline.zone or UTC)
         is_own_zone = math.isnan(offset_s) or timeline.zone is None
-        times_s.append(timeline.time_at(moment.timestamp() if is_own_zone else reading_s - offset_s))
+        times_s.append(
+            timeline.time_at(moment.timestamp() if is_own_zone else reading_s - offset_s)
+        )
     first_day_s = 86_400  # a date alone may be that of the first recording, which starts later
     inside_s = [float(one) for one in times_s if -first_day_s < one <= timeline.duration_s]
     if not inside_s:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from psygnal import Signal
 
-from whaleview.audio.reading import Span, Unreadable
+from whaleview.audio.reading import Unreadable
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import NOT_CALL, UNLABELLED
@@ -18,7 +18,6 @@ from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_details import ClipDescription, describe_clip
 from whaleview.review.clip_queue import ClipQueue
-from whaleview.review.context import clips_in_span
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.detector_choice import DetectorChoice
 from whaleview.review.options import Options
@@ -51,15 +50,6 @@ class ClipSummary:
     is_training_clip: bool = False
     is_unreadable: bool = False
     instead: str = ""  # the other classes that it is, if it is not the chosen one
-
-
-@dataclass(frozen=True)
-class ClipMark:
-    """One clip on a view of its recording."""
-
-    row: int
-    middle_s: float
-    label: int
 
 
 class VisibleData:
@@ -255,17 +245,6 @@ class VisibleData:
         if tile is not None and self._blind_mode.hides(row):
             return replace(tile, path=None)
         return tile
-
-    def marks(self, span: Span) -> list[ClipMark]:
-        """Return the clips that overlap this span, in any of its files."""
-        clips = self._store.clips
-        rows, middles_s = clips_in_span(self._store, span)
-        return [
-            ClipMark(row, middle_s, UNLABELLED if self._blind_mode.hides(row) else label)
-            for row, middle_s, label in zip(
-                rows.tolist(), middles_s.tolist(), clips.label[rows].tolist(), strict=True
-            )
-        ]
 
     def _score_texts(self, rows: Ints) -> list[str]:
         detector = self._scoring.detector

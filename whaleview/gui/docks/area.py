@@ -13,30 +13,19 @@ from whaleview.gui.docks.agreement import AgreementPanel
 from whaleview.gui.docks.all_paths import AllPathsPanel
 from whaleview.gui.docks.audit import AuditPanel
 from whaleview.gui.docks.averages import AveragesPanel
-from whaleview.gui.docks.context import ContextPanel
 from whaleview.gui.docks.evaluation import EvaluationPanel
 from whaleview.gui.docks.inspector import InspectorPanel
 from whaleview.gui.docks.panel import Panel
-from whaleview.gui.menus.playback import Playback
 from whaleview.review.session import Session
 
 # By the name of the action that shows each.
 PANELS: dict[str, Callable[[Session, Actions, FileDialogs], Panel[Any]]] = {
-    "context": ContextPanel,
     "audit": AuditPanel,
     "agreement": AgreementPanel,
     "evaluation": EvaluationPanel,
     "inspector": InspectorPanel,
     "all_paths": AllPathsPanel,
     "averages": AveragesPanel,
-}
-# These open the context panel if it is closed.
-CONTEXT_ACTIONS: dict[str, Callable[[ContextPanel], None]] = {
-    "wider": ContextPanel.widen,
-    "narrower": ContextPanel.narrow,
-    "earlier": ContextPanel.move_earlier,
-    "later": ContextPanel.move_later,
-    "add_call": ContextPanel.add_call_in_middle,
 }
 
 
@@ -47,26 +36,19 @@ class DockArea:
         session: Session,
         actions: Actions,
         dialogs: FileDialogs,
-        playback: Playback,
     ) -> None:
         self._window = window
         self._session = session
         self._actions = actions
         self._dialogs = dialogs
-        self._playback = playback
         self.docks: dict[str, QDockWidget] = {}
         self._panels: dict[str, Panel[Any]] = {}
-        self._recording_count = 0
         self._in_front = ""
         for name in PANELS:
             actions.on(name, partial(self._toggle, name))
             # A dock that was open for the last store is built anew for this one.
             if actions.is_checked(name):
                 self.show(name)
-        for name, method in CONTEXT_ACTIONS.items():
-            actions.on(name, partial(self._in_context_panel, method))
-        session.writer.contents_changed.connect(self._show_new_recordings)
-        self._show_new_recordings()
 
     def show(self, name: str) -> Panel[Any]:
         """Bring a panel into view, and return it."""
@@ -90,8 +72,6 @@ class DockArea:
 
     def _build(self, name: str) -> None:
         panel = PANELS[name](self._session, self._actions, self._dialogs)
-        if isinstance(panel, ContextPanel):
-            panel.play_requested.connect(self._playback.play)
         dock = QDockWidget(self._actions[name].text(), self._window)
         dock.setWidget(panel)
         dock.visibilityChanged.connect(panel.set_on_screen)
@@ -128,13 +108,3 @@ class DockArea:
             self.show(name)
         else:
             dock.close()
-
-    def _in_context_panel(self, method: Callable[[ContextPanel], None]) -> None:
-        panel = self.show("context")
-        assert isinstance(panel, ContextPanel)
-        method(panel)
-
-    def _show_new_recordings(self) -> None:
-        if self._session.store.recording_count > self._recording_count:
-            self._recording_count = self._session.store.recording_count
-            self.show("context")

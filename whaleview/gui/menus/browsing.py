@@ -69,7 +69,9 @@ def browsing_handlers(session: Session, listening: SiteListening) -> dict[str, H
         "play": listening.play_or_stop,
         "loop": lambda: None,
         "band_pass": listening.restart,
-        "equalise": lambda: browser.change_settings(removes_noise=not browser.settings.removes_noise),
+        "equalise": lambda: browser.change_settings(
+            removes_noise=not browser.settings.removes_noise
+        ),
         "more_contrast": partial(change_contrast, CONTRAST_STEP),
         "less_contrast": partial(change_contrast, -CONTRAST_STEP),
     }

@@ -58,7 +58,10 @@ class InsteadMenu:
         self._judge(self._manager.session.classes.keyed[index])
 
     def _judge(self, name: str) -> None:
-        self._manager.messages.attempt(self._manager.session.editor.judge_instead, name)
+        session = self._manager.session
+        is_browsing = session.browser.is_shown
+        judge = session.selection.classify if is_browsing else session.editor.judge_instead
+        self._manager.messages.attempt(judge, name)
 
     def _edit_list(self) -> None:
         prompt = f"The classes of the keys 1 to {KEY_COUNT}, separated by commas:"

@@ -1,7 +1,6 @@
 """The Listen menu in the Recordings workspace: playing on from anywhere, or playing a box."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject
@@ -62,7 +61,9 @@ class SiteListening(QObject):
         speed = self._output.factor
         if place := self._session.selection.place:
             band_hz = place.low_hz, place.high_hz
-            self._start(PlayRequest(audio, place.channel, place.start_s, place.end_s, speed, band_hz))
+            self._start(
+                PlayRequest(audio, place.channel, place.start_s, place.end_s, speed, band_hz)
+            )
             return
         channel, cursor_s = self.place_to_start
         start_s = browser.start_s if cursor_s is None else cursor_s

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 
 from whaleview.gui.actions import Actions
-from whaleview.gui.widgets.controls import delay_timer, named
+from whaleview.gui.widgets.controls import delay_timer
 from whaleview.gui.widgets.page_scene import PageScene
 from whaleview.gui.widgets.page_view import PageView
 from whaleview.gui.widgets.selection_painting import paint_selection_details

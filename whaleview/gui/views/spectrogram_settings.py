@@ -65,7 +65,9 @@ class SpectrogramSettings(QFrame):
         self.window_length.valueChanged.connect(lambda ms: self._change(frame_s=ms / 1000))
         self.overlap.valueChanged.connect(lambda percent: self._change(overlap=percent / 100))
         self.brightness.valueChanged.connect(lambda db: self._change(brightness_db=float(db)))
-        self.contrast.valueChanged.connect(lambda step: self._change(contrast=step / CONTRAST_STEPS))
+        self.contrast.valueChanged.connect(
+            lambda step: self._change(contrast=step / CONTRAST_STEPS)
+        )
         self.removes_noise.clicked.connect(lambda is_on: self._change(removes_noise=is_on))
         session.browser.settings_changed.connect(self._show_settings)
 

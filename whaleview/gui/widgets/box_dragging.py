@@ -83,7 +83,12 @@ class Drag:
 
         place = self.place
         start_s, end_s = sorted(
-            (place.start_s + shift_s * (Grip.START in grip), place.end_s + shift_s * (Grip.END in grip))
+            (
+                place.start_s + shift_s * (Grip.START in grip),
+                place.end_s + shift_s * (Grip.END in grip),
+            )
         )
-        low_hz, high_hz = sorted((moved_hz(place.low_hz, Grip.LOW), moved_hz(place.high_hz, Grip.HIGH)))
+        low_hz, high_hz = sorted(
+            (moved_hz(place.low_hz, Grip.LOW), moved_hz(place.high_hz, Grip.HIGH))
+        )
         return replace(place, start_s=start_s, end_s=end_s, low_hz=low_hz, high_hz=high_hz)

@@ -57,7 +57,9 @@ class BoxesOnStrip:
         is_under &= (right - left < MIN_BOX_PX) | ((top - reach <= y) & (y <= bottom + reach))
         if not is_under.any():
             return None
-        return int(self.indices[np.where(is_under, (right - left) * (bottom - top), np.inf).argmin()])
+        return int(
+            self.indices[np.where(is_under, (right - left) * (bottom - top), np.inf).argmin()]
+        )
 
 
 def paint_boxes(painter: QPainter, strip: Strip, boxes: Boxes, shown: BoxesOnStrip) -> None:
@@ -87,7 +89,9 @@ def paint_boxes(painter: QPainter, strip: Strip, boxes: Boxes, shown: BoxesOnStr
 
 def paint_selection(painter: QPainter, rect: QRectF, is_box: bool) -> None:
     """Paint the handles by which the selection is resized and, unless it is a box, its outline."""
-    outline = _outline(*(round(one) for one in (rect.left(), rect.top(), rect.right(), rect.bottom())))
+    outline = _outline(
+        *(round(one) for one in (rect.left(), rect.top(), rect.right(), rect.bottom()))
+    )
     painter.setBrush(Qt.BrushStyle.NoBrush)
     if not is_box:
         painter.setPen(QPen(QColor("black"), 1))
@@ -128,7 +132,9 @@ def _paint_marks(painter: QPainter, strip: Strip, xs: Floats, label: int) -> Non
     rects = [
         QRect(first - 1, top - 1, last - first + 3, MARK_PX)
         for first, last in zip(
-            pixels[np.append(0, breaks + 1)].tolist(), pixels[np.append(breaks, -1)].tolist(), strict=True
+            pixels[np.append(0, breaks + 1)].tolist(),
+            pixels[np.append(breaks, -1)].tolist(),
+            strict=True,
         )
     ]
     painter.setPen(QPen(EDGE_COLOUR, 0))
@@ -151,10 +157,16 @@ def _paint_tags(
     rooms = np.diff(lefts, append=strip.area.right() + 40)
     has_room_for_text = len(order) <= MAX_TAGGED and strip.area.height() > 5 * metrics.height()
     for index, left, room, (_, top, right, _) in zip(
-        indices[order].tolist(), lefts.tolist(), rooms.tolist(), corners[order].tolist(), strict=True
+        indices[order].tolist(),
+        lefts.tolist(),
+        rooms.tolist(),
+        corners[order].tolist(),
+        strict=True,
     ):
         fill = colour(int(boxes.class_index[index]))
-        texts = [box_text(boxes, index, has_class) for has_class in (True, False) if has_room_for_text]
+        texts = [
+            box_text(boxes, index, has_class) for has_class in (True, False) if has_room_for_text
+        ]
         text = next((one for one in texts if metrics.horizontalAdvance(one) + 6 < room), "")
         height = metrics.height() - 1 if text else BAR_PX
         width = metrics.horizontalAdvance(text) + 6 if text else right - left + MARGIN_PX + 2

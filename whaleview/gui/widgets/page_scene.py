@@ -21,9 +21,12 @@ from whaleview.gui.widgets.page_painting import (
 )
 from whaleview.gui.widgets.path_painting import paint_lane_titles, paint_lanes
 from whaleview.inspection.path_along import PathAlong
+from whaleview.review.box_place import BoxPlace
 from whaleview.review.pages import Page, PagePicture
 from whaleview.review.site_boxes import Boxes
 
+MARK_COLOUR = QColor("#ff5555")
+MARK_PX = 4
 UNKNOWN_COLOUR = QColor(110, 110, 110)
 
 
@@ -37,6 +40,7 @@ class PageScene:
     paths: Mapping[int, PathAlong] = field(default_factory=dict)  # by channel
     why_no_path: str = ""
     names_channels: bool = False
+    marked: BoxPlace | None = None  # a span of time to point out
 
 
 def paint_spectrograms(
@@ -49,7 +53,9 @@ def paint_spectrograms(
     images = {}
     if picture:
         levels = picture.levels(page.settings)
-        images = {one: picture_image(picture, one, levels, scene.colour_map) for one in page.channels}
+        images = {
+            one: picture_image(picture, one, levels, scene.colour_map) for one in page.channels
+        }
         first, last = strips[0].area, strips[-1].area
         bar = QRectF(first.right(), first.top(), COLOUR_BAR_PX, last.bottom() - first.top())
         paint_colour_bar(painter, bar, scene.colour_map, levels, picture.unit)
@@ -81,9 +87,17 @@ def paint_findings(
         elif scene.why_no_path and strip.lanes.height() >= painter.fontMetrics().height():
             painter.setPen(palette.placeholderText().color())
             painter.drawText(strip.lanes, Qt.AlignmentFlag.AlignCenter, scene.why_no_path)
+        if scene.marked:
+            _paint_mark(painter, span_rect(strip, scene.marked.start_s, scene.marked.end_s))
         if scene.boxes is not None:
             paint_boxes(painter, strip, scene.boxes, shown[position])
     painter.setClipping(False)
+
+
+def _paint_mark(painter: QPainter, span: QRectF) -> None:
+    """Paint bars along the top and the bottom, which leave the sound between them in view."""
+    for top in (span.top(), span.bottom() - MARK_PX):
+        painter.fillRect(QRectF(span.left(), top, max(span.width(), 0), MARK_PX), MARK_COLOUR)
 
 
 def _paint_faults(painter: QPainter, strip: Strip, picture: PagePicture, palette: QPalette) -> None:
@@ -98,7 +112,9 @@ def _paint_faults(painter: QPainter, strip: Strip, picture: PagePicture, palette
         unknown.setHeight(unknown.height() * (1 - (known_rows[-1] + 1) / len(decibels)))
         text = "Above what the recording's sample rate can hold"
     else:
-        text = "" if picture.is_from_audio else "The long-term average of this part is being computed"
+        text = (
+            "" if picture.is_from_audio else "The long-term average of this part is being computed"
+        )
     if unknown.height() > painter.fontMetrics().height():
         painter.setPen(QColor("white"))
         painter.drawText(unknown, Qt.AlignmentFlag.AlignCenter, text)

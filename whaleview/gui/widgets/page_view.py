@@ -6,12 +6,12 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from whaleview.review.page_words import describe_page_point
 from whaleview.gui.widgets.box_dragging import CURSORS, Drag, Grip, grip_at
 from whaleview.gui.widgets.box_painting import BoxesOnStrip, paint_selection
 from whaleview.gui.widgets.page_layout import Strip, lay_out, spectrogram_width_px
 from whaleview.gui.widgets.page_scene import PageScene, paint_findings, paint_spectrograms
 from whaleview.review.box_place import BoxPlace
+from whaleview.review.page_words import describe_page_point
 
 CURSOR_COLOUR = "#ff5555"
 WHEEL_STEP = 120  # a notch, in Qt's eighths of a degree
@@ -163,7 +163,9 @@ class PageView(QWidget):
             return
         across, along = event.angleDelta().x() / WHEEL_STEP, event.angleDelta().y() / WHEEL_STEP
         if abs(across) > abs(along) or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.scrolled.emit(-(across or along) * SCROLL_PER_NOTCH * (strip.end_s - strip.start_s))
+            self.scrolled.emit(
+                -(across or along) * SCROLL_PER_NOTCH * (strip.end_s - strip.start_s)
+            )
         elif event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.band_zoomed.emit(ZOOM_PER_NOTCH**along, strip.hertz_at(event.position().y()))
         else:
@@ -197,7 +199,9 @@ class PageView(QWidget):
         place = self._dragged or self._selection
         if place is None or not strip.shows(place):
             return
-        paint_selection(painter, _visible_rect(strip, place), self._is_box_selected and not self._dragged)
+        paint_selection(
+            painter, _visible_rect(strip, place), self._is_box_selected and not self._dragged
+        )
         if self._paint_details and not self._dragged:
             self._paint_details(painter, strip)
 
@@ -235,7 +239,9 @@ class PageView(QWidget):
         is_on_box = not grip and self._row_at(strip, point) is not None
         self.setCursor(Qt.CursorShape.PointingHandCursor if is_on_box else CURSORS[grip])
         time_s, hertz = strip.time_at(point.x()), strip.hertz_at(point.y())
-        self.hovered.emit(describe_page_point(self.scene.page, self.scene.picture, strip.channel, time_s, hertz))
+        self.hovered.emit(
+            describe_page_point(self.scene.page, self.scene.picture, strip.channel, time_s, hertz)
+        )
 
 
 def _background_of(scene: PageScene) -> tuple[object, ...]:

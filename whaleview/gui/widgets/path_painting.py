@@ -27,7 +27,9 @@ def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPale
     )
     states = colours[path.states[frames], path.is_faint[frames].astype(int)] * has_frame
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-    _draw(painter, QRectF(lanes.left(), lanes.top() + 1, lanes.width(), STATES_PX - 2), states[None])
+    _draw(
+        painter, QRectF(lanes.left(), lanes.top() + 1, lanes.width(), STATES_PX - 2), states[None]
+    )
     area = lanes.adjusted(0, STATES_PX, 0, 0)
     if area.height() <= 0:
         return
@@ -35,7 +37,9 @@ def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPale
     values = path.evidence[frames] * has_frame / max(float(np.abs(path.evidence).max()), 1e-9)
     heights = np.linspace(1, -1, int(area.height()) + 2)[1:-1, None]
     is_filled = (heights * values > 0) & (np.abs(heights) <= np.abs(values))
-    for_call, against = (np.uint32(QColor(one).rgba()) for one in (FOR_CALL_COLOUR, AGAINST_CALL_COLOUR))
+    for_call, against = (
+        np.uint32(QColor(one).rgba()) for one in (FOR_CALL_COLOUR, AGAINST_CALL_COLOUR)
+    )
     painter.fillRect(QRectF(area.left(), area.center().y() - 0.5, area.width(), 1), palette.mid())
     _draw(painter, area, np.where(heights > 0, for_call, against) * is_filled)
 

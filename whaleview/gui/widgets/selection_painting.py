@@ -56,4 +56,6 @@ def _paint_caption(painter: QPainter, strip: Strip, box: QRectF, lines: Sequence
     caption = fitting[0] if fitting else places[0]
     painter.fillRect(caption, QColor(0, 0, 0, 170))
     painter.setPen(QColor("white"))
-    painter.drawText(caption.translated(PADDING_PX, 0), Qt.AlignmentFlag.AlignVCenter, "\n".join(lines))
+    painter.drawText(
+        caption.translated(PADDING_PX, 0), Qt.AlignmentFlag.AlignVCenter, "\n".join(lines)
+    )

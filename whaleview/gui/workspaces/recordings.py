@@ -1,7 +1,6 @@
 """The workspace for browsing a site's recordings: the overview, a page, and the table of boxes."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent

@@ -14,6 +14,7 @@ from whaleview.gui.settings import Settings
 from whaleview.gui.sound_output import SoundOutput
 from whaleview.gui.views.clip_list import ClipList
 from whaleview.gui.views.clip_view import ClipView
+from whaleview.gui.views.context_strip import ContextStrip
 from whaleview.gui.views.day_bar import DayBar
 from whaleview.gui.views.details import DetailsPanel
 from whaleview.gui.views.empty_page import EmptyPage
@@ -48,6 +49,7 @@ class ReviewWorkspace(QMainWindow):
         self.queue_bar = QueueBar(session, actions)
         self.clip_list = ClipList(session)
         self.clip_view = ClipView(session, actions)
+        self.context = ContextStrip(session, actions)
         self.day_bar = DayBar(self, session)
         self.grid = Grid(session, actions, settings)
         self.empty_page = EmptyPage(session, actions)
@@ -56,7 +58,7 @@ class ReviewWorkspace(QMainWindow):
         self._navigation = Navigation(session, actions, self.clip_view, self.grid)
         self._lay_out()
         self.setFocusProxy(self.clip_list)
-        self.docks = DockArea(self, session, actions, file_dialogs, self.playback)
+        self.docks = DockArea(self, session, actions, file_dialogs)
         actions.on("grid", self._choose_page)
         self._longest_name = session.store.longest_name
         session.writer.contents_changed.connect(self._fit_longer_names)
@@ -77,7 +79,8 @@ class ReviewWorkspace(QMainWindow):
 
     def _lay_out(self) -> None:
         self._pages = QStackedWidget()
-        for page in (self.empty_page, self.clip_view, self.grid):
+        self._clip_page = container(column(self.clip_view, self.context))
+        for page in (self.empty_page, self._clip_page, self.grid):
             self._pages.addWidget(page)
         self._splitter = QSplitter(Qt.Orientation.Horizontal)
         self._list_side = container(column(self.queue_bar, self.clip_list))
@@ -115,7 +118,7 @@ class ReviewWorkspace(QMainWindow):
         if self._actions.is_checked("grid") and session.queue.row is not None:
             self._pages.setCurrentWidget(self.grid)
         elif session.visible.clip:
-            self._pages.setCurrentWidget(self.clip_view)
+            self._pages.setCurrentWidget(self._clip_page)
         else:
             self.empty_page.refresh()
             self._pages.setCurrentWidget(self.empty_page)

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from whaleview.gui.action_table import UNAVAILABLE_ACTIONS
+from whaleview.gui.action_table import TEXTS_IN_RECORDINGS, UNAVAILABLE_ACTIONS
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.area import PANELS
@@ -13,12 +13,10 @@ from whaleview.gui.session_timers import SessionTimers
 from whaleview.gui.settings import Settings
 from whaleview.gui.sound_output import SoundOutput
 from whaleview.gui.views.toolbar import Toolbar
+from whaleview.gui.workspaces.recordings import RecordingsWorkspace
 from whaleview.gui.workspaces.results import ResultsWorkspace
 from whaleview.gui.workspaces.review import ReviewWorkspace
 from whaleview.review.session import Session
-
-# What these do can be seen only in Review, so they go there.
-ACTIONS_SHOWN_IN_REVIEW = ("undo", "redo", *PANELS)
 
 
 class WorkspaceStack(QStackedWidget):
@@ -34,38 +32,57 @@ class WorkspaceStack(QStackedWidget):
     ) -> None:
         super().__init__(window)
         self._window = window
+        self._session = session
         self._actions = actions
         self.output = SoundOutput(self, session.messages, actions, settings)
         self.review = ReviewWorkspace(session, actions, file_dialogs, settings, self.output)
+        self.recordings = RecordingsWorkspace(session, actions, file_dialogs, self.output)
         self.results = ResultsWorkspace(session, actions, file_dialogs)
         # By the name of the action that shows each.
-        self._workspaces: dict[str, ReviewWorkspace | ResultsWorkspace] = {
+        self._workspaces: dict[str, ReviewWorkspace | RecordingsWorkspace | ResultsWorkspace] = {
             "review": self.review,
+            "recordings": self.recordings,
             "results": self.results,
         }
         self._current_name = ""
+        self._shared_row: int | None = None  # the clip that Review and Recordings last agreed on
+        self._had_audio = False
         self.toolbar = Toolbar(session, actions, self.output.speed)
         window.addToolBar(self.toolbar)
         self._timers = SessionTimers(self, session)
         for name, workspace in self._workspaces.items():
             self.addWidget(workspace)
             actions.on(name, partial(self.switch_to, name))
-        for name in ACTIONS_SHOWN_IN_REVIEW:
+        for name in PANELS:
             actions.on(name, partial(self.switch_to, "review"))
+        for name in ("undo", "redo"):
+            actions.on(name, self._leave_results)
+        session.writer.contents_changed.connect(self._show_first_recordings)
         actions.on("save_figure", lambda: self._workspaces[self._current_name].save_figure())
+
+    def show_first(self) -> None:
+        self.switch_to("review")
+        self._show_first_recordings()
 
     def switch_to(self, name: str) -> None:
         for other in self._workspaces:
             self._actions[other].setChecked(other == name)
-        if name != self._current_name:
-            self._current_name = name
-            self._actions.disable_only(UNAVAILABLE_ACTIONS[name])
-            self.setCurrentWidget(self._workspaces[name])
-            self._workspaces[name].setFocus()
+        if name == self._current_name:
+            return
+        self._share_selection(name)
+        self._current_name = name
+        self._actions.disable_only(UNAVAILABLE_ACTIONS[name])
+        if name == "recordings":
+            self._actions.override(self.recordings.handlers, TEXTS_IN_RECORDINGS)
+        else:
+            self._actions.override({}, {})
+        self.setCurrentWidget(self._workspaces[name])
+        self._workspaces[name].setFocus()
 
     def stop(self) -> None:
         """Stop the sound and every timer, so that nothing more is asked of the session."""
         self.review.playback.stop()
+        self.recordings.listening.stop()
         for part in self._parts():
             for timer in part.findChildren(QTimer):
                 timer.stop()
@@ -77,6 +94,31 @@ class WorkspaceStack(QStackedWidget):
             part.hide()
             part.deleteLater()
         self.stop()
+
+    def _share_selection(self, next_name: str) -> None:
+        """Take the clip along. A reviewer who has not chosen another stays where they were."""
+        session = self._session
+        row = session.queue.row
+        if self._current_name == "recordings":
+            selected_row = session.browser.selected_row
+            if selected_row is not None and selected_row != row:
+                session.queue.go_to_row(selected_row)
+            self._shared_row = session.queue.row
+        elif next_name == "recordings" and row is not None and row != self._shared_row:
+            if session.store.is_in_recording(row):
+                session.browser.select_box(row)
+
+    def _leave_results(self) -> None:
+        """What an undo does cannot be seen there."""
+        if self._current_name == "results":
+            self.switch_to("review")
+
+    def _show_first_recordings(self) -> None:
+        """A store that starts with recordings alone has nothing to show in Review."""
+        store = self._session.store
+        if store.recording_count and not (store.clip_count or self._had_audio):
+            self.switch_to("recordings")
+        self._had_audio |= bool(store.recording_count or store.clip_count)
 
     def _parts(self) -> list[QWidget]:
         return [self, self.toolbar]
