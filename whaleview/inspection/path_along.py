@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.progress import Progress
+from whaleview.dsp.measurements import measuring_rate_hz
+from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.inspection.site_audio import Excerpt, SiteAudio
 from whaleview.models.classifier import Classifier, filled
-from whaleview.models.explanation import Explanation
 from whaleview.models.scanning import MARGIN_S, find_candidates, scan_probability
 from whaleview.models.scorer import Frames
 
@@ -25,6 +27,7 @@ class Candidate:
     end_s: float
     probability: float  # as a scan gives it
     frames: Frames  # of the window that is centred on it
+    pitch: PitchTrack | None  # only if a scan would report it
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,16 @@ class PathAlong:
         return cls(
             frames.times_s, frames.hop_s, lane.path, frames.evidence, is_faint, lane.background, ()
         )
+
+
+@dataclass(frozen=True, eq=False)
+class SpanScore:
+    """What a model makes of a span as a clip. The frames are those of its best window."""
+
+    score: float
+    probability: float
+    frames: Frames
+    window_s: tuple[float, float]
 
 
 def path_along(
@@ -71,7 +84,10 @@ def path_along(
         ):
             if first_s < end_s and last_s > start_s:
                 frames = _frames_at(model, excerpt, (first_s + last_s - window_s) / 2)
-                candidates.append(Candidate(first_s, last_s, probability, frames))
+                pitch = None
+                if probability >= model.card.scan_threshold:
+                    pitch = _pitch_in(excerpt, first_s, last_s, model.band_hz, is_estimate=True)
+                candidates.append(Candidate(first_s, last_s, probability, frames, pitch))
         # Windows lie on the timeline's own grid, so that scrolling does not change the path.
         first = max(start_s, excerpt.start_s) // window_s
         for number in np.arange(first, min(end_s, excerpt.end_s) / window_s).tolist():
@@ -80,9 +96,9 @@ def path_along(
     return _merged(tiles, candidates, model.card.scan_threshold) if tiles else None
 
 
-def explain_span(
+def score_span(
     audio: SiteAudio, channel: int, start_s: float, end_s: float, model: Classifier
-) -> Explanation | None:
+) -> SpanScore | None:
     """Score a span as a clip of it would be scored. Times in the result are the timeline's."""
     middle_s = (start_s + end_s) / 2
     reach_s = max(end_s - start_s, model.card.window_s) / 2
@@ -94,14 +110,43 @@ def explain_span(
         return None
     explanation = model.explain(excerpt.samples, excerpt.rate_hz)
     shift_s = excerpt.start_s
-    call = explanation.candidate
-    return replace(
-        explanation,
-        window_s=(explanation.window_s[0] + shift_s, explanation.window_s[1] + shift_s),
-        frames=replace(explanation.frames, times_s=explanation.frames.times_s + shift_s),
-        candidate=call
-        and replace(call, start_s=call.start_s + shift_s, end_s=call.end_s + shift_s),
+    frames = replace(explanation.frames, times_s=explanation.frames.times_s + shift_s)
+    first_s, last_s = explanation.window_s
+    return SpanScore(
+        explanation.score, explanation.probability, frames, (first_s + shift_s, last_s + shift_s)
     )
+
+
+def pitch_of_span(
+    audio: SiteAudio, channel: int, start_s: float, end_s: float, band_hz: tuple[float, float]
+) -> PitchTrack | None:
+    """Track the strongest tone in a box's own band. Times in the result are the timeline's."""
+    reach_s = end_s - start_s
+    excerpts, _ = audio.read(
+        channel, start_s - reach_s, end_s + reach_s, partial(measuring_rate_hz, high_hz=band_hz[1])
+    )
+    for excerpt in excerpts:
+        if excerpt.start_s <= (start_s + end_s) / 2 < excerpt.end_s:
+            return _pitch_in(excerpt, start_s, end_s, band_hz, is_estimate=False)
+    return None
+
+
+def _pitch_in(
+    excerpt: Excerpt, start_s: float, end_s: float, band_hz: tuple[float, float], is_estimate: bool
+) -> PitchTrack | None:
+    reach_s = end_s - start_s
+    first = max(0, round((start_s - reach_s - excerpt.start_s) * excerpt.rate_hz))
+    samples = excerpt.samples[first : first + round(3 * reach_s * excerpt.rate_hz)]
+    shift_s = excerpt.start_s + first / excerpt.rate_hz
+    track = pitch_track(
+        samples,
+        excerpt.rate_hz,
+        start_s - shift_s,
+        end_s - shift_s,
+        *band_hz,
+        is_estimate=is_estimate,
+    )
+    return track and replace(track, times_s=track.times_s + shift_s)
 
 
 def _frames_at(model: Classifier, excerpt: Excerpt, start_s: float) -> Frames:

@@ -114,8 +114,7 @@ class Browser:
         """The chosen class's band or, if it has none, the active model's."""
         sound_class = self._store.classes.require(self._store.class_name)
         if math.isnan(sound_class.low_hz):
-            bank = self._models.active.scorer.front_end.bank
-            return bank.low_hz, bank.high_hz
+            return self._models.active.band_hz
         return sound_class.low_hz, sound_class.high_hz
 
     @property

@@ -6,10 +6,17 @@ from dataclasses import dataclass
 from psygnal import Signal
 
 from whaleview.base.progress import Progress
-from whaleview.inspection.path_along import MAX_WINDOWS, PathAlong, explain_span, path_along
+from whaleview.dsp.pitch import PitchTrack
+from whaleview.inspection.path_along import (
+    MAX_WINDOWS,
+    PathAlong,
+    SpanScore,
+    path_along,
+    pitch_of_span,
+    score_span,
+)
 from whaleview.inspection.site_audio import SiteAudio
 from whaleview.models.classifier import Classifier
-from whaleview.models.explanation import Explanation
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
 from whaleview.review.browser_pages import BrowserPages
@@ -19,7 +26,7 @@ from whaleview.review.options import Options
 from whaleview.review.pages import Page
 from whaleview.review.result_cache import ResultCache
 
-MAX_EXPLAINED_WINDOWS = 60
+MAX_SCORED_WINDOWS = 60
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,19 @@ class _PathRequest:
     channels: tuple[int, ...]
     start_s: float
     end_s: float
+
+
+@dataclass(frozen=True)
+class _SelectionRequest:
+    audio: SiteAudio
+    model: Classifier
+    place: BoxPlace
+
+
+@dataclass(frozen=True, eq=False)
+class SelectionFindings:
+    scored: SpanScore | None = None
+    pitch: PitchTrack | None = None
 
 
 class BrowserPaths:
@@ -49,9 +69,9 @@ class BrowserPaths:
         self._models = models
         self._options = options
         self._paths = ResultCache(jobs, "decoding a page", _decode)
-        self._explanations = ResultCache(jobs, "scoring the selection", _explain)
+        self._selections = ResultCache(jobs, "scoring the selection", _examine)
         self._paths.arrived.connect(self._follow_paths)
-        self._explanations.arrived.connect(lambda _: self.changed.emit())
+        self._selections.arrived.connect(lambda _: self.changed.emit())
 
     @property
     def why_no_path(self) -> str:
@@ -77,16 +97,15 @@ class BrowserPaths:
                 return paths
         return {}
 
-    def explanation(self, place: BoxPlace) -> Explanation | None:
-        """Return the model's account of a selection. If it is not ready, it is started."""
+    def findings(self, place: BoxPlace) -> SelectionFindings:
+        """Return a selection's score, path and pitch. If they are not ready, they are started."""
         model = self._models.active
-        is_too_long = place.end_s - place.start_s > MAX_EXPLAINED_WINDOWS * model.card.window_s
+        is_too_long = place.end_s - place.start_s > MAX_SCORED_WINDOWS * model.card.window_s
         if self._is_hidden or is_too_long:
-            return None
-        audio = self._pages.page.audio
-        request = _PathRequest(audio, model, (place.channel,), place.start_s, place.end_s)
-        self._explanations.want([request])
-        return self._explanations.get(request)
+            return SelectionFindings()
+        request = _SelectionRequest(self._pages.page.audio, model, place)
+        self._selections.want([request])
+        return self._selections.get(request) or SelectionFindings()
 
     def load(self) -> None:
         """Decode this page and then the one ahead. Call this once the page has been painted."""
@@ -96,7 +115,7 @@ class BrowserPaths:
 
     def reload(self) -> None:
         self._paths.clear()
-        self._explanations.clear()
+        self._selections.clear()
 
     @property
     def _is_hidden(self) -> bool:
@@ -126,6 +145,9 @@ def _decode(request: _PathRequest, progress: Progress) -> tuple[_PathRequest, di
     return request, paths
 
 
-def _explain(request: _PathRequest, _: Progress) -> Explanation | None:
-    (channel,) = request.channels
-    return explain_span(request.audio, channel, request.start_s, request.end_s, request.model)
+def _examine(request: _SelectionRequest, _: Progress) -> SelectionFindings:
+    place = request.place
+    span = request.audio, place.channel, place.start_s, place.end_s
+    return SelectionFindings(
+        score_span(*span, request.model), pitch_of_span(*span, (place.low_hz, place.high_hz))
+    )

@@ -3,9 +3,8 @@
 import numpy as np
 
 from whaleview.base.report import duration_text
-from whaleview.inspection.path_along import PathAlong
+from whaleview.inspection.path_along import PathAlong, SpanScore
 from whaleview.models.classifier import Classifier
-from whaleview.models.explanation import Explanation
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.pages import Page, PagePicture, row_edges_hz
 
@@ -29,17 +28,17 @@ def describe_page_point(
 
 
 def describe_selection(
-    place: BoxPlace, model: Classifier, explanation: Explanation | None, path: PathAlong | None
+    place: BoxPlace, model: Classifier, scored: SpanScore | None, path: PathAlong | None
 ) -> list[str]:
     """Give its size, its score as a clip, and what a scan makes of it among its surroundings."""
     length = duration_text(place.end_s - place.start_s)
     lines = [f"{length}, {_hertz(place.low_hz).removesuffix(' Hz')} to {_hertz(place.high_hz)}"]
-    if explanation:
+    if scored:
         lines.append(
-            f"{model.name}: probability {explanation.probability:.2f} as a clip,"
-            f" score {explanation.score:.1f}"
+            f"{model.name}: probability {scored.probability:.2f} as a clip,"
+            f" score {scored.score:.1f}"
         )
-    if explanation and path:
+    if scored and path:
         probabilities = [
             one.probability
             for one in path.candidates

@@ -107,11 +107,11 @@ class BrowserPage(PageView):
         if place is None or not session.browser.is_shown:
             self.show_selection(None)
             return
-        explanation = session.paths.explanation(place)
+        findings = session.paths.findings(place)
         path = self.scene.paths.get(place.channel) if self.scene else None
-        lines = describe_selection(place, session.models.active, explanation, path)
+        lines = describe_selection(place, session.models.active, findings.scored, path)
         is_box = session.browser.selected_row is not None
         if not is_box:
             lines.append(f"Not saved. Y: {session.classes.name}; 1 to 9: another class; K: keep")
-        details = partial(paint_selection_details, place, lines, explanation, self.palette())
+        details = partial(paint_selection_details, place, lines, findings, self.palette())
         self.show_selection(place, is_box, details)

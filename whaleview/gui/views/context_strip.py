@@ -14,6 +14,7 @@ from whaleview.gui.widgets.page_scene import PageScene
 from whaleview.gui.widgets.page_view import PageView
 from whaleview.gui.widgets.selection_painting import paint_selection_details
 from whaleview.review.box_place import BoxPlace
+from whaleview.review.browser_paths import SelectionFindings
 from whaleview.review.session import Session
 
 HEIGHT_PX = 112
@@ -120,7 +121,9 @@ class ContextStrip(PageView):
         lines = [f"Not saved. {key}: add as {self._session.classes.name}"]
         self.show_selection(
             place,
-            paint_details=partial(paint_selection_details, place, lines, None, self.palette()),
+            paint_details=partial(
+                paint_selection_details, place, lines, SelectionFindings(), self.palette()
+            ),
         )
 
     def _clear_selection(self) -> None:

@@ -19,7 +19,7 @@ from whaleview.gui.widgets.page_painting import (
     picture_image,
     span_rect,
 )
-from whaleview.gui.widgets.path_painting import paint_lane_titles, paint_lanes
+from whaleview.gui.widgets.path_painting import paint_lane_titles, paint_lanes, paint_tracks
 from whaleview.inspection.path_along import PathAlong
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.pages import Page, PagePicture
@@ -84,6 +84,7 @@ def paint_findings(
         painter.setClipRect(strip.area.united(strip.lanes))
         if path := scene.paths.get(strip.channel):
             paint_lanes(painter, strip, path, palette)
+            paint_tracks(painter, strip, path)
         elif scene.why_no_path and strip.lanes.height() >= painter.fontMetrics().height():
             painter.setPen(palette.placeholderText().color())
             painter.drawText(strip.lanes, Qt.AlignmentFlag.AlignCenter, scene.why_no_path)

@@ -8,7 +8,17 @@ from whaleview.base.arrays import Array, Ints
 from whaleview.gui.widgets.lane_painting import AGAINST_CALL_COLOUR, FOR_CALL_COLOUR
 from whaleview.gui.widgets.page_layout import STATES_PX, Strip
 from whaleview.gui.widgets.painting import state_colours
+from whaleview.gui.widgets.pitch_painting import paint_pitch_track
 from whaleview.inspection.path_along import PathAlong
+
+MIN_TRACKED_PX = 50  # on a narrower call, the dots of a pitch track would hide it
+
+
+def paint_tracks(painter: QPainter, strip: Strip, path: PathAlong) -> None:
+    for candidate in path.candidates:
+        width_px = strip.x_of(candidate.end_s) - strip.x_of(candidate.start_s)
+        if candidate.pitch and width_px >= MIN_TRACKED_PX:
+            paint_pitch_track(painter, candidate.pitch, strip.x_of, strip.y_of, candidate.frames)
 
 
 def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPalette) -> None:
