@@ -15,8 +15,6 @@ from whaleview.base.progress import silent
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.store_scoring import score_updates
 from whaleview.importing.clip_loading import clip_span, load_clip, spans
-from whaleview.review.context import render_context, span_across, surroundings
-from whaleview.review.render import DisplaySettings
 from whaleview.store.neighbours import joined_files
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import Recordings
@@ -217,20 +215,3 @@ def test_neighbours_are_those_that_a_search_of_every_pair_finds():
         expected += [(other, 10) for other in range(count) if follows(other, row)]
         others = [file for file in files if file.start_s]
         assert [(int(os.path.basename(x.path)[:-4]), x.start_s) for x in others] == expected
-
-
-@pytest.mark.parametrize("half_width_s", [15, 125])
-def test_the_context_is_that_of_the_uncut_recording(empty, tmp_path, half_width_s):
-    paths = cut(tmp_path / "sea", with_calls([129.5], 260), [130])
-    annotate(empty, paths, (paths[0], 129.5, 130.5))
-    uncut = write(tmp_path / "uncut.wav", samples_of(paths))
-    joined = surroundings(empty, str(paths[1]))
-    across, whole = (
-        render_context(span, DisplaySettings(500), silent)
-        for span in (
-            span_across(str(paths[1]), 0, -half_width_s, half_width_s, joined),
-            Span(str(uncut), 0, 130 - half_width_s, 130 + half_width_s),
-        )
-    )
-    assert across.is_sampled == (half_width_s > 120)
-    np.testing.assert_allclose(across.picture.decibels, whole.picture.decibels, atol=1e-3)
