@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
+from tests.boxes import add_call
 from whaleview.base.files import as_paths
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.scan import ScanDialog
@@ -73,8 +74,7 @@ class Driver:
         return self
 
     def draw_call(self, span, low_hz, high_hz):
-        boxes = self.session.boxes
-        boxes.add(boxes.place_of(span, low_hz, high_hz), 1)
+        add_call(self.session, span, low_hz, high_hz)
         return self
 
     def press(self, *keys):
@@ -102,8 +102,8 @@ class Driver:
         return self.window.findChild(ScanDialog)
 
     def scan(self):
-        """Scan with the dialog's first choices."""
-        return self.push(self.scan_dialog(), "Scan")
+        """Scan with the dialog's first choices, and go to Review."""
+        return self.push(self.scan_dialog(), "Scan").do("review")
 
     def preview(self):
         """The preview of a table that is on screen once the window is at rest, or None."""

@@ -14,6 +14,7 @@ import pytest
 import soundfile
 
 import whaleview
+from tests.boxes import add_call
 from tests.support import noise, write
 from whaleview.audio.reading import Span
 from whaleview.review.jobs import JobRunner
@@ -100,8 +101,7 @@ class Review:
 
     def add_call(self):
         start_s = self.rng.uniform(1, 120)
-        boxes = self.session.boxes
-        boxes.add(boxes.place_of(Span(str(self.recording), 0, start_s, start_s + 1), 80, 200), 1)
+        add_call(self.session, Span(str(self.recording), 0, start_s, start_s + 1), 80, 200)
         name = self.session.visible.name(self.session.queue.row)
         self.verdicts[self.session.store.path][name] = 1
 

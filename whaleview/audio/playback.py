@@ -60,7 +60,7 @@ class Player:
         """Return the rate that `start` and `append` need. This stops any sound."""
         self.stop()
         with self._device() as sounddevice:
-            self._device_hz = sounddevice.query_devices(kind="output")["default_samplerate"]
+            self._device_hz = float(sounddevice.query_devices(kind="output")["default_samplerate"])
         return self._device_hz
 
     def start(

@@ -19,7 +19,7 @@ class BoxIndex:
         self.timeline = timeline
         self._event_count = len(store.events)
         self.classes: MainClasses = main_classes(store, np.arange(len(store)))  # by row
-        rows, starts_s, ends_s = self._placed(np.arange(len(store)))
+        rows, starts_s, ends_s = placed_boxes(store, timeline, np.arange(len(store)))
         is_long = ends_s - starts_s > LONGEST_SORTED_S
         self._rows = rows[~is_long]
         self._starts_s = starts_s[~is_long]
@@ -58,7 +58,7 @@ class BoxIndex:
         is_kept = ~np.isin(self._others[0], rows)
         all_rows, starts_s, ends_s = (
             np.append(old[is_kept], new)
-            for old, new in zip(self._others, self._placed(rows), strict=True)
+            for old, new in zip(self._others, placed_boxes(store, self.timeline, rows), strict=True)
         )
         order = np.argsort(starts_s, kind="stable")
         self._others = all_rows[order], starts_s[order], ends_s[order]
@@ -70,14 +70,17 @@ class BoxIndex:
             self._event_count = len(events)
             self.forget(rows)
 
-    def _placed(self, rows: Ints) -> tuple[Ints, Floats, Floats]:
-        """Return those of these rows that are boxes at the site, as `between` does."""
-        clips = self._store.clips
-        file_starts_s = self.timeline.start_of(clips.recording[rows])
-        is_box = np.isfinite(file_starts_s) & (clips.whole_file[rows] == 0)
-        is_box &= clips.are_exported(rows)
-        rows = rows[is_box]
-        starts_s = file_starts_s[is_box] + clips.start[rows]
-        ends_s = np.fmax(starts_s, file_starts_s[is_box] + clips.end[rows])
-        order = np.argsort(starts_s, kind="stable")
-        return rows[order], starts_s[order], ends_s[order]
+
+def placed_boxes(
+    store: StoreView, timeline: SiteTimeline, rows: Ints
+) -> tuple[Ints, Floats, Floats]:
+    """Return those of these rows that are boxes at the site, with starts and ends, in order."""
+    clips = store.clips
+    file_starts_s = timeline.start_of(clips.recording[rows])
+    is_box = np.isfinite(file_starts_s) & (clips.whole_file[rows] == 0)
+    is_box &= clips.are_exported(rows)
+    rows = rows[is_box]
+    starts_s = file_starts_s[is_box] + clips.start[rows]
+    ends_s = np.fmax(starts_s, file_starts_s[is_box] + clips.end[rows])
+    order = np.argsort(starts_s, kind="stable")
+    return rows[order], starts_s[order], ends_s[order]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from psygnal import Signal
 
-from whaleview.audio.reading import Span, Unreadable
+from whaleview.audio.reading import Unreadable
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.evaluation import recall
@@ -14,7 +14,6 @@ from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
-from whaleview.review.context import recording_at
 from whaleview.review.drawn_boxes import drawn_clip, place_in_recording, read_ends
 from whaleview.review.editing import Editor, NoAudioToJudge
 from whaleview.review.shown_boxes import ShownBoxes
@@ -25,7 +24,7 @@ from whaleview.store.clip_classes import class_states
 from whaleview.store.contents import Contents
 from whaleview.store.sameness import NO_MATCH, match_sounds
 from whaleview.store.schema import EventKind
-from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING
+from whaleview.store.season_schema import EVERY_CHANNEL
 from whaleview.store.view import StoreView
 
 # The history's name for where these verdicts are given. The random audit counts none of them.
@@ -48,18 +47,10 @@ class SiteBoxes(ShownBoxes):
         super().__init__(store, browser, scoring, blind_mode)
         self._editor = editor
 
-    def place_of(self, span: Span, low_hz: float, high_hz: float) -> BoxPlace:
-        """Return where a span of a recording's file is. The browser goes to its site."""
-        recording = recording_at(self._store, span.path)
-        require(recording != NO_RECORDING, "Boxes can be drawn only in recordings.")
-        self._browser.open_site(self._store.recordings.deployment[recording])
-        start_s = float(self._browser.timeline.start_of(np.array([recording]))[0])
-        return BoxPlace(span.channel, start_s + span.start_s, start_s + span.end_s, low_hz, high_hz)
+    def add(self, box: BoxPlace, label: int | None = None, class_name: str | None = None) -> int:
+        """Mark a sound as a class's, by default the chosen one's, and return its row.
 
-    def add(self, box: BoxPlace, label: int | None = None) -> int:
-        """Mark a sound as the chosen class's, with a verdict or none, and return its row.
-
-        A sound that has a clip keeps that clip and its box.
+        It gets a verdict only with a `label`. A sound that has a clip keeps that clip and its box.
         """
         require(abs(box.end_s - box.start_s) >= 0.001, "That box has no length.")
         place = place_in_recording(self._store, self._browser.timeline, box)
@@ -67,11 +58,12 @@ class SiteBoxes(ShownBoxes):
         clip = drawn_clip(self._store, place)
         row = int(match_sounds(self._store, clip)[0])
         if row == NO_MATCH:
-            change = self._drawing(place, self._store.class_name, label)
+            name = self._store.classes.known_or_new(class_name or self._store.class_name).name
+            change = self._drawing(place, name, label)
         elif label is None or label < 0:
             change = self._editor.change(EventKind.DRAW, np.array([row]), "box", queue=self._queue)
         else:
-            change = replace(self._verdict(row, label), kind=EventKind.DRAW)
+            change = replace(self._verdict(row, label, class_name), kind=EventKind.DRAW)
         self._editor.edit_box(change)
         return int(change.rows[0])
 

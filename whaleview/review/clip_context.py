@@ -63,7 +63,7 @@ class ClipContext:
     @property
     def picture(self) -> PagePicture | None:
         page = self.page
-        return page and self._pictures.get(page.as_one_row)
+        return self._pictures.get(page.as_one_row) if page else None
 
     @property
     def clip_place(self) -> BoxPlace | None:

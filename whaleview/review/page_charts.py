@@ -6,7 +6,7 @@ import numpy as np
 
 from whaleview.charts.chart import Chart, Heatmap, Line
 from whaleview.review.pages import Page, PagePicture, row_edges_hz
-from whaleview.review.site_boxes import Boxes
+from whaleview.review.shown_boxes import Boxes
 
 TIME_UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 MAX_CHARTED_BOXES = 500

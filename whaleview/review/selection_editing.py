@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.labels import UNLABELLED
-from whaleview.review.box_editing import BoxEditor
+from whaleview.base.labels import CALL, UNLABELLED
 from whaleview.review.box_place import BoxPlace
+from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
 
 # One press of a key moves an edge by these shares of a row's length and of its height.
@@ -18,7 +18,7 @@ FRAMES_IN_NEW_BOX = 8
 class SelectionEditor:
     """A selection becomes a box only by a verdict, or by being kept."""
 
-    def __init__(self, browser: Browser, boxes: BoxEditor) -> None:
+    def __init__(self, browser: Browser, boxes: SiteBoxes) -> None:
         self._browser = browser
         self._boxes = boxes
         browser.moved.connect(self._drop_if_out_of_view)
@@ -29,7 +29,7 @@ class SelectionEditor:
         browser = self._browser
         if browser.selected_row is None:
             return browser.selection
-        place = self._boxes.place_of(browser.selected_row)
+        place = self._stored_place(browser.selected_row)
         if place is None:
             return None
         if math.isnan(place.low_hz + place.high_hz):
@@ -52,7 +52,7 @@ class SelectionEditor:
         if row is None:
             self._browser.select(place)
             return
-        drawn, stored = self._require_place(), self._boxes.place_of(row)
+        drawn, stored = self._require_place(), self._stored_place(row)
         # A box with no band is drawn as high as the view, which must not become its band.
         if stored and (place.low_hz, place.high_hz) == (drawn.low_hz, drawn.high_hz):
             place = replace(place, low_hz=stored.low_hz, high_hz=stored.high_hz)
@@ -75,9 +75,9 @@ class SelectionEditor:
                 self._browser.centre_on((moved.start_s + moved.end_s) / 2)
 
     def judge(self, label: int) -> None:
-        row = self._browser.selected_row
+        place, row = self._require_place(), self._browser.selected_row
         if row is None:
-            self._browser.select_box(self._boxes.add(self._require_place(), label))
+            self._boxes.add(place, label)
         else:
             self._boxes.judge(row, label)
 
@@ -87,9 +87,9 @@ class SelectionEditor:
             self.judge(UNLABELLED)
 
     def classify(self, class_name: str) -> None:
-        row = self._browser.selected_row
+        place, row = self._require_place(), self._browser.selected_row
         if row is None:
-            self._browser.select_box(self._boxes.add_as(self._require_place(), class_name))
+            self._boxes.add(place, CALL, class_name)
         else:
             self._boxes.classify(row, class_name)
 
@@ -110,6 +110,10 @@ class SelectionEditor:
         require(row is not None, f"There is no {'later' if direction > 0 else 'earlier'} box here.")
         assert row is not None
         browser.select_box(row)
+
+    def _stored_place(self, row: int) -> BoxPlace | None:
+        box = self._boxes.find(row)
+        return box.place(0) if box else None
 
     def _stepped_hz(self, hertz: float, steps: int) -> float:
         settings = self._browser.settings

@@ -10,10 +10,12 @@ from whaleview.base.labels import UNLABELLED
 from whaleview.evaluation.recall import boxed_unaided
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
-from whaleview.review.box_index import BoxIndex
+from whaleview.review.box_index import LONGEST_SORTED_S, BoxIndex, placed_boxes
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
+from whaleview.store.clip_classes import MainClasses, main_classes
 from whaleview.store.season_schema import EVERY_CHANNEL
+from whaleview.store.site_timeline import SiteTimeline
 from whaleview.store.view import StoreView
 
 # A box's time on the timeline is a sum, so two ways to it can differ by this.
@@ -78,12 +80,24 @@ class ShownBoxes:
         if self._index is None or self._index.timeline is not browser.timeline:
             self._index = BoxIndex(self._store, browser.timeline)
         rows, starts_s, ends_s = self._index.between(start_s, end_s)
-        classes = self._index.classes
+        return self._shown(rows, starts_s, ends_s, self._index.classes.take(rows))
+
+    def near(self, timeline: SiteTimeline, start_s: float, end_s: float) -> Boxes:
+        """Return the boxes of a short span of any site, without making an index of them all."""
+        recordings = timeline.rows[timeline.between(start_s - LONGEST_SORTED_S, end_s)]
+        in_files = np.flatnonzero(np.isin(self._store.clips.recording, recordings))
+        rows, starts_s, ends_s = placed_boxes(self._store, timeline, in_files)
+        classes = main_classes(self._store, in_files).take(np.searchsorted(in_files, rows))
+        boxes = self._shown(rows, starts_s, ends_s, classes)
+        return boxes.take((boxes.start_s <= end_s) & (boxes.end_s >= start_s))
+
+    def _shown(self, rows: Ints, starts_s: Floats, ends_s: Floats, classes: MainClasses) -> Boxes:
+        browser = self._browser
         names = tuple(self._store.classes.name.tolist())
         chosen_class = names.index(self._store.class_name)
-        is_chosen_class = classes.class_index[rows] == chosen_class
+        is_chosen_class = classes.class_index == chosen_class
         scores = np.full(len(rows), np.nan)
-        is_left_out = classes.is_only_detected[rows]
+        is_left_out = classes.is_only_detected.copy()
         if browser.hides_detector:
             is_left_out = ~np.isin(rows, boxed_unaided(self._store))
         else:
@@ -92,6 +106,7 @@ class ShownBoxes:
             passes = detector.scale.passes(scores, self._scoring.chosen_threshold)
             is_left_out &= np.isfinite(scores) & ~passes & (rows != browser.selected_row)
         if is_left_out.any():
+            classes = classes.take(~is_left_out)
             rows = rows[~is_left_out]
             starts_s, ends_s, scores = (one[~is_left_out] for one in (starts_s, ends_s, scores))
         clips = self._store.clips
@@ -103,9 +118,9 @@ class ShownBoxes:
             low_hz=clips.low_hz[rows],
             high_hz=clips.high_hz[rows],
             channel=np.where(clips.any_channel[rows], EVERY_CHANNEL, clips.channel[rows]),
-            class_index=classes.class_index[rows],
-            label=classes.label[rows],
-            is_verdict=classes.is_verdict[rows],
+            class_index=classes.class_index.copy(),
+            label=classes.label.copy(),
+            is_verdict=classes.is_verdict.copy(),
             score=scores,
         )
         if self._blind_mode.is_on:

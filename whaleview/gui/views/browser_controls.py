@@ -1,7 +1,6 @@
 """The line of controls over a recording: where to look, at how much, and at which frequencies."""
 
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QToolButton, QWidget
@@ -65,7 +64,7 @@ class BrowserControls(QWidget):
         ):
             action = actions[name]
             tip = f"{action.text()} ({action.shortcut().toString()})"
-            arrows.append(named(QToolButton(arrowType=arrow, autoRepeat=True), action.text(), tip))
+            arrows.append(named(QToolButton(arrowType=arrow), action.text(), tip))
             arrows[-1].clicked.connect(action.trigger)
         self.time.setFixedWidth(self.fontMetrics().horizontalAdvance("0000-00-00 00:00:00") + 16)
         for box in (self.low, self.high):
@@ -94,7 +93,7 @@ class BrowserControls(QWidget):
         )
         self.is_log.clicked.connect(self._doing(lambda: change(is_log=self.is_log.isChecked())))
         for box in (self.low, self.high):
-            box.valueChanged.connect(partial(self._session.messages.attempt, self._set_band))
+            box.valueChanged.connect(lambda _: self._session.messages.attempt(self._set_band))
             box.lineEdit().returnPressed.connect(self._keys_go_to.setFocus)
         browser.timeline_changed.connect(self._show_timeline)
         self._session.sites.list_changed.connect(self._show_timeline)
@@ -127,7 +126,7 @@ class BrowserControls(QWidget):
             browser.show(browser.start_s, row_s * browser.settings.row_count)
         self._show_position()
 
-    def _set_band(self, _: float) -> None:
+    def _set_band(self) -> None:
         """Typing a low frequency above the high one moves that too, and the other way round."""
         settings = self._browser.settings
         low_hz, high_hz = self.low.value(), self.high.value()

@@ -54,7 +54,7 @@ class BrowserPage(PageView):
         self.resized.connect(lambda: session.pages.set_width(self.spectrogram_width_px))
         self.painted.connect(self._follow_paint)
         self.drawn.connect(browser.select)
-        self.reshaped.connect(partial(attempt, session.selection.reshape))
+        self.reshaped.connect(lambda place: attempt(session.selection.reshape, place))
         self.clicked.connect(lambda: browser.select(None))
         self.box_clicked.connect(browser.select_box)
         self.scrolled.connect(lambda by_s: browser.show(browser.start_s + by_s, browser.span_s))

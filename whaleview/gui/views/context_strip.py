@@ -101,7 +101,7 @@ class ContextStrip(PageView):
             page=page,
             picture=picture,
             colour_map=self._session.options.display.colour_map,
-            boxes=self._session.boxes.on(page.audio.timeline, page.start_s, page.end_s),
+            boxes=self._session.boxes.near(page.audio.timeline, page.start_s, page.end_s),
             marked=self._context.clip_place,
         )
         self.show_scene(scene)
@@ -135,7 +135,12 @@ class ContextStrip(PageView):
         page, place = self._context.page, self.selection
         require(page and place, "Drag around the call in the strip under the clip first.")
         assert page and place
-        self._session.add_call(page.audio.timeline, place, CALL)
+        require(
+            self._session.store.is_in_recording(self._session.queue.require_row()),
+            "Boxes can be drawn only in recordings.",
+        )
+        self._session.browser.open_site(page.audio.timeline.name)
+        self._session.boxes.add(place, CALL)
         self._clear_selection()
 
     def _open_in_recordings(self) -> None:

@@ -10,7 +10,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
 from whaleview.charts.chart import colour, ink_on
 from whaleview.gui.widgets.page_layout import Strip
-from whaleview.review.site_boxes import Boxes
+from whaleview.review.shown_boxes import Boxes
 
 # Lighter than the list's colours. With a black edge, each stands out on every colour map.
 LINE_COLOURS = {CALL: "#5dffb8", NOT_CALL: "#ff8a4d", POSSIBLE: "#ffe84d", UNLABELLED: "#ffffff"}

@@ -23,7 +23,7 @@ from whaleview.gui.widgets.path_painting import paint_lane_titles, paint_lanes, 
 from whaleview.inspection.path_along import PathAlong
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.pages import Page, PagePicture
-from whaleview.review.site_boxes import Boxes
+from whaleview.review.shown_boxes import Boxes
 
 MARK_COLOUR = QColor("#ff5555")
 MARK_PX = 4

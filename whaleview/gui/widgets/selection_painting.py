@@ -26,7 +26,9 @@ def paint_selection_details(
 ) -> None:
     scored = findings.scored
     if findings.pitch and strip.rect_of(place).width() >= MIN_TRACKED_PX:
-        paint_pitch_track(painter, findings.pitch, strip.x_of, strip.y_of, scored and scored.frames)
+        paint_pitch_track(
+            painter, findings.pitch, strip.x_of, strip.y_of, scored.frames if scored else None
+        )
     if scored and strip.lanes.height():
         left, right = (strip.x_of(time_s) for time_s in scored.window_s)
         window = QRectF(left, strip.lanes.top(), right - left, strip.lanes.height() - 1)

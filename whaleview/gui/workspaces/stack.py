@@ -105,6 +105,7 @@ class WorkspaceStack(QStackedWidget):
                 session.queue.go_to_row(selected_row)
             self._shared_row = session.queue.row
         elif next_name == "recordings" and row is not None and row != self._shared_row:
+            self._shared_row = row
             if session.store.is_in_recording(row):
                 session.browser.select_box(row)
 
