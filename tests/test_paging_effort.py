@@ -67,6 +67,12 @@ def test_a_day_is_an_absence_once_all_of_it_is_paged_through(ann):
     assert day_of(ann.store).hours_scanned == 0
 
 
+def test_the_last_page_is_recorded_once(ann):
+    ann.turn(PAGES + 2).paging.withdraw_last()
+    assert day_of(ann.store).presence == "NOT_AVAILABLE"
+    assert day_of(ann.turn().store).presence == "NOT_DETECTED"
+
+
 def test_nothing_is_recorded_while_it_is_off(ann):
     assert not len(ann.start(None).turn(PAGES).store.pages)
 
@@ -79,6 +85,8 @@ def test_nothing_is_recorded_while_it_is_off(ann):
         ({"low_hz": 80}, {}, "did not show all of the band"),
         ({"high_hz": 4000}, {}, "under a quarter of its height"),
         ({"frame_s": 4}, {}, "window blurs"),
+        ({"brightness_db": -15}, {}, "too dark"),
+        ({"row_count": 5}, {"channels": (0, 1)}, "each too low"),
         ({}, {"shown_s": 0.5}, "on screen for under 0.7 s"),
         ({"row_count": 4}, {"shown_s": 1}, "on screen for under 1.45 s"),
         ({}, {"blanks": ((0, 0, 30),)}, "damaged or digitally silent"),

@@ -226,7 +226,9 @@ def _detections(detector: DetectorScores, runs: Runs, threshold: float | None) -
         return detector.audited(threshold).is_detection
     found = store.detections.take(np.isin(store.detections.run, runs.id))
     is_detection = np.zeros(len(store), bool)
-    is_detection[found.clip[PROBABILITY.passes(found.probability, threshold)]] = True
+    if threshold is not None:
+        found = found.take(found.probability >= threshold)
+    is_detection[found.clip] = True
     return np.asarray(is_detection & (store.clips.removed == 0))
 
 

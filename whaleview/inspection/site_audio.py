@@ -15,6 +15,8 @@ from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.site_timeline import UNDATED, SiteTimeline
 from whaleview.store.view import StoreView
 
+MIN_STILL_S = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Excerpt:
@@ -93,7 +95,11 @@ class SiteAudio:
                 if len(stretch.samples):
                     at_s = origin_s + stretch.start_s
                     excerpts.append(Excerpt(at_s, rate_hz, stretch.samples, files.rate_hz / 2))
-                for quiet_s, loud_s in stretch.silences_s:
+                silences_s = stretch.silences_s
+                # A span may be too short to hold as much silence as a scan asks for.
+                if stretch.end_s - stretch.start_s > MIN_STILL_S and not np.ptp(stretch.samples):
+                    silences_s = [(stretch.start_s, stretch.end_s)]
+                for quiet_s, loud_s in silences_s:
                     add_blank(origin_s + quiet_s, origin_s + loud_s, "Digital silence")
             add_blank(position_s, last_s, "Damaged")
         return excerpts, blanks

@@ -22,6 +22,8 @@ MIN_SHOWN_S_FOR_FURTHER_STRIP = 0.25
 MAX_PIXEL_IN_FRAMES = 0.5
 MAX_FRAME_RATIO = 8
 MIN_BAND_SHARE = 0.25  # of the frequency axis
+MAX_STRIPS = 8
+BRIGHTNESS_LIMITS_DB = (-6, 12)
 
 NOT_DRAWN = "it was not drawn from the audio. Zoom in, or wait until it is"
 
@@ -53,6 +55,10 @@ def view_fault(seen: SeenPage, settings: BrowserSettings, sound_class: SoundClas
     if not 1 / MAX_FRAME_RATIO <= settings.frame_s / usual.frame_s <= MAX_FRAME_RATIO:
         return f"its window blurs {name}. The usual one is {usual.frame_s * 1000:g} ms"
     strips = settings.row_count * len(seen.channels)
+    if strips > MAX_STRIPS and settings.row_count > 1:
+        return f"it had over {MAX_STRIPS} rows and channels together, which leaves each too low"
+    if not BRIGHTNESS_LIMITS_DB[0] <= settings.brightness_db <= BRIGHTNESS_LIMITS_DB[1]:
+        return f"it was too {'dark' if settings.brightness_db < 0 else 'bright'} for faint calls"
     needed_s = MIN_SHOWN_S + (strips - 1) * MIN_SHOWN_S_FOR_FURTHER_STRIP
     if seen.shown_s < needed_s:
         return f"it was on screen for under {needed_s:.3g} s"

@@ -50,6 +50,7 @@ class Paging:
         self._notice = ""
         self._paged: dict[int, Intervals] | None = None  # by channel, on the browser's timeline
         self._audio = Intervals()  # of that timeline, in the effort
+        self._last_recorded: tuple[float, float, tuple[int, ...]] | None = None
         browser.guide_turns(self._guide_turn)
         browser.page_turned.connect(self._record_effort)
         browser.timeline_changed.connect(self.follow_store)
@@ -142,9 +143,14 @@ class Paging:
     def follow_store(self) -> None:
         """Take note that the recordings, the pages or the class may have changed."""
         self._paged = None
+        self._last_recorded = None
         self.changed.emit()
 
     def _guide_turn(self, direction: int, seen: SeenPage | None) -> bool:
+        # A call that was dragged around, and given no verdict, would leave its page looking empty.
+        if self._mode and direction > 0 and self._browser.selection:
+            self._tell("The selection is not saved. Give it a verdict, or clear it with Esc.")
+            return True
         if self._mode is PagePurpose.EFFORT and direction > 0 and seen is None:
             self._tell(f"Not counted: {NOT_DRAWN}.")
         if self._mode is not PagePurpose.RECALL:
@@ -167,8 +173,11 @@ class Paging:
             self._tell(f"Not counted: {fault}.")
             return
         searched = searched_audio(self._store, seen, sound_class, PagePurpose.EFFORT)
-        if len(searched.stretches):
+        # The last page stays on screen, however often it is turned.
+        view = (seen.start_s, seen.end_s, seen.channels)
+        if len(searched.stretches) and view != self._last_recorded:
             self._record(searched.stretches)
+            self._last_recorded = view
             self._add_paged(searched.stretches)
         verdict = "Counted only in part" if len(searched.stretches) else "Not counted"
         self._tell(searched.fault and f"{verdict}: {searched.fault}.")

@@ -106,7 +106,7 @@ class WorkspaceStack(QStackedWidget):
             self._shared_row = session.queue.row
         elif next_name == "recordings" and row is not None and row != self._shared_row:
             self._shared_row = row
-            if session.store.is_in_recording(row):
+            if session.store.is_in_recording(row) and not session.browser.hides_detector:
                 session.browser.select_box(row)
 
     def _leave_results(self) -> None:
