@@ -12,6 +12,7 @@ from whaleview.base.files import as_paths
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.scan import ScanDialog
 from whaleview.gui.dialogs.table_preview.dialog import TablePreviewDialog
+from whaleview.gui.views.clip_columns import ListColumn
 from whaleview.gui.window import Window
 from whaleview.review.opening import OpenRequest
 
@@ -68,6 +69,12 @@ class Driver:
     @property
     def rows(self):
         return self.session.queue.cursor.rows.tolist()
+
+    def listed(self, column, count=None):
+        """The texts in a column of the list, such as "label"."""
+        model = self.workspace.clip_list.model()
+        positions = range(model.rowCount())[:count]
+        return [model.index(position, ListColumn[column.upper()]).data() for position in positions]
 
     def choose(self, queue):
         self.session.queue.choose(queue)

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QLabel
 
 from whaleview import Store
 from whaleview.gui.docks.area import PANELS
+from whaleview.gui.views.clip_columns import ListColumn
 from whaleview.reporting.exports import EXPORTS
 from whaleview.review.clip_queue import SortKey
 
@@ -13,7 +14,7 @@ def test_a_clip_is_hidden_until_its_verdict(app):
         words = " ".join(label.text() for label in app.workspace.details.findChildren(QLabel))
         view = app.workspace.clip_view
         return [
-            bool(app.workspace.clip_list.model().index(0, 1).data()),
+            bool(app.listed("label", 1)[0]),
             "%" in words,
             bool(view.overlay.layers.frames),
             bool(view.lanes.strips),
@@ -72,7 +73,7 @@ def test_nothing_can_be_exported(app, tmp_path):
 def test_the_order_of_the_list_gives_nothing_away(app):
     app.session.queue.sort_by(SortKey.PROBABILITY)
     assert app.rows != sorted(app.rows)
-    app.press("Ctrl+B").workspace.clip_list.horizontalHeader().sectionClicked.emit(1)
+    app.press("Ctrl+B").workspace.clip_list.horizontalHeader().sectionClicked.emit(ListColumn.LABEL)
     assert app.rows == sorted(app.rows)
 
 

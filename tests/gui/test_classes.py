@@ -35,8 +35,7 @@ def choose_class(app, name):
 
 
 def listed_labels(app, count=4):
-    model = app.workspace.clip_list.model()
-    return [model.index(row, 1).data() for row in range(count)]
+    return app.listed("label", count)
 
 
 def panel_text(app):
@@ -49,7 +48,8 @@ def test_a_number_key_gives_two_verdicts_moves_on_and_has_one_undo(plain):
     assert labels(plain, "humpback") == [1, -1, -1, -1]
     assert labels(plain, "ship") == [-1, 1, 1, -1]
     assert plain.clip.row == 3
-    assert listed_labels(plain) == ["✓ → humpback", "✓ → ship", "✓ → ship", ""]
+    assert listed_labels(plain) == ["✓ no", "✓ no", "✓ no", ""]
+    assert plain.listed("class", 4) == ["→ humpback", "→ ship", "→ ship", ""]
     plain.press("Ctrl+Z")
     assert (labels(plain, "up-call"), labels(plain, "ship")) == ([0, -1, -1, -1], [-1] * 4)
     plain.press("Ctrl+Shift+Z")

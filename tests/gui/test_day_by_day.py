@@ -80,8 +80,7 @@ def test_a_conflict_is_shown_as_waiting(season, tmp_path):
         theirs.save_as(app.store.path.with_name("theirs.h5"))
         theirs.relabel(theirs.names[0], 0, reviewer="colleague")
     app.press("Y", "Y").do("merge", theirs.path)
-    model = app.workspace.clip_list.model()
-    assert [model.index(row, 1).data() for row in range(2)] == ["conflict", "✓ yes"]
+    assert app.listed("label", 2) == ["conflict", "✓ yes"]
     assert app.window.status.reviewed_text.text() == "1 of 11 reviewed"
     assert app.do("first_waiting").clip.row == 0
 

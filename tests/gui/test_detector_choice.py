@@ -23,11 +23,6 @@ def choose(app, name):
     return app.settle()
 
 
-def listed_scores(app):
-    model = app.workspace.clip_list.model()
-    return [model.index(position, 2).data() for position in range(model.rowCount())]
-
-
 def judge_all(app):
     for row in app.rows:
         app.press("Y" if IS_CALL[row] else "N").settle()
@@ -37,7 +32,7 @@ def judge_all(app):
 def test_the_list_sorts_and_thresholds_in_the_detectors_units(found):
     assert found.toolbar.model.currentText() == "lfdcs" and found.clip.explanation is not None
     found.session.queue.sort_by(SortKey.PROBABILITY)
-    assert listed_scores(found) == [f"{distance:.2f}" for distance in sorted(DISTANCES)]
+    assert found.listed("score") == [f"{distance:.2f}" for distance in sorted(DISTANCES)]
     assert "lfdcs: 1.00 (lower is better)" in found.session.visible.details(0).facts
     assert len(found.choose("audit").rows) == 20
     found.press(*["Ctrl+Right"] * 6).settle()
@@ -45,7 +40,7 @@ def test_the_list_sorts_and_thresholds_in_the_detectors_units(found):
     assert sorted(found.rows) == np.flatnonzero(IS_CALL).tolist()
     assert found.session.models.threshold == 0.5
     found.choose("all").session.options.update(is_blind=True)
-    assert set(listed_scores(found.settle())) == {""}
+    assert set(found.settle().listed("score")) == {""}
     assert "lfdcs" not in " ".join(found.session.visible.details(0).facts)
 
 
@@ -91,13 +86,13 @@ def test_the_choice_is_remembered_unless_another_is_asked_for(found, launch):
 def test_an_import_leaves_the_models_scores_as_they_were(launch, tmp_path):
     audio, table = write_detections(tmp_path)
     app = launch(audio.parent).settle().scan()
-    before = dict(zip(app.rows, listed_scores(app), strict=True))
+    before = dict(zip(app.rows, app.listed("score"), strict=True))
     audited = app.choose("audit").rows
     app.manager.add(OpenRequest([], [table], columns={"score": "dist"}, detector="<b>other"))
     assert app.settle().toolbar.model.currentText() == "upcall-hmm" and app.rows == audited
-    after = dict(zip(app.choose("all").rows, listed_scores(app), strict=True))
+    after = dict(zip(app.choose("all").rows, app.listed("score"), strict=True))
     assert before and before.items() <= after.items()
-    assert "3.10" in listed_scores(choose(app, "<b>other"))
+    assert "3.10" in choose(app, "<b>other").listed("score")
 
 
 def test_a_stores_first_detector_is_chosen_until_its_import_is_undone(launch, tmp_path):

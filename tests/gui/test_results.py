@@ -61,8 +61,7 @@ def test_the_audit_shows_only_its_own_verdicts_as_done_and_says_why_it_waits(sea
     app.push(app.results(), "Audit")
     assert app.workspace.queue_bar.audit_note.isVisible()
     app.press("Y", "Down", "Y")
-    model = app.workspace.clip_list.model()
-    assert [model.index(row, 1).data() for row in range(4)] == ["✓ yes", "yes", "✓ yes", "yes"]
+    assert app.listed("label", 4) == ["✓ yes", "yes", "✓ yes", "yes"]
     assert app.window.status.reviewed_text.text() == "2 of 11 reviewed"
     results = app.results()
     assert "will count once" in results.page.precision.text()

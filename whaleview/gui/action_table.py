@@ -84,7 +84,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("queue", "Choose a queue", "Q", "Which clips to look at"),
         Action("refresh", "Refresh the queue", "F5", "Drop the clips that no longer belong"),
         Submenu("sort", "Sort by"),
-        Action("search", "Search", "Ctrl+F /", "Find clips by name or by class"),
+        Action("search", "Search", "Ctrl+F /", "Find clips by name, site, note or class"),
         Action("similar", "More like this", "M", "The clips that the model finds most alike"),
     ),
     "&Listen": (

@@ -28,6 +28,8 @@ class ClipDescription:
     facts: Sequence[str]
     note: str = ""
     history: Sequence[str] = ()  # latest first
+    source: str = ""  # of the label
+    is_imported: bool = False
 
 
 def describe_clip(
@@ -57,7 +59,18 @@ def describe_clip(
         facts=facts,
         note=annotations.texts_or_imported(store, EventKind.NOTE, [row]).get(row, ""),
         history=_history_lines(store, row),
+        source=_source_of_label(store, row),
+        is_imported=bool(not store.reviewed[row] and clips.label[row] != UNLABELLED),
     )
+
+
+def _source_of_label(store: StoreView, row: int) -> str:
+    if store.reviewed[row]:
+        reviewers = annotations.current_texts(store, EventKind.VERDICT, [row], "reviewer")
+        lead = "Verdicts" if store.clips.conflict[row] else "✓ Verdict"
+        return f"{lead} by {reviewers.get(row, '')[:60]}"
+    is_labelled = store.clips.label[row] != UNLABELLED or store.clips.conflict[row]
+    return "Imported; no verdict yet" if is_labelled else "No verdict yet"
 
 
 def _imported_score_lines(store: StoreView, detectors: DetectorChoice, row: int) -> list[str]:

@@ -12,6 +12,9 @@ from whaleview.base.labels import UNLABELLED
 from whaleview.evaluation import audit
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.calls_for_day import CallsForDay
+from whaleview.review.clip_classes import ClipClasses
+from whaleview.review.clip_places import ClipPlacing
+from whaleview.review.clip_search import search_annotations, search_in_view
 from whaleview.review.cursor import Cursor
 from whaleview.review.day_by_day import DayByDay, DayProgress
 from whaleview.review.options import Options
@@ -26,7 +29,7 @@ from whaleview.review.queues import (
     fixed_queue,
 )
 from whaleview.review.sites import ALL_SITES, SiteChoice, clips_at_site
-from whaleview.store.queries import awaits_verdict, of_searched_classes, reviewable
+from whaleview.store.queries import awaits_verdict, reviewable
 from whaleview.store.schema import ClipOrigin
 from whaleview.store.view import StoreView
 
@@ -37,7 +40,10 @@ SIMILAR_CLIPS = 120
 class SortKey(Enum):
     QUEUE = auto()  # the queue's own order
     NAME = auto()
+    TIME = auto()
+    SITE = auto()  # and then time
     LABEL = auto()
+    CLASS = auto()
     PROBABILITY = auto()  # or a stored detector's score; descending means the best first
 
 
@@ -73,7 +79,11 @@ class ClipQueue:
         options: Options,
         sites: SiteChoice,
         calls_for_day: CallsForDay,
+        places: ClipPlacing,
+        classes: ClipClasses,
     ) -> None:
+        self._places = places
+        self._classes = classes
         self._store = store
         self._scoring = scoring
         self._options = options
@@ -178,7 +188,7 @@ class ClipQueue:
         """Choosing the same key again reverses the order."""
         require(
             not (self._options.values.is_blind and _uses_hidden_values(key)),
-            "In blind mode the list cannot be sorted by label or by score.",
+            "In blind mode the list cannot be sorted by label, class or score.",
         )
         if key is self._choice.sort_key:
             descending = not self._choice.descending
@@ -359,7 +369,6 @@ class ClipQueue:
 
     def _rows_for(self, choice: QueueChoice, days: DayByDay | None = None) -> Ints:
         inputs = QueueInputs(self._scoring.snapshot())
-        clips = inputs.store.clips
         # A search of all the clips also looks among those of other classes.
         is_widened = choice.search and choice.key == ALL
         definition = QUEUES[EVERY_CLASS] if is_widened else choice.definition
@@ -368,20 +377,30 @@ class ClipQueue:
         if days:
             rows = days.in_order(rows, inputs.likeliness)
         if choice.search:
-            is_found = clips.name.contains(choice.search, rows)
+            is_found = search_in_view(self._store, self._places, rows, choice.search)
             if not self._options.values.is_blind:
-                is_found = is_found | of_searched_classes(inputs.store, choice.search)[rows]
+                is_found |= search_annotations(self._store, self._classes, rows, choice.search)
             rows = rows[is_found]
         if choice.sort_key is SortKey.QUEUE:
             return rows
         if choice.sort_key is SortKey.PROBABILITY:
             return inputs.by_score(rows, best_first=choice.descending)
-        if choice.sort_key is SortKey.NAME:
-            order = clips.name.argsort(rows)
-        else:
-            order = np.argsort(clips.label[rows], kind="stable")
+        order = self._order(rows, choice.sort_key)
         return rows[order[::-1] if choice.descending else order]
+
+    def _order(self, rows: Ints, key: SortKey) -> Ints:
+        clips = self._store.clips
+        if key is SortKey.NAME:
+            return clips.name.argsort(rows)
+        if key is SortKey.LABEL:
+            return np.lexsort((self._store.reviewed[rows], clips.label[rows]))
+        if key is SortKey.CLASS:
+            return np.argsort(self._classes.ranks(rows), kind="stable")
+        order = np.argsort(self._places.starts_s(rows), kind="stable")
+        if key is SortKey.SITE:
+            order = order[np.argsort(self._places.site_ranks(rows[order]), kind="stable")]
+        return order
 
 
 def _uses_hidden_values(key: SortKey) -> bool:
-    return key in (SortKey.LABEL, SortKey.PROBABILITY)
+    return key in (SortKey.LABEL, SortKey.CLASS, SortKey.PROBABILITY)

@@ -19,6 +19,8 @@ from whaleview.review.browser_paths import BrowserPaths
 from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_context import ClipContext
+from whaleview.review.clip_classes import ClipClasses
+from whaleview.review.clip_places import ClipPlacing
 from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.detector_choice import ACTIVE_MODEL, DetectorChoice
@@ -100,7 +102,17 @@ class Session:
         self.overview = Overview(store, self.browser, self.scan, self.jobs)
         self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
         self.calls_for_day = CallsForDay(store, self.writer)
-        self.queue = ClipQueue(store, self._scoring, self.options, self.sites, self.calls_for_day)
+        self.places = ClipPlacing(store, self.jobs)
+        self._clip_classes = ClipClasses(store)
+        self.queue = ClipQueue(
+            store,
+            self._scoring,
+            self.options,
+            self.sites,
+            self.calls_for_day,
+            self.places,
+            self._clip_classes,
+        )
         self.visible = VisibleData(
             store,
             self._scoring,
@@ -110,6 +122,8 @@ class Session:
             self.queue,
             self.options,
             blind_mode,
+            self.places,
+            self._clip_classes,
         )
         self.history = UndoStack(store)
         self.editor = Editor(
@@ -353,6 +367,8 @@ class Session:
 
     def _follow_contents(self) -> None:
         self.boxes.invalidate()
+        self._clip_classes.follow_store()
+        self.places.follow_store()
         self.calls_for_day.follow_store()
         self.classes.announce_new_classes()
         self._rescore()
@@ -373,6 +389,7 @@ class Session:
         self.boxes.invalidate()
         self.context.reload()
         self.visible.clip_changed.emit()
+        self.places.follow_store()
         self.sites.follow_store()
         self.browser.follow_store()
         if self.queue.choice.key == DAYS or self.sites.name:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from whaleview.base.arrays import Ints
 from whaleview.review.deployment_draft import DeploymentDraft
 from whaleview.review.site_words import describe_new_sites, lacks_zone
 from whaleview.store.season_schema import NO_RECORDING
@@ -61,6 +62,9 @@ class StoreSummary:
 
     def deployment_draft(self) -> DeploymentDraft:
         return DeploymentDraft(self._store)
+
+    def clip_names(self, rows: Ints) -> list[str]:
+        return self._store.clips.name.tolist(rows)
 
     def is_in_recording(self, row: int) -> bool:
         """Return whether a clip lies in one of the recordings, and is not a file of its own."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,9 @@ from whaleview.base.progress import Progress
 from whaleview.models.explanation import Call
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
+from whaleview.review.clip_classes import ClipClasses
 from whaleview.review.clip_details import ClipDescription, describe_clip
+from whaleview.review.clip_places import ClipPlacing
 from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.detector_choice import DetectorChoice
@@ -37,12 +40,16 @@ HIDDEN_DETAILS = ClipDescription(
 
 @dataclass(frozen=True)
 class ClipSummary:
-    """One clip in the list or the grid. A hidden clip has only its name."""
+    """One clip in the list or the grid. A hidden clip has only its name, site and time."""
 
     name: str
+    site: str = ""
+    time: datetime | None = None  # in the zone of its site's days, or with none if that is unknown
+    is_whole_file: bool = True
     is_hidden: bool = True
     label: int = UNLABELLED
     is_reviewed: bool = False  # as far as the current queue is concerned
+    is_imported: bool = False  # its label is a table's, and no reviewer's
     is_in_conflict: bool = False
     probability: float = math.nan  # the active model's
     score_text: str = ""  # the chosen detector's
@@ -50,6 +57,7 @@ class ClipSummary:
     is_training_clip: bool = False
     is_unreadable: bool = False
     instead: str = ""  # the other classes that it is, if it is not the chosen one
+    classes: str = ""  # all that it is or, failing that, may be
 
 
 class VisibleData:
@@ -70,7 +78,11 @@ class VisibleData:
         queue: ClipQueue,
         options: Options,
         blind_mode: BlindMode,
+        places: ClipPlacing,
+        classes: ClipClasses,
     ) -> None:
+        self._places = places
+        self._classes = classes
         self._store = store
         self._scoring = scoring
         self._detectors = detectors
@@ -142,37 +154,46 @@ class VisibleData:
     def summaries(self, rows: Ints) -> list[ClipSummary]:
         clips = self._store.clips
         table = self._scoring.tables[0]
-        other_classes = annotations.other_classes(self._store, rows)
-        columns = zip(
-            rows.tolist(),
-            clips.name.tolist(rows),
-            clips.label[rows].tolist(),
-            (~self._queue.are_waiting(rows)).tolist(),
-            (clips.conflict[rows] == 1).tolist(),
-            table.shown_values(rows).tolist(),
-            np.isfinite(table.from_runs.shown[rows]).tolist(),
-            self._score_texts(rows),
-            self._scoring.detector.seen(rows).tolist(),
-            strict=True,
-        )
+        labels = clips.label[rows]
+        masks = self._classes.masks(rows)
+        classes = [
+            ", ".join(name for name, mask in masks.items() if mask[index])
+            for index in range(len(rows))
+        ]
+        may_be_chosen = masks.get(self._store.class_name, np.zeros(len(rows), bool))
+        places = self._places.sites_and_times(rows)
+        are_reviewed = ~self._queue.are_waiting(rows)
+        are_imported = ~self._store.reviewed[rows] & (labels != UNLABELLED)
+        probabilities = table.shown_values(rows)
+        are_from_scan = np.isfinite(table.from_runs.shown[rows])
+        score_texts = self._score_texts(rows)
+        are_seen = self._scoring.detector.seen(rows)
+        whole_files = clips.whole_file[rows]
+        conflicts = clips.conflict[rows]
         summaries = []
-        for row, name, label, is_reviewed, is_in_conflict, *scores in columns:
-            probability, is_from_scan, score_text, is_seen = scores
+        for index, (row, name) in enumerate(
+            zip(rows.tolist(), clips.name.tolist(rows), strict=True)
+        ):
+            shown = (name, *places[index], bool(whole_files[index]))
             if self._blind_mode.hides(row):
-                summaries.append(ClipSummary(name))
+                summaries.append(ClipSummary(*shown))
                 continue
+            label = int(labels[index])
+            is_other = label in (NOT_CALL, UNLABELLED) and not may_be_chosen[index]
             summary = ClipSummary(
-                name=name,
+                *shown,
                 is_hidden=False,
                 label=label,
-                is_reviewed=is_reviewed,
-                is_in_conflict=is_in_conflict,
-                probability=probability,
-                score_text=score_text,
-                is_from_scan=is_from_scan,
-                is_training_clip=is_seen,
+                is_reviewed=bool(are_reviewed[index]),
+                is_imported=bool(are_imported[index]),
+                is_in_conflict=bool(conflicts[index]),
+                probability=float(probabilities[index]),
+                score_text=score_texts[index],
+                is_from_scan=bool(are_from_scan[index]),
+                is_training_clip=bool(are_seen[index]),
                 is_unreadable=row in self._scoring.unreadable,
-                instead=other_classes.get(row, "") if label in (NOT_CALL, UNLABELLED) else "",
+                instead=classes[index] if is_other else "",
+                classes=classes[index],
             )
             summaries.append(summary)
         return summaries

@@ -1,13 +1,17 @@
 """Select a store's clips by their labels and classes."""
 
+import re
+
 import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
-from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED, normalised
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
+from whaleview.store.details import decode_details
+from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
-# Fewer letters than this would bring whole classes into most searches for a name.
-MIN_SEARCH_LETTERS = 3
+_NOTE_COLUMN = re.compile("note|reason|comment|remark", re.IGNORECASE)
+_NOTE_COLUMN_IN_JSON = re.compile(_NOTE_COLUMN.pattern.encode(), re.IGNORECASE)
 
 
 def training_labels(store: StoreView) -> Ints:
@@ -55,13 +59,24 @@ def reviewable(store: StoreView) -> Mask:
     return np.asarray(store.candidates | (store.clips.whole_file == 1))
 
 
-def of_searched_classes(store: StoreView, text: str) -> Mask:
-    """Return which clips are a yes for a class whose name or spelling begins with the text."""
-    key = normalised(text)
+def have_note_with(store: StoreView, text: str) -> Mask:
+    """Return which clips have the text in a note or a reason, a reviewer's or a table's."""
+    wanted = text.casefold()
     is_found = np.zeros(len(store), bool)
-    for sound_class in store.classes.all():
-        if len(key) >= MIN_SEARCH_LETTERS and any(one.startswith(key) for one in sound_class.keys):
-            is_found |= store.for_class(sound_class.name).clips.label == CALL
+    for kind in (EventKind.NOTE, EventKind.REASON):
+        events = store.current_events(kind)
+        has_text = [wanted in note.casefold() for note in store.events.text.tolist(events)]
+        is_found[store.events.clip[events[np.array(has_text, bool)]]] = True
+    rows = store.clips.details.filled()
+    details = store.clips.details.encoded[rows].tolist()
+    matching = {
+        encoded
+        for encoded in filter(_NOTE_COLUMN_IN_JSON.search, set(details))
+        for name, value in decode_details(encoded).items()
+        if wanted in value.casefold() and _NOTE_COLUMN.search(name)
+    }
+    if matching:
+        is_found[rows[[encoded in matching for encoded in details]]] = True
     return is_found
 
 

@@ -17,7 +17,10 @@ from whaleview.review.messages import Message, Remedy, Topic
 SORT_TITLES = {
     SortKey.QUEUE: "Queue's own order",
     SortKey.NAME: "Name",
+    SortKey.TIME: "Date and time",
+    SortKey.SITE: "Site",
     SortKey.LABEL: "Label",
+    SortKey.CLASS: "Class",
     SortKey.PROBABILITY: "Score",
 }
 MAX_REVIEWER_CHARACTERS = 100

@@ -10,29 +10,39 @@ from PySide6.QtCore import (
     QModelIndex,
     QObject,
     Qt,
+    Signal,
 )
+from PySide6.QtGui import QContextMenuEvent, QFont, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from whaleview.base.arrays import Ints
-from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.gui.widgets.controls import named
-from whaleview.gui.widgets.tables import Index, KeepingTheStart, list_rows, selected_positions
-from whaleview.review.clip_queue import SortKey
-from whaleview.review.session import Session
-from whaleview.review.visible import ClipSummary, VisibleData
-
-Cells = tuple[str, str, str]
-
-TITLES = ("Clip", "Label", "Prob.")
-SORT_KEYS = (SortKey.NAME, SortKey.LABEL, SortKey.PROBABILITY)
-SHORT_LABELS = {CALL: "yes", NOT_CALL: "no", POSSIBLE: "possible"}
-LEGEND = (
-    "✓ has a verdict\n→ what it is instead\n"
-    "• the model was trained on it\n! its audio cannot be read"
+from whaleview.gui.actions import Actions
+from whaleview.gui.views.clip_columns import (
+    LEGEND,
+    SORT_KEYS,
+    TITLES,
+    ListColumn,
+    ListRow,
+    fit_columns,
+    list_row,
+    wanted_columns,
 )
+from whaleview.gui.views.clip_menu import ClipMenu
+from whaleview.gui.widgets.controls import named, plain_tip
+from whaleview.gui.widgets.tables import Index, KeepingTheStart, list_rows, selected_positions
+from whaleview.review.session import Session
+from whaleview.review.visible import VisibleData
+
 # Qt asks for every role of every cell, so these are looked up once.
 DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
 ALIGNMENT_ROLE = Qt.ItemDataRole.TextAlignmentRole.value
+FONT_ROLE = Qt.ItemDataRole.FontRole.value
+TIP_ROLE = Qt.ItemDataRole.ToolTipRole.value
+PLACE_COLUMNS = (ListColumn.DATE, ListColumn.TIME, ListColumn.SITE)
+MIN_WIDTH_PX = 292
+CELL_MARGINS_PX = 8
+MAX_NAME_CHARACTERS = 32
+MAX_TEXT_CHARACTERS = 18
 RIGHT_ALIGNED = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 ITEM_FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 LOOKUP_MARGIN = 60  # rows that are looked up on each side of one that Qt asks for
@@ -43,8 +53,11 @@ class ClipListModel(QAbstractTableModel):
         super().__init__(parent)
         self._visible = visible
         self._rows: Ints = np.zeros(0, int)
-        self._titles = TITLES
-        self._cells: dict[int, Cells] = {}  # by position, for the part that was looked up last
+        self._titles = list(TITLES)
+        self._italic = QFont()
+        self._italic.setItalic(True)
+        self.shows_names = True  # if not, a clip with no time has its name in the date's place
+        self._cells: dict[int, ListRow] = {}  # by position, for the part that was looked up last
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:
         return len(self._rows)
@@ -64,17 +77,28 @@ class ClipListModel(QAbstractTableModel):
 
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if role == DISPLAY_ROLE:
-            position = index.row()
-            if position not in self._cells:
-                self.look_up(max(0, position - LOOKUP_MARGIN), position + LOOKUP_MARGIN)
-            return self._cells[position][index.column()]
-        if role == ALIGNMENT_ROLE and index.column() == 2:
+            row = self.row_at(index.row())
+            column = index.column()
+            if column == ListColumn.DATE and not (row.has_time or self.shows_names):
+                column = ListColumn.NAME
+            return row.cells[column]
+        if role == ALIGNMENT_ROLE and index.column() == ListColumn.SCORE:
             return RIGHT_ALIGNED
+        if role == FONT_ROLE and index.column() == ListColumn.LABEL:
+            return self._italic if self.row_at(index.row()).is_imported else None
+        if role == TIP_ROLE and index.column() not in (ListColumn.LABEL, ListColumn.SCORE):
+            return plain_tip(self.row_at(index.row()).tip)
         return None
 
-    def set_score_title(self, title: str) -> None:
-        self._titles = (*TITLES[:2], title)
-        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 2, 2)
+    def row_at(self, position: int) -> ListRow:
+        if position not in self._cells:
+            self.look_up(max(0, position - LOOKUP_MARGIN), position + LOOKUP_MARGIN)
+        return self._cells[position]
+
+    def set_title(self, column: ListColumn, title: str) -> None:
+        if title != self._titles[column]:
+            self._titles[column] = title
+            self.headerDataChanged.emit(Qt.Orientation.Horizontal, column, column)
 
     def set_rows(self, rows: Ints) -> None:
         self.beginResetModel()
@@ -86,16 +110,22 @@ class ClipListModel(QAbstractTableModel):
         """Read the cells of these positions afresh. Returns the positions whose text changed."""
         before = self._cells
         summaries = self._visible.summaries(self._rows[first:end])
-        self._cells = dict(enumerate(map(_cells_of, summaries), first))
+        self._cells = dict(enumerate(map(list_row, summaries), first))
         return [
             position for position, cells in self._cells.items() if cells != before.get(position)
         ]
 
 
 class ClipList(QTableView):
-    def __init__(self, session: Session) -> None:
+    columns_changed = Signal()  # another width would now suit it
+
+    def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__()
         self._session = session
+        self._menu = ClipMenu(self, session, actions)
+        self._wanted = wanted_columns(session)
+        self._widths_px: dict[ListColumn, tuple[int, int]] = {}
+        self._spanned: list[int] = []
         self._model = ClipListModel(self, session.visible)
         # The queue and Qt's selection follow each other, and must not do so in a circle.
         self._is_synchronising = False
@@ -109,8 +139,16 @@ class ClipList(QTableView):
         session.visible.labels_changed.connect(self._repaint_changed_rows)
         session.visible.scores_changed.connect(self._repaint_changed_rows)
         session.visible.clip_changed.connect(self._repaint_changed_rows)
-        session.detectors.changed.connect(self._show_detector)
-        self._show_detector()
+        session.places.changed.connect(self._repaint_changed_rows)
+        for signal in (
+            session.detectors.changed,
+            session.places.changed,
+            session.classes.changed,
+            session.classes.list_changed,
+        ):
+            signal.connect(self._choose_columns)
+        self.verticalScrollBar().valueChanged.connect(self._span_names)
+        self._choose_columns()
         self._show_rows()
         self._show_selection()
 
@@ -121,21 +159,86 @@ class ClipList(QTableView):
         super().showEvent(event)
         self.scrollTo(self.currentIndex())
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        is_by_key = event.reason() == QContextMenuEvent.Reason.Keyboard
+        if is_by_key or self.indexAt(event.pos()).isValid():
+            self._menu.offer(event.globalPos())
+
+    def best_width_px(self) -> int:
+        """Return the width at which every column is shown, and no usual text is cut."""
+        columns = [column for part in self._wanted for column in part]
+        frame_px = self.verticalScrollBar().sizeHint().width() + 2 * self.frameWidth()
+        return max(MIN_WIDTH_PX, sum(self._widths_px[one][1] for one in columns) + frame_px)
+
     def _configure(self) -> None:
         list_rows(self)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.setItemDelegateForColumn(1, KeepingTheStart(self))
-        header = self.horizontalHeader()
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(1, self.fontMetrics().horizontalAdvance("✓ → humpback") + 10)
+        keeping_the_start = KeepingTheStart(self)
+        for column in (ListColumn.LABEL, ListColumn.CLASS):
+            self.setItemDelegateForColumn(column, keeping_the_start)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
 
-    def _show_detector(self) -> None:
-        scale = self._session.detectors.scale
-        self._model.set_score_title(TITLES[2] if scale.is_probability else scale.title)
-        texts = ["• 0.00"] if scale.is_probability else ["Score  ", *map(scale.text, scale.steps)]
-        width_px = max(self.fontMetrics().horizontalAdvance(f"{text} ") for text in texts)
-        self.horizontalHeader().resizeSection(2, width_px + 10)
+    def _choose_columns(self) -> None:
+        session = self._session
+        scale = session.detectors.scale
+        self._model.set_title(ListColumn.SCORE, TITLES[-1] if scale.is_probability else scale.title)
+        scores = ["• 0.00"] if scale.is_probability else ["Score  ", *map(scale.text, scale.steps)]
+        sites = [name[:MAX_TEXT_CHARACTERS] for name in session.places.site_names]
+        classes = ["→ humpback", session.classes.name[:MAX_TEXT_CHARACTERS]]
+        name = "0" * min(session.store.longest_name, MAX_NAME_CHARACTERS)
+        # The texts that each column must have room for, and those that it should.
+        texts = {
+            ListColumn.NAME: ([name[:14]], [name]),
+            ListColumn.DATE: (["0000-00-00"], []),
+            ListColumn.TIME: (["00:00:00"], []),
+            ListColumn.SITE: (["Site  "], sites),
+            ListColumn.LABEL: (["✓ possible"], []),
+            ListColumn.CLASS: (["up-call "], classes),
+            ListColumn.SCORE: (scores, []),
+        }
+
+        def width_px(samples: list[str]) -> int:
+            return max(map(self.fontMetrics().horizontalAdvance, samples)) + CELL_MARGINS_PX
+
+        before = self.best_width_px() if self._widths_px else 0
+        self._wanted = wanted_columns(session)
+        self._widths_px = {
+            column: (width_px(least), width_px(least + best))
+            for column, (least, best) in texts.items()
+        }
+        self._fit_columns()
+        if self.best_width_px() != before:
+            self.columns_changed.emit()
+
+    def _fit_columns(self) -> None:
+        widths_px = fit_columns(*self._wanted, self._widths_px, self.viewport().width())
+        for column in ListColumn:
+            self.setColumnHidden(column, column not in widths_px)
+        for column, width_px in widths_px.items():
+            self.setColumnWidth(column, width_px)
+        self._model.shows_names = ListColumn.NAME in widths_px
+        self._span_names()
         self._show_sort_indicator()
+
+    def _span_names(self) -> None:
+        """Give the name of each clip on screen that has no time the room of the time and site."""
+        positions = [] if self._model.shows_names else self._positions_on_screen()
+        spanned = [position for position in positions if not self._model.row_at(position).has_time]
+        self._model.set_title(ListColumn.DATE, "Clip or date" if spanned else "Date")
+        if spanned != self._spanned:
+            self._spanned = spanned
+            self.clearSpans()
+            for position in spanned:
+                self.setSpan(position, PLACE_COLUMNS[0], 1, len(PLACE_COLUMNS))
+
+    def _positions_on_screen(self) -> range:
+        top = max(0, self.rowAt(0))
+        count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 2
+        return range(top, min(top + count, self._model.rowCount()))
 
     def _sort_by_column(self, column: int) -> None:
         self._session.messages.attempt(self._session.queue.sort_by, SORT_KEYS[column])
@@ -145,12 +248,15 @@ class ClipList(QTableView):
         self._is_synchronising = True
         self._model.set_rows(self._session.queue.cursor.rows)
         self._is_synchronising = False
+        self._spanned = []
+        self.clearSpans()
+        self._span_names()
         self._show_sort_indicator()
 
     def _show_sort_indicator(self) -> None:
         choice = self._session.queue.choice
         column = SORT_KEYS.index(choice.sort_key) if choice.sort_key in SORT_KEYS else -1
-        is_reversed = column == 2 and self._session.detectors.scale.lower_is_better
+        is_reversed = column == ListColumn.SCORE and self._session.detectors.scale.lower_is_better
         descending = choice.descending != is_reversed
         order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
         self.horizontalHeader().setSortIndicatorShown(column >= 0)
@@ -186,22 +292,8 @@ class ClipList(QTableView):
 
     def _repaint_changed_rows(self) -> None:
         """Repainting every row would take most of a frame's time."""
-        top = max(0, self.rowAt(0))
-        count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 2
-        for position in self._model.look_up(top, top + count):
+        positions = self._positions_on_screen()
+        for position in self._model.look_up(positions.start, positions.stop):
             y = self.rowViewportPosition(position)
             self.viewport().update(0, y, self.width(), self.rowHeight(position))
-
-
-def _cells_of(clip: ClipSummary) -> Cells:
-    label = "conflict" if clip.is_in_conflict else SHORT_LABELS.get(clip.label, "")
-    if clip.instead:
-        label = f"→ {clip.instead}"
-    if clip.is_reviewed:
-        label = f"✓ {label}"
-    score = clip.score_text
-    if clip.is_unreadable:
-        score = "!"
-    elif score and clip.is_training_clip:
-        score = f"• {score}"
-    return clip.name, label, score
+        self._span_names()

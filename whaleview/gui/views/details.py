@@ -35,6 +35,7 @@ class DetailsPanel(QWidget):
         self._name = bold_label(1.0)
         self._label = bold_label(1.35)
         self._label.setWordWrap(True)
+        self._source = label()
         self._buttons = {name: action_button(actions[name]) for name in VERDICT_ACTIONS}
         width_px = self.fontMetrics().averageCharWidth() * WIDTH_CHARACTERS
         self.setFixedWidth(width_px)
@@ -44,12 +45,14 @@ class DetailsPanel(QWidget):
         self._facts.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._history = _history_list()
         self._shown_history: list[str] = []
+        self._event_count = session.visible.event_count  # when the panel was last filled
+        self._has_shown_verdict = False
         self._lay_out(ReferenceView(session, actions))
         session.queue.moved.connect(self._show_name)
         session.classes.changed.connect(self._name_buttons)
         session.options.changed.connect(self._refresh)
-        session.visible.clip_changed.connect(self._refresh)
-        session.visible.labels_changed.connect(self._refresh)
+        session.visible.clip_changed.connect(self._follow_clip)
+        session.visible.labels_changed.connect(self._follow_labels)
         self._show_name()
         self._name_buttons()
         self._refresh()
@@ -58,6 +61,7 @@ class DetailsPanel(QWidget):
         layout = column(
             self._name,
             self._label,
+            self._source,
             *self._buttons.values(),
             self.instead,
             self.note,
@@ -71,19 +75,46 @@ class DetailsPanel(QWidget):
         reference.refresh()
         self.setMinimumHeight(MIN_HEIGHT_PX)
 
+    def _follow_clip(self) -> None:
+        is_after_verdict = self._session.visible.event_count != self._event_count
+        self._refresh()
+        self._has_shown_verdict = is_after_verdict
+
+    def _follow_labels(self) -> None:
+        # A verdict moves on before it is announced, so the next clip has been described already.
+        if self._has_shown_verdict and self._session.visible.event_count == self._event_count:
+            self._has_shown_verdict = False
+        else:
+            self._refresh()
+
     def _refresh(self) -> None:
+        self._event_count = self._session.visible.event_count
+        self._has_shown_verdict = False
         row = self._session.queue.row
         details = NO_CLIP if row is None else self._session.visible.details(row)
         self.note.show_note(row, details.note)
         # At the end of the queue, a number key can still say what the last clip was.
         for widget in (*self._buttons.values(), self.note):
             widget.setEnabled(row is not None)
-        self._label.setText(details.label)
+        self._show_label(details)
         self._facts.setText("\n".join([*self._audio_facts(), *details.facts]))
         if self._shown_history != details.history:
             self._shown_history = list(details.history)
             self._history.clear()
             self._history.addItems(self._shown_history)
+
+    def _show_label(self, details: ClipDescription) -> None:
+        """As in the list, an imported label is in brackets and italics."""
+        self._label.setText(f"({details.label})" if details.is_imported else details.label)
+        font = self._label.font()
+        if font.italic() != details.is_imported:
+            font.setItalic(details.is_imported)
+            font.setBold(not details.is_imported)
+            self._label.setFont(font)
+        room_px = self.width() - MARGINS_PX
+        self._source.setText(
+            self.fontMetrics().elidedText(details.source, Qt.TextElideMode.ElideRight, room_px)
+        )
 
     def _audio_facts(self) -> list[str]:
         clip = self._session.visible.clip

@@ -66,7 +66,10 @@ class EmptyPage(QWidget):
         if session.queue.cursor.is_past_end:
             return self._ending()
         if choice.search:
-            return f"No clip in this queue has '{choice.search}' in its name or its class.", ()
+            where = (
+                "name or site" if session.options.values.is_blind else "name, site, note or class"
+            )
+            return f"No clip in this queue has '{choice.search}' in its {where}.", ()
         asks_model = not (choice.definition.by_detector and session.detectors.name)
         if asks_model and choice.definition.needs_model and not session.classes.suits_active_model:
             return other_class_advice(session.models.active, session.classes.name), ("queue",)

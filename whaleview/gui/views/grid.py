@@ -2,7 +2,15 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QWidget
 
 from whaleview.audio.finding import is_audio
@@ -10,6 +18,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.gui.actions import Actions
 from whaleview.gui.settings import Settings
+from whaleview.gui.views.clip_menu import ClipMenu
 from whaleview.gui.widgets.colours import LABEL_COLOURS, NO_LABEL_COLOUR, spectrogram_image
 from whaleview.gui.widgets.controls import add_choices, named
 from whaleview.gui.widgets.painting import paint_path
@@ -34,6 +43,7 @@ class Grid(QWidget):
         saved_size = settings.get("grid", DEFAULT_PAGE_SIZE)
         self._page_size = saved_size if saved_size in COLUMNS_BY_PAGE_SIZE else DEFAULT_PAGE_SIZE
         self._wheel_total = 0
+        self._menu = ClipMenu(self, session, actions)
         tip = "Click, or Ctrl+click and Shift+click for several. A double click opens one."
         named(self, "Grid", tip)
         sizes = [(str(size), size) for size in COLUMNS_BY_PAGE_SIZE]
@@ -95,11 +105,16 @@ class Grid(QWidget):
         for position in self.positions_on_page().tolist():
             if not self._cell(position).contains(event.position()):
                 continue
+            if event.button() == Qt.MouseButton.RightButton and position in queue.cursor.selected:
+                return  # the menu is about the whole selection
             if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
                 queue.select(np.setxor1d(queue.cursor.selected, [position]), position)
             else:
                 has_shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
                 queue.go(position, extend=has_shift)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._menu.offer(event.globalPos())
 
     def mouseDoubleClickEvent(self, _: QMouseEvent) -> None:
         self._actions["grid"].trigger()
@@ -173,8 +188,14 @@ def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colo
     if not clip.is_hidden:
         chip = QRectF(area.left(), area.top() + 2, area.height() * 1.7, area.height() - 3)
         letter = LABEL_LETTERS.get(clip.label, "–")
-        painter.fillRect(chip, QColor(LABEL_COLOURS.get(clip.label, NO_LABEL_COLOUR)))
-        painter.setPen(QColor("black"))
+        colour = QColor(LABEL_COLOURS.get(clip.label, NO_LABEL_COLOUR))
+        if clip.is_imported:  # hollow, as no reviewer has filled it in
+            painter.setPen(QPen(colour, 1.5))
+            painter.drawRect(chip)
+            letter = f"({letter})"
+        else:
+            painter.fillRect(chip, colour)
+        painter.setPen(text_colour if clip.is_imported else QColor("black"))
         painter.drawText(
             chip, Qt.AlignmentFlag.AlignCenter, f"✓{letter}" if clip.is_reviewed else letter
         )
@@ -183,5 +204,7 @@ def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colo
     painter.setPen(text_colour)
     painter.drawText(area, Qt.AlignmentFlag.AlignRight, clip.score_text)
     name = clip.name.rpartition(".")[0] if is_audio(clip.name) else clip.name
+    if clip.time and not clip.is_whole_file:
+        name = f"{clip.time.day} {clip.time:%b %H:%M:%S}"
     shortened = metrics.elidedText(name, Qt.TextElideMode.ElideLeft, int(name_area.width()))
     painter.drawText(name_area, shortened)

@@ -25,9 +25,9 @@ class QueueBar(QWidget):
         for key, definition in QUEUES.items():
             self.queue.addItem(definition.title, key)
         self.search = named(
-            QLineEdit(placeholderText="Search (Ctrl+F)"),
+            QLineEdit(placeholderText="Search names, notes and classes (Ctrl+F)"),
             "Search",
-            "Part of a clip's name, or a class that it is",
+            "Part of a clip's name, site or note, or a class. In blind mode, only names and sites",
         )
         self._count_timer = delay_timer(self, COUNT_DELAY_MS, self._count_queues)
         self._search_timer = delay_timer(self, SEARCH_DELAY_MS, self._apply_search)

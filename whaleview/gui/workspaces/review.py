@@ -1,7 +1,7 @@
 """The workspace for judging clips: the list, the clip or the grid, and the side panel."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from whaleview.base.errors import WhaleviewError
@@ -24,9 +24,7 @@ from whaleview.gui.widgets.controls import column, container
 from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 from whaleview.review.session import Session
 
-MIN_LIST_PX = 292
-MAX_LIST_PX = 400
-LIST_COLUMNS_PX = 180  # the label and the probability
+MAX_LIST_SHARE = 0.3  # of the window's width, until the reviewer drags it wider
 
 
 class ReviewWorkspace(QMainWindow):
@@ -43,11 +41,12 @@ class ReviewWorkspace(QMainWindow):
         super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
         self._has_been_shown = False
+        self._is_list_dragged = False
         self._session = session
         self._actions = actions
         self._file_dialogs = file_dialogs
         self.queue_bar = QueueBar(session, actions)
-        self.clip_list = ClipList(session)
+        self.clip_list = ClipList(session, actions)
         self.clip_view = ClipView(session, actions)
         self.context = ContextStrip(session, actions)
         self.day_bar = DayBar(self, session)
@@ -60,8 +59,7 @@ class ReviewWorkspace(QMainWindow):
         self.setFocusProxy(self.clip_list)
         self.docks = DockArea(self, session, actions, file_dialogs)
         actions.on("grid", self._choose_page)
-        self._longest_name = session.store.longest_name
-        session.writer.contents_changed.connect(self._fit_longer_names)
+        self.clip_list.columns_changed.connect(self._refit_list)
         session.scan.changed.connect(self._choose_page)
         session.visible.clip_changed.connect(self._choose_page)
         session.visible.clip_changed.connect(self._stay_silent_if_hidden)
@@ -73,6 +71,11 @@ class ReviewWorkspace(QMainWindow):
         if not self._has_been_shown:
             self._has_been_shown = True
             self._fit_list()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._refit_list()
 
     def hideEvent(self, _: QHideEvent) -> None:
         self.playback.stop()
@@ -87,6 +90,7 @@ class ReviewWorkspace(QMainWindow):
         self._splitter.addWidget(self._list_side)
         self._splitter.addWidget(container(column(self.day_bar, self._pages)))
         self._splitter.setStretchFactor(1, 1)
+        self._splitter.splitterMoved.connect(self._keep_list_width)
         self.setCentralWidget(self._splitter)
         # The side panel keeps the window's whole height, so no open panel squeezes its buttons.
         self._side = QDockWidget(self)
@@ -102,15 +106,16 @@ class ReviewWorkspace(QMainWindow):
         if not (self.isVisible() or self._session.browser.is_shown):
             self.playback.stop()
 
-    def _fit_longer_names(self) -> None:
-        if self._session.store.longest_name > self._longest_name:
-            self._longest_name = self._session.store.longest_name
+    def _keep_list_width(self) -> None:
+        self._is_list_dragged = True
+
+    def _refit_list(self) -> None:
+        """Follow the columns and the window, unless the reviewer has chosen the list's width."""
+        if self._has_been_shown and not self._is_list_dragged:
             self._fit_list()
 
     def _fit_list(self) -> None:
-        """Widen the list for long names, such as those of detections."""
-        names_px = self.fontMetrics().horizontalAdvance("0" * self._session.store.longest_name)
-        width = min(max(MIN_LIST_PX, names_px + LIST_COLUMNS_PX), MAX_LIST_PX)
+        width = min(self.clip_list.best_width_px(), round(MAX_LIST_SHARE * self.window().width()))
         self._splitter.setSizes([width, self.window().width() - self.details.width() - width])
 
     def _choose_page(self) -> None:
