@@ -69,6 +69,8 @@ def test_clips_with_no_time_have_no_such_columns_and_keep_their_names(app, seaso
     assert season.listed("date", 12)[10:] == ["2020-03-01", "synthetic001.wav"]
     assert season.workspace.clip_list.columnSpan(11, ListColumn.DATE) == 3
     assert season.workspace.clip_list.columnSpan(10, ListColumn.DATE) == 1
+    view = season.press("End").settle().workspace.clip_list
+    assert view.rowAt(0) > 11 and view.columnSpan(50, ListColumn.DATE) == 3
 
 
 @pytest.mark.parametrize("few_clips", [0, 100])

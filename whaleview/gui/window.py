@@ -20,6 +20,7 @@ from whaleview.gui.menus.models import ModelMenu
 from whaleview.gui.menus.review import ReviewMenu
 from whaleview.gui.settings import Settings
 from whaleview.gui.views.banner import Banner
+from whaleview.gui.views.start_page import StartPage
 from whaleview.gui.views.status_bar import StatusBar
 from whaleview.gui.widgets.controls import column, container
 from whaleview.gui.workspaces.stack import WorkspaceStack
@@ -27,6 +28,7 @@ from whaleview.models.classifier import Classifier
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Messages
 from whaleview.review.opening import OpenRequest
+from whaleview.review.recent_work import place_text, store_titles
 
 WIDTH_PX = 1366
 HEIGHT_PX = 728
@@ -109,6 +111,7 @@ class Window(QMainWindow):
         for view in (review.clip_view, review.context, workspaces.recordings.page):
             view.hovered.connect(self.status.hover_text.setText)
         workspaces.show_first()
+        self._connect_start_page(workspaces.review.start_page)
         session.writer.file_changed.connect(self._show_title)
         self._show_title()
         return workspaces
@@ -120,6 +123,24 @@ class Window(QMainWindow):
         self.workspaces.remove_from_window()
         self.workspaces = self._build_workspaces()
 
+    def _connect_start_page(self, page: StartPage) -> None:
+        def forget(path: Path) -> None:
+            self.manager.forget(path)
+            page.show_recent(self.manager.recent)
+
+        page.store_chosen.connect(self.file_menu.open_recent)
+        page.store_forgotten.connect(forget)
+        store = self.manager.session.store
+        if not (store.clip_count or store.recording_count):
+            page.show_recent(self.manager.recent)
+
     def _show_title(self) -> None:
-        path = self.manager.session.store.path
-        self.setWindowTitle(f"{path.parent.name}/{path.name} – whaleview" if path else "whaleview")
+        """A task bar shows only the start, so that alone tells the store from recent ones."""
+        store = self.manager.session.store
+        parts = ["whaleview"]
+        if store.path:
+            name = store_titles(list(dict.fromkeys([store.path, *self.manager.recent])))[0]
+            state = " (read-only)" if store.read_only_because else ""
+            parts[:0] = [name + state, place_text(store.path.parent)]
+        # Qt would take a single one of these for the place of its mark of unsaved changes.
+        self.setWindowTitle(" – ".join(parts).replace("[*]", "[*][*]"))

@@ -25,6 +25,7 @@ from whaleview.review.opening import (
     other_stores,
 )
 from whaleview.review.options import OptionValues
+from whaleview.review.recent_work import save_progress
 from whaleview.review.recording_check import CHECK_JOB
 from whaleview.review.scan_request import ScanRequest
 from whaleview.review.session import Session
@@ -87,6 +88,10 @@ class SessionManager:
     def recent(self) -> Sequence[Path]:
         """The stores that were opened last, latest first."""
         return self._recent
+
+    def forget(self, path: Path) -> None:
+        self._recent = [other for other in self._recent if other != path]
+        self.recent_changed.emit()
 
     def open(self, request: OpenRequest) -> None:
         """Open a store in the background. If it is the one that is open, add the request to it."""
@@ -309,10 +314,15 @@ class SessionManager:
             self.messages.post(Message(problem, is_error=True))
 
     def _close_session(self) -> str:
+        session = self._session
+        path = session.store.path if session.writer.is_writable else None
+        progress = _describe_progress(session)
         try:
-            self._session.close()
+            session.close()
         except SaveFailed as error:
             return str(error)
+        if path:
+            save_progress(path, progress)
         return ""
 
     def _remember_store(self) -> None:
@@ -356,6 +366,14 @@ class SessionManager:
 
         remedy = Remedy("Restore the last good copy", restore_and_open)
         self.messages.post(Message(str(error), is_error=True, remedy=remedy))
+
+
+def _describe_progress(session: Session) -> str:
+    if not session.store.clip_count:
+        return f"{counted(session.store.recording_count, 'recording')}, no clips yet"
+    rows = session.queue.cursor.rows
+    title = session.queue.choice.definition.title
+    return f"{title}: {session.visible.reviewed_count(rows):,} of {len(rows):,} reviewed"
 
 
 def _describe_earlier_work(work: EarlierWork) -> str:

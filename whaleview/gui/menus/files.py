@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from whaleview.audio.reading import MissingAudio, Unreadable
+from whaleview.base.errors import require
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import (
@@ -26,6 +27,7 @@ from whaleview.reporting.exports import EXPORTS
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Message, Remedy, Topic
 from whaleview.review.opening import OpenRequest
+from whaleview.review.recent_work import place_text, store_titles
 from whaleview.review.table_intake import TableIntake
 
 
@@ -76,6 +78,13 @@ class FileMenu:
             self._manager.open(OpenRequest(others, tables))
         else:
             self._manager.add(OpenRequest(tables=tables))
+
+    def open_recent(self, path: Path) -> None:
+        def open_store() -> None:
+            require(path.is_file(), f"There is no store at {path}. Is its drive connected?")
+            self._manager.open(OpenRequest([path]))
+
+        self._messages.attempt(open_store)
 
     def export(self, kind: str) -> None:
         session = self._manager.session
@@ -156,8 +165,9 @@ class FileMenu:
 
     def _list_recent(self) -> None:
         self._recent_menu.clear()
-        for path in filter(Path.exists, self._manager.recent):
-            open_it = partial(self._messages.attempt, self._manager.open, OpenRequest([path]))
-            self._recent_menu.addAction(menu_text(str(path)), open_it)
+        paths = self._manager.recent
+        for path, title in zip(paths, store_titles(paths), strict=True):
+            text = menu_text(f"{title}  –  {place_text(path.parent)}")
+            self._recent_menu.addAction(text, partial(self.open_recent, path))
         if self._recent_menu.isEmpty():
             self._recent_menu.addAction("Nothing yet").setEnabled(False)

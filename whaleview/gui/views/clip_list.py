@@ -187,7 +187,7 @@ class ClipList(QTableView):
         scale = session.detectors.scale
         self._model.set_title(ListColumn.SCORE, TITLES[-1] if scale.is_probability else scale.title)
         scores = ["• 0.00"] if scale.is_probability else ["Score  ", *map(scale.text, scale.steps)]
-        sites = [name[:MAX_TEXT_CHARACTERS] for name in session.places.site_names]
+        sites = [name[-MAX_TEXT_CHARACTERS:] for name in session.places.site_names]
         classes = ["→ humpback", session.classes.name[:MAX_TEXT_CHARACTERS]]
         name = "0" * min(session.store.longest_name, MAX_NAME_CHARACTERS)
         # The texts that each column must have room for, and those that it should.
@@ -195,7 +195,7 @@ class ClipList(QTableView):
             ListColumn.NAME: ([name[:14]], [name]),
             ListColumn.DATE: (["0000-00-00"], []),
             ListColumn.TIME: (["00:00:00"], []),
-            ListColumn.SITE: (["Site  "], sites),
+            ListColumn.SITE: (["Site  ", *(site[-8:] for site in sites)], sites),
             ListColumn.LABEL: (["✓ possible"], []),
             ListColumn.CLASS: (["up-call "], classes),
             ListColumn.SCORE: (scores, []),
@@ -274,7 +274,9 @@ class ClipList(QTableView):
                 selection.select(top_left, bottom_right)
         flags = QItemSelectionModel.SelectionFlag
         self._is_synchronising = True
-        self.selectionModel().setCurrentIndex(self._model.index(cursor.position, 0), flags.NoUpdate)
+        # Qt scrolls to the current cell only if its column is shown, as this one always is.
+        current = self._model.index(cursor.position, ListColumn.LABEL)
+        self.selectionModel().setCurrentIndex(current, flags.NoUpdate)
         self.selectionModel().select(selection, flags.ClearAndSelect)
         self._is_synchronising = False
 

@@ -11,14 +11,7 @@ from whaleview.review.queues import DAYS
 from whaleview.review.session import Session
 from whaleview.review.snapshot import other_class_advice
 
-OFFERED_ACTIONS = (
-    *("open_folder", "open_files", "demo", "scan", "add_table", "relocate"),
-    *("first_waiting", "results", "queue"),
-)
-NOTHING_OPEN = (
-    "Open a folder of clips or recordings, or drop one here.\n"
-    "Drop its table of labels with it, if it has one."
-)
+OFFERED_ACTIONS = ("scan", "add_table", "relocate", "first_waiting", "results", "queue")
 END_OF_QUEUE = "That was the last clip in this queue."
 NOTHING_FOUND = "The scan found no calls. If you see one, drag a box around it in the context view."
 
@@ -51,8 +44,6 @@ class EmptyPage(QWidget):
             if error is None:
                 return "Reading the clip…", ()
             return str(error), ("relocate",) if isinstance(error, MissingAudio) else ()
-        if not store.clip_count and not store.recording_count:
-            return NOTHING_OPEN, ("open_folder", "open_files", "demo")
         if not store.clip_count and session.scan.is_running:
             return "Scanning. Calls will appear here as they are found.", ()
         if not store.clip_count and store.is_fully_scanned:

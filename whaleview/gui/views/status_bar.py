@@ -34,6 +34,7 @@ class StatusBar(QStatusBar):
     def _lay_out(self) -> None:
         self.hover_text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.hover_text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.saved_text.setMinimumWidth(1)  # a long path must not widen the window
         self.reviewed_text.setMargin(4)
         self.reviewed_text.setIndent(16)
         self._progress.setFixedWidth(280)

@@ -1,29 +1,36 @@
 """The toolbar that the workspaces share."""
 
 from functools import partial
+from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QSlider, QToolBar, QWidget
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction, QIcon
+from PySide6.QtWidgets import QSizePolicy, QSlider, QToolBar, QToolButton, QWidget
 
 from whaleview.base.errors import require
 from whaleview.gui.action_table import WORKSPACE_ACTIONS
 from whaleview.gui.actions import Actions
+from whaleview.gui.sound_output import SoundOutput
 from whaleview.gui.views.class_chooser import class_chooser
 from whaleview.gui.widgets.controls import label, named, narrow_choice
+from whaleview.gui.widgets.icons import ICON_PX, themed_icon
 from whaleview.review.detector_choice import ACTIVE_MODEL
 from whaleview.review.session import Session
 from whaleview.review.sites import ALL_SITES
 
+ICON_NAMES = ("open", "play", "stop", *WORKSPACE_ACTIONS)
 KEYS_ACROSS_SLIDER = 20
 POPUP_MARGIN_PX = 40
 
 
 class Toolbar(QToolBar):
-    def __init__(self, session: Session, actions: Actions, speed: QComboBox) -> None:
+    def __init__(self, session: Session, actions: Actions, output: SoundOutput) -> None:
         super().__init__("Toolbar", movable=False)
         self._session = session
+        self._icons: dict[str, QIcon] = {}
+        self._icon_names: dict[QAction, str] = {}
+        self._sources: dict[QAction, QAction] = {}  # the window's action behind each button
         self.toggleViewAction().setVisible(False)
         self.site = narrow_choice(
             "Site", "The site whose clips and results are shown (Shift+S)", 14
@@ -41,24 +48,84 @@ class Toolbar(QToolBar):
             " (Ctrl+Left, Ctrl+Right)",
         )
         self._threshold_text = label()
-        self._lay_out(actions, speed)
+        self._output = output
+        self._lay_out(actions)
         self._show_sites()
         self._show_detectors()
         self._connect(actions)
 
-    def _lay_out(self, actions: Actions, speed: QComboBox) -> None:
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            self._paint_icons()
+
+    def _lay_out(self, actions: Actions) -> None:
+        self.setIconSize(QSize(ICON_PX, ICON_PX))
         character_px = self.fontMetrics().averageCharWidth()
-        self.threshold.setFixedWidth(16 * character_px)
-        open_button = self.addAction("Open", actions["open_folder"].trigger)
-        open_button.setToolTip(actions["open_folder"].toolTip())
+        self.threshold.setFixedWidth(14 * character_px)
+        # In a narrow window or a large font these give way, so that nothing is hidden.
+        for choice in (self.site, self.sound_class, self.model):
+            choice.setMinimumWidth(9 * character_px)
+            choice.setMaximumWidth(34 * character_px)
+            choice.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self._add_button(actions["open_folder"], "open")
         self.addSeparator()
-        self.addActions([actions[name] for name in WORKSPACE_ACTIONS])
+        for name in WORKSPACE_ACTIONS:
+            self._add_button(actions[name], name, has_text=True)
         self.addSeparator()
         self._site_group = self._add_group("Site", self.site)
         self._add_group("Class", self.sound_class)
         self._add_group("Detector", self.model)
         self._add_group("Threshold", self.threshold, self._threshold_text)
-        self._add_group("Speed", speed)
+        self.addSeparator()
+        self.play = self._add_button(actions["play"], "play", has_text=True)
+        self.addWidget(self._output.speed)
+        self._paint_icons()
+        # A width that followed the text would move the menus with every sound.
+        widths_px = []
+        for is_playing in (True, False):
+            self._show_playing(is_playing)
+            widths_px.append(self.play.sizeHint().width())
+        self.play.setFixedWidth(max(widths_px))
+        self._output.playing_changed.connect(self._show_playing)
+
+    def _add_button(self, action: QAction, icon_name: str, has_text: bool = False) -> QToolButton:
+        """The button has an action of its own, which keeps its icon and text out of the menus."""
+        own = self.addAction(action.iconText())
+        keys = action.shortcut().toString()
+        tip = action.toolTip()
+        own.setToolTip(tip if keys in tip else f"{tip} ({keys})")
+        own.setCheckable(action.isCheckable())
+        self._icon_names[own] = icon_name
+        self._sources[own] = action
+        own.triggered.connect(self._pass_on_click)
+        action.changed.connect(self._follow_actions)
+        self._follow_actions()
+        button = cast(QToolButton, self.widgetForAction(own))
+        if has_text:
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        return button
+
+    def _pass_on_click(self) -> None:
+        self._sources[cast(QAction, self.sender())].trigger()
+        self._follow_actions()
+
+    def _follow_actions(self) -> None:
+        for own, action in self._sources.items():
+            own.setEnabled(action.isEnabled())
+            own.setChecked(action.isChecked())
+
+    def _paint_icons(self) -> None:
+        self._icons = {name: themed_icon(name, self.palette()) for name in ICON_NAMES}
+        for action, name in self._icon_names.items():
+            action.setIcon(self._icons[name])
+
+    def _show_playing(self, is_playing: bool) -> None:
+        action = self.play.defaultAction()
+        name = "stop" if is_playing else "play"
+        self._icon_names[action] = name
+        action.setIcon(self._icons[name])
+        action.setText(name.capitalize())
 
     def _add_group(self, title: str, *controls: QWidget) -> list[QAction]:
         return [self.addWidget(widget) for widget in (label(f"  {title} "), *controls)]

@@ -20,6 +20,7 @@ from whaleview.gui.views.details import DetailsPanel
 from whaleview.gui.views.empty_page import EmptyPage
 from whaleview.gui.views.grid import Grid
 from whaleview.gui.views.queue_bar import QueueBar
+from whaleview.gui.views.start_page import StartPage
 from whaleview.gui.widgets.controls import column, container
 from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 from whaleview.review.session import Session
@@ -52,6 +53,7 @@ class ReviewWorkspace(QMainWindow):
         self.day_bar = DayBar(self, session)
         self.grid = Grid(session, actions, settings)
         self.empty_page = EmptyPage(session, actions)
+        self.start_page = StartPage(session, actions)
         self.details = DetailsPanel(session, actions)
         self.playback = Playback(self, session, actions, self.clip_view, output)
         self._navigation = Navigation(session, actions, self.clip_view, self.grid)
@@ -83,7 +85,7 @@ class ReviewWorkspace(QMainWindow):
     def _lay_out(self) -> None:
         self._pages = QStackedWidget()
         self._clip_page = container(column(self.clip_view, self.context))
-        for page in (self.empty_page, self._clip_page, self.grid):
+        for page in (self.empty_page, self.start_page, self._clip_page, self.grid):
             self._pages.addWidget(page)
         self._splitter = QSplitter(Qt.Orientation.Horizontal)
         self._list_side = container(column(self.queue_bar, self.clip_list))
@@ -124,6 +126,8 @@ class ReviewWorkspace(QMainWindow):
             self._pages.setCurrentWidget(self.grid)
         elif session.visible.clip:
             self._pages.setCurrentWidget(self._clip_page)
+        elif not (session.store.clip_count or session.store.recording_count):
+            self._pages.setCurrentWidget(self.start_page)
         else:
             self.empty_page.refresh()
             self._pages.setCurrentWidget(self.empty_page)

@@ -47,7 +47,7 @@ class WorkspaceStack(QStackedWidget):
         self._current_name = ""
         self._shared_row: int | None = None  # the clip that Review and Recordings last agreed on
         self._had_audio = False
-        self.toolbar = Toolbar(session, actions, self.output.speed)
+        self.toolbar = Toolbar(session, actions, self.output)
         window.addToolBar(self.toolbar)
         self._timers = SessionTimers(self, session)
         for name, workspace in self._workspaces.items():
