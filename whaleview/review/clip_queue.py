@@ -12,11 +12,11 @@ from whaleview.base.labels import UNLABELLED
 from whaleview.evaluation import audit
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.calls_for_day import CallsForDay
-from whaleview.review.clip_classes import ClipClasses
 from whaleview.review.clip_places import ClipPlacing
 from whaleview.review.clip_search import search_annotations, search_in_view
 from whaleview.review.cursor import Cursor
 from whaleview.review.day_by_day import DayByDay, DayProgress
+from whaleview.review.listed_classes import listed_classes
 from whaleview.review.options import Options
 from whaleview.review.queues import (
     ALL,
@@ -80,10 +80,8 @@ class ClipQueue:
         sites: SiteChoice,
         calls_for_day: CallsForDay,
         places: ClipPlacing,
-        classes: ClipClasses,
     ) -> None:
         self._places = places
-        self._classes = classes
         self._store = store
         self._scoring = scoring
         self._options = options
@@ -379,7 +377,7 @@ class ClipQueue:
         if choice.search:
             is_found = search_in_view(self._store, self._places, rows, choice.search)
             if not self._options.values.is_blind:
-                is_found |= search_annotations(self._store, self._classes, rows, choice.search)
+                is_found |= search_annotations(self._store, rows, choice.search)
             rows = rows[is_found]
         if choice.sort_key is SortKey.QUEUE:
             return rows
@@ -395,7 +393,7 @@ class ClipQueue:
         if key is SortKey.LABEL:
             return np.lexsort((self._store.reviewed[rows], clips.label[rows]))
         if key is SortKey.CLASS:
-            return np.argsort(self._classes.ranks(rows), kind="stable")
+            return np.argsort(listed_classes(self._store, rows)[1], kind="stable")
         order = np.argsort(self._places.starts_s(rows), kind="stable")
         if key is SortKey.SITE:
             order = order[np.argsort(self._places.site_ranks(rows[order]), kind="stable")]

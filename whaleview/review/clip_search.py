@@ -5,8 +5,8 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import normalised
 from whaleview.base.sound_classes import SoundClass
-from whaleview.review.clip_classes import ClipClasses
 from whaleview.review.clip_places import ClipPlacing
+from whaleview.review.listed_classes import listed_classes
 from whaleview.store.queries import have_note_with
 from whaleview.store.view import StoreView
 
@@ -24,13 +24,16 @@ def search_in_view(store: StoreView, places: ClipPlacing, rows: Ints, text: str)
     return is_found
 
 
-def search_annotations(store: StoreView, classes: ClipClasses, rows: Ints, text: str) -> Mask:
+def search_annotations(store: StoreView, rows: Ints, text: str) -> Mask:
     """Search what could give a label away: the clips' classes, notes and reasons."""
     is_found = have_note_with(store, text)[rows]
     names = [one.name for one in store.classes.all() if _is_named_by(one, normalised(text))]
     if names:
-        for name, mask in classes.masks(rows).items():
-            is_found |= mask & (name in names)
+        class_names, indices = listed_classes(store, rows)
+        is_found |= np.isin(class_names, names)[indices]
+        # A clip may hold two species, and is listed under only one.
+        for name, is_yes in store.other_yeses(rows).items():
+            is_found |= is_yes & (name in names)
     return np.asarray(is_found)
 
 

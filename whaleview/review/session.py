@@ -19,7 +19,6 @@ from whaleview.review.browser_paths import BrowserPaths
 from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_context import ClipContext
-from whaleview.review.clip_classes import ClipClasses
 from whaleview.review.clip_places import ClipPlacing
 from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
@@ -103,7 +102,6 @@ class Session:
         self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
         self.calls_for_day = CallsForDay(store, self.writer)
         self.places = ClipPlacing(store, self.jobs)
-        self._clip_classes = ClipClasses(store)
         self.queue = ClipQueue(
             store,
             self._scoring,
@@ -111,7 +109,6 @@ class Session:
             self.sites,
             self.calls_for_day,
             self.places,
-            self._clip_classes,
         )
         self.visible = VisibleData(
             store,
@@ -123,7 +120,6 @@ class Session:
             self.options,
             blind_mode,
             self.places,
-            self._clip_classes,
         )
         self.history = UndoStack(store)
         self.editor = Editor(
@@ -367,7 +363,6 @@ class Session:
 
     def _follow_contents(self) -> None:
         self.boxes.invalidate()
-        self._clip_classes.follow_store()
         self.places.follow_store()
         self.calls_for_day.follow_store()
         self.classes.announce_new_classes()

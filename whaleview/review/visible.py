@@ -17,12 +17,12 @@ from whaleview.base.progress import Progress
 from whaleview.models.explanation import Call
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
-from whaleview.review.clip_classes import ClipClasses
 from whaleview.review.clip_details import ClipDescription, describe_clip
 from whaleview.review.clip_places import ClipPlacing
 from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.detector_choice import DetectorChoice
+from whaleview.review.listed_classes import listed_classes
 from whaleview.review.options import Options
 from whaleview.review.queues import queue_sizes
 from whaleview.review.render import RenderedClip
@@ -57,7 +57,7 @@ class ClipSummary:
     is_training_clip: bool = False
     is_unreadable: bool = False
     instead: str = ""  # the other classes that it is, if it is not the chosen one
-    classes: str = ""  # all that it is or, failing that, may be
+    class_name: str = ""  # what it is or, failing that, may be
 
 
 class VisibleData:
@@ -79,10 +79,8 @@ class VisibleData:
         options: Options,
         blind_mode: BlindMode,
         places: ClipPlacing,
-        classes: ClipClasses,
     ) -> None:
         self._places = places
-        self._classes = classes
         self._store = store
         self._scoring = scoring
         self._detectors = detectors
@@ -155,12 +153,8 @@ class VisibleData:
         clips = self._store.clips
         table = self._scoring.tables[0]
         labels = clips.label[rows]
-        masks = self._classes.masks(rows)
-        classes = [
-            ", ".join(name for name, mask in masks.items() if mask[index])
-            for index in range(len(rows))
-        ]
-        may_be_chosen = masks.get(self._store.class_name, np.zeros(len(rows), bool))
+        class_names, class_indices = listed_classes(self._store, rows)
+        other_classes = annotations.other_classes(self._store, rows)
         places = self._places.sites_and_times(rows)
         are_reviewed = ~self._queue.are_waiting(rows)
         are_imported = ~self._store.reviewed[rows] & (labels != UNLABELLED)
@@ -179,7 +173,6 @@ class VisibleData:
                 summaries.append(ClipSummary(*shown))
                 continue
             label = int(labels[index])
-            is_other = label in (NOT_CALL, UNLABELLED) and not may_be_chosen[index]
             summary = ClipSummary(
                 *shown,
                 is_hidden=False,
@@ -192,8 +185,8 @@ class VisibleData:
                 is_from_scan=bool(are_from_scan[index]),
                 is_training_clip=bool(are_seen[index]),
                 is_unreadable=row in self._scoring.unreadable,
-                instead=classes[index] if is_other else "",
-                classes=classes[index],
+                instead=other_classes.get(row, "") if label in (NOT_CALL, UNLABELLED) else "",
+                class_name=class_names[class_indices[index]],
             )
             summaries.append(summary)
         return summaries

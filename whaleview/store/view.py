@@ -191,21 +191,6 @@ class StoreView:
             self._name_hashes[0] = hashes
         return hashes[: len(self)]
 
-    def candidates_for(self, class_name: str) -> Mask:
-        """Find the clips that are up for review in a class, without computing its labels.
-
-        Parameters
-        ----------
-        class_name : str
-            The name of one of the store's classes.
-
-        Returns
-        -------
-        ndarray of shape (clips,)
-            As `candidates`, for that class.
-        """
-        return candidate_mask(self._contents, class_name)
-
     def classes_in_use(self) -> list[str]:
         """List the classes that have a run or a verdict.
 

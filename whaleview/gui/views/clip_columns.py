@@ -46,7 +46,9 @@ def list_row(clip: ClipSummary) -> ListRow:
         label = f"✓ {label}"
     elif clip.is_imported:
         label = f"({label})"
-    class_text = f"→ {clip.instead}" if clip.instead and clip.label == NOT_CALL else clip.classes
+    class_text = clip.class_name
+    if clip.instead and clip.label == NOT_CALL:
+        class_text = f"→ {clip.instead}"
     score = clip.score_text
     if clip.is_unreadable:
         score = "!"
@@ -58,7 +60,7 @@ def list_row(clip: ClipSummary) -> ListRow:
         time = f"{clip.time:%H:%M:%S}"
         when = f"{clip.site}, {date} {time} {clip.time.tzname() or '(zone unknown)'}"
     cells = (clip.name, date, time, clip.site, label, class_text, score)
-    tip = "\n".join(filter(None, (clip.name, when, clip.classes)))
+    tip = "\n".join(filter(None, (clip.name, when, class_text)))
     return ListRow(cells, clip.is_imported, clip.time is not None, tip)
 
 
