@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Array, Floats, Ints
 
 BANDS_PER_DECADE = 100
 # Columns fade into one another over this share of their length.
@@ -39,7 +39,7 @@ class BandAnalyser:
         size = round(column_frames * (1 + FADE_SHARE))
         self._rate_hz = rate_hz
         self._frames = np.empty((most_columns, size), np.float32)
-        self._spectra = np.empty((most_columns, size // 2 + 1), np.complex64)
+        self._spectra: Array = np.empty((most_columns, size // 2 + 1), np.complex64)
         self._bins = _band_bins(rate_hz, size)
 
     def densities(self, samples: Floats, cuts: Sequence[int]) -> Floats:

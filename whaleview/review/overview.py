@@ -6,6 +6,7 @@ from functools import partial
 from psygnal import Signal
 
 from whaleview.base.arrays import Array
+from whaleview.base.intervals import Intervals
 from whaleview.base.parallel import cores, leave_one_core_free
 from whaleview.base.progress import Progress
 from whaleview.overview.columns import column_s
@@ -14,6 +15,7 @@ from whaleview.overview.reading import summarise_batch
 from whaleview.overview.site_summary import PieceBatch, SiteSummary, levels_to_come
 from whaleview.review.browser import Browser
 from whaleview.review.jobs import JobScope
+from whaleview.review.overview_lanes import scanned_time
 from whaleview.review.scan_job import BackgroundScan
 from whaleview.store.season_schema import Recordings
 from whaleview.store.site_timeline import SiteTimeline
@@ -67,6 +69,10 @@ class Overview:
         if self._summary is None or channel not in self._summary.channels:
             return levels_to_come(self._browser.timeline, start_s, end_s, columns)
         return self._summary.levels(channel, start_s, end_s, columns)
+
+    def scanned_time(self) -> Intervals:
+        """Return the times that detectors have searched for the chosen class."""
+        return scanned_time(self._store, self._browser.timeline, self._browser.channels)
 
     def set_paused(self, is_paused: bool) -> None:
         """Stop summarising, or carry on. What has been done is kept."""

@@ -69,7 +69,7 @@ class PagePicture:
 
     @property
     def unit(self) -> str:
-        return ABOVE_NOISE_UNIT if self.page.settings.removes_noise else ABSOLUTE_UNIT
+        return level_unit(self.page.settings)
 
     def levels(self, settings: BrowserSettings) -> tuple[float, float]:
         """Return the decibels at the two ends of the colour map."""
@@ -126,13 +126,25 @@ def picture_from_audio(page: Page, progress: Progress) -> PagePicture:
 
 def picture_from_average(page: Page, levels: Mapping[int, tuple[Floats, Floats]]) -> PagePicture:
     """Make a picture from each channel's (bands, columns) decibels, and its bands' edges."""
-    decibels = {}
-    for channel, (band_db, edges_hz) in levels.items():
-        centres_hz = (edges_hz[:-1] + edges_hz[1:]) / 2
-        power = np.exp(band_db.T * np.float32(math.log(10) / 10))
-        rows = on_rows(power, centres_hz, row_edges_hz(page.settings), float(edges_hz[-1]))
-        decibels[channel] = _finished(rows, page.settings)
+    rows_hz = row_edges_hz(page.settings)
+    decibels = {
+        channel: average_on_rows(band_db, edges_hz, rows_hz, page.settings)
+        for channel, (band_db, edges_hz) in levels.items()
+    }
     return PagePicture(page, page.start_s, page.end_s, decibels, (), is_from_audio=False)
+
+
+def average_on_rows(
+    band_db: Floats, edges_hz: Floats, rows_hz: Floats, settings: BrowserSettings
+) -> Floats:
+    """Convert (bands, columns) decibels to the (rows, columns) levels that are drawn."""
+    centres_hz = (edges_hz[:-1] + edges_hz[1:]) / 2
+    power = np.exp(band_db.T * np.float32(math.log(10) / 10))
+    return _finished(on_rows(power, centres_hz, rows_hz, float(edges_hz[-1])), settings)
+
+
+def level_unit(settings: BrowserSettings) -> str:
+    return ABOVE_NOISE_UNIT if settings.removes_noise else ABSOLUTE_UNIT
 
 
 class _Columns:

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPalette
 
+from whaleview.base.arrays import Floats
 from whaleview.base.report import duration_text
 from whaleview.gui.widgets.colour_bar import round_ticks
 from whaleview.gui.widgets.colours import heat_map_image
@@ -24,7 +25,11 @@ def picture_image(
     picture: PagePicture, channel: int, levels: tuple[float, float], map_name: str
 ) -> QImage:
     """Colour one channel. It is transparent where nothing is known."""
-    decibels = picture.decibels[channel]
+    return image_with_holes(picture.decibels[channel], levels, map_name)
+
+
+def image_with_holes(decibels: Floats, levels: tuple[float, float], map_name: str) -> QImage:
+    """Colour (rows, columns) levels, leaving NaN transparent."""
     is_unknown = np.isnan(decibels)
     if not is_unknown.any():
         image = heat_map_image(decibels, levels, map_name)

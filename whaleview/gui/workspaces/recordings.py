@@ -14,6 +14,7 @@ from whaleview.gui.menus.site_listening import SiteListening
 from whaleview.gui.sound_output import SoundOutput
 from whaleview.gui.views.browser_controls import BrowserControls
 from whaleview.gui.views.browser_page import BrowserPage
+from whaleview.gui.views.overview_bar import OverviewBar
 from whaleview.gui.views.paging_bar import PagingBar
 from whaleview.gui.widgets.controls import action_button, column, container, label, row
 from whaleview.review.page_charts import page_charts
@@ -38,6 +39,7 @@ class RecordingsWorkspace(QStackedWidget):
         self.controls = BrowserControls(session, actions, self.page)
         self.paging_bar = PagingBar(session, actions)
         self.listening = SiteListening(self.page, session, actions, output)
+        self.overview = OverviewBar(session)
         self._lay_out()
         self.setFocusProxy(self.page)
         self.page.clicked.connect(self.listening.put_cursor)
@@ -74,7 +76,7 @@ class RecordingsWorkspace(QStackedWidget):
         self._file_dialogs.save_figure("page", charts, columns=1)
 
     def _lay_out(self) -> None:
-        self._above = column(self.controls, self.paging_bar, self.page)
+        self._above = column(self.overview, self.controls, self.paging_bar, self.page)
         self._above.setStretchFactor(self.page, 1)
         self._splitter = QSplitter(Qt.Orientation.Vertical)
         self._splitter.addWidget(container(self._above))
