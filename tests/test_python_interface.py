@@ -127,6 +127,7 @@ def test_everything_that_users_get_has_a_short_repr(source, season, model):
         explanation,
         explanation.candidate,
         explanation.frames,
+        explanation.pitch,
         model.predict(np.stack([noise()] * 50), 2000),
         paths,
         paths.raster(),

@@ -201,7 +201,10 @@ def _draw_chart(chart: Chart, axes: Axes) -> None:
             axes.autoscale(axis="x", tight=True)
         else:
             style = "o" if line.dots else "-"
-            axes.plot(line.x, line.y, style, color=line.colour, label=line.name, lw=1.1, ms=4)
+            (drawn,) = axes.plot(line.x, line.y, style, color=line.colour, label=line.name)
+            drawn.set(linewidth=1.1, markersize=4)
+            if chart.picture and chart.picture.scale:
+                drawn.set(markeredgecolor="white", markeredgewidth=0.6)
     for mark in chart.texts:
         axes.text(mark.x, mark.y, mark.text, color=mark.colour, ha="center", va="center", size=7)
     _name_ticks(axes.xaxis, chart.x_names, MAX_TICKS)
@@ -278,12 +281,6 @@ def state_colour(state: int, background: Sequence[int] = ()) -> str:
         return BACKGROUND
     # Where there are background states the first state is one, so the colours start at the second.
     return colour(state - 1 if background else state)
-
-
-def state_image(paths: Ints, background: Sequence[int] = ()) -> Array:
-    """Colour paths by their states. The result has one more axis, of 8-bit RGB."""
-    palette = [rgb(state_colour(state, background)) for state in range(int(paths.max()) + 1)]
-    return np.array(palette, np.uint8)[paths]
 
 
 def runs(path: Ints) -> list[tuple[int, int, int]]:

@@ -113,6 +113,7 @@ def plot(
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.charts import LabelledScores, evaluation_charts
     from whaleview.importing.clip_loading import load_clip
+    from whaleview.inspection.clip_boxes import own_box
     from whaleview.inspection.clip_charts import clip_charts
     from whaleview.inspection.densities import model_charts
     from whaleview.inspection.state_paths import trace_paths
@@ -136,7 +137,10 @@ def plot(
             charts = survey(store, model, run.report, run.progress).charts()
         elif view == "clip":
             row = store.row(name) if name else 0
-            charts = clip_charts(store.clips.name[row], load_clip(store, row, model), models)
+            sound = load_clip(store, row, model)
+            charts = clip_charts(
+                store.clips.name[row], sound, models, box=own_box(store, row, model)
+            )
         else:
             rows_by_label = np.argsort(store.clips.label, kind="stable")
             paths = trace_paths(store, rows_by_label, model, run.report, run.progress)

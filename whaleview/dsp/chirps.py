@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from whaleview.base.arrays import Array, Floats, Mask
+from whaleview.dsp.spectra import median_beside
 
 # A frame's share of the box's duration is FRAME_SCALE / (duration x bandwidth) ** FRAME_EXPONENT:
 # about 0.2 s for an up-call, 0.7 s for a fin whale's pulse and 10 ms for a finch's syllable.
@@ -162,8 +163,7 @@ def _noise(power: Floats, in_box: Mask) -> Floats:
         quiet = np.minimum(quiet, OUTSIDE_RATIO * power[~in_box].mean(axis=0))
     quiet = np.maximum(quiet, MIN_NOISE_SHARE * power.max() + 1e-20)
     if len(power) < MIN_NOISE_FRAMES:
-        beside = sliding_window_view(np.pad(quiet, SIDE_BINS, "reflect"), 2 * SIDE_BINS + 1)
-        return np.asarray(np.median(beside, axis=1), np.float32)
+        return median_beside(quiet, SIDE_BINS)
     # One bin's estimate is itself noisy, so it is averaged with its neighbours'.
     reach = 3 * ZOOM
     weights = np.full(2 * reach + 1, 1 / (2 * reach + 1))

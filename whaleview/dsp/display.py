@@ -6,9 +6,19 @@ import numpy as np
 
 from whaleview.base.arrays import Floats
 from whaleview.dsp.resampling import resample
-from whaleview.dsp.spectra import centred_magnitudes, median_over_time
+from whaleview.dsp.spectra import centred_magnitudes, median_beside, median_over_time
 
+LEVEL_UNIT = "dB above the noise"
 FRAME_SAMPLES = 256
+UPCALL_RATE_HZ = 2000
+UPCALL_TOP_HZ = 400
+LOW_FRAME_POWER = 0.75
+MIN_TOP_HZ = 4
+ROOM_ABOVE_BOX = 1.25
+# A box that stays in this share of the range, at its foot, is too small to judge.
+MIN_BOX_SHARE = 0.12
+# In a clip of fewer frames' lengths a call is in most frames, so its median is not the noise.
+MIN_EQUALISED_FRAMES = 8
 FINEST_HOP = 16
 # The top colour follows the loudest sound within these limits, so that a faint call is bright and
 # empty noise is not.
@@ -37,9 +47,12 @@ class Spectrogram:
         rows, columns = self.decibels.shape
         inner = self.decibels[rows // 8 :, columns // 20 : columns - columns // 20]
         loudest = np.clip(inner.max(initial=0) - 2, NARROWEST_DB, WIDEST_DB)
-        low_db = 16 * (contrast - 0.5) - 1
-        high_db = float(loudest) + 8 * (0.5 - contrast) + 1
-        return low_db, high_db
+        return colour_levels(float(loudest), contrast)
+
+
+def colour_levels(loudest_db: float, contrast: float) -> tuple[float, float]:
+    """Return the ends of a colour map that reaches from the noise to a sound this loud."""
+    return 16 * (contrast - 0.5) - 1, loudest_db + 8 * (0.5 - contrast) + 1
 
 
 def spectrogram(
@@ -67,7 +80,12 @@ def spectrogram(
     window = np.pad(np.hanning(FRAME_SAMPLES), FRAME_SAMPLES * (zoom - 1) // 2).astype(np.float32)
     spectra = centred_magnitudes(samples, window, hop, bins) + np.float32(1e-12)
     medians = median_over_time(spectra)[0]
-    noise = _smoothed_noise(medians, zoom) if equalised else np.median(medians)
+    if not equalised:
+        noise = np.median(medians)
+    elif len(samples) < MIN_EQUALISED_FRAMES * FRAME_SAMPLES:
+        noise = median_beside(medians, 10 * zoom)
+    else:
+        noise = _smoothed_noise(medians, zoom)
 
     frames_per_column = max(1, len(spectra) // columns)
     spectra = spectra[: len(spectra) - len(spectra) % frames_per_column]
@@ -92,14 +110,26 @@ def _smoothed_noise(medians: Floats, zoom: int) -> Floats:
 def working_rate_hz(rate_hz: float, top_hz: float) -> float:
     """Return the rate to which sound is resampled for a spectrogram up to `top_hz`.
 
-    At 2 kHz a frame lasts 128 ms, which suits an up-call. Higher sounds get shorter frames.
+    At 2 kHz a frame lasts 128 ms, which suits an up-call. Higher sounds get shorter frames, and
+    lower ones longer: 0.7 s up to 40 Hz.
     """
-    return min(rate_hz, max(2000, 4 * top_hz))
+    if top_hz < UPCALL_TOP_HZ:
+        return float(round(UPCALL_RATE_HZ * (top_hz / UPCALL_TOP_HZ) ** LOW_FRAME_POWER))
+    return min(rate_hz, max(UPCALL_RATE_HZ, 4 * top_hz))
 
 
-def usual_top_hz(rate_hz: float) -> float:
-    """Return the highest frequency to show by default, for a model that works at this rate.
+def top_for_band(
+    top_hz: float, band_hz: tuple[float, float] | None, is_usual: bool = True
+) -> float:
+    """Return `top_hz`, unless a box with this band would be off the top or too low to make out.
 
-    The lower half of the model's range holds the call and its first harmonic.
+    A range that the user chose, and is not the usual one, gives way only if most of the box is off.
     """
-    return rate_hz / 4
+    if band_hz is None:
+        return top_hz
+    low_hz, high_hz = band_hz
+    if high_hz > top_hz and (is_usual or low_hz + high_hz > 2 * top_hz):
+        return float(f"{ROOM_ABOVE_BOX * high_hz:.2g}")
+    if is_usual and 2 * high_hz >= MIN_TOP_HZ and high_hz < MIN_BOX_SHARE * top_hz:
+        return float(f"{2 * high_hz:.2g}")
+    return top_hz

@@ -35,6 +35,12 @@ def median_over_time(spectra: Floats) -> Floats:
     return rows[..., None, :, rows.shape[-1] // 2]
 
 
+def median_beside(spectrum: Floats, reach: int) -> Floats:
+    """Compute the median of the bins within `reach` of each bin of a (bins,) spectrum."""
+    beside = sliding_window_view(np.pad(spectrum, reach, "reflect"), 2 * reach + 1)
+    return np.sort(beside, axis=1)[:, reach]
+
+
 def running_median(spectra: Floats, frames: int, cell: int) -> Floats:
     """Compute the median of the `frames` around each frame of (..., frames, bands) spectra.
 

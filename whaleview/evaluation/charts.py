@@ -18,8 +18,7 @@ from whaleview.evaluation.model_class import table_for_class
 from whaleview.store.queries import labelled_rows, training_labels
 
 CLASS_COLOURS = ("#882255", "#117733")
-CORRECT_RGB = (200, 225, 245)
-WRONG_RGB = (250, 215, 180)
+CELL_COLOURS = {"clips right": "#c8e1f5", "clips wrong": "#fad7b4"}
 CURVE_POINTS = 400
 HISTOGRAM_BINS = 25
 
@@ -177,13 +176,13 @@ def confusion_chart(model: LabelledScores, threshold: float | None) -> Chart:
         TextMark(x=2, y=2, text=f"{counts['false_negatives']:,}"),
     ]
     # A heat map's rows run from the bottom up.
-    cells = np.array([[WRONG_RGB, CORRECT_RGB], [CORRECT_RGB, WRONG_RGB]], np.uint8)
+    cells = np.array([[1, 0], [0, 1]])
     where = ": all" if threshold is None else f" at {model.scale.threshold_text(threshold)}"
     return Chart(
         title=model.name + where,
         x_label="Detector",
         y_label="Label",
-        picture=Heatmap.of_cells(cells),
+        picture=Heatmap.of_categories(cells, (0.5, 2.5, 0.5, 2.5), CELL_COLOURS),
         texts=texts,
         x_names=("call", "no call"),
         y_names=("0", "1"),

@@ -121,6 +121,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("waveform", "Waveform", "W", "Above the spectrogram", checked=True),
         Action("filters", "Filter bank", "F", "The model's own filters", checked=True),
         Action("path", "Path on the spectrogram", "V", "The Viterbi states", checked=True),
+        Action("pitch", "Pitch track", "Shift+V", "The call's contour, by state", checked=True),
         Action("call", "Call bounds", "B", "Where the call starts and ends", checked=True),
         Submenu("lanes", "Lanes"),
     ),
@@ -194,7 +195,7 @@ SUBMENUS: dict[str, tuple[Action, ...]] = {
         Action("box_shorter", "Lower its top", "Alt+Shift+Down", "Or drag it", repeats=True),
     ),
     "lanes": (
-        Action("states", "States", "S", "The path of the active model", checked=True),
+        Action("states", "States", "S", "Paths, and the key to their colours", checked=True),
         Action("others", "Other models' states", "O", "One lane for each", checked=True),
         Action("posteriors", "State posteriors", "Shift+P", "How sure the path is", checked=False),
         Action("evidence", "Evidence for a call", "Shift+E", "Frame by frame", checked=True),

@@ -8,7 +8,6 @@ from PySide6.QtCore import QSettings
 
 from whaleview.base.files import settings_folder
 from whaleview.base.sound_classes import split_names
-from whaleview.dsp.display import usual_top_hz
 from whaleview.gui.widgets.colours import COLOUR_MAPS
 from whaleview.models.classifier import Classifier
 from whaleview.review.options import DEFAULT_KEYED_NAMES, OptionValues
@@ -37,11 +36,11 @@ class Settings:
         """Return the saved options. A reviewer named on the command line takes precedence."""
         colour_map = self.get("colours", "")
         display = DisplaySettings(
-            top_hz=usual_top_hz(model.rate_hz),
+            top_hz=model.band_hz[1],
             contrast=self.get("contrast", 0.5),
             colour_map=colour_map if colour_map in COLOUR_MAPS else COLOUR_MAPS[0],
         )
         keyed_names = split_names(self.get(KEYED_NAMES, ", ".join(DEFAULT_KEYED_NAMES)))
-        options = OptionValues(display, model.rate_hz, keyed_names=keyed_names)
+        options = OptionValues(display, model.band_hz[1], keyed_names=keyed_names)
         name = reviewer or self.get("reviewer", "")
         return replace(options, reviewer=name) if name else options

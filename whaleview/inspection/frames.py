@@ -8,19 +8,22 @@ import h5py
 import numpy as np
 
 from whaleview.audio.reading import Sound
-from whaleview.base.arrays import Array
+from whaleview.base.arrays import Array, Floats
 from whaleview.base.files import StrPath, as_path, check_output, replacing
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.sources import STORE_SUFFIXES
+from whaleview.inspection.clip_boxes import ClipBox, marked_box, own_box
 from whaleview.models.classifier import Classifier
+from whaleview.models.explanation import Explanation
 from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView, require_store
 from whaleview.tables.cells import write_cells
 
 CSV_DECIMALS = 5
+PITCH_DECIMALS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class _ClipFrames:
     name: str
     channel: int  # counted from 1
     arrays: dict[str, Array]  # each is (frames,) or (frames, values)
+    pitch_hz: Floats  # (frames,)
 
 
 def export_frames(
@@ -37,10 +41,10 @@ def export_frames(
     out: StrPath = "frames.csv",
     progress: Progress | None = None,
 ) -> Report:
-    """Write each frame's time, evidence, states, posteriors and features, and each clip's channel.
+    """Write each frame's time, evidence, states, posteriors, features, channel and pitch.
 
     States and channels are counted from 1, as the window shows them. A clip whose channel nobody
-    chose is read on the channel that scores best.
+    chose is read on the channel that scores best. `pitch_hz` is empty outside the call.
 
     Parameters
     ----------
@@ -68,7 +72,7 @@ def export_frames(
     report = Report()
     batches = (
         [
-            _clip_frames(store.clips.name[row], sound, model)
+            _clip_frames(store, row, sound, model)
             for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True)
         ]
         for batch in load_clips(store, as_rows(store, rows), report, progress or silent, model)
@@ -81,15 +85,35 @@ def export_frames(
     return report
 
 
-def _clip_frames(name: str, sound: Sound, model: Classifier) -> _ClipFrames:
-    frames = model.explain(sound.samples, sound.rate_hz).frames
+def _clip_frames(store: StoreView, row: int, sound: Sound, model: Classifier) -> _ClipFrames:
+    explanation = model.explain(sound.samples, sound.rate_hz)
+    frames = explanation.frames
     arrays: dict[str, Array] = {"time": frames.times_s + sound.start_s, "evidence": frames.evidence}
     for lane in frames.lanes:
         arrays[f"{lane.name}_state"] = lane.path + 1
     for lane in frames.lanes:
         arrays[f"{lane.name}_posterior"] = lane.posteriors.T.astype(np.float32)
     arrays["feature"] = frames.features
-    return _ClipFrames(name, sound.channel + 1, arrays)
+    box = own_box(store, row, model)
+    pitch_hz = _pitch_hz(explanation, marked_box(store, row, box) or box, sound, model)
+    return _ClipFrames(store.clips.name[row], sound.channel + 1, arrays, pitch_hz)
+
+
+def _pitch_hz(
+    explanation: Explanation, box: ClipBox | None, sound: Sound, model: Classifier
+) -> Floats:
+    """Return each frame's pitch, with NaN outside the clip's box or else the model's call."""
+    frames = explanation.frames
+    track = box.pitch(sound, model) if box else explanation.pitch
+    if track is None:
+        return np.full(len(frames.times_s), np.nan)
+    hertz = track.at(frames.times_s, reach_s=frames.hop_s / 2)
+    if box:
+        times_s = frames.times_s + sound.start_s
+        hertz[(times_s < box.start_s) | (times_s > box.end_s)] = np.nan
+    elif call := explanation.candidate:
+        hertz[(frames.times_s < call.start_s) | (frames.times_s > call.end_s)] = np.nan
+    return hertz.round(PITCH_DECIMALS)
 
 
 def _write_hdf5(batches: Iterable[Sequence[_ClipFrames]], out: Path) -> None:
@@ -99,6 +123,7 @@ def _write_hdf5(batches: Iterable[Sequence[_ClipFrames]], out: Path) -> None:
                 _append(file, key, np.stack([clip.arrays[key] for clip in clips]))
             _append(file, "clip_name", np.array([clip.name for clip in clips], h5py.string_dtype()))
             _append(file, "channel", np.array([clip.channel for clip in clips]))
+            _append(file, "pitch_hz", np.stack([clip.pitch_hz for clip in clips]))
 
 
 def _append(file: h5py.File, name: str, values: Array) -> None:
@@ -115,10 +140,11 @@ def _csv_rows(clips: Iterable[_ClipFrames]) -> Iterator[Sequence[object]]:
     """Yield a header, and then a row for each frame."""
     for index, clip in enumerate(clips):
         if index == 0:
-            yield ["clip_name", *_column_names(clip.arrays), "channel"]
-        for frame in np.column_stack(list(clip.arrays.values())).round(CSV_DECIMALS).tolist():
+            yield ["clip_name", *_column_names(clip.arrays), "channel", "pitch_hz"]
+        frames = np.column_stack(list(clip.arrays.values())).round(CSV_DECIMALS).tolist()
+        for frame, pitch_hz in zip(frames, clip.pitch_hz.tolist(), strict=True):
             numbers = [int(value) if value.is_integer() else value for value in frame]
-            yield [clip.name, *numbers, clip.channel]
+            yield [clip.name, *numbers, clip.channel, pitch_hz]
 
 
 def _column_names(arrays: dict[str, Array]) -> Iterator[str]:

@@ -18,13 +18,17 @@ from whaleview.charts.chart import (
     Heatmap,
     Line,
     colour,
-    state_colour,
-    state_image,
 )
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import magnitudes
 from whaleview.importing.clip_loading import model_windows
 from whaleview.inspection.clip_charts import time_range
+from whaleview.inspection.state_colours import (
+    WEIGHT_SCALE,
+    state_codes,
+    state_palette,
+    weight_levels,
+)
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
 from whaleview.store.row_selection import RowSelection, as_rows
@@ -98,14 +102,20 @@ class StatePaths:
         left_s, right_s = time_range(self.example_frames)
         extent = (left_s, right_s, 0.5, len(self.rows) + 0.5)
         legend = []
-        if self.state_count <= MAX_STATES_IN_LEGEND:
-            for state in range(self.state_count):
+        picture = Heatmap(state_palette(lane)[self.states], extent)
+        if lane.weights is not None:
+            weights = lane.weights.astype(np.float32)[self.states]
+            picture = Heatmap(weights, extent, DIVERGING, weight_levels(lane), WEIGHT_SCALE)
+        elif self.state_count > MAX_STATES_IN_LEGEND:
+            picture = Heatmap(self.states + 1, extent, scale=lane.unit.capitalize())
+        else:
+            for state, code in enumerate(state_codes(lane)):
                 # A point at NaN is not drawn, but has an entry in the legend.
                 entry = Line(
                     x=np.array([left_s]),
                     y=np.array([np.nan]),
                     name=lane.state_name(state),
-                    colour=state_colour(state, lane.background),
+                    colour=code,
                     dots=True,
                 )
                 legend.append(entry)
@@ -114,7 +124,7 @@ class StatePaths:
             x_label="Time (s)",
             y_label="Clip",
             lines=legend,
-            picture=Heatmap(state_image(self.states, lane.background), extent),
+            picture=picture,
         )
 
     def charts(self) -> list[Chart]:

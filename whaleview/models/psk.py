@@ -211,9 +211,12 @@ class PskScorer:
         """Analyse one window. The evidence is each frame's share of the margin."""
         responsibilities = self._responsibilities(self.front_end.features(window[None]))[..., 0]
         per_gmm = np.split(responsibilities, len(self.mixtures.weights))
+        weights = np.split(self.svm, len(per_gmm))
         lanes = [
-            Lane(name, unit="component", path=posteriors.argmax(axis=0), posteriors=posteriors)
-            for name, posteriors in zip(("positive", "universal"), per_gmm, strict=False)
+            Lane(name, "component", posteriors.argmax(axis=0), posteriors, weights=own)
+            for name, posteriors, own in zip(
+                ("positive", "universal"), per_gmm, weights, strict=False
+            )
         ]
         evidence = self.svm @ responsibilities / responsibilities.shape[1]
         return cepstral_frames(self.front_end, window, lanes, evidence)

@@ -104,6 +104,8 @@ class Lane:
         The meaning of each state, if the states have meanings.
     background : sequence of int
         The states that mean background noise, if there are any.
+    weights : ndarray of shape (states,), optional
+        How much each state speaks for a call, in a model that weighs its states.
     """
 
     name: str
@@ -112,6 +114,7 @@ class Lane:
     posteriors: Floats
     state_names: Sequence[str] = ()
     background: Sequence[int] = ()
+    weights: Floats | None = None
 
     __repr__ = short_repr
 

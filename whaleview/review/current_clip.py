@@ -8,7 +8,7 @@ from functools import partial
 
 from psygnal import Signal
 
-from whaleview.audio.reading import Span, Unreadable, read_clip
+from whaleview.audio.reading import Sound, Span, Unreadable, read_clip
 from whaleview.base.files import size_and_time
 from whaleview.base.progress import Progress
 from whaleview.importing.clip_loading import (
@@ -17,6 +17,7 @@ from whaleview.importing.clip_loading import (
     clip_span,
     read_for_model,
 )
+from whaleview.inspection.clip_boxes import ClipBox, own_box
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.jobs import JobScope
@@ -41,10 +42,16 @@ class RenderRequest:
     path: str
     channel: int | None  # None for the best
     edge_key: int
+    box: ClipBox | None
     models: Sequence[Classifier]
     analysis: tuple[float, bool]
     span: Span = field(compare=False)  # its end can be NaN, which equals nothing
     display: DisplaySettings = field(compare=False)
+
+    def render(self, sound: Sound, explains: bool = True) -> RenderedClip:
+        return render_clip(
+            self.row, self.span, self.box, sound, self.models, self.display, explains
+        )
 
 
 class CurrentClip:
@@ -133,6 +140,7 @@ class CurrentClip:
             path=span.path,
             channel=None if span.any_channel else span.channel,
             edge_key=span.edge_key(),
+            box=own_box(self._store, row, self._models.active),
             models=self._models.all,
             analysis=display.analysis,
             span=span,
@@ -153,7 +161,7 @@ def _render(request: RenderRequest, progress: Progress) -> RenderedClip:
     progress("Explaining the clip", 0.5)
     for model in request.models[1:]:
         model.require_scorable(request.path, sound)
-    return render_clip(request.row, request.span, sound, request.models, request.display)
+    return request.render(sound)
 
 
 def _render_without_waiting(request: RenderRequest) -> RenderedClip | Unreadable | None:
@@ -174,10 +182,10 @@ def _render_without_waiting(request: RenderRequest) -> RenderedClip | Unreadable
         is_short = sound.end_s - sound.start_s <= 2 * active.card.window_s
         if is_short and len(sound.samples) * channels <= INSTANT_SAMPLES:
             sound = active.best_channel(span, sound)
-            return render_clip(request.row, span, sound, request.models, request.display)
+            return request.render(sound)
         if channels > 1:  # which to draw is not known until the model has scored them
             return None
-        return render_clip(request.row, span, sound, [], request.display)
+        return request.render(sound, explains=False)
     except Exception as error:
         return as_unreadable(span.path, "shown", error)
 

@@ -24,7 +24,7 @@ class PinnedClip:
 @dataclass(frozen=True, eq=False)
 class OptionValues:
     display: DisplaySettings
-    model_rate_hz: int  # of the model that the frequency range was last set for
+    model_top_hz: float  # of the model that the frequency range was last set for
     reviewer: str = field(default_factory=login_name)
     keyed_names: Sequence[str] = DEFAULT_KEYED_NAMES  # the classes of the first number keys
     is_blind: bool = False

@@ -7,7 +7,9 @@ import numpy as np
 
 from whaleview.audio.reading import Sound, Span
 from whaleview.base.arrays import Array, Floats
-from whaleview.dsp.display import Spectrogram, spectrogram
+from whaleview.dsp.display import Spectrogram, spectrogram, top_for_band
+from whaleview.dsp.pitch import PitchTrack
+from whaleview.inspection.clip_boxes import ClipBox
 from whaleview.models.classifier import Classifier
 from whaleview.models.explanation import Explanation
 
@@ -28,6 +30,11 @@ class DisplaySettings:
         """The settings that a spectrogram's values depend on. The others only colour it."""
         return self.top_hz, self.equalised
 
+    def top_for(self, box: ClipBox | None, model: Classifier, rate_hz: float) -> float:
+        """Return the highest frequency to show of a clip, so that its box can be seen."""
+        is_usual = self.top_hz == model.band_hz[1]
+        return min(top_for_band(self.top_hz, box.band_hz if box else None, is_usual), rate_hz / 2)
+
 
 @dataclass(frozen=True, eq=False)
 class RenderedClip:
@@ -38,6 +45,9 @@ class RenderedClip:
     picture: Spectrogram
     explanations: Sequence[tuple[Classifier, Explanation]]  # the active model's first
     had_choice_of_channel: bool  # the active model chose `sound.channel` among several
+    top_hz: float
+    box: ClipBox | None
+    box_pitch: PitchTrack | None
 
     @property
     def explanation(self) -> Explanation | None:
@@ -46,15 +56,26 @@ class RenderedClip:
 
 
 def render_clip(
-    row: int, span: Span, sound: Sound, models: Sequence[Classifier], display: DisplaySettings
+    row: int,
+    span: Span,
+    box: ClipBox | None,
+    sound: Sound,
+    models: Sequence[Classifier],
+    display: DisplaySettings,
+    explains: bool = True,
 ) -> RenderedClip:
-    top_hz = min(display.top_hz, sound.rate_hz / 2)
+    """Without `explains` it makes only the spectrogram, which is quick for a clip of any length."""
+    top_hz = display.top_for(box, models[0], sound.rate_hz)
+    explained = models if explains else []
     return RenderedClip(
         row=row,
         sound=sound,
         picture=spectrogram(sound.samples, sound.rate_hz, top_hz, display.equalised),
-        explanations=[(model, model.explain(sound.samples, sound.rate_hz)) for model in models],
+        explanations=[(model, model.explain(sound.samples, sound.rate_hz)) for model in explained],
         had_choice_of_channel=span.any_channel and sound.file.channels > 1,
+        top_hz=top_hz,
+        box=box,
+        box_pitch=box.pitch(sound, models[0]) if box and explains else None,
     )
 
 

@@ -8,7 +8,6 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.report import Report
 from whaleview.detection.detector_names import classes_of, find_detector
-from whaleview.dsp.display import usual_top_hz
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
@@ -153,7 +152,7 @@ class Session:
         if class_name:
             self._position.save_class()
         self._position.start()
-        self._follow_model_rate()
+        self._follow_model_band()
         self._connect_parts()
         self.browser.follow_site()
         self._connect_paging()
@@ -339,16 +338,16 @@ class Session:
     def _follow_models(self) -> None:
         self._rescore()
         self.detectors.follow_store()
-        self._follow_model_rate()
+        self._follow_model_band()
         self._reload_audio()
         self.visible.scores_changed.emit()
 
-    def _follow_model_rate(self) -> None:
-        """Show the frequencies that suit the active model, if they were set for another rate."""
-        rate_hz = self.models.active.rate_hz
-        if rate_hz != self.options.values.model_rate_hz:
-            self.options.update(model_rate_hz=rate_hz)
-            self.options.update_display(top_hz=usual_top_hz(rate_hz))
+    def _follow_model_band(self) -> None:
+        """Show the active model's own band, if the range was set for another."""
+        _, top_hz = self.models.active.band_hz
+        if top_hz != self.options.values.model_top_hz:
+            self.options.update(model_top_hz=top_hz)
+            self.options.update_display(top_hz=top_hz)
 
     def _follow_blind_mode(self) -> None:
         self._position.save()

@@ -12,6 +12,7 @@ from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.dsp.display import Spectrogram, spectrogram
 from whaleview.importing.clip_loading import model_windows
+from whaleview.inspection.clip_boxes import own_box
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
 from whaleview.review.jobs import JobScope
@@ -104,11 +105,11 @@ def render_tiles(
 ) -> dict[int, Tile]:
     """Render a tile for each row. A long clip's tile shows the window that gave its score."""
     tiles = dict.fromkeys(rows, Tile(None, None))
-    top_hz = min(display.top_hz, model.rate_hz / 2)
     for batch in model_windows(store, np.array(rows), model, Report(), progress):
         example_frames = model.scorer.frames(batch.samples[0])
         paths = model.paths(batch.samples)
         for row, window, states in zip(batch.rows.tolist(), batch.samples, paths, strict=True):
+            top_hz = display.top_for(own_box(store, row, model), model, model.rate_hz)
             picture = spectrogram(
                 window, model.rate_hz, top_hz, display.equalised, TILE_COLUMNS, zoom=1
             )

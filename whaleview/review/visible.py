@@ -10,11 +10,11 @@ import numpy as np
 from psygnal import Signal
 
 from whaleview.audio.reading import Unreadable
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress
-from whaleview.models.explanation import Call
+from whaleview.inspection.clip_boxes import marked_box
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.clip_details import ClipDescription, describe_clip
@@ -26,10 +26,11 @@ from whaleview.review.listed_classes import listed_classes
 from whaleview.review.options import Options
 from whaleview.review.queues import queue_sizes
 from whaleview.review.render import RenderedClip
+from whaleview.review.shown_call import CallSource, ShownCall
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.review.tiles import Tile, TileLoader
 from whaleview.store import annotations
-from whaleview.store.schema import ClipOrigin, EventKind
+from whaleview.store.schema import EventKind
 from whaleview.store.season_schema import NO_RECORDING, RecordingState
 from whaleview.store.view import StoreView
 
@@ -95,7 +96,7 @@ class VisibleData:
         """The current clip. None if there is none, or if it is loading or cannot be read."""
         clip = self._current.rendered
         if clip is not None and self._blind_mode.hides(clip.row):
-            return replace(clip, explanations=())
+            return replace(clip, explanations=(), box=None, box_pitch=None)
         return clip
 
     @property
@@ -199,50 +200,23 @@ class VisibleData:
             self._store, self._scoring.tables, self._detectors, row, covers_duplicates
         )
 
-    def marked_call(self) -> Call | None:
-        """Return the call that a reviewer marked on the current clip, timed from its start."""
-        clip = self._current.rendered
+    def call(self) -> ShownCall:
+        """Return the current clip's call: a reviewer's, or else its box's, or else the model's."""
+        clip = self.clip
         if clip is None:
-            return None
-        bounds_s = annotations.call_bounds_s(self._store, [clip.row]) - clip.sound.start_s
-        if not np.isfinite(bounds_s).all():
-            return None
-        if self._blind_mode.hides(clip.row):
+            return ShownCall()
+        is_hidden = self._blind_mode.hides(clip.row)
+        marked = marked_box(self._store, clip.row, clip.box)
+        if marked and is_hidden:
             marked_by = annotations.current_texts(
                 self._store, EventKind.BOUNDS, [clip.row], "reviewer"
             )
             if marked_by.get(clip.row) != self._options.values.reviewer:
-                return None
-        return self._call_between(clip, bounds_s)
-
-    def table_box(self) -> Call | None:
-        """Return the box that a table gave the current clip, as `marked_call`.
-
-        Its frequencies are the low and the high one, and are NaN where the table has none.
-        """
-        clip = self._current.rendered
-        clips = self._store.clips
-        if clip is None or self._blind_mode.hides(clip.row):
-            return None
-        row = clip.row
-        if clips.origin[row] != ClipOrigin.TABLE or clips.whole_file[row]:
-            return None
-        start_s, end_s = (float(one[row]) - clip.sound.start_s for one in (clips.start, clips.end))
-        return Call(start_s, end_s, float(clips.low_hz[row]), float(clips.high_hz[row]))
-
-    def detected_call(self) -> Call | None:
-        """Return the current clip's own bounds and band if it is a detection, as `marked_call`."""
-        clip = self._current.rendered
-        if clip is None or not self.is_from_scan(clip.row):
-            return None
-        clips = self._store.clips
-        bounds_s = np.array([[clips.start[clip.row], clips.end[clip.row]]]) - clip.sound.start_s
-        call = self._call_between(clip, bounds_s)
-        band_hz = [float(clips.low_hz[clip.row]), float(clips.high_hz[clip.row])]
-        if np.isnan(band_hz).any():
-            return call
-        start_hz, end_hz = sorted(band_hz, reverse=call.start_hz > call.end_hz)
-        return replace(call, start_hz=start_hz, end_hz=end_hz)
+                marked = None
+        if marked:
+            pitch = None if is_hidden else marked.pitch(clip.sound, self._scoring.tables[0].model)
+            return ShownCall.of_box(marked, clip, CallSource.MARKED, pitch)
+        return ShownCall.of_clip(clip, self.is_from_scan(clip.row))
 
     def is_from_scan(self, row: int) -> bool:
         """Return whether a run of the chosen class found the clip, unless that is hidden."""
@@ -267,9 +241,3 @@ class VisibleData:
             detector.scale.text(value) or ("found" if is_detected else "")
             for value, is_detected in zip(values, detector.detected(None, rows), strict=True)
         ]
-
-    def _call_between(self, clip: RenderedClip, bounds_s: Floats) -> Call:
-        """`bounds_s` has the shape (1, 2), and counts from the start of the clip's sound."""
-        model = self._scoring.tables[0].model
-        hertz = model.frequencies(clip.sound.samples, clip.sound.rate_hz, bounds_s)
-        return Call(*bounds_s[0].tolist(), *hertz[0].tolist())

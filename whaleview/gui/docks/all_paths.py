@@ -18,7 +18,6 @@ from whaleview.review.session import Session
 
 
 class AllPathsPanel(Panel[StatePaths]):
-    height_px = 330
     job_title = "Tracing the paths"
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from psygnal import Signal
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
@@ -30,6 +31,8 @@ PANELS: dict[str, Callable[[Session, Actions, FileDialogs], Panel[Any]]] = {
 
 
 class DockArea:
+    opened_or_closed = Signal()
+
     def __init__(
         self,
         window: QMainWindow,
@@ -50,6 +53,11 @@ class DockArea:
             if actions.is_checked(name):
                 self.show(name)
 
+    @property
+    def has_open_dock(self) -> bool:
+        """Whether any panel takes up room in the window."""
+        return any(not (dock.isHidden() or dock.isFloating()) for dock in self.docks.values())
+
     def show(self, name: str) -> Panel[Any]:
         """Bring a panel into view, and return it."""
         if name not in self.docks:
@@ -61,6 +69,7 @@ class DockArea:
         if was_closed:
             self._give_height(name)
         self._actions[name].setChecked(True)
+        self.opened_or_closed.emit()
         return self._panels[name]
 
     def detach(self) -> None:
@@ -76,8 +85,8 @@ class DockArea:
         dock.setWidget(panel)
         dock.visibilityChanged.connect(panel.set_on_screen)
         dock.visibilityChanged.connect(partial(self._follow_tab, name))
-        # The right is the side panel's.
-        dock.setAllowedAreas(~Qt.DockWidgetArea.RightDockWidgetArea)
+        dock.visibilityChanged.connect(lambda: self.opened_or_closed.emit())
+        dock.setAllowedAreas(Qt.DockWidgetArea.BottomDockWidgetArea)
         dock.toggleViewAction().toggled.connect(self._actions[name].setChecked)
         last = next(reversed(self.docks.values()), None)
         # Before the dock is added, which may already show it.
@@ -96,7 +105,7 @@ class DockArea:
     def _give_height(self, name: str) -> None:
         self._in_front = name
         dock = self.docks[name]
-        heights = [self._panels[name].height_px]
+        heights = [round(self._panels[name].height_share * self._window.window().height())]
         resize = partial(self._window.resizeDocks, [dock], heights, Qt.Orientation.Vertical)
         resize()
         # The tab that was in front gives up its height only after this event.

@@ -15,7 +15,7 @@ from whaleview.review.session import Session
 
 
 class AuditPanel(Panel[PrecisionEstimate]):
-    height_px = 120
+    height_share = 0.3
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)
@@ -35,7 +35,9 @@ class AuditPanel(Panel[PrecisionEstimate]):
         )
         wanted = label("Precision wanted")
         self.arrange(
-            row(self.text), row(start, None, wanted, self._wanted_percent, self._use_threshold)
+            row(self.text),
+            row(wanted, self._wanted_percent, self._use_threshold, None),
+            row(start, None),
         )
         self._wanted_percent.valueChanged.connect(self.refresh)
         session.classes.changed.connect(self.clear_and_refresh)

@@ -43,7 +43,7 @@ CELL_TITLES = {
 
 
 class EvaluationPanel(Panel[EvaluationResult]):
-    height_px = 350
+    height_share = 0.8
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)
@@ -75,11 +75,11 @@ class EvaluationPanel(Panel[EvaluationResult]):
             "Review the clips that only one of the first and the selected detector found",
             self._review_disagreements,
         )
-        controls = row(*cell_buttons, self._disagreements, None, best_threshold, save_figure)
+        controls = row(self._disagreements, best_threshold, None, save_figure)
         body = column(self.tabs, self.table, self.warning)
         body.setStretch(0, 1)
         body.setSpacing(2)
-        self.arrange(body, controls)
+        self.arrange(body, row(*cell_buttons), controls)
         self._threshold_line.sigDragged.connect(self._drag_threshold)
         self.view.picked.connect(self._picked)
         session.detectors.threshold_changed.connect(self._follow_threshold)
@@ -114,7 +114,8 @@ class EvaluationPanel(Panel[EvaluationResult]):
             table.setColumnHidden(index, not any(texts[index] for texts in cells))
         rows_px = min(len(cells), MAX_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize()
         header_px = table.horizontalHeader().sizeHint().height()
-        table.setFixedHeight(header_px + rows_px + 2 * table.frameWidth())
+        bar_px = table.horizontalScrollBar().sizeHint().height()
+        table.setFixedHeight(header_px + rows_px + bar_px + 2 * table.frameWidth())
 
     def _follow_threshold(self) -> None:
         """Redraw the charts at once, and leave the table's figures until the threshold rests."""
@@ -175,7 +176,6 @@ def _figures_table() -> QTableWidget:
     table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
     table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
     table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-    table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    table.horizontalHeader().setStretchLastSection(True)
     return table

@@ -25,6 +25,7 @@ from whaleview.review.snapshot import ReviewSnapshot
 MAX_TRACED_CLIPS = 20_000
 MAX_LISTED_CLIPS = 200
 STATES_PAGE = 0
+USES_PX = 70
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,6 @@ class Inspection:
 
 
 class InspectorPanel(Panel[Inspection]):
-    height_px = 330
     job_title = "Tracing the paths"
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
@@ -49,12 +49,11 @@ class InspectorPanel(Panel[Inspection]):
         self._clips = named(
             QListWidget(), "Uses", "The clips that stay longest in the state, and their frames"
         )
-        self._clips.setFixedWidth(250)
+        self._clips.setFixedHeight(USES_PX)
         self._distances = label(wrap=True)
         save_figure = self.save_figure_button("states", lambda: self.view.charts)
-        controls = row(self._page, self._state, self._distances, save_figure)
-        controls.setStretchFactor(self._distances, 1)
-        body = column(row(self.view, self._clips), controls)
+        controls = row(self._page, self._state, None, save_figure)
+        body = column(self.view, self._clips, self._distances, controls)
         body.setStretch(0, 1)
         self.arrange(body)
         self._page.activated.connect(self._draw_page)
@@ -76,6 +75,7 @@ class InspectorPanel(Panel[Inspection]):
         self._state.addItems([lane.state_name(state) for state in range(result.paths.state_count)])
         lines = [f"Distance to {name}: {value:.2f}" for name, value in result.distances.items()]
         self._distances.setText("; ".join(lines))
+        self._distances.setVisible(bool(lines))
         self._clips.hide()
         self._draw_page(self._page.currentIndex())
 

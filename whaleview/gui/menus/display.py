@@ -9,7 +9,7 @@ from whaleview.gui.widgets.colours import COLOUR_MAPS
 from whaleview.gui.widgets.controls import add_choices
 from whaleview.review.manager import SessionManager
 
-TOP_FREQUENCIES_HZ = (250, 400, 500, 1000, 2000, 4000, 11025, 24000, 96000)
+TOP_FREQUENCIES_HZ = (50, 100, 250, 400, 500, 1000, 2000, 4000, 11025, 24000, 96000)
 CONTRAST_STEP = 0.1
 
 

@@ -11,15 +11,16 @@ from PySide6.QtWidgets import QGraphicsRectItem
 from whaleview.base.errors import WhaleviewError
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.plots import SpectrogramView
-from whaleview.models.explanation import Call
+from whaleview.inspection.clip_boxes import ClipBox
 from whaleview.review.session import Session
+from whaleview.review.shown_call import CallSource, ShownCall
 
 NUDGE_S = 0.03
 MARKED_COLOUR = "#ff9ed2"
 
 
 class CallBounds:
-    """Two lines: at a reviewer's bounds, or else a table's, a detection's or the model's."""
+    """Two lines: at a reviewer's bounds, or else at the clip's box or the model's call."""
 
     def __init__(self, session: Session, actions: Actions, view: SpectrogramView) -> None:
         self._session = session
@@ -31,7 +32,7 @@ class CallBounds:
             line.setCursor(Qt.CursorShape.SizeHorCursor)
             line.sigPositionChangeFinished.connect(lambda: self._save_dragged_lines())
             view.addItem(line, ignoreBounds=True)
-        self.outline = QGraphicsRectItem()  # of a table's box that has a band
+        self.outline = QGraphicsRectItem()  # of the clip's own box
         view.addItem(self.outline, ignoreBounds=True)
         actions.on("accept_bounds", self._accept)
         actions.on("start_earlier", partial(self._nudge, -NUDGE_S, 0))
@@ -39,41 +40,35 @@ class CallBounds:
         actions.on("end_earlier", partial(self._nudge, 0, -NUDGE_S))
         actions.on("end_later", partial(self._nudge, 0, NUDGE_S))
 
-    def redraw(self, colour: QColor) -> tuple[str, float]:
+    def redraw(self, call: ShownCall, is_detection: bool, colour: QColor) -> tuple[str, float]:
         """Place the lines. Returns a caption, and the time in the clip to centre it on."""
         clip = self._session.visible.clip
-        marked = self._session.visible.marked_call()
-        is_marked = marked is not None
-        box = self._session.visible.table_box()
-        self._outline(box, colour)
-        call = marked or box or self._session.visible.detected_call()
-        if call is None and clip and clip.explanation:
-            is_detection = clip.explanation.probability >= self._session.models.threshold
-            call = clip.explanation.candidate if is_detection else None
-        if clip is None or call is None or not self._actions.is_checked("call"):
+        is_on = self._actions.is_checked("call")
+        self._outline(clip.box if clip and is_on else None, colour)
+        is_call = is_detection or call.source != CallSource.MODEL
+        if clip is None or call.bounds_s is None or not (is_call and is_on):
             for line in self.lines:
                 line.hide()
             return "", 0.0
-        if is_marked:
+        if call.source == CallSource.MARKED:
             pen = pg.mkPen(MARKED_COLOUR, width=2)
         else:
             pen = pg.mkPen(colour, style=Qt.PenStyle.DashLine)
-        for line, time_s in zip(self.lines, (call.start_s, call.end_s), strict=True):
+        for line, time_s in zip(self.lines, call.bounds_s, strict=True):
             line.setPen(pen)
             line.setValue(clip.sound.start_s + time_s)
             line.show()
-        source = "Marked" if is_marked else "Table" if box else "Call"
-        return _caption(call, source), (call.start_s + call.end_s) / 2
+        return call.caption, sum(call.bounds_s) / 2
 
-    def _outline(self, box: Call | None, colour: QColor) -> None:
-        clip = self._session.visible.clip
-        self.outline.hide()
-        if clip and box and _has_band(box) and self._actions.is_checked("call"):
-            start = QPointF(clip.sound.start_s + box.start_s, box.start_hz)
-            end = QPointF(clip.sound.start_s + box.end_s, box.end_hz)
-            self.outline.setRect(QRectF(start, end).normalized())
+    def _outline(self, box: ClipBox | None, colour: QColor) -> None:
+        """Outline the clip's own box. One with no band reaches the top and the bottom."""
+        self.outline.setVisible(box is not None)
+        if box:
+            low_hz, high_hz = box.band_hz or (0.0, np.inf)
+            _, top_hz = self._view.state["limits"]["yLimits"]
+            corners = QPointF(box.start_s, low_hz), QPointF(box.end_s, min(high_hz, 2 * top_hz))
+            self.outline.setRect(QRectF(*corners).normalized())
             self.outline.setPen(pg.mkPen(colour))
-            self.outline.show()
 
     def _accept(self) -> None:
         bounds_s = self._bounds_to_edit()
@@ -100,13 +95,10 @@ class CallBounds:
         if self._view.box.isVisible():
             box = self._view.box.rect()
             return box.left(), box.right()
-        visible = self._session.visible
-        call = visible.marked_call() or visible.table_box() or visible.detected_call()
-        if call is None and clip.explanation:
-            call = clip.explanation.candidate
-        if call is None:
+        bounds_s = self._session.visible.call().bounds_s
+        if bounds_s is None:
             return None
-        return clip.sound.start_s + call.start_s, clip.sound.start_s + call.end_s
+        return clip.sound.start_s + bounds_s[0], clip.sound.start_s + bounds_s[1]
 
     def _save_dragged_lines(self) -> None:
         start_line, end_line = self.lines
@@ -117,12 +109,3 @@ class CallBounds:
         if clip:
             inside_s = np.clip([start_s, end_s], clip.sound.start_s, clip.sound.end_s).tolist()
             self._session.editor.set_bounds(clip.row, *inside_s)
-
-
-def _has_band(call: Call) -> bool:
-    return bool(np.isfinite([call.start_hz, call.end_hz]).all())
-
-
-def _caption(call: Call, source: str) -> str:
-    band = f", {call.start_hz:.0f} to {call.end_hz:.0f} Hz" if _has_band(call) else ""
-    return f"{source}: {call.end_s - call.start_s:.2f} s{band}"

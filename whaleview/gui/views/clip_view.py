@@ -1,29 +1,36 @@
-"""One clip: its waveform, its spectrogram, the filter bank beside it and the lanes beneath."""
+"""One clip: its waveform, its spectrogram with the model over it, and the lanes beneath."""
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Signal
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from whaleview.charts.chart import COLOURS, filter_outline
+from whaleview.charts.chart import COLOURS
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.gui.actions import Actions
 from whaleview.gui.views.call_bounds import CallBounds
 from whaleview.gui.views.lanes import LANE_ACTIONS, Lanes, LaneStrip
 from whaleview.gui.widgets.controls import column, named
+from whaleview.gui.widgets.filter_painting import filter_height_px
 from whaleview.gui.widgets.lane_painting import TimeAxis
-from whaleview.gui.widgets.overlay import Overlay, OverlayLayers
-from whaleview.gui.widgets.plots import Canvas, SpectrogramView
+from whaleview.gui.widgets.overlay import FilterTriangles, Overlay, OverlayLayers
+from whaleview.gui.widgets.plots import Canvas, SecondsAxis, SpectrogramView
 from whaleview.review.hover import describe_filter, describe_point, nearest_filter, nearest_frame
 from whaleview.review.render import RenderedClip, waveform_envelope
 from whaleview.review.session import Session
 
-BANK_PLOT_PX = 132
+FREQUENCY_AXIS_PX = 62
+TIME_AXIS_PX = 20
 WAVEFORM_PX = 56
+MIN_WAVEFORM_PX = 22
+# The margins and gaps of the canvas, and one pixel for rounding.
+CANVAS_GAPS_PX = 8
+MIN_WIDTH_PX = 300
+MIN_HEIGHT_PX = 200
 ZOOM_FACTOR = 0.7
 CURVE_COLOUR = "#5b8db8"
-REDRAWING_ACTIONS = ("waveform", "filters", "path", "call", "grid", *LANE_ACTIONS)
+REDRAWING_ACTIONS = ("waveform", "filters", "path", "pitch", "call", "grid", *LANE_ACTIONS)
 
 
 class ClipView(QWidget):
@@ -36,6 +43,7 @@ class ClipView(QWidget):
         self._bank: FilterBank | None = None  # the one whose triangles are drawn
         self._extent = QRectF()  # the whole clip, in seconds and hertz
         self._drawn_event_count = -1
+        self._sizes_px = (-1, -1)  # the waveform's height, and the width left of the plots
         self.view = SpectrogramView()
         tip = "Drag a box to hear it. Wheel: zoom. Right button: pan."
         self.canvas = named(Canvas(), "Spectrogram", tip)
@@ -43,6 +51,7 @@ class ClipView(QWidget):
         self._add_curves()
         self.canvas.restyle()
         self.overlay = Overlay(self.view)
+        self._triangles = FilterTriangles(self.view)
         self.bounds = CallBounds(session, actions, self.view)
         self.play_cursor = pg.InfiniteLine(pen=pg.mkPen("#ff5555", width=2))
         self.play_cursor.hide()
@@ -51,12 +60,18 @@ class ClipView(QWidget):
         layout = column(self.canvas, self.lanes)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
+        # Otherwise the heights that are shared out would stop the window from shrinking.
+        layout.setSizeConstraint(layout.SizeConstraint.SetNoConstraint)
         self.setLayout(layout)
+        self.setMinimumSize(MIN_WIDTH_PX, MIN_HEIGHT_PX)
         self._connect()
         self._draw_clip()
 
     def pan(self, direction: int) -> None:
         self.view.translateBy(x=direction * self.view.viewRect().width() / 5)
+
+    def resizeEvent(self, _: QResizeEvent) -> None:
+        self._share_room()
 
     def leaveEvent(self, _: QEvent) -> None:
         self._highlight_filter(None)
@@ -82,35 +97,26 @@ class ClipView(QWidget):
         self._session.queue.moved.connect(self._clear_hover)
 
     def _lay_out_plots(self) -> None:
-        self._wave_plot = self.canvas.add_plot(0, 1)
+        self.canvas.ci.setContentsMargins(0, 4, 0, 0)
+        self.canvas.ci.setSpacing(1)
+        self._wave_plot = self.canvas.add_plot(0, 0)
         self._wave_plot.hideAxis("left")
         self._wave_plot.hideAxis("bottom")
         self._wave_plot.setYRange(-1, 1)
         self._wave_plot.setMouseEnabled(False, False)
 
-        self._bank_plot = self.canvas.add_plot(1, 0)
-        self._bank_plot.setFixedWidth(BANK_PLOT_PX)
-        self._bank_plot.setLabel("left", "Frequency (Hz)")
-        self._bank_plot.setLabel("bottom", "Filters")
-        self._bank_plot.getAxis("left").setWidth(62)
-        self._bank_plot.getAxis("bottom").setTicks([[]])
-        self._bank_plot.getAxis("bottom").setHeight(36)
-        self._bank_plot.setXRange(-1.05, 0, padding=0)
-        self._bank_plot.setMouseEnabled(False, False)
-
-        main_plot = self.canvas.add_plot(1, 1, self.view)
-        main_plot.hideAxis("left")
-        main_plot.setLabel("bottom", "Time (s)")
-        main_plot.getAxis("bottom").setHeight(36)
+        time_axis = SecondsAxis("bottom")
+        time_axis.setHeight(TIME_AXIS_PX)
+        main_plot = self.canvas.add_plot(1, 0, self.view, axisItems={"bottom": time_axis})
+        main_plot.setLabel("left", "Frequency (Hz)")
+        self._frequency_axis = main_plot.getAxis("left")
+        self.colour_bar = self.view.add_colour_bar(self.canvas, 1, 1)
 
         self.view.sigXRangeChanged.connect(
             lambda _, span: self._wave_plot.setXRange(*span, padding=0)
         )
-        self.view.sigYRangeChanged.connect(
-            lambda _, span: self._bank_plot.setYRange(*span, padding=0)
-        )
         # These seldom change from clip to clip, and drawing their text is slow.
-        for axis in (self._bank_plot.getAxis("left"), main_plot.getAxis("bottom")):
+        for axis in (self._frequency_axis, time_axis):
             axis.setCacheMode(axis.CacheMode.DeviceCoordinateCache)
 
     def _add_curves(self) -> None:
@@ -120,11 +126,21 @@ class ClipView(QWidget):
         self._filter_energy = pg.PlotCurveItem(pen=highlighted)
         self._wave_plot.addItem(self._waveform)
         self._wave_plot.addItem(self._filter_energy)
-        self._triangles = pg.PlotCurveItem(pen=plain, connect="finite", antialias=True)
-        self._triangles.setCacheMode(self._triangles.CacheMode.DeviceCoordinateCache)
-        self._highlighted_triangle = pg.PlotCurveItem(pen=highlighted, antialias=True)
-        self._bank_plot.addItem(self._triangles)
-        self._bank_plot.addItem(self._highlighted_triangle)
+
+    def _share_room(self) -> None:
+        """Keep half the window's height for the spectrogram. The waveform gives way first."""
+        spare_px = self.height() - self.window().height() // 2 - TIME_AXIS_PX - CANVAS_GAPS_PX
+        self.lanes.fit(spare_px)
+        waveform_px = min(WAVEFORM_PX, spare_px - self.lanes.height())
+        if waveform_px < MIN_WAVEFORM_PX or not self._actions.is_checked("waveform"):
+            waveform_px = 0
+        sizes = waveform_px, max(FREQUENCY_AXIS_PX, self.lanes.title_px)
+        if sizes != self._sizes_px:
+            self._sizes_px = sizes
+            self._wave_plot.setFixedHeight(waveform_px)
+            self._wave_plot.setVisible(waveform_px > 0)
+            self._wave_plot.layout.setContentsMargins(sizes[1] + 1, 0, 1, 0)
+            self._frequency_axis.setWidth(sizes[1])
 
     def _clip_to_draw(self) -> RenderedClip | None:
         return None if self._actions.is_checked("grid") else self._session.visible.clip
@@ -137,14 +153,10 @@ class ClipView(QWidget):
         display = self._session.options.display
         self.view.draw(clip.picture, sound.start_s, display)
         self.view.box.hide()
-        top_hz = min(display.top_hz, sound.rate_hz / 2)
-        self._set_extent(QRectF(sound.start_s, 0, sound.end_s - sound.start_s, top_hz))
+        self._set_extent(QRectF(sound.start_s, 0, sound.end_s - sound.start_s, clip.top_hz))
         low, high = waveform_envelope(sound.samples)
         times_s = np.linspace(sound.start_s, sound.end_s, len(low)).repeat(2)
         self._waveform.setData(times_s, np.stack([low, high], axis=1).ravel())
-        shows_waveform = self._actions.is_checked("waveform")
-        self._wave_plot.setFixedHeight(WAVEFORM_PX if shows_waveform else 0)
-        self._waveform.setVisible(shows_waveform)
         self._draw_overlay()
 
     def _set_extent(self, extent: QRectF) -> None:
@@ -178,30 +190,34 @@ class ClipView(QWidget):
         clip = self._clip_to_draw()
         if clip is None:
             return
-        self._draw_filter_bank()
+        is_light_map = session.options.display.colour_map == "grey"
+        colour = self.overlay.line_colour = QColor("black" if is_light_map else "white")
+        self._draw_filter_bank(colour)
         layers = OverlayLayers(self._bank, clip.sound.start_s)
+        call = session.visible.call()
         explanation = clip.explanation
-        if explanation and self._actions.is_checked("path"):
-            layers.frames = explanation.frames
+        is_detection = False
+        if explanation:
             is_detection = explanation.probability >= session.models.threshold
             is_detection |= session.visible.is_from_scan(clip.row)
             layers.is_faint = explanation.candidate is not None and not is_detection
-        is_light_map = session.options.display.colour_map == "grey"
-        self.overlay.line_colour = QColor("black" if is_light_map else "white")
-        layers.caption, layers.caption_s = self.bounds.redraw(self.overlay.line_colour)
+            layers.frames = explanation.frames if self._actions.is_checked("path") else None
+            layers.pitch_frames = None if layers.is_faint else explanation.frames
+        if self._actions.is_checked("pitch"):
+            layers.pitch = call.pitch
+        layers.caption, layers.caption_s = self.bounds.redraw(call, is_detection, colour)
         self.overlay.layers = layers
         self._highlight_filter(None)
         self.lanes.rebuild()
+        self._share_room()
 
-    def _draw_filter_bank(self) -> None:
+    def _draw_filter_bank(self, colour: QColor) -> None:
         bank = None
         if self._actions.is_checked("filters"):
             previewed = self._session.options.values.previewed_bank
             bank = previewed or self._session.models.active.scorer.front_end.bank
-        if bank != self._bank:
-            self._bank = bank
-            gains, hertz = filter_outline(bank) if bank else (np.zeros(0), np.zeros(0))
-            self._triangles.setData(-gains, hertz, connect="finite")
+        self._bank = bank
+        self._triangles.set_bank(bank, colour)
 
     def _time_axis(self) -> TimeAxis:
         area = self.view.sceneBoundingRect()
@@ -212,7 +228,10 @@ class ClipView(QWidget):
         clip = self._session.visible.clip
         point = self.view.mapSceneToView(position)
         index = None
-        if self._bank and self._bank_plot.vb.sceneBoundingRect().contains(position):
+        area = self.view.sceneBoundingRect()
+        if self._bank:
+            area.setWidth(filter_height_px(self._bank, self._triangles.y_of))
+        if self._bank and area.contains(position):
             index = nearest_filter(self._bank, point.y())
             self.hovered.emit("" if index is None else describe_filter(self._bank, index))
         elif clip and self.view.sceneBoundingRect().contains(position):
@@ -226,18 +245,13 @@ class ClipView(QWidget):
 
     def _highlight_filter(self, index: int | None) -> None:
         """Show one filter's triangle and band, and its energy over time above the waveform."""
-        self._highlighted_triangle.hide()
         self._filter_energy.hide()
         self._waveform.setOpacity(1.0)
-        self.overlay.layers.hovered_band_hz = None
+        self.overlay.layers.hovered_filter = index
         self.overlay.update()
         clip = self._session.visible.clip
         if index is None or clip is None or self._bank is None:
             return
-        corners_hz = self._bank.corners_hz[index : index + 3]
-        self._highlighted_triangle.setData(np.array([0, -1, 0]), corners_hz)
-        self._highlighted_triangle.show()
-        self.overlay.layers.hovered_band_hz = corners_hz[0], corners_hz[2]
         if clip.explanation and clip.explanation.bank == self._bank:
             frames = clip.explanation.frames
             level_db = frames.energies_db[:, index] - frames.energies_db[:, index].min()

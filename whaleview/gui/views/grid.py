@@ -16,10 +16,12 @@ from PySide6.QtWidgets import QWidget
 from whaleview.audio.finding import is_audio
 from whaleview.base.arrays import Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.dsp.display import LEVEL_UNIT, colour_levels
 from whaleview.gui.actions import Actions
 from whaleview.gui.settings import Settings
 from whaleview.gui.views.clip_menu import ClipMenu
-from whaleview.gui.widgets.colours import LABEL_COLOURS, NO_LABEL_COLOUR, spectrogram_image
+from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
+from whaleview.gui.widgets.colours import LABEL_COLOURS, NO_LABEL_COLOUR, heat_map_image
 from whaleview.gui.widgets.controls import add_choices, named
 from whaleview.gui.widgets.painting import paint_path
 from whaleview.review.session import Session
@@ -31,6 +33,7 @@ DEFAULT_PAGE_SIZE = 20
 LABEL_LETTERS = {CALL: "Y", NOT_CALL: "N", POSSIBLE: "U"}
 PATH_PX = 6
 BORDER_PX = 4
+LOUDEST_DB = 18  # every tile has the same scale, so that one colour bar serves them all
 WHEEL_STEP = 120  # one notch of a mouse wheel, in Qt's units
 
 
@@ -85,6 +88,9 @@ class Grid(QWidget):
         palette = self.palette()
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), palette.base())
+            bar = QRectF(self.width() - COLOUR_BAR_PX, BORDER_PX, COLOUR_BAR_PX, self.height() / 2)
+            map_name = self._session.options.display.colour_map
+            paint_colour_bar(painter, bar, map_name, self._levels(), LEVEL_UNIT)
             for index, clip in enumerate(visible.summaries(rows)):
                 cell = self._cell(int(positions[index]))
                 text_colour = palette.text().color()
@@ -135,8 +141,11 @@ class Grid(QWidget):
         self._session.visible.load_tiles([self.rows_on_page(offset) for offset in offsets])
         self.update()
 
+    def _levels(self) -> tuple[float, float]:
+        return colour_levels(LOUDEST_DB, self._session.options.display.contrast)
+
     def _cell(self, position: int) -> QRectF:
-        width = self.width() / self.column_count
+        width = (self.width() - COLOUR_BAR_PX) / self.column_count
         height = self.height() / (self._page_size // self.column_count)
         grid_row, grid_column = divmod(position % self._page_size, self.column_count)
         return QRectF(grid_column * width, grid_row * height, width, height)
@@ -148,7 +157,8 @@ class Grid(QWidget):
             painter.drawText(area, Qt.AlignmentFlag.AlignCenter, "no audio" if tile else "…")
             return
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(area, spectrogram_image(tile.picture, self._session.options.display))
+        map_name = self._session.options.display.colour_map
+        painter.drawImage(area, heat_map_image(tile.picture.decibels, self._levels(), map_name))
         if tile.path is None or not self._actions.is_checked("path"):
             return
         frames = tile.path.example_frames

@@ -14,6 +14,7 @@ from whaleview.charts.chart import COLOURS, DIVERGING
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import named
 from whaleview.gui.widgets.lane_painting import LanePainter, TimeAxis
+from whaleview.gui.widgets.painting import path_height_px
 from whaleview.models.classifier import Classifier
 from whaleview.models.explanation import Explanation
 from whaleview.models.scorer import Frames, Lane
@@ -21,11 +22,14 @@ from whaleview.review.session import Session
 
 LANE_ACTIONS = ("states", "others", "posteriors", "evidence", "energies", "features")
 STATES_PX = 20
-LEGEND_PX = 20
+LEGEND_PX = 18
 HEAT_MAP_PX = 52
-EVIDENCE_PX = 44
+EVIDENCE_PX = 40
 GAP_PX = 3
 MAX_HEIGHT_PX = 330
+# The lanes shrink to leave the spectrogram its height, but to no less than this share.
+MIN_SHARE = 0.7
+MAX_TITLE_PX = 132
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,8 @@ class Lanes(QWidget):
         self._actions = actions
         self._find_axis = find_axis
         self.strips: list[LaneStrip] = []
+        self.wanted_px = 0
+        self.title_px = 0  # the width that the titles need
         tip = "Each frame's state and evidence. Point at a frame to see all that it covers."
         named(self, "Lanes", tip)
 
@@ -67,7 +73,13 @@ class Lanes(QWidget):
             for model, explanation in shown:
                 self.strips += self._state_strips(model, explanation, len(explanations) > 1)
         self.strips += self._measurement_strips(explanations[0][1].frames)
-        self.setFixedHeight(min(MAX_HEIGHT_PX, round(self._full_height_px())))
+        self.wanted_px = min(MAX_HEIGHT_PX, round(self._full_height_px()))
+        widths = [self.fontMetrics().horizontalAdvance(strip.title) + 10 for strip in self.strips]
+        self.title_px = min(MAX_TITLE_PX, max(widths, default=0))
+
+    def fit(self, room_px: int) -> None:
+        """Take the height that the lanes want, or less if there is only this much room."""
+        self.setFixedHeight(min(self.wanted_px, max(room_px, round(MIN_SHARE * self.wanted_px))))
 
     def paintEvent(self, _: QPaintEvent) -> None:
         axis = self._find_axis()
@@ -108,13 +120,22 @@ class Lanes(QWidget):
             title = f"{model.name} {sign}" if names_models else f"{lane.name} {lane.unit}s"
             is_faint = bool(lane.background) and not is_detection
             paint = partial(LanePainter.states, frames=frames, lane=lane, is_faint=is_faint)
-            strips.append(LaneStrip(title, STATES_PX, paint, frames, lane))
+            is_first = is_active and lane is frames.lanes[0]
+            if not (is_first and self._actions.is_checked("path")):  # on the spectrogram already
+                strips.append(
+                    LaneStrip(title, path_height_px(lane, STATES_PX), paint, frames, lane)
+                )
+            if is_first and lane.weights is not None:
+                paint = partial(LanePainter.weight_legend, lane=lane)
+                strips.append(LaneStrip("", LEGEND_PX, paint, frames, lane))
             if is_active and 0 < len(lane.state_names) <= len(COLOURS):
                 paint = partial(LanePainter.legend, lane=lane)
                 strips.append(LaneStrip("", LEGEND_PX, paint, frames, lane))
             if is_active and self._actions.is_checked("posteriors"):
                 strips.append(
-                    _heat_map_strip("posteriors", frames, lane, lane.posteriors, (0, 1), "viridis")
+                    _heat_map_strip(
+                        "posteriors", frames, lane, lane.posteriors, (0, 1), "viridis", ""
+                    )
                 )
         return strips
 
@@ -129,14 +150,14 @@ class Lanes(QWidget):
             levels = float(np.percentile(energies, 10)), float(energies.max())
             map_name = self._session.options.display.colour_map
             strips.append(
-                _heat_map_strip("filter energies", frames, lane, energies, levels, map_name)
+                _heat_map_strip("filter energies", frames, lane, energies, levels, map_name, "dB")
             )
         if self._actions.is_checked("features"):
             features = (frames.features - np.median(frames.features)).T
             largest = float(np.abs(features).max())
             levels = -largest, largest
             strips.append(
-                _heat_map_strip(frames.feature_name, frames, lane, features, levels, DIVERGING)
+                _heat_map_strip(frames.feature_name, frames, lane, features, levels, DIVERGING, "")
             )
         return strips
 
@@ -162,8 +183,14 @@ def _heat_map_strip(
     values: Floats,
     levels: tuple[float, float],
     map_name: str,
+    unit: str,
 ) -> LaneStrip:
     paint = partial(
-        LanePainter.heat_map, frames=frames, values=values, levels=levels, map_name=map_name
+        LanePainter.heat_map,
+        frames=frames,
+        values=values,
+        levels=levels,
+        map_name=map_name,
+        unit=unit,
     )
     return LaneStrip(title, HEAT_MAP_PX, paint, frames, lane)

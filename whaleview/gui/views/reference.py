@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from whaleview.dsp.display import LEVEL_UNIT
 from whaleview.gui.actions import Actions
+from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import spectrogram_image
 from whaleview.gui.widgets.controls import named
 from whaleview.review.options import PinnedClip
@@ -41,7 +43,11 @@ class ReferenceView(QWidget):
         with QPainter(self) as painter:
             painter.drawText(0, title_px - 5, title)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(QRect(0, title_px, self.width(), self.height() - title_px), image)
+            area = QRectF(0, title_px, self.width() - COLOUR_BAR_PX, self.height() - title_px)
+            painter.drawImage(area, image)
+            bar = QRectF(area.right(), area.top(), COLOUR_BAR_PX, area.height())
+            levels = options.pinned.clip.picture.levels(options.display.contrast)
+            paint_colour_bar(painter, bar, options.display.colour_map, levels, LEVEL_UNIT)
 
     def _pin_or_unpin(self) -> None:
         session = self._session

@@ -1,5 +1,6 @@
-"""Charts drawn live with pyqtgraph, side by side."""
+"""Charts drawn live with pyqtgraph, in as many columns as suit the room."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -8,17 +9,18 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QBrush, QColor
+from PySide6.QtGui import QBrush, QColor, QResizeEvent
 
 from whaleview.charts.chart import BACKGROUND, HATCHED, Chart, Heatmap, Line, named_ticks
 from whaleview.gui.widgets.colours import colour_map
 from whaleview.gui.widgets.controls import named
-from whaleview.gui.widgets.plots import Canvas
+from whaleview.gui.widgets.plots import Canvas, ColourBar
 
 MAX_TICKS = 6
 MAX_SHORT_TICKS = 12  # along the bottom, for names of under five characters
 LEGEND_SPACING_CHARACTERS = 5
 TITLE_PX = 20
+BEST_ASPECT = 1.3  # the width of a chart over its height
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,16 @@ class PlotItems:
     image: pg.ImageItem | None
     lines: Sequence[pg.GraphicsObject]
     texts: Sequence[pg.TextItem]
+    colour_bar: ColourBar | None
 
 
 class ChartView(Canvas):
     picked = Signal(int, float, float)  # the index of the chart that was clicked, and x and y in it
 
     def __init__(self, name: str, tip: str = "") -> None:
+        self.charts: Sequence[Chart] = []  # before the canvas, which resizes itself
         super().__init__()
-        self.charts: Sequence[Chart] = []
+        self._shape: object = None
         self.plots: list[pg.PlotItem] = []
         self.extra_items: dict[int, pg.GraphicsObject] = {}  # a panel's own, by the chart's index
         self._items: list[PlotItems] = []
@@ -46,22 +50,34 @@ class ChartView(Canvas):
 
     def draw(self, charts: Sequence[Chart]) -> None:
         """Show these charts. Making plots is slow, so those of the same structure are reused."""
-        if list(map(_structure, charts)) != list(map(_structure, self.charts)):
-            self._build_plots(charts)
+        shape = self._shape_for(charts)
+        if shape != self._shape:
+            self._shape = shape
+            self._build_plots(charts, *shape[1:])
         self.charts = charts
         for plot, items, chart in zip(self.plots, self._items, charts, strict=True):
             _update_plot(plot, items, chart)
 
-    def _build_plots(self, charts: Sequence[Chart]) -> None:
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self.charts and self._shape != self._shape_for(self.charts):
+            self.draw(self.charts)
+
+    def _shape_for(self, charts: Sequence[Chart]) -> tuple[object, int, str]:
+        """Return the charts' structure, their number of columns and their legend."""
+        columns = _best_columns(len(charts), self.width(), self.height())
+        legend = _legend(charts, self.width() // self.fontMetrics().averageCharWidth())
+        return list(map(_structure, charts)), columns, legend
+
+    def _build_plots(self, charts: Sequence[Chart], columns: int, legend: str) -> None:
         if self.plots:
             # The extra items would otherwise be destroyed with their plots.
             for index, item in self.extra_items.items():
                 self.plots[index].removeItem(item)
         self.ci.clear()
-        self.plots = [self.add_plot(0, index) for index in range(len(charts))]
+        self.plots = [self.add_plot(*divmod(index, columns)) for index in range(len(charts))]
         self._items = list(map(_add_items, self.plots, charts))
-        legend = _legend(charts, self.width() // self.fontMetrics().averageCharWidth())
-        self.ci.addLabel(legend, 1, 0, colspan=max(1, len(charts)), size="9pt")
+        self.ci.addLabel(legend, math.ceil(len(charts) / columns), 0, colspan=columns, size="9pt")
         for index, item in self.extra_items.items():
             self.plots[index].addItem(item)
         self.restyle()
@@ -73,10 +89,19 @@ class ChartView(Canvas):
                 self.picked.emit(index, point.x(), point.y())
 
 
+def _best_columns(count: int, width: int, height: int) -> int:
+    """Return the number of columns that leaves each chart the most room, at a good shape."""
+
+    def size(columns: int) -> float:
+        return min(width / columns / BEST_ASPECT, height / math.ceil(max(1, count) / columns))
+
+    return max(range(max(1, count), 0, -1), key=size)
+
+
 def _structure(chart: Chart) -> object:
     """Return what decides which items a chart needs, leaving out its numbers."""
     lines = [(line.name, line.colour, line.dots, line.filled) for line in chart.lines]
-    legend = chart.picture.legend if chart.picture else None
+    legend = (chart.picture.legend, chart.picture.scale) if chart.picture else None
     return chart.x_label, chart.y_label, legend, lines, len(chart.texts)
 
 
@@ -85,7 +110,10 @@ def _add_items(plot: pg.PlotItem, chart: Chart) -> PlotItems:
         image=pg.ImageItem(axisOrder="row-major") if chart.picture else None,
         lines=[_line_item(line) for line in chart.lines],
         texts=[pg.TextItem(anchor=(0.5, 0.5), color=text.colour) for text in chart.texts],
+        colour_bar=ColourBar(plot.vb) if chart.picture and chart.picture.scale else None,
     )
+    if items.colour_bar:
+        plot.layout.addItem(items.colour_bar, 2, 3)
     for item in (items.image, *items.lines, *items.texts):
         if item is not None:
             plot.addItem(item)
@@ -125,12 +153,12 @@ def _swatch(colour: str) -> str:
 
 
 def _update_plot(plot: pg.PlotItem, items: PlotItems, chart: Chart) -> None:
-    title = chart.title
     if chart.picture:
         _update_image(plot, items.image, chart.picture, chart.lines)
-        if chart.picture.scale:
-            low, high = chart.picture.range
-            title += f" ({low:.3g} to {high:.3g})"
+        if items.colour_bar:
+            items.colour_bar.set_scale(
+                chart.picture.colours, chart.picture.range, chart.picture.scale
+            )
     elif chart.x_names:
         plot.setXRange(0.5, len(chart.x_names) + 0.5, padding=0)
     for item, line in zip(items.lines, chart.lines, strict=True):
@@ -143,7 +171,7 @@ def _update_plot(plot: pg.PlotItem, items: PlotItems, chart: Chart) -> None:
     for item, text in zip(items.texts, chart.texts, strict=True):
         item.setText(text.text)
         item.setPos(text.x, text.y)
-    plot.setTitle(escape(title[:60]), size="9pt")
+    plot.setTitle(escape(chart.title[:60]), size="9pt")
     plot.layout.setRowFixedHeight(0, TITLE_PX)
     are_short = bool(chart.x_names) and max(map(len, chart.x_names)) < 5
     _set_ticks(plot.getAxis("bottom"), chart.x_names, MAX_SHORT_TICKS if are_short else MAX_TICKS)

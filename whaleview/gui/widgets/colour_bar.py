@@ -14,6 +14,7 @@ BAR_PX = 8
 TICK_PX = 3
 FONT_SHARE = 0.85
 LINES_PER_TICK = 3
+MAX_SHORT_UNIT = 3
 
 
 def paint_colour_bar(
@@ -22,7 +23,7 @@ def paint_colour_bar(
     """Paint an upright bar as tall as `rect`, from the lower of `levels` at its foot to the higher.
 
     The unit runs up the right side. A bar that is too short for that has only its ends numbered,
-    with the unit's first word after the upper one.
+    with the unit after the upper one if it is as short as "dB".
     """
     rect = QRectF(rect)
     low, high = levels
@@ -36,8 +37,11 @@ def paint_colour_bar(
     painter.setPen(QGuiApplication.palette().text().color())
     line_px = painter.fontMetrics().height()
     ticks = round_ticks(low, high, int(rect.height() / line_px / LINES_PER_TICK) + 1)
+    if painter.fontMetrics().horizontalAdvance(unit) > rect.height() >= 5 * line_px:
+        unit = unit.partition(" ")[0]
     if len(ticks) < 2 or painter.fontMetrics().horizontalAdvance(unit) > rect.height():
-        top_text = f"{_short(high)} {unit.partition(' ')[0]}"
+        word = unit.partition(" ")[0]
+        top_text = f"{_short(high)} {word}" if len(word) <= MAX_SHORT_UNIT else _short(high)
         marks = [(bar.bottom(), _short(low)), (bar.top(), top_text)]
     else:
         px_per_unit = bar.height() / (high - low)

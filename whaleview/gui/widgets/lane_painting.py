@@ -7,7 +7,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPalette
 
 from whaleview.base.arrays import Floats
-from whaleview.charts.chart import COLOURS
+from whaleview.charts.chart import BLUE_TO_RED, COLOURS
+from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import heat_map_image
 from whaleview.gui.widgets.painting import paint_path, state_colours
 from whaleview.models.scorer import Frames, Lane
@@ -52,6 +53,9 @@ class LanePainter:
         painter.setFont(font)
         metrics = painter.fontMetrics()
         widths = np.array([metrics.horizontalAdvance(name) + 26.0 for name in lane.state_names])
+        if widths.sum() > area.width():
+            # Grey says "background" plainly enough.
+            widths[list(lane.background)] = CHIP_PX + 6
         widths *= min(1.0, area.width() / widths.sum())
         left = area.left()
         for state, (name, width) in enumerate(zip(lane.state_names, widths.tolist(), strict=True)):
@@ -66,6 +70,23 @@ class LanePainter:
             painter.drawText(text_area, Qt.AlignmentFlag.AlignVCenter, text)
             left += width
         painter.restore()
+
+    def weight_legend(self, lane: Lane) -> None:
+        """Paint the key to a path that is coloured by its states' weights."""
+        painter = self.painter
+        area = self.area
+        left = area.left()
+        painter.setPen(self.palette.text().color())
+        for colour, text in zip(
+            BLUE_TO_RED, ("against a call", "neutral", "for a call"), strict=True
+        ):
+            chip = QRectF(left, area.center().y() - CHIP_PX / 2, CHIP_PX, CHIP_PX)
+            painter.fillRect(chip, self.palette.mid())
+            painter.fillRect(chip.adjusted(1, 1, -1, -1), QColor(colour))
+            text_area = QRectF(chip.right() + 3, area.top(), area.width(), area.height())
+            text = f"{lane.unit} {text}" if left == area.left() else text
+            painter.drawText(text_area, Qt.AlignmentFlag.AlignVCenter, text)
+            left += painter.fontMetrics().horizontalAdvance(text) + 2 * CHIP_PX
 
     def evidence(self, frames: Frames) -> None:
         """Paint a bar for each frame: upwards for a call, and downwards against."""
@@ -82,10 +103,13 @@ class LanePainter:
             self.painter.fillRect(bar.normalized(), for_call if value > 0 else against_call)
 
     def heat_map(
-        self, frames: Frames, values: Floats, levels: tuple[float, float], map_name: str
+        self, frames: Frames, values: Floats, levels: tuple[float, float], map_name: str, unit: str
     ) -> None:
-        """Paint values that have a column for each frame."""
+        """Paint values that have a column for each frame, and their colour bar."""
         left = self.axis.x_of(frames.times_s[0] - frames.hop_s / 2)
         right = self.axis.x_of(frames.times_s[-1] + frames.hop_s / 2)
         target = QRectF(left, self.area.top(), right - left, self.area.height())
         self.painter.drawImage(target, heat_map_image(values, levels, map_name))
+        self.painter.setClipping(False)
+        beside = QRectF(self.area.right(), self.area.top(), COLOUR_BAR_PX, self.area.height())
+        paint_colour_bar(self.painter, beside, map_name, levels, unit)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from whaleview.base.arrays import Floats
 from whaleview.dsp.pitch import PitchTrack
-from whaleview.gui.widgets.painting import state_colours
+from whaleview.gui.widgets.painting import lane_colours
 from whaleview.models.scorer import Frames
 
 # Dots with gaps between them leave a faint call in view, where a line would cover it.
@@ -56,10 +56,11 @@ def _fills(times_s: Floats, frames: Frames | None) -> list[QColor]:
     if frames is None:
         return [no_state] * len(times_s)
     lane = frames.lanes[0]
+    colours = lane_colours(lane)
     distances_s = np.abs(times_s[:, None] - frames.times_s)
     states = lane.path[distances_s.argmin(axis=1)].tolist()
     have_frames = (distances_s.min(axis=1) <= max(frames.frame_s, frames.hop_s) / 2).tolist()
     return [
-        state_colours(state, tuple(lane.background))[0] if has_frame else no_state
+        colours[state][0] if has_frame else no_state
         for state, has_frame in zip(states, have_frames, strict=True)
     ]

@@ -1,13 +1,15 @@
 """The pyqtgraph classes that several views use."""
 
+import math
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPalette, QPixmap, QTransform
+from PySide6.QtGui import QPainter, QPalette, QPixmap, QTransform
 from PySide6.QtWidgets import QGraphicsPixmapItem, QGraphicsRectItem
 
-from whaleview.dsp.display import Spectrogram
+from whaleview.dsp.display import LEVEL_UNIT, Spectrogram
+from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import spectrogram_image
 from whaleview.review.render import DisplaySettings
 
@@ -46,6 +48,35 @@ class Canvas(pg.GraphicsLayoutWidget):
             self.restyle()
 
 
+class ColourBar(pg.GraphicsWidget):
+    """A colour bar for a canvas's cell, as tall as the view that it stands beside."""
+
+    def __init__(self, view: pg.ViewBox) -> None:
+        super().__init__()
+        self._view = view
+        self.scale_shown: tuple[str, tuple[float, float], str] | None = None
+        self.setFixedWidth(COLOUR_BAR_PX)
+        view.sigResized.connect(lambda: self.update())
+
+    def set_scale(self, map_name: str, levels: tuple[float, float], unit: str) -> None:
+        self.scale_shown = map_name, levels, unit
+        self.update()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if self.scale_shown:
+            beside = self.mapRectFromScene(self._view.sceneBoundingRect())
+            rect = QRectF(0, beside.top(), COLOUR_BAR_PX, beside.height())
+            paint_colour_bar(painter, rect, *self.scale_shown)
+
+
+class SecondsAxis(pg.AxisItem):
+    """A time axis with the unit in each number, which saves the height of a label."""
+
+    def tickStrings(self, values: Any, scale: float, spacing: float) -> list[str]:
+        decimals = max(0, math.ceil(-math.log10(spacing) - 1e-9))
+        return [f"{value:.{decimals}f} s" for value in values]
+
+
 class SpectrogramView(pg.ViewBox):
     """A spectrogram that can be zoomed, panned and boxed.
 
@@ -68,10 +99,20 @@ class SpectrogramView(pg.ViewBox):
         self.box.hide()
         self.addItem(self.picture)
         self.addItem(self.box)
+        self._colour_bar: ColourBar | None = None
+
+    def add_colour_bar(self, canvas: Canvas, row: int, column: int) -> ColourBar:
+        """Put a bar that follows this view's levels in a cell of its canvas."""
+        self._colour_bar = ColourBar(self)
+        canvas.ci.addItem(self._colour_bar, row, column)
+        return self._colour_bar
 
     def draw(self, picture: Spectrogram, start_s: float, display: DisplaySettings) -> None:
         _, length_s, bottom_hz, top_hz = picture.extent
         image = spectrogram_image(picture, display)
+        if self._colour_bar:
+            levels = picture.levels(display.contrast)
+            self._colour_bar.set_scale(display.colour_map, levels, LEVEL_UNIT)
         # Qt scales a pixmap of whole colours faster than an image of indices into a table.
         self.picture.setPixmap(QPixmap.fromImage(image))
         # An image's rows run downwards, and the frequency axis runs upwards.

@@ -26,6 +26,7 @@ from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 from whaleview.review.session import Session
 
 MAX_LIST_SHARE = 0.3  # of the window's width, until the reviewer drags it wider
+PANEL_WIDTH_SHARE = 0.42
 
 
 class ReviewWorkspace(QMainWindow):
@@ -43,6 +44,7 @@ class ReviewWorkspace(QMainWindow):
         self.setWindowFlags(Qt.WindowType.Widget)
         self._has_been_shown = False
         self._is_list_dragged = False
+        self._has_room_for_panel = False
         self._session = session
         self._actions = actions
         self._file_dialogs = file_dialogs
@@ -59,7 +61,8 @@ class ReviewWorkspace(QMainWindow):
         self._navigation = Navigation(session, actions, self.clip_view, self.grid)
         self._lay_out()
         self.setFocusProxy(self.clip_list)
-        self.docks = DockArea(self, session, actions, file_dialogs)
+        self.docks = DockArea(self._left, session, actions, file_dialogs)
+        self.docks.opened_or_closed.connect(self._follow_docks)
         actions.on("grid", self._choose_page)
         self.clip_list.columns_changed.connect(self._refit_list)
         session.scan.changed.connect(self._choose_page)
@@ -89,7 +92,11 @@ class ReviewWorkspace(QMainWindow):
             self._pages.addWidget(page)
         self._splitter = QSplitter(Qt.Orientation.Horizontal)
         self._list_side = container(column(self.queue_bar, self.clip_list))
-        self._splitter.addWidget(self._list_side)
+        # Panels open under the list, so that the spectrogram keeps its height.
+        self._left = QMainWindow()
+        self._left.setWindowFlags(Qt.WindowType.Widget)
+        self._left.setCentralWidget(self._list_side)
+        self._splitter.addWidget(self._left)
         self._splitter.addWidget(container(column(self.day_bar, self._pages)))
         self._splitter.setStretchFactor(1, 1)
         self._splitter.splitterMoved.connect(self._keep_list_width)
@@ -116,8 +123,16 @@ class ReviewWorkspace(QMainWindow):
         if self._has_been_shown and not self._is_list_dragged:
             self._fit_list()
 
+    def _follow_docks(self) -> None:
+        if self.docks.has_open_dock != self._has_room_for_panel:
+            self._choose_page()
+            self._fit_list()
+
     def _fit_list(self) -> None:
         width = min(self.clip_list.best_width_px(), round(MAX_LIST_SHARE * self.window().width()))
+        self._has_room_for_panel = self.docks.has_open_dock
+        if self._has_room_for_panel:
+            width = max(width, round(PANEL_WIDTH_SHARE * self.window().width()))
         self._splitter.setSizes([width, self.window().width() - self.details.width() - width])
 
     def _choose_page(self) -> None:
@@ -133,6 +148,7 @@ class ReviewWorkspace(QMainWindow):
             self._pages.setCurrentWidget(self.empty_page)
         has_clips = session.store.clip_count > 0
         self._list_side.setVisible(has_clips)
+        self._left.setVisible(has_clips or self.docks.has_open_dock)
         self._side.setVisible(has_clips)
 
     def save_figure(self) -> None:
@@ -150,7 +166,7 @@ class ReviewWorkspace(QMainWindow):
             raise WhaleviewError("There is no clip on screen.")
         elif clip.explanations:
             models = [model for model, _ in clip.explanations]
-            charts = clip_charts(visible.name(clip.row), clip.sound, models)
+            charts = clip_charts(visible.name(clip.row), clip.sound, models, box=clip.box)
             self._file_dialogs.save_figure("clip", charts)
         else:
             chart = spectrogram_chart(visible.name(clip.row), clip.picture)

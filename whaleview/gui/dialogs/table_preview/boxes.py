@@ -29,6 +29,7 @@ class BoxPicture(QWidget):
         self.view.addItem(self.outline, ignoreBounds=True)
         self._canvas = named(Canvas(), "A row's box", "The call should be inside the box")
         plot = self._canvas.add_plot(0, 0, self.view)
+        self.view.add_colour_bar(self._canvas, 0, 1)
         plot.setLabel("left", "Frequency (Hz)")
         plot.setLabel("bottom", "Time in the file (s)")
         self._canvas.restyle()
