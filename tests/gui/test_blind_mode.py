@@ -17,6 +17,7 @@ def test_a_clip_is_hidden_until_its_verdict(app):
             bool(app.listed("label", 1)[0]),
             "%" in words,
             bool(view.overlay.layers.frames),
+            bool(view.overlay.layers.pitch),
             bool(view.lanes.strips),
             view.bounds.lines[0].isVisible(),
         ]

@@ -88,8 +88,8 @@ def test_birds_at_44_khz_train_score_and_show(launch, tmp_path):
     assert (model.card.window_s, model.card.validation["auc"]) == (10, 1)
     app = launch(tmp_path / "birds", tables=[table], models=[model]).settle()
     assert app.scores.is_for_class
-    assert app.workspace.clip_view.view.viewRange() == [[0, 10], [0, 11025]]
-    assert len(app.workspace.clip_view.overlay.layers.frames.evidence) == 860
+    assert app.workspace.clip_view.view.viewRange() == [[0, 10], [0, 22050]]
+    assert len(app.workspace.clip_view.lanes.strips[0].frames.evidence) == 860
     assert "Saved" in app.press("Y").window.status.saved_text.text()
 
 

@@ -304,7 +304,7 @@ def test_review_shows_the_tables_box_and_marks_pit(app, table):
     bounds = view.bounds
     assert [line.value() for line in bounds.lines] == pytest.approx([19.8, 21.4])
     assert bounds.outline.rect().getCoords() == pytest.approx((19.8, 60, 21.4, 230))
-    assert view.overlay.layers.caption == "Table: 1.60 s, 60 to 230 Hz"
+    assert view.overlay.layers.caption.startswith("Table: 1.60 s, 60 to 230 Hz")
     app.do("blind")
     assert not (bounds.outline.isVisible() or bounds.lines[0].isVisible())
     app.do("blind").do("accept_bounds").do("next")

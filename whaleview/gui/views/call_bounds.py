@@ -61,12 +61,10 @@ class CallBounds:
         return call.caption, sum(call.bounds_s) / 2
 
     def _outline(self, box: ClipBox | None, colour: QColor) -> None:
-        """Outline the clip's own box. One with no band reaches the top and the bottom."""
-        self.outline.setVisible(box is not None)
-        if box:
-            low_hz, high_hz = box.band_hz or (0.0, np.inf)
-            _, top_hz = self._view.state["limits"]["yLimits"]
-            corners = QPointF(box.start_s, low_hz), QPointF(box.end_s, min(high_hz, 2 * top_hz))
+        """Outline the clip's own box. The lines are all that one with no band needs."""
+        self.outline.setVisible(bool(box and box.band_hz))
+        if box and box.band_hz:
+            corners = QPointF(box.start_s, box.band_hz[0]), QPointF(box.end_s, box.band_hz[1])
             self.outline.setRect(QRectF(*corners).normalized())
             self.outline.setPen(pg.mkPen(colour))
 

@@ -97,7 +97,7 @@ class ClipView(QWidget):
         self._session.queue.moved.connect(self._clear_hover)
 
     def _lay_out_plots(self) -> None:
-        self.canvas.ci.setContentsMargins(0, 4, 0, 0)
+        self.canvas.ci.setContentsMargins(0, 4, 3, 0)
         self.canvas.ci.setSpacing(1)
         self._wave_plot = self.canvas.add_plot(0, 0)
         self._wave_plot.hideAxis("left")
@@ -201,7 +201,8 @@ class ClipView(QWidget):
             is_detection = explanation.probability >= session.models.threshold
             is_detection |= session.visible.is_from_scan(clip.row)
             layers.is_faint = explanation.candidate is not None and not is_detection
-            layers.frames = explanation.frames if self._actions.is_checked("path") else None
+            if self._actions.is_checked("path") and not self.lanes.has_active_path:
+                layers.frames = explanation.frames
             layers.pitch_frames = None if layers.is_faint else explanation.frames
         if self._actions.is_checked("pitch"):
             layers.pitch = call.pitch

@@ -60,6 +60,16 @@ class Lanes(QWidget):
         tip = "Each frame's state and evidence. Point at a frame to see all that it covers."
         named(self, "Lanes", tip)
 
+    @property
+    def has_active_path(self) -> bool:
+        """Whether the active model's path is here, and so not on the spectrogram.
+
+        It joins other models' paths, so that they can be compared.
+        """
+        is_checked = self._actions.is_checked
+        is_compared = is_checked("others") and len(self._session.models.all) > 1
+        return is_checked("states") and (is_compared or not is_checked("path"))
+
     def rebuild(self) -> None:
         clip = self._session.visible.clip
         explanations = clip.explanations if clip else []
@@ -121,7 +131,7 @@ class Lanes(QWidget):
             is_faint = bool(lane.background) and not is_detection
             paint = partial(LanePainter.states, frames=frames, lane=lane, is_faint=is_faint)
             is_first = is_active and lane is frames.lanes[0]
-            if not (is_first and self._actions.is_checked("path")):  # on the spectrogram already
+            if not is_first or self.has_active_path:
                 strips.append(
                     LaneStrip(title, path_height_px(lane, STATES_PX), paint, frames, lane)
                 )

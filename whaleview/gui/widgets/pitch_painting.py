@@ -12,8 +12,8 @@ from whaleview.gui.widgets.painting import lane_colours
 from whaleview.models.scorer import Frames
 
 # Dots with gaps between them leave a faint call in view, where a line would cover it.
-DOT_SPACING_PX = 20
-DOT_RADIUS_PX = 3.4
+DOT_SPACING_PX = 22
+DOT_RADIUS_PX = 3.8
 MAX_DOTS = 400
 
 

@@ -1,0 +1,152 @@
+"""What Review draws for a clip, and how much room it gets."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QColor
+
+import whaleview
+from tests.support import with_calls, write
+from tests.test_pitch import glide, white
+from whaleview.charts.chart import COLOURS
+from whaleview.gui.docks.area import PANELS
+from whaleview.gui.widgets.colour_bar import round_ticks
+
+
+def pixels(view):
+    """The spectrogram as it is on screen, as (rows, columns, RGB)."""
+    area = view.view.sceneBoundingRect().toRect()
+    image = view.canvas.grab(area).toImage()
+    rows = np.array(image.constBits()).reshape(image.height(), image.width(), 4)
+    return rows[..., 2::-1].astype(int)
+
+
+@pytest.fixture
+def call(launch, tmp_path):
+    write(tmp_path / "one" / "call.wav", with_calls([0.5]))
+    return launch(tmp_path / "one").settle()
+
+
+@pytest.fixture
+def boxed(launch, tmp_path):
+    """Opens a minute of audio with one sweep, and a table's box around it."""
+
+    def run(rate_hz, start_hz, end_hz, low_hz, high_hz):
+        sound = glide(rate_hz, 60, 30, 31, start_hz, end_hz) + 0.5 * white(60 * rate_hz)
+        write(tmp_path / "sea" / "a.wav", sound / 10, rate_hz)
+        table = tmp_path / "boxes.csv"
+        table.write_text(f"file,start,end,low_hz,high_hz\na.wav,29.9,31.1,{low_hz},{high_hz}\n")
+        return launch(tmp_path / "sea", tables=[table]).settle()
+
+    return run
+
+
+def test_the_spectrogram_keeps_half_the_window_with_any_panel_open(season):
+    view = season.workspace.clip_view
+    for name in (None, *PANELS):
+        if name:
+            assert season.panel(name).height() > 150
+        assert season.window.size().toTuple() == (1366, 728)
+        assert view.view.height() >= 728 / 2, name
+        assert view.view.width() > 400, name
+
+
+def test_closing_the_panels_gives_the_clip_its_width_back(app):
+    view = app.workspace.clip_view
+    before = view.width()
+    assert app.do("evaluation").workspace.clip_view.width() < before
+    assert app.do("evaluation").workspace.clip_view.width() == before
+
+
+def test_the_path_is_drawn_once(call):
+    view = call.workspace.clip_view
+
+    def places():
+        in_lanes = [strip.title for strip in view.lanes.strips].count("positive states")
+        return bool(view.overlay.layers.frames), in_lanes
+
+    assert places() == (True, 0)
+    call.press("V")
+    assert places() == (False, 1)
+
+
+def test_the_pitch_track_lies_on_the_call_in_its_states_colours_and_has_a_key(call):
+    view = call.press("B").settle().workspace.clip_view
+    with_track = pixels(view)
+    call.press("Shift+V").settle()
+    changed = (pixels(view) != with_track).any(axis=2)
+    rows, columns = np.nonzero(changed)
+    times_s = columns / changed.shape[1] * 2
+    hertz = 500 * (1 - rows / changed.shape[0])
+    assert (times_s.min(), times_s.max()) == pytest.approx((0.5, 1.5), abs=0.2)
+    assert (hertz.min(), hertz.max()) == pytest.approx((95, 190), abs=20)
+    drawn = {QColor(*one).name() for one in with_track[changed].tolist()}
+    assert drawn >= set(COLOURS[1:4])  # the low, middle and high sweep
+    assert len(set(columns.tolist())) < 0.7 * np.ptp(columns)  # the call shows between the dots
+
+
+def test_the_filters_are_plain_to_see_and_keep_to_the_edge(call):
+    view = call.workspace.clip_view
+    with_filters = pixels(view)
+    call.press("F").settle()
+    change = np.abs(pixels(view) - with_filters).mean(axis=2)
+    assert change[:, :12].mean() > 40
+    assert not change[:, 50:].any()
+    call.press("F")
+    view.canvas.scene().sigMouseMoved.emit(view.view.mapViewToScene(QPointF(0.01, 150)))
+    assert "peak at 1" in call.window.status.hover_text.text()
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "sweep_hz", "band_hz"),
+    [(2000, (23, 18), (15, 26)), (8000, (1500, 2100), (1400, 2300))],
+)
+def test_a_box_outside_the_models_band_is_shown_and_tracked(boxed, rate_hz, sweep_hz, band_hz):
+    app = boxed(rate_hz, *sweep_hz, *band_hz)
+    view = app.workspace.clip_view
+    assert view.bounds.outline.isVisible()
+    assert band_hz[1] < view.view.viewRange()[1][1] < 3 * band_hz[1]
+    assert view.overlay.layers.pitch.ends_hz == pytest.approx(sweep_hz, rel=0.1)
+    picture = app.clip.picture
+    loudest_hz = picture.decibels[:, picture.decibels.shape[1] // 2].argmax() * picture.bin_hz
+    assert loudest_hz == pytest.approx(np.mean(sweep_hz), rel=0.1)
+    app.do("start_later")
+    assert view.overlay.layers.caption.startswith("Marked")
+    assert view.overlay.layers.pitch.ends_hz == pytest.approx(sweep_hz, rel=0.1)
+
+
+def test_a_model_opens_on_its_own_band(launch, clips):
+    usual = whaleview.load_model("psk-svm")
+    front_end = replace(usual.scorer.front_end, low_hz=10.0, high_hz=120.0)
+    low = replace(usual, scorer=replace(usual.scorer, front_end=front_end))
+    app = launch(clips, models=[low, whaleview.load_model()]).settle()
+    assert app.workspace.clip_view.view.viewRange()[1] == [0, 120]
+    assert app.clip.picture.bin_hz < 2  # with frames of 128 ms it is 3.9
+    assert app.press("Ctrl+M").settle().workspace.clip_view.view.viewRange()[1] == [0, 500]
+
+
+def test_the_colour_bar_follows_the_picture(call):
+    bar = call.workspace.clip_view.colour_bar
+    before = bar.scale_shown
+    call.press("Ctrl+Up").settle()
+    contrast = call.session.options.display.contrast
+    assert bar.scale_shown == ("viridis", call.clip.picture.levels(contrast), "dB above the noise")
+    assert bar.scale_shown != before
+
+
+@pytest.mark.parametrize("name", ["evaluation", "inspector", "all_paths", "averages"])
+@pytest.mark.parametrize("model_name", ["upcall-hmm", "psk-svm"])
+def test_every_heat_map_has_a_scale_or_a_key(launch, clips, demo, name, model_name):
+    app = launch(clips, tables=[demo[1]], models=[whaleview.load_model(model_name)]).settle()
+    charts = [chart for chart in app.panel(name).view.charts if chart.picture]
+    assert charts
+    for chart in charts:
+        assert chart.picture.scale or chart.picture.legend or any(one.name for one in chart.lines)
+
+
+def test_a_colour_bars_ticks_are_round():
+    assert round_ticks(-1, 23, 6) == [0, 5, 10, 15, 20]
+    assert round_ticks(0, 1, 2) == [0, 0.5, 1]
+    assert round_ticks(3, 3, 5) == round_ticks(0, np.nan, 5) == []
