@@ -115,3 +115,13 @@ def test_paging_by_hand_is_effort(app, monkeypatch):
     assert colour_at(app, point(app, 100, "Effort") + QPoint(0, 5)) == QColor(PAGED_COLOUR)
     assert "by hand: all" in words(app, 100, "Effort")
     assert "by hand: none" in words(app, 150, "Effort")
+
+
+def test_a_page_from_the_summary_says_why_it_has_no_sound(app, monkeypatch):
+    monkeypatch.setattr("whaleview.review.browser_pages.QUICK_SAMPLES", 0)
+    app.session.browser.show(0, DURATION_S)
+    picture = app.session.pages.picture
+    assert not picture.is_from_audio
+    assert [(one.start_s, one.end_s, one.why) for one in picture.blanks] == [
+        (400, 600, "Digital silence")
+    ]

@@ -40,6 +40,7 @@ class Blank:
     start_s: float
     end_s: float
     why: str
+    is_fault: bool = True  # and not only a summary that is still to come
 
 
 @dataclass(frozen=True)

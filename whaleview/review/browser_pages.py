@@ -157,10 +157,10 @@ class BrowserPages:
         if self._average is None or self._average.page != page:
             wanted = int(page.span_s / self._overview.finest_s)
             columns = max(2, min(page.width_px, wanted, MAX_AVERAGE_COLUMNS))
-            levels = {}
-            for channel in page.channels:
-                found = self._overview.levels(channel, page.start_s, page.end_s, columns)
-                levels[channel] = found.decibels, found.edges_hz
+            levels = {
+                channel: self._overview.levels(channel, page.start_s, page.end_s, columns)
+                for channel in page.channels
+            }
             self._average = picture_from_average(page, levels)
         return self._average
 

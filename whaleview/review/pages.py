@@ -9,9 +9,12 @@ import numpy as np
 
 from whaleview.base.arrays import Floats
 from whaleview.base.progress import Progress
+from whaleview.charts.chart import runs
 from whaleview.dsp.page_spectra import noise_levels_db, on_rows, power_density, to_decibels
 from whaleview.inspection.site_audio import Blank, Excerpt, SiteAudio
+from whaleview.overview.levels import ColumnState, OverviewLevels
 from whaleview.review.browser_settings import BrowserSettings
+from whaleview.review.overview_words import STATE_NAMES
 
 MIN_PICTURE_ROWS = 16
 MAX_PICTURE_ROWS = 384
@@ -124,14 +127,20 @@ def picture_from_audio(page: Page, progress: Progress) -> PagePicture:
     return PagePicture(page, start_s, end_s, decibels, _joined(blanks), is_from_audio=True)
 
 
-def picture_from_average(page: Page, levels: Mapping[int, tuple[Floats, Floats]]) -> PagePicture:
-    """Make a picture from each channel's (bands, columns) decibels, and its bands' edges."""
+def picture_from_average(page: Page, levels: Mapping[int, OverviewLevels]) -> PagePicture:
+    """Make a picture from each channel's long-term average."""
     rows_hz = row_edges_hz(page.settings)
-    decibels = {
-        channel: average_on_rows(band_db, edges_hz, rows_hz, page.settings)
-        for channel, (band_db, edges_hz) in levels.items()
-    }
-    return PagePicture(page, page.start_s, page.end_s, decibels, (), is_from_audio=False)
+    decibels = {}
+    blanks = []
+    for channel, found in levels.items():
+        decibels[channel] = average_on_rows(found.decibels, found.edges_hz, rows_hz, page.settings)
+        edges_s = np.linspace(page.start_s, page.end_s, len(found.sound_s) + 1).tolist()
+        for first, last, state in runs(found.states):
+            if state not in (ColumnState.SOUND, ColumnState.GAP):
+                why = STATE_NAMES[ColumnState(state)]
+                is_fault = state != ColumnState.PENDING
+                blanks.append(Blank(channel, edges_s[first], edges_s[last + 1], why, is_fault))
+    return PagePicture(page, page.start_s, page.end_s, decibels, blanks, is_from_audio=False)
 
 
 def average_on_rows(

@@ -105,17 +105,15 @@ def _paint_faults(painter: QPainter, strip: Strip, picture: PagePicture, palette
     for blank in picture.blanks:
         if blank.channel == strip.channel:
             rect = span_rect(strip, blank.start_s, blank.end_s)
-            paint_blank(painter, rect, [blank.why, "⚠"], palette, is_fault=True)
+            texts = [blank.why, "⚠" if blank.is_fault else "…"]
+            paint_blank(painter, rect, texts, palette, blank.is_fault)
     decibels = picture.decibels[strip.channel]
     known_rows = np.flatnonzero(~np.isnan(decibels[:, :: 1 + decibels.shape[1] // 200]).all(axis=1))
+    if not len(known_rows):
+        return
     unknown = QRectF(strip.area)
-    if len(known_rows):
-        unknown.setHeight(unknown.height() * (1 - (known_rows[-1] + 1) / len(decibels)))
-        text = "Above what the recording's sample rate can hold"
-    else:
-        text = (
-            "" if picture.is_from_audio else "The long-term average of this part is being computed"
-        )
+    unknown.setHeight(unknown.height() * (1 - (known_rows[-1] + 1) / len(decibels)))
+    text = "Above what the recording's sample rate can hold"
     if unknown.height() > painter.fontMetrics().height():
         painter.setPen(QColor("white"))
         painter.drawText(unknown, Qt.AlignmentFlag.AlignCenter, text)
