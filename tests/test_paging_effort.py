@@ -15,7 +15,10 @@ from tests.stores import crashed
 from tests.support import noise, read_csv, write
 from whaleview import SoundClass, Store
 from whaleview.base.errors import WhaleviewError
+from whaleview.importing.recordings import refresh_recordings
 from whaleview.review.season_results import season_results
+from whaleview.store.deployment_editing import move_to_deployment
+from whaleview.store.earlier_work import part_on_audio
 from whaleview.store.merging import merge_into
 from whaleview.store.noaa import noaa_codes
 from whaleview.store.season_schema import NOAA_DETAILS, PagePurpose
@@ -95,7 +98,7 @@ def test_nothing_is_recorded_while_it_is_off(ann):
 def test_a_page_on_which_a_call_could_hide_does_not_count(ann, settings, seen, why):
     ann.browser.change_settings(**settings)
     ann.turn(**seen)
-    assert ann.paging.notice.startswith("Not counted") and why in ann.paging.notice
+    assert ann.paging.notice.startswith("The last page did not") and why in ann.paging.notice
     assert day_of(ann.store).hours_scanned == 0
 
 
@@ -110,7 +113,7 @@ def test_a_page_that_was_not_drawn_says_so_and_can_be_found_again(ann):
 
 def test_only_the_drawn_part_of_a_page_counts(ann):
     ann.turn(blanks=((0, 10, 22),))
-    assert ann.paging.notice.startswith("Counted only in part")
+    assert ann.paging.notice.startswith("The last page counted only in part")
     assert ann.paging.progress_s[0] == 18
     assert day_of(ann.turn(PAGES - 1).store).presence == "NOT_AVAILABLE"
 
@@ -140,6 +143,13 @@ def test_only_the_channels_shown_count(open_store, tmp_path):
         assert day.presence == presence and ("channel 2" in day.why) == (channel == 0)
 
 
+def test_a_file_that_lacks_a_channel_is_done_without_it(open_store, audio):
+    write(max(audio.iterdir()), np.stack([noise(130), noise(130, 1)], axis=1))
+    ann = open_store(audio).turn(PAGES)
+    assert ann.browser.channels == (0, 1) and ann.paging.progress_s == (260, 260)
+    assert day_of(ann.store).presence == "NOT_DETECTED"
+
+
 def test_pages_survive_a_kill_without_a_rewrite(ann, tmp_path):
     before = ann.store.path.stat()
     ann.turn(PAGES)
@@ -161,6 +171,29 @@ def test_a_page_that_is_turned_during_a_save_is_kept(ann, tmp_path, is_changed):
     assert store.commit(prepared)
     assert store.pages.end.tolist() == [30, 60]
     assert Store.open(crashed(store, tmp_path), read_only=True).pages.end.tolist() == [30, 60]
+
+
+def test_a_save_that_finds_a_change_is_made_again_if_that_file_was_paged_meanwhile(ann, audio):
+    draft = Store.copy_of(ann.store)
+    ann.turn()
+    write(min(audio.iterdir()), noise(130, 9))
+    with draft.changing() as contents:
+        refresh_recordings(contents, draft.folder, whaleview.Report())
+    assert not ann.store.commit(ann.store.prepare_save(draft))
+
+
+def test_a_subfolder_takes_its_own_pages_and_withdrawals(open_store, tmp_path):
+    for index, part in enumerate(("one", "two")):
+        write_recording(tmp_path / "sea" / part, START + timedelta(seconds=130 * index), seed=index)
+    ann = open_store(tmp_path / "sea")
+    with ann.store.changing() as contents:
+        move_to_deployment(contents, np.arange(2), "A")
+    ann.session.sites.follow_store()
+    ann.browser.follow_store()
+    ann.turn(PAGES).browser.show(120, 5)
+    ann.paging.withdraw_in_view()  # the page that has the end of one file and the start of the next
+    part = part_on_audio(Store.in_memory(), ann.store, [tmp_path / "sea" / "two"])
+    assert day_of(part).hours_scanned == round(110 / 3600, 3)
 
 
 def test_a_changed_file_must_be_paged_through_again(ann, audio):

@@ -245,6 +245,21 @@ def test_a_whole_sample_gives_the_same_figure_everywhere(open_copy, cli, tmp_pat
     assert not ann.start(None).browser.hides_detector
 
 
+def test_another_programs_recall_is_in_its_own_units(open_copy, cli, tmp_path):
+    folder = tmp_path / "ann"
+    ann = open_copy("ann")
+    while ann.paging.recall.page_number:
+        box_calls(ann).turn()
+    ann.close()
+    rows = [f"A_20200301T000000Z.wav,{at_s},{at_s + 1},{at_s}" for at_s in (8, 20, 40, 45)]
+    (tmp_path / "net.csv").write_text("\n".join(["filename,start,end,score", *rows]))
+    table = ["--labels", tmp_path / "net.csv", "--detector", "net", "--searched"]
+    cli("import", folder / "A", *table, "--store", folder / "ann.h5")
+    audit = ["audit", folder / "ann.h5", "--model", "net"]
+    assert "net has 3 of 10 calls on all 3 pages" in cli(*audit).out
+    assert "net has 2 of 10 calls" in cli(*audit, "--threshold", 15).out
+
+
 def test_a_page_cannot_be_passed_over(open_copy):
     ann = open_copy("ann").turn()
     second = place(ann)

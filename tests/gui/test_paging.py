@@ -42,7 +42,7 @@ def test_paging_through_a_day_makes_it_an_absence(launch, tmp_path, patient):
 def test_a_held_key_records_nothing(season, monkeypatch):
     monkeypatch.setattr("whaleview.review.page_rules.MIN_SHOWN_S", 1000)
     turn(season.do("record_paging"), 2)
-    assert "Not counted: it was on screen for under" in words(season)
+    assert "did not count: it was on screen for under" in words(season)
     assert not len(season.store.pages)
 
 

@@ -152,7 +152,7 @@ class Paging:
             self._tell("The selection is not saved. Give it a verdict, or clear it with Esc.")
             return True
         if self._mode is PagePurpose.EFFORT and direction > 0 and seen is None:
-            self._tell(f"Not counted: {NOT_DRAWN}.")
+            self._tell(f"The last page did not count: {NOT_DRAWN}.")
         if self._mode is not PagePurpose.RECALL:
             return False
         if direction > 0 and self.recall.is_page_open:
@@ -170,7 +170,7 @@ class Paging:
             return
         sound_class = self._store.classes.require(self._store.class_name)
         if fault := view_fault(seen, self._browser.settings, sound_class):
-            self._tell(f"Not counted: {fault}.")
+            self._tell(f"The last page did not count: {fault}.")
             return
         searched = searched_audio(self._store, seen, sound_class, PagePurpose.EFFORT)
         # The last page stays on screen, however often it is turned.
@@ -179,7 +179,11 @@ class Paging:
             self._record(searched.stretches)
             self._last_recorded = view
             self._add_paged(searched.stretches)
-        verdict = "Counted only in part" if len(searched.stretches) else "Not counted"
+        verdict = (
+            "The last page counted only in part"
+            if len(searched.stretches)
+            else "The last page did not count"
+        )
         self._tell(searched.fault and f"{verdict}: {searched.fault}.")
 
     def _finish_random_page(self, seen: SeenPage | None) -> None:
@@ -198,16 +202,16 @@ class Paging:
         sound_class = self._store.classes.require(self._store.class_name)
         fault = view_fault(seen, browser.settings, sound_class) if seen else NOT_DRAWN
         if fault or not seen:
-            self._tell(f"Not finished: {fault}.")
+            self._tell(f"This page is not finished: {fault}.")
             return
         if self._has_box_without_verdict(page.start_s, page.end_s):
-            self._tell("Not finished: a box on it has no verdict.")
+            self._tell("This page is not finished: a box on it has no verdict.")
             return
         within = replace(seen, start_s=page.start_s, end_s=page.end_s, channels=page.channels)
         searched = searched_audio(self._store, within, sound_class, PagePurpose.RECALL)
         if searched.fault:
             advice = "If it is lost, leave its recording out in Recordings > Deployments."
-            self._tell(f"Not finished: {searched.fault}. {advice}")
+            self._tell(f"This page is not finished: {searched.fault}. {advice}")
             return
         self._record(searched.stretches)
         self._tell("")
@@ -225,7 +229,7 @@ class Paging:
         try:
             self._store.record_pages(pages, self._options.values.reviewer)
         except WhaleviewError:
-            self._tell("Not counted: it could not be saved.")
+            self._tell("The last page did not count: it could not be saved.")
             raise
         self.pages_changed.emit()
 
