@@ -4,6 +4,8 @@ import os
 import random
 import shutil
 from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -15,6 +17,11 @@ from tests.support import with_calls, write
 from whaleview import Report, Store
 from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.sources import merge_stores
+from whaleview.review.drawn_boxes import drawn_clip
+from whaleview.store import box_events
+from whaleview.store.box_places import Place
+from whaleview.store.sameness import NO_MATCH, match_sounds
+from whaleview.store.store import CannotBeUndone
 
 RATE_HZ = 2000
 FILE_S = 30
@@ -29,8 +36,9 @@ CALLS_S = {
     ("South", 1): [59.6],
     ("South", 2): [20, 66],
 }
-# The last five take paths that are rare: a colleague's damaged file, and a repair in a new folder.
-SEEDS = [*range(int(os.environ.get("WHALEVIEW_SEASONS", "8"))), 35, 66, 117, 125, 141]
+SEEDS = range(int(os.environ.get("WHALEVIEW_SEASONS", "8")))
+# With no boxes edited, these meet a colleague's damaged file, and a repair in a new folder.
+RARE_SEEDS = (35, 66, 117, 125, 141)
 STEPS = 16
 
 
@@ -68,6 +76,7 @@ class Analyst:
         self.others = []  # further folders that hold the same audio
         self.damaged = set()  # file names
         self.folder_count = 0
+        self.last_edit = None
         for day in CALLS_S:
             for index in range(FILES_A_DAY):
                 self.write(file_name(day, index * FILE_S))
@@ -155,12 +164,82 @@ class Analyst:
         checked = check_audio(store, Report())
         store.record_observations(checked.observations)
         clips = store.clips
-        for row in np.flatnonzero(~store.reviewed & ~checked.unreadable).tolist():
+        is_open = ~store.reviewed & ~checked.unreadable & ~(clips.removed & clips.deleted == 1)
+        for row in np.flatnonzero(is_open).tolist():
             if self.rng.random() < share and os.path.basename(clips.path[row]) not in self.damaged:
-                day, offset_s = place_of(clips.path[row])
-                middle_s = offset_s + (clips.start[row] + clips.end[row]) / 2
-                is_call = any(abs(middle_s - call_s - 0.5) < 0.6 for call_s in CALLS_S[day])
-                store.relabel(clips.name[row], int(is_call), self.home.name)
+                store.relabel(clips.name[row], int(self.is_call(row)), self.home.name)
+
+    def is_call(self, row):
+        clips = self.store.clips
+        day, offset_s = place_of(clips.path[row])
+        middle_s = offset_s + (clips.start[row] + clips.end[row]) / 2
+        return any(abs(middle_s - call_s - 0.5) < 0.6 for call_s in CALLS_S[day])
+
+    def can_hear(self, path):
+        return os.path.basename(path) not in self.damaged and os.path.exists(
+            self.store.audio_path(path)
+        )
+
+    def some_place(self, is_call):
+        """Return a box around a call or far from any, in a file that she can hear, or None."""
+        places = []
+        for row, path in enumerate(self.store.recordings.path.tolist()):
+            day, offset_s = place_of(path)
+            starts_s = CALLS_S[day] if is_call else (3, 25, 35, 54, 78, 84)
+            places += [
+                Place(row, 0, start_s - offset_s, start_s - offset_s + 1.1, 70, 250)
+                for start_s in np.round(np.add(starts_s, self.rng.uniform(-0.1, 0.1)), 3).tolist()
+                if 0 <= start_s - offset_s < FILE_S and self.can_hear(path)
+            ]
+        return self.rng.choice(places) if places else None
+
+    def some_box(self):
+        """Return a box that she can hear, as the window would have read it, or None."""
+        store = self.store
+        checked = check_audio(store, Report())
+        store.record_observations(checked.observations)
+        clips = store.clips
+        is_box = clips.are_exported() & ~checked.unreadable & (clips.recording >= 0)
+        rows = [row for row in np.flatnonzero(is_box).tolist() if self.can_hear(clips.path[row])]
+        return self.rng.choice(rows) if rows else None
+
+    def draw_box(self):
+        is_call = self.rng.random() < 0.5
+        if place := self.some_place(is_call):
+            self.some_box()
+            clip = drawn_clip(self.store, place)
+            values = self.rng.choice([{}, {"label": int(is_call)}])
+            (row,) = match_sounds(self.store, clip).tolist()
+            if row == NO_MATCH:
+                self.last_edit = self.store.add_box(clip, self.home.name, **values)[1]
+            else:
+                self.last_edit = self.store.draw_again(row, self.home.name, **values)
+        return place
+
+    def move_box(self):
+        """A box goes to any site or day, but only where what she said of it is still true."""
+        row = self.some_box()
+        place = None if row is None else self.some_place(self.is_call(row))
+        if place is None or self.store.clips.any_channel[row]:
+            return None
+        if box_events.would_leave_detection(self.store._contents, row, place):
+            place = Place.of_clip(self.store.clips, row)
+            place = replace(place, end_s=place.end_s + self.rng.uniform(-0.05, 0.05))
+        self.last_edit = self.store.move_box(row, place, self.home.name)
+        return row, place
+
+    def delete_box(self):
+        """She may delete a box around a true call, but not a detection of one."""
+        row = self.some_box()
+        if row is not None and not (self.is_call(row) and row in self.store.detections.clip):
+            self.last_edit = self.store.delete_box(row, self.home.name)
+        return row
+
+    def undo_edit(self):
+        with suppress(CannotBeUndone):
+            if self.last_edit:
+                self.store.undo(self.last_edit, self.home.name)
+        self.last_edit = None
 
     def reopen(self):
         self.store.close()
@@ -197,6 +276,7 @@ ACTIONS = Counter(
     reopen=1,
     merge=3,
 )
+BOX_ACTIONS = Counter(draw_box=3, move_box=4, delete_box=2, undo_edit=1)
 
 
 def category(count):
@@ -204,8 +284,12 @@ def category(count):
 
 
 @pytest.mark.filterwarnings("ignore::whaleview.SkippedInputWarning")
-@pytest.mark.parametrize("seed", sorted(set(SEEDS)))
-def test_presence_never_contradicts_the_truth_and_ends_up_equal_to_it(sea, tmp_path, seed):
+@pytest.mark.parametrize(
+    ("seed", "edit_count"), [*((seed, 2) for seed in SEEDS), *((seed, 0) for seed in RARE_SEEDS)]
+)
+def test_presence_never_contradicts_the_truth_and_ends_up_equal_to_it(
+    sea, tmp_path, seed, edit_count
+):
     rng = random.Random(seed)
     models = [whaleview.load_model(name) for name in ("upcall-hmm", "psk-svm")]
     team = [Analyst(tmp_path / name, sea, rng, models) for name in ("Ann", "Bea")]
@@ -218,6 +302,9 @@ def test_presence_never_contradicts_the_truth_and_ends_up_equal_to_it(sea, tmp_p
             merge_stores(analyst.store, [colleague.store.path])
             actions_before |= set(colleague.store.events.action.tolist())
         else:
+            print(analyst.home.name, action, getattr(analyst, action)())
+        for _ in range(edit_count):
+            action = rng.choice(list(BOX_ACTIONS.elements()))
             print(analyst.home.name, action, getattr(analyst, action)())
         assert actions_before <= set(analyst.store.events.action.tolist())
         for day, found in analyst.days().items():

@@ -136,6 +136,8 @@ def _describe(store: StoreView, index: int) -> str:
         return f"possible {class_name}"
     if kind == EventKind.VERDICT:
         return label_name(int(events.label[index]), class_name)
+    if kind == EventKind.WITHDRAW and events.label[index] == NOT_CALL:
+        return "that no was for where the box was before a colleague moved it"
     if kind == EventKind.WITHDRAW:
         return f"took back {class_name}"
     if kind == EventKind.MOVE:

@@ -87,13 +87,7 @@ def undo_would_leave_detection(contents: Contents, action: int) -> bool:
     place = box_places.first_place(events, contents.clips, row)
     if len(others):
         place = Place.of_event(events, others[-1])
-    present = Place.of_clip(contents.clips, row)
-    is_same = box_places.are_one_sound(present, place, contents.recordings)
-    first = box_places.first_place(events, contents.clips, row)
-    # Any two places of a box that has kept to its first sound will do.
-    return not is_same and not all(
-        box_places.are_one_sound(first, one, contents.recordings) for one in (present, place)
-    )
+    return box_places.changes_sound(contents, row, place)
 
 
 def _replacing(event: Events, actions: Ints) -> Events:

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
+from whaleview.base.labels import NOT_CALL
 from whaleview.store.box_places import (
     Place,
-    are_one_sound,
     at_first_places,
-    first_place,
+    changes_sound,
     moved_rows,
 )
 from whaleview.store.contents import Contents
@@ -18,6 +18,8 @@ from whaleview.store.naming import add_clips
 from whaleview.store.sameness import NO_MATCH, match_sounds
 from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events
 from whaleview.store.season_schema import Detections
+
+WITHDRAWAL_BITS = 0x5555_5555_5555_5555
 
 
 def match_with_edits(
@@ -57,8 +59,10 @@ def match_with_edits(
     return rows, is_exact, renamed_count
 
 
-def have_same_spans(ours: Clips, our_rows: Ints, theirs: Clips, their_rows: Ints) -> Mask:
-    names = ("recording", "channel", "start", "end")
+def have_same_spans(
+    ours: Clips, our_rows: Ints, theirs: Clips, their_rows: Ints, with_bands: bool = False
+) -> Mask:
+    names = ["recording", "channel", "start", "end", *(("low_hz", "high_hz") if with_bands else ())]
     pairs = ((ours.array(name)[our_rows], theirs.array(name)[their_rows]) for name in names)
     return np.asarray(np.all([first == second for first, second in pairs], axis=0))
 
@@ -72,25 +76,46 @@ def left_with_their_sounds(
     That detection gets a clip of its own, since a verdict on the box says nothing of it.
     """
     rows = rows.copy()
-    recordings = merged.recordings
-    found = np.flatnonzero(np.isin(rows, moved_rows(merged.events)))
-    found = found[np.isin(found, detections.clip)]
-    for own_row in found[~have_same_spans(merged.clips, rows[found], clips, found)].tolist():
-        row = int(rows[own_row])
-        before = Place.of_clip(clips, own_row)
-        after = Place.of_clip(merged.clips, row)
-        first = first_place(merged.events, merged.clips, row)
-        if are_one_sound(before, after, recordings) or all(
-            are_one_sound(first, one, recordings) for one in (before, after)
-        ):
-            continue
-        box = before.as_clip(recordings, merged.clips.name[row])
+    for own_row in _on_other_sounds(merged, clips, rows, detections.clip):
+        name = merged.clips.name[rows[own_row]]
+        box = Place.of_clip(clips, own_row).as_clip(merged.recordings, name)
         box.put("origin", 0, ClipOrigin.SCAN)
         rows[own_row] = match_sounds(merged, box)[0]
         if rows[own_row] == NO_MATCH:
             rows[own_row] = len(merged.clips)
             add_clips(merged.clips, box)
     return detections.with_columns(clip=rows[detections.clip])
+
+
+def withdrawals_of_noes(merged: Contents, unseen: Events, clips: Clips, rows: Ints) -> Events:
+    """Take back one side's noes on boxes that the other, unaware, has moved to another sound.
+
+    Such a no could hide a call. `unseen` are that side's events that the other lacked.
+    """
+    noes = unseen.take(unseen.kind.equals(EventKind.VERDICT) & (unseen.label == NOT_CALL))
+    noes = noes.take(np.isin(noes.clip, _on_other_sounds(merged, clips, rows, noes.clip)))
+    # With no random part, it is the same event in whichever store the two are merged.
+    actions = noes.action ^ np.uint64(WITHDRAWAL_BITS)
+    return Events(
+        len(noes),
+        kind=EventKind.WITHDRAW,
+        action=actions,
+        replaces=noes.action,
+        clip=rows[noes.clip],
+        **{name: noes.array(name) for name in ("time", "reviewer", "class_name", "label")},
+    )
+
+
+def _on_other_sounds(merged: Contents, clips: Clips, rows: Ints, among: Ints) -> list[int]:
+    """Return those of one side's clips, among these, that the merge has put on another sound."""
+    found = np.flatnonzero(np.isin(rows, moved_rows(merged.events)))
+    found = found[np.isin(found, among)]
+    found = found[~have_same_spans(merged.clips, rows[found], clips, found, with_bands=True)]
+    return [
+        own_row
+        for own_row in found.tolist()
+        if changes_sound(merged, int(rows[own_row]), Place.of_clip(clips, own_row))
+    ]
 
 
 def _are_edited(contents: Contents) -> Mask:

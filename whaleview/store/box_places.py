@@ -89,6 +89,19 @@ def first_place(events: Events, clips: Clips, row: int) -> Place:
     return Place.of_event(events, firsts[0]) if len(firsts) else Place.of_clip(clips, row)
 
 
+def changes_sound(contents: Contents, row: int, place: Place) -> bool:
+    """Return whether a box would be on another sound at this place than it is now.
+
+    Any two places will do that both keep to the sound that it was first on.
+    """
+    recordings = contents.recordings
+    present = Place.of_clip(contents.clips, row)
+    if are_one_sound(present, place, recordings):
+        return False
+    first = first_place(contents.events, contents.clips, row)
+    return not all(are_one_sound(first, one, recordings) for one in (present, place))
+
+
 def at_first_places(contents: Contents, is_wanted: Mask | None = None) -> Clips:
     """Return the clips with the moved ones, or the wanted of those, where they were at first."""
     events = contents.events

@@ -176,9 +176,12 @@ def not_undone(events: Events, among: Ints, kind: str) -> Ints:
         chosen = chosen[~np.isin(_action_keys(events, chosen), deleted)]
     withdrawals = not_undone(events, among, EventKind.WITHDRAW)
     if len(withdrawals):
-        withdrawn = _action_keys(events, withdrawals, "replaces")
-        is_withdrawn = np.isin(_action_keys(events, chosen), withdrawn)
-        chosen = chosen[~is_withdrawn | (events.label[chosen] != CALL)]
+        # A withdrawal is of a yes, unless its label is no.
+        is_of_no = events.label[withdrawals] == NOT_CALL
+        for label, of_label in ((CALL, ~is_of_no), (NOT_CALL, is_of_no)):
+            withdrawn = _action_keys(events, withdrawals[of_label], "replaces")
+            is_withdrawn = np.isin(_action_keys(events, chosen), withdrawn)
+            chosen = chosen[~is_withdrawn | (events.label[chosen] != label)]
     return np.asarray(chosen)
 
 

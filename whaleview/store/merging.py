@@ -7,8 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
+from whaleview.base.report import some_of
 from whaleview.store import runs
-from whaleview.store.box_merging import have_same_spans, left_with_their_sounds, match_with_edits
+from whaleview.store.box_merging import (
+    have_same_spans,
+    left_with_their_sounds,
+    match_with_edits,
+    withdrawals_of_noes,
+)
 from whaleview.store.box_places import moved_rows, update_places
 from whaleview.store.classes import Classes
 from whaleview.store.contents import Contents
@@ -107,8 +113,12 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         new_events = theirs.events.take(_are_new(contents, theirs.events, rows))
         transfer_events(contents, theirs.clips, new_events, rows, is_fused)
         _rename_classes(new_events, class_names, contents.classes)
+        our_events = contents.events.snapshot()
+        our_clips = contents.clips.snapshot()
         _add_events(contents, new_events)
-        _move_boxes_and_add_detections(contents, theirs, rows)
+        _move_boxes(contents, theirs, rows)
+        notes += _withdraw_noes(contents, our_clips, our_events, theirs, rows, class_names)
+        _add_detections(contents, our_clips, theirs, rows)
         join_repeats(contents)  # they may still have clips that we have found to repeat others
     return MergeSummary(
         clips_added=len(target) - clip_count,
@@ -194,8 +204,7 @@ def _match_overlapping(ours: Contents, their_clips: Clips, rows: Ints, can_overl
     rows[waiting[matches != NO_MATCH]] = matches[matches != NO_MATCH]
 
 
-def _move_boxes_and_add_detections(ours: Contents, theirs: Contents, rows: Ints) -> None:
-    before = ours.clips.snapshot()
+def _move_boxes(ours: Contents, theirs: Contents, rows: Ints) -> None:
     update_places(ours, np.arange(len(ours.events)))
     # They may have read the audio at the place that they moved a box to.
     moved = np.flatnonzero(np.isin(rows, moved_rows(ours.events)))
@@ -203,6 +212,38 @@ def _move_boxes_and_add_detections(ours: Contents, theirs: Contents, rows: Ints)
     moved = moved[~theirs.clips.has_changed(moved)]
     if len(moved):
         _combine_audio(ours.clips, rows[moved], theirs.clips.take(moved))
+
+
+def _withdraw_noes(
+    merged: Contents,
+    our_clips: Clips,
+    our_events: Events,
+    theirs: Contents,
+    rows: Ints,
+    class_names: dict[str, str],
+) -> list[str]:
+    """Take back each no that was for another sound than its box is on now, and say so."""
+    if not len(moved_rows(merged.events)):
+        return []
+    only_ours = our_events.take(~np.isin(our_events.action, theirs.events.action))
+    only_theirs = theirs.events.take(~np.isin(theirs.events.action, our_events.action))
+    _rename_classes(only_theirs, class_names, merged.classes)
+    added = Events.concatenate(
+        [
+            withdrawals_of_noes(merged, only_ours, our_clips, np.arange(len(our_clips))),
+            withdrawals_of_noes(merged, only_theirs, theirs.clips, rows),
+        ]
+    )
+    keys = merged.events.action + merged.events.clip.astype(np.uint64)
+    added = added.take(~np.isin(added.action + added.clip.astype(np.uint64), keys))
+    if not len(added):
+        return []
+    _add_events(merged, added)
+    names = some_of(merged.clips.name.tolist(np.unique(added.clip)))
+    return [f"A no does not count where a colleague moved its box to another sound: {names}."]
+
+
+def _add_detections(ours: Contents, before: Clips, theirs: Contents, rows: Ints) -> None:
     own = left_with_their_sounds(ours, ours.detections, before, np.arange(len(before)))
     is_left = own.clip != ours.detections.clip
     if is_left.any():

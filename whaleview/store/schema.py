@@ -33,7 +33,7 @@ class EventKind(StrEnum):
     MOVE = "move"
     PLACE = "place"  # where a box was before its first move. Undoing that leaves this as it is
     DELETE = "delete"
-    WITHDRAW = "withdraw"  # takes back the yes that an earlier action gave "instead"
+    WITHDRAW = "withdraw"  # takes back the yes that an earlier action gave "instead", or a no
     UNDO = "undo"
 
 
