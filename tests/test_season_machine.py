@@ -220,8 +220,9 @@ class Analyst:
         """A box goes to any site or day, but only where what she said of it is still true."""
         row = self.some_box()
         place = None if row is None else self.some_place(self.is_call(row))
-        if place is None or self.store.clips.any_channel[row]:
+        if place is None:
             return None
+        place = replace(place, channel=Place.of_clip(self.store.clips, row).channel)
         if box_events.would_leave_detection(self.store._contents, row, place):
             place = Place.of_clip(self.store.clips, row)
             place = replace(place, end_s=place.end_s + self.rng.uniform(-0.05, 0.05))

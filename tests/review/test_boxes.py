@@ -557,7 +557,7 @@ class TestMerging:
             desk.boxes.move(row, box(start_s))
             bea.boxes.judge(row, 0)
         assert merged(desk, bea) == [(self.NAMES[0], 25, 0), (self.NAMES[1], 15, -1)]
-        (message,) = whaleview.merge_into(desk.store, bea.store).messages
+        message = whaleview.merge_into(desk.store, bea.store).messages[-1]
         assert message.endswith(f"to another sound: {desk.store.names[0]}.")
         assert merged(desk, bea)[1] == (self.NAMES[1], 15, -1)
 
@@ -590,6 +590,16 @@ class TestMerging:
             desk.boxes.delete(row)
         bea.boxes.judge(rows[0], 1)
         assert merged(desk, bea) == [(self.NAMES[0], 10, 1)]
+
+    def test_a_deleted_box_that_her_verdict_brings_back_counts_once(self, desk, bea, audio):
+        changed_outside(desk, import_table, audio, (0, 10, 11, 1))
+        self.share(desk, bea)
+        desk.boxes.delete(0)
+        changed_outside(desk, import_table, audio, (0, 9.9, 11.1, 1))
+        desk.boxes.judge(1, 1)
+        bea.boxes.judge(0, 1)
+        self.share(bea, desk)
+        assert (len(desk.shown()), calls_by_day(desk.store)) == (2, [1, 0])
 
     def test_boxes_that_met_in_a_merge_stay_one_when_hers_moves(self, desk, bea, merged):
         desk.boxes.add(box(10), 1)

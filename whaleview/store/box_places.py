@@ -115,6 +115,20 @@ def at_first_places(contents: Contents, is_wanted: Mask | None = None) -> Clips:
     return scratch.clips
 
 
+def rows_apart_from_tables(events: Events, clips: Clips, rows: Ints) -> Ints:
+    """Return those of these clips that another table's row may have been put on top of.
+
+    They have been moved clear of where they were, or came back by a merge after being deleted.
+    """
+    among = event_state.events_of(events, clips, rows)
+    firsts = events.take(_first_places(events, among))
+    has_left = firsts.recording != clips.recording[firsts.clip]
+    has_left |= firsts.call_start > clips.end[firsts.clip]
+    has_left |= firsts.call_end < clips.start[firsts.clip]
+    deletions = event_state.not_undone(events, among, EventKind.DELETE)
+    return np.append(firsts.clip[has_left], events.clip[deletions])
+
+
 def current_moves(events: Events, among: Ints) -> Ints:
     """Return the moves that were neither undone nor replaced. A merge can leave a clip several."""
     return event_state.not_replaced(events, event_state.not_undone(events, among, EventKind.MOVE))

@@ -113,18 +113,20 @@ def match_sounds(store: ClipsAndRecordings, boxes: Clips, allowed: Mask | None =
     return matches
 
 
-def distinct_sounds(store: ClipsAndRecordings, rows: Ints) -> Ints:
+def distinct_sounds(store: ClipsAndRecordings, rows: Ints, apart: Ints | None = None) -> Ints:
     """Return these rows, without those that repeat the sound of an earlier one.
 
     A sound can have two clips if it is on two channels, or in files that were only later found to
     overlap. Tables' rows on one channel of one file are different sounds, unless their times are
-    the very same.
+    the very same, or one is among `apart`, for which its table no longer speaks.
     """
     boxes = _Boxes.of(store.clips, rows, store.recordings)
     first, second, closeness = _pairs(boxes, boxes, store.recordings)
     is_repeat = closeness == 1
     for positions in (first, second):
         is_repeat |= boxes.column("origin", positions) != ClipOrigin.TABLE
+        if apart is not None:
+            is_repeat |= np.isin(boxes.rows[positions], apart)
     for name in ("recording", "channel"):
         is_repeat |= boxes.column(name, first) != boxes.column(name, second)
     is_repeat &= boxes.rows[first] < boxes.rows[second]

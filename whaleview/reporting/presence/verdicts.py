@@ -5,6 +5,7 @@ import numpy as np
 from whaleview.base.arrays import Ints, Mask, look_up
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.reporting.presence.calendar import Calendar
+from whaleview.store.box_places import rows_apart_from_tables
 from whaleview.store.sameness import distinct_sounds
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
@@ -25,7 +26,8 @@ def verified_calls(
             has_verdict |= _has_verdict(store.for_class(other.name), label)
     has_verdict[calendar.replaced_clips(store)] = False
     rows = np.flatnonzero(has_verdict) if among is None else among[has_verdict[among]]
-    return distinct_sounds(store, _without_files_around(store, rows, has_verdict))
+    rows = _without_files_around(store, rows, has_verdict)
+    return distinct_sounds(store, rows, rows_apart_from_tables(store.events, store.clips, rows))
 
 
 def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:
