@@ -49,6 +49,7 @@ class Paging:
         self._mode: PagePurpose | None = None
         self._notice = ""
         self._paged: dict[int, Intervals] | None = None  # by channel, on the browser's timeline
+        self._lacking_by_channel: dict[int, Intervals] = {}
         self._audio = Intervals()  # of that timeline, in the effort
         self._last_recorded: tuple[float, float, tuple[int, ...]] | None = None
         browser.guide_turns(self._guide_turn)
@@ -77,14 +78,18 @@ class Paging:
         """Return the times on the browser's timeline that are effort, on all the channels shown."""
         if self._paged is None:
             self._paged = {}
+            self._lacking_by_channel = {}
             timeline = self._browser.timeline
             in_effort = self._store.recordings.left_out[timeline.rows] == 0
             self._audio = Intervals.of(timeline.starts_s[in_effort], timeline.ends_s[in_effort])
             pages = self._store.pages
             is_counted = standing_pages(self._store, PagePurpose.EFFORT, self._store.class_name)
             self._add_paged(pages.take(is_counted & (pages.outdated == 0)))
-        paged = [self._paged.get(channel, Intervals()) for channel in self._browser.channels]
-        return reduce(Intervals.__and__, paged)
+        channels = self._browser.channels
+        paged = [self._paged.get(channel, Intervals()) for channel in channels]
+        # A recording that lacks some of the channels needs only the others.
+        excused = map(Intervals.__or__, paged, map(self._lacking, channels))
+        return reduce(Intervals.__and__, excused, Intervals.union(paged))
 
     def set_mode(self, mode: PagePurpose | None) -> None:
         """Record turned pages as effort, or go through the random sample, or do neither."""
@@ -179,12 +184,8 @@ class Paging:
             self._record(searched.stretches)
             self._last_recorded = view
             self._add_paged(searched.stretches)
-        verdict = (
-            "The last page counted only in part"
-            if len(searched.stretches)
-            else "The last page did not count"
-        )
-        self._tell(searched.fault and f"{verdict}: {searched.fault}.")
+        verdict = "counted only in part" if len(searched.stretches) else "did not count"
+        self._tell(searched.fault and f"The last page {verdict}: {searched.fault}.")
 
     def _finish_random_page(self, seen: SeenPage | None) -> None:
         page = self.recall.page_place()
@@ -250,6 +251,14 @@ class Paging:
         is_in_view = offsets_s + pages.end > browser.start_s + ROUNDING_S
         is_in_view &= offsets_s + pages.start < browser.end_s - ROUNDING_S
         return np.asarray(is_in_view & self._own_pages())
+
+    def _lacking(self, channel: int) -> Intervals:
+        if channel not in self._lacking_by_channel:
+            timeline = self._browser.timeline
+            lacks_it = self._store.recordings.channels[timeline.rows] <= channel
+            times = Intervals.of(timeline.starts_s[lacks_it], timeline.ends_s[lacks_it])
+            self._lacking_by_channel[channel] = times
+        return self._lacking_by_channel[channel]
 
     def _add_paged(self, pages: Pages) -> None:
         if self._paged is None:
