@@ -1,5 +1,6 @@
 """A review goes on after a restart as it was left."""
 
+import os
 import shutil
 
 import pytest
@@ -56,6 +57,8 @@ def test_day_by_day_keeps_its_site_and_its_count(season, launch):
         season.settle().press("Y")
     before = state(season)
     assert before["progress"].startswith("4 of 5")
+    for path in season.store.folder.glob("*.wav"):
+        os.utime(path)  # so that the check at the start has something to save
     assert state(restarted(season, launch)) == before
 
 

@@ -32,6 +32,7 @@ from whaleview.review.recent_work import place_text, store_titles
 
 WIDTH_PX = 1366
 HEIGHT_PX = 728
+RESULTS_BUTTON_LINES = 5
 
 
 class Window(QMainWindow):
@@ -106,7 +107,8 @@ class Window(QMainWindow):
             self, session, self.action_set, self._file_dialogs, self._settings
         )
         self._central_layout.addWidget(workspaces, stretch=1)
-        self.banner.raise_()
+        workspaces.currentChanged.connect(lambda: self._place_banner(workspaces))
+        self._place_banner(workspaces)
         review = workspaces.review
         for view in (review.clip_view, review.context, workspaces.recordings.page):
             view.hovered.connect(self.status.hover_text.setText)
@@ -122,6 +124,11 @@ class Window(QMainWindow):
         self._central_layout.removeWidget(self.workspaces)
         self.workspaces.remove_from_window()
         self.workspaces = self._build_workspaces()
+
+    def _place_banner(self, workspaces: WorkspaceStack) -> None:
+        """It keeps off the buttons at the foot of Results, and elsewhere off the spectrogram."""
+        is_results = workspaces.currentWidget() is workspaces.results
+        self.banner.keep_clear(RESULTS_BUTTON_LINES if is_results else 0)
 
     def _connect_start_page(self, page: StartPage) -> None:
         def forget(path: Path) -> None:

@@ -11,9 +11,6 @@ from whaleview.audio.timeline import Timeline
 from whaleview.base.arrays import Floats
 from whaleview.dsp.display import Spectrogram, spectrogram, working_rate_hz
 from whaleview.review.render import DisplaySettings
-from whaleview.store.paths import stored_path
-from whaleview.store.season_schema import NO_RECORDING
-from whaleview.store.view import StoreView
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +31,6 @@ def render_context(span: Span, display: DisplaySettings) -> RenderedContext:
     rate_hz = round(working_rate_hz(timeline.rate_hz, top_hz))
     samples = _read_whole(timeline, start_s, end_s, span.channel, rate_hz)
     return RenderedContext(span, spectrogram(samples, rate_hz, top_hz, display.equalised, zoom=1))
-
-
-def recording_at(store: StoreView, path: str) -> int:
-    """Return the row of the recording whose file has this full path, or `NO_RECORDING`."""
-    rows = np.flatnonzero(store.recordings.path.equals(stored_path(path, store.folder)))
-    return int(rows[0]) if len(rows) else NO_RECORDING
 
 
 def _read_whole(

@@ -38,6 +38,12 @@ class RecordingCheck:
         self._jobs = jobs
         self._writer = writer
         self._messages = messages
+        self._is_saving = False
+
+    @property
+    def is_saving(self) -> bool:
+        """Whether what it found is on its way into the store."""
+        return self._is_saving
 
     def start(self) -> None:
         if len(self._store.recordings):
@@ -48,7 +54,13 @@ class RecordingCheck:
         self._messages.tell(result.report, CHECK_JOB)
         self.missing_found.emit(result.missing_count)
         if result.is_store_outdated and self._writer.is_writable:
-            self._writer.submit(StoreChange("Checking the recordings", _refresh, lambda _: None))
+            ended = self._end_saving
+            change = StoreChange("Checking the recordings", _refresh, ended, on_failure=ended)
+            self._writer.submit(change)
+            self._is_saving = True
+
+    def _end_saving(self, _outcome: Report | str) -> None:
+        self._is_saving = False
 
 
 def _check(store: StoreView, progress: Progress) -> CheckResult:

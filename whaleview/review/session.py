@@ -373,6 +373,9 @@ class Session:
         if self.scan.is_running:
             self.messages.attempt(self.queue.follow_new_clips)
             self._current.reload_if_changed()
+        elif self.recording_check.is_saving:  # nobody asked for this, so the list's progress stays
+            self.messages.attempt(self.queue.follow_new_clips)
+            self._reload_audio()
         else:
             self._refresh_queue()
             self._reload_recordings()

@@ -15,8 +15,6 @@ MAX_LINES = 3
 MAX_CHARACTERS = 420
 WIDTH_CHARACTERS = 60
 MARGIN_PX = 8
-# It stays clear of the buttons at the foot of a workspace.
-CLEARANCE_LINES = 5
 TICK_MS = 250
 STYLE = (
     "Banner {{ background: {0}; border: 1px solid {1}; border-radius: 6px; }}"
@@ -35,6 +33,7 @@ class Banner(QFrame):
         self._messages = messages
         self._timed: Message | None = None
         self._shown_s = 0.0
+        self._clear_lines = 0
         self._text = label(wrap=True)
         self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._press_button)
         self._other_remedy = button("", "Or do this instead", self._press_other_button)
@@ -60,6 +59,11 @@ class Banner(QFrame):
             self._place()
         return False
 
+    def keep_clear(self, line_count: int) -> None:
+        """Stay this many lines of text above the foot of the parent."""
+        self._clear_lines = line_count
+        self._place()
+
     def pass_time(self, seconds: float) -> None:
         """Count time towards a note's end, unless it is being read or nobody is at the window."""
         lifetime_s = self._timed.lifetime_s if self._timed else None
@@ -82,7 +86,7 @@ class Banner(QFrame):
         width = max(WIDTH_CHARACTERS * metrics.averageCharWidth(), self.minimumSizeHint().width())
         width = min(width, self._area.width() - 2 * MARGIN_PX)
         height = self.heightForWidth(width)
-        bottom = self._area.height() - CLEARANCE_LINES * metrics.height()
+        bottom = self._area.height() - MARGIN_PX - self._clear_lines * metrics.height()
         left = self._area.width() - MARGIN_PX - width
         self.setGeometry(left, max(0, bottom - height), width, height)
         self.raise_()

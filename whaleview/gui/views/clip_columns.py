@@ -99,6 +99,6 @@ def fit_columns(
         if not short:
             shown[ListColumn.NAME if ListColumn.NAME in shown else ListColumn.SITE] += spare_px
             break
-        column = min(short, key=lambda one: widths_px[one][1] - shown[one])
-        shown[column] += min(max(1, spare_px // len(short)), widths_px[column][1] - shown[column])
+        neediest = max(short, key=lambda one: widths_px[one][1] - shown[one])
+        shown[neediest] += 1
     return shown
