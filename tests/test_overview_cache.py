@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -207,6 +208,18 @@ def test_a_program_that_is_killed_while_writing_spoils_nothing(sea):
     subprocess.run([sys.executable, "-c", program, cache_files()[0]], check=False)
     assert list(cache_folder("overviews").glob("*-journal"))
     assert_same(finest(cached(store)), before)
+
+
+def test_several_writers_and_readers_at_once_lose_nothing(tmp_path):
+    stores = []
+    for site in range(4):
+        for index in range(5):
+            write(name_at(tmp_path / str(site), 100 * index), white(20, seed=10 * site + index))
+        stores.append(make_store(tmp_path / str(site)))
+    with ThreadPoolExecutor(len(stores)) as pool:
+        list(pool.map(summarised, stores))
+    assert len(cache_files()) == 1
+    assert [cached(store).due_share for store in stores] == [0, 0, 0, 0]
 
 
 def test_the_months_used_longest_ago_make_room(tmp_path, monkeypatch):

@@ -89,9 +89,13 @@ class SummaryCache:
         found: dict[int, bytes] = {}
         for month in distinct(months).tolist():
             wanted = ids[months == month]
-            with self._handling_failure(month), closing(self._connect(month, "rw")) as connection:
-                for block in blocks(len(wanted), IDS_PER_QUERY):
-                    found |= _select(connection, table, wanted[block])
+            with self._handling_failure(month):
+                # An empty file has no tables yet, because its first writer has not finished.
+                if not self._path(month).stat().st_size:
+                    continue
+                with closing(self._connect(month, "rw")) as connection:
+                    for block in blocks(len(wanted), IDS_PER_QUERY):
+                        found |= _select(connection, table, wanted[block])
         return [found.get(id_, b"") for id_ in ids.tolist()]
 
     def _write(self, contents: Mapping[str, Sequence[bytes]], ids: Ints, months: Ints) -> None:
@@ -122,9 +126,8 @@ class SummaryCache:
         try:
             yield
         except (OSError, ValueError, sqlite3.Error) as error:
-            with suppress(OSError):
-                # An empty file has no tables because its first writer has not finished.
-                if is_damage(error) and self._path(month).stat().st_size:
+            if is_damage(error):
+                with suppress(OSError):
                     self._path(month).unlink()
 
     def _path(self, month: int) -> Path:

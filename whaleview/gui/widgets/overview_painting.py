@@ -67,7 +67,7 @@ def paint_track(painter: QPainter, area: QRectF, effort: EffortSeconds, palette:
 
 
 def paint_detections(painter: QPainter, area: QRectF, counts: BoxCounts, palette: QPalette) -> None:
-    shares = np.log1p(counts.boxes) / np.log1p(max(1, counts.boxes.max()))
+    shares = np.sqrt(counts.boxes / max(1, counts.boxes.max()))
     _paint_bars(painter, area, [(_visible(shares), _faint(palette.text().color(), 200))])
 
 
