@@ -52,7 +52,7 @@ def some_of(names: Sequence[str], total: int = 0) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, as in "1 clip" and "2,000 clips"."""
-    ending = "" if count == 1 else "s"
+    ending = "" if count == 1 else "es" if noun.endswith("x") else "s"
     return f"{count:,} {noun}{ending}"
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 
 VERDICT_ACTIONS = {"yes": CALL, "no": NOT_CALL, "possible": POSSIBLE}
+TABLE_ACTIONS = ("copy_box", "copy_table", "site_boxes")
 WORKSPACE_ACTIONS = ("review", "recordings", "results")
 
 
@@ -152,6 +153,10 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("select_here", "Select here", "I", "Start a selection without the mouse"),
         Submenu("box", "Move or resize the box"),
         Action("delete_box", "Delete the box", "Del Backspace", "Ctrl+Z brings it back"),
+        Action("site_boxes", "List the whole site's boxes", "Shift+T",
+               "List every box at this site, and not only the page's", checked=False),
+        Action("copy_box", "Copy the box's row", "Ctrl+C", "For a spreadsheet"),
+        Action("copy_table", "Copy the table", "Ctrl+Shift+C", "Every row, for a spreadsheet"),
         None,
         Action("context", "Context", "C", "The recording around the clip", checked=True),
         Action("wider", "Wider context", "Ctrl+-", "Up to 27 minutes"),
@@ -218,7 +223,7 @@ _CLIP_ACTIONS = {
     *("undo", "redo", "blind", "cover", "reviewer", "site", "class", "classes", "refresh"),
     *WORKSPACE_ACTIONS,
 }
-_BROWSER_ACTIONS = {"go_to_time", "spectrogram", "select_here", "box", "delete_box"}
+_BROWSER_ACTIONS = {"go_to_time", "spectrogram", "select_here", "box", "delete_box", *TABLE_ACTIONS}
 _REVIEW_ONLY_ACTIONS = {
     *("note", "first_waiting", "extend_next", "extend_previous", "select_all", "queue", "sort"),
     *("search", "similar", "autoplay", "pin", "play_pinned", "grid", "grid_size", "range"),

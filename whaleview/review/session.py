@@ -11,6 +11,7 @@ from whaleview.detection.detector_names import classes_of, find_detector
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
+from whaleview.review.box_measurements import BoxMeasurements
 from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
 from whaleview.review.browser_pages import BrowserPages
@@ -142,6 +143,7 @@ class Session:
         self.paths = BrowserPaths(self.browser, self.pages, self.models, self.options, self.jobs)
         self.selection = SelectionEditor(self.browser, self.boxes)
         self.context = ClipContext(store, self.browser, self.options, self.jobs)
+        self.box_measurements = BoxMeasurements(store, self.jobs)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self.import_undo = ImportUndo(
             store, self.history, self.notes, self.writer, self.scan, self.jobs, messages
@@ -290,6 +292,10 @@ class Session:
     def _follow_queue(self) -> None:
         self._current.go_to(self.queue.row)
 
+    def _forget_boxes(self) -> None:
+        self.boxes.invalidate()
+        self.box_measurements.invalidate()
+
     def _follow_moved_box(self, row: int) -> None:
         # Whatever is being read of its old span would be taken for a change in its audio.
         if self._scoring.is_running:
@@ -312,7 +318,7 @@ class Session:
             self.messages.attempt(self.queue.follow_new_clips)
 
     def _follow_class(self) -> None:
-        self.boxes.invalidate()
+        self._forget_boxes()
         self.editor.end_follow_up()
         self._position.stop_resuming()
         self._position.save_class()
@@ -361,7 +367,7 @@ class Session:
         self._refresh_queue()
 
     def _follow_contents(self) -> None:
-        self.boxes.invalidate()
+        self._forget_boxes()
         self.places.follow_store()
         self.calls_for_day.follow_store()
         self.classes.announce_new_classes()
@@ -383,7 +389,7 @@ class Session:
         self.visible.labels_changed.emit()
 
     def _follow_settings(self) -> None:
-        self.boxes.invalidate()
+        self._forget_boxes()
         self.context.reload()
         self.visible.clip_changed.emit()
         self.places.follow_store()
@@ -406,7 +412,7 @@ class Session:
         self.visible.scores_changed.emit()
 
     def _follow_changed_audio(self) -> None:
-        self.boxes.invalidate()
+        self._forget_boxes()
         self._current.reload_if_changed()
         self._tiles.reload()
         self.visible.labels_changed.emit()

@@ -38,6 +38,12 @@ class Boxes:
     is_verdict: Mask  # or else the label, if any, was imported
     score: Floats  # the chosen detector's, in its own units; NaN if it has none to show
 
+    @classmethod
+    def none(cls) -> "Boxes":
+        ints = np.zeros(0, int)
+        floats = np.zeros(0)
+        return cls((), ints, floats, floats, floats, floats, ints, ints, ints, ints > 0, floats)
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -1,6 +1,7 @@
 """Convert between values and the text of a table's cells, and write cells to a file."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -88,6 +89,14 @@ def write_csv(
     """Write a table to a file that is open, with its cells as `write_cells` has them."""
     writer = csv.writer(file, delimiter=separator, lineterminator=line_end)
     writer.writerows(map(_as_text, row) for row in rows)
+
+
+def tab_separated(rows: Iterable[Sequence[object]]) -> str:
+    """Return a table as text for a spreadsheet's clipboard, with no cell that it would run."""
+    text = io.StringIO()
+    # Quoting keeps a cell that starts with a quotation mark from being read as what is inside it.
+    write_csv(text, rows, "\t", "\n")
+    return text.getvalue()
 
 
 def unescape_formula(text: str) -> str:

@@ -7,11 +7,13 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QWidget
 
 from whaleview.base.errors import require
+from whaleview.gui.action_table import TABLE_ACTIONS
 from whaleview.gui.actions import Actions, Handler
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.menus.browsing import browsing_handlers
 from whaleview.gui.menus.site_listening import SiteListening
 from whaleview.gui.sound_output import SoundOutput
+from whaleview.gui.views.box_table import BoxTable
 from whaleview.gui.views.browser_controls import BrowserControls
 from whaleview.gui.views.browser_page import BrowserPage
 from whaleview.gui.views.overview_bar import OverviewBar
@@ -40,11 +42,14 @@ class RecordingsWorkspace(QStackedWidget):
         self.paging_bar = PagingBar(session, actions)
         self.listening = SiteListening(self.page, session, actions, output)
         self.overview = OverviewBar(session)
+        self.table = BoxTable(session, actions)
         self._lay_out()
         self.setFocusProxy(self.page)
         self.page.clicked.connect(self.listening.put_cursor)
         self.page.double_clicked.connect(self._open_in_review)
         self.page.menu_requested.connect(self._show_menu)
+        self.table.double_clicked.connect(self._open_in_review)
+        self.table.menu_requested.connect(lambda at: self._show_menu(QPointF(at), TABLE_ACTIONS))
         session.browser.timeline_changed.connect(self._choose_page)
         session.browser.settings_changed.connect(self._check_noise_action)
         self._choose_page()
@@ -80,6 +85,7 @@ class RecordingsWorkspace(QStackedWidget):
         self._above.setStretchFactor(self.page, 1)
         self._splitter = QSplitter(Qt.Orientation.Vertical)
         self._splitter.addWidget(container(self._above))
+        self._splitter.addWidget(self.table)
         self._splitter.setCollapsible(0, False)
         self._splitter.setStretchFactor(0, 1)
         self.addWidget(self._splitter)
@@ -106,11 +112,11 @@ class RecordingsWorkspace(QStackedWidget):
         if self._session.browser.selected_row is not None:
             self._actions["review"].trigger()
 
-    def _show_menu(self, position: QPointF) -> None:
+    def _show_menu(self, position: QPointF, more: tuple[str, ...] = ()) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         names = MENU_ACTIONS if self._session.selection.place else ("play", "select_here")
-        for name in names:
+        for name in (*names, None, *more):
             if name is None:
                 menu.addSeparator()
             elif name == "instead":
