@@ -149,6 +149,8 @@ def prune() -> None:
 
 
 def _begin_writing(connection: sqlite3.Connection) -> None:
+    # A small page often has room for only one piece, and the rest of it is wasted.
+    connection.execute("PRAGMA page_size = 65536")
     # A power cut may then damage the file, which costs less than waiting for the disk.
     connection.execute("PRAGMA synchronous = OFF")
     # Readers are then locked out only during the commit.
