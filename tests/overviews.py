@@ -51,7 +51,7 @@ def fill_overview_cache(store):
     """Cache a made-up summary of every recording, in about ten seconds for a year at 2 kHz.
 
     Every piece gets the levels of the first with its rate, made louder or quieter by the time of
-    day and the season. A year at 2 kHz takes 1.4 GB in the cache folder.
+    day and the season. A year at 2 kHz takes 1.6 GB in the cache folder.
     """
     recordings = store.recordings
     for rate_hz in np.unique(recordings.rate_hz[recordings.rate_hz > 0]).tolist():
