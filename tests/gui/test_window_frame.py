@@ -119,3 +119,10 @@ def test_the_start_screen_leads_back_to_recent_work(launch, clips, tmp_path):
     assert "gone/data" not in texts(app.push(page, "Forget").workspace.start_page, QPushButton)
     assert app.push(page, "2021/data").store.folder == tmp_path / "2021" / "data"
     assert app.clip.row == 1
+
+
+def test_the_keys_work_at_once_in_a_season_that_is_opened_from_the_start_screen(season, launch):
+    season.window.close()
+    app = launch().settle()
+    app.push(app.workspace.start_page, "sea")
+    assert app.window.isActiveWindow() and app.press("Y").store.reviewed[0]

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL
@@ -29,8 +29,9 @@ TIP = (
 class ContextStrip(PageView):
     """It goes on showing the last clip's surroundings until the next one's have been computed."""
 
-    def __init__(self, session: Session, actions: Actions) -> None:
+    def __init__(self, parent: QWidget, session: Session, actions: Actions) -> None:
         super().__init__()
+        self.setParent(parent)  # without one, it would show as a window and take the keys
         self._session = session
         self._actions = actions
         self._context = session.context

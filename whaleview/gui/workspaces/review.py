@@ -51,7 +51,7 @@ class ReviewWorkspace(QMainWindow):
         self.queue_bar = QueueBar(session, actions)
         self.clip_list = ClipList(session, actions)
         self.clip_view = ClipView(session, actions)
-        self.context = ContextStrip(session, actions)
+        self.context = ContextStrip(self, session, actions)
         self.day_bar = DayBar(self, session)
         self.grid = Grid(session, actions, settings)
         self.empty_page = EmptyPage(session, actions)
