@@ -45,6 +45,11 @@ class Driver:
         return self.window.workspaces.review
 
     @property
+    def recordings(self):
+        """The Recordings workspace."""
+        return self.window.workspaces.recordings
+
+    @property
     def toolbar(self):
         return self.window.workspaces.toolbar
 
@@ -156,6 +161,19 @@ class Driver:
         QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=last)
         return self.settle()
 
+    def click_page(self, page, time_s, hertz, channel=0, button=Qt.MouseButton.LeftButton):
+        """At a point of a recording's page, or of the context."""
+        QTest.mouseClick(page, button, pos=self._on_page(page, time_s, hertz, channel))
+        return self.settle()
+
+    def drag_page(self, page, start, end, channel=0, button=Qt.MouseButton.LeftButton):
+        first, last = (self._on_page(page, *point, channel) for point in (start, end))
+        QTest.mousePress(page, button, pos=first)
+        for point in ((first + last) / 2, last):
+            QTest.mouseMove(page, point)
+        QTest.mouseRelease(page, button, pos=last)
+        return self.settle()
+
     def settle(self, limit_s=300):
         """Until no job is running or about to start."""
         deadline, quiet = time.monotonic() + limit_s, 0
@@ -177,6 +195,15 @@ class Driver:
         QApplication.processEvents()
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    @staticmethod
+    def _on_page(page, time_s, hertz, channel):
+        (strip,) = [
+            one
+            for one in page.strips
+            if one.channel == channel and one.start_s <= time_s < one.end_s
+        ]
+        return QPointF(strip.x_of(time_s), strip.y_of(hertz)).toPoint()
 
     @staticmethod
     def _place(view, x, y):

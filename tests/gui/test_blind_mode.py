@@ -47,7 +47,7 @@ def test_the_grid_has_no_paths(app):
 
 @pytest.mark.parametrize("is_open_first", [False, True])
 def test_no_panel_shows_or_saves_a_result(app, tmp_path, is_open_first):
-    names = [name for name in PANELS if name != "context"]
+    names = list(PANELS)
     if is_open_first:
         assert all(app.panel(name).result is not None for name in names)
     app.press("Ctrl+B")

@@ -107,8 +107,8 @@ def test_the_offer_of_new_sites_follows_their_zones_and_ends_with_the_scan(launc
     assert "Found" not in app.scan().notices and banner_text(app).startswith(
         "The scan has finished"
     )
-    labels = app.panel("context").findChildren(QLabel)
-    assert any("from 2011-05-04 21:00:4" in one.text() and "EDT" in one.text() for one in labels)
+    time = app.do("recordings").recordings.controls.time
+    assert time.text().startswith("2011-05-04 21:00:")
 
 
 def test_undo_with_nothing_to_undo_says_so(launch, clips):

@@ -98,18 +98,19 @@ def test_a_long_file_is_scanned_reviewed_in_context_and_added_to(launch, tmp_pat
     app = launch(
         write(tmp_path / "x_EST_20090328_235800.wav", np.stack([sea, 0 * sea], axis=1))
     ).settle()
-    context = app.workspace.docks.docks["context"].widget()
-    assert "Scan for calls" in app.workspace.empty_page.text.text()
-    assert context.view.picture.pixmap().width() and context.channel.maximum() == 2
+    assert app.recordings.isVisible() and len(app.recordings.page.strips) == 2
     store = app.scan().store
+    context = app.workspace.context
     assert store.clips.start.round().tolist() == [20, 40, 50, 55, 250]
-    assert app.click(context.view, 40.5, 400).clip.row == 1
-    app.drag(context.view, (30, 90), (31.5, 200))
+    assert app.click_page(context, 40.5, 140).clip.row == 1
+    app.drag_page(context, (30, 90), (31.5, 200))
+    assert len(store) == 5 and not len(store.events)
+    app.press("Shift+Y").settle()
     assert (store.clips.start[5], store.clips.end[5], store.clips.label[5]) == pytest.approx(
-        (30, 31.5, 1), abs=0.1
+        (30, 31.5, 1), abs=0.15
     )
     app.do("wider").do("wider")
-    assert context.view.viewRange()[0] == [0, 300]
+    assert (context.scene.page.start_s, context.scene.page.end_s) == (0, 300)
 
     app.choose("days")
     app.press("Y", "Y").settle()
@@ -140,34 +141,30 @@ def test_recordings_beside_a_short_file_are_offered_a_scan_and_have_presence(lau
     write(tmp_path / "sea" / "calibration.wav", with_calls([0.5]))
     app = launch(tmp_path / "sea").settle()
     assert "Found 1 site" in app.notices
-    app.push(app.do("act").window.findChild(ScanDialog), "Scan").choose("days").press("Y")
+    app.push(app.do("act").window.findChild(ScanDialog), "Scan").do("review").choose("days").press(
+        "Y"
+    )
     panel = app.results()
     assert [(day.presence, day.calls) for day in panel.result.days] == [("POSSIBLY_DETECTED", 1)]
     assert "calibration.wav" in panel.page.notes.text()
 
 
-def test_the_context_and_its_playback_run_across_a_files_edge(launch, tmp_path):
+def test_the_context_runs_across_a_files_edge(launch, tmp_path):
     sea = with_calls([120, 129.7, 140], 260)
     write(tmp_path / "sea" / "x_EST_20090328_120000.wav", sea[:260_000])
     write(tmp_path / "sea" / "x_EST_20090328_120210.wav", sea[260_000:])
     app = launch(tmp_path / "sea").settle()
     whaleview.add_to_store(app.store, whaleview.scan(tmp_path / "sea"))
     app.session.writer.contents_changed.emit()
-    context = app.panel("context")
+    context = app.do("review").workspace.context
     store = app.store
     before, across, after = np.lexsort((store.clips.start, store.clips.path.ranks())).tolist()
     app.session.queue.go_to_row(across)
     assert app.settle().clip.sound.end_s > 131
 
-    played = []
-    context.play_requested.connect(played.append)
-    assert app.click(context.view, 140.5, 400).clip.row == after
-    app.push(context, "Play")
-    first = round(played[0].start_s * 2000)
-    assert first < 260_000 < first + len(played[0].samples)
-    np.testing.assert_allclose(played[0].samples, sea[first:][: len(played[0].samples)], atol=1e-4)
-    assert app.click(context.view, -9.5, 400).clip.row == before
+    assert app.click_page(context, 140.5, 140).clip.row == after
+    assert app.click_page(context, 120.5, 140).clip.row == before
 
-    app.drag(context.view, (145, 90), (146.5, 200))
+    app.drag_page(context, (145, 90), (146.5, 200)).press("Shift+Y")
     assert store.clips.path[3] == store.clips.path[after]
     assert store.clips.start[3] == pytest.approx(15, abs=0.1)

@@ -35,8 +35,7 @@ def describe_selection(
     lines = [f"{length}, {_hertz(place.low_hz).removesuffix(' Hz')} to {_hertz(place.high_hz)}"]
     if scored:
         lines.append(
-            f"{model.name}: probability {scored.probability:.2f} as a clip,"
-            f" score {scored.score:.1f}"
+            f"{model.name} gives {scored.probability:.2f} as a clip (score {scored.score:.1f})"
         )
     if scored and path:
         probabilities = [
@@ -48,9 +47,9 @@ def describe_selection(
         if not probabilities:
             lines.append("A scan finds nothing like a call here")
         else:
-            side = "under" if max(probabilities) < threshold else "which reaches"
+            side = "under" if max(probabilities) < threshold else "at or over"
             lines.append(
-                f"In a scan {max(probabilities):.2f}, {side} its threshold of {threshold:.2f}"
+                f"A scan gives {max(probabilities):.2f}, {side} its threshold of {threshold:.2f}"
             )
     return lines
 

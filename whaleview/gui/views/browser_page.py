@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import delay_timer
@@ -17,9 +17,15 @@ PATH_DELAY_MS = 60  # a held key turns pages sooner than this, and needs no path
 # The last page stays up this long for the next one's picture, which saves a flash of grey.
 PICTURE_WAIT_MS = 150
 MIN_HEIGHT_PX = 160
+HINT = (
+    "Drag around a sound to select it, or click a box. Space plays from where you click."
+    " PgDown turns the page, and Down goes to the next box."
+)
 
 
 class BrowserPage(PageView):
+    described = Signal(str)  # the selection, or what to do if there is none
+
     def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__()
         self._session = session
@@ -106,12 +112,14 @@ class BrowserPage(PageView):
         place = session.selection.place
         if place is None or not session.browser.is_shown:
             self.show_selection(None)
+            self.described.emit(HINT)
             return
         findings = session.paths.findings(place)
         path = self.scene.paths.get(place.channel) if self.scene else None
         lines = describe_selection(place, session.models.active, findings.scored, path)
         is_box = session.browser.selected_row is not None
         if not is_box:
-            lines.append(f"Not saved. Y: {session.classes.name}; 1 to 9: another class; K: keep")
-        details = partial(paint_selection_details, place, lines, findings, self.palette())
+            lines.append("Not saved: press Y, N, U, 1 to 9 or K")
+        self.described.emit("   ·   ".join(lines))
+        details = partial(paint_selection_details, place, findings, self.palette())
         self.show_selection(place, is_box, details)

@@ -12,9 +12,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import delay_timer, menu_text, named
 from whaleview.gui.widgets.page_scene import PageScene
 from whaleview.gui.widgets.page_view import PageView
-from whaleview.gui.widgets.selection_painting import paint_selection_details
 from whaleview.review.box_place import BoxPlace
-from whaleview.review.browser_paths import SelectionFindings
 from whaleview.review.session import Session
 
 HEIGHT_PX = 112
@@ -118,14 +116,9 @@ class ContextStrip(PageView):
 
     def _select(self, place: BoxPlace) -> None:
         self.selection = place
+        self.show_selection(place)
         key = self._actions["add_call"].shortcut().toString()
-        lines = [f"Not saved. {key}: add as {self._session.classes.name}"]
-        self.show_selection(
-            place,
-            paint_details=partial(
-                paint_selection_details, place, lines, SelectionFindings(), self.palette()
-            ),
-        )
+        self.hovered.emit(f"Not saved. {key} adds it as {self._session.classes.name}.")
 
     def _clear_selection(self) -> None:
         if self.selection:

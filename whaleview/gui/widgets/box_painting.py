@@ -1,5 +1,6 @@
 """Painting boxes on a strip. The line gives the verdict, and the tag over it gives the class."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,15 +75,13 @@ def paint_boxes(painter: QPainter, strip: Strip, boxes: Boxes, shown: BoxesOnStr
         rects = [_outline(*one) for one in corners.round().astype(int).tolist()]
         if not rects:
             continue
+        is_thick = label != UNLABELLED and not is_crowded
+        # Qt draws several thin lines much faster than one thick one.
         painter.setPen(QPen(EDGE_COLOUR, 0))
-        if is_crowded:
-            painter.drawRects([rect.translated(1, 1) for rect in rects])
-        else:
-            painter.drawRects([rect.adjusted(-s, -s, s, s) for rect in rects for s in (-1, 1)])
-            painter.drawRects(rects)
+        painter.drawRects(_grown(rects, range(1 if is_crowded else -1, 3 if is_thick else 2)))
         style = LINE_STYLES.get(label, Qt.PenStyle.SolidLine)
-        painter.setPen(QPen(QColor(LINE_COLOURS[label]), 1, style))
-        painter.drawRects(rects)
+        painter.setPen(QPen(QColor(LINE_COLOURS[label]), 0, style))
+        painter.drawRects(_grown(rects, (0, 1) if is_thick else (0,)))
     if not is_crowded:
         _paint_tags(painter, strip, boxes, shown.indices[~is_narrow], shown.corners[~is_narrow])
 
@@ -120,6 +119,10 @@ def box_text(boxes: Boxes, index: int, has_class: bool = True) -> str:
 def _outline(left: int, top: int, right: int, bottom: int) -> QRect:
     rect = QRect(left, top, right - left, bottom - top)
     return rect.adjusted(-MARGIN_PX, -MARGIN_PX, MARGIN_PX, MARGIN_PX)
+
+
+def _grown(rects: list[QRect], steps_px: Iterable[int]) -> list[QRect]:
+    return [rect.adjusted(-step, -step, step, step) for step in steps_px for rect in rects]
 
 
 def _paint_marks(painter: QPainter, strip: Strip, xs: Floats, label: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedWidget, QWidget
 
 from whaleview.base.errors import require
 from whaleview.gui.action_table import TABLE_ACTIONS
@@ -43,6 +43,10 @@ class RecordingsWorkspace(QStackedWidget):
         self.listening = SiteListening(self.page, session, actions, output)
         self.overview = OverviewBar(session)
         self.table = BoxTable(session, actions)
+        self.description = label()
+        self.description.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.description.setIndent(4)
+        self.page.described.connect(self.description.setText)
         self._lay_out()
         self.setFocusProxy(self.page)
         self.page.clicked.connect(self.listening.put_cursor)
@@ -81,7 +85,9 @@ class RecordingsWorkspace(QStackedWidget):
         self._file_dialogs.save_figure("page", charts, columns=1)
 
     def _lay_out(self) -> None:
-        self._above = column(self.overview, self.controls, self.paging_bar, self.page)
+        self._above = column(
+            self.overview, self.controls, self.paging_bar, self.page, self.description
+        )
         self._above.setStretchFactor(self.page, 1)
         self._splitter = QSplitter(Qt.Orientation.Vertical)
         self._splitter.addWidget(container(self._above))
