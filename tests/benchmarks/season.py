@@ -10,7 +10,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 import psutil
-from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QApplication
 
 import whaleview
@@ -93,12 +92,15 @@ def reviewing(path):
 
     keys(app, "Results, the first time", ["F4"], until=has_results)
     line("Day by day", shown(best(lambda: app.press("F2").choose("days"), 1)))
-    context = app.workspace.docks.show("context")
+    context = app.workspace.context
     pause(1)
     keys(app, "Verdict to next clip drawn, with the context", "NNNNY" * 20)
 
     def draw(offset_s):
-        context.view.boxed.emit(QRectF(context.view.viewRect().center().x() + offset_s, 60, 1, 190))
+        clip = app.session.context.clip_place
+        start_s = clip.start_s + offset_s
+        context.drawn.emit(BoxPlace(0, start_s, start_s + 1, 60, 250))
+        app.press("Shift+Y")
 
     clip_count = len(app.store)
     repeat("A new box, saved and drawn", [partial(draw, 3)] * 20)

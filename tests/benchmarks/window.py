@@ -63,7 +63,7 @@ def pause(seconds):
 
 
 def repeat(title, steps, gap_s=0.1, until=lambda: True):
-    """Time each step until its result is drawn."""
+    """Time each step until its result is drawn, and return the median."""
 
     def take(step):
         step()
@@ -78,10 +78,11 @@ def repeat(title, steps, gap_s=0.1, until=lambda: True):
         pause(gap_s)
     slowest = np.percentile(times, 99)
     line(title, f"median {shown(np.median(times))}, 99th percentile {shown(slowest)}")
+    return float(np.median(times))
 
 
 def keys(app, title, pressed, gap_s=0.1, until=lambda: True):
-    repeat(title, [partial(app.press, key) for key in pressed], gap_s, until)
+    return repeat(title, [partial(app.press, key) for key in pressed], gap_s, until)
 
 
 def opened(path):
@@ -150,15 +151,15 @@ def reviewing(application, scratch):
     app = Driver(
         [whaleview.load_model()], setattr, DATA / "recordings" / "upcalls", store=scratch / "sea.h5"
     ).settle()
-    panel = app.panel("context")
+    context = app.scan().workspace.context
 
     def is_drawn():
-        return panel.result is not None
+        return context.scene.page == app.session.context.page
 
     keys(app, "Context: a step of a minute", ["Alt+Right"] * 20, until=is_drawn)
     keys(
         app,
-        "Context: out to the whole file and back",
+        "Context: out to 27 minutes and back",
         (["Ctrl+-"] * 3 + ["Ctrl+="] * 3) * 3,
         until=is_drawn,
     )

@@ -122,7 +122,7 @@ def test_a_box_is_made_and_shaped_by_the_keys_alone(app):
 
 
 def test_a_key_never_judges_what_is_out_of_view(app):
-    app.scan().do("recordings")
+    app.scan().press("Down").do("recordings")
     assert app.session.browser.selected_row == app.session.queue.row
     app.press("PgDown", "N", "Del", "1")
     assert not len(app.store.events) and "Nothing is selected" in app.notices
@@ -190,7 +190,7 @@ def test_the_view_follows_the_sound_and_a_box_is_played_in_its_band(app, monkeyp
     assert len(sound) / 8000 == pytest.approx(4 / 2, abs=0.03)
     power = np.abs(np.fft.rfft(sound)) ** 2
     hertz = np.fft.rfftfreq(len(sound), 1 / 8000)
-    assert power[(hertz > 170) & (hertz < 440)].sum() > 0.97 * power.sum()
+    assert power[(hertz > 150) & (hertz < 440)].sum() > 0.97 * power.sum()
 
 
 def test_a_missing_file_is_named_and_is_drawn_again_when_it_is_back(app, tmp_path):

@@ -31,7 +31,6 @@ def test_no_verdict_is_taken_on_missing_audio_until_it_is_found(season, tmp_path
     for keys in (["End", "N"], ["Y"], ["U"], ["3"]):
         app.press(*keys)
         assert "audio of this clip cannot be read" in banner_text(app)
-    app.do("add_call")
     app.do("refresh").press("Home", "Shift+Down", "Shift+Down", "N")
     assert "3 of the selected clips" in banner_text(app) and "leave its rec" in banner_text(app)
     assert not len(app.store.events)

@@ -141,9 +141,8 @@ def test_recordings_beside_a_short_file_are_offered_a_scan_and_have_presence(lau
     write(tmp_path / "sea" / "calibration.wav", with_calls([0.5]))
     app = launch(tmp_path / "sea").settle()
     assert "Found 1 site" in app.notices
-    app.push(app.do("act").window.findChild(ScanDialog), "Scan").do("review").choose("days").press(
-        "Y"
-    )
+    app.push(app.do("act").window.findChild(ScanDialog), "Scan")
+    app.do("review").choose("days").press("Y")
     panel = app.results()
     assert [(day.presence, day.calls) for day in panel.result.days] == [("POSSIBLY_DETECTED", 1)]
     assert "calibration.wav" in panel.page.notes.text()

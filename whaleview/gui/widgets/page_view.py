@@ -145,8 +145,11 @@ class PageView(QWidget):
         self._drag = self._dragged = self._pan_from = None
         self.update()
         if drag and dragged:
-            if dragged.start_s < dragged.end_s and dragged.low_hz < dragged.high_hz:
-                (self.reshaped if drag.grip else self.drawn).emit(dragged)
+            has_area = dragged.start_s < dragged.end_s and dragged.low_hz < dragged.high_hz
+            if has_area and drag.grip:
+                self.reshaped.emit(dragged)
+            elif has_area:
+                self.drawn.emit(dragged)
         elif drag:
             self._click(event.position())
         elif pan_from and not self._has_panned and event.button() == Qt.MouseButton.RightButton:
