@@ -12,7 +12,7 @@ import tempfile
 from tests.support import DATA, NO_DATA
 
 SPEED = ("peers", "commands", "window", "features", "season", "tables", "preview")
-ACCURACY = ("accuracy", "options")
+ACCURACY = ("accuracy", "pitch", "options")
 
 if not DATA.exists():
     sys.exit(f"Cannot run: {NO_DATA}.")

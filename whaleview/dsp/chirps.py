@@ -27,7 +27,7 @@ SLOPES = np.arange(-14, 23, 2)
 # Bins are kept on each side of the band, as a ridge is told from a burst by the bins beside it.
 SIDE_BINS = 16
 # The noise is measured over this many of the box's lengths on each side, where there is audio.
-CONTEXT_LENGTHS = 1.5
+CONTEXT_LENGTHS = 1.0
 # This share of a frequency's frames is taken to hold nothing but noise.
 QUIET_SHARE = 0.4
 # A level call that fills most of a short clip would pass for noise, were it not that the noise is

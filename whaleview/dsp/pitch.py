@@ -24,7 +24,7 @@ MIN_CYCLES = 1.5
 # length. A frame that lies one such error outside them pays this much of its score.
 BOUNDS_ERROR = 0.07
 BOUNDS_MARGIN = 0.25
-OUTSIDE_COST = 0.4
+OUTSIDE_COST = 0.7
 # The track may go on for this many frames beyond the ridge, where the call is too faint to follow.
 FADE_FRAMES = 7
 # How much the track's curvature, and a change in it, count against a frame's power.

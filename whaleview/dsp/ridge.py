@@ -9,23 +9,25 @@ from whaleview.dsp.chirps import SLOPES, ZOOM, Chirps
 
 # A frame adds log(1 + power) to a ridge's score, less this. Noise alone mostly takes away.
 FRAME_COST = 1.5
+# A level frame pays this more, so that a call is not left for a ship's hum that it starts on.
+LEVEL_COST = 0.25
 # What a ridge pays, from one frame to the next, to change to the next slope, and to land a bin
 # away from where its slope led.
-TURN_COST = 1.5
+TURN_COST = 1.0
 SIDESTEP_COST = 0.3
 # Beyond this score only a share counts, so that a long faint call beats a short loud thump.
 LOUD_SCORE = 2.5
-LOUD_SHARE = 0.4
+LOUD_SHARE = 0.5
 BARRED = -1e4
 # The bins beside a ridge, which are as loud as the ridge if the sound is a burst and not a tone.
 FLANK_BINS = ZOOM * np.array([-9, -8, -7, -6, -5, 5, 6, 7, 8, 9])
-# A ridge's contrast is scored as a path is, but against those bins. White noise reached 5.4 in
-# 2,000 boxes.
+# A ridge's contrast is scored as a path is, but against those bins. White noise stays below
+# about 6.
 CONTRAST_COST = 1.4
 MIN_CONTRAST = 8.0
 MIN_CONTRAST_PER_FRAME = 0.4
-# A ridge is a harmonic if the typical power at a half or a third of its frequency passes this.
-FUNDAMENTAL_POWER = 3.4
+# A ridge is a harmonic if the median power at a half or a third of its frequency passes this.
+FUNDAMENTAL_POWER = 3.6
 # The share of a harmonic's frames for which its fundamental must be found.
 FUNDAMENTAL_SHARE = 0.7
 # Power up to this multiple of the noise's may be noise.
@@ -68,9 +70,10 @@ def trusted_ridge(
             # The harmonic may have left the band while the fundamental went on rising.
             is_below[ridge.frames[-1] :] |= frequencies_hz <= ridge_hz[-1] * 0.9
             lower = _best_path(scores, allowed & is_below)
-            if len(lower.frames) >= FUNDAMENTAL_SHARE * len(ridge.frames):
-                return lower
-            return _divided(chirps, ridge, harmonic)
+            divided = _divided(chirps, ridge, harmonic)
+            found_bins = np.interp(ridge.frames, lower.frames, lower.bins, np.inf, np.inf)
+            is_same = np.mean(np.abs(found_bins - divided.bins) <= ZOOM) >= FUNDAMENTAL_SHARE
+            return lower if is_same else divided
     return ridge
 
 
@@ -99,7 +102,9 @@ def _frame_scores(chirps: Chirps) -> Floats:
     medians = np.sort(level, axis=-1)[..., level.shape[-1] // 2, None]
     scores = np.log1p(chirps.power / np.maximum(medians, 1))
     np.minimum(scores, LOUD_SHARE * scores + (1 - LOUD_SHARE) * LOUD_SCORE, out=scores)
-    return np.asarray(scores - np.float32(FRAME_COST))
+    scores -= FRAME_COST
+    scores[:, SLOPES == 0] -= LEVEL_COST
+    return np.asarray(scores)
 
 
 def _best_path(scores: Floats, allowed: Mask) -> Ridge:
@@ -173,4 +178,4 @@ def _has_fundamental(chirps: Chirps, ridge: Ridge, harmonic: int, low_hz: float)
     power = lower.power(chirps, np.array([0]))[is_in_band, 0]
     flanks = np.sort(lower.power(chirps, FLANK_BINS)[is_in_band], axis=None)
     background = max(1.0, float(flanks[len(flanks) // 2]) / np.log(2))
-    return bool(np.log1p(power / background).mean() > np.log1p(FUNDAMENTAL_POWER))
+    return bool(np.sort(power)[len(power) // 2] > FUNDAMENTAL_POWER * background)

@@ -1,7 +1,7 @@
 """Exporting a model's paths, posteriors and features for every frame, as CSV or HDF5."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import h5py
@@ -15,9 +15,9 @@ from whaleview.base.report import Report
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.sources import STORE_SUFFIXES
-from whaleview.inspection.clip_boxes import ClipBox, marked_box, own_box
+from whaleview.inspection.clip_boxes import marked_box, own_box
 from whaleview.models.classifier import Classifier
-from whaleview.models.explanation import Explanation
+from whaleview.models.explanation import Call, Explanation
 from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView, require_store
 from whaleview.tables.cells import write_cells
@@ -95,25 +95,24 @@ def _clip_frames(store: StoreView, row: int, sound: Sound, model: Classifier) ->
         arrays[f"{lane.name}_posterior"] = lane.posteriors.T.astype(np.float32)
     arrays["feature"] = frames.features
     box = own_box(store, row, model)
-    pitch_hz = _pitch_hz(explanation, marked_box(store, row, box) or box, sound, model)
+    box = marked_box(store, row, box) or box
+    if box:
+        track = box.pitch(sound, model)
+        call = Call.tracked(box.start_s - sound.start_s, box.end_s - sound.start_s, track)
+        explanation = replace(explanation, candidate=call, pitch=track)
+    pitch_hz = frame_pitches_hz(explanation).round(PITCH_DECIMALS)
     return _ClipFrames(store.clips.name[row], sound.channel + 1, arrays, pitch_hz)
 
 
-def _pitch_hz(
-    explanation: Explanation, box: ClipBox | None, sound: Sound, model: Classifier
-) -> Floats:
-    """Return each frame's pitch, with NaN outside the clip's box or else the model's call."""
-    frames = explanation.frames
-    track = box.pitch(sound, model) if box else explanation.pitch
-    if track is None:
-        return np.full(len(frames.times_s), np.nan)
-    hertz = track.at(frames.times_s, reach_s=frames.hop_s / 2)
-    if box:
-        times_s = frames.times_s + sound.start_s
-        hertz[(times_s < box.start_s) | (times_s > box.end_s)] = np.nan
-    elif call := explanation.candidate:
-        hertz[(frames.times_s < call.start_s) | (frames.times_s > call.end_s)] = np.nan
-    return hertz.round(PITCH_DECIMALS)
+def frame_pitches_hz(explanation: Explanation) -> Floats:
+    """Return the pitch in each frame, with NaN outside the call."""
+    times_s = explanation.frames.times_s
+    if explanation.pitch is None:
+        return np.full(len(times_s), np.nan)
+    hertz = explanation.pitch.at(times_s, reach_s=explanation.frames.hop_s / 2)
+    if call := explanation.candidate:
+        hertz[(times_s < call.start_s) | (times_s > call.end_s)] = np.nan
+    return hertz
 
 
 def _write_hdf5(batches: Iterable[Sequence[_ClipFrames]], out: Path) -> None:
