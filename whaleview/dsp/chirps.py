@@ -61,6 +61,15 @@ class Band:
     def bin_hz(self) -> float:
         return 1 / (ZOOM * self.frame_s)
 
+    @property
+    def times_s(self) -> Floats:
+        return self.start_s + np.arange(len(self.samples)) / self.rate_hz
+
+    def steadied(self, times_s: Floats, hertz: Floats) -> Array:
+        """Return the samples with a curve's phase taken away, so that a tone on it is constant."""
+        shifted_hz = np.interp(self.times_s, times_s, hertz) - self.bottom_hz
+        return np.asarray(self.samples * np.exp(-2j * np.pi / self.rate_hz * shifted_hz.cumsum()))
+
 
 @dataclass(frozen=True, eq=False)
 class Chirps:
@@ -72,6 +81,9 @@ class Chirps:
     power: Floats  # (frames, slopes, bins), as a multiple of the noise's
     noise: Floats  # (bins,): the mean power of the noise in a frame
     audio_s: float  # the length of the sound
+
+    def noise_at(self, hertz: Floats) -> Floats:
+        return np.asarray(np.interp(hertz, self.frequencies_hz, self.noise))
 
 
 def chirps_in_box(

@@ -43,20 +43,17 @@ class Envelope:
         cell = max(1, band.frame_samples // HOPS_PER_FRAME // POINTS_PER_HOP)
         span_s = times_s[[0, -1]].clip(0, chirps.audio_s)
         first, last = np.clip((span_s - band.start_s) * band.rate_hz, 0, len(band.samples))
-        indices = int(first) + np.arange(int(last - first) // cell * cell)
-        samples_s = band.start_s + indices / band.rate_hz
-        samples_hz = np.interp(samples_s, times_s, hertz)
-        phases = 2 * np.pi * np.cumsum(samples_hz - band.bottom_hz) / band.rate_hz
-        steady = (band.samples[indices] * np.exp(-1j * phases)).reshape(-1, cell).mean(axis=1)
+        cells = slice(int(first), int(first) + int(last - first) // cell * cell)
+        points_s = band.times_s[cells].reshape(-1, cell).mean(axis=1)
+        steady = band.steadied(times_s, hertz)[cells].reshape(-1, cell).mean(axis=1)
         reach = round(PHASE_REACH * band.frame_samples / cell)
         weights = np.hanning(2 * reach + 3)[1:-1]
         weights[reach] = 0
         neighbours = np.convolve(steady, weights)[reach:-reach]
-        noise = np.interp(samples_hz[cell // 2 :: cell], chirps.frequencies_hz, chirps.noise)
         return cls(
-            times_s=samples_s.reshape(-1, cell).mean(axis=1),
+            times_s=points_s,
             amplitudes=(steady * neighbours.conj()).real / (np.abs(neighbours) + 1e-20),
-            variances=noise / cell / 2,
+            variances=chirps.noise_at(np.interp(points_s, times_s, hertz)) / cell / 2,
         )
 
     def backwards(self) -> "Envelope":

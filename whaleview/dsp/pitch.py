@@ -1,7 +1,7 @@
 """The pitch track of a call: its frequency from where it starts to where it ends.
 
-`chirps` measures glides, `ridge` finds the strongest smooth path among them, and `fading` finds
-where the sound along that path begins and ends.
+`chirps` measures glides, `ridge` finds the strongest smooth path among them, `contour` fits a
+curve to it, and `fading` finds where the sound along that curve begins and ends.
 """
 
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.base.arrays import Floats
-from whaleview.dsp.chirps import HOPS_PER_FRAME, Chirps, chirps_in_box
+from whaleview.dsp.chirps import chirps_in_box
+from whaleview.dsp.contour import FADE_FRAMES, fitted_contour
 from whaleview.dsp.fading import Envelope, ends_of_sound
-from whaleview.dsp.ridge import Ridge, peaks_along, trusted_ridge
+from whaleview.dsp.ridge import trusted_ridge
 
 # The limits on a box's duration times its bandwidth. A smaller box has no room for a contour and is
 # analysed with more around it, and a larger one is not a box around one call.
@@ -25,12 +26,6 @@ MIN_CYCLES = 1.5
 BOUNDS_ERROR = 0.07
 BOUNDS_MARGIN = 0.25
 OUTSIDE_COST = 0.7
-# The track may go on for this many frames beyond the ridge, where the call is too faint to follow.
-FADE_FRAMES = 7
-# How much the track's curvature, and a change in it, count against a frame's power.
-CURVATURE_COST = 5.0
-CURVATURE_CHANGE_COST = 1500.0
-MAX_WEIGHT = 150.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +112,7 @@ def pitch_track(
     ridge = trusted_ridge(chirps, lowest_hz, high_hz, OUTSIDE_COST * outside_s / error_s)
     if ridge is None:
         return None
-    times_s, hertz = _smoothed(chirps, ridge)
+    times_s, hertz = fitted_contour(chirps, ridge)
     first_s, last_s = ends_of_sound(
         Envelope.along(chirps, times_s, hertz),
         core_s=(times_s[FADE_FRAMES], times_s[-FADE_FRAMES - 1]),
@@ -128,22 +123,3 @@ def pitch_track(
     inner_s = times_s[(times_s > first_s) & (times_s < last_s)]
     track_s = np.concatenate([[first_s], inner_s, [last_s]])
     return PitchTrack(track_s, np.clip(np.interp(track_s, times_s, hertz), low_hz, high_hz))
-
-
-def _smoothed(chirps: Chirps, ridge: Ridge) -> tuple[Floats, Floats]:
-    """Fit a smooth curve to a ridge, and carry it on beyond both ends. Return times and hertz."""
-    measured_hz, power = peaks_along(chirps, ridge)
-    count = len(measured_hz) + 2 * FADE_FRAMES
-    inner = slice(FADE_FRAMES, -FADE_FRAMES)
-    weights = np.zeros(count)
-    weights[inner] = np.clip(power - 1, 0.1, MAX_WEIGHT)
-    targets = np.zeros(count)
-    targets[inner] = measured_hz
-    curvatures = np.diff(np.eye(count), 2, axis=0)
-    changes = np.diff(curvatures, axis=0)
-    roughness = (
-        CURVATURE_CHANGE_COST * changes.T @ changes + CURVATURE_COST * curvatures.T @ curvatures
-    )
-    hertz = np.linalg.solve(np.diag(weights) + roughness, weights * targets)
-    hop_s = chirps.band.frame_s / HOPS_PER_FRAME
-    return chirps.times_s[ridge.frames[0]] + (np.arange(count) - FADE_FRAMES) * hop_s, hertz

@@ -30,8 +30,6 @@ MIN_CONTRAST_PER_FRAME = 0.4
 FUNDAMENTAL_POWER = 3.6
 # The share of a harmonic's frames for which its fundamental must be found.
 FUNDAMENTAL_SHARE = 0.7
-# Power up to this multiple of the noise's may be noise.
-NOISE_POWER = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,25 +73,6 @@ def trusted_ridge(
             is_same = np.mean(np.abs(found_bins - divided.bins) <= ZOOM) >= FUNDAMENTAL_SHARE
             return lower if is_same else divided
     return ridge
-
-
-def peaks_along(chirps: Chirps, ridge: Ridge) -> tuple[Floats, Floats]:
-    """Return the frequency of the spectrum's peak in each frame of a ridge, and the ridge's power.
-
-    Dividing by the noise tilts a peak towards its quieter side, so a plain peak is placed without.
-    """
-    offsets = np.arange(-2 * ZOOM, 2 * ZOOM + 1)
-    power = ridge.power(chirps, offsets)
-    noise = chirps.noise.take(ridge.bins[:, None] + offsets, mode="clip")
-    excess = ((power - NOISE_POWER) * noise)[:, 1:-1]
-    is_plain = power[:, 2 * ZOOM] > 2 * NOISE_POWER
-    columns = np.where(is_plain, excess.argmax(axis=1) + 1, 2 * ZOOM)
-    logs = np.log(np.where(is_plain[:, None], power * noise, power) + 1e-30)
-    below, peak, above = np.take_along_axis(logs, columns[:, None] + [-1, 0, 1], axis=1).T
-    # A parabola through three bins places the peak between them.
-    between = np.clip((above - below) / (2 * np.maximum(2 * peak - below - above, 0.3)), -1, 1)
-    shifts_hz = (offsets[columns] + between) * chirps.band.bin_hz
-    return chirps.frequencies_hz[ridge.bins] + shifts_hz, power[:, 2 * ZOOM]
 
 
 def _frame_scores(chirps: Chirps) -> Floats:
