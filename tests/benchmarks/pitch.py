@@ -31,7 +31,7 @@ def run():
     model = whaleview.load_model()
     rng = np.random.default_rng(2)
     stretches = noise_stretches(HELD_OUT)
-    line("Both ends within 10%", "explain", "scan", "loose box", "frames")
+    line("Both ends within 10%", "explain", "scan", "loose box", "frames", "(detected)")
     for title, with_sweep in (("Plain", with_plain_sweep), ("Rough", with_rough_sweep)):
         results = [
             successes(model, stretch, random_sweep(rng), with_sweep, rng)
@@ -50,7 +50,8 @@ def run():
 def successes(model, stretch, sweep, with_sweep, rng):
     """Add a sweep to a stretch's second clip, and tell which ways of measuring get both its ends.
 
-    No track is a miss, and so is a sweep that the scan does not report.
+    No track is a miss, and so is a sweep that the scan does not report. The last value says
+    whether it does.
     """
     clip = stretch[CLIP_SAMPLES : 2 * CLIP_SAMPLES]
     clip[:] = with_sweep(clip, sweep, rng)
@@ -70,10 +71,11 @@ def successes(model, stretch, sweep, with_sweep, rng):
         [exported_hz[[0, -1]]] if len(exported_hz) else [],
     )
     true_hz = np.array([sweep.start_hz, sweep.end_hz])
-    return [
+    are_right = [
         any((np.abs(ends_hz / true_hz - 1) <= TOLERANCE).all() for ends_hz in way)
         for way in measured_hz
     ]
+    return [*are_right, is_reported.any()]
 
 
 def noise_stretches(patterns):
