@@ -159,7 +159,7 @@ def test_the_path_lies_on_the_calls_that_a_scan_finds(tmp_path, model):
     ]
     found = [one for one in path.candidates if one.probability >= model.card.scan_threshold]
     assert [one.probability for one in found] == pytest.approx(
-        [one.probability for one in scanned], abs=0.03
+        [one.probability for one in scanned], abs=1e-5
     )
     in_call_s = path.times_s[~np.isin(path.states, path.background) & ~path.is_faint]
     assert set(np.floor(in_call_s - 0.3)) == {129, 130, 140, 141}

@@ -11,7 +11,17 @@ import tempfile
 
 from tests.support import DATA, NO_DATA
 
-SPEED = ("peers", "commands", "window", "features", "season", "tables", "preview")
+SPEED = (
+    "peers",
+    "commands",
+    "window",
+    "features",
+    "season",
+    "browser",
+    "browser_48khz",
+    "tables",
+    "preview",
+)
 ACCURACY = ("accuracy", "pitch", "options")
 
 if not DATA.exists():

@@ -18,6 +18,7 @@ from tests.benchmarks.measure import best, command, line, shown
 from tests.benchmarks.window import keys, opened, pause, repeat
 from tests.gui.screen import program, virtual_screen
 from tests.support import ROOT
+from whaleview.review.box_place import BoxPlace
 
 OLD_CLIPS = 1_000_000
 

@@ -8,7 +8,7 @@ from whaleview.base.arrays import Floats
 from whaleview.dsp.resampling import resample
 from whaleview.dsp.spectra import centred_magnitudes, median_beside, median_over_time
 
-LEVEL_UNIT = "dB above the noise"
+LEVEL_UNIT = "dB over noise"
 FRAME_SAMPLES = 256
 UPCALL_RATE_HZ = 2000
 UPCALL_TOP_HZ = 400

@@ -1,6 +1,6 @@
 """A model's path and evidence along a recording, and its account of any one selection."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from whaleview.dsp.measurements import measuring_rate_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.inspection.site_audio import Excerpt, SiteAudio
 from whaleview.models.classifier import Classifier, filled
-from whaleview.models.scanning import MARGIN_S, find_candidates, scan_probability
+from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
 from whaleview.models.scorer import Frames
 
 # With more of the model's windows than this on a page, a state would be thinner than a pixel.
@@ -70,11 +70,10 @@ def path_along(
     progress: Progress,
 ) -> PathAlong | None:
     """Decode a span, window by window. Each candidate has a window of its own, centred on it."""
-    excerpts, _ = audio.read(channel, start_s - MARGIN_S, end_s + MARGIN_S, lambda _: model.rate_hz)
     window_s = model.card.window_s
     candidates: list[Candidate] = []
     tiles: list[Frames] = []
-    for excerpt in excerpts:
+    for excerpt in _read_as_a_scan_does(audio, channel, start_s, end_s, model):
         if len(excerpt.samples) < model.window_samples / 2:
             continue
         found = find_candidates(model, excerpt.samples)
@@ -129,6 +128,17 @@ def pitch_of_span(
         if excerpt.start_s <= (start_s + end_s) / 2 < excerpt.end_s:
             return _pitch_in(excerpt, start_s, end_s, band_hz, is_estimate=False)
     return None
+
+
+def _read_as_a_scan_does(
+    audio: SiteAudio, channel: int, start_s: float, end_s: float, model: Classifier
+) -> Iterator[Excerpt]:
+    """With a scan's margins and on its grid, a faint sound gets the scan's own probability."""
+    grain_s, margin_s = (count / model.rate_hz for count in grain_and_margin(model))
+    for first_s, last_s in audio.timeline.unbroken_spans_s(start_s, end_s):
+        from_s = first_s + max(0.0, (start_s - margin_s - first_s) // grain_s * grain_s)
+        until_s = min(last_s, end_s + margin_s)
+        yield from audio.read(channel, from_s, until_s, lambda _: model.rate_hz)[0]
 
 
 def _pitch_in(

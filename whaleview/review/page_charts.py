@@ -24,7 +24,7 @@ def page_charts(
     unit, unit_s = next(one for one in TIME_UNITS if page.row_s > 5 * one[1] or one[1] == 1)
     charts = []
     for start_s in (page.start_s + page.row_s * np.arange(settings.row_count)).tolist():
-        zone = f" {timeline.datetime_at(start_s):%Z}" if timeline.zone else ""
+        when = f"{timeline.time_text(start_s)} {timeline.zone_text(start_s)}".strip()
         for channel, decibels in picture.decibels.items():
             column_s = (picture.end_s - picture.start_s) / decibels.shape[1]
             first = max(0, round((start_s - picture.start_s) / column_s))
@@ -34,7 +34,7 @@ def page_charts(
             outlines = _outlines(boxes, channel, start_s, unit_s, extent) if boxes else []
             chart = Chart(
                 f"{timeline.name} channel {channel + 1}".strip(),
-                f"Time ({unit}) from {timeline.time_text(start_s)}{zone}",
+                f"Time ({unit}) from {when}",
                 "Frequency (Hz)",
                 lines=outlines,
                 picture=heatmap,

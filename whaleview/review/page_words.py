@@ -13,7 +13,8 @@ def describe_page_point(
     page: Page, picture: PagePicture | None, channel: int, time_s: float, hertz: float
 ) -> str:
     timeline = page.audio.timeline
-    parts = [timeline.time_text(time_s, decimals=2 if page.pixel_s < 0.2 else 0), _hertz(hertz)]
+    when = timeline.time_text(time_s, decimals=2 if page.pixel_s < 0.2 else 0)
+    parts = [f"{when} {timeline.zone_text(time_s)}".strip(), _hertz(hertz)]
     if picture and picture.start_s <= time_s < picture.end_s:
         decibels = picture.decibels[channel]
         row = int(np.searchsorted(row_edges_hz(page.settings)[1:-1], hertz))

@@ -10,6 +10,7 @@ import numpy as np
 from whaleview.base.arrays import Floats
 from whaleview.base.progress import Progress
 from whaleview.charts.chart import runs
+from whaleview.dsp.display import LEVEL_UNIT
 from whaleview.dsp.page_spectra import noise_levels_db, on_rows, power_density, to_decibels
 from whaleview.inspection.site_audio import Blank, Excerpt, SiteAudio
 from whaleview.overview.levels import ColumnState, OverviewLevels
@@ -25,7 +26,6 @@ MAX_FRAME_SAMPLES = 2**16
 RATE_MARGIN = 2.5  # resampling keeps all that lies under 0.45 of the new rate
 RANGE_ABOVE_NOISE_DB = (-1.0, 21.0)
 RANGE_AROUND_MEDIAN_DB = (-15.0, 30.0)
-ABOVE_NOISE_UNIT = "dB over noise"
 ABSOLUTE_UNIT = "dB FS²/Hz"
 
 
@@ -153,7 +153,7 @@ def average_on_rows(
 
 
 def level_unit(settings: BrowserSettings) -> str:
-    return ABOVE_NOISE_UNIT if settings.removes_noise else ABSOLUTE_UNIT
+    return LEVEL_UNIT if settings.removes_noise else ABSOLUTE_UNIT
 
 
 class _Columns:

@@ -79,6 +79,12 @@ class SiteTimeline:
         first = int(np.searchsorted(self.ends_s, start_s, "right"))
         return slice(first, max(first, int(np.searchsorted(self.starts_s, end_s))))
 
+    def unbroken_spans_s(self, start_s: float, end_s: float) -> list[tuple[float, float]]:
+        """Return the start and end of each whole run of joined files that overlaps a span."""
+        starts_s, ends_s = self._unbroken_s
+        part = slice(np.searchsorted(ends_s, start_s, "right"), np.searchsorted(starts_s, end_s))
+        return list(zip(starts_s[part].tolist(), ends_s[part].tolist(), strict=True))
+
     def start_of(self, recordings: Ints) -> Floats:
         """Return when these recordings start. It is NaN for another site's, and `NO_RECORDING`."""
         starts_s = self._starts_by_row
@@ -104,6 +110,10 @@ class SiteTimeline:
         moment = EPOCH + timedelta(seconds=float(self.clock_s(time_s)))
         return moment.astimezone(self.zone or UTC)
 
+    def zone_text(self, time_s: float) -> str:
+        """Name the zone at a time, as "EDT" or "UTC-05:00". It is "" if that is unknown."""
+        return f"{self.datetime_at(time_s):%Z}" if self.zone else ""
+
     def time_text(self, time_s: float, decimals: int = 0) -> str:
         """Write a time as a date and a time of day or, with no dates, as the time in its file."""
         # Half of the last digit makes the cut below a rounding.
@@ -112,6 +122,11 @@ class SiteTimeline:
         if self.is_dated:
             return f"{moment:%Y-%m-%d %H:%M:%S}{fraction}"
         return f"{(moment - EPOCH) // timedelta(hours=1)}:{moment:%M:%S}{fraction}"
+
+    @cached_property
+    def _unbroken_s(self) -> tuple[Floats, Floats]:
+        is_first = self.starts_s > np.append(-np.inf, self.ends_s[:-1])
+        return self.starts_s[is_first], self.ends_s[np.roll(is_first, -1)]
 
     @cached_property
     def _starts_by_row(self) -> Floats:

@@ -175,7 +175,7 @@ class BrowserControls(QWidget):
         if not self.time.hasFocus():
             self.time.setText(timeline.time_text(browser.start_s))
         if timeline.zone:
-            self._zone.setText(f"{timeline.datetime_at(browser.start_s):%Z}")
+            self._zone.setText(timeline.zone_text(browser.start_s))
         elif timeline.is_dated:
             self._zone.setText("by the files' names")
         else:

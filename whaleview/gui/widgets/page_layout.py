@@ -20,6 +20,7 @@ GAP_PX = 2
 STATES_PX = 11
 EVIDENCE_PX = 17
 MIN_PX_FOR_EVIDENCE = 110
+AROUND_STRIP_PX = TOP_PX + STATES_PX + EVIDENCE_PX + TIME_AXIS_PX  # on a page of one strip
 
 
 @dataclass(frozen=True)

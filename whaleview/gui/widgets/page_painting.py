@@ -119,8 +119,7 @@ def paint_time_axis(
     if timeline.is_dated:
         moment = timeline.datetime_at(strip.start_s)
         is_long = strip.end_s - strip.start_s > 4 * 86_400
-        zone = f" {moment:%Z}" if timeline.zone else ""
-        date = f"{moment:%Y}" if is_long else f"{moment.day} {moment:%b %Y}{zone}"
+        date = f"{moment:%Y}" if is_long else f"{moment.day} {moment:%b %Y}"
         font = painter.font()
         font.setBold(True)
         painter.save()

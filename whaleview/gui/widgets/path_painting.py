@@ -45,7 +45,7 @@ def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPale
         return
     # One scale for every page would hide the evidence of a model whose scores are small.
     values = path.evidence[frames] * has_frame / max(float(np.abs(path.evidence).max()), 1e-9)
-    values = np.sign(values) * np.sqrt(np.abs(values))  # a strong call must not flatten the rest
+    values = np.sign(values) * np.abs(values) ** 0.7  # so that a strong call flattens no other
     heights = np.linspace(1, -1, int(area.height()) + 2)[1:-1, None]
     is_filled = (heights * values > 0) & (np.abs(heights) <= np.abs(values))
     for_call, against = (

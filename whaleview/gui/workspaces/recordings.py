@@ -19,9 +19,11 @@ from whaleview.gui.views.browser_page import BrowserPage
 from whaleview.gui.views.overview_bar import OverviewBar
 from whaleview.gui.views.paging_bar import PagingBar
 from whaleview.gui.widgets.controls import action_button, column, container, label, row
+from whaleview.gui.widgets.page_layout import AROUND_STRIP_PX
 from whaleview.review.page_charts import page_charts
 from whaleview.review.session import Session
 
+MAX_TABLE_PX = 200
 MENU_ACTIONS = ("play", None, "yes", "no", "possible", "instead", "accept_bounds", "delete_box")
 NO_RECORDINGS = (
     "This store has no recordings. A file of over two minutes, or one that joins others, is one.\n"
@@ -94,6 +96,9 @@ class RecordingsWorkspace(QStackedWidget):
         self._splitter.addWidget(self.table)
         self._splitter.setCollapsible(0, False)
         self._splitter.setStretchFactor(0, 1)
+        self._is_split_by_hand = False
+        self._splitter.splitterMoved.connect(self._keep_split)
+        self.page.resized.connect(self._give_half_to_the_page)
         self.addWidget(self._splitter)
         advice = label(NO_RECORDINGS)
         advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -101,6 +106,19 @@ class RecordingsWorkspace(QStackedWidget):
         self._empty = QWidget()
         self._empty.setLayout(column(None, advice, row(None, add, None), None))
         self.addWidget(self._empty)
+
+    def _keep_split(self) -> None:
+        self._is_split_by_hand = True
+
+    def _give_half_to_the_page(self) -> None:
+        """The table gets what is left once the spectrogram has half the window, within limits."""
+        if self._is_split_by_hand:
+            return
+        above_px, table_px = self._splitter.sizes()
+        spare_px = self.page.height() - AROUND_STRIP_PX - (self.window().height() + 1) // 2
+        wanted_px = min(max(table_px + spare_px, self.table.minimumHeight()), MAX_TABLE_PX)
+        if above_px and wanted_px != table_px:
+            self._splitter.setSizes([above_px + table_px - wanted_px, wanted_px])
 
     def _choose_page(self) -> None:
         has_recordings = len(self._session.browser.timeline.rows) > 0
