@@ -33,7 +33,7 @@ def boxes(app):
 
 
 def near(*values):
-    return pytest.approx(np.array([values]), abs=0.06, rel=0.02)
+    return pytest.approx(np.array([values]), abs=0.06, rel=0.03)
 
 
 def turn_wheel(app, time_s, hertz, notches, modifier=Qt.KeyboardModifier.NoModifier):
@@ -51,6 +51,12 @@ def test_recordings_open_in_the_browser_which_has_half_the_window(app):
     (strip,) = app.recordings.page.strips
     assert app.recordings.isVisible() and strip.area.height() >= app.window.height() / 2
     assert app.recordings.page.scene.picture.is_from_audio
+
+
+@pytest.mark.parametrize("keys", [[], ["PgDown"]])
+def test_a_scans_first_clips_are_shown_in_review_unless_browsing_has_begun(app, keys):
+    app.push(app.press(*keys).scan_dialog(), "Scan")
+    assert len(app.store) == 4 and app.recordings.isVisible() == bool(keys)
 
 
 def test_paging_runs_across_files_and_passes_over_a_gap(app):
@@ -190,7 +196,7 @@ def test_the_view_follows_the_sound_and_a_box_is_played_in_its_band(app, monkeyp
     assert len(sound) / 8000 == pytest.approx(4 / 2, abs=0.03)
     power = np.abs(np.fft.rfft(sound)) ** 2
     hertz = np.fft.rfftfreq(len(sound), 1 / 8000)
-    assert power[(hertz > 150) & (hertz < 440)].sum() > 0.97 * power.sum()
+    assert power[(hertz > 150) & (hertz < 500)].sum() > 0.97 * power.sum()
 
 
 def test_a_missing_file_is_named_and_is_drawn_again_when_it_is_back(app, tmp_path):

@@ -63,14 +63,18 @@ def test_a_day_that_is_already_detected_is_never_listed(season, launch):
 
 def test_a_drawn_box_counts_towards_its_day(season):
     app = season.choose("days").press("Y", "Y")
-    app.draw_call(Span(app.session.store.audio_path(app.clip.row), 0, 90, 91), 90, 200)
+    app.draw_call(
+        Span(app.store.audio_path(app.store.clips.path[app.clip.row]), 0, 90, 91), 90, 200
+    )
     assert "This day is DETECTED" in app.workspace.day_bar.text.text()
     assert place_of(app.press("Down")) == ("A", 1)
 
 
 def test_a_box_that_was_undone_is_not_waiting(season):
     app = season.choose("days")
-    app.draw_call(Span(app.session.store.audio_path(app.clip.row), 0, 90, 91), 90, 200)
+    app.draw_call(
+        Span(app.store.audio_path(app.store.clips.path[app.clip.row]), 0, 90, 91), 90, 200
+    )
     assert "0 of 3 calls, 5 clips waiting" in app.press("Ctrl+Z").workspace.day_bar.text.text()
 
 

@@ -47,6 +47,7 @@ class WorkspaceStack(QStackedWidget):
         self._current_name = ""
         self._shared_row: int | None = None  # the clip that Review and Recordings last agreed on
         self._had_audio = False
+        self._is_waiting_for_clips = False
         self.toolbar = Toolbar(session, actions, self.output)
         window.addToolBar(self.toolbar)
         self._timers = SessionTimers(self, session)
@@ -57,18 +58,19 @@ class WorkspaceStack(QStackedWidget):
             actions.on(name, partial(self.switch_to, "review"))
         for name in ("undo", "redo"):
             actions.on(name, self._leave_results)
-        session.writer.contents_changed.connect(self._show_first_recordings)
+        session.writer.contents_changed.connect(self._follow_first_contents)
         actions.on("save_figure", lambda: self._workspaces[self._current_name].save_figure())
 
     def show_first(self) -> None:
         self.switch_to("review")
-        self._show_first_recordings()
+        self._follow_first_contents()
 
     def switch_to(self, name: str) -> None:
         for other in self._workspaces:
             self._actions[other].setChecked(other == name)
         if name == self._current_name:
             return
+        self._is_waiting_for_clips = False
         self._share_selection(name)
         self._current_name = name
         self._actions.disable_only(UNAVAILABLE_ACTIONS[name])
@@ -114,11 +116,21 @@ class WorkspaceStack(QStackedWidget):
         if self._current_name == "results":
             self.switch_to("review")
 
-    def _show_first_recordings(self) -> None:
-        """A store that starts with recordings alone has nothing to show in Review."""
-        store = self._session.store
+    def _follow_first_contents(self) -> None:
+        """Recordings alone leave Review empty. It comes back with the first clips, if the reviewer
+        has not begun to browse."""
+        session = self._session
+        store = session.store
         if store.recording_count and not (store.clip_count or self._had_audio):
             self.switch_to("recordings")
+            self._is_waiting_for_clips = True
+        elif store.clip_count and self._is_waiting_for_clips:
+            self._is_waiting_for_clips = False
+            is_browsing = (
+                session.browser.start_s or session.selection.place or self.output.is_playing
+            )
+            if not is_browsing and not self.recordings.paging_bar.isVisible():
+                self.switch_to("review")
         self._had_audio |= bool(store.recording_count or store.clip_count)
 
     def _parts(self) -> list[QWidget]:
