@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QDialog
 
@@ -19,7 +20,7 @@ from tests.gui.screen import virtual_screen
 from tests.support import with_calls, write
 from whaleview.importing.demo import make_demo
 
-IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context", "results", "preview")
+IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context", "browser", "results", "preview")
 
 
 def views(home):
@@ -75,6 +76,14 @@ def views(home):
     dialog = app.do("add_table", table).preview()
     app.pick(dialog.facts.zone, "UTC").pick(dialog.texts.menus["Eg"], "Yes: up-call")
     yield "preview", dialog
+    app.destroy()
+
+    app = Driver(models, setattr).do("demo").do("recordings")
+    browser = app.session.browser
+    boxes = app.session.boxes.between(0, browser.timeline.duration_s)
+    busiest = np.argmin(boxes.start_s[3:] - boxes.start_s[:-3])
+    browser.show(boxes.start_s[busiest] - 4, 45)
+    yield "browser", app.press("X", "X", "Down", "Y", "Down", "Y", "Down").settle().window
     app.destroy()
 
 
