@@ -160,6 +160,9 @@ def test_everything_goes_by_where_a_box_was_moved_to(desk, audio, tmp_path):
     assert [float(cells[key]) for key in ("File Offset (s)", "Low Freq (Hz)")] == [14.9, 70]
     (cells,) = exported(store, "measurements", tmp_path)
     assert float(cells["snr_db"]) > 5
+    history = {one["kind"]: one for one in exported(store, "history", tmp_path)}
+    assert history["move"]["file"].endswith(file_name(1))
+    assert [history[kind]["low_hz"] for kind in ("place", "move")] == ["80.0", "70.0"]
     assert desk.boxes.add(box(45), 1) == row
     desk.undo()
 
@@ -181,7 +184,7 @@ def test_review_shows_a_moved_box_where_it_is_and_lists_no_deleted_one(desk):
     desk.boxes.move(rows[1], box(50))
     desk.boxes.delete(rows[0])
     assert desk.settle().session.visible.clip.sound.start_s == 19.5
-    assert desk.session.visible.clip.sound.file.size and desk.store.clips.label[rows[1]] == 1
+    assert desk.store.clips.label[rows[1]] == 1
     assert (queue.cursor.rows.tolist(), queue.row) == (rows[1:], rows[1])
 
 
@@ -390,6 +393,9 @@ def test_a_yes_goes_with_a_detection_that_is_moved_to_another_sound(scanned):
     assert (desk.shown(), desk.browser.selected_row) == (before, row)
     desk.redo()
     assert (desk.shown(), desk.browser.selected_row) == (after, moved)
+    desk.browser.set_shown(False)
+    desk.undo()
+    assert (desk.session.queue.row, moved in desk.session.queue.cursor.rows) == (row, False)
 
 
 def test_a_move_to_a_sound_that_was_since_detected_is_not_undone(desk, audio):

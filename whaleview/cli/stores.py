@@ -136,8 +136,9 @@ def merge(sources: tuple[Path, ...], store_path: Path) -> None:
     with Run() as run:
         with extending(store_path, run.report) as store:
             run.report.extend(merge_stores(store, sources, run.progress))
-        clips = counted(len(store), "clip")
-        run.say(f"{store_path}: {clips}, {store.reviewed.sum():,} with a verdict.")
+        is_kept = store.clips.are_exported()
+        clips = counted(int(is_kept.sum()), "clip")
+        run.say(f"{store_path}: {clips}, {store.reviewed[is_kept].sum():,} with a verdict.")
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """The scores that a store holds for one detector, such as another program's."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,6 +46,15 @@ class _RunColumns:
     def scale(self) -> ScoreScale:
         _, values, lower_is_better = self._found
         return ScoreScale.of(values[np.isfinite(values)], lower_is_better)
+
+    def updated(self, store: StoreView) -> "_RunColumns":
+        """Return these for the store as it is now. A drawn box only adds a clip with no score."""
+        if self.tables.are_of(store):
+            return self
+        columns = _RunColumns(RunTables.of(store), self.detector)
+        if replace(self.tables, clip_count=len(store)).are_of(store):
+            vars(columns).update(_found=self._found, scale=self.scale)
+        return columns
 
     @cached_property
     def values(self) -> Floats:
@@ -222,6 +231,5 @@ class RunScores:
 
     @property
     def _columns(self) -> _RunColumns:
-        if not self._cached.tables.are_of(self.store):
-            self._cached = _RunColumns(RunTables.of(self.store), self.name)
+        self._cached = self._cached.updated(self.store)
         return self._cached

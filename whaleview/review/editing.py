@@ -228,6 +228,8 @@ class Editor:
         rows = [int(step.rows[0]) for step in change.steps]
         row = next((one for one in rows if not clips.removed[one]), rows[0])
         if not self._browser.is_shown or clips.recording[row] == NO_RECORDING:
+            if row != rows[0]:
+                self._queue.drop(rows[0])
             if change.kind is EventKind.DRAW and not clips.removed[row]:
                 self._queue.insert(row)
             else:

@@ -11,6 +11,7 @@ import xxhash
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, write_whole
+from whaleview.review.boxes import QUEUE as BROWSER_QUEUE
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.detector_choice import DetectorChoice, SavedDetectors
 from whaleview.review.loaded_models import LoadedModels
@@ -207,6 +208,7 @@ def _after_last_event(store: StoreView, earlier: SavedPosition) -> SavedPosition
     events = store.events
     is_of_class = events.class_name.equals(store.classes.event_name(store.class_name))
     verdicts = np.flatnonzero(events.kind.equals(EventKind.VERDICT) & is_of_class)
+    verdicts = verdicts[~events.queue.equals(BROWSER_QUEUE, verdicts)]
     queue = (events.queue[verdicts[-1]] if len(verdicts) else "") or ALL
     row = int(events.clip[-1])
     # A verdict moves on; an undo or a note stays on its clip.

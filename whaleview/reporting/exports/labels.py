@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from whaleview.audio.errors import printable
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import UNLABELLED
 from whaleview.reporting.exports.request import ExportRequest
@@ -59,6 +60,7 @@ def write_history(request: ExportRequest) -> None:
     """Write every event of these clips, for every class, including those that were undone."""
     store = request.store
     events = store.events.take(np.isin(store.events.clip, request.rows))
+    files = [*map(printable, store.recordings.path.tolist()), ""]
     times = map(annotations.utc_datetime, events.time)
     columns: dict[str, Iterable[object]] = {
         "clip_name": store.clips.name.tolist(events.clip),
@@ -75,6 +77,10 @@ def write_history(request: ExportRequest) -> None:
         "action": _action_cells(events.action),
         "replaces": _action_cells(events.replaces),
         "class": _class_cells(store, events),
+        # Where a box was moved from or to. `call_start` and `call_end` then count in that file.
+        "file": [files[row] for row in events.recording.tolist()],
+        "low_hz": _rounded_cells(events.low_hz),
+        "high_hz": _rounded_cells(events.high_hz),
     }
     write_columns(request.out, columns)
 

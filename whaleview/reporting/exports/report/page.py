@@ -83,7 +83,7 @@ def write_page(request: ExportRequest) -> None:
             *map(presence.presence_section, subjects, [calendar] * len(subjects), days_by_class),
             examples.example_calls(request, subjects, calendar),
         ]
-        if len(request.rows) == len(store):
+        if len(request.rows) == store.clips.are_exported().sum():
             is_pictured = store.clips.recording == NO_RECORDING
     else:
         title = f"Review of {_name(store)}"
