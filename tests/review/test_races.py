@@ -17,6 +17,7 @@ import whaleview
 from tests.boxes import add_call
 from tests.support import noise, write
 from whaleview.audio.reading import Span
+from whaleview.review.box_place import BoxPlace
 from whaleview.review.jobs import JobRunner
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Messages
@@ -55,6 +56,7 @@ class Review:
         self.rng = random.Random(seed)
         self.models = models
         self.folders, self.recording, self.true_scores = audio
+        self.sources = [self.folders[0], self.recording]
         self.stores = [tmp_path / "a.h5", tmp_path / "b.h5"]
         self.verdicts = defaultdict(dict)  # by store, then by clip name
         self.errors = []
@@ -65,7 +67,7 @@ class Review:
         self.runner = JobRunner(self.wakes.release, self.errors.append)
         options = OptionValues(DisplaySettings(500), 2000)
         self.manager = SessionManager(models[:1], options, self.runner, messages)
-        self.manager.open_now(OpenRequest(self.folders[:1], store=self.stores[0]))
+        self.manager.open_now(OpenRequest(self.sources, store=self.stores[0]))
 
     @property
     def session(self):
@@ -105,12 +107,25 @@ class Review:
         name = self.session.visible.name(self.session.queue.row)
         self.verdicts[self.session.store.path][name] = 1
 
+    def edit_box(self):
+        boxes = self.session.boxes
+        rows = boxes.between(0, 130).rows.tolist()
+        if not rows:
+            return
+        row = self.rng.choice(rows)
+        start_s = self.rng.uniform(1, 120)
+        if self.rng.random() < 0.2:
+            boxes.delete(row)
+            del self.verdicts[self.session.store.path][self.session.visible.name(row)]
+        elif not len(boxes.between(start_s, start_s + 1)):
+            boxes.move(row, BoxPlace(0, start_s, start_s + 1, 80, 200))
+
     def cancel(self):
         if jobs := self.runner.active_jobs():
             self.runner.cancel(self.rng.choice(jobs))
 
     def switch_store(self):
-        self.manager.open(OpenRequest(self.folders[:1], store=self.rng.choice(self.stores)))
+        self.manager.open(OpenRequest(self.sources, store=self.rng.choice(self.stores)))
 
     def switch_model(self):
         self.session.models.activate(self.rng.choice(self.models))
@@ -154,7 +169,8 @@ def test_no_order_of_jobs_loses_a_verdict_or_shows_a_wrong_score(seed, models, a
         review.add_folder: 2,
         review.cancel: 2,
         review.switch_store: 2,
-        review.add_call: 1,
+        review.add_call: 2,
+        review.edit_box: 4,
         review.switch_model: 1,
     }
     try:
