@@ -2,6 +2,8 @@
 
 import csv
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,6 +27,7 @@ from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.clip_loading import load_clip
 from whaleview.reporting.presence import Calendar
 from whaleview.store import annotations
+from whaleview.store.box_places import Place
 from whaleview.store.queries import training_labels
 from whaleview.store.schema import EventKind
 
@@ -630,3 +633,28 @@ class TestMerging:
         scanned.boxes.delete(1)
         bea.boxes.judge(0, 1)
         assert merged(scanned, bea) == [(self.NAMES[0], 10, -1), (self.NAMES[2], 10, -1)]
+
+
+def test_a_box_moves_to_another_channel_unless_it_has_none_of_its_own(desks, tmp_path):
+    audio = tmp_path / "audio"
+    write(audio / file_name(0), np.stack([noise(130, 0), noise(130, 1)], axis=1))
+    store = new_store(tmp_path / "ann.h5", audio)
+    import_table(store, audio, (0, 50, 51, 1))
+    desk = desks(store)
+    row = desk.boxes.add(box(20), 1)
+    desk.settle().boxes.move(row, box(20, channel=1))
+    desk.boxes.move(0, box(60, channel=1))
+    assert desk.settle().boxes.between(0, 130).channel.tolist() == [1, -1]
+    assert read_all(store).clips.label.tolist() == [1, 1]
+
+
+def test_a_box_of_a_released_store_can_be_moved_and_keeps_its_verdict(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "released" / "format1", tmp_path / "old")
+    with Store.open(folder / "season.h5") as store:
+        row = int(np.argmax(store.reviewed))
+        labels = store.clips.label.tolist()
+        place = Place.of_clip(store.clips, row)
+        store.move_box(row, replace(place, end_s=place.end_s + 0.3))
+    with Store.open(store.path) as again:
+        assert read_all(again).clips.label.tolist() == labels
+        assert again.reviewed[row] and again.clips.end[row] == place.end_s + 0.3
