@@ -5,18 +5,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.base.parallel import blocks
 from whaleview.base.progress import Progress
 from whaleview.dsp.measurements import measuring_rate_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.inspection.site_audio import Excerpt, SiteAudio
 from whaleview.models.classifier import Classifier, filled
-from whaleview.models.scanning import find_candidates, grain_and_margin, scan_probability
+from whaleview.models.scanning import (
+    Convolutional,
+    find_candidates,
+    grain_and_margin,
+    scan_probability,
+)
 from whaleview.models.scorer import Frames
 
 # With more of the model's windows than this on a page, a state would be thinner than a pixel.
 MAX_WINDOWS = 160
+BATCH_WINDOWS = 20
+STAGE = "Decoding the path"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +77,7 @@ def path_along(
     end_s: float,
     model: Classifier,
     progress: Progress,
+    has_pitch: bool = True,
 ) -> PathAlong | None:
     """Decode a span, window by window. Each candidate has a window of its own, centred on it."""
     window_s = model.card.window_s
@@ -76,22 +86,26 @@ def path_along(
     for excerpt in _read_as_a_scan_does(audio, channel, start_s, end_s, model):
         if len(excerpt.samples) < model.window_samples / 2:
             continue
+        progress(STAGE, 0.0)
         found = find_candidates(model, excerpt.samples)
-        probabilities = scan_probability(model.card, found.cues).tolist()
-        for (first_s, last_s), probability in zip(
-            (excerpt.start_s + found.bounds_s).tolist(), probabilities, strict=True
-        ):
-            if first_s < end_s and last_s > start_s:
-                frames = _frames_at(model, excerpt, (first_s + last_s - window_s) / 2)
-                pitch = None
-                if probability >= model.card.scan_threshold:
-                    pitch = _pitch_in(excerpt, first_s, last_s, model.band_hz, is_estimate=True)
-                candidates.append(Candidate(first_s, last_s, probability, frames, pitch))
+        bounds_s = excerpt.start_s + found.bounds_s
+        is_shown = (bounds_s[:, 0] < end_s) & (bounds_s[:, 1] > start_s)
+        bounds_s = bounds_s[is_shown]
+        probabilities = scan_probability(model.card, found.cues)[is_shown].tolist()
         # Windows lie on the timeline's own grid, so that scrolling does not change the path.
         first = max(start_s, excerpt.start_s) // window_s
-        for number in np.arange(first, min(end_s, excerpt.end_s) / window_s).tolist():
-            progress("Decoding the path", 0.0)
-            tiles.append(_frames_at(model, excerpt, number * window_s))
+        tile_starts_s = np.arange(first, min(end_s, excerpt.end_s) / window_s) * window_s
+        starts_s = np.append(bounds_s.mean(axis=1) - window_s / 2, tile_starts_s)
+        windows = _frames_at(model, excerpt, starts_s, progress)
+        tiles += windows[len(bounds_s) :]
+        for (first_s, last_s), probability, frames in zip(
+            bounds_s.tolist(), probabilities, windows, strict=False
+        ):
+            progress(STAGE, 0.0)
+            pitch = None
+            if has_pitch and probability >= model.card.scan_threshold:
+                pitch = _pitch_in(excerpt, first_s, last_s, model.band_hz, is_estimate=True)
+            candidates.append(Candidate(first_s, last_s, probability, frames, pitch))
     return _merged(tiles, candidates, model.card.scan_threshold) if tiles else None
 
 
@@ -159,13 +173,27 @@ def _pitch_in(
     return track and replace(track, times_s=track.times_s + shift_s)
 
 
-def _frames_at(model: Classifier, excerpt: Excerpt, start_s: float) -> Frames:
-    """Analyse the window that starts at this time, or the nearest that the excerpt holds."""
-    latest = max(0, len(excerpt.samples) - model.window_samples)
-    first = min(max(round((start_s - excerpt.start_s) * model.rate_hz), 0), latest)
-    window = excerpt.samples[None, first : first + model.window_samples]
-    frames = model.scorer.frames(filled(window, model.window_samples)[0])
-    return replace(frames, times_s=frames.times_s + excerpt.start_s + first / model.rate_hz)
+def _frames_at(
+    model: Classifier, excerpt: Excerpt, starts_s: Floats, progress: Progress
+) -> list[Frames]:
+    """Analyse the windows that start at these times, or the nearest that the excerpt holds."""
+    samples = filled(excerpt.samples[None], model.window_samples)[0]
+    every_window = sliding_window_view(samples, model.window_samples)
+    firsts = ((starts_s - excerpt.start_s) * model.rate_hz).round().astype(int)
+    firsts = firsts.clip(0, len(every_window) - 1)
+    scorer = model.scorer
+    analysed: list[Frames] = []
+    for part in blocks(len(firsts), BATCH_WINDOWS if isinstance(scorer, Convolutional) else 1):
+        progress(STAGE, 0.0)
+        windows = every_window[firsts[part]]
+        if isinstance(scorer, Convolutional):
+            analysed += scorer.frames_of_each(windows)
+        else:
+            analysed.append(scorer.frames(windows[0]))
+    return [
+        replace(frames, times_s=frames.times_s + excerpt.start_s + first / model.rate_hz)
+        for frames, first in zip(analysed, firsts.tolist(), strict=True)
+    ]
 
 
 def _merged(

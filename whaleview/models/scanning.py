@@ -24,7 +24,7 @@ from whaleview.models.cues import (
     song_cue,
 )
 from whaleview.models.reprs import short_repr
-from whaleview.models.scorer import Prediction
+from whaleview.models.scorer import Frames, Prediction
 
 MARGIN_S = 32
 STEPS_PER_WINDOW = 4
@@ -46,6 +46,9 @@ class Convolutional(Protocol):
 
     def predict_along(self, samples: Floats, window_samples: int) -> tuple[Ints, Prediction]:
         """Return the first sample of each window of a recording, and the windows' results."""
+
+    def frames_of_each(self, windows: Floats) -> list[Frames]:
+        """Analyse (windows, samples) audio frame by frame."""
 
 
 @dataclass(frozen=True, eq=False)

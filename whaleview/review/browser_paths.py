@@ -27,6 +27,7 @@ from whaleview.review.pages import Page
 from whaleview.review.result_cache import ResultCache
 
 MAX_SCORED_WINDOWS = 60
+MIN_TRACKED_WINDOW_PX = 80  # in a narrower window, no call is wide enough to show its pitch track
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class _PathRequest:
     channels: tuple[int, ...]
     start_s: float
     end_s: float
+    has_pitch: bool
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class BrowserPaths:
         self._paths = ResultCache(jobs, "decoding a page", _decode)
         self._selections = ResultCache(jobs, "scoring the selection", _examine)
         self._paths.arrived.connect(self._follow_paths)
+        browser.moved.connect(self._stop_decoding_elsewhere)
         self._selections.arrived.connect(lambda _: self.changed.emit())
 
     @property
@@ -123,7 +126,12 @@ class BrowserPaths:
 
     def _request(self, page: Page) -> _PathRequest:
         model = self._models.active
-        return _PathRequest(page.audio, model, page.channels, page.start_s, page.end_s)
+        has_pitch = model.card.window_s / page.pixel_s >= MIN_TRACKED_WINDOW_PX
+        return _PathRequest(page.audio, model, page.channels, page.start_s, page.end_s, has_pitch)
+
+    def _stop_decoding_elsewhere(self) -> None:
+        """The new page's picture must not wait for a path that nobody will see."""
+        self._paths.keep_only([self._request(self._pages.page)])
 
     def _follow_paths(self, request: _PathRequest) -> None:
         if _overlap(request, self._request(self._pages.page)):
@@ -137,9 +145,8 @@ def _overlap(first: _PathRequest, second: _PathRequest) -> bool:
 def _decode(request: _PathRequest, progress: Progress) -> tuple[_PathRequest, dict[int, PathAlong]]:
     paths = {}
     for channel in request.channels:
-        path = path_along(
-            request.audio, channel, request.start_s, request.end_s, request.model, progress
-        )
+        span = request.audio, channel, request.start_s, request.end_s
+        path = path_along(*span, request.model, progress, request.has_pitch)
         if path:
             paths[channel] = path
     return request, paths

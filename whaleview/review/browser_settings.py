@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -77,7 +78,7 @@ class BrowserSettings:
         """The lowest frequency that is drawn. A logarithmic axis cannot reach 0."""
         return self.high_hz / 100 if self.is_log and self.low_hz == 0 else self.low_hz
 
-    @property
+    @cached_property
     def analysis(self) -> "BrowserSettings":
         """These settings, with the defaults for those that a picture's values do not depend on."""
         return replace(self, brightness_db=0.0, contrast=0.5, row_s=MIN_ROW_S, row_count=1)

@@ -52,7 +52,7 @@ class Page:
     def pixel_s(self) -> float:
         return self.row_s / self.width_px
 
-    @property
+    @cached_property
     def as_one_row(self) -> "Page":
         """The page without what only colours or arranges it. Equal ones have the same picture."""
         width_px = self.width_px * self.settings.row_count

@@ -49,8 +49,13 @@ class ResultCache(Generic[Key, Result]):
         self._is_slow = is_slow
         if self._may_interrupt and self._running not in self._wanted:
             self._jobs.drop(self._name)
+            self._running = None
         if not self._jobs.is_running(self._name):
             self._start_next()
+
+    def keep_only(self, keys: Sequence[Key]) -> None:
+        """Stop wanting anything else, and start nothing new."""
+        self.want([key for key in keys if key == self._running], self._is_slow)
 
     def clear(self) -> None:
         self._jobs.drop(self._name)
@@ -65,6 +70,7 @@ class ResultCache(Generic[Key, Result]):
 
     def _keep(self, key: Key, result: Result) -> None:
         self._results[key] = result
+        self._running = None
         unwanted = [one for one in self._results if one not in self._wanted]
         for one in unwanted[: max(0, len(self._results) - KEPT_RESULTS)]:
             del self._results[one]

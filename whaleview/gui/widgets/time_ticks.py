@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 
+import numpy as np
+
 from whaleview.store.site_timeline import SiteTimeline
 
 DAY_S = 86_400
@@ -58,8 +60,9 @@ def _clock_ticks(
             for day in _days(first.date(), last.date(), step_s)
             for hour in range(0, 24, int(step_s // 3600))
         ]
-    for moment in moments:
-        yield float(timeline.time_at(moment.timestamp())), _clock_text(moment, step_s)
+    times_s = timeline.time_at(np.array([moment.timestamp() for moment in moments]))
+    for time_s, moment in zip(times_s.tolist(), moments, strict=True):
+        yield time_s, _clock_text(moment, step_s)
 
 
 def _days(first: date, last: date, step_s: float) -> list[date]:
