@@ -13,6 +13,7 @@ from tests.test_pitch import glide, white
 from whaleview.charts.chart import COLOURS
 from whaleview.gui.docks.area import PANELS
 from whaleview.gui.widgets.colour_bar import round_ticks
+from whaleview.review.box_place import BoxPlace
 
 
 def pixels(view):
@@ -58,6 +59,14 @@ def test_closing_the_panels_gives_the_clip_its_width_back(app):
     before = view.width()
     assert app.do("evaluation").workspace.clip_view.width() < before
     assert app.do("evaluation").workspace.clip_view.width() == before
+
+
+def test_a_panels_charts_fit_it_after_the_window_shrinks(app):
+    app.window.resize(1920, 1040)
+    view = app.panel("evaluation").view
+    app.window.resize(1366, 728)
+    app.settle()
+    assert max(plot.geometry().right() for plot in view.plots) <= view.width()
 
 
 def test_the_path_is_drawn_once(call):
@@ -117,6 +126,15 @@ def test_a_box_outside_the_models_band_is_shown_and_tracked(boxed, rate_hz, swee
     assert view.overlay.layers.pitch.ends_hz == pytest.approx(sweep_hz, rel=0.1)
 
 
+def test_the_outline_and_the_track_follow_a_box_that_is_moved(boxed):
+    app = boxed(2000, 100, 200, 80, 220)
+    view = app.workspace.clip_view
+    app.session.boxes.move(app.clip.row, BoxPlace(0, 29.9, 31.1, 300, 400))
+    app.settle()
+    assert view.bounds.outline.rect().top() == 300
+    assert view.overlay.layers.pitch is None
+
+
 def test_a_model_opens_on_its_own_band(launch, clips):
     usual = whaleview.load_model("psk-svm")
     front_end = replace(usual.scorer.front_end, low_hz=10.0, high_hz=120.0)
@@ -132,7 +150,7 @@ def test_the_colour_bar_follows_the_picture(call):
     before = bar.scale_shown
     call.press("Ctrl+Up").settle()
     contrast = call.session.options.display.contrast
-    assert bar.scale_shown == ("viridis", call.clip.picture.levels(contrast), "dB above the noise")
+    assert bar.scale_shown == ("viridis", call.clip.picture.levels(contrast), "dB over noise")
     assert bar.scale_shown != before
 
 

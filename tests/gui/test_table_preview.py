@@ -308,7 +308,8 @@ def test_review_shows_the_tables_box_and_marks_pit(app, table):
     app.do("blind")
     assert not (bounds.outline.isVisible() or bounds.lines[0].isVisible())
     app.do("blind").do("accept_bounds").do("next")
-    assert view.overlay.layers.caption == "Table: 0.50 s" and not bounds.outline.isVisible()
+    assert view.overlay.layers.caption.startswith("Table: 0.50 s; pitch 1")
+    assert not bounds.outline.isVisible()
     app.do("end_later")
     marked = whaleview.Store.copy_of(app.store).to_frame()[["call_start", "call_end"]]
     assert marked.to_numpy().tolist() == [[19.8, 21.4], [70.2, 70.73]]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from whaleview.base.arrays import Array, Floats, Ints
+from whaleview.base.arrays import Array, Ints
 from whaleview.base.errors import require
 from whaleview.dsp.filterbank import FilterBank
 
@@ -249,8 +249,9 @@ def _draw_heatmap(heatmap: Heatmap, axes: Axes) -> None:
 
 
 def _name_ticks(axis: Axis, names: Sequence[str], max_count: int) -> None:
-    if ticks := named_ticks(names, max_count):
-        axis.set_ticks(*zip(*ticks, strict=True))
+    if names:
+        ticks = named_ticks(names, max_count)
+        axis.set_ticks([position for position, _ in ticks], [name for _, name in ticks])
 
 
 def named_ticks(names: Sequence[str], max_count: int) -> list[tuple[int, str]]:
@@ -290,9 +291,14 @@ def runs(path: Ints) -> list[tuple[int, int, int]]:
     return list(zip(firsts.tolist(), lasts.tolist(), path[firsts].tolist(), strict=True))
 
 
-def filter_outline(bank: FilterBank) -> tuple[Floats, Floats]:
-    """Return the gains and frequencies that trace each filter's triangle, with NaN between them."""
+def filter_line(bank: FilterBank, duration_s: float, line_colour: str) -> Line:
+    """Trace each filter's triangle, to the left of a picture of this length.
+
+    The more there are the lower they are drawn, as long thin triangles look like hatching.
+    """
     corners_hz = bank.corners_hz
     ends_hz = corners_hz[2:]
     frequencies_hz = np.stack([corners_hz[:-2], corners_hz[1:-1], ends_hz, ends_hz], axis=1)
-    return np.tile([0, 1, 0, np.nan], bank.count), frequencies_hz.ravel()
+    width_s = duration_s * np.clip(1.3 / bank.count, 0.02, 0.06)
+    times_s = np.tile([-1, 0, -1, np.nan], bank.count) * width_s
+    return Line(times_s, frequencies_hz.ravel(), colour=line_colour)

@@ -17,6 +17,8 @@ CURVATURE_CHANGE_COST = 800.0
 NOISE_POWER = 4.0
 MIN_WEIGHT = 1e-3
 MAX_WEIGHT = 150.0
+# Frames that only graze the end of a loud call must not weigh as much as those in it.
+FULL_WEIGHT_SHARE = 0.3
 CORRECTIONS = 2
 CORRECTION_FRAME_LENGTHS = 1.2
 MAX_CORRECTION_BINS = 3
@@ -33,7 +35,8 @@ def fitted_contour(chirps: Chirps, ridge: Ridge) -> tuple[Floats, Floats]:
     roughness += CURVATURE_COST * curvatures.T @ curvatures
 
     def smoothed(hertz: Floats, power: Floats) -> Floats:
-        weights = np.clip(power - NOISE_POWER, MIN_WEIGHT, MAX_WEIGHT)
+        scale = MAX_WEIGHT / max(MAX_WEIGHT, FULL_WEIGHT_SHARE * power.max())
+        weights = np.clip((power - NOISE_POWER) * scale, MIN_WEIGHT, MAX_WEIGHT)
         return np.linalg.solve(np.diag(weights) + roughness, weights * hertz)
 
     inner = np.clip(np.arange(count) - FADE_FRAMES, 0, len(ridge.frames) - 1)

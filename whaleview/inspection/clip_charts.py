@@ -11,7 +11,7 @@ from whaleview.charts.chart import (
     Heatmap,
     Line,
     TextMark,
-    filter_outline,
+    filter_line,
     ink_on,
     runs,
 )
@@ -22,8 +22,6 @@ from whaleview.inspection.state_colours import state_codes, state_palette
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames, Lane
 
-# The filter bank is drawn left of the spectrogram, in this share of its width.
-BANK_WIDTH = 0.06
 PATH_HEIGHT = 0.1
 # A run of one state has room for its number if it lasts for this share of the path.
 MIN_NUMBERED_RUN = 1 / 40
@@ -53,8 +51,7 @@ def clip_charts(
     top_hz = top_for_band(models[0].band_hz[1], box.band_hz if box else None)
     top_hz = min(top_hz, sound.rate_hz / 2)
     picture = spectrogram(sound.samples, sound.rate_hz, top_hz)
-    gains, frequencies_hz = filter_outline(models[0].scorer.front_end.bank)
-    bank = Line((gains - 1) * BANK_WIDTH * picture.duration_s, frequencies_hz, colour="#555555")
+    bank = filter_line(models[0].scorer.front_end.bank, picture.duration_s, "#555555")
     explanations = [model.explain(sound.samples, sound.rate_hz) for model in models]
     track = box.pitch(sound, models[0]) if box else explanations[0].pitch
     dots = _pitch_dots(track, explanations[0].frames) if track else []

@@ -11,7 +11,7 @@ from whaleview.base.labels import CALL, NOT_CALL, label_name
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
-from whaleview.charts.chart import DIVERGING, Chart, Heatmap, Line, filter_outline
+from whaleview.charts.chart import DIVERGING, Chart, Heatmap, filter_line
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import centred_magnitudes
 from whaleview.importing.clip_loading import load_clips
@@ -31,8 +31,6 @@ OUTLIER_DEVIATIONS = 8.0
 DEVIATION_PER_MAD = 1.4826
 # A clip is clipped if more than this share of its samples equal its highest or its lowest.
 MAX_SHARE_AT_EXTREMES = 0.01
-# The filter bank is drawn left of the spectrogram, in this share of its width.
-BANK_WIDTH = 0.08
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,8 +75,7 @@ class Survey:
         difference_db = self.averages_db[CALL] - self.averages_db[NOT_CALL]
         heatmaps["Difference"] = Heatmap(difference_db, extent, DIVERGING, scale="dB")
 
-        gains, frequencies_hz = filter_outline(self.model.scorer.front_end.bank)
-        bank = Line((gains - 1) * BANK_WIDTH * card.window_s, frequencies_hz, colour="#888888")
+        bank = filter_line(self.model.scorer.front_end.bank, card.window_s, "#888888")
         return [
             Chart(title, "Time (s)", "Frequency (Hz)", lines=[bank], picture=heatmap)
             for title, heatmap in heatmaps.items()

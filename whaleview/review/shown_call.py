@@ -61,7 +61,7 @@ class ShownCall:
         if self.band_hz:
             text += f", {_range_text(self.band_hz)}"
         if self.pitch:
-            text += f"{'; pitch' if self.band_hz else ','} {_range_text(self.pitch.ends_hz)}"
+            text += f"{'; pitch' if self.source in SOURCES.values() else ','} {_range_text(self.pitch.ends_hz)}"
         return text
 
 

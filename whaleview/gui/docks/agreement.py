@@ -14,7 +14,7 @@ from whaleview.review.session import Session
 
 
 class AgreementPanel(Panel[str]):
-    height_share = 0.35
+    height_px = 250
 
     def __init__(self, session: Session, actions: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)

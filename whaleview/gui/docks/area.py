@@ -105,7 +105,7 @@ class DockArea:
     def _give_height(self, name: str) -> None:
         self._in_front = name
         dock = self.docks[name]
-        heights = [round(self._panels[name].height_share * self._window.window().height())]
+        heights = [self._panels[name].height_px]
         resize = partial(self._window.resizeDocks, [dock], heights, Qt.Orientation.Vertical)
         resize()
         # The tab that was in front gives up its height only after this event.

@@ -15,7 +15,7 @@ from whaleview.review.session import Session
 
 
 class AuditPanel(Panel[PrecisionEstimate]):
-    height_share = 0.3
+    height_px = 200
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)

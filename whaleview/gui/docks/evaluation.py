@@ -43,7 +43,7 @@ CELL_TITLES = {
 
 
 class EvaluationPanel(Panel[EvaluationResult]):
-    height_share = 0.8
+    height_px = 640
 
     def __init__(self, session: Session, _: Actions, dialogs: FileDialogs) -> None:
         super().__init__(session, dialogs)

@@ -23,7 +23,7 @@ class Panel(QWidget, Generic[Result]):
     cannot be computed, the panel says why in its place.
     """
 
-    height_share: ClassVar[float] = 0.7  # of the window's height
+    height_px: ClassVar[int] = 520
     job_title: ClassVar[str] = ""  # for a slow job, which gets a progress bar
 
     def __init__(self, session: Session, dialogs: FileDialogs) -> None:

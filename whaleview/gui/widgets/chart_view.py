@@ -57,6 +57,10 @@ class ChartView(Canvas):
         self.charts = charts
         for plot, items, chart in zip(self.plots, self._items, charts, strict=True):
             _update_plot(plot, items, chart)
+        if self.ci.geometry().width() > self.width():
+            # The earlier plots, or their legend, kept the layout from shrinking with the widget.
+            self.ci.layout.activate()
+            super().resizeEvent(None)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)

@@ -14,8 +14,8 @@ MIN_HEIGHT_PX = 18
 MAX_HEIGHT_PX = 48
 MIN_OUTLINED_BASE_PX = 8
 # Every other filter is in front, so that each row of triangles has no overlaps.
-FRONT_ALPHAS = (95, 235)  # of the fill and of the outline
-BACK_ALPHAS = (55, 0)
+FRONT_ALPHAS = (80, 225)  # of the fill and of the outline
+BACK_ALPHAS = (45, 0)
 
 
 def filter_height_px(bank: FilterBank, y_of: Callable[[float], float]) -> float:
