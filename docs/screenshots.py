@@ -81,9 +81,14 @@ def views(home):
     app = Driver(models, setattr).do("demo").do("recordings")
     browser = app.session.browser
     boxes = app.session.boxes.between(0, browser.timeline.duration_s)
+    boxes = boxes.take(boxes.class_index == 0)
     busiest = np.argmin(boxes.start_s[3:] - boxes.start_s[:-3])
-    browser.show(boxes.start_s[busiest] - 4, 45)
-    yield "browser", app.press("X", "X", "Down", "Y", "Down", "Y", "Down").settle().window
+    browser.show(boxes.start_s[busiest] - 4, 60)
+    for row in boxes.rows[busiest : busiest + 2].tolist():
+        browser.select_box(row)
+        app.press("Y")
+    browser.select_box(int(boxes.rows[busiest + 2]))
+    yield "browser", app.press("X", "X").settle().window
     app.destroy()
 
 

@@ -48,8 +48,10 @@ def turn_wheel(app, time_s, hertz, notches, modifier=Qt.KeyboardModifier.NoModif
 
 
 def test_recordings_open_in_the_browser_which_has_half_the_window(app):
-    (strip,) = app.recordings.page.strips
-    assert app.recordings.isVisible() and strip.area.height() >= app.window.height() / 2
+    for size in ((1920, 1040), (1366, 728)):
+        app.window.resize(*size)
+        (strip,) = app.settle().recordings.page.strips
+        assert app.recordings.isVisible() and strip.area.height() >= app.window.height() / 2
     assert app.recordings.page.scene.picture.is_from_audio
 
 
@@ -132,6 +134,15 @@ def test_a_key_never_judges_what_is_out_of_view(app):
     assert app.session.browser.selected_row == app.session.queue.row
     app.press("PgDown", "N", "Del", "1")
     assert not len(app.store.events) and "Nothing is selected" in app.notices
+
+
+@pytest.mark.parametrize(("meant", "labels"), [("humpback", (-1, 1)), ("up-call", (1, 0))])
+def test_a_yes_on_another_classs_box_asks_which_is_meant(app, meant, labels):
+    app.drag_page(app.recordings.page, (5, 80), (7, 200)).press("1", "Y")
+    assert app.store.clips.label[0] == -1 and "Which do you mean?" in app.notices
+    app.push(app.window.banner, meant)
+    assert (app.store.clips.label[0], app.store.for_class("humpback").clips.label[0]) == labels
+    assert "Which" not in app.notices
 
 
 def test_the_workspaces_share_the_selected_clip(app):

@@ -106,10 +106,10 @@ class SiteBoxes(ShownBoxes):
             change = replace(verdict, kind=EventKind.DELETE, description=description)
         self._editor.edit_box(change)
 
-    def judge(self, row: int, label: int) -> None:
-        """Give a box a verdict for the chosen class."""
+    def judge(self, row: int, label: int, class_name: str | None = None) -> None:
+        """Give a box a verdict for a class, by default the chosen one."""
         self._require_audio(self._place_of(row))
-        self._editor.edit_box(self._verdict(row, label))
+        self._editor.edit_box(self._verdict(row, label, class_name))
 
     def classify(self, row: int, class_name: str) -> None:
         """Give a box a yes for a class, and a no for the one that it is shown as, if it differs."""

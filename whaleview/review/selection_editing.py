@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.labels import CALL, UNLABELLED
+from whaleview.base.labels import CALL, UNLABELLED, label_name
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
+from whaleview.review.class_choice import ClassChoice
+from whaleview.review.messages import Message, Messages, Remedy, Topic
 
 # One press of a key moves an edge by these shares of a row's length and of its height.
 TIME_STEP = 1 / 300
@@ -18,9 +21,14 @@ FRAMES_IN_NEW_BOX = 8
 class SelectionEditor:
     """A selection becomes a box only by a verdict, or by being kept."""
 
-    def __init__(self, browser: Browser, boxes: SiteBoxes) -> None:
+    def __init__(
+        self, browser: Browser, boxes: SiteBoxes, classes: ClassChoice, messages: Messages
+    ) -> None:
         self._browser = browser
         self._boxes = boxes
+        self._classes = classes
+        self._messages = messages
+        browser.selection_changed.connect(self._withdraw_question)
         browser.moved.connect(self._drop_if_out_of_view)
 
     @property
@@ -36,6 +44,13 @@ class SelectionEditor:
             settings = browser.settings
             place = replace(place, low_hz=settings.bottom_hz, high_hz=settings.high_hz)
         return place if place.channel >= 0 else replace(place, channel=browser.channels[0])
+
+    @property
+    def other_class(self) -> str | None:
+        """The class that the selected box is shown as, unless that is the chosen one."""
+        box = self._boxes.find(self._browser.selected_row)
+        name = box.class_names[box.class_index[0]] if box else None
+        return None if name == self._classes.name else name
 
     def start(self, channel: int, middle_s: float) -> None:
         """Select a span of a usual length in the class's band, to be shaped with the keys."""
@@ -78,8 +93,10 @@ class SelectionEditor:
         place, row = self._require_place(), self._browser.selected_row
         if row is None:
             self._boxes.add(place, label)
-        else:
+        elif (other := self.other_class) is None:
             self._boxes.judge(row, label)
+        else:
+            self._ask_which_class(row, label, other)
 
     def keep(self) -> None:
         """Make a box of the selection, with no verdict."""
@@ -110,6 +127,25 @@ class SelectionEditor:
         require(row is not None, f"There is no {'later' if direction > 0 else 'earlier'} box here.")
         assert row is not None
         browser.select_box(row)
+
+    def _ask_which_class(self, row: int, label: int, other: str) -> None:
+        """A yes that was meant to confirm a fin whale must not report a right whale."""
+        chosen = self._classes.name
+        for_chosen = partial(self._boxes.judge, row, label)
+        if label == CALL:
+            for_chosen = partial(self._boxes.classify, row, chosen)
+        message = Message(
+            f"Nothing was saved: this box is marked as {other}, and the class is {chosen}."
+            " Which do you mean?",
+            is_error=True,
+            remedy=Remedy(label_name(label, other), partial(self._boxes.judge, row, label, other)),
+            other_remedy=Remedy(label_name(label, chosen), for_chosen),
+            topic=Topic.REFUSED_VERDICT,
+        )
+        self._messages.post(message)
+
+    def _withdraw_question(self) -> None:
+        self._messages.withdraw(Topic.REFUSED_VERDICT)
 
     def _stored_place(self, row: int) -> BoxPlace | None:
         box = self._boxes.find(row)

@@ -141,7 +141,7 @@ class Session:
         self._paged_files = PagedFiles(store, self.writer)
         self.pages = BrowserPages(store, self.browser, self.overview, self.jobs)
         self.paths = BrowserPaths(self.browser, self.pages, self.models, self.options, self.jobs)
-        self.selection = SelectionEditor(self.browser, self.boxes)
+        self.selection = SelectionEditor(self.browser, self.boxes, self.classes, messages)
         self.context = ClipContext(store, self.browser, self.options, self.jobs)
         self.box_measurements = BoxMeasurements(store, self.jobs)
         self.notes = NoteDrafts(store, self.editor, blind_mode)

@@ -18,7 +18,7 @@ from whaleview.gui.views.browser_controls import BrowserControls
 from whaleview.gui.views.browser_page import BrowserPage
 from whaleview.gui.views.overview_bar import OverviewBar
 from whaleview.gui.views.paging_bar import PagingBar
-from whaleview.gui.widgets.controls import action_button, column, container, label, row
+from whaleview.gui.widgets.controls import action_button, column, container, delay_timer, label, row
 from whaleview.gui.widgets.page_layout import AROUND_STRIP_PX
 from whaleview.review.page_charts import page_charts
 from whaleview.review.session import Session
@@ -98,7 +98,8 @@ class RecordingsWorkspace(QStackedWidget):
         self._splitter.setStretchFactor(0, 1)
         self._is_split_by_hand = False
         self._splitter.splitterMoved.connect(self._keep_split)
-        self.page.resized.connect(self._give_half_to_the_page)
+        # Qt's layout must have settled first, and must not be changed from within itself.
+        self.page.resized.connect(delay_timer(self, 0, self._give_half_to_the_page).start)
         self.addWidget(self._splitter)
         advice = label(NO_RECORDINGS)
         advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
