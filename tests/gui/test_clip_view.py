@@ -61,6 +61,11 @@ def test_closing_the_panels_gives_the_clip_its_width_back(app):
     assert app.do("evaluation").workspace.clip_view.width() == before
 
 
+def test_the_current_clip_stays_in_the_list_when_a_panel_opens_under_it(app):
+    clip_list = app.press(*["Down"] * 15).do("evaluation").workspace.clip_list
+    assert 0 <= clip_list.visualRect(clip_list.currentIndex()).top() < clip_list.viewport().height()
+
+
 def test_a_panels_charts_fit_it_after_the_window_shrinks(app):
     app.window.resize(1920, 1040)
     view = app.panel("evaluation").view

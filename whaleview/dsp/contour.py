@@ -40,7 +40,7 @@ def fitted_contour(chirps: Chirps, ridge: Ridge) -> tuple[Floats, Floats]:
         return np.linalg.solve(np.diag(weights) + roughness, weights * hertz)
 
     inner = np.clip(np.arange(count) - FADE_FRAMES, 0, len(ridge.frames) - 1)
-    power = np.zeros(count)
+    power: Floats = np.zeros(count)
     power[FADE_FRAMES:-FADE_FRAMES] = ridge.power(chirps, np.array([0]))[:, 0]
     hertz = smoothed(chirps.frequencies_hz[ridge.bins[inner]], power)
     may_steer = np.abs(np.arange(count) - FADE_FRAMES - inner) <= STEERING_FRAMES

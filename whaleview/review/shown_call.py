@@ -61,7 +61,8 @@ class ShownCall:
         if self.band_hz:
             text += f", {_range_text(self.band_hz)}"
         if self.pitch:
-            text += f"{'; pitch' if self.source in SOURCES.values() else ','} {_range_text(self.pitch.ends_hz)}"
+            separator = "; pitch" if self.source in SOURCES.values() else ","
+            text += f"{separator} {_range_text(self.pitch.ends_hz)}"
         return text
 
 

@@ -1,6 +1,6 @@
 """The workspace for judging clips: the list, the clip or the grid, and the side panel."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
@@ -127,10 +127,6 @@ class ReviewWorkspace(QMainWindow):
         if self.docks.has_open_dock != self._has_room_for_panel:
             self._choose_page()
             self._fit_list()
-            # The list has its new height only after this event.
-            QTimer.singleShot(
-                0, self, lambda: self.clip_list.scrollTo(self.clip_list.currentIndex())
-            )
 
     def _fit_list(self) -> None:
         width = min(self.clip_list.best_width_px(), round(MAX_LIST_SHARE * self.window().width()))
