@@ -68,6 +68,8 @@ def test_files_join_gaps_keep_their_length_and_overlaps_hide_nothing(tmp_path):
     assert timeline.time_at(timeline.clock_s(timeline.starts_s + 5)) == pytest.approx(
         timeline.starts_s + 5
     )
+    starts_s = [timeline.start_around(one, 15, 30) for one in (100, 255, 300, 900, 1129)]
+    assert starts_s == [85, 229.5, 229.5, 999.5, 1114]
     assert np.isnan(timeline.start_of(np.array([-1, 99]))).all()
 
 

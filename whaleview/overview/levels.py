@@ -5,11 +5,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from whaleview.base.arrays import Array, Floats, Ints, ranges
+from whaleview.base.arrays import Array, Floats, Ints, Mask, ranges
 from whaleview.overview.columns import LOST, SILENT, SOUND, peak_energies, shares_of_peak
 
 # Less time than this is only rounding.
 LEAST_S = 1e-6
+SHORT_GAP_SHARE = 0.04  # of a picture's width
 
 
 class ColumnState(IntEnum):
@@ -41,6 +42,20 @@ class OverviewLevels:
         """Each column's `ColumnState`: sound if it has any, and else whatever it has most of."""
         others = [np.full(len(self.sound_s), LEAST_S), self.pending_s, self.silent_s, self.lost_s]
         return np.where(self.sound_s > 0, 0, 1 + np.argmax(others, axis=0))
+
+    @property
+    def in_short_gap(self) -> Mask:
+        """Which columns lie in gaps as short as a duty cycle's, which would leave only stripes."""
+        is_gap = self.states == ColumnState.GAP
+        gap_numbers = np.cumsum(~is_gap)
+        lengths = np.bincount(gap_numbers, is_gap)[gap_numbers]
+        is_between = (gap_numbers > 0) & (gap_numbers < gap_numbers[-1])
+        return np.asarray(is_gap & is_between & (lengths <= SHORT_GAP_SHARE * len(is_gap)))
+
+    def bridged(self, values: Floats) -> Floats:
+        """Fill each short gap of a (rows, columns) picture with the column before it."""
+        sources = np.where(self.in_short_gap, 0, np.arange(values.shape[1]))
+        return values[:, np.maximum.accumulate(sources)]
 
 
 class PictureSums:

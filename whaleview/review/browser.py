@@ -172,7 +172,10 @@ class Browser:
     def centre_on(self, time_s: float) -> None:
         """Put a time in the middle of the middle row, where no row's end cuts what is there."""
         rows_before = (self._settings.row_count - 1) // 2
-        self.show(time_s - (rows_before + 0.5) * self._row_s, self.span_s)
+        start_s = self._timeline.start_around(
+            time_s, (rows_before + 0.5) * self._row_s, self.span_s
+        )
+        self.show(start_s, self.span_s)
 
     def zoom(self, factor: float, fixed_s: float) -> None:
         """Multiply the page's length, keeping one time where it is on screen."""

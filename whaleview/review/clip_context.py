@@ -54,9 +54,8 @@ class ClipContext:
             removes_noise=self._options.display.equalised,
             contrast=self._options.display.contrast,
         )
-        duration_s = self._audio.timeline.duration_s
-        span_s = min(self._span_s, duration_s)
-        start_s = min(max(self._middle_s - span_s / 2, 0.0), duration_s - span_s)
+        span_s = min(self._span_s, self._audio.timeline.duration_s)
+        start_s = self._audio.timeline.start_around(self._middle_s, span_s / 2, span_s)
         channels = (self._clip_place.channel,)
         return Page(self._audio, start_s, span_s, channels, settings, self._width_px)
 

@@ -13,7 +13,7 @@ from whaleview.charts.chart import runs
 from whaleview.dsp.display import LEVEL_UNIT
 from whaleview.dsp.page_spectra import noise_levels_db, on_rows, power_density, to_decibels
 from whaleview.inspection.site_audio import Blank, Excerpt, SiteAudio
-from whaleview.overview.levels import ColumnState, OverviewLevels
+from whaleview.overview.levels import SHORT_GAP_SHARE, ColumnState, OverviewLevels
 from whaleview.review.browser_settings import BrowserSettings
 from whaleview.review.overview_words import STATE_NAMES
 
@@ -74,6 +74,11 @@ class PagePicture:
     def unit(self) -> str:
         return level_unit(self.page.settings)
 
+    @property
+    def bridged_s(self) -> float:
+        """The longest gap over which the sound before it is repeated."""
+        return 0.0 if self.is_from_audio else SHORT_GAP_SHARE * (self.end_s - self.start_s)
+
     def levels(self, settings: BrowserSettings) -> tuple[float, float]:
         """Return the decibels at the two ends of the colour map."""
         low_db, high_db = self._usual_levels
@@ -133,7 +138,8 @@ def picture_from_average(page: Page, levels: Mapping[int, OverviewLevels]) -> Pa
     decibels = {}
     blanks = []
     for channel, found in levels.items():
-        decibels[channel] = average_on_rows(found.decibels, found.edges_hz, rows_hz, page.settings)
+        on_page = average_on_rows(found.decibels, found.edges_hz, rows_hz, page.settings)
+        decibels[channel] = found.bridged(on_page)
         edges_s = np.linspace(page.start_s, page.end_s, len(found.sound_s) + 1).tolist()
         for first, last, state in runs(found.states):
             if state not in (ColumnState.SOUND, ColumnState.GAP):

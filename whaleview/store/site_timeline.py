@@ -85,6 +85,19 @@ class SiteTimeline:
         part = slice(np.searchsorted(ends_s, start_s, "right"), np.searchsorted(starts_s, end_s))
         return list(zip(starts_s[part].tolist(), ends_s[part].tolist(), strict=True))
 
+    def start_around(self, time_s: float, lead_s: float, span_s: float) -> float:
+        """Return where to start a view so that it has a time `lead_s` into it, and is not wasted
+        on a gap. A time in a gap stands for the nearest audio."""
+        starts_s, ends_s = self._unbroken_s
+        if not len(starts_s):
+            return 0.0
+        nearest = np.maximum(starts_s - time_s, time_s - ends_s).argmin()
+        first_s, last_s = float(starts_s[nearest]), float(ends_s[nearest])
+        start_s = min(max(time_s, first_s), last_s) - lead_s
+        if len(self.unbroken_spans_s(start_s, start_s + span_s)) > 1:
+            return start_s
+        return max(first_s, min(start_s, last_s - span_s))
+
     def start_of(self, recordings: Ints) -> Floats:
         """Return when these recordings start. It is NaN for another site's, and `NO_RECORDING`."""
         starts_s = self._starts_by_row

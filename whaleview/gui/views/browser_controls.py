@@ -33,6 +33,10 @@ class BrowserControls(QWidget):
         )
         self._zone = label()
         self.row_length = narrow_choice("Row length", "Or turn the wheel, or press + and -", 7)
+        # A length that is not in the list is shown as a placeholder, which must not look unset.
+        palette = self.row_length.palette()
+        palette.setBrush(palette.ColorRole.PlaceholderText, palette.text())
+        self.row_length.setPalette(palette)
         self.row_count = named(QComboBox(), "Rows", "The rows on a page")
         self.row_count.addItems([counted(count, "row") for count in range(1, MAX_ROWS + 1)])
         self.channels = narrow_choice("Channels", "The channels that are shown", 10)

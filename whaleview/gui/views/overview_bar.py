@@ -290,7 +290,7 @@ class OverviewBar(QWidget):
         rows_hz: Floats = spaced(settings.bottom_hz, settings.high_hz, rows + 1)
         decibels = average_on_rows(levels.decibels, levels.edges_hz, rows_hz, settings)
         range_db = painting.colour_range(decibels)
-        decibels = painting.with_short_gaps_bridged(decibels, levels, area.width())
+        decibels = levels.bridged(decibels)
         painter.drawImage(area, image_with_holes(decibels, range_db, map_name))
         painting.paint_blanks(painter, area, levels, self.palette())
         if np.isfinite(decibels).any():

@@ -10,7 +10,7 @@ from whaleview.base.arrays import Floats
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.charts.chart import BACKGROUND, runs
 from whaleview.gui.widgets.colours import LABEL_COLOURS
-from whaleview.gui.widgets.page_painting import paint_blank
+from whaleview.gui.widgets.page_painting import BRIDGED_GAP_PX, paint_blank
 from whaleview.gui.widgets.time_ticks import time_ticks
 from whaleview.overview.levels import LEAST_S, ColumnState, OverviewLevels
 from whaleview.review.overview_lanes import BoxCounts, EffortSeconds
@@ -19,8 +19,6 @@ from whaleview.store.site_timeline import SiteTimeline
 
 SCANNED_COLOUR = "#56a0d8"
 PAGED_COLOUR = "#a4448c"
-MAX_BRIDGED_PX = 40
-BRIDGED_GAP_PX = 5
 FAULT_PX = 3
 TICK_PX = 3
 # A bar is at least this share of its lane, so that a single call in a year can be seen.
@@ -39,22 +37,12 @@ def colour_range(decibels: Floats) -> tuple[float, float]:
     return float(low_db), float(max(high_db, low_db + NARROWEST_RANGE_DB))
 
 
-def with_short_gaps_bridged(decibels: Floats, levels: OverviewLevels, width_px: float) -> Floats:
-    """Repeat the column before each short gap, or a duty cycle would be all thin stripes."""
-    states = levels.states
-    sources = np.arange(len(states))
-    for first, last, state in runs(states):
-        is_short = (last + 1 - first) * width_px / len(states) <= MAX_BRIDGED_PX
-        if state == ColumnState.GAP and first and is_short:
-            sources[first : last + 1] = first - 1
-    return decibels[:, sources]
-
-
 def paint_blanks(
     painter: QPainter, area: QRectF, levels: OverviewLevels, palette: QPalette
 ) -> None:
     """Cover the columns that have no sound, and underline those that lack some of theirs."""
     states = levels.states
+    in_short_gap = levels.in_short_gap
     column_px = area.width() / len(states)
     for first, last, state in runs(states):
         if state == ColumnState.SOUND:
@@ -62,7 +50,7 @@ def paint_blanks(
         rect = QRectF(area)
         rect.setLeft(area.left() + first * column_px)
         rect.setWidth((last + 1 - first) * column_px)
-        if state == ColumnState.GAP and first and rect.width() <= MAX_BRIDGED_PX:
+        if in_short_gap[first]:
             rect.setTop(rect.bottom() - BRIDGED_GAP_PX)
         is_fault = state in (ColumnState.SILENT, ColumnState.LOST)
         paint_blank(painter, rect, [STATE_NAMES[ColumnState(state)]], palette, is_fault)

@@ -18,6 +18,7 @@ from whaleview.store.site_timeline import SiteTimeline
 TICK_PX = 4
 FREQUENCY_TICK_PX = 34
 MIN_GAP_PX = 3
+BRIDGED_GAP_PX = 5  # the height of a short gap's mark, on the long-term average
 CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -56,8 +57,13 @@ def span_rect(strip: Strip, start_s: float, end_s: float) -> QRectF:
     return QRectF(left, strip.area.top(), right - left, strip.area.height())
 
 
-def paint_gaps(painter: QPainter, strip: Strip, timeline: SiteTimeline, palette: QPalette) -> None:
-    """Mark where the site has no recording, and say for how long."""
+def paint_gaps(
+    painter: QPainter, strip: Strip, timeline: SiteTimeline, bridged_s: float, palette: QPalette
+) -> None:
+    """Mark where the site has no recording, and say for how long.
+
+    The picture runs on over gaps of up to `bridged_s`, which are marked only along the bottom.
+    """
     positions = timeline.between(strip.start_s, strip.end_s)
     before_s = timeline.ends_s[positions.start - 1] if positions.start else 0.0
     after_s = timeline.starts_s[positions.stop] if positions.stop < len(timeline.rows) else np.inf
@@ -65,14 +71,18 @@ def paint_gaps(painter: QPainter, strip: Strip, timeline: SiteTimeline, palette:
     ends_s = np.append(timeline.starts_s[positions], after_s)
     is_wide = strip.x_of(ends_s) - strip.x_of(starts_s) >= MIN_GAP_PX
     for start_s, end_s in zip(starts_s[is_wide].tolist(), ends_s[is_wide].tolist(), strict=True):
-        if end_s == math.inf:
+        rect = span_rect(strip, start_s, end_s)
+        if end_s - start_s <= bridged_s:
+            rect.setTop(rect.bottom() - BRIDGED_GAP_PX)
+            texts = []
+        elif end_s == math.inf:
             texts = ["The end of the recordings", "End"]
         elif timeline.is_dated:
             length = duration_text(end_s - start_s)
             texts = [f"No recording for {length}", length]
         else:
             texts = ["Next file"]
-        paint_blank(painter, span_rect(strip, start_s, end_s), texts, palette)
+        paint_blank(painter, rect, texts, palette)
 
 
 def paint_blank(

@@ -64,7 +64,7 @@ def paint_spectrograms(
         if picture:
             paint_picture(painter, strip, picture, images[strip.channel])
             _paint_faults(painter, strip, picture, palette)
-        paint_gaps(painter, strip, timeline, palette)
+        paint_gaps(painter, strip, timeline, picture.bridged_s if picture else 0.0, palette)
         title = f"Ch {strip.channel + 1}, Hz" if scene.names_channels else "Hz"
         paint_frequency_axis(painter, strip, title, palette)
         paint_lane_titles(painter, strip, palette)
