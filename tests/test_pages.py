@@ -163,7 +163,7 @@ def test_the_path_lies_on_the_calls_that_a_scan_finds(tmp_path, model):
     assert [one.probability for one in found] == pytest.approx(
         [one.probability for one in scanned], abs=1e-5
     )
-    in_call_s = path.times_s[~np.isin(path.states, path.background) & ~path.is_faint]
+    in_call_s = path.times_s[~np.isin(path.states, path.lane.background) & ~path.is_faint]
     assert set(np.floor(in_call_s - 0.3)) == {129, 130, 140, 141}
     assert np.diff(path.times_s).max() < 2 * path.hop_s
     assert score_span(audio, 0, 129.6, 130.6, model).probability > 0.9

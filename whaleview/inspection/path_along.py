@@ -20,7 +20,7 @@ from whaleview.models.scanning import (
     grain_and_margin,
     scan_probability,
 )
-from whaleview.models.scorer import Frames
+from whaleview.models.scorer import Frames, Lane
 
 # With more of the model's windows than this on a page, a state would be thinner than a pixel.
 MAX_WINDOWS = 160
@@ -48,16 +48,14 @@ class PathAlong:
     states: Ints
     evidence: Floats
     is_faint: Mask  # the frames of sounds that a scan would not report
-    background: Sequence[int]
+    lane: Lane  # of any one window, for what the states mean
     candidates: Sequence[Candidate]
 
     @classmethod
     def of_window(cls, frames: Frames) -> "PathAlong":
         lane = frames.lanes[0]
         is_faint = np.zeros(len(lane.path), bool)
-        return cls(
-            frames.times_s, frames.hop_s, lane.path, frames.evidence, is_faint, lane.background, ()
-        )
+        return cls(frames.times_s, frames.hop_s, lane.path, frames.evidence, is_faint, lane, ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,6 +222,6 @@ def _merged(
         states=states[order],
         evidence=evidence[order],
         is_faint=is_faint[order],
-        background=background,
+        lane=tiles[0].lanes[0],
         candidates=candidates,
     )

@@ -9,7 +9,7 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.inspection.site_audio import SiteAudio
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
-from whaleview.review.browser_settings import MIN_ROW_S
+from whaleview.review.browser_settings import MIN_ROW_S, BrowserSettings
 from whaleview.review.jobs import JobScope
 from whaleview.review.options import Options
 from whaleview.review.pages import Page, PagePicture, picture_from_audio
@@ -38,6 +38,7 @@ class ClipContext:
         self._audio_of_site: dict[str, SiteAudio] = {}
         self._audio: SiteAudio | None = None
         self._clip_place: BoxPlace | None = None
+        self._band_hz: tuple[float, float] | None = None  # of the clip's box
         self._middle_s = 0.0
         self._span_s = USUAL_SPAN_S
         self._width_px = 600
@@ -48,8 +49,11 @@ class ClipContext:
         """None unless the current clip is part of a longer file."""
         if self._audio is None or self._clip_place is None:
             return None
+        settings = self._browser.settings
+        if self._band_hz and not _is_legible(self._band_hz, settings):
+            settings = BrowserSettings.for_band(*self._band_hz)
         settings = replace(
-            self._browser.settings,
+            settings,
             row_count=1,
             removes_noise=self._options.display.equalised,
             contrast=self._options.display.contrast,
@@ -77,6 +81,7 @@ class ClipContext:
             sound = clip.sound
             span_s = file_start_s + sound.start_s, file_start_s + sound.end_s
             place = BoxPlace(sound.channel, *span_s, 0.0, sound.rate_hz / 2)
+        self._band_hz = clip.box.band_hz if clip and clip.box else None
         if (audio, place) != (self._audio, self._clip_place):
             self._audio = audio
             self._clip_place = place
@@ -127,3 +132,8 @@ class ClipContext:
             self._audio_of_site[site] = SiteAudio.of(store, SiteTimeline.of(store, site))
         audio = self._audio_of_site[site]
         return audio, float(audio.timeline.start_of(np.array([recording]))[0])
+
+
+def _is_legible(band_hz: tuple[float, float], settings: BrowserSettings) -> bool:
+    """Return whether a band is neither above the range nor squeezed into its lowest tenth."""
+    return band_hz[0] < settings.high_hz < 10 * band_hz[1] and band_hz[1] > settings.low_hz

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPalette
 from whaleview.base.arrays import Array, Ints
 from whaleview.gui.widgets.lane_painting import AGAINST_CALL_COLOUR, FOR_CALL_COLOUR
 from whaleview.gui.widgets.page_layout import STATES_PX, Strip
-from whaleview.gui.widgets.painting import state_colours
+from whaleview.gui.widgets.painting import lane_colours
 from whaleview.gui.widgets.pitch_painting import paint_pitch_track
 from whaleview.inspection.path_along import PathAlong
 
@@ -27,15 +27,14 @@ def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPale
         return
     frames = _frame_of_each_pixel(strip, path)
     has_frame = frames >= 0
-    background = tuple(path.background)
     colours = np.array(
         [
-            [state_colours(state, background, is_faint)[0].rgba() for is_faint in (False, True)]
-            for state in range(int(path.states.max()) + 1)
+            [fill.rgba() for fill, _ in lane_colours(path.lane, is_faint)]
+            for is_faint in (False, True)
         ],
         np.uint32,
     )
-    states = colours[path.states[frames], path.is_faint[frames].astype(int)] * has_frame
+    states = colours[path.is_faint[frames].astype(int), path.states[frames]] * has_frame
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
     _draw(
         painter, QRectF(lanes.left(), lanes.top() + 1, lanes.width(), STATES_PX - 2), states[None]
@@ -79,8 +78,8 @@ def _frame_of_each_pixel(strip: Strip, path: PathAlong) -> Ints:
     # A model's frames may leave out the edges of each window.
     reach_s = max(3 * path.hop_s, (strip.end_s - strip.start_s) / width)
     frames[np.abs(path.times_s[frames] - centres_s) > reach_s] = -1
-    if path.background:
-        in_calls = np.flatnonzero(~np.isin(path.states, path.background))
+    if path.lane.background:
+        in_calls = np.flatnonzero(~np.isin(path.states, path.lane.background))
         pixels = np.floor(strip.x_of(path.times_s[in_calls]) - strip.area.left()).astype(int)
         is_shown = (pixels >= 0) & (pixels < width)
         frames[pixels[is_shown]] = in_calls[is_shown]
