@@ -1,5 +1,7 @@
 """The arithmetic of a page's spectrogram, whose rows and columns are those of the screen."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -32,13 +34,8 @@ def on_rows(power: Floats, frequencies_hz: Floats, edges_hz: Floats, highest_hz:
         max(0, int(np.searchsorted(frequencies_hz, edges_hz[0])) - 2),
         int(np.searchsorted(frequencies_hz, edges_hz[-1])) + 2,
     )
-    frequencies_hz = frequencies_hz[reached]
+    weights = _row_weights(tuple(frequencies_hz[reached].tolist()), tuple(edges_hz.tolist()))
     centres_hz = (edges_hz[:-1] + edges_hz[1:]) / 2
-    positions = np.interp(centres_hz, frequencies_hz, np.arange(len(frequencies_hz)))
-    widths = np.diff(np.interp(edges_hz, frequencies_hz, np.arange(len(frequencies_hz))))
-    distances = np.abs(np.arange(len(frequencies_hz))[:, None] - positions)
-    weights = np.maximum(0, 1 - distances / np.maximum(widths, 1)).astype(np.float32)
-    weights /= weights.sum(axis=0)
     power = power[:, reached]
     is_unknown = np.isnan(power)
     rows: Floats = np.where(is_unknown, np.float32(0), power) @ weights
@@ -46,6 +43,16 @@ def on_rows(power: Floats, frequencies_hz: Floats, edges_hz: Floats, highest_hz:
         rows[is_unknown.astype(np.float32) @ weights > 0] = np.nan
     rows[:, centres_hz > highest_hz] = np.nan
     return rows
+
+
+@lru_cache(maxsize=4)
+def _row_weights(frequencies_hz: tuple[float, ...], edges_hz: tuple[float, ...]) -> Floats:
+    numbers = np.arange(len(frequencies_hz), dtype=np.float32)
+    centres_hz = (np.array(edges_hz[:-1]) + edges_hz[1:]) / 2
+    positions = np.interp(centres_hz, frequencies_hz, numbers).astype(np.float32)
+    widths = np.diff(np.interp(edges_hz, frequencies_hz, numbers)).astype(np.float32)
+    weights = np.maximum(0, 1 - np.abs(numbers[:, None] - positions) / np.maximum(widths, 1))
+    return np.asarray(weights / weights.sum(axis=0))
 
 
 def to_decibels(power: Floats) -> Floats:

@@ -10,6 +10,7 @@ from whaleview.audio.errors import Unreadable, printable
 from whaleview.audio.opening import FileFacts, file_facts
 from whaleview.audio.timeline import Timeline
 from whaleview.base.arrays import Floats
+from whaleview.base.limits import MAX_RATE_HZ
 from whaleview.store.neighbours import ROUNDING_S
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.site_timeline import UNDATED, SiteTimeline
@@ -49,18 +50,22 @@ class SiteAudio:
 
     timeline: SiteTimeline
     path_of: Callable[[int], str] = field(compare=False)  # by the row of a recording
+    highest_rate_hz: int
 
     @classmethod
     def of(cls, store: StoreView, timeline: SiteTimeline) -> "SiteAudio":
         snapshot = store.snapshot()
-        return cls(timeline, lambda row: snapshot.audio_path(snapshot.recordings.path[row]))
+        recordings = snapshot.recordings
+        rate_hz = int(recordings.rate_hz[timeline.rows].max(initial=0)) or MAX_RATE_HZ
+        return cls(timeline, lambda row: snapshot.audio_path(recordings.path[row]), rate_hz)
 
     @classmethod
-    def of_file(cls, path: str, duration_s: float) -> "SiteAudio":
+    def of_file(cls, path: str, file: FileFacts) -> "SiteAudio":
         """Return the audio of one file that is not among a store's recordings."""
         zero = np.zeros(1)
         rows = np.array([NO_RECORDING])
-        return cls(SiteTimeline(UNDATED, rows, zero, zero + duration_s, zero, None), lambda _: path)
+        timeline = SiteTimeline(UNDATED, rows, zero, zero + file.duration_s, zero, None)
+        return cls(timeline, lambda _: path, file.rate_hz)
 
     def file_name(self, recording: int) -> str:
         return printable(os.path.basename(self.path_of(recording)))

@@ -126,7 +126,7 @@ class ClipContext:
             path = store.audio_path(store.clips.path[clip.row])
             if self._audio and self._audio.path_of(int(self._audio.timeline.rows[0])) == path:
                 return self._audio, 0.0
-            return SiteAudio.of_file(path, clip.sound.file.duration_s), 0.0
+            return SiteAudio.of_file(path, clip.sound.file), 0.0
         site = store.recordings.deployment[recording]
         if site not in self._audio_of_site:
             self._audio_of_site[site] = SiteAudio.of(store, SiteTimeline.of(store, site))

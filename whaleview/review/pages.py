@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,12 +16,16 @@ from whaleview.inspection.site_audio import Blank, Excerpt, SiteAudio
 from whaleview.overview.levels import SHORT_GAP_SHARE, ColumnState, OverviewLevels
 from whaleview.review.browser_settings import BrowserSettings
 from whaleview.review.overview_words import STATE_NAMES
+from whaleview.store.site_timeline import SiteTimeline
 
 MIN_PICTURE_ROWS = 16
 MAX_PICTURE_ROWS = 384
 # Steady noise is measured over at least this many frames, so that a call is not taken for it.
 NOISE_FRAMES = 80
 BLOCK_SAMPLES = 2**20  # of a block's frames together, which limits the memory that a page needs
+# Frames overlap by more than half only while they hold fewer samples than this together.
+OVERLAPPED_SAMPLES = 2_000_000
+MAX_PADDED_SAMPLES = 2048
 MAX_FRAME_SAMPLES = 2**16
 RATE_MARGIN = 2.5  # resampling keeps all that lies under 0.45 of the new rate
 RANGE_ABOVE_NOISE_DB = (-1.0, 21.0)
@@ -106,11 +110,20 @@ def row_edges_hz(settings: BrowserSettings) -> Floats:
     return np.linspace(settings.low_hz, settings.high_hz, count + 1)
 
 
+def working_rate_hz(settings: BrowserSettings, file_hz: int) -> int:
+    """Return the rate at which to analyse a file. Resampling pays only if it halves the rate."""
+    wanted_hz = math.ceil(RATE_MARGIN * settings.high_hz)
+    return wanted_hz if file_hz > 2 * wanted_hz else file_hz
+
+
 def picture_from_audio(page: Page, progress: Progress) -> PagePicture:
     """Compute the picture of a page of one row."""
     settings = page.settings
     margin_s = max(0.0, NOISE_FRAMES * settings.frame_s - page.span_s) / 2
     column_s = max(page.pixel_s, settings.frame_s * (1 - settings.overlap))
+    frame_samples = settings.frame_s * working_rate_hz(settings, page.audio.highest_rate_hz)
+    affordable_s = (page.span_s + 2 * margin_s) * frame_samples / OVERLAPPED_SAMPLES
+    column_s = max(column_s, min(affordable_s, settings.frame_s / 2))
     margin_columns = math.ceil(margin_s / column_s)
     start_s = page.start_s - margin_columns * column_s
     count = math.ceil(page.span_s / column_s - 1e-6) + 2 * margin_columns
@@ -118,11 +131,11 @@ def picture_from_audio(page: Page, progress: Progress) -> PagePicture:
     blanks: list[Blank] = []
     for channel in page.channels:
         columns = _Columns(settings, start_s, column_s, count)
-        for first_s, last_s in columns.blocks(page.audio):
+        for first_s, last_s in columns.blocks(page.audio.timeline, frame_samples):
             progress("Drawing the page", (first_s - start_s) / (count * column_s))
             reach_s = settings.frame_s + 20 / settings.high_hz  # resampling rings at an edge
             excerpts, found = page.audio.read(
-                channel, first_s - reach_s, last_s + reach_s, columns.working_rate_hz
+                channel, first_s - reach_s, last_s + reach_s, partial(working_rate_hz, settings)
             )
             blanks += found
             for excerpt in excerpts:
@@ -178,15 +191,9 @@ class _Columns:
         self._sums = np.zeros((count, len(self._edges_hz) - 1), np.float32)
         self._counts = np.zeros(count, np.float32)
 
-    def working_rate_hz(self, file_hz: int) -> int:
-        wanted_hz = math.ceil(RATE_MARGIN * self._settings.high_hz)
-        return wanted_hz if file_hz > 2 * wanted_hz else file_hz
-
-    def blocks(self, audio: SiteAudio) -> Iterator[tuple[float, float]]:
+    def blocks(self, timeline: SiteTimeline, frame_samples: float) -> Iterator[tuple[float, float]]:
         """Yield spans that together hold all the audio, and none of the longer gaps."""
-        frame_samples = 2 * RATE_MARGIN * self._settings.high_hz * self._settings.frame_s
         block_s = self._hop_s * max(1, BLOCK_SAMPLES // frame_samples)
-        timeline = audio.timeline
         first_s = self._start_s
         while len(starts_s := timeline.starts_s[timeline.between(first_s, self._end_s)]):
             first_s = max(first_s, float(starts_s[0]))
@@ -209,8 +216,9 @@ class _Columns:
         rate_hz = excerpt.rate_hz
         centres = (offsets_s * rate_hz).round().astype(int).clip(0, len(excerpt.samples))
         length = int(np.clip(self._settings.frame_s * rate_hz, 4, MAX_FRAME_SAMPLES))
-        # Padding interpolates between frequencies, which a mean of many frames has no need of.
-        size = 1 << (length * (2 if self._frames_each == 1 else 1) - 1).bit_length()
+        # Padding interpolates between frequencies, which a mean of many has no need of.
+        is_fine = self._frames_each == 1 and length <= MAX_PADDED_SAMPLES
+        size = 1 << (length * (2 if is_fine else 1) - 1).bit_length()
         power = power_density(excerpt.samples, rate_hz, centres, length, size)
         columns, firsts, counts = np.unique(
             numbers // self._frames_each, return_index=True, return_counts=True

@@ -1,6 +1,5 @@
 """Painting boxes on a strip. The line gives the verdict, and the tag over it gives the class."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
 from whaleview.charts.chart import colour, ink_on
 from whaleview.gui.widgets.page_layout import Strip
+from whaleview.gui.widgets.painting import draw_pixels
 from whaleview.review.shown_boxes import Boxes
 
 # Lighter than the list's colours. With a black edge, each stands out on every colour map.
@@ -18,6 +18,7 @@ LINE_COLOURS = {CALL: "#5dffb8", NOT_CALL: "#ff8a4d", POSSIBLE: "#ffe84d", UNLAB
 LINE_STYLES = {NOT_CALL: Qt.PenStyle.DotLine, POSSIBLE: Qt.PenStyle.DashLine}
 VERDICT_MARKS = {CALL: "✓ ", NOT_CALL: "✗ ", POSSIBLE: "? ", UNLABELLED: ""}
 IMPORTED_MARKS = {CALL: "(✓) ", NOT_CALL: "(✗) ", POSSIBLE: "(?) ", UNLABELLED: ""}
+PAINTING_ORDER = (NOT_CALL, UNLABELLED, POSSIBLE, CALL)  # so that nothing covers a yes
 EDGE_COLOUR = QColor(0, 0, 0, 190)
 MARGIN_PX = 2  # the line lies outside the box, so that it hides nothing of the call
 MIN_BOX_PX = 2.0  # a narrower box is a mark at the top of the strip
@@ -66,31 +67,25 @@ class BoxesOnStrip:
 def paint_boxes(painter: QPainter, strip: Strip, boxes: Boxes, shown: BoxesOnStrip) -> None:
     is_narrow = shown.corners[:, 2] - shown.corners[:, 0] < MIN_BOX_PX
     labels = boxes.label[shown.indices]
-    is_crowded = np.count_nonzero(~is_narrow) > MAX_EDGED
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    # A yes is painted last, so that nothing covers it.
-    for label in (NOT_CALL, UNLABELLED, POSSIBLE, CALL):
-        _paint_marks(painter, strip, shown.corners[is_narrow & (labels == label), 0], label)
-        corners = shown.corners[~is_narrow & (labels == label)]
-        rects = [_outline(*one) for one in corners.round().astype(int).tolist()]
-        if not rects:
-            continue
-        is_thick = label != UNLABELLED and not is_crowded
-        # Qt draws several thin lines much faster than one thick one.
-        painter.setPen(QPen(EDGE_COLOUR, 0))
-        painter.drawRects(_grown(rects, range(1 if is_crowded else -1, 3 if is_thick else 2)))
-        style = LINE_STYLES.get(label, Qt.PenStyle.SolidLine)
-        painter.setPen(QPen(QColor(LINE_COLOURS[label]), 0, style))
-        painter.drawRects(_grown(rects, (0, 1) if is_thick else (0,)))
-    if not is_crowded:
+    pixels = shown.corners[~is_narrow].round().astype(int) + [
+        -MARGIN_PX,
+        -MARGIN_PX,
+        MARGIN_PX,
+        MARGIN_PX,
+    ]
+    if np.count_nonzero(~is_narrow) > MAX_EDGED:
+        _paint_crowd(painter, strip.area.toRect(), pixels, labels[~is_narrow])
+    else:
+        for label in PAINTING_ORDER:
+            _paint_outlines(painter, pixels[labels[~is_narrow] == label], label)
         _paint_tags(painter, strip, boxes, shown.indices[~is_narrow], shown.corners[~is_narrow])
+    for label in PAINTING_ORDER:
+        _paint_marks(painter, strip, shown.corners[is_narrow & (labels == label), 0], label)
 
 
 def paint_selection(painter: QPainter, rect: QRectF, is_box: bool) -> None:
     """Paint the handles by which the selection is resized and, unless it is a box, its outline."""
-    outline = _outline(
-        *(round(one) for one in (rect.left(), rect.top(), rect.right(), rect.bottom()))
-    )
+    outline = rect.toRect().adjusted(-MARGIN_PX, -MARGIN_PX, MARGIN_PX, MARGIN_PX)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     if not is_box:
         painter.setPen(QPen(QColor("black"), 1))
@@ -116,13 +111,53 @@ def box_text(boxes: Boxes, index: int, has_class: bool = True) -> str:
     return " ".join(f"{mark}{name} {score_text}".split())
 
 
-def _outline(left: int, top: int, right: int, bottom: int) -> QRect:
-    rect = QRect(left, top, right - left, bottom - top)
-    return rect.adjusted(-MARGIN_PX, -MARGIN_PX, MARGIN_PX, MARGIN_PX)
+def _paint_outlines(painter: QPainter, pixels: Ints, label: int) -> None:
+    """Qt draws several thin lines much faster than one thick one."""
+    width_px = 1 if label == UNLABELLED else 2
+    style = LINE_STYLES.get(label, Qt.PenStyle.SolidLine)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for pen, steps in (
+        (QPen(EDGE_COLOUR, 0), range(-1, width_px + 1)),
+        (QPen(QColor(LINE_COLOURS[label]), 0, style), range(width_px)),
+    ):
+        painter.setPen(pen)
+        for left, top, right, bottom in pixels.tolist():
+            for out in steps:
+                painter.drawRect(
+                    left - out, top - out, right - left + 2 * out, bottom - top + 2 * out
+                )
 
 
-def _grown(rects: list[QRect], steps_px: Iterable[int]) -> list[QRect]:
-    return [rect.adjusted(-step, -step, step, step) for step in steps_px for rect in rects]
+def _paint_crowd(painter: QPainter, area: QRect, pixels: Ints, labels: Ints) -> None:
+    """Paint thousands of plain outlines as one image. A call to Qt for each would stall."""
+    width, height = area.width(), area.height()
+    origin = [area.left(), area.top()] * 2
+    left, top, right, bottom = (pixels - origin).clip(0, [width - 2, height - 2] * 2).T
+    image = np.zeros(height * width, np.uint32)
+    outlines = {}
+    for label in PAINTING_ORDER:
+        own = labels == label
+        corners = top[own] * width + left[own]
+        widths, heights = right[own] - left[own], bottom[own] - top[own]
+        along, down = _steps(widths + 1), _steps(heights + 1) * width
+        outlines[label] = np.concatenate(
+            [
+                *(
+                    start.repeat(widths + 1) + along
+                    for start in (corners, corners + heights * width)
+                ),
+                *(start.repeat(heights + 1) + down for start in (corners, corners + widths)),
+            ]
+        )
+        image[outlines[label] + width + 1] = EDGE_COLOUR.rgba()
+    for label, outline in outlines.items():
+        image[outline] = QColor(LINE_COLOURS[label]).rgba()
+    draw_pixels(painter, QRectF(area), image.reshape(height, width))
+
+
+def _steps(counts: Ints) -> Ints:
+    """Count from 0 up to each of these in turn."""
+    return np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
 
 
 def _paint_marks(painter: QPainter, strip: Strip, xs: Floats, label: int) -> None:

@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter
 
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Array, Ints
 from whaleview.charts.chart import BACKGROUND, COLOURS, ink_on, rgb, runs, state_colour
 from whaleview.inspection.state_colours import state_codes
 from whaleview.models.scorer import Frames, Lane
@@ -89,3 +89,11 @@ def _paint_upright_numbers(painter: QPainter, cells: Sequence[tuple[QRectF, str,
         turned = QRectF(-cell.bottom(), cell.left() - 4, cell.height(), cell.width() + 8)
         painter.drawText(turned, Qt.AlignmentFlag.AlignCenter, number)
     painter.restore()
+
+
+def draw_pixels(painter: QPainter, rect: QRectF, pixels: Array) -> None:
+    """Draw (rows, columns) colours, each as `QColor.rgba` gives it, or 0 for none."""
+    height, width = pixels.shape
+    data = np.ascontiguousarray(pixels, np.uint32).data
+    image = QImage(data, width, height, 4 * width, QImage.Format.Format_ARGB32_Premultiplied)
+    painter.drawImage(rect, image)

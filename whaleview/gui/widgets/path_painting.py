@@ -2,12 +2,12 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPalette
+from PySide6.QtGui import QColor, QPainter, QPalette
 
-from whaleview.base.arrays import Array, Ints
+from whaleview.base.arrays import Ints
 from whaleview.gui.widgets.lane_painting import AGAINST_CALL_COLOUR, FOR_CALL_COLOUR
 from whaleview.gui.widgets.page_layout import STATES_PX, Strip
-from whaleview.gui.widgets.painting import lane_colours
+from whaleview.gui.widgets.painting import draw_pixels, lane_colours
 from whaleview.gui.widgets.pitch_painting import paint_pitch_track
 from whaleview.inspection.path_along import PathAlong
 
@@ -36,7 +36,7 @@ def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPale
     )
     states = colours[path.is_faint[frames].astype(int), path.states[frames]] * has_frame
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-    _draw(
+    draw_pixels(
         painter, QRectF(lanes.left(), lanes.top() + 1, lanes.width(), STATES_PX - 2), states[None]
     )
     area = lanes.adjusted(0, STATES_PX, 0, 0)
@@ -51,7 +51,7 @@ def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPale
         np.uint32(QColor(one).rgba()) for one in (FOR_CALL_COLOUR, AGAINST_CALL_COLOUR)
     )
     painter.fillRect(QRectF(area.left(), area.center().y() - 0.5, area.width(), 1), palette.mid())
-    _draw(painter, area, np.where(heights > 0, for_call, against) * is_filled)
+    draw_pixels(painter, area, np.where(heights > 0, for_call, against) * is_filled)
 
 
 def paint_lane_titles(painter: QPainter, strip: Strip, palette: QPalette) -> None:
@@ -84,10 +84,3 @@ def _frame_of_each_pixel(strip: Strip, path: PathAlong) -> Ints:
         is_shown = (pixels >= 0) & (pixels < width)
         frames[pixels[is_shown]] = in_calls[is_shown]
     return frames
-
-
-def _draw(painter: QPainter, rect: QRectF, pixels: Array) -> None:
-    height, width = pixels.shape
-    data = pixels.astype(np.uint32).tobytes()
-    image = QImage(data, width, height, 4 * width, QImage.Format.Format_ARGB32_Premultiplied)
-    painter.drawImage(rect, image)
