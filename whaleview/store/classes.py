@@ -38,24 +38,23 @@ class Classes(Columns):
 
     def all(self) -> list[SoundClass]:
         """Return every class, in order."""
-        return [
-            SoundClass(
-                name=self.name[row],
-                spellings=tuple(self.spellings[row].splitlines()),
-                source_code=self.source_code[row],
-                call_type_code=self.call_type_code[row],
-                low_hz=float(self.low_hz[row]),
-                high_hz=float(self.high_hz[row]),
-            )
-            for row in range(len(self))
-        ]
+        return [self._class_at(row) for row in range(len(self))]
 
     def find(self, text: str) -> SoundClass | None:
         """Return the class with this name or spelling, or None."""
         require(isinstance(text, str), f"A class is named by text, not by {type(text).__name__}.")
-        every_class = self.all()
-        named = [one for one in every_class if one.name == text]
-        return find_class(text, named + every_class)
+        names = self.name.tolist()
+        return self._class_at(names.index(text)) if text in names else find_class(text, self.all())
+
+    def _class_at(self, row: int) -> SoundClass:
+        return SoundClass(
+            name=self.name[row],
+            spellings=tuple(self.spellings[row].splitlines()),
+            source_code=self.source_code[row],
+            call_type_code=self.call_type_code[row],
+            low_hz=float(self.low_hz[row]),
+            high_hz=float(self.high_hz[row]),
+        )
 
     def require(self, text: str) -> SoundClass:
         """Return the class with this name or spelling, or raise an error that lists them all."""

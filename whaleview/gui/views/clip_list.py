@@ -157,6 +157,7 @@ class ClipList(QTableView):
 
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)
+        self._repaint_changed_rows()
         self.scrollTo(self.currentIndex())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -296,6 +297,8 @@ class ClipList(QTableView):
 
     def _repaint_changed_rows(self) -> None:
         """Repainting every row would take most of a frame's time."""
+        if not self.isVisible():
+            return
         positions = self._positions_on_screen()
         for position in self._model.look_up(positions.start, positions.stop):
             y = self.rowViewportPosition(position)

@@ -78,7 +78,7 @@ class ContextStrip(PageView):
             self._context.follow(visible.clip)
 
     def _follow_labels(self) -> None:
-        if self._context.picture:
+        if self.isVisible() and self._context.picture:
             self._draw()
 
     def _start_loading(self) -> None:

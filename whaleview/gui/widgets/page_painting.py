@@ -140,7 +140,7 @@ def paint_time_axis(
     for time_s, text in time_ticks(timeline, strip.start_s, strip.end_s, strip.area.width()):
         x = min(round(strip.x_of(time_s)), strip.area.right() - 1)
         width = metrics.horizontalAdvance(text)
-        if x - width / 2 >= free_from:
+        if x - width / 2 >= free_from and x + width / 2 <= strip.area.right() + TICK_PX:
             painter.drawLine(QLineF(x, top, x, top + TICK_PX - 1))
             painter.drawText(QRectF(x - width / 2, top + 3, width + 2, TIME_AXIS_PX), 0, text)
 
