@@ -19,9 +19,9 @@ from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.sources import merge_stores
 from whaleview.review.drawn_boxes import drawn_clip
 from whaleview.store import box_events
+from whaleview.store.action_events import CannotBeUndone
 from whaleview.store.box_places import Place
 from whaleview.store.sameness import NO_MATCH, match_sounds
-from whaleview.store.store import CannotBeUndone
 
 RATE_HZ = 2000
 FILE_S = 30
@@ -213,7 +213,7 @@ class Analyst:
             if row == NO_MATCH:
                 self.last_edit = self.store.add_box(clip, self.home.name, **values)[1]
             else:
-                self.last_edit = self.store.draw_again(row, self.home.name, **values)
+                _, self.last_edit = self.store.add_box(row, self.home.name, **values)
         return place
 
     def move_box(self):

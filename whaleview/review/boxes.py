@@ -85,7 +85,7 @@ class SiteBoxes(ShownBoxes):
             return row
         self._require_audio(place)
         self._require_free(row, present, place, box)
-        if box_events.would_leave_detection(self._store._contents, row, place):
+        if box_events.would_leave_detection(self._store, row, place):
             change = self._leaving_detection(row, place)
         else:
             what = "box moved" if _has_same_size(present, place) else "box resized"
@@ -97,7 +97,7 @@ class SiteBoxes(ShownBoxes):
         """Delete a box. A detection gets a no for the class that it is shown as, and is hidden."""
         place = self._place_of(row)
         change = self._editor.change(EventKind.DELETE, np.array([row]), "box deleted")
-        if box_events.is_detection(self._store._contents, row):
+        if box_events.is_detection(self._store, row):
             self._require_audio(place)
             verdict = self._verdict(row, NOT_CALL, self._shown_class(row))
             description = f"{verdict.description}, so the detection is hidden"
@@ -132,7 +132,7 @@ class SiteBoxes(ShownBoxes):
         return recall.QUEUE if self._browser.hides_detector else QUEUE
 
     def _place_of(self, row: int) -> Place:
-        box_events.require_box(self._store._contents, row)
+        box_events.require_box(self._store, row)
         return Place.of_clip(self._store.clips, row)
 
     def _shown_class(self, row: int) -> str:

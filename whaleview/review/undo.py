@@ -11,11 +11,12 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
+from whaleview.store.action_events import CannotBeUndone
 from whaleview.store.box_places import Place
 from whaleview.store.disk import SaveFailed
 from whaleview.store.reverting import ImportStep
 from whaleview.store.schema import Clips, EventKind
-from whaleview.store.store import CannotBeUndone, Store
+from whaleview.store.store import Store
 
 MAX_UNDO_DEPTH = 10_000
 # Each keeps the store's tables as they were.
@@ -160,10 +161,8 @@ class UndoStack:
         store = self._store
         row = int(change.rows[0])
         values = change.values
-        if change.box is not None:
-            return store.add_box(change.box, reviewer, change.class_name, **values)[1]
         if change.kind is EventKind.DRAW:
-            return store.draw_again(row, reviewer, change.class_name, **values)
+            return store.add_box(change.box or row, reviewer, change.class_name, **values)[1]
         if change.kind is EventKind.DELETE:
             return store.delete_box(row, reviewer, change.class_name, **values)
         if change.kind is EventKind.MOVE:

@@ -1,5 +1,7 @@
 """Build the events that move and delete a box. `Store` records them."""
 
+from typing import Protocol
+
 import numpy as np
 
 from whaleview.base.arrays import Ints
@@ -7,11 +9,21 @@ from whaleview.base.errors import require
 from whaleview.store import box_places, event_state
 from whaleview.store.box_places import Place
 from whaleview.store.contents import Contents
+from whaleview.store.sameness import ClipsAndRecordings
 from whaleview.store.schema import EventKind, Events
-from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING
+from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING, Detections
 
 
-def require_box(contents: Contents, row: int) -> None:
+class BoxTables(ClipsAndRecordings, Protocol):
+    """A store, or its contents."""
+
+    @property
+    def events(self) -> Events: ...
+    @property
+    def detections(self) -> Detections: ...
+
+
+def require_box(contents: BoxTables, row: int) -> None:
     clips = contents.clips
     require(0 <= row < len(clips), "That is not a clip of this store.")
     require(
@@ -21,11 +33,11 @@ def require_box(contents: Contents, row: int) -> None:
     require(not (clips.removed[row] or clips.deleted[row]), f"{clips.name[row]} has been deleted.")
 
 
-def is_detection(contents: Contents, row: int) -> bool:
+def is_detection(contents: BoxTables, row: int) -> bool:
     return bool(np.any(contents.detections.clip == row))
 
 
-def would_leave_detection(contents: Contents, row: int, place: Place) -> bool:
+def would_leave_detection(contents: BoxTables, row: int, place: Place) -> bool:
     """Return whether a run has found this clip, and a box at this place is another sound."""
     if not is_detection(contents, row):
         return False

@@ -38,7 +38,7 @@ def read(path: Path) -> Contents:
         other_names = {} if is_old else _other_names(reader)
         for group, table in contents.tables().items():
             names = migration.FORMAT_1_COLUMNS.get(group, ()) if is_old else table.SCHEMA
-            if names and (group != "pages" or other_names.get(group, group) in reader.file):
+            if names:
                 setattr(contents, group, _read_table(reader, group, table, names, other_names))
         if not contents.are_valid():
             raise ValueError("it holds labels, times or row numbers that cannot be")

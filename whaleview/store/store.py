@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,21 +13,20 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from whaleview.base.arrays import Ints, distinct
-from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.arrays import Ints
+from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
-from whaleview.store import box_events, event_state
+from whaleview.store.action_events import ActionEvents
 from whaleview.store.box_places import Place
 from whaleview.store.class_labels import ClassLabels
 from whaleview.store.clip_table import clip_columns
 from whaleview.store.contents import Contents
 from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.event_values import EventValue, storable
-from whaleview.store.naming import with_unique_names
 from whaleview.store.paths import rebase
 from whaleview.store.rebasing import brought_up_to_date, can_be_brought_up_to_date
-from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events, Observations
+from whaleview.store.schema import Clips, EventKind, Events, Observations
 from whaleview.store.season_schema import Pages
 from whaleview.store.view import PreparedSave, StoreView
 
@@ -36,10 +35,6 @@ if TYPE_CHECKING:
 
 # A save starts again if another program changes the file while the next one is being prepared.
 SAVE_ATTEMPTS = 3
-
-
-class CannotBeUndone(WhaleviewError):
-    """Later work depends on an action, and always will."""
 
 
 def login_name() -> str:
@@ -333,21 +328,24 @@ class Store(StoreView):
             for name, value in values.items():
                 if isinstance(value, np.ndarray):
                     values[name] = value[given_positions]
-            return self._append(self._events(kind, rows, class_name, instead, values), reviewer)
+            return self._append(
+                self._compose.on_clips(kind, rows, class_name, instead, values), reviewer
+            )
 
     def add_box(
         self,
-        box: Clips,
+        box: Clips | int,
         reviewer: str | None = None,
         class_name: str | None = None,
         **values: EventValue,
     ) -> tuple[int, int]:
-        """Add a clip that a reviewer drew. Like a verdict, it is saved without rewriting the file.
+        """Add a box that a reviewer drew. Like a verdict, it is saved without rewriting the file.
 
         Parameters
         ----------
-        box : Clips
-            One clip, with its name, path, recording, span, channel and band.
+        box : Clips or int
+            One clip, with its name, path, recording, span, channel and band. For a sound that has
+            a clip already, even a deleted one, it is that clip's row.
         reviewer : str, optional
             Who drew it. By default, the login name.
         class_name : str, optional
@@ -358,53 +356,13 @@ class Store(StoreView):
         Returns
         -------
         row, action : int
-            The new clip's row, and the action. Undoing that removes the clip.
+            The clip's row, and the action. Undoing that removes a new clip.
         """
         with self._lock:
-            row = len(self)
-            added = with_unique_names(self._contents.clips, box)
-            added.put("origin", 0, ClipOrigin.DRAWN)
-            added.put("whole_file", 0, 0)
-            require(
-                len(added) == 1 and added.are_valid(), "That is not a box that a clip can have."
-            )
-            require(added.recording[0] < len(self.recordings), "That is not one of the recordings.")
-            event_name = self.classes.event_name(self._ensure_class(class_name or self.class_name))
-            about = {"clip": row, "hash": added.hash, "class_name": event_name}
-            queue = storable("queue", values.get("queue", ""))
-            parts = [Events(1, kind=EventKind.DRAW, queue=queue, **about)]
-            if "label" in values:
-                encoded = {name: storable(name, value) for name, value in values.items()}
-                parts.append(Events(1, kind=EventKind.VERDICT, **about, **encoded))
-            return row, self._append(parts, reviewer, added)
-
-    def draw_again(
-        self,
-        row: int,
-        reviewer: str | None = None,
-        class_name: str | None = None,
-        **values: EventValue,
-    ) -> int:
-        """Record that a reviewer drew a box around a sound that has a clip, even a deleted one.
-
-        Parameters
-        ----------
-        row : int
-            The clip's row.
-        reviewer, class_name, **values
-            As for `add_box`.
-
-        Returns
-        -------
-        int
-            The action, for `undo`.
-        """
-        with self._lock:
-            require(0 <= row < len(self), "That is not a clip of this store.")
-            event_name = self.classes.event_name(self._ensure_class(class_name or self.class_name))
-            queue = storable("queue", values.get("queue", ""))
-            drawing = Events(1, kind=EventKind.DRAW, clip=row, class_name=event_name, queue=queue)
-            return self._append_to_box(row, [drawing], reviewer, class_name, values)
+            if not isinstance(box, Clips):
+                return box, self._append(self._compose.redrawing(box, class_name, values), reviewer)
+            added, parts = self._compose.new_box(box, class_name, values)
+            return len(self), self._append(parts, reviewer, added)
 
     def move_box(self, row: int, place: Place, reviewer: str | None = None) -> int:
         """Move or resize a box. It keeps its row, name, labels and notes, but not marked bounds.
@@ -424,8 +382,7 @@ class Store(StoreView):
             The action, for `undo`.
         """
         with self._lock:
-            parts = box_events.move_events(self._contents, row, place)
-            return self._append_to_box(row, parts, reviewer, None, {})
+            return self._append(self._compose.move(row, place), reviewer)
 
     def delete_box(
         self,
@@ -453,10 +410,7 @@ class Store(StoreView):
             The action, for `undo`.
         """
         with self._lock:
-            deletion = box_events.delete_events(self._contents, row)
-            is_detection = box_events.is_detection(self._contents, row)
-            verdict = values | {"label": NOT_CALL} if is_detection else {}
-            return self._append_to_box(row, [deletion], reviewer, class_name, verdict)
+            return self._append(self._compose.deletion(row, class_name, values), reviewer)
 
     def undo(self, action: int, reviewer: str | None = None) -> int:
         """Withdraw an action. The history keeps both the action and its withdrawal.
@@ -474,23 +428,7 @@ class Store(StoreView):
             The withdrawal's own action, which cannot be undone.
         """
         with self._lock:
-            events = np.flatnonzero(self.events.action == action)
-            can_undo = len(events) and self.events.kind[events[0]] != EventKind.UNDO
-            require(can_undo, "Nothing to undo.")
-            if box_events.undo_would_leave_detection(self._contents, action):
-                raise CannotBeUndone(
-                    "That move cannot be undone, because a detector has since found the sound"
-                    " that the box was moved to."
-                )
-            rows = distinct(self.events.clip[events])
-            withdrawal = Events(
-                len(rows),
-                kind=EventKind.UNDO,
-                clip=rows,
-                hash=self.clips.hash[rows],
-                replaces=action,
-            )
-            return self._append([withdrawal], reviewer)
+            return self._append(self._compose.undoing(action), reviewer)
 
     def record_pages(self, pages: Pages, reviewer: str | None = None) -> int:
         """Record a page that was searched for the selected class, without rewriting the file.
@@ -720,96 +658,18 @@ class Store(StoreView):
                 return
         raise SaveFailed(f"Not saved: {self.path} was changed while this save was being prepared.")
 
+    @property
+    def _compose(self) -> ActionEvents:
+        return ActionEvents(
+            self._contents, lambda text: self._ensure_class(text or self.class_name)
+        )
+
     def _ensure_class(self, text: str) -> str:
         """Return the name of a class, adding it if it is new. A verdict's line saves it."""
         count = len(self.classes)
         name = self.classes.ensure(text)
         self._change_count += len(self.classes) - count
         return name
-
-    def _events(
-        self,
-        kind: EventKind,
-        rows: Ints,
-        class_name: str | None,
-        instead: str | None,
-        values: Mapping[str, EventValue],
-    ) -> list[Events]:
-        """Return the events of `record`, for ascending rows."""
-        encoded = {name: storable(name, value) for name, value in values.items()}
-        events = Events(len(rows), kind=kind, clip=rows, hash=self.clips.hash[rows], **encoded)
-        own_class = self._ensure_class(class_name or self.class_name)
-        parts = [self._replacing_current(events, own_class)]
-        other_class = None
-        if instead is not None:
-            other_class = self._ensure_class(self._checked_instead(instead, own_class))
-            # The score and queue that were on screen say nothing about the other class.
-            yeses = Events(len(rows), kind=kind, clip=rows, hash=events.hash, label=CALL)
-            parts.append(self._replacing_current(yeses, other_class))
-        if kind == EventKind.VERDICT:
-            reversed_rows = rows if instead else rows[events.label != NOT_CALL]
-            parts += self._withdrawals(reversed_rows, own_class, other_class)
-        return parts
-
-    def _append_to_box(
-        self,
-        row: int,
-        parts: list[Events],
-        reviewer: str | None,
-        class_name: str | None,
-        verdict: Mapping[str, EventValue],
-    ) -> int:
-        """Add one action on one clip, with a verdict if it has a label."""
-        for part in parts:
-            part.put("hash", slice(None), self._contents.clips.hash[row])
-        if "label" in verdict:
-            parts += self._events(EventKind.VERDICT, np.array([row]), class_name, None, verdict)
-        return self._append(parts, reviewer)
-
-    def _checked_instead(self, text: str, class_name: str) -> str:
-        own = self.classes.require(class_name)
-        other = self.classes.known_or_new(text)
-        require(other.name != own.name, f"{own.name} is the class that is being judged.")
-        # A humpback that is not song is possible, but not song that is not a humpback.
-        require(
-            not own.includes(other),
-            f"{other.name} is a kind of {own.name}, so it cannot be that instead.",
-        )
-        return other.name
-
-    def _withdrawals(self, rows: Ints, class_name: str, kept: str | None) -> list[Events]:
-        """Return any events that take back what these clips were instead, but for one class."""
-        if len(self.classes) == 1 or not len(rows):
-            return []
-        among = event_state.events_of(self.events, self._contents.clips, rows)
-        event_name = self.classes.event_name(class_name)
-        yeses = self.events.take(event_state.yeses_instead(self.events, among, event_name))
-        if kept is not None:
-            yeses = yeses.take(~yeses.class_name.equals(self.classes.event_name(kept)))
-        withdrawals = Events(
-            len(yeses),
-            kind=EventKind.WITHDRAW,
-            clip=yeses.clip,
-            hash=yeses.hash,
-            replaces=yeses.action,
-            class_name=yeses.class_name.encoded,
-        )
-        return [withdrawals] if len(withdrawals) else []
-
-    def _replacing_current(self, events: Events, class_name: str) -> Events:
-        """Return events of one kind, for ascending clips, as they replace the current ones.
-
-        There is a row for each event that is replaced, and one for each clip that has none.
-        """
-        kind = EventKind(events.kind[0])
-        replaced = self._current_events(kind, events.clip, class_name)
-        positions = np.searchsorted(events.clip, self.events.clip[replaced])
-        others = np.delete(np.arange(len(events)), positions)
-        result = events.take(np.concatenate([positions, others]))
-        result.put("replaces", slice(len(replaced)), self.events.action[replaced])
-        if kind == EventKind.VERDICT:
-            result.put("class_name", slice(None), self.classes.event_name(class_name))
-        return result
 
     def _append(
         self, parts: Sequence[Events], reviewer: str | None, added: Clips | None = None

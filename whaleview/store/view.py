@@ -328,7 +328,14 @@ class StoreView:
         ndarray of shape (events,)
             Rows of `events`, oldest first.
         """
-        return self._current_events(kind, rows, self.class_name)
+        events = self.events
+        clips = self._contents.clips
+        if rows is None:
+            among: Ints = np.arange(len(events))
+        else:
+            among = event_state.events_of(events, clips, np.asarray(rows, np.int64))
+        event_name = self.classes.event_name(self.class_name)
+        return event_state.current_events(events, clips, among, kind, event_name)
 
     def valid_events(self, kind: EventKind) -> Ints:
         """Find the events of one kind that were not undone, even if later ones replace them.
@@ -429,18 +436,6 @@ class StoreView:
         name = self.classes.require(name).name
         if name != self.class_name:
             self._labels = ClassLabels.compute(self._contents, name)
-
-    def _current_events(
-        self, kind: EventKind, rows: Sequence[int] | Ints | None, class_name: str
-    ) -> Ints:
-        events = self.events
-        clips = self._contents.clips
-        if rows is None:
-            among: Ints = np.arange(len(events))
-        else:
-            among = event_state.events_of(events, clips, np.asarray(rows, np.int64))
-        event_name = self.classes.event_name(class_name)
-        return event_state.current_events(events, clips, among, kind, event_name)
 
     def _origins_of_copy(self) -> dict[object, "StoreView"]:
         """Return `_origins` for a copy of this snapshot."""
