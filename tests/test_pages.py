@@ -1,5 +1,6 @@
 """A site's timeline, and the spectrogram of any page of it."""
 
+import tracemalloc
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -10,11 +11,12 @@ from scipy.signal import welch
 import whaleview
 from tests.support import noise, with_calls, write
 from whaleview import Store, WhaleviewError
+from whaleview.base.files import settings_folder
 from whaleview.base.progress import silent
 from whaleview.gui.widgets.time_ticks import time_ticks
 from whaleview.inspection.path_along import path_along, pitch_of_span, score_span
 from whaleview.inspection.site_audio import SiteAudio
-from whaleview.review.browser_settings import BrowserSettings
+from whaleview.review.browser_settings import BrowserSettings, saved_settings
 from whaleview.review.pages import Page, picture_from_audio, row_edges_hz
 from whaleview.review.typed_times import typed_time_s
 from whaleview.store.deployment_editing import set_details
@@ -216,3 +218,29 @@ def test_a_typed_time_is_in_the_sites_zone(over_a_change_of_clocks, text, hours)
 def test_a_typed_time_that_cannot_be_used_says_why(over_a_change_of_clocks, text, cause):
     with pytest.raises(WhaleviewError, match=cause):
         typed_time_s(text, over_a_change_of_clocks, 0.0)
+
+
+def test_a_window_that_is_too_long_for_the_rate_leaves_out_no_moment(tmp_path):
+    files = [(0, pulse(130, 40, 1000, 0.2, 24_000))]
+    audio = site(tmp_path, *files, rate_hz=24_000)
+    settings = replace(ABSOLUTE, high_hz=12_000.0, frame_s=16.0)
+    page = Page(audio, 0.0, 128.0, (0,), settings, 8).as_one_row
+    assert loudest(picture_from_audio(page, silent)) == pytest.approx((40, 1000), abs=20)
+
+
+def test_a_tiny_window_on_a_long_page_needs_little_memory(tmp_path):
+    audio = site(tmp_path, (0, noise(600)))
+    tracemalloc.start()
+    picture_of(audio, 0.0, 600.0, replace(ABSOLUTE, high_hz=30.0, frame_s=0.0005))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 60e6
+
+
+@pytest.mark.parametrize(
+    "text", [b"", b"[1]", b'{"\xff": {}}', b'{"a": {"row_s": 1e300}}', b'{"a": {"row_count": 0}}']
+)
+def test_damaged_settings_give_the_usual_ones(text):
+    settings_folder().mkdir(parents=True, exist_ok=True)
+    (settings_folder() / "spectrograms.json").write_bytes(text)
+    assert saved_settings() == {}

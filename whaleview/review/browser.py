@@ -60,7 +60,7 @@ class Browser:
         self._has_unsaved_settings = False
         self._settings = self._settings_for_class()
         self._timeline = SiteTimeline.of(store, next(iter(self.site_names), UNDATED))
-        self._channels = self._usual_channels()
+        self._channels = self._stacked = self._usual_channels()
         self._start_s = 0.0
         self._row_s = self._settings.row_s
         self._selected_row: int | None = None
@@ -152,7 +152,7 @@ class Browser:
             return
         earlier = self._timeline
         self._timeline = SiteTimeline.of(self._store, name)
-        self._channels = self._usual_channels()
+        self._channels = self._stacked = self._usual_channels()
         self._selected_row = None
         self._selection = None
         start_s = 0.0
@@ -223,6 +223,14 @@ class Browser:
         """Select a span and a band, or nothing."""
         self._set_selection(None, place)
 
+    def go_to_selection(self, site: str, place: BoxPlace) -> None:
+        """Select a span and a band of any site, and bring its time and channel into view."""
+        self.open_site(site)
+        if place.channel not in self._channels:
+            self.show_channels((place.channel,))
+        self.centre_on((place.start_s + place.end_s) / 2)
+        self.select(place)
+
     def select_box(self, row: int) -> None:
         """Select a clip's box, and bring it into view."""
         clips = self._store.clips
@@ -273,17 +281,25 @@ class Browser:
         """Place the recordings again, and stay at the same audio."""
         earlier = self._timeline
         names = self.site_names
-        name = earlier.name if earlier.name in names else next(iter(names), UNDATED)
+        positions = earlier.rows[earlier.between(self._start_s, math.inf)][:1]
+        name = earlier.name
+        if name not in names and len(positions):  # it was renamed, joined to another, or dated
+            name = self._store.recordings.deployment[int(positions[0])]
+        if name not in names:
+            name = next(iter(names), UNDATED)
         timeline = SiteTimeline.of(self._store, name)
         if timeline.equals(earlier):
             if self._selected_row is not None and self._store.clips.removed[self._selected_row]:
                 self.select(None)
+            if self._usual_channels() != self._stacked:
+                self._stacked = self._usual_channels()
+                self.show_channels(self._stacked)
             return
         self._timeline = timeline
-        self._channels = self._usual_channels()
+        self._channels = self._stacked = self._usual_channels()
         self._selection = None
         start_s = 0.0
-        if len(positions := earlier.rows[earlier.between(self._start_s, math.inf)][:1]):
+        if len(positions):
             shift_s = timeline.start_of(positions)[0] - earlier.start_of(positions)[0]
             start_s = float(np.nan_to_num(self._start_s + shift_s))
         self._selected_row = None

@@ -96,7 +96,7 @@ class BrowserPages:
         page = self.page.as_one_row
         ahead = self.page_ahead
         if self._browser.is_shown and ahead and not self._is_slow(page):
-            self._pictures.want([page, ahead.as_one_row], self._is_slow(ahead))
+            self._pictures.want([page, ahead.as_one_row], self._is_slow(ahead.as_one_row))
 
     def note_painted(self) -> None:
         """Start the clock of how long the page has been on screen, if it was drawn from audio."""
@@ -170,12 +170,13 @@ class BrowserPages:
 
     def _is_slow(self, page: Page) -> bool:
         timeline = page.audio.timeline
-        positions = timeline.between(page.start_s, page.end_s)
+        start_s, end_s = page.start_s - page.margin_s, page.end_s + page.margin_s
+        positions = timeline.between(start_s, end_s)
         file_count = positions.stop - positions.start
         if file_count * SAMPLES_FOR_OPENING > QUICK_SAMPLES:
             return True
-        lengths_s = np.minimum(timeline.ends_s[positions], page.end_s)
-        lengths_s -= np.maximum(timeline.starts_s[positions], page.start_s)
+        lengths_s = np.minimum(timeline.ends_s[positions], end_s)
+        lengths_s -= np.maximum(timeline.starts_s[positions], start_s)
         recordings = self._store.recordings
         rows = timeline.rows[positions]
         samples = lengths_s @ (recordings.rate_hz[rows] * recordings.channels[rows].astype(float))

@@ -17,6 +17,7 @@ MAX_FRAME_S = 16.0
 MAX_OVERLAP = 0.98
 MAX_ROWS = 8
 MIN_ROW_S = 1.0
+MAX_ROW_S = 86_400.0  # that can be remembered; zooming goes further
 NARROWEST_HZ = 2.0
 MAX_BRIGHTNESS_DB = 20.0
 
@@ -56,7 +57,7 @@ class BrowserSettings:
         )
         require(0 <= self.overlap <= MAX_OVERLAP, f"The overlap is from 0 to {MAX_OVERLAP:.0%}.")
         require(1 <= self.row_count <= MAX_ROWS, f"A page has from 1 to {MAX_ROWS} rows.")
-        require(MIN_ROW_S <= self.row_s < math.inf, f"A row lasts at least {MIN_ROW_S:g} s.")
+        require(MIN_ROW_S <= self.row_s <= MAX_ROW_S, f"A row lasts from {MIN_ROW_S:g} s to a day.")
         require(
             0 <= self.contrast <= 1 and abs(self.brightness_db) <= MAX_BRIGHTNESS_DB,
             "That brightness or contrast is out of range.",

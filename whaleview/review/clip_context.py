@@ -37,6 +37,7 @@ class ClipContext:
         self._pictures = ResultCache(jobs, "drawing the context", picture_from_audio)
         self._audio_of_site: dict[str, SiteAudio] = {}
         self._audio: SiteAudio | None = None
+        self._clip: RenderedClip | None = None
         self._clip_place: BoxPlace | None = None
         self._band_hz: tuple[float, float] | None = None  # of the clip's box
         self._middle_s = 0.0
@@ -76,6 +77,7 @@ class ClipContext:
     def follow(self, clip: RenderedClip | None) -> None:
         """Centre on a clip, unless it is the one that the context is already about."""
         audio, file_start_s = (None, 0.0) if clip is None else self._audio_around(clip)
+        self._clip = clip
         place = None
         if clip and audio:
             sound = clip.sound
@@ -104,6 +106,13 @@ class ClipContext:
     def zoom(self, factor: float) -> None:
         self._span_s = min(max(self._require_page().span_s * factor, 4 * MIN_ROW_S), MAX_SPAN_S)
         self.changed.emit()
+
+    def follow_store(self) -> None:
+        """Place the clip again if its site's recordings have moved along the timeline."""
+        kept = self._audio_of_site.items()
+        if not all(SiteTimeline.of(self._store, site).equals(one.timeline) for site, one in kept):
+            self.reload()
+            self.follow(self._clip)
 
     def reload(self) -> None:
         """Forget what was read, because the recordings may have changed."""

@@ -18,7 +18,7 @@ def page_charts(
     """Chart each channel of each row. The frequency axis is linear, whatever the page's is."""
     settings = page.settings
     timeline = page.audio.timeline
-    edges_hz = row_edges_hz(settings)
+    edges_hz = row_edges_hz(picture.page.settings)
     even_hz = np.linspace(edges_hz[0], edges_hz[-1], 4 * len(edges_hz))
     rows = np.searchsorted(edges_hz[1:-1], even_hz)
     unit, unit_s = next(one for one in TIME_UNITS if page.row_s > 5 * one[1] or one[1] == 1)

@@ -17,7 +17,7 @@ def describe_page_point(
     parts = [f"{when} {timeline.zone_text(time_s)}".strip(), _hertz(hertz)]
     if picture and picture.start_s <= time_s < picture.end_s:
         decibels = picture.decibels[channel]
-        row = int(np.searchsorted(row_edges_hz(page.settings)[1:-1], hertz))
+        row = int(np.searchsorted(row_edges_hz(picture.page.settings)[1:-1], hertz))
         share = (time_s - picture.start_s) / (picture.end_s - picture.start_s)
         level_db = decibels[row, int(share * decibels.shape[1])]
         if np.isfinite(level_db):

@@ -16,7 +16,6 @@ from whaleview.inspection.site_audio import Blank, Excerpt, SiteAudio
 from whaleview.overview.levels import SHORT_GAP_SHARE, ColumnState, OverviewLevels
 from whaleview.review.browser_settings import BrowserSettings
 from whaleview.review.overview_words import STATE_NAMES
-from whaleview.store.site_timeline import SiteTimeline
 
 MIN_PICTURE_ROWS = 16
 MAX_PICTURE_ROWS = 384
@@ -26,7 +25,9 @@ BLOCK_SAMPLES = 2**20  # of a block's frames together, which limits the memory t
 # Frames overlap by more than half only while they hold fewer samples than this together.
 OVERLAPPED_SAMPLES = 2_000_000
 MAX_PADDED_SAMPLES = 2048
+MIN_FRAME_SAMPLES = 4
 MAX_FRAME_SAMPLES = 2**16
+READ_SAMPLES = 2**25  # of the files for one block, between which the work can be stopped
 RATE_MARGIN = 2.5  # resampling keeps all that lies under 0.45 of the new rate
 RANGE_ABOVE_NOISE_DB = (-1.0, 21.0)
 RANGE_AROUND_MEDIAN_DB = (-15.0, 30.0)
@@ -60,7 +61,16 @@ class Page:
     def as_one_row(self) -> "Page":
         """The page without what only colours or arranges it. Equal ones have the same picture."""
         width_px = self.width_px * self.settings.row_count
-        return replace(self, row_s=self.span_s, settings=self.settings.analysis, width_px=width_px)
+        settings = self.settings.analysis
+        longest_s = MAX_FRAME_SAMPLES / working_rate_hz(settings, self.audio.highest_rate_hz)
+        if settings.frame_s > longest_s:
+            settings = replace(settings, frame_s=longest_s)
+        return replace(self, row_s=self.span_s, settings=settings, width_px=width_px)
+
+    @property
+    def margin_s(self) -> float:
+        """What is read on each side of a short page, to measure the noise."""
+        return max(0.0, NOISE_FRAMES * self.settings.frame_s - self.span_s) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +129,7 @@ def working_rate_hz(settings: BrowserSettings, file_hz: int) -> int:
 def picture_from_audio(page: Page, progress: Progress) -> PagePicture:
     """Compute the picture of a page of one row."""
     settings = page.settings
-    margin_s = max(0.0, NOISE_FRAMES * settings.frame_s - page.span_s) / 2
+    margin_s = page.margin_s
     column_s = max(page.pixel_s, settings.frame_s * (1 - settings.overlap))
     frame_samples = settings.frame_s * working_rate_hz(settings, page.audio.highest_rate_hz)
     affordable_s = (page.span_s + 2 * margin_s) * frame_samples / OVERLAPPED_SAMPLES
@@ -131,7 +141,7 @@ def picture_from_audio(page: Page, progress: Progress) -> PagePicture:
     blanks: list[Blank] = []
     for channel in page.channels:
         columns = _Columns(settings, start_s, column_s, count)
-        for first_s, last_s in columns.blocks(page.audio.timeline, frame_samples):
+        for first_s, last_s in columns.blocks(page.audio, frame_samples):
             progress("Drawing the page", (first_s - start_s) / (count * column_s))
             reach_s = settings.frame_s + 20 / settings.high_hz  # resampling rings at an edge
             excerpts, found = page.audio.read(
@@ -191,9 +201,14 @@ class _Columns:
         self._sums = np.zeros((count, len(self._edges_hz) - 1), np.float32)
         self._counts = np.zeros(count, np.float32)
 
-    def blocks(self, timeline: SiteTimeline, frame_samples: float) -> Iterator[tuple[float, float]]:
+    def blocks(self, audio: SiteAudio, frame_samples: float) -> Iterator[tuple[float, float]]:
         """Yield spans that together hold all the audio, and none of the longer gaps."""
-        block_s = self._hop_s * max(1, BLOCK_SAMPLES // frame_samples)
+        most_frames = min(
+            BLOCK_SAMPLES / max(frame_samples, MIN_FRAME_SAMPLES),
+            READ_SAMPLES / audio.highest_rate_hz / self._hop_s,
+        )
+        block_s = self._hop_s * max(1, int(most_frames))
+        timeline = audio.timeline
         first_s = self._start_s
         while len(starts_s := timeline.starts_s[timeline.between(first_s, self._end_s)]):
             first_s = max(first_s, float(starts_s[0]))
@@ -215,7 +230,7 @@ class _Columns:
         offsets_s = self._start_s - excerpt.start_s + (numbers + 0.5) * self._hop_s
         rate_hz = excerpt.rate_hz
         centres = (offsets_s * rate_hz).round().astype(int).clip(0, len(excerpt.samples))
-        length = int(np.clip(self._settings.frame_s * rate_hz, 4, MAX_FRAME_SAMPLES))
+        length = max(int(self._settings.frame_s * rate_hz), MIN_FRAME_SAMPLES)
         # Padding interpolates between frequencies, which a mean of many has no need of.
         is_fine = self._frames_each == 1 and length <= MAX_PADDED_SAMPLES
         size = 1 << (length * (2 if is_fine else 1) - 1).bit_length()

@@ -9,7 +9,9 @@ from whaleview.base.labels import CALL, UNLABELLED, label_name
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
+from whaleview.review.browser_pages import BrowserPages
 from whaleview.review.class_choice import ClassChoice
+from whaleview.review.editing import NotOnScreen
 from whaleview.review.messages import Message, Messages, Remedy, Topic
 
 # One press of a key moves an edge by these shares of a row's length and of its height.
@@ -22,14 +24,21 @@ class SelectionEditor:
     """A selection becomes a box only by a verdict, or by being kept."""
 
     def __init__(
-        self, browser: Browser, boxes: SiteBoxes, classes: ClassChoice, messages: Messages
+        self,
+        browser: Browser,
+        pages: BrowserPages,
+        boxes: SiteBoxes,
+        classes: ClassChoice,
+        messages: Messages,
     ) -> None:
         self._browser = browser
+        self._pages = pages
         self._boxes = boxes
         self._classes = classes
         self._messages = messages
         browser.selection_changed.connect(self._withdraw_question)
         browser.moved.connect(self._drop_if_out_of_view)
+        browser.settings_changed.connect(self._drop_if_out_of_view)
 
     @property
     def place(self) -> BoxPlace | None:
@@ -84,13 +93,14 @@ class SelectionEditor:
             self._stepped_hz(place.low_hz, low),
             self._stepped_hz(place.high_hz, high),
         )
-        if 0 <= moved.start_s < moved.end_s and 0 <= moved.low_hz < moved.high_hz:
+        has_area = 0 <= moved.start_s < moved.end_s and 0 <= moved.low_hz < moved.high_hz
+        if has_area and self._is_in_band(moved):
             self.reshape(moved)
             if not self._is_in_view(moved):
                 self._browser.centre_on((moved.start_s + moved.end_s) / 2)
 
     def judge(self, label: int) -> None:
-        place, row = self._require_place(), self._browser.selected_row
+        place, row = self._require_seen(), self._browser.selected_row
         if row is None:
             self._boxes.add(place, label)
         elif (other := self.other_class) is None:
@@ -104,7 +114,7 @@ class SelectionEditor:
             self.judge(UNLABELLED)
 
     def classify(self, class_name: str) -> None:
-        place, row = self._require_place(), self._browser.selected_row
+        place, row = self._require_seen(), self._browser.selected_row
         if row is None:
             self._boxes.add(place, CALL, class_name)
         else:
@@ -113,6 +123,7 @@ class SelectionEditor:
     def delete(self) -> None:
         self._require_place()
         if self._browser.selected_row is not None:
+            self._require_seen()
             self._boxes.delete(self._browser.selected_row)
         self._browser.select(None)
 
@@ -163,11 +174,35 @@ class SelectionEditor:
             raise WhaleviewError("Nothing is selected. Drag around a sound, or click a box.")
         return place
 
+    def _require_seen(self) -> BoxPlace:
+        """Return the selection, if its sound is on screen. A no on any other could hide a call."""
+        place = self._require_place()
+        if not self._is_in_band(place):
+            raise NotOnScreen(
+                f"That was not saved, because the box, from {place.low_hz:.0f} to"
+                f" {place.high_hz:.0f} Hz, is outside the frequencies that are shown."
+            )
+        picture = self._pages.picture
+        is_drawn = picture and place.touches_span(picture.start_s, picture.end_s)
+        if not (is_drawn and self._is_in_view(place)):
+            raise NotOnScreen("That was not saved, because the sound was not on screen yet.")
+        return place
+
     def _is_in_view(self, place: BoxPlace) -> bool:
-        return place.start_s < self._browser.end_s and place.end_s > self._browser.start_s
+        browser = self._browser
+        is_on_page = place.touches_span(browser.start_s, browser.end_s)
+        return is_on_page and place.channel in browser.channels
+
+    def _is_in_band(self, place: BoxPlace) -> bool:
+        settings = self._browser.settings
+        return place.touches_band(settings.bottom_hz, settings.high_hz)
 
     def _drop_if_out_of_view(self) -> None:
         """A key must never judge or delete what cannot be seen."""
         place = self.place
-        if place and not self._is_in_view(place):
+        if place is None:
+            return
+        # A box outside the band is still drawn, at the edge.
+        is_drawn = self._browser.selected_row is not None or self._is_in_band(place)
+        if not (is_drawn and self._is_in_view(place)):
             self._browser.select(None)

@@ -141,7 +141,9 @@ class Session:
         self._paged_files = PagedFiles(store, self.writer)
         self.pages = BrowserPages(store, self.browser, self.overview, self.jobs)
         self.paths = BrowserPaths(self.browser, self.pages, self.models, self.options, self.jobs)
-        self.selection = SelectionEditor(self.browser, self.boxes, self.classes, messages)
+        self.selection = SelectionEditor(
+            self.browser, self.pages, self.boxes, self.classes, messages
+        )
         self.context = ClipContext(store, self.browser, self.options, self.jobs)
         self.box_measurements = BoxMeasurements(store, self.jobs)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
@@ -376,6 +378,7 @@ class Session:
         self.sites.follow_store()
         self.browser.follow_store()
         self.overview.follow_store()
+        self.context.follow_store()
         if self.scan.is_running:
             self.messages.attempt(self.queue.follow_new_clips)
             self._current.reload_if_changed()

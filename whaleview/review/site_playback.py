@@ -130,7 +130,8 @@ class SitePlayback:
         if request is None or next_s is None or self._jobs.is_running(JOB):
             return
         if self._player.remaining_s() < AHEAD_S:
-            self._jobs.start(JOB, partial(next_piece, request, next_s, self._device_hz), self._add)
+            work = partial(next_piece, request, next_s, self._device_hz)
+            self._jobs.start(JOB, work, self._add, on_error=self._fail)
 
     def stop(self) -> None:
         """Forget what was being played. The player's owner stops the sound."""
@@ -138,6 +139,11 @@ class SitePlayback:
         self._request = None
         self._next_s = None
         self._starts_s = []
+
+    def _fail(self, error: Exception) -> None:
+        """Let the sound end, or the same piece would be tried for ever."""
+        self._add(None)
+        raise error
 
     def _add(self, piece: Piece | None) -> None:
         if piece is None:

@@ -102,11 +102,13 @@ class SiteListening(QObject):
             return
         self._playback.supply()
         browser = self._session.browser
-        # The view follows the sound, unless the reviewer has moved it elsewhere.
+        # The view follows the sound, unless the reviewer has moved it elsewhere. It scrolls,
+        # because a page that is turned counts as searched, and nobody may be watching.
         if time_s >= browser.end_s and self.place_to_start[1] is not None and self._plays_on:
-            self._session.pages.turn(1)
-            if not browser.start_s <= time_s < browser.end_s:
-                browser.show(time_s, browser.span_s)
+            start_s = browser.page_start_s(1)
+            if start_s is None or not start_s <= time_s < start_s + browser.span_s:
+                start_s = time_s
+            browser.show(start_s, browser.span_s)
         self._move_cursor(time_s)
 
     @property

@@ -1,5 +1,6 @@
 """The browser's page: it follows the session, and passes the mouse's requests on to it."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -50,7 +51,7 @@ class BrowserPage(PageView):
         ):
             signal.connect(self._draw_when_ready)
         session.browser.selection_changed.connect(self._draw_selection)
-        for name in ("path", "call"):
+        for name in ("path", "pitch", "call"):
             self._actions.on(name, self._draw_when_ready)
 
     def _pass_on_gestures(self) -> None:
@@ -100,6 +101,7 @@ class BrowserPage(PageView):
             colour_map=session.options.display.colour_map,
             boxes=session.boxes.between(page.start_s, page.end_s) if has_boxes else None,
             has_lanes=has_lanes,
+            has_tracks=self._actions.is_checked("pitch"),
             paths=session.paths.paths if has_lanes else {},
             why_no_path=session.paths.why_no_path,
             names_channels=page.channels != (0,),
@@ -121,5 +123,8 @@ class BrowserPage(PageView):
         if not is_box:
             lines.append("Not saved: press Y, N, U, 1 to 9 or K")
         self.described.emit("   ·   ".join(lines))
+        if not self._actions.is_checked("pitch"):
+            findings = replace(findings, pitch=None)
         details = partial(paint_selection_details, place, findings, self.palette())
-        self.show_selection(place, is_box, details)
+        # A box that is hidden has only the outline of a selection.
+        self.show_selection(place, is_box and self._actions.is_checked("call"), details)

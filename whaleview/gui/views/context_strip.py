@@ -51,7 +51,8 @@ class ContextStrip(PageView):
         session.queue.moved.connect(self._clear_selection)
         for signal in (context.changed, session.browser.settings_changed):
             signal.connect(self._draw)
-        session.visible.labels_changed.connect(self._follow_labels)
+        for signal in (session.visible.labels_changed, session.detectors.threshold_changed):
+            signal.connect(self._follow_labels)
         self._actions.on("context", self._draw)
         self._actions.on("reset", self._clear_selection)
         self._actions.on("wider", partial(self._zoom, ZOOM_FACTOR))
@@ -68,7 +69,7 @@ class ContextStrip(PageView):
         self.box_clicked.connect(self._session.queue.go_to_row)
         self.scrolled.connect(self._context.scroll)
         self.zoomed.connect(lambda factor, _: self._context.zoom(factor))
-        self.double_clicked.connect(self._open_in_recordings)
+        self.double_clicked.connect(self._try_recordings)
         self.menu_requested.connect(self._show_menu)
 
     def _follow_clip(self) -> None:
@@ -88,6 +89,8 @@ class ContextStrip(PageView):
     def _draw(self) -> None:
         page = self._context.page
         self.setVisible(page is not None and self._actions.is_checked("context"))
+        if not self._shows_selection:
+            self._clear_selection()
         picture = self._context.picture
         if page is None or picture is None:
             self._load.start()
@@ -104,6 +107,16 @@ class ContextStrip(PageView):
             marked=self._context.clip_place,
         )
         self.show_scene(scene)
+
+    @property
+    def _shows_selection(self) -> bool:
+        """Whether the selection lies in the present page. Its times are those of the one drawn."""
+        page, place = self._context.page, self.selection
+        if not (page and place and self.scene and self.isVisible()):
+            return False
+        is_same_clip = self.scene.marked == self._context.clip_place
+        is_same_clip &= self.scene.page.audio.timeline.equals(page.audio.timeline)
+        return is_same_clip and place.touches_span(page.start_s, page.end_s)
 
     def _zoom(self, factor: float) -> None:
         self._actions["context"].setChecked(True)
@@ -127,22 +140,30 @@ class ContextStrip(PageView):
 
     def _add_call(self) -> None:
         page, place = self._context.page, self.selection
-        require(page and place, "Drag around the call in the strip under the clip first.")
+        require(self._shows_selection, "Drag around the call in the strip under the clip first.")
         assert page and place
-        require(
-            self._session.store.is_in_recording(self._session.queue.require_row()),
-            "Boxes can be drawn only in recordings.",
-        )
+        self._require_recording("Boxes can be drawn only in recordings.")
         self._session.browser.open_site(page.audio.timeline.name)
         self._session.boxes.add(place, CALL)
         self._clear_selection()
 
+    def _try_recordings(self) -> None:
+        self._session.messages.attempt(self._open_in_recordings)
+
     def _open_in_recordings(self) -> None:
         page, place = self._context.page, self.selection
+        row = self._require_recording("This clip's file is not one of the recordings.")
+        browser = self._session.browser
         self._actions["recordings"].trigger()
         if page and place:
-            self._session.browser.centre_on((place.start_s + place.end_s) / 2)
-            self._session.browser.select(place)
+            browser.go_to_selection(page.audio.timeline.name, place)
+        elif not browser.hides_detector:
+            browser.select_box(row)
+
+    def _require_recording(self, refusal: str) -> int:
+        row = self._session.queue.require_row()
+        require(self._session.store.is_in_recording(row), refusal)
+        return row
 
     def _show_menu(self, position: QPointF) -> None:
         menu = QMenu(self)
@@ -150,6 +171,6 @@ class ContextStrip(PageView):
         if self.selection:
             text = menu_text(f"Add as {self._session.classes.name}")
             menu.addAction(text, self._actions["add_call"].trigger)
-        menu.addAction("Show in Recordings", self._open_in_recordings)
+        menu.addAction("Show in Recordings", self._try_recordings)
         menu.addActions([self._actions[name] for name in ("wider", "narrower", "context")])
         menu.popup(position.toPoint())

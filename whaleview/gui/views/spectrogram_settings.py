@@ -85,7 +85,9 @@ class SpectrogramSettings(QFrame):
     def _show_settings(self) -> None:
         settings = self._session.browser.settings
         self._title.setText(f"Remembered for {self._session.classes.name}")
-        self._resolution.setText(f"Resolves {HANN_BANDWIDTH / settings.frame_s:.3g} Hz")
+        frame_s = self._session.pages.page.as_one_row.settings.frame_s
+        limit = f", with at most {frame_s:.2g} s here" if frame_s < settings.frame_s else ""
+        self._resolution.setText(f"Resolves {HANN_BANDWIDTH / frame_s:.3g} Hz{limit}")
         self.removes_noise.setChecked(settings.removes_noise)
         with (
             QSignalBlocker(self.window_length),

@@ -75,7 +75,7 @@ def lay_out(page: Page, width_px: int, height_px: int, has_lanes: bool) -> list[
     """Return the strips from the top down. Each row's last is followed by its time axis."""
     settings = page.settings
     row_px = (height_px - TOP_PX) // settings.row_count
-    strip_px = max(8, (row_px - TIME_AXIS_PX) // len(page.channels))
+    strip_px = max(GAP_PX + 1, (row_px - TIME_AXIS_PX) // len(page.channels))
     lanes_px = 0
     if has_lanes and strip_px > 3 * STATES_PX:
         lanes_px = STATES_PX + (EVIDENCE_PX if strip_px >= MIN_PX_FOR_EVIDENCE else 0)

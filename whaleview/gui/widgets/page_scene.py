@@ -37,6 +37,7 @@ class PageScene:
     colour_map: str
     boxes: Boxes | None = None
     has_lanes: bool = False
+    has_tracks: bool = True
     paths: Mapping[int, PathAlong] = field(default_factory=dict)  # by channel
     why_no_path: str = ""
     names_channels: bool = False
@@ -84,7 +85,8 @@ def paint_findings(
         painter.setClipRect(strip.area.united(strip.lanes))
         if path := scene.paths.get(strip.channel):
             paint_lanes(painter, strip, path, palette)
-            paint_tracks(painter, strip, path)
+            if scene.has_tracks:
+                paint_tracks(painter, strip, path)
         elif scene.why_no_path and strip.lanes.height() >= painter.fontMetrics().height():
             painter.setPen(palette.placeholderText().color())
             painter.drawText(strip.lanes, Qt.AlignmentFlag.AlignCenter, scene.why_no_path)

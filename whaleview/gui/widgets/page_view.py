@@ -63,6 +63,8 @@ class PageView(QWidget):
         if earlier is None or _background_of(earlier) != _background_of(scene):
             self._spectrograms = None
         self._lay_out()
+        if self._drag and self._drag.strip not in self.strips:
+            self._end_drag()
 
     def show_selection(
         self,
@@ -71,6 +73,8 @@ class PageView(QWidget):
         paint_details: Callable[[QPainter, Strip], object] | None = None,
     ) -> None:
         """`paint_details` is called for each strip that shows the selection."""
+        if self._drag and self._drag.grip and place != self._drag.place:
+            self._end_drag()
         self._selection = place
         self._is_box_selected = is_box
         self._paint_details = paint_details
@@ -173,6 +177,10 @@ class PageView(QWidget):
             self.band_zoomed.emit(ZOOM_PER_NOTCH**along, strip.hertz_at(event.position().y()))
         else:
             self.zoomed.emit(ZOOM_PER_NOTCH**along, strip.time_at(event.position().x()))
+
+    def _end_drag(self) -> None:
+        """What it began on is no longer there, so letting go must change nothing."""
+        self._drag = self._dragged = None
 
     def _lay_out(self) -> None:
         scene = self.scene
