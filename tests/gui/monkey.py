@@ -15,6 +15,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
 import whaleview
+from tests.gui.browser_moves import browser_moves
 from tests.gui.driver import Driver
 from tests.support import with_calls, write
 from whaleview.importing.demo import make_demo
@@ -71,6 +72,7 @@ def main(folder, count):
     moves += [action.trigger for action in app.actions.submenu("sort").actions()]
     moves += [action.trigger for action in app.actions.submenu("instead").actions()[:4]]
     moves += [click] * 8
+    moves += browser_moves(app, rng)[::2]
     moves += [partial(app.manager.load_model, "thesis-hmm"), sometimes_switch_stores]
     boxes = folder / "boxes.csv"
     boxes.write_text("file,start,end,label\nsea_UTC_20090328_000000.wav,20,21,1\n")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from tests.gui.test_browser import SilentPlayer, boxes
 from tests.seasons import START, write_recording
@@ -198,3 +199,10 @@ def test_strips_never_overlap(launch, tmp_path):
     for strip in page.strips:
         assert strip.area.height() > 0 and strip.area.bottom() <= page.height()
         assert page._strip_at(QPointF(strip.area.center())) is strip
+
+
+def test_the_number_keys_outlive_the_pages_menu(browsing):
+    browsing.click_page(browsing.recordings.page, 10.5, 150, button=Qt.MouseButton.RightButton)
+    QApplication.activePopupWidget().close()
+    browsing.settle().session.classes.choose("humpback song")
+    assert len(browsing.settle().press("1").store.events)

@@ -145,7 +145,8 @@ class RecordingsWorkspace(QStackedWidget):
             if name is None:
                 menu.addSeparator()
             elif name == "instead":
-                menu.addMenu(self._actions.submenu(name))
+                # `addMenu` would hand the submenu to this menu, and it would go with it.
+                menu.addAction(self._actions.submenu(name).menuAction())
             else:
                 menu.addAction(self._actions[name])
         if self._session.browser.selected_row is not None:
