@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import soundfile
 
 import whaleview
+from tests.box_desk import box
 from tests.paging import Analyst
 from tests.seasons import START, write_recording
 from tests.stores import crashed
@@ -21,7 +23,8 @@ from whaleview.store.deployment_editing import move_to_deployment
 from whaleview.store.earlier_work import part_on_audio
 from whaleview.store.merging import merge_into
 from whaleview.store.noaa import noaa_codes
-from whaleview.store.season_schema import NOAA_DETAILS, PagePurpose
+from whaleview.store.reverting import ImportStep, prepare_reversal
+from whaleview.store.season_schema import NOAA_DETAILS, PagePurpose, Pages
 
 EFFORT = PagePurpose.EFFORT
 PAGES = 9  # of 30 s, in two files of 130 s that join
@@ -52,6 +55,15 @@ def open_store(model):
 @pytest.fixture
 def ann(open_store, audio):
     return open_store(audio)
+
+
+def import_row(analyst, audio, column, value, **options):
+    """Import a table with one box, from 20 to 21 s."""
+    table = audio.parent / "boxes.csv"
+    table.write_text(f"filename,start,end,{column}\nA_20200301T000000Z.wav,20,21,{value}")
+    whaleview.import_files(analyst.store, [audio], table, **options)
+    analyst.session.writer.contents_changed.emit()
+    analyst.settle()
 
 
 def day_of(store):
@@ -281,3 +293,58 @@ def test_the_results_say_that_the_search_was_by_hand(ann, tmp_path):
     assert row["analysis_detector_code"] == "MANUAL" and "MANUAL" in noaa_codes("detectors")
     assert "by hand" in row["analysis_detector_version"]
     assert (row["detection_effort_secs"], row["detection_result_code"]) == ("260", "NOT_DETECTED")
+
+
+def test_a_box_of_a_call_type_with_no_verdict_keeps_its_species_from_an_absence(ann):
+    ann.session.classes.choose("humpback")
+    whaleview.define_class(ann.store, replace(ann.store.classes.require("humpback"), high_hz=900))
+    ann.session.classes.choose("humpback song")
+    row = ann.session.boxes.add(box(20))
+    ann.session.classes.choose("humpback")
+    where = {"recording": [0, 1], "start": 0, "end": 130}
+    ann.store.record_pages(Pages(2, low_hz=0, high_hz=1000, **where))
+    assert (day_of(ann.store).presence, day_of(ann.store).unreviewed) == ("NOT_AVAILABLE", 1)
+    ann.session.boxes.judge(row, 0)
+    assert day_of(ann.store).presence == "NOT_DETECTED"
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_box_that_is_kept_on_a_rejected_sound_does_not_pass_for_a_no(ann, audio, is_deleted):
+    import_row(ann, audio, "score", 0.9, detector="d")
+    if is_deleted:
+        ann.session.boxes.delete(0)
+    else:
+        ann.session.boxes.judge(0, 0)
+    ann.browser.select(box(19.5, 22))
+    with pytest.raises(WhaleviewError, match="has a verdict of no"):
+        ann.session.selection.keep()
+    assert "selection is not saved" in ann.turn().paging.notice
+    ann.session.selection.judge(2)
+    assert day_of(ann.turn(PAGES).store).presence == "POSSIBLY_DETECTED"
+
+
+def test_blind_mode_does_not_let_another_class_s_box_stand_for_a_call(ann, audio):
+    import_row(ann, audio, "score", 0.9, detector="d", class_name="gunshot")
+    ann.session.options.update(is_blind=True)
+    assert "has no verdict" in ann.turn().paging.notice
+    assert day_of(ann.turn(PAGES - 1).store).presence == "NOT_AVAILABLE"
+    ann.paging.go_to_unpaged()
+    ann.session.boxes.judge(0, 0)
+    assert day_of(ann.turn().store).presence == "NOT_DETECTED"
+
+
+@pytest.mark.parametrize(("label", "presence"), [(None, "NOT_AVAILABLE"), (0, "NOT_DETECTED")])
+def test_undoing_an_import_withdraws_the_pages_that_relied_on_its_boxes(
+    ann, audio, label, presence
+):
+    before = ann.store.snapshot()
+    import_row(ann, audio, "label", 1)
+    step = ImportStep.between(before, ann.store)
+    if label is not None:
+        ann.session.boxes.judge(0, label)
+    reversal = prepare_reversal(ann.turn(PAGES).store, step)
+    reversal.prepared.discard()
+    day = day_of(reversal.prepared.result)
+    assert day.presence == presence
+    assert day.hours_scanned == round((230 if label is None else 260) / 3600, 3)
+    assert reversal.withdrawn_page_count == (label is None)

@@ -1,6 +1,7 @@
 """Recall from random pages: the order, what counts as a call, and the interval's coverage."""
 
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -11,9 +12,12 @@ from tests.effort import Effort
 from tests.paging import Analyst
 from tests.seasons import START, write_recording
 from whaleview import Store
+from whaleview.base.errors import WhaleviewError
 from whaleview.detection.run_scores import RunScores
+from whaleview.detection.store_scoring import scored
 from whaleview.evaluation.intervals import clustered_share_interval, wilson_interval
 from whaleview.evaluation.recall import QUEUE, estimate_recall, recalls_by_site, sample_for
+from whaleview.models.card import TrainingManifest
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.season_results import season_results
 from whaleview.store.merging import merge_into
@@ -309,3 +313,23 @@ def test_a_detector_that_searched_nothing_has_no_sample(open_copy):
     ann.session.classes.choose("gunshot")
     assert "Scan the recordings first" in ann.settle().paging.recall.problem
     assert not len(ann.turn().store.pages)
+
+
+def test_a_box_with_no_verdict_does_not_show_what_is_known_of_its_sound(open_copy):
+    ann = open_copy("ann")
+    start_s = next(one for one in CALLS_S if ann.browser.start_s < one < ann.browser.end_s)
+    ann.browser.select(BoxPlace(0, start_s, start_s + 1, 80, 210))
+    with pytest.raises(WhaleviewError, match="needs a verdict"):
+        ann.session.selection.keep()
+    assert not len(ann.session.boxes.between(0, 130))
+
+
+def test_the_estimate_says_that_a_model_was_trained_on_its_calls(open_copy, model):
+    ann = open_copy("ann")
+    box_calls(ann).turn()
+    (table,) = scored(ann.store, model, whaleview.Report())
+    assert not estimate_recall(table).trained_on
+    hashes = table.store.clips.hash[table.store.reviewed][:2]
+    adapted = replace(model, manifest=TrainingManifest.of(hashes, np.zeros(2)))
+    (table,) = scored(ann.store, adapted, whaleview.Report())
+    assert "was trained on 2 of them" in estimate_recall(table).sentences()[1]

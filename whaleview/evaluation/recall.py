@@ -49,6 +49,7 @@ class RecallEstimate:
     after_a_gap: int  # finished pages that will count once those before them are
     threshold: float | None  # None if every detection counts
     scan_threshold: float  # under which the store has no detections; NaN if unknown
+    trained_on: int  # of the calls
     site: str = ""  # empty for all
     scale: ScoreScale = field(default=PROBABILITY, compare=False)
 
@@ -82,6 +83,11 @@ class RecallEstimate:
             why = f"no call on {self.sample_text}" if self.pages else "no page is finished"
             first = f"The recall of {self.detector} is not known yet: {why}."
         sentences = [first]
+        if self.trained_on:
+            sentences.append(
+                f"The model was trained on {self.trained_on:,} of them, so it may find fewer of"
+                " other calls."
+            )
         if self.possible:
             sentences.append(f"This leaves out {self.possible:,} judged only possible.")
         if self.calls and self.threshold is not None and self.threshold < self.scan_threshold:
@@ -164,6 +170,7 @@ def estimate_recall(
         after_a_gap=int(is_finished[count:].sum()),
         threshold=threshold,
         scan_threshold=float(np.fmin.reduce(runs.threshold[is_scan], initial=np.nan)),
+        trained_on=_count_trained_on(detector, runs, rows[calls]),
         site=site,
         scale=detector.scale,
     )
@@ -230,6 +237,13 @@ def _detections(detector: DetectorScores, runs: Runs, threshold: float | None) -
         found = found.take(found.probability >= threshold)
     is_detection[found.clip] = True
     return np.asarray(is_detection & (store.clips.removed == 0))
+
+
+def _count_trained_on(detector: DetectorScores, runs: Runs, calls: Ints) -> int:
+    """Count the calls that the model of these runs has learnt from, as after adapting it."""
+    if not isinstance(detector, ScoreTable) or not is_run_of(runs, detector.model).any():
+        return 0
+    return int(np.count_nonzero(detector.seen(calls)))
 
 
 def _are_found(store: StoreView, calls: Ints, is_detection: Mask) -> Mask:

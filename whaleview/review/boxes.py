@@ -61,11 +61,18 @@ class SiteBoxes(ShownBoxes):
             name = self._store.classes.known_or_new(class_name or self._store.class_name).name
             change = self._drawing(place, name, label)
         elif label is None or label < 0:
+            self._require_undecided(row)
             change = self._editor.change(EventKind.DRAW, np.array([row]), "box", queue=self._queue)
         else:
             change = replace(self._verdict(row, label, class_name), kind=EventKind.DRAW)
         self._editor.edit_box(change)
         return int(change.rows[0])
+
+    def keep(self, box: BoxPlace) -> int:
+        """Add a box with no verdict, and return its row."""
+        # It would take the edges and the verdict of a hidden clip, and so lead the reviewer.
+        require(not self._browser.hides_detector, "On a random page, a box needs a verdict.")
+        return self.add(box)
 
     def move(self, row: int, box: BoxPlace) -> int:
         """Move or resize a box, and return the row of the box that is then there.
@@ -200,6 +207,16 @@ class SiteBoxes(ShownBoxes):
         steps += [*noes, replace(last, kind=EventKind.DELETE)]
         words = f"{drawing.description}. The detection that it left counts as a false alarm"
         return replace(drawing, description=words, then=tuple(steps))
+
+    def _require_undecided(self, row: int) -> None:
+        """A box that is meant to wait for a verdict must not pass for an earlier no."""
+        store = self._store
+        require(not self._blind_mode.hides(row), "That sound has a box already. Give it a verdict.")
+        require(
+            not (store.reviewed[row] and store.clips.label[row] == NOT_CALL),
+            f"That sound has a verdict of no for {store.class_name}. If it may be one, give it a"
+            " verdict of yes or possible.",
+        )
 
     def _require_free(self, row: int, present: Place, place: Place, box: BoxPlace) -> None:
         """Refuse to put a box on the sound of another that is shown, unless it is on it already."""

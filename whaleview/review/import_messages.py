@@ -54,6 +54,9 @@ def undo_summary(request: OpenRequest, reversal: Reversal) -> str:
             f" Of its boxes, {reversal.kept_count:,} stayed because of a later verdict, note or"
             " detection, but without the table's labels."
         )
+    if reversal.withdrawn_page_count:
+        pages = counted(reversal.withdrawn_page_count, "page")
+        text += f" That withdraws {pages} of effort on which its boxes stood for the calls."
     if reversal.has_audio:
         text += " The audio that came with the table is still in the store."
     return text

@@ -177,6 +177,9 @@ class Paging:
         if fault := view_fault(seen, self._browser.settings, sound_class):
             self._tell(f"The last page did not count: {fault}.")
             return
+        if self._options.values.is_blind and self._shows_waiting_box(seen):
+            self._tell("The last page did not count: in blind mode, a box on it has no verdict.")
+            return
         searched = searched_audio(self._store, seen, sound_class, PagePurpose.EFFORT)
         # The last page stays on screen, however often it is turned.
         view = (seen.start_s, seen.end_s, seen.channels)
@@ -217,6 +220,12 @@ class Paging:
         self._record(searched.stretches)
         self._tell("")
         self.recall.go_on()
+
+    def _shows_waiting_box(self, seen: SeenPage) -> bool:
+        """In blind mode that may be another class's, or a no, which would not block an absence."""
+        boxes = self._boxes.between(seen.start_s, seen.end_s)
+        is_of_class = boxes.class_index == boxes.class_names.index(self._store.class_name)
+        return bool(np.any(is_of_class & ~boxes.is_verdict))
 
     def _has_box_without_verdict(self, start_s: float, end_s: float) -> bool:
         boxes = self._boxes.between(start_s, end_s)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.labels import CALL, UNLABELLED, label_name
+from whaleview.base.labels import CALL, label_name
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
@@ -111,7 +111,7 @@ class SelectionEditor:
     def keep(self) -> None:
         """Make a box of the selection, with no verdict."""
         if self._browser.selected_row is None:
-            self.judge(UNLABELLED)
+            self._boxes.keep(self._require_place())
 
     def classify(self, class_name: str) -> None:
         place, row = self._require_seen(), self._browser.selected_row

@@ -4,6 +4,8 @@
 withdrawn. The runs and their coverage are computed from it.
 """
 
+import secrets
+import time
 from typing import Protocol
 
 import numpy as np
@@ -87,3 +89,9 @@ def withdrawal_of(pages: Pages, chosen: Mask) -> Pages:
     """Return the rows that withdraw each page that has one of the chosen rows."""
     withdrawn = pages.take(np.isin(pages.action, pages.action[chosen]))
     return withdrawn.with_columns(replaces=withdrawn.action)
+
+
+def as_one_action(pages: Pages, **columns: object) -> Pages:
+    """Return these rows as a new action that is made now, with any other columns set."""
+    own = {"action": 1 + secrets.randbits(63), "part": np.arange(len(pages)), "time": time.time()}
+    return Pages(len(pages), **{**pages.arrays(), **own, **columns})

@@ -12,11 +12,19 @@ import numpy as np
 from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.errors import require
 from whaleview.store.box_places import moved_rows
-from whaleview.store.class_labels import ClassLabels
+from whaleview.store.class_labels import ClassLabels, candidate_mask
 from whaleview.store.contents import Contents
 from whaleview.store.dating import ZONE_SETTING, date_recordings
+from whaleview.store.paged_audio import as_one_action, standing_pages, withdrawal_of
 from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events
-from whaleview.store.season_schema import NO_RECORDING, Coverage, Detections, DetectorKind, Outcome
+from whaleview.store.season_schema import (
+    NO_RECORDING,
+    Coverage,
+    Detections,
+    DetectorKind,
+    Outcome,
+    PagePurpose,
+)
 from whaleview.store.view import PreparedSave, StoreView
 
 REMOVED = -1
@@ -51,6 +59,7 @@ class Reversal:
     prepared: PreparedSave
     new_rows: Ints  # of each clip, or `REMOVED`
     kept_count: int  # of the boxes that the import made or moved, and that have been worked on
+    withdrawn_page_count: int
     has_audio: bool  # some came with the tables
 
 
@@ -69,6 +78,7 @@ def prepare_reversal(store: StoreView, step: ImportStep) -> Reversal:
     added = slice(len(step.before.clips), len(step.after.clips))
     is_new_box[added] = step.after.clips.whole_file[added] == 0
     new_rows = _remove_clips(now, is_new_box & ~is_worked_on)
+    page_count = _withdraw_pages(now, store._contents, step, new_rows)
     _remove_classes(now, step)
     require(now.are_valid(), "The import cannot be undone, because later work depends on it.")
     draft = StoreView(now, store.folder, None, ClassLabels.compute(now))
@@ -77,7 +87,7 @@ def prepare_reversal(store: StoreView, step: ImportStep) -> Reversal:
     has_audio = (
         len(step.after.recordings) > len(step.before.recordings) or not is_new_box[added].all()
     )
-    return Reversal(store.prepare_save(draft), new_rows, kept_count, has_audio)
+    return Reversal(store.prepare_save(draft), new_rows, kept_count, page_count, has_audio)
 
 
 def _require_same_rows(now: Contents, after: Contents) -> None:
@@ -200,6 +210,29 @@ def _remove_clips(now: Contents, is_removed: Mask) -> Ints:
     """All that is left of these clips are actions that were undone. Returns each clip's new row."""
     now.keep_clips(~is_removed)
     return np.where(is_removed, REMOVED, np.cumsum(~is_removed) - 1)
+
+
+def _withdraw_pages(now: Contents, imported: Contents, step: ImportStep, new_rows: Ints) -> int:
+    """Withdraw the effort that showed a box which no longer waits, and return how many pages.
+
+    Nobody boxes a call that has a box, so those pages would now be evidence of its absence.
+    """
+    pages = now.pages
+    clips = imported.clips
+    is_later = ~np.isin(pages.action, step.after.pages.action)
+    lengths_s = now.recordings.duration + 1
+    offsets_s = np.cumsum(lengths_s) - lengths_s
+    had_box = np.zeros(len(pages), bool)
+    for name in pages.class_name.factorize(is_later)[0]:
+        is_lost = candidate_mask(imported, name) & (clips.recording != NO_RECORDING)
+        is_lost &= ~np.append(candidate_mask(now, name), False)[new_rows]
+        starts_s = np.sort(offsets_s[clips.recording[is_lost]] + clips.start[is_lost])
+        earlier = np.searchsorted(starts_s, offsets_s[pages.recording] + pages.start)
+        up_to_end = np.searchsorted(starts_s, offsets_s[pages.recording] + pages.end)
+        had_box |= (up_to_end > earlier) & standing_pages(now, PagePurpose.EFFORT, name)
+    added = as_one_action(withdrawal_of(pages, had_box & is_later))
+    pages.extend(added)
+    return len(np.unique(added.replaces))
 
 
 def _remove_classes(now: Contents, step: ImportStep) -> None:

@@ -24,6 +24,7 @@ from whaleview.store.clip_table import clip_columns
 from whaleview.store.contents import Contents
 from whaleview.store.disk import SaveFailed, StoreFiles
 from whaleview.store.event_values import EventValue, storable
+from whaleview.store.paged_audio import as_one_action
 from whaleview.store.paths import rebase
 from whaleview.store.rebasing import brought_up_to_date, can_be_brought_up_to_date
 from whaleview.store.schema import Clips, EventKind, Events, Observations
@@ -445,24 +446,17 @@ class Store(StoreView):
         int
             The action, which a later row's `replaces` can withdraw.
         """
-        action = 1 + secrets.randbits(63)
         with self._lock:
             self.require_writable()
             is_valid = len(pages) and pages.are_valid(len(self.recordings))
             require(is_valid, "That is not audio of this store's recordings.")
-            own = {
-                "action": action,
-                "part": np.arange(len(pages)),
-                "time": time.time(),
-                "reviewer": storable("reviewer", reviewer or login_name()),
-                "class_name": self.class_name,
-            }
-            pages = Pages(len(pages), **{**pages.arrays(), **own})
+            name = storable("reviewer", reviewer or login_name())
+            pages = as_one_action(pages, reviewer=name, class_name=self.class_name)
             if self._files:
                 self._files.append_pages(pages)
             self.pages.extend(pages)
             self._change_count += 1
-            return action
+            return int(pages.action[0])
 
     def record_observations(self, observations: Observations) -> None:
         """Record what clips' audio was found to be. Verdicts on other audio stop applying.

@@ -6,6 +6,7 @@ from whaleview.base.arrays import Ints, Mask, look_up
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.reporting.presence.calendar import Calendar
 from whaleview.store.box_places import rows_apart_from_tables
+from whaleview.store.queries import awaits_verdict
 from whaleview.store.sameness import distinct_sounds
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
@@ -20,10 +21,8 @@ def verified_calls(
     A verdict on a whole file adds nothing to the same verdict on a sound in that file.
     """
     has_verdict = _has_verdict(store, label)
-    selected = store.classes.require(store.class_name)
-    for other in store.classes.all():
-        if other.name != selected.name and selected.includes(other):
-            has_verdict |= _has_verdict(store.for_class(other.name), label)
+    for call_type in _call_types(store):
+        has_verdict |= _has_verdict(call_type, label)
     has_verdict[calendar.replaced_clips(store)] = False
     rows = np.flatnonzero(has_verdict) if among is None else among[has_verdict[among]]
     rows = _without_files_around(store, rows, has_verdict)
@@ -35,13 +34,15 @@ def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:
 
     Clips in recordings that are left out of the effort need no verdict. Nor does a whole file that
     has become a recording, unless something says that it may hold a call. A calendar knows of the
-    clips whose audio has been replaced since their verdict.
+    clips whose audio has been replaced since their verdict. A sound that may be a humpback's song
+    may be a humpback, so a class for a whole species also waits for its call types.
     """
     clips = store.clips
-    is_waiting = ~store.reviewed | (clips.conflict == 1)
-    if calendar is not None:
-        is_waiting[calendar.replaced_clips(store)] = True
-    rows = np.flatnonzero(is_waiting & store.candidates)
+    is_waiting = _are_waiting(store, calendar)
+    is_candidate = store.candidates
+    for call_type in _call_types(store):
+        is_candidate |= call_type.candidates & _are_waiting(call_type, calendar)
+    rows = np.flatnonzero(is_waiting & is_candidate)
     recordings = _recordings_of(store, rows)
     is_in_recording = recordings != NO_RECORDING
     is_excused = is_in_recording & (clips.whole_file[rows] == 1)
@@ -53,6 +54,23 @@ def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:
     )
     is_excused[is_in_recording] |= store.recordings.left_out[recordings[is_in_recording]] == 1
     return np.asarray(rows[~is_excused])
+
+
+def _call_types(store: StoreView) -> list[StoreView]:
+    """Return the store for each other class that the selected one includes."""
+    selected = store.classes.require(store.class_name)
+    return [
+        store.for_class(other.name)
+        for other in store.classes.all()
+        if other.name != selected.name and selected.includes(other)
+    ]
+
+
+def _are_waiting(store: StoreView, calendar: Calendar | None) -> Mask:
+    is_waiting = awaits_verdict(store)
+    if calendar is not None:
+        is_waiting[calendar.replaced_clips(store)] = True
+    return is_waiting
 
 
 def _without_files_around(store: StoreView, rows: Ints, has_verdict: Mask) -> Ints:
