@@ -11,14 +11,10 @@ from whaleview.detection.detector_names import classes_of, find_detector
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
-from whaleview.review.box_measurements import BoxMeasurements
-from whaleview.review.boxes import SiteBoxes
 from whaleview.review.browser import Browser
-from whaleview.review.browser_pages import BrowserPages
-from whaleview.review.browser_paths import BrowserPaths
+from whaleview.review.browser_parts import BrowserParts
 from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
-from whaleview.review.clip_context import ClipContext
 from whaleview.review.clip_places import ClipPlacing
 from whaleview.review.clip_queue import CUSTOM, ClipQueue
 from whaleview.review.current_clip import CurrentClip
@@ -30,15 +26,11 @@ from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.messages import Message, Messages, Topic
 from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
-from whaleview.review.overview import Overview
 from whaleview.review.paged_files import PagedFiles
-from whaleview.review.paging import Paging
 from whaleview.review.position import PositionKeeper, saved_class, saved_detectors
 from whaleview.review.queues import ALL, DAYS
-from whaleview.review.recall_pages import RecallPages
 from whaleview.review.recording_check import RecordingCheck
 from whaleview.review.scan_job import BackgroundScan
-from whaleview.review.selection_editing import SelectionEditor
 from whaleview.review.sites import SiteChoice
 from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
@@ -98,7 +90,6 @@ class Session:
         self.sites = SiteChoice(store)
         self.classes = ClassChoice(store, self.models, self.options, self.writer)
         self.browser = Browser(store, self.sites, self.models)
-        self.overview = Overview(store, self.browser, self.scan, self.jobs)
         self.recording_check = RecordingCheck(store, self.jobs, self.writer, messages)
         self.calls_for_day = CallsForDay(store, self.writer)
         self.places = ClipPlacing(store, self.jobs)
@@ -133,19 +124,16 @@ class Session:
             self.history,
             self.browser,
         )
-        self.boxes = SiteBoxes(store, self.browser, self._scoring, blind_mode, self.editor)
-        recall = RecallPages(
-            store, self.browser, self.sites, self._scoring, self.options, self.jobs
-        )
-        self.paging = Paging(store, self.browser, self.options, self.boxes, self.writer, recall)
+        self._browsing = browsing = BrowserParts(self, store, self._scoring, blind_mode)
+        self.overview = browsing.overview
+        self.boxes = browsing.boxes
+        self.box_measurements = browsing.box_measurements
+        self.paging = browsing.paging
+        self.pages = browsing.pages
+        self.paths = browsing.paths
+        self.selection = browsing.selection
+        self.context = browsing.context
         self._paged_files = PagedFiles(store, self.writer)
-        self.pages = BrowserPages(store, self.browser, self.overview, self.jobs)
-        self.paths = BrowserPaths(self.browser, self.pages, self.models, self.options, self.jobs)
-        self.selection = SelectionEditor(
-            self.browser, self.pages, self.boxes, self.classes, messages
-        )
-        self.context = ClipContext(store, self.browser, self.options, self.jobs)
-        self.box_measurements = BoxMeasurements(store, self.jobs)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self.import_undo = ImportUndo(
             store, self.history, self.notes, self.writer, self.scan, self.jobs, messages
@@ -159,7 +147,7 @@ class Session:
         self._follow_model_band()
         self._connect_parts()
         self.browser.follow_site()
-        self._connect_paging()
+        browsing.connect()
         self._current.go_to(self.queue.row)
 
     @property
@@ -215,7 +203,7 @@ class Session:
         """Compute the queue again, and look again for audio that has changed."""
         self.check_files()
         self.queue.refresh()
-        self._reload_recordings()
+        self._browsing.reload_audio()
         self._reload_audio()
         self._rescore()
 
@@ -261,14 +249,6 @@ class Session:
         self.editor.box_moved.connect(self._follow_moved_box)
         self.editor.box_added_or_deleted.connect(self._follow_box)
         self.browser.shown_changed.connect(self._follow_workspace)
-        for signal in (
-            self.visible.labels_changed,
-            self.visible.scores_changed,
-            self.detectors.threshold_changed,
-            self.browser.timeline_changed,
-            self.browser.settings_changed,
-        ):
-            signal.connect(self.boxes.announce)
         self.notes.saved.connect(self.visible.labels_changed)
         self._scoring.scores_changed.connect(self._follow_scores)
         self._scoring.audio_changed.connect(self._follow_changed_audio)
@@ -276,27 +256,8 @@ class Session:
         self._current.changed.connect(self.visible.clip_changed)
         self._tiles.changed.connect(self.visible.tiles_changed)
 
-    def _connect_paging(self) -> None:
-        recall = self.paging.recall
-        for signal in (
-            self.classes.changed,
-            self.writer.contents_changed,
-            self.writer.settings_changed,
-        ):
-            signal.connect(self.paging.follow_store)
-            signal.connect(recall.follow_choices)
-        for signal in (self.sites.changed, self.detectors.changed, self.models.changed):
-            signal.connect(recall.follow_choices)
-        self.visible.labels_changed.connect(recall.follow_verdicts)
-        self.detectors.threshold_changed.connect(recall.follow_verdicts)
-        self.paging.pages_changed.connect(recall.follow_verdicts)
-
     def _follow_queue(self) -> None:
         self._current.go_to(self.queue.row)
-
-    def _forget_boxes(self) -> None:
-        self.boxes.invalidate()
-        self.box_measurements.invalidate()
 
     def _follow_moved_box(self, row: int) -> None:
         # Whatever is being read of its old span would be taken for a change in its audio.
@@ -320,7 +281,7 @@ class Session:
             self.messages.attempt(self.queue.follow_new_clips)
 
     def _follow_class(self) -> None:
-        self._forget_boxes()
+        self._browsing.forget_boxes()
         self.editor.end_follow_up()
         self._position.stop_resuming()
         self._position.save_class()
@@ -369,16 +330,14 @@ class Session:
         self._refresh_queue()
 
     def _follow_contents(self) -> None:
-        self._forget_boxes()
+        self._browsing.forget_boxes()
         self.places.follow_store()
         self.calls_for_day.follow_store()
         self.classes.announce_new_classes()
         self._rescore()
         self.detectors.follow_store()
         self.sites.follow_store()
-        self.browser.follow_store()
-        self.overview.follow_store()
-        self.context.follow_store()
+        self._browsing.follow_recordings()
         if self.scan.is_running:
             self.messages.attempt(self.queue.follow_new_clips)
             self._current.reload_if_changed()
@@ -387,12 +346,12 @@ class Session:
             self._reload_audio()
         else:
             self._refresh_queue()
-            self._reload_recordings()
+            self._browsing.reload_audio()
             self._reload_audio()
         self.visible.labels_changed.emit()
 
     def _follow_settings(self) -> None:
-        self._forget_boxes()
+        self._browsing.forget_boxes()
         self.context.reload()
         self.visible.clip_changed.emit()
         self.places.follow_store()
@@ -415,7 +374,7 @@ class Session:
         self.visible.scores_changed.emit()
 
     def _follow_changed_audio(self) -> None:
-        self._forget_boxes()
+        self._browsing.forget_boxes()
         self._current.reload_if_changed()
         self._tiles.reload()
         self.visible.labels_changed.emit()
@@ -447,11 +406,6 @@ class Session:
     def _rescore(self) -> None:
         self._scoring.invalidate()
         self.scoring_due.emit()
-
-    def _reload_recordings(self) -> None:
-        self.context.reload()
-        self.paths.reload()
-        self.pages.reload()
 
     def _reload_audio(self) -> None:
         self._current.reload()
