@@ -348,3 +348,16 @@ def test_undoing_an_import_withdraws_the_pages_that_relied_on_its_boxes(
     assert day.presence == presence
     assert day.hours_scanned == round((230 if label is None else 260) / 3600, 3)
     assert reversal.withdrawn_page_count == (label is None)
+
+
+def test_a_box_does_not_go_to_a_clip_in_a_recording_that_is_left_out(open_store, audio):
+    write_recording(audio, START + timedelta(seconds=5), seed=5)
+    ann = open_store(audio)
+    import_row(ann, audio, "label", 1)
+    with ann.store.changing() as contents:
+        contents.recordings.put("left_out", contents.clips.recording, 1)
+    ann.session.writer.contents_changed.emit()
+    overlapping_s = ann.settle().browser.timeline.starts_s[1]
+    ann.session.boxes.add(box(overlapping_s + 15))
+    day = day_of(ann.turn(2 * PAGES).store)
+    assert (day.presence, day.unreviewed) == ("NOT_AVAILABLE", 1)

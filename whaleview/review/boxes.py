@@ -56,7 +56,10 @@ class SiteBoxes(ShownBoxes):
         place = place_in_recording(self._store, self._browser.timeline, box)
         self._require_audio(place)
         clip = drawn_clip(self._store, place)
-        row = int(match_sounds(self._store, clip)[0])
+        # A clip in another recording that is left out would wait for no verdict.
+        left_out = np.setdiff1d(np.flatnonzero(self._store.recordings.left_out), place.recording)
+        is_allowed = ~np.isin(self._store.clips.recording, left_out) if len(left_out) else None
+        row = int(match_sounds(self._store, clip, is_allowed)[0])
         if row == NO_MATCH:
             name = self._store.classes.known_or_new(class_name or self._store.class_name).name
             change = self._drawing(place, name, label)
