@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 from tests.seasons import START, write_recording
 from tests.support import with_calls, write
 from whaleview.audio.playback import Player
+from whaleview.gui.widgets.box_painting import box_text
 
 HOUR_S = 3600
 
@@ -224,3 +225,28 @@ def test_a_missing_file_is_named_and_is_drawn_again_when_it_is_back(app, tmp_pat
 def test_the_page_is_saved_as_a_figure(app, tmp_path):
     app.scan().do("recordings").do("save_figure", tmp_path / "page.svg")
     assert "from 2020-03-01 00:00:00 UTC" in (tmp_path / "page.svg").read_text()
+
+
+def test_boxes_in_short_files_are_neither_mixed_in_the_context_nor_duplicates(launch, tmp_path):
+    for seed, name in enumerate(("a.wav", "b.wav")):
+        write(tmp_path / "cuts" / name, with_calls([3], 20, seed))
+    rows = ["a.wav,19,19.2,1", "a.wav,19.5,19.7,1", "b.wav,10,11,1"]
+    (table := tmp_path / "t.csv").write_text("\n".join(["filename,start,end,label", *rows]))
+    app = launch(tmp_path / "cuts", tables=[table]).settle()
+    boxes_in_a = np.flatnonzero(app.store.clips.start > 18).tolist()
+    app.session.queue.go_to_row(boxes_in_a[0])
+    context = app.settle().workspace.context
+    assert context.scene.boxes.rows.tolist() == boxes_in_a
+    assert len(set(app.store.clips.hash[boxes_in_a])) == 1 and not app.choose("duplicates").rows
+
+    app.session.queue.go_to_row(boxes_in_a[0])
+    app.settle().drag_page(context, (3, 90), (4, 200)).press("Shift+Y").settle()
+    clips = app.store.clips
+    assert clips.path[-1].endswith("a.wav") and clips.label[-1] == 1
+    assert (clips.start[-1], clips.end[-1]) == pytest.approx((3, 4), abs=0.05)
+    assert len(context.scene.boxes) == 3 and len(app.press("Ctrl+Z").settle().rows) < len(clips)
+
+
+def test_blind_mode_writes_no_class_on_a_box(app):
+    app.drag_page(app.recordings.page, (5, 80), (7, 200)).press("1", "Ctrl+B").settle()
+    assert box_text(app.recordings.page.scene.boxes, 0) == ""

@@ -193,7 +193,7 @@ def test_a_box_is_journalled_attaches_to_its_sound_and_is_gone_after_undo(boxed)
 
     app.press("Ctrl+Z")
     assert app.rows == [0, 2]
-    assert not len(session.boxes.near(session.browser.timeline, 50, 70))
+    assert not len(session.boxes.near(0, session.browser.timeline, 50, 70))
     for key in QUEUES:
         assert 3 not in app.choose(key).rows
     assert session.visible.queue_sizes_job("")(lambda *_: None)["every class"] == 3

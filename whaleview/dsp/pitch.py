@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.base.arrays import Floats
-from whaleview.dsp.chirps import chirps_in_box
+from whaleview.dsp.chirps import ZOOM, chirps_in_box
 from whaleview.dsp.contour import FADE_FRAMES, fitted_contour
 from whaleview.dsp.fading import Envelope, ends_of_sound
 from whaleview.dsp.ridge import trusted_ridge
@@ -21,6 +21,7 @@ MAX_BOX_CELLS = 100_000
 MIN_BOX_SAMPLES = 16
 # A tone of fewer cycles than this in a frame cannot be told from a drift.
 MIN_CYCLES = 1.5
+SKIRT_BINS = 2 * ZOOM
 # How far a detector's bounds are usually out, and how far beyond them to look, as shares of their
 # length. A frame that lies one such error outside them pays this much of its score.
 BOUNDS_ERROR = 0.07
@@ -109,10 +110,16 @@ def pitch_track(
 
     outside_s = np.maximum(given_s[0] - chirps.times_s, chirps.times_s - given_s[1]).clip(0)
     lowest_hz = max(low_hz, MIN_CYCLES / chirps.band.frame_s)
-    ridge = trusted_ridge(chirps, lowest_hz, high_hz, OUTSIDE_COST * outside_s / error_s)
-    if ridge is None:
+    # A ridge along the band's lower edge is the skirt of some rumble below it, so look above that.
+    for floor_hz in (lowest_hz, lowest_hz + SKIRT_BINS * chirps.band.bin_hz):
+        ridge = trusted_ridge(chirps, floor_hz, high_hz, OUTSIDE_COST * outside_s / error_s)
+        if ridge is None:
+            return None
+        times_s, hertz = fitted_contour(chirps, ridge)
+        if not is_estimate or np.median(hertz) > floor_hz + chirps.band.bin_hz:
+            break
+    else:
         return None
-    times_s, hertz = fitted_contour(chirps, ridge)
     first_s, last_s = ends_of_sound(
         Envelope.along(chirps, times_s, hertz),
         core_s=(times_s[FADE_FRAMES], times_s[-FADE_FRAMES - 1]),

@@ -16,7 +16,7 @@ from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import centred_magnitudes
 from whaleview.importing.clip_loading import load_clips
 from whaleview.models.classifier import Classifier
-from whaleview.store.duplicates import duplicate_rows, labels_differ
+from whaleview.store.duplicates import duplicate_rows, labels_differ, sound_hashes
 from whaleview.store.queries import implied_noes
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView, require_store
@@ -143,9 +143,11 @@ def oddities_table(store: StoreView, surveyed: Survey) -> Iterator[Sequence[str]
     yield "clip_name", "finding", "same_as"
     rows = duplicate_rows(clips)
     first_name_by_hash: dict[int, str] = {}
-    for row, is_disputed in zip(rows.tolist(), labels_differ(clips, rows), strict=True):
+    for row, sound, is_disputed in zip(
+        rows.tolist(), sound_hashes(clips, rows).tolist(), labels_differ(clips, rows), strict=True
+    ):
         name = clips.name[row]
-        first_name = first_name_by_hash.setdefault(clips.channels_hash[row], name)
+        first_name = first_name_by_hash.setdefault(sound, name)
         if first_name != name:
             finding = "duplicate, labelled differently" if is_disputed else "duplicate"
             yield name, finding, first_name

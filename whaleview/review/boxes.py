@@ -14,7 +14,7 @@ from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
-from whaleview.review.drawn_boxes import drawn_clip, place_in_recording, read_ends
+from whaleview.review.drawn_boxes import drawn_clip, drawn_in_file, place_in_recording, read_ends
 from whaleview.review.editing import Editor, NoAudioToJudge
 from whaleview.review.shown_boxes import ShownBoxes
 from whaleview.review.undo import Change
@@ -23,7 +23,7 @@ from whaleview.store.box_places import Place
 from whaleview.store.clip_classes import class_states
 from whaleview.store.contents import Contents
 from whaleview.store.sameness import NO_MATCH, match_sounds
-from whaleview.store.schema import EventKind
+from whaleview.store.schema import Clips, EventKind
 from whaleview.store.season_schema import EVERY_CHANNEL
 from whaleview.store.view import StoreView
 
@@ -55,14 +55,21 @@ class SiteBoxes(ShownBoxes):
         require(abs(box.end_s - box.start_s) >= 0.001, "That box has no length.")
         place = place_in_recording(self._store, self._browser.timeline, box)
         self._require_audio(place)
-        clip = drawn_clip(self._store, place)
+        return self._add(drawn_clip(self._store, place), label, class_name)
+
+    def add_beside(self, row: int, box: BoxPlace) -> int:
+        """Add a call to a clip's file, which is too short to be a recording. Times are its own."""
+        clip = drawn_in_file(self._store, row, box)
+        return self._add(clip, CALL, None)
+
+    def _add(self, clip: Clips, label: int | None, class_name: str | None) -> int:
         # A clip in another recording that is left out would wait for no verdict.
-        left_out = np.setdiff1d(np.flatnonzero(self._store.recordings.left_out), place.recording)
+        left_out = np.setdiff1d(np.flatnonzero(self._store.recordings.left_out), clip.recording)
         is_allowed = ~np.isin(self._store.clips.recording, left_out) if len(left_out) else None
         row = int(match_sounds(self._store, clip, is_allowed)[0])
         if row == NO_MATCH:
             name = self._store.classes.known_or_new(class_name or self._store.class_name).name
-            change = self._drawing(place, name, label)
+            change = self._drawing(clip, name, label)
         elif label is None or label < 0:
             self._require_undecided(row)
             change = self._editor.change(EventKind.DRAW, np.array([row]), "box", queue=self._queue)
@@ -174,8 +181,7 @@ class SiteBoxes(ShownBoxes):
             shows_score=bool(box and np.isfinite(box.score[0])),
         )
 
-    def _drawing(self, place: Place, class_name: str, label: int | None) -> Change:
-        clip = drawn_clip(self._store, place)
+    def _drawing(self, clip: Clips, class_name: str, label: int | None) -> Change:
         values: dict[str, object] = {"queue": self._queue}
         what = "box"
         if label is not None and label >= 0:
@@ -188,6 +194,7 @@ class SiteBoxes(ShownBoxes):
     def _leaving_detection(self, row: int, place: Place) -> Change:
         """Return the change that draws a box at a place, with what a detection was said to be."""
         store = self._store
+        clip = drawn_clip(store, place)
         labels = {}
         if not self._blind_mode.hides(row):
             states = zip(
@@ -199,10 +206,10 @@ class SiteBoxes(ShownBoxes):
                 if state.reviewed[0] and state.label[0] in (CALL, POSSIBLE)
             }
         if not labels:
-            drawing = self._drawing(place, self._shown_class(row), None)
+            drawing = self._drawing(clip, self._shown_class(row), None)
             words = f"{drawing.description}. The detection stays on the sound that was found"
             return replace(drawing, description=words)
-        drawing, *others = (self._drawing(place, name, label) for name, label in labels.items())
+        drawing, *others = (self._drawing(clip, name, label) for name, label in labels.items())
         steps = [replace(one, kind=EventKind.VERDICT, box=None) for one in others]
         for text in annotations.current_texts(store, EventKind.NOTE, [row]).values():
             steps.append(replace(drawing, kind=EventKind.NOTE, values={"text": text}, box=None))

@@ -9,7 +9,7 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.inspection.site_audio import SiteAudio
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
-from whaleview.review.browser_settings import MIN_ROW_S, BrowserSettings
+from whaleview.review.browser_settings import BAND_MARGIN, MIN_ROW_S, BrowserSettings
 from whaleview.review.jobs import JobScope
 from whaleview.review.options import Options
 from whaleview.review.pages import Page, PagePicture, picture_from_audio
@@ -40,6 +40,7 @@ class ClipContext:
         self._clip: RenderedClip | None = None
         self._clip_place: BoxPlace | None = None
         self._band_hz: tuple[float, float] | None = None  # of the clip's box
+        self._row = 0
         self._middle_s = 0.0
         self._span_s = USUAL_SPAN_S
         self._width_px = 600
@@ -51,6 +52,10 @@ class ClipContext:
         if self._audio is None or self._clip_place is None:
             return None
         settings = self._browser.settings
+        # View > Frequency range is Review's, and raises the context's top too.
+        top_hz = min(self._options.display.top_hz, self._audio.highest_rate_hz / 2)
+        if top_hz > 2 * settings.high_hz:
+            settings = BrowserSettings.for_band(0.0, top_hz / BAND_MARGIN)
         if self._band_hz and not _is_legible(self._band_hz, settings):
             settings = BrowserSettings.for_band(*self._band_hz)
         settings = replace(
@@ -70,6 +75,11 @@ class ClipContext:
         return self._pictures.get(page.as_one_row) if page else None
 
     @property
+    def row(self) -> int:
+        """The clip that `page` is around."""
+        return self._row
+
+    @property
     def clip_place(self) -> BoxPlace | None:
         """The span of the clip that is drawn above, over all the context's frequencies."""
         return self._clip_place
@@ -83,6 +93,7 @@ class ClipContext:
             sound = clip.sound
             span_s = file_start_s + sound.start_s, file_start_s + sound.end_s
             place = BoxPlace(sound.channel, *span_s, 0.0, sound.rate_hz / 2)
+        self._row = clip.row if clip else 0
         self._band_hz = clip.box.band_hz if clip and clip.box else None
         if (audio, place) != (self._audio, self._clip_place):
             self._audio = audio

@@ -66,6 +66,26 @@ def drawn_clip(store: StoreView, place: Place) -> Clips:
     )
 
 
+def drawn_in_file(store: StoreView, row: int, box: BoxPlace) -> Clips:
+    """Return the clip that a box would be in another clip's file, which is not a recording."""
+    path = store.clips.path[row]
+    start_s, end_s = np.round([max(box.start_s, 0), box.end_s], TIME_DECIMALS).tolist()
+    sound = read_for_model(Span(store.audio_path(path), box.channel, start_s, end_s), None)
+    band_hz = np.clip([box.low_hz, box.high_hz], 0, sound.rate_hz / 2).round(BAND_DECIMALS)
+    require(band_hz[0] < band_hz[1], f"That file holds nothing above {sound.rate_hz / 2:g} Hz.")
+    return Clips(
+        1,
+        name=span_name(printable(os.path.basename(path)), start_s, box.channel),
+        path=path,
+        whole_file=0,
+        channel=box.channel,
+        start=start_s,
+        end=min(end_s, sound.file.duration_s),
+        low_hz=band_hz[0],
+        high_hz=band_hz[1],
+    )
+
+
 def read_ends(store: StoreView, place: Place) -> None:
     """Raise `Unreadable` unless the audio at both ends of a box can be read, in its own file."""
     path = store.audio_path(store.recordings.path[place.recording])

@@ -14,7 +14,7 @@ from whaleview.review.box_index import LONGEST_SORTED_S, BoxIndex, placed_boxes
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
 from whaleview.store.clip_classes import MainClasses, main_classes
-from whaleview.store.season_schema import EVERY_CHANNEL
+from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING
 from whaleview.store.site_timeline import SiteTimeline
 from whaleview.store.view import StoreView
 
@@ -37,6 +37,7 @@ class Boxes:
     label: Ints  # for that class
     is_verdict: Mask  # or else the label, if any, was imported
     score: Floats  # the chosen detector's, in its own units; NaN if it has none to show
+    is_hidden: Mask  # by blind mode. It then passes for an unjudged box of the chosen class
 
     @classmethod
     def none(cls) -> "Boxes":
@@ -54,6 +55,10 @@ class Boxes:
     def take(self, chosen: Array) -> "Boxes":
         names = [field.name for field in fields(self) if field.name != "class_names"]
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+
+    def shown_class(self, index: int) -> str:
+        """Return the name to write on a box, which is "" while blind mode hides it."""
+        return "" if self.is_hidden[index] else self.class_names[self.class_index[index]]
 
     def place(self, index: int) -> BoxPlace:
         edges = (self.start_s, self.end_s, self.low_hz, self.high_hz)
@@ -88,10 +93,13 @@ class ShownBoxes:
         rows, starts_s, ends_s = self._index.between(start_s, end_s)
         return self._shown(rows, starts_s, ends_s, self._index.classes.take(rows))
 
-    def near(self, timeline: SiteTimeline, start_s: float, end_s: float) -> Boxes:
-        """Return the boxes of a short span of any site, without making an index of them all."""
+    def near(self, row: int, timeline: SiteTimeline, start_s: float, end_s: float) -> Boxes:
+        """Return the boxes of a short span around a clip, without making an index of them all."""
+        clips = self._store.clips
         recordings = timeline.rows[timeline.between(start_s - LONGEST_SORTED_S, end_s)]
-        in_files = np.flatnonzero(np.isin(self._store.clips.recording, recordings))
+        in_files = np.flatnonzero(np.isin(clips.recording, recordings))
+        if clips.recording[row] == NO_RECORDING:  # as every other short file's clips have
+            in_files = in_files[clips.path.equals(clips.path[row], in_files)]
         rows, starts_s, ends_s = placed_boxes(self._store, timeline, in_files)
         classes = main_classes(self._store, in_files).take(np.searchsorted(in_files, rows))
         boxes = self._shown(rows, starts_s, ends_s, classes)
@@ -128,10 +136,12 @@ class ShownBoxes:
             label=classes.label.copy(),
             is_verdict=classes.is_verdict.copy(),
             score=scores,
+            is_hidden=np.zeros(len(rows), bool),
         )
         if self._blind_mode.is_on:
             is_hidden = self._blind_mode.hides_among(rows)
             boxes.class_index[is_hidden] = chosen_class
+            boxes.is_hidden[:] = is_hidden
             boxes.label[is_hidden] = UNLABELLED
             boxes.is_verdict[is_hidden] = False
             boxes.score[is_hidden] = np.nan

@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from whaleview.audio.spans import MIN_CLIP_S
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.store.neighbours import ROUNDING_S
 from whaleview.store.schema import Clips
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # any large odd number spreads the values
 
 
 def sound_hashes(clips: Clips, rows: Ints | slice = slice(None)) -> Ints:
@@ -13,7 +17,32 @@ def sound_hashes(clips: Clips, rows: Ints | slice = slice(None)) -> Ints:
     A store from whaleview 0.1 knows only one channel's hash until its audio is read again.
     """
     channels_hashes = clips.channels_hash[rows]
-    return np.where(channels_hashes != 0, channels_hashes, clips.hash[rows])
+    hashes = np.where(channels_hashes != 0, channels_hashes, clips.hash[rows])
+    is_box = (clips.whole_file[rows] == 0) & (hashes != 0)
+    if is_box.any():
+        hashes[is_box] ^= _box_hashes(
+            clips, (np.arange(len(clips))[rows] if isinstance(rows, slice) else rows)[is_box]
+        )
+    return hashes
+
+
+def _box_hashes(clips: Clips, rows: Ints) -> Ints:
+    """Tell apart boxes that are read as the same samples, and return 0 for one that fills them.
+
+    Boxes may differ only in their band. And a short box is read with its surroundings, which are
+    the same for all those near a file's edge.
+    """
+    is_short = clips.end[rows] - clips.start[rows] < MIN_CLIP_S - ROUNDING_S
+    edges = (
+        clips.start[rows] * is_short,
+        clips.end[rows] * is_short,
+        clips.low_hz[rows],
+        clips.high_hz[rows],
+    )
+    hashes = np.zeros(len(rows), np.uint64)
+    for edge in edges:
+        hashes = (hashes + np.nan_to_num(edge * 1000).round().astype(np.uint64)) * _MIXER
+    return hashes
 
 
 def copies_of(clips: Clips, row: int) -> Ints:
@@ -26,7 +55,9 @@ def with_copies(clips: Clips, rows: Ints) -> Ints:
     wanted = sound_hashes(clips, rows)
     wanted = wanted[wanted != 0]
     # Narrowing down first is quicker than computing `sound_hashes` for every clip.
-    is_copy = np.isin(clips.channels_hash, wanted) | np.isin(clips.hash, wanted)
+    read = np.append(clips.channels_hash[rows], clips.hash[rows])
+    read = read[read != 0]
+    is_copy = np.isin(clips.channels_hash, read) | np.isin(clips.hash, read)
     candidates = np.flatnonzero(is_copy)
     is_copy[candidates] = np.isin(sound_hashes(clips, candidates), wanted)
     is_copy[rows] = True

@@ -168,7 +168,7 @@ class BoxRows:
         return (
             self.timeline.time_text(float(boxes.start_s[position]), TIME_DECIMALS),
             "any" if channel < 0 else str(channel + 1),
-            boxes.class_names[boxes.class_index[position]],
+            boxes.shown_class(position),
             SHORT_LABELS.get(int(boxes.label[position]), no_label),
             float(boxes.score[position]),
         )

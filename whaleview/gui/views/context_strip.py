@@ -103,7 +103,9 @@ class ContextStrip(PageView):
             page=page,
             picture=picture,
             colour_map=self._session.options.display.colour_map,
-            boxes=self._session.boxes.near(page.audio.timeline, page.start_s, page.end_s),
+            boxes=self._session.boxes.near(
+                self._context.row, page.audio.timeline, page.start_s, page.end_s
+            ),
             marked=self._context.clip_place,
         )
         self.show_scene(scene)
@@ -142,9 +144,12 @@ class ContextStrip(PageView):
         page, place = self._context.page, self.selection
         require(self._shows_selection, "Drag around the call in the strip under the clip first.")
         assert page and place
-        self._require_recording("Boxes can be drawn only in recordings.")
-        self._session.browser.open_site(page.audio.timeline.name)
-        self._session.boxes.add(place, CALL)
+        session = self._session
+        if session.store.is_in_recording(self._context.row):
+            session.browser.open_site(page.audio.timeline.name)
+            session.boxes.add(place, CALL)
+        else:
+            session.boxes.add_beside(self._context.row, place)
         self._clear_selection()
 
     def _try_recordings(self) -> None:
@@ -152,18 +157,15 @@ class ContextStrip(PageView):
 
     def _open_in_recordings(self) -> None:
         page, place = self._context.page, self.selection
-        row = self._require_recording("This clip's file is not one of the recordings.")
+        row = self._session.queue.require_row()
+        is_in_recording = self._session.store.is_in_recording(row)
+        require(is_in_recording, "This clip's file is too short to be one of the recordings.")
         browser = self._session.browser
         self._actions["recordings"].trigger()
         if page and place:
             browser.go_to_selection(page.audio.timeline.name, place)
         elif not browser.hides_detector:
             browser.select_box(row)
-
-    def _require_recording(self, refusal: str) -> int:
-        row = self._session.queue.require_row()
-        require(self._session.store.is_in_recording(row), refusal)
-        return row
 
     def _show_menu(self, position: QPointF) -> None:
         menu = QMenu(self)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
-from whaleview.charts.chart import colour, ink_on
+from whaleview.charts.chart import BACKGROUND, colour, ink_on
 from whaleview.gui.widgets.page_layout import Strip
 from whaleview.gui.widgets.painting import draw_pixels
 from whaleview.review.shown_boxes import Boxes
@@ -104,7 +104,7 @@ def box_text(boxes: Boxes, index: int, has_class: bool = True) -> str:
     """Return the verdict's mark, the class and, while the box waits for a verdict, its score."""
     label = int(boxes.label[index])
     mark = (VERDICT_MARKS if boxes.is_verdict[index] else IMPORTED_MARKS)[label]
-    name = boxes.class_names[boxes.class_index[index]] if has_class else ""
+    name = boxes.shown_class(index) if has_class else ""
     score = float(boxes.score[index])
     is_scored = label == UNLABELLED and np.isfinite(score)
     score_text = (f"{score:.2f}" if abs(score) < 100 else f"{score:.0f}") if is_scored else ""
@@ -201,7 +201,7 @@ def _paint_tags(
         corners[order].tolist(),
         strict=True,
     ):
-        fill = colour(int(boxes.class_index[index]))
+        fill = BACKGROUND if boxes.is_hidden[index] else colour(int(boxes.class_index[index]))
         texts = [
             box_text(boxes, index, has_class) for has_class in (True, False) if has_room_for_text
         ]
