@@ -75,6 +75,13 @@ def test_files_join_gaps_keep_their_length_and_overlaps_hide_nothing(tmp_path):
     assert np.isnan(timeline.start_of(np.array([-1, 99]))).all()
 
 
+def test_both_files_of_an_overlap_have_their_ticks(tmp_path):
+    timeline = site(tmp_path, (0, noise(130)), (100, noise(130, 1))).timeline
+    assert timeline.overlaps_s(0, 261) == [(100, 130, 31), (131, 161, -31)]
+    ticks = time_ticks(timeline, 105, 145, 400)
+    assert ticks == [(110, "12:01:50"), (120, "12:02:00"), (130, "12:02:10"), (141, "12:01:50")]
+
+
 def test_files_with_no_date_follow_one_another(tmp_path):
     for seed, name in enumerate(("b.wav", "a.wav")):
         write(tmp_path / name, noise(130, seed))
@@ -205,6 +212,8 @@ def test_ticks_are_round_times_of_the_sites_clock(over_a_change_of_clocks):
         ("3/14/2021 3:00 am", 19),
         ("14 March 2021", 17),
         (" 9:30 ", 2.5),
+        ("14 Mar 3:00", 19),
+        ("March 14", 17),
     ],
 )
 def test_a_typed_time_is_in_the_sites_zone(over_a_change_of_clocks, text, hours):

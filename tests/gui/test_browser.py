@@ -232,7 +232,8 @@ def test_boxes_in_short_files_are_neither_mixed_in_the_context_nor_duplicates(la
         write(tmp_path / "cuts" / name, with_calls([3], 20, seed))
     rows = ["a.wav,19,19.2,1", "a.wav,19.5,19.7,1", "b.wav,10,11,1"]
     (table := tmp_path / "t.csv").write_text("\n".join(["filename,start,end,label", *rows]))
-    app = launch(tmp_path / "cuts", tables=[table]).settle()
+    app = launch(tmp_path / "cuts").settle().do("add_table", table)
+    assert not len(app.store.recordings)
     boxes_in_a = np.flatnonzero(app.store.clips.start > 18).tolist()
     app.session.queue.go_to_row(boxes_in_a[0])
     context = app.settle().workspace.context
@@ -250,3 +251,23 @@ def test_boxes_in_short_files_are_neither_mixed_in_the_context_nor_duplicates(la
 def test_blind_mode_writes_no_class_on_a_box(app):
     app.drag_page(app.recordings.page, (5, 80), (7, 200)).press("1", "Ctrl+B").settle()
     assert box_text(app.recordings.page.scene.boxes, 0) == ""
+
+
+def test_a_call_in_two_overlapping_files_is_boxed_in_both(launch, tmp_path):
+    sea = with_calls([110], 230)
+    write(tmp_path / "sea" / "A_20200301T000000Z.wav", sea[:260_000])
+    write(tmp_path / "sea" / "A_20200301T000140Z.wav", sea[200_000:])
+    app = launch(tmp_path / "sea").settle().scan().do("recordings")
+    app.session.browser.show(100, 60)
+    drawn = app.settle().recordings.page.scene.boxes
+    assert len(app.store) == 1 and sorted(drawn.start_s) == pytest.approx([110, 141], abs=0.2)
+
+
+def test_choosing_a_box_on_a_long_page_zooms_to_it(app):
+    browser = app.scan().do("recordings").session.browser
+    browser.show(0, 2 * HOUR_S)
+    browser.select_box(1)
+    assert browser.span_s == 30 and browser.start_s < 129.6 < browser.end_s
+    assert app.press("-", "Esc").session.selection.place is None and browser.span_s == 60
+    app.press("Down", "T").type("faint").press("Return").settle()
+    assert app.store.events.text[-1] == "faint"

@@ -111,7 +111,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("zoom_out", "Zoom out", "-", "Or turn the wheel", repeats=True),
         Action("left", "Pan left", "Left", "In the grid, the previous clip", repeats=True),
         Action("right", "Pan right", "Right", "In the grid, the next clip", repeats=True),
-        Action("reset", "Show the whole clip", "0 Esc", "Zoom out, and clear the box"),
+        Action("reset", "Show the whole clip", "0", "Zoom out, and clear the box"),
+        Action("clear", "Clear the selection", "Esc", "In Review, this zooms out too"),
         None,
         Action("equalise", "Remove steady noise", "E", "Makes faint calls plain", checked=True),
         Action("more_contrast", "More contrast", "Ctrl+Up", "Darken the noise", repeats=True),
@@ -225,7 +226,7 @@ _CLIP_ACTIONS = {
 }
 _BROWSER_ACTIONS = {"go_to_time", "spectrogram", "select_here", "box", "delete_box", *TABLE_ACTIONS}
 _REVIEW_ONLY_ACTIONS = {
-    *("note", "first_waiting", "extend_next", "extend_previous", "select_all", "queue", "sort"),
+    *("first_waiting", "extend_next", "extend_previous", "select_all", "queue", "sort"),
     *("search", "similar", "autoplay", "pin", "play_pinned", "grid", "grid_size", "range"),
     *("waveform", "filters", "lanes", "context", "wider", "narrower", "add_call", "cover"),
 }
@@ -241,7 +242,7 @@ TEXTS_IN_RECORDINGS = {
     "previous": "Previous box",
     "first": "Start of the recordings",
     "last": "End of the recordings",
-    "reset": "Clear the selection, or reset the zoom",
+    "reset": "Usual length, around the selection",
     "call": "Boxes",
     "path": "Path and evidence",
     "accept_bounds": "Keep the selection, with no verdict",

@@ -25,6 +25,7 @@ from whaleview.store.site_timeline import UNDATED, SiteTimeline
 from whaleview.store.view import StoreView
 
 MAX_STACKED_CHANNELS = 8
+MAX_ROWS_TO_SEE_BOX = 20  # in a row that is this many times the usual length, a call is a sliver
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,17 +172,19 @@ class Browser:
 
     def centre_on(self, time_s: float) -> None:
         """Put a time in the middle of the middle row, where no row's end cuts what is there."""
-        rows_before = (self._settings.row_count - 1) // 2
-        start_s = self._timeline.start_around(
-            time_s, (rows_before + 0.5) * self._row_s, self.span_s
-        )
-        self.show(start_s, self.span_s)
+        self.show(self._start_around(time_s), self.span_s)
 
     def zoom(self, factor: float, fixed_s: float) -> None:
         """Multiply the page's length, keeping one time where it is on screen."""
         share = (fixed_s - self._start_s) / self.span_s
         span_s = self._allowed_row_s(self._row_s * factor) * self._settings.row_count
         self.show(fixed_s - share * span_s, span_s)
+
+    def reset_zoom(self, time_s: float) -> None:
+        """Show the usual length of time, around this time or the audio nearest to it."""
+        self._row_s = self._allowed_row_s(self._settings.row_s)
+        self._place(self._start_around(time_s), self._row_s)
+        self.moved.emit()
 
     def zoom_band(self, factor: float, fixed_hz: float) -> None:
         """Multiply the range of frequencies, up to what the site's sample rate can hold."""
@@ -242,7 +245,9 @@ class Browser:
         end_s = file_start_s + float(np.fmax(clips.start[row], clips.end[row]))
         if clips.channel[row] not in self._channels and not clips.any_channel[row]:
             self.show_channels((int(clips.channel[row]),))
-        if not (self._start_s < (start_s + end_s) / 2 < self.end_s):
+        if self._row_s > MAX_ROWS_TO_SEE_BOX * max(self._settings.row_s, end_s - start_s):
+            self.reset_zoom((start_s + end_s) / 2)
+        elif not (self._start_s < (start_s + end_s) / 2 < self.end_s):
             self.centre_on((start_s + end_s) / 2)
         self._set_selection(None if clips.removed[row] else row, None)
 
@@ -333,6 +338,10 @@ class Browser:
         if timeline.is_dated and len(timeline.rows):
             chosen = deployment_of(self._store, timeline.name).channels
         return (chosen or tuple(range(self.channel_count)))[:MAX_STACKED_CHANNELS]
+
+    def _start_around(self, time_s: float) -> float:
+        rows_before = (self._settings.row_count - 1) // 2
+        return self._timeline.start_around(time_s, (rows_before + 0.5) * self._row_s, self.span_s)
 
     def _place(self, start_s: float, row_s: float) -> None:
         self._row_s = self._allowed_row_s(row_s)

@@ -64,7 +64,9 @@ class SelectionEditor:
     def start(self, channel: int, middle_s: float) -> None:
         """Select a span of a usual length in the class's band, to be shaped with the keys."""
         settings = self._browser.settings
-        reach_s = max(FRAMES_IN_NEW_BOX * settings.frame_s, 4 * TIME_STEP * self._browser.row_s) / 2
+        # An up-call lasts 8 frames. A lower call, with its longer frames, lasts fewer.
+        usual_s = min(FRAMES_IN_NEW_BOX * settings.frame_s, 2 * settings.frame_s + 1)
+        reach_s = max(usual_s, 4 * TIME_STEP * self._browser.row_s) / 2
         low_hz, high_hz = self._browser.class_band_hz
         if high_hz <= settings.low_hz or low_hz >= settings.high_hz:
             low_hz, high_hz = settings.low_hz, settings.high_hz

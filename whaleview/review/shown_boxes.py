@@ -43,7 +43,8 @@ class Boxes:
     def none(cls) -> "Boxes":
         ints = np.zeros(0, int)
         floats = np.zeros(0)
-        return cls((), ints, floats, floats, floats, floats, ints, ints, ints, ints > 0, floats)
+        mask = ints > 0
+        return cls((), ints, floats, floats, floats, floats, ints, ints, ints, mask, floats, mask)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,6 +56,11 @@ class Boxes:
     def take(self, chosen: Array) -> "Boxes":
         names = [field.name for field in fields(self) if field.name != "class_names"]
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+
+    def followed_by(self, other: "Boxes") -> "Boxes":
+        names = [field.name for field in fields(self) if field.name != "class_names"]
+        both = {name: np.append(getattr(self, name), getattr(other, name)) for name in names}
+        return Boxes(self.class_names, **both)
 
     def shown_class(self, index: int) -> str:
         """Return the name to write on a box, which is "" while blind mode hides it."""
@@ -92,6 +98,15 @@ class ShownBoxes:
             self._index = BoxIndex(self._store, browser.timeline)
         rows, starts_s, ends_s = self._index.between(start_s, end_s)
         return self._shown(rows, starts_s, ends_s, self._index.classes.take(rows))
+
+    def to_draw(self, start_s: float, end_s: float) -> Boxes:
+        """Like `between`, and where files overlap, each box of one is repeated in the other."""
+        boxes = self.between(start_s, end_s)
+        for first_s, last_s, shift_s in self._browser.timeline.overlaps_s(start_s, end_s):
+            twins = self.between(first_s + shift_s, last_s + shift_s)
+            twins = replace(twins, start_s=twins.start_s - shift_s, end_s=twins.end_s - shift_s)
+            boxes = boxes.followed_by(twins)
+        return boxes
 
     def near(self, row: int, timeline: SiteTimeline, start_s: float, end_s: float) -> Boxes:
         """Return the boxes of a short span around a clip, without making an index of them all."""

@@ -24,6 +24,8 @@ def typed_time_s(text: str, timeline: SiteTimeline, now_s: float) -> float:
         offset_s = clock_s(text) if ":" in text else number(text)
         require(offset_s >= 0, f"'{text}' is not a time into the file. Type it like 12:30 or 750.")
         return now_s - float(timeline.clock_s(now_s)) + offset_s
+    year = timeline.datetime_at(now_s).year
+    text = re.sub(r"^(\d\d? [A-Za-z]+|[A-Za-z]+ \d\d?)(?= \d\d?:|$)", rf"\1 {year}", text)
     full = text if ":" in text or re.search(r"[T_]\d{6}", text) else f"{text} 00:00"
     if re.match(r"\d\d?:", text):
         full = f"{timeline.datetime_at(now_s):%Y-%m-%d} {text}"

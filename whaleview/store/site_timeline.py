@@ -14,6 +14,7 @@ from whaleview.store.deployments import DayClock
 from whaleview.store.neighbours import may_have_one_format
 
 UNDATED = ""  # the name of the timeline of the recordings whose names hold no time
+MAX_OVERLAPS = 20
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Times = TypeVar("Times", float, Floats)
@@ -85,6 +86,33 @@ class SiteTimeline:
         part = slice(np.searchsorted(ends_s, start_s, "right"), np.searchsorted(starts_s, end_s))
         return list(zip(starts_s[part].tolist(), ends_s[part].tolist(), strict=True))
 
+    def overlaps_s(self, start_s: float, end_s: float) -> list[tuple[float, float, float]]:
+        """Return the parts of a span whose clock times a neighbouring file has too.
+
+        Each is a start, an end, and the shift to the same moment in the other file. There are
+        none for a span with too many to be seen.
+        """
+        near = self.between(start_s, end_s)
+        part = slice(max(0, near.start - 1), near.stop + 1)
+        starts_s, ends_s, clocks_s = (
+            one[part] for one in (self.starts_s, self.ends_s, self.clock_starts_s)
+        )
+        shifts_s = np.diff(starts_s) - np.diff(clocks_s)
+        lengths_s = np.minimum(ends_s[:-1] + shifts_s, ends_s[1:]) - starts_s[1:]
+        found = np.flatnonzero(lengths_s >= JOIN_TOLERANCE_S)
+        if not self.is_dated or len(found) > MAX_OVERLAPS:
+            return []
+        overlaps = []
+        for first_s, length_s, shift_s in zip(
+            starts_s[1:][found].tolist(),
+            lengths_s[found].tolist(),
+            shifts_s[found].tolist(),
+            strict=True,
+        ):
+            overlaps.append((first_s - shift_s, first_s - shift_s + length_s, shift_s))
+            overlaps.append((first_s, first_s + length_s, -shift_s))
+        return [one for one in overlaps if one[0] < end_s and one[1] > start_s]
+
     def start_around(self, time_s: float, lead_s: float, span_s: float) -> float:
         """Return where to start a view so that it has a time `lead_s` into it, and is not wasted
         on a gap. A time in a gap stands for the nearest audio."""
@@ -114,9 +142,11 @@ class SiteTimeline:
         """Convert this timeline's times to the clock's. With no dates, to times in their files."""
         return _shifted(time_s, self.starts_s, self.clock_starts_s)
 
-    def time_at(self, clock_s: Times) -> Times:
-        """Convert the clock's times to this timeline's."""
-        return _shifted(clock_s, self.clock_starts_s, self.starts_s)
+    def time_at(self, clock_s: Times, before_s: float = np.inf) -> Times:
+        """Convert the clock's times to this timeline's. Of files that overlap, it takes the latest
+        that starts before `before_s`."""
+        count = max(1, int(np.searchsorted(self.starts_s, before_s)))
+        return _shifted(clock_s, self.clock_starts_s[:count], self.starts_s[:count])
 
     def datetime_at(self, time_s: float) -> datetime:
         """Return the date and time in the site's zone or, if it has none, as its names give it."""

@@ -29,12 +29,6 @@ def browsing_handlers(session: Session, listening: SiteListening) -> dict[str, H
         share = SCROLL_SHARE if browser.settings.row_count == 1 else 1
         browser.show(browser.start_s + direction * share * browser.row_s, browser.span_s)
 
-    def reset() -> None:
-        if selection.place:
-            browser.select(None)
-        else:
-            browser.zoom(browser.settings.row_s / browser.row_s, focus_s())
-
     def change_contrast(step: float) -> None:
         browser.change_settings(contrast=min(max(browser.settings.contrast + step, 0.0), 1.0))
 
@@ -50,7 +44,8 @@ def browsing_handlers(session: Session, listening: SiteListening) -> dict[str, H
         "right": partial(scroll, 1),
         "zoom_in": lambda: browser.zoom(1 / ZOOM_FACTOR, focus_s()),
         "zoom_out": lambda: browser.zoom(ZOOM_FACTOR, focus_s()),
-        "reset": reset,
+        "reset": lambda: browser.reset_zoom(focus_s()),
+        "clear": partial(browser.select, None),
         "next": partial(selection.step, 1),
         "previous": partial(selection.step, -1),
         "select_here": lambda: selection.start(listening.place_to_start[0], focus_s()),

@@ -18,10 +18,6 @@ PATH_DELAY_MS = 60  # a held key turns pages sooner than this, and needs no path
 # The last page stays up this long for the next one's picture, which saves a flash of grey.
 PICTURE_WAIT_MS = 150
 MIN_HEIGHT_PX = 160
-HINT = (
-    "Drag around a sound to select it, or click a box. Space plays from where you click."
-    " PgDown turns the page, and Down goes to the next box."
-)
 
 
 class BrowserPage(PageView):
@@ -48,6 +44,7 @@ class BrowserPage(PageView):
             session.paths.changed,
             session.options.changed,
             session.models.changed,
+            session.classes.list_changed,
         ):
             signal.connect(self._draw_when_ready)
         session.browser.selection_changed.connect(self._draw_selection)
@@ -99,7 +96,7 @@ class BrowserPage(PageView):
             page=page,
             picture=session.pages.picture,
             colour_map=session.options.display.colour_map,
-            boxes=session.boxes.between(page.start_s, page.end_s) if has_boxes else None,
+            boxes=session.boxes.to_draw(page.start_s, page.end_s) if has_boxes else None,
             has_lanes=has_lanes,
             has_tracks=self._actions.is_checked("pitch"),
             paths=session.paths.paths if has_lanes else {},
@@ -114,7 +111,8 @@ class BrowserPage(PageView):
         place = session.selection.place
         if place is None or not session.browser.is_shown:
             self.show_selection(None)
-            self.described.emit(HINT)
+            keys = ", ".join(f"{key} {name}" for key, name in enumerate(session.classes.keyed, 1))
+            self.described.emit(f"Drag around a sound, or click a box. Then Y, N, U, or {keys}.")
             return
         findings = session.paths.findings(place)
         path = self.scene.paths.get(place.channel) if self.scene else None

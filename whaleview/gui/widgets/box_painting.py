@@ -15,7 +15,7 @@ from whaleview.review.shown_boxes import Boxes
 
 # Lighter than the list's colours. With a black edge, each stands out on every colour map.
 LINE_COLOURS = {CALL: "#5dffb8", NOT_CALL: "#ff8a4d", POSSIBLE: "#ffe84d", UNLABELLED: "#ffffff"}
-LINE_STYLES = {NOT_CALL: Qt.PenStyle.DotLine, POSSIBLE: Qt.PenStyle.DashLine}
+DASHES_PX = {NOT_CALL: [4.0, 2.0], POSSIBLE: [12.0, 5.0]}
 VERDICT_MARKS = {CALL: "✓ ", NOT_CALL: "✗ ", POSSIBLE: "? ", UNLABELLED: ""}
 IMPORTED_MARKS = {CALL: "(✓) ", NOT_CALL: "(✗) ", POSSIBLE: "(?) ", UNLABELLED: ""}
 PAINTING_ORDER = (NOT_CALL, UNLABELLED, POSSIBLE, CALL)  # so that nothing covers a yes
@@ -77,7 +77,9 @@ def paint_boxes(painter: QPainter, strip: Strip, boxes: Boxes, shown: BoxesOnStr
         _paint_crowd(painter, strip.area.toRect(), pixels, labels[~is_narrow])
     else:
         for label in PAINTING_ORDER:
-            _paint_outlines(painter, pixels[labels[~is_narrow] == label], label)
+            for is_verdict in (False, True):
+                is_alike = (labels == label) & (boxes.is_verdict[shown.indices] == is_verdict)
+                _paint_outlines(painter, pixels[is_alike[~is_narrow]], label, 1 + is_verdict)
         _paint_tags(painter, strip, boxes, shown.indices[~is_narrow], shown.corners[~is_narrow])
     for label in PAINTING_ORDER:
         _paint_marks(painter, strip, shown.corners[is_narrow & (labels == label), 0], label)
@@ -103,6 +105,8 @@ def paint_selection(painter: QPainter, rect: QRectF, is_box: bool) -> None:
 def box_text(boxes: Boxes, index: int, has_class: bool = True) -> str:
     """Return the verdict's mark, the class and, while the box waits for a verdict, its score."""
     label = int(boxes.label[index])
+    if boxes.is_in_conflict[index]:
+        return "⚠ conflict"
     mark = (VERDICT_MARKS if boxes.is_verdict[index] else IMPORTED_MARKS)[label]
     name = boxes.shown_class(index) if has_class else ""
     score = float(boxes.score[index])
@@ -111,14 +115,15 @@ def box_text(boxes: Boxes, index: int, has_class: bool = True) -> str:
     return " ".join(f"{mark}{name} {score_text}".split())
 
 
-def _paint_outlines(painter: QPainter, pixels: Ints, label: int) -> None:
+def _paint_outlines(painter: QPainter, pixels: Ints, label: int, width_px: int) -> None:
     """Qt draws several thin lines much faster than one thick one."""
-    width_px = 1 if label == UNLABELLED else 2
-    style = LINE_STYLES.get(label, Qt.PenStyle.SolidLine)
+    line = QPen(QColor(LINE_COLOURS[label]), 0)
+    if label in DASHES_PX:
+        line.setDashPattern(DASHES_PX[label])
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for pen, steps in (
         (QPen(EDGE_COLOUR, 0), range(-1, width_px + 1)),
-        (QPen(QColor(LINE_COLOURS[label]), 0, style), range(width_px)),
+        (line, range(width_px)),
     ):
         painter.setPen(pen)
         for left, top, right, bottom in pixels.tolist():
@@ -157,7 +162,7 @@ def _paint_crowd(painter: QPainter, area: QRect, pixels: Ints, labels: Ints) -> 
 
 def _steps(counts: Ints) -> Ints:
     """Count from 0 up to each of these in turn."""
-    return np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+    return np.asarray(np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts))
 
 
 def _paint_marks(painter: QPainter, strip: Strip, xs: Floats, label: int) -> None:

@@ -69,10 +69,15 @@ def paint_gaps(
     after_s = timeline.starts_s[positions.stop] if positions.stop < len(timeline.rows) else np.inf
     starts_s = np.append(before_s, timeline.ends_s[positions])
     ends_s = np.append(timeline.starts_s[positions], after_s)
+    pixel_s = (strip.end_s - strip.start_s) / strip.area.width()
+    overlaps_s = timeline.overlaps_s(strip.start_s, strip.end_s + 1)
     is_wide = strip.x_of(ends_s) - strip.x_of(starts_s) >= MIN_GAP_PX
     for start_s, end_s in zip(starts_s[is_wide].tolist(), ends_s[is_wide].tolist(), strict=True):
-        rect = span_rect(strip, start_s, end_s)
-        if end_s - start_s <= bridged_s:
+        # A recording that is thinner than a pixel must not be covered.
+        rect = span_rect(strip, start_s + pixel_s, end_s - pixel_s)
+        if any(one[0] == end_s for one in overlaps_s):
+            texts = ["Next file"]
+        elif end_s - start_s <= bridged_s:
             rect.setTop(rect.bottom() - BRIDGED_GAP_PX)
             texts = []
         elif end_s == math.inf:
@@ -83,6 +88,11 @@ def paint_gaps(
         else:
             texts = ["Next file"]
         paint_blank(painter, rect, texts, palette)
+    for start_s, end_s, shift_s in overlaps_s:
+        rect = span_rect(strip, start_s, end_s)
+        rect.setTop(max(rect.center().y(), rect.bottom() - painter.fontMetrics().height()))
+        text = f"Overlap: the {'next' if shift_s > 0 else 'previous'} file has this time too"
+        paint_blank(painter, rect, [text, "Overlap"], palette)
 
 
 def paint_blank(

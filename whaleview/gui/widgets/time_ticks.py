@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -26,8 +27,12 @@ def time_ticks(
     """Return the time and the text of each tick. Ticks fall on round times of the site's clock."""
     wanted_s = (end_s - start_s) * TICK_PX / max(width_px, 1)
     step_s = next((step for step in STEPS_S if step >= wanted_s), 0) or _years_s(wanted_s)
+    ticks: Iterator[tuple[float, str]]
     if timeline.is_dated:
-        ticks = _clock_ticks(timeline, start_s, end_s, step_s)
+        # The clock goes back where a file overlaps the one before it.
+        restarts_s = [one[0] for one in timeline.overlaps_s(start_s, end_s) if one[2] < 0]
+        edges_s = [start_s, *(one for one in restarts_s if one > start_s), end_s]
+        ticks = chain(*(_clock_ticks(timeline, *part, step_s) for part in pairwise(edges_s)))
     else:
         ticks = _ticks_in_files(timeline, start_s, end_s, step_s)
     spaced: list[tuple[float, str]] = []
@@ -45,7 +50,7 @@ def _years_s(wanted_s: float) -> float:
 def _clock_ticks(
     timeline: SiteTimeline, start_s: float, end_s: float, step_s: float
 ) -> Iterator[tuple[float, str]]:
-    first, last = timeline.datetime_at(start_s), timeline.datetime_at(end_s)
+    first, last = timeline.datetime_at(start_s), timeline.datetime_at(end_s - 1e-3)
     if step_s <= 3600:
         # Counted in elapsed time, so that the hour which the clocks repeat has ticks both times.
         offset_s = (first.utcoffset() or timedelta()).total_seconds()
@@ -60,9 +65,10 @@ def _clock_ticks(
             for day in _days(first.date(), last.date(), step_s)
             for hour in range(0, 24, int(step_s // 3600))
         ]
-    times_s = timeline.time_at(np.array([moment.timestamp() for moment in moments]))
+    times_s = timeline.time_at(np.array([moment.timestamp() for moment in moments]), end_s)
     for time_s, moment in zip(times_s.tolist(), moments, strict=True):
-        yield time_s, _clock_text(moment, step_s)
+        if start_s <= time_s <= end_s:
+            yield time_s, _clock_text(moment, step_s)
 
 
 def _days(first: date, last: date, step_s: float) -> list[date]:

@@ -64,6 +64,7 @@ class RecordingsWorkspace(QStackedWidget):
     def handlers(self) -> Mapping[str, Handler]:
         """What the window's actions do while this workspace is shown."""
         return browsing_handlers(self._session, self.listening) | {
+            "note": self._write_note,
             "go_to_time": self.controls.ask_time,
             "spectrogram": self.controls.open_settings,
         }
@@ -132,6 +133,12 @@ class RecordingsWorkspace(QStackedWidget):
         if session.browser.is_shown:
             is_on = session.browser.settings.removes_noise
         self._actions["equalise"].setChecked(is_on)
+
+    def _write_note(self) -> None:
+        """The side panel has the note, with all else that was said about the clip."""
+        require(self._session.browser.selected_row is not None, "Select a box to write a note on.")
+        self._open_in_review()
+        self._actions["note"].trigger()
 
     def _open_in_review(self) -> None:
         if self._session.browser.selected_row is not None:

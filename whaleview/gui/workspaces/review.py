@@ -64,6 +64,7 @@ class ReviewWorkspace(QMainWindow):
         self.docks = DockArea(self._left, session, actions, file_dialogs)
         self.docks.opened_or_closed.connect(self._follow_docks)
         actions.on("grid", self._choose_page)
+        actions.on("clear", actions["reset"].trigger)
         self.clip_list.columns_changed.connect(self._refit_list)
         session.scan.changed.connect(self._choose_page)
         session.visible.clip_changed.connect(self._choose_page)

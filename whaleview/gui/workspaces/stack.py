@@ -131,6 +131,7 @@ class WorkspaceStack(QStackedWidget):
             )
             if not is_browsing and not self.recordings.paging_bar.isVisible():
                 self.switch_to("review")
+                self._shared_row = None
         self._had_audio |= bool(store.recording_count or store.clip_count)
 
     def _parts(self) -> list[QWidget]:
