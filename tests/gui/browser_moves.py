@@ -58,6 +58,10 @@ def browser_moves(app, rng):
         QTest.mouseRelease(widget, button, pos=last)
         if popup := QApplication.activePopupWidget():
             popup.close()
+            # With no window manager, nothing else gives the keys back.
+            QApplication.processEvents()
+            app.window.activateWindow()
+            QApplication.processEvents()
         elif rng.random() < 0.5:
             app.press(rng.choice(["Y", "N", "K", "Shift+Y"]))
 

@@ -15,6 +15,7 @@ from tests.support import noise, with_calls, write
 from whaleview import Report, WhaleviewError
 from whaleview.audio.playback import Player
 from whaleview.review import page_rules, site_playback
+from whaleview.review.box_place import BoxPlace
 from whaleview.review.opening import OpenRequest
 from whaleview.review.scan_job import BackgroundScan
 from whaleview.review.store_writer import StoreChange
@@ -206,3 +207,30 @@ def test_the_number_keys_outlive_the_pages_menu(browsing):
     QApplication.activePopupWidget().close()
     browsing.settle().session.classes.choose("humpback song")
     assert len(browsing.settle().press("1").store.events)
+
+
+def test_a_drag_on_the_last_pages_picture_selects_nothing_on_this_one(browsing):
+    browsing.recordings.page.drawn.emit(BoxPlace(0, 103.0, 105.0, 80.0, 200.0))
+    assert browsing.session.selection.place is None
+
+
+def test_a_selection_that_is_moved_off_the_page_takes_the_page_along(stereo):
+    stereo.drag_page(stereo.recordings.page, (29.6, 80), (29.9, 200)).press(*["Alt+Right"] * 8)
+    assert stereo.session.selection.place.start_s > 30 and stereo.session.browser.start_s > 0
+
+
+def test_the_settings_go_along_to_another_store(stereo, tmp_path):
+    stereo.recordings.controls.high.setValue(300)
+    stereo.manager.open(OpenRequest([write_recording(tmp_path / "other").parent]))
+    assert stereo.settle().session.browser.settings.high_hz == 300
+
+
+def test_undoing_an_import_stays_on_the_page(browsing, tmp_path):
+    table = tmp_path / "boxes.csv"
+    table.write_text("file,start,end,label\nB_20200301T000000Z.wav,62,63,1\n")
+    browsing.session.browser.open_site("B")
+    browsing.press("PgDown", "PgDown").do("add_table", table)
+    count = len(browsing.store)
+    assert len(browsing.do("undo").store) == count - 1
+    browser = browsing.session.browser
+    assert browsing.recordings.isVisible() and (browser.timeline.name, browser.start_s) == ("B", 60)

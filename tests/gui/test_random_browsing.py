@@ -74,6 +74,7 @@ def test_random_browsing_raises_nothing_and_loses_no_verdict(
         assert actions[: len(earlier)] == earlier
         if step % 20 == 0:
             check_page(app.settle(limit_s=60))
+            assert app.window.isActiveWindow()
         if step in (STEPS * 2 // 3, STEPS):
             switch_stores()
             actions = []

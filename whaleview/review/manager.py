@@ -286,6 +286,7 @@ class SessionManager:
         self, store: Store, class_name: str | None, store_model: Classifier | None = None
     ) -> Session:
         old = self._session
+        old.browser.save_settings()  # which the new session reads
         self._general_models = old.models.for_another_store() or self._general_models
         try:
             return Session(

@@ -37,8 +37,9 @@ class SelectionEditor:
         self._classes = classes
         self._messages = messages
         browser.selection_changed.connect(self._withdraw_question)
-        browser.moved.connect(self._drop_if_out_of_view)
-        browser.settings_changed.connect(self._drop_if_out_of_view)
+        # A drag on the last page's picture can select what is not on this page.
+        for signal in (browser.moved, browser.settings_changed, browser.selection_changed):
+            signal.connect(self._drop_if_out_of_view)
 
     @property
     def place(self) -> BoxPlace | None:
@@ -97,9 +98,9 @@ class SelectionEditor:
         )
         has_area = 0 <= moved.start_s < moved.end_s and 0 <= moved.low_hz < moved.high_hz
         if has_area and self._is_in_band(moved):
-            self.reshape(moved)
             if not self._is_in_view(moved):
                 self._browser.centre_on((moved.start_s + moved.end_s) / 2)
+            self.reshape(moved)
 
     def judge(self, label: int) -> None:
         place, row = self._require_seen(), self._browser.selected_row

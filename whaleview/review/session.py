@@ -177,6 +177,7 @@ class Session:
         self.models.set_threshold(earlier.models.threshold)
         self.detectors.take_over(earlier.detectors)
         self.sites.choose(earlier.sites.name)
+        self.browser.take_over(earlier.browser)
         row = earlier.queue.row
         self._position.go_on_at(earlier.queue.choice.key, 0 if row is None else int(new_rows[row]))
 

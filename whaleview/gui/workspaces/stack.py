@@ -34,6 +34,8 @@ class WorkspaceStack(QStackedWidget):
         self._window = window
         self._session = session
         self._actions = actions
+        # A session may go on from one that was browsing. Qt hides each workspace that is added.
+        self._was_browsing = session.browser.is_shown
         self.output = SoundOutput(self, session.messages, actions, settings)
         self.review = ReviewWorkspace(session, actions, file_dialogs, settings, self.output)
         self.recordings = RecordingsWorkspace(session, actions, file_dialogs, self.output)
@@ -62,7 +64,11 @@ class WorkspaceStack(QStackedWidget):
         actions.on("save_figure", lambda: self._workspaces[self._current_name].save_figure())
 
     def show_first(self) -> None:
-        self.switch_to("review")
+        if self._was_browsing:
+            self._shared_row = self._session.queue.row
+            self.switch_to("recordings")
+        else:
+            self.switch_to("review")
         self._follow_first_contents()
 
     def switch_to(self, name: str) -> None:
