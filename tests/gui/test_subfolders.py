@@ -95,3 +95,28 @@ def test_a_month_of_a_season_keeps_its_days_and_gets_no_others(launch, tmp_path)
     assert days(store) == days(season) and days(store)[30][0] == "NOT_DETECTED"
     app.window.close()
     assert "this store lacks" not in launch(sea / "A" / "2020-03").settle().notices
+
+
+@pytest.mark.parametrize("way", ["offer", "merge"])
+def test_a_tables_box_replaces_that_of_a_detection_without_a_verdict(launch, tmp_path, way):
+    sea = tmp_path / "sea"
+    write_recording(sea / "A", START, [20, 50], seed=1)
+    (name,) = (path.name for path in (sea / "A").iterdir())
+    table = tmp_path / "annotations.csv"
+    rows = [f"{name},{start},{start + 1.5},46,209,1" for start in (19.75, 49.75)]
+    table.write_text("\n".join(["file,start_s,end_s,low_hz,high_hz,label", *rows]))
+    with Store.create(sea / "whaleview.h5") as season:
+        whaleview.scan_to_store(season, sea / "A")
+        whaleview.import_files(season, [], tables=[table])
+        season.record(EventKind.VERDICT, [0], label=2)
+    with Store.create(sea / "A" / "whaleview.h5") as own:
+        whaleview.scan_to_store(own, sea / "A")
+        own.record(EventKind.VERDICT, [1], label=1)
+    assert len(season) == len(own) == 2 and own.clips.start[0] != 19.75
+
+    app = launch(sea / "A").settle()
+    app.push(app.window.banner, "Bring it in") if way == "offer" else app.do("merge", season.path)
+    clips = app.settle().store.clips
+    box = (clips.start[0], clips.end[0], clips.low_hz[0], clips.high_hz[0])
+    assert box == (19.75, 21.25, 46, 209)
+    assert clips.start[1] == own.clips.start[1] and clips.label.tolist() == [2, 1]

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
-from whaleview.base.labels import NOT_CALL
+from whaleview.base.labels import NOT_CALL, UNLABELLED
 from whaleview.store.box_places import (
     Place,
     at_first_places,
@@ -20,6 +20,12 @@ from whaleview.store.schema import ClipOrigin, Clips, EventKind, Events
 from whaleview.store.season_schema import Detections
 
 WITHDRAWAL_BITS = 0x5555_5555_5555_5555
+# Where a box is, and what was read there.
+_BOX_COLUMNS = (
+    *("origin", "path", "recording", "channel", "any_channel", "start", "end"),
+    *("hash", "first_hash", "channels_hash", "first_channels_hash"),
+    *("file_size", "file_modified_ns", "edge_change"),
+)
 
 
 def match_with_edits(
@@ -65,6 +71,31 @@ def have_same_spans(
     names = ["recording", "channel", "start", "end", *(("low_hz", "high_hz") if with_bands else ())]
     pairs = ((ours.array(name)[our_rows], theirs.array(name)[their_rows]) for name in names)
     return np.asarray(np.all([first == second for first, second in pairs], axis=0))
+
+
+def take_tables_boxes(ours: Contents, theirs: Contents, rows: Ints, can_overlap: Mask) -> Mask:
+    """Give a table's box to each of our detections that nobody has worked on, as an import does.
+
+    Returns which of their clips have given theirs.
+    """
+    is_given = (rows != UNMATCHED) & can_overlap & (theirs.clips.origin == ClipOrigin.TABLE)
+    is_given &= ~_are_edited(theirs)
+    # A detector's table gives no labels, and its boxes are no better than ours.
+    is_persons = np.ones(len(rows), bool)
+    is_persons[theirs.detections.clip] = False
+    is_persons[theirs.imported_labels.clip] = True
+    is_given &= is_persons | (theirs.clips.original_label != UNLABELLED)
+    is_untouched = ours.clips.origin == ClipOrigin.SCAN
+    is_untouched[ours.events.clip] = False
+    is_given[is_given] = is_untouched[rows[is_given]]
+    given = theirs.clips.take(is_given)
+    our_rows = rows[is_given]
+    for name in _BOX_COLUMNS:
+        ours.clips.put(name, our_rows, given.array(name))
+    has_band = np.isfinite(given.low_hz + given.high_hz)
+    for name in ("low_hz", "high_hz"):
+        ours.clips.put(name, our_rows[has_band], given.array(name)[has_band])
+    return np.asarray(is_given)
 
 
 def left_with_their_sounds(

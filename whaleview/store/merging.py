@@ -13,6 +13,7 @@ from whaleview.store.box_merging import (
     have_same_spans,
     left_with_their_sounds,
     match_with_edits,
+    take_tables_boxes,
     withdrawals_of_noes,
 )
 from whaleview.store.box_places import moved_rows, update_places
@@ -104,6 +105,7 @@ def merge_into(target: Store, source: StoreView) -> MergeSummary:
         _combine_audio(contents.clips, rows[is_exact], exact)
         _repair_paths(target.folder, contents.clips, rows[is_exact], exact)
         _match_overlapping(contents, theirs.clips, rows, can_overlap)
+        is_exact |= take_tables_boxes(contents, theirs, rows, can_overlap)
         is_new = rows == UNMATCHED
         is_fused = ~is_new & ~is_exact
         _combine_details(contents.clips, rows[~is_new], theirs.clips.take(~is_new))
