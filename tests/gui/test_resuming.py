@@ -94,3 +94,24 @@ def test_a_damaged_list_is_computed_anew(app, launch):
     (path,) = (data_folder() / "places").glob("*.list.*")
     path.write_bytes(path.read_bytes()[:-7])
     assert launch(app.store.path).settle().rows == list(range(1, 40))
+
+
+def test_a_copy_has_its_own_place_and_a_moved_store_keeps_its(season, launch, tmp_path):
+    original = season.store.path
+    before = state(season.choose("unreviewed").do("blind").settle().press("Y"))
+    season.window.close()
+    copy = shutil.copytree(original.parent, tmp_path / "copy") / original.name
+    other = launch(copy).settle()
+    assert not other.session.options.values.is_blind
+    other.choose("possible").choose("all").press("End").window.close()
+    again = launch(original).settle()
+    assert again.session.options.values.is_blind and state(again) == before
+    again.window.close()
+    moved = launch(original.parent.rename(tmp_path / "moved") / original.name).settle()
+    assert moved.session.options.values.is_blind and state(moved) == before
+
+
+def test_a_store_saved_under_another_name_keeps_its_list(app, launch, tmp_path):
+    before = state(app.choose("unreviewed").settle().press("Y"))
+    app.session.writer.save_as(tmp_path / "other.h5")
+    assert state(restarted(app, launch)) == before

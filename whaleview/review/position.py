@@ -6,22 +6,23 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-import xxhash
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import data_folder, write_whole
+from whaleview.base.files import write_whole
 from whaleview.review.boxes import QUEUE as BROWSER_QUEUE
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.detector_choice import DetectorChoice, SavedDetectors
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.options import Options
+from whaleview.review.personal_files import personal_file
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.review.saved_list import ListBasis, SavedList, needs_saving
 from whaleview.review.sites import ALL_SITES, SiteChoice
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
+POSITION_SUFFIX = ".json"
 CLASS_SUFFIX = ".class.json"
 LIST_SUFFIX = ".list.msgpack"
 DETECTORS_SUFFIX = ".detectors.json"
@@ -107,11 +108,11 @@ class PositionKeeper:
         self._saved = None
 
     def save_class(self) -> None:
-        _write(_path(self._store, CLASS_SUFFIX), self._store.class_name)
+        _write(personal_file(self._store, CLASS_SUFFIX), self._store.class_name)
 
     def save_detectors(self) -> None:
-        if self._detectors.stored:
-            _write(_path(self._store, DETECTORS_SUFFIX), self._detectors.saved)
+        if self._detectors.stored and self._store.path:
+            _write(personal_file(self._store, DETECTORS_SUFFIX), self._detectors.saved)
 
     def save(self) -> None:
         self.save_detectors()
@@ -128,7 +129,13 @@ class PositionKeeper:
             is_blind=self._options.values.is_blind,
             site=self._sites.name,
         )
-        _write(_path(self._store), position)
+        _write(personal_file(self._store, POSITION_SUFFIX), position)
+
+    def follow_file(self) -> None:
+        """Save everything again, for the new file in which the review goes on."""
+        self._saved_choice = None
+        self.save_class()
+        self.save()
 
     def follow_edit(self) -> None:
         """Save a new list at its first verdict, since a quick reviewer puts off the autosave."""
@@ -148,7 +155,7 @@ class PositionKeeper:
         basis = self._basis(choice)
         if choice is self._saved_choice and rows is self._saved_rows and basis == self._saved_basis:
             return
-        path = _path(self._store, LIST_SUFFIX)
+        path = personal_file(self._store, LIST_SUFFIX)
         with suppress(OSError, WhaleviewError):
             if needs_saving(choice):
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -162,7 +169,7 @@ class PositionKeeper:
 
     def _load_list(self) -> SavedList | None:
         with suppress(OSError, msgspec.DecodeError):
-            content = _path(self._store, LIST_SUFFIX).read_bytes()
+            content = personal_file(self._store, LIST_SUFFIX).read_bytes()
             listed = msgspec.msgpack.decode(content, type=SavedList)
             if listed.fits(self._store) and listed.basis == self._basis(listed.choice):
                 return listed
@@ -172,7 +179,7 @@ class PositionKeeper:
 def saved_class(store: StoreView) -> str:
     """Return the class that the reviewer chose last, or else the first that has clips to review."""
     with suppress(OSError, msgspec.DecodeError):
-        name = msgspec.json.decode(_path(store, CLASS_SUFFIX).read_bytes(), type=str)
+        name = msgspec.json.decode(personal_file(store, CLASS_SUFFIX).read_bytes(), type=str)
         if store.classes.find(name):
             return name
     names = store.classes.name.tolist()
@@ -184,7 +191,9 @@ def saved_class(store: StoreView) -> str:
 def saved_detectors(store: StoreView) -> SavedDetectors:
     """Return the detectors and thresholds that the reviewer chose last."""
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(_path(store, DETECTORS_SUFFIX).read_bytes(), type=SavedDetectors)
+        return msgspec.json.decode(
+            personal_file(store, DETECTORS_SUFFIX).read_bytes(), type=SavedDetectors
+        )
     return SavedDetectors()
 
 
@@ -198,7 +207,9 @@ def _load_position(store: StoreView, default_threshold: float) -> SavedPosition 
     """Return the saved position. After a crash, or on another computer, the last event gives it."""
     position = None
     with suppress(OSError, msgspec.DecodeError):
-        position = msgspec.json.decode(_path(store).read_bytes(), type=SavedPosition)
+        position = msgspec.json.decode(
+            personal_file(store, POSITION_SUFFIX).read_bytes(), type=SavedPosition
+        )
     if len(store.events) > (position.events if position else 0):
         position = _after_last_event(store, position or SavedPosition(ALL, 0, default_threshold, 0))
     return position if position and 0 <= position.row < len(store) else None
@@ -215,8 +226,3 @@ def _after_last_event(store: StoreView, earlier: SavedPosition) -> SavedPosition
     if queue == ALL and events.kind[-1] in (EventKind.VERDICT, EventKind.WITHDRAW):
         row = min(row + 1, len(store) - 1)
     return replace(earlier, queue=queue, row=row, events=len(events))
-
-
-def _path(store: StoreView, suffix: str = ".json") -> Path:
-    name = xxhash.xxh64_hexdigest(ascii(store.id).encode())
-    return data_folder() / "places" / f"{name}{suffix}"

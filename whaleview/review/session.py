@@ -246,6 +246,7 @@ class Session:
         self.writer.contents_changed.connect(self._follow_contents)
         self.writer.settings_changed.connect(self._follow_settings)
         self.writer.file_changed.connect(self._save_notes)
+        self.writer.file_changed.connect(self._position.follow_file)
         self.editor.saved.connect(self._follow_edit)
         self.editor.box_moved.connect(self._follow_moved_box)
         self.editor.box_added_or_deleted.connect(self._follow_box)

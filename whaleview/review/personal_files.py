@@ -1,0 +1,39 @@
+"""Where a reviewer's own choices for a store are kept.
+
+A copy of a store has the original's id, so each path at which an id was opened has its own files.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import xxhash
+
+from whaleview.base.errors import WhaleviewError
+from whaleview.base.files import data_folder, write_whole
+from whaleview.store.view import StoreView
+
+
+def personal_file(store: StoreView, suffix: str) -> Path:
+    name = xxhash.xxh64_hexdigest(ascii(store.id).encode())
+    folder = data_folder() / "places"
+    number = _copy_number(folder / f"{name}.paths.msgpack", store.path) if store.path else 0
+    return folder / (f"{name}-{number}{suffix}" if number else f"{name}{suffix}")
+
+
+def _copy_number(index: Path, store_path: Path) -> int:
+    """Return the store's position in the list of its id's paths, to which it is added if new."""
+    paths: list[bytes] = []
+    with suppress(OSError, msgspec.DecodeError):
+        paths = msgspec.msgpack.decode(index.read_bytes(), type=list[bytes])
+    path = os.fsencode(store_path)
+    if path in paths:
+        return paths.index(path)
+    # If a store of this id is no longer where it was, it has been moved here.
+    number = next((n for n, other in enumerate(paths) if not os.path.exists(other)), len(paths))
+    paths[number : number + 1] = [path]
+    with suppress(OSError, WhaleviewError):
+        index.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(index, msgspec.msgpack.encode(paths))
+    return number
