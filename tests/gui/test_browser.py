@@ -271,3 +271,13 @@ def test_choosing_a_box_on_a_long_page_zooms_to_it(app):
     assert app.press("-", "Esc").session.selection.place is None and browser.span_s == 60
     app.press("Down", "T").type("faint").press("Return").settle()
     assert app.store.events.text[-1] == "faint"
+
+
+def test_a_restart_returns_to_the_page(app, launch, tmp_path):
+    app.scan().do("recordings").session.browser.show(HOUR_S + 20, 45)
+    app.window.close()
+    again = launch(tmp_path / "sea").settle()
+    browser = again.session.browser
+    assert again.recordings.isVisible() and (browser.start_s, browser.span_s) == (HOUR_S + 20, 45)
+    again.do("review").window.close()
+    assert launch(tmp_path / "sea").settle().workspace.isVisible()

@@ -26,6 +26,7 @@ class SessionTimers(QObject):
         session.scoring_due.connect(lambda: scoring.start())
         session.visible.clip_changed.connect(lambda: prefetch.start())
         session.queue.moved.connect(lambda: autosave.start())
+        session.browser.moved.connect(lambda: autosave.start())
         session.visible.labels_changed.connect(lambda: autosave.start())
         session.models.changed.connect(self._refresh_queue_soon)
         session.detectors.threshold_changed.connect(self._follow_threshold)

@@ -273,16 +273,6 @@ class Browser:
             self._has_unsaved_settings = False
             save_settings(self._changed_settings)
 
-    def take_over(self, earlier: "Browser") -> None:
-        """Go to where another session's browser was, on this store."""
-        if earlier.timeline.name in self.site_names:
-            self.open_site(earlier.timeline.name)
-            start_s = earlier.start_s
-            if self._timeline.is_dated:
-                start_s = float(self._timeline.time_at(earlier.timeline.clock_s(start_s)))
-            self.show(start_s, earlier.span_s)
-            self.set_shown(earlier.is_shown)
-
     def follow_class(self) -> None:
         """Take the settings of the chosen class, whose band may have changed."""
         if self._settings_for_class() != self._settings:

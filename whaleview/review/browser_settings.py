@@ -1,16 +1,14 @@
 """How recordings are drawn. Each class has its own settings, which are remembered."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
-from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import settings_folder, write_whole
+from whaleview.base.errors import require
+from whaleview.base.files import settings_folder
 from whaleview.base.limits import MAX_RATE_HZ
+from whaleview.review.personal_files import read_choice, write_choice
 
 MIN_FRAME_S = 0.0005
 MAX_FRAME_S = 16.0
@@ -87,15 +85,11 @@ class BrowserSettings:
 
 def saved_settings() -> dict[str, BrowserSettings]:
     """Return the settings that the user has changed, by the name of their class."""
-    with suppress(OSError, msgspec.DecodeError, WhaleviewError):
-        return msgspec.json.decode(_path().read_bytes(), type=dict[str, BrowserSettings])
-    return {}
+    return read_choice(_path(), dict[str, BrowserSettings]) or {}
 
 
 def save_settings(by_class: dict[str, BrowserSettings]) -> None:
-    with suppress(OSError, WhaleviewError):
-        _path().parent.mkdir(parents=True, exist_ok=True)
-        write_whole(_path(), msgspec.json.encode(by_class))
+    write_choice(_path(), by_class)
 
 
 def _path() -> Path:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -15,7 +14,7 @@ from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.detector_choice import DetectorChoice, SavedDetectors
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.options import Options
-from whaleview.review.personal_files import personal_file
+from whaleview.review.personal_files import personal_file, write_choice
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.review.saved_list import ListBasis, SavedList, needs_saving
 from whaleview.review.sites import ALL_SITES, SiteChoice
@@ -108,11 +107,11 @@ class PositionKeeper:
         self._saved = None
 
     def save_class(self) -> None:
-        _write(personal_file(self._store, CLASS_SUFFIX), self._store.class_name)
+        write_choice(personal_file(self._store, CLASS_SUFFIX), self._store.class_name)
 
     def save_detectors(self) -> None:
         if self._detectors.stored and self._store.path:
-            _write(personal_file(self._store, DETECTORS_SUFFIX), self._detectors.saved)
+            write_choice(personal_file(self._store, DETECTORS_SUFFIX), self._detectors.saved)
 
     def save(self) -> None:
         self.save_detectors()
@@ -129,7 +128,7 @@ class PositionKeeper:
             is_blind=self._options.values.is_blind,
             site=self._sites.name,
         )
-        _write(personal_file(self._store, POSITION_SUFFIX), position)
+        write_choice(personal_file(self._store, POSITION_SUFFIX), position)
 
     def follow_file(self) -> None:
         """Save everything again, for the new file in which the review goes on."""
@@ -195,12 +194,6 @@ def saved_detectors(store: StoreView) -> SavedDetectors:
             personal_file(store, DETECTORS_SUFFIX).read_bytes(), type=SavedDetectors
         )
     return SavedDetectors()
-
-
-def _write(path: Path, value: SavedPosition | SavedDetectors | str) -> None:
-    with suppress(OSError, WhaleviewError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, msgspec.json.encode(value))
 
 
 def _load_position(store: StoreView, default_threshold: float) -> SavedPosition | None:

@@ -30,6 +30,7 @@ from whaleview.review.paged_files import PagedFiles
 from whaleview.review.position import PositionKeeper, saved_class, saved_detectors
 from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recording_check import RecordingCheck
+from whaleview.review.saved_page import SavedPage, restore_page, save_page
 from whaleview.review.scan_job import BackgroundScan
 from whaleview.review.sites import SiteChoice
 from whaleview.review.store_model import StoreModel
@@ -146,8 +147,9 @@ class Session:
         self._position.start()
         self._follow_model_band()
         self._connect_parts()
-        self.browser.follow_site()
         browsing.connect()
+        restore_page(store, self.browser)
+        self.browser.follow_site()
         self._current.go_to(self.queue.row)
 
     @property
@@ -177,7 +179,7 @@ class Session:
         self.models.set_threshold(earlier.models.threshold)
         self.detectors.take_over(earlier.detectors)
         self.sites.choose(earlier.sites.name)
-        self.browser.take_over(earlier.browser)
+        SavedPage.of(earlier.browser).show_in(self.browser)
         row = earlier.queue.row
         self._position.go_on_at(earlier.queue.choice.key, 0 if row is None else int(new_rows[row]))
 
@@ -196,7 +198,7 @@ class Session:
 
     def autosave(self) -> None:
         self._position.save()
-        self.browser.save_settings()
+        self._save_browsing()
         self._paged_files.hash_in_background()
         self.writer.autosave()
 
@@ -220,7 +222,7 @@ class Session:
             self.notes.save_all()
         finally:
             self._position.save()
-            self.browser.save_settings()
+            self._save_browsing()
             self.jobs.close()
             with self._store:
                 self.scan.save_before_closing()
@@ -401,6 +403,10 @@ class Session:
         except WhaleviewError as error:  # as when Day by day meets a name without a time
             self.messages.show_error(error)
             self.queue.choose(ALL, self.queue.row)
+
+    def _save_browsing(self) -> None:
+        self.browser.save_settings()
+        save_page(self._store, self.browser)
 
     def _save_notes(self) -> None:
         self.messages.attempt(self.notes.save_all)

@@ -73,9 +73,9 @@ class RecordingsWorkspace(QStackedWidget):
         self._session.browser.set_shown(True)
         self._check_noise_action()
 
-    def hideEvent(self, event: QHideEvent) -> None:
-        # A window that is only minimised goes on playing.
-        if not event.spontaneous():
+    def hideEvent(self, _: QHideEvent) -> None:
+        # A window that is only minimised goes on playing, and one that closes is still here.
+        if self.isHidden():
             self.listening.stop()
             self._session.browser.set_shown(False)
             self._check_noise_action()
