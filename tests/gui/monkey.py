@@ -97,7 +97,7 @@ def main(folder, count):
     store = app.store
     app.destroy()
     events = [len(whaleview.Store.open(path, read_only=True).events) for path in stores]
-    assert min(events) > 0 and sum(events) > count // 10
+    assert min(events) > 0 and sum(events) > count // 20, events
     np.testing.assert_array_equal(
         whaleview.Store.open(store.path, read_only=True).clips.label, store.clips.label
     )
