@@ -493,7 +493,7 @@ def test_the_index_agrees_with_a_plain_search_through_many_edits(desk):
         row = int(rng.choice(list(places))) if places and rng.random() < 0.5 else None
         try:
             if row is None:
-                places.setdefault(desk.boxes.add(place), place)
+                places[desk.boxes.add(place)] = place
             elif rng.random() < 0.3:
                 desk.boxes.delete(row)
                 del places[row]

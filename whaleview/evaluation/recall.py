@@ -26,7 +26,7 @@ from whaleview.store import annotations
 from whaleview.store.paged_audio import standing_pages
 from whaleview.store.runs import detector_names
 from whaleview.store.sameness import NO_MATCH, distinct_sounds, match_sounds
-from whaleview.store.schema import EventKind
+from whaleview.store.schema import ClipOrigin, EventKind
 from whaleview.store.season_schema import NO_RECORDING, DetectorKind, PagePurpose, Runs
 from whaleview.store.view import StoreView
 
@@ -253,5 +253,7 @@ def _are_found(store: StoreView, calls: Ints, is_detection: Mask) -> Mask:
     is_free[calls] = False
     others = store.clips.take(calls[~is_found])
     others.put("any_channel", slice(None), 1)
+    # No verdict passes here, so a box that is too loose to have joined its detection still counts.
+    others.put("origin", slice(None), ClipOrigin.TABLE)
     is_found[~is_found] = match_sounds(store, others, allowed=is_free) != NO_MATCH
     return np.asarray(is_found)

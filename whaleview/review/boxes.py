@@ -7,9 +7,10 @@ import numpy as np
 from psygnal import Signal
 
 from whaleview.audio.reading import Unreadable
-from whaleview.base.errors import require
+from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, label_name
 from whaleview.evaluation import recall
+from whaleview.review import own_marks
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.box_place import BoxPlace
@@ -50,7 +51,7 @@ class SiteBoxes(ShownBoxes):
     def add(self, box: BoxPlace, label: int | None = None, class_name: str | None = None) -> int:
         """Mark a sound as a class's, by default the chosen one's, and return its row.
 
-        It gets a verdict only with a `label`. A sound that has a clip keeps that clip and its box.
+        It gets a verdict only with a `label`. A sound that has a clip keeps it, with these edges.
         """
         require(abs(box.end_s - box.start_s) >= 0.001, "That box has no length.")
         place = place_in_recording(self._store, self._browser.timeline, box)
@@ -63,10 +64,7 @@ class SiteBoxes(ShownBoxes):
         return self._add(clip, CALL, None)
 
     def _add(self, clip: Clips, label: int | None, class_name: str | None) -> int:
-        # A clip in another recording that is left out would wait for no verdict.
-        left_out = np.setdiff1d(np.flatnonzero(self._store.recordings.left_out), clip.recording)
-        is_allowed = ~np.isin(self._store.clips.recording, left_out) if len(left_out) else None
-        row = int(match_sounds(self._store, clip, is_allowed)[0])
+        row = self._same_sound(clip)
         if row == NO_MATCH:
             name = self._store.classes.known_or_new(class_name or self._store.class_name).name
             change = self._drawing(clip, name, label)
@@ -75,8 +73,26 @@ class SiteBoxes(ShownBoxes):
             change = self._editor.change(EventKind.DRAW, np.array([row]), "box", queue=self._queue)
         else:
             change = replace(self._verdict(row, label, class_name), kind=EventKind.DRAW)
-        self._editor.edit_box(change)
+        if row != NO_MATCH and not self._keeps_edges(row):
+            change = replace(change, then=self._reshaping(row, Place.of_clip(clip, 0)))
+        self._edit(change)
         return int(change.rows[0])
+
+    def destination(self, box: BoxPlace) -> str:
+        """Say where a selection would go. It is empty for a new one, and on a random page."""
+        if self._browser.hides_detector:
+            return ""
+        try:
+            place = place_in_recording(self._store, self._browser.timeline, box)
+        except WhaleviewError:
+            return ""
+        row = self._same_sound(drawn_clip(self._store, place))
+        if row == NO_MATCH:
+            return ""
+        if self.find(row):
+            return "Goes to the box that is here, with these edges"
+        state = "deleted" if self._store.clips.deleted[row] else "hidden"
+        return f"Goes to a {state} detection, with these edges"
 
     def keep(self, box: BoxPlace) -> int:
         """Add a box with no verdict, and return its row."""
@@ -102,31 +118,40 @@ class SiteBoxes(ShownBoxes):
             return row
         self._require_audio(place)
         self._require_free(row, present, place, box)
-        if box_events.would_leave_detection(self._store, row, place):
+        what = "box moved" if _has_same_size(present, place) else "box resized"
+        is_leaving = box_events.would_leave_detection(self._store, row, place)
+        if self._browser.hides_detector and (is_leaving or self._keeps_edges(row)):
+            change = self._leaving_hidden_clip(row, place, what)
+        elif is_leaving:
             change = self._leaving_detection(row, place)
         else:
-            what = "box moved" if _has_same_size(present, place) else "box resized"
             change = self._editor.change(EventKind.MOVE, np.array([row]), what, place=place)
-        self._editor.edit_box(change)
+        self._edit(change)
         return int(change.rows[0])
 
     def delete(self, row: int) -> None:
-        """Delete a box. A detection gets a no for the class that it is shown as, and is hidden."""
+        """Delete a box. A detection gets a no for the class that it is shown as, and is hidden.
+
+        On a random page, only what the reviewer did there is taken back.
+        """
         place = self._place_of(row)
         change = self._editor.change(EventKind.DELETE, np.array([row]), "box deleted")
-        if box_events.is_detection(self._store, row):
+        if self._browser.hides_detector:
+            if not own_marks.is_made_of(self._store, row, self._own_actions(row)):
+                change = self._taking_back(row, "box deleted")
+        elif box_events.is_detection(self._store, row):
             self._require_audio(place)
             verdict = self._verdict(row, NOT_CALL, self._shown_class(row))
             description = f"{verdict.description}, so the detection is hidden"
             if others := self._open_classes(row, verdict.class_name):
                 description = f"{verdict.description}. It stays, as it may be {others}"
             change = replace(verdict, kind=EventKind.DELETE, description=description)
-        self._editor.edit_box(change)
+        self._edit(change)
 
     def judge(self, row: int, label: int, class_name: str | None = None) -> None:
         """Give a box a verdict for a class, by default the chosen one."""
         self._require_audio(self._place_of(row))
-        self._editor.edit_box(self._verdict(row, label, class_name))
+        self._edit(self._verdict(row, label, class_name))
 
     def classify(self, row: int, class_name: str) -> None:
         """Give a box a yes for a class, and a no for the one that it is shown as, if it differs."""
@@ -139,7 +164,7 @@ class SiteBoxes(ShownBoxes):
             change = self._verdict(row, CALL, wanted.name)
         else:
             change = self._verdict(row, NOT_CALL, shown.name, instead=wanted.name)
-        self._editor.edit_box(change)
+        self._edit(change)
 
     def announce(self) -> None:
         self.changed.emit()
@@ -147,6 +172,79 @@ class SiteBoxes(ShownBoxes):
     @property
     def _queue(self) -> str:
         return recall.QUEUE if self._browser.hides_detector else QUEUE
+
+    def _edit(self, change: Change) -> None:
+        if self._browser.hides_detector:
+            # A name gives the clip's first start, which would tell a detection from a new box.
+            what = change.description.rpartition(": ")[2]
+            change = replace(change, description=f"Random page: {what}")
+        self._editor.edit_box(change)
+
+    def _same_sound(self, clip: Clips) -> int:
+        """Return the clip that a drawn box belongs to, or `NO_MATCH`."""
+        # A clip in another recording that is left out would wait for no verdict.
+        left_out = np.setdiff1d(np.flatnonzero(self._store.recordings.left_out), clip.recording)
+        is_allowed = ~np.isin(self._store.clips.recording, left_out) if len(left_out) else None
+        row = int(match_sounds(self._store, clip, is_allowed)[0])
+        place = Place.of_clip(clip, 0)
+        if row != NO_MATCH and box_events.would_leave_detection(self._store, row, place):
+            return NO_MATCH
+        return row
+
+    def _keeps_edges(self, row: int) -> bool:
+        """On a random page, the reviewer cannot see whose work other edges would replace."""
+        return self._browser.hides_detector and own_marks.has_edges_of_another(
+            self._store, row, self._editor.reviewer
+        )
+
+    def _reshaping(self, row: int, place: Place) -> tuple[Change, ...]:
+        """Return the step that gives a clip a drawn box's edges, unless it has them."""
+        present = Place.of_clip(self._store.clips, row)
+        if EVERY_CHANNEL in (present.channel, place.channel):
+            place = replace(place, channel=present.channel)
+        if repr(place) == repr(present):  # NaN equals nothing
+            return ()
+        return (self._editor.change(EventKind.MOVE, np.array([row]), "box resized", place=place),)
+
+    def _own_actions(self, row: int) -> list[int]:
+        actions = own_marks.own_actions(self._store, row, self._editor.reviewer)
+        require(actions, "That box is another analyst's, so it stays as it is on a random page.")
+        return actions
+
+    def _taking_back(self, row: int, what: str) -> Change:
+        """Return the change that leaves a clip as it was before the reviewer's random page."""
+        actions = self._own_actions(row)
+        events = self._store.events
+        is_own = np.isin(events.action, np.array(actions, np.uint64))
+        verdicts = events.take(is_own & events.kind.equals(EventKind.VERDICT))
+        first_class = self._store.classes.name[0]
+        labels = dict(zip(verdicts.class_name.tolist(), verdicts.label.tolist(), strict=True))
+        steps = [self._verdict(row, label, name or first_class) for name, label in labels.items()]
+        rows = np.array([row])
+        if np.any(is_own & events.kind.equals(EventKind.MOVE)):
+            steps.append(self._editor.change(EventKind.MOVE, rows, what, place=self._place_of(row)))
+        drawing = self._editor.change(EventKind.DRAW, rows, "box", queue=self._queue)
+        again = replace(
+            drawing,
+            class_name=self._shown_class(row),
+            description="Random page: box",
+            then=tuple(steps),
+        )
+        change = self._editor.change(EventKind.UNDO, rows, what, actions=actions)
+        return replace(change, opposite=again)
+
+    def _leaving_hidden_clip(self, row: int, place: Place, what: str) -> Change:
+        """Return the change that moves only the reviewer's box, and not the clip that it is on."""
+        taking_back = self._taking_back(row, what)
+        box = self.find(row)
+        clip = drawn_clip(self._store, place)
+        drawing = self._drawing(clip, self._shown_class(row), int(box.label[0]) if box else None)
+        return replace(
+            drawing,
+            description=taking_back.description,
+            then=(replace(taking_back, opposite=None),),
+            opposite=taking_back.opposite,
+        )
 
     def _place_of(self, row: int) -> Place:
         box_events.require_box(self._store, row)
@@ -237,7 +335,7 @@ class SiteBoxes(ShownBoxes):
             return
         others = Contents(clips=store.clips.take(near), recordings=store.recordings)
         before, after = (
-            match_sounds(others, one.as_clip(store.recordings))[0] for one in (present, place)
+            match_sounds(others, drawn_clip(store, one))[0] for one in (present, place)
         )
         require(after in (NO_MATCH, before), "That sound has a box already.")
 

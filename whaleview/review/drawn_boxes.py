@@ -14,7 +14,7 @@ from whaleview.importing.entries import span_name
 from whaleview.review.box_place import BoxPlace
 from whaleview.store.box_places import Place
 from whaleview.store.neighbours import MAX_REACH_S
-from whaleview.store.schema import Clips
+from whaleview.store.schema import ClipOrigin, Clips
 from whaleview.store.season_schema import EVERY_CHANNEL
 from whaleview.store.site_timeline import SiteTimeline
 from whaleview.store.view import StoreView
@@ -61,9 +61,11 @@ def place_in_recording(store: StoreView, timeline: SiteTimeline, box: BoxPlace) 
 def drawn_clip(store: StoreView, place: Place) -> Clips:
     """Return a table with the one clip that the box would be."""
     file_name = printable(os.path.basename(store.recordings.path[place.recording]))
-    return place.as_clip(
+    clip = place.as_clip(
         store.recordings, span_name(file_name, place.start_s, max(place.channel, 0))
     )
+    clip.put("origin", 0, ClipOrigin.DRAWN)
+    return clip
 
 
 def drawn_in_file(store: StoreView, row: int, box: BoxPlace) -> Clips:

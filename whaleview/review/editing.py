@@ -84,6 +84,10 @@ class Editor:
         """The verdict that a number key would add to, or None if it would judge the selection."""
         return self._follow_up
 
+    @property
+    def reviewer(self) -> str:
+        return self._options.values.reviewer
+
     def end_follow_up(self) -> None:
         self._set_follow_up(None)
 
@@ -216,7 +220,7 @@ class Editor:
 
     def _follow_boxes(self, change: Change) -> None:
         for step in change.steps:
-            if step.kind is EventKind.MOVE:
+            if step.kind in (EventKind.MOVE, EventKind.UNDO):
                 self.box_moved.emit(int(step.rows[0]))
             elif step.kind in (EventKind.DRAW, EventKind.DELETE):
                 self.box_added_or_deleted.emit(int(step.rows[0]))

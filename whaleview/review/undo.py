@@ -21,6 +21,7 @@ from whaleview.store.store import Store
 MAX_UNDO_DEPTH = 10_000
 # Each keeps the store's tables as they were.
 MAX_IMPORTS = 3
+NO_ACTION = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class Change:
     outdated_reasons: Ints = field(default_factory=lambda: np.zeros(0, int))
     box: Clips | None = None  # that a drawing adds. Its one row must be the store's next
     then: tuple["Change", ...] = ()  # further steps, which are undone and redone with it
+    # The store cannot undo an undoing, so a change that has one is undone by making this.
+    opposite: "Change | None" = None
 
     @property
     def steps(self) -> tuple["Change", ...]:
@@ -52,6 +55,7 @@ class Change:
             rows=new_rows[self.rows],
             outdated_reasons=new_rows[self.outdated_reasons],
             then=tuple(step.with_rows(new_rows) for step in self.then),
+            opposite=self.opposite and self.opposite.with_rows(new_rows),
         )
 
 
@@ -120,17 +124,27 @@ class UndoStack:
         if not isinstance(latest, tuple):
             return None
         change, actions = latest
-        if change.kind is EventKind.MOVE:
-            change = replace(change, values={"like_action": actions[0]})
+        if len(actions) >= len(change.steps):
+            first, *then = (
+                replace(step, values={"like_action": action})
+                if step.kind is EventKind.MOVE
+                else step
+                for step, action in zip(change.steps, actions[-len(change.steps) :], strict=True)
+            )
+            change = replace(first, then=tuple(then))
         while actions:
             try:
-                self._store.undo(actions[-1], reviewer)
+                if actions[-1] != NO_ACTION:
+                    self._store.undo(actions[-1], reviewer)
             except CannotBeUndone:
                 self._done.pop()  # so that the changes before it can be
                 raise
             actions.pop()
         self._done.pop()
-        self._undone.append(change)
+        if change.opposite:
+            self._record(change.opposite, reviewer)
+        else:
+            self._undone.append(change)
         return change
 
     def redo(self, reviewer: str) -> Change | None:
@@ -157,10 +171,25 @@ class UndoStack:
             with suppress(SaveFailed):
                 actions.insert(0, self._store.record(EventKind.REASON, rows, reviewer, text=""))
 
+    def _take_back(self, actions: list[int], reviewer: str) -> None:
+        """Undo some actions out of turn, and forget the changes that made them."""
+        for action in actions:
+            with suppress(CannotBeUndone):  # a move that a detection now rests on
+                self._store.undo(action, reviewer)
+        kept = [
+            entry
+            for entry in self._done
+            if isinstance(entry, ImportStep) or set(entry[1]).isdisjoint(actions)
+        ]
+        self._done = deque(kept, MAX_UNDO_DEPTH)
+
     def _save(self, change: Change, reviewer: str) -> int:
         store = self._store
         row = int(change.rows[0])
         values = change.values
+        if change.kind is EventKind.UNDO:
+            self._take_back(values["actions"], reviewer)
+            return NO_ACTION
         if change.kind is EventKind.DRAW:
             return store.add_box(change.box or row, reviewer, change.class_name, **values)[1]
         if change.kind is EventKind.DELETE:

@@ -18,6 +18,13 @@ MIN_SHARE_OF_SHORTER = 0.5
 # Analysts' boxes are loose, but a selection around a whole bout does not stand for each call.
 MIN_SHARE_OF_LONGER = 0.15
 MIN_SHARE_OF_NARROWER_BAND = 0.3
+# Of their extents in time and band. A loose box holds a tight one, but a long tone only crosses
+# a short call.
+MIN_SHARE_OF_SMALLER_AREA = 0.3
+# A drawn box brings a verdict and its edges, which another sound must never get.
+DRAWN_SHARE_OF_LONGER = 0.3
+DRAWN_SHARE_OF_WIDER_BAND = 0.2
+DRAWN_SHARE_OF_SMALLER_AREA = 0.45
 # A detector's band is that of the contour, which has no width for a flat tone.
 BAND_MARGIN = 0.1
 # A row with a single time marks some moment of a sound that lasts about this long.
@@ -79,7 +86,8 @@ def match_sounds(store: ClipsAndRecordings, boxes: Clips, allowed: Mask | None =
 
     No two boxes get the same clip, and the closest pairs are made first. Boxes on two different
     chosen channels never match, because a verdict on one says nothing of the other. `allowed`
-    says which of the store's clips may be matched.
+    says which of the store's clips may be matched. If either box was drawn, each must cover more
+    of the other.
     """
     matches = np.full(len(boxes), NO_MATCH)
     recordings = store.recordings
@@ -94,7 +102,7 @@ def match_sounds(store: ClipsAndRecordings, boxes: Clips, allowed: Mask | None =
     is_near &= (clips.removed == 0) & (True if allowed is None else allowed)
     old = _Boxes.of(clips, np.flatnonzero(is_near), recordings)
 
-    in_new, in_old, closeness = _pairs(new, old, recordings)
+    in_new, in_old, closeness = _pairs(new, old, recordings, is_strict_if_drawn=True)
     can_share_channel = new.column("channel", in_new) == old.column("channel", in_old)
     can_share_channel |= new.column("any_channel", in_new) + old.column("any_channel", in_old) > 0
     order = np.flatnonzero(can_share_channel)
@@ -133,7 +141,9 @@ def distinct_sounds(store: ClipsAndRecordings, rows: Ints, apart: Ints | None = 
     return rows[~np.isin(rows, boxes.rows[second[is_repeat]])]
 
 
-def _pairs(first: _Boxes, second: _Boxes, recordings: Recordings) -> tuple[Ints, Ints, Floats]:
+def _pairs(
+    first: _Boxes, second: _Boxes, recordings: Recordings, is_strict_if_drawn: bool = False
+) -> tuple[Ints, Ints, Floats]:
     """Return the positions of the pairs that are one sound, whatever their channels.
 
     The third array is each pair's overlap in time as a share of their union.
@@ -152,7 +162,11 @@ def _pairs(first: _Boxes, second: _Boxes, recordings: Recordings) -> tuple[Ints,
         is_in_two_files &= middles_s < boxes.file_ends_s[positions] - NAME_TIME_ERROR_S
     overlaps_s = np.minimum(overlaps_s + NAME_TIME_ERROR_S * is_in_two_files, shorter_s)
     is_same = overlaps_s >= MIN_SHARE_OF_SHORTER * shorter_s
-    is_same &= overlaps_s >= MIN_SHARE_OF_LONGER * longer_s
+    origins = np.stack([first.column("origin", in_first), second.column("origin", in_second)])
+    is_strict = is_strict_if_drawn & np.any(origins == ClipOrigin.DRAWN, axis=0)
+    is_same &= (
+        overlaps_s >= np.where(is_strict, DRAWN_SHARE_OF_LONGER, MIN_SHARE_OF_LONGER) * longer_s
+    )
 
     lows_hz = np.stack([first.column("low_hz", in_first), second.column("low_hz", in_second)])
     highs_hz = np.stack([first.column("high_hz", in_first), second.column("high_hz", in_second)])
@@ -160,7 +174,13 @@ def _pairs(first: _Boxes, second: _Boxes, recordings: Recordings) -> tuple[Ints,
     highs_hz *= 1 + BAND_MARGIN
     shared_hz = highs_hz.min(axis=0) - lows_hz.max(axis=0)
     # An unknown band is NaN, and so is never too far away.
-    is_same &= ~(shared_hz < MIN_SHARE_OF_NARROWER_BAND * (highs_hz - lows_hz).min(axis=0))
+    widths_hz = highs_hz - lows_hz
+    is_same &= ~(shared_hz < MIN_SHARE_OF_NARROWER_BAND * widths_hz.min(axis=0))
+    is_same &= ~(is_strict & (shared_hz < DRAWN_SHARE_OF_WIDER_BAND * widths_hz.max(axis=0)))
+    area_share = np.where(is_strict, DRAWN_SHARE_OF_SMALLER_AREA, MIN_SHARE_OF_SMALLER_AREA)
+    is_same &= ~(
+        overlaps_s * shared_hz < area_share * ((ends_s - starts_s) * widths_hz).min(axis=0)
+    )
     return in_first[is_same], in_second[is_same], closeness[is_same]
 
 

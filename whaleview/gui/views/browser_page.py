@@ -120,6 +120,9 @@ class BrowserPage(PageView):
         is_box = session.browser.selected_row is not None
         if not is_box:
             lines.append("Not saved: press Y, N, U, 1 to 9 or K")
+            # It is near the start, since a narrow window cuts the line's end off.
+            if destination := session.boxes.destination(place):
+                lines.insert(1, destination)
         self.described.emit("   ·   ".join(lines))
         if not self._actions.is_checked("pitch"):
             findings = replace(findings, pitch=None)
