@@ -253,3 +253,9 @@ def test_damaged_settings_give_the_usual_ones(text):
     settings_folder().mkdir(parents=True, exist_ok=True)
     (settings_folder() / "spectrograms.json").write_bytes(text)
     assert saved_settings() == {}
+
+
+@pytest.mark.parametrize("band_hz", [(3.2, 3.3), (0, 0.1), (4.5, 4.6), (100, 1e7), (2e6, 3e6)])
+def test_any_boxs_band_has_settings(band_hz):
+    settings = BrowserSettings.for_band(*band_hz)
+    assert settings.low_hz <= band_hz[0] and settings.high_hz >= min(band_hz[1], 192_000)

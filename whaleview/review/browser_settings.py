@@ -65,12 +65,12 @@ class BrowserSettings:
     def for_band(cls, low_hz: float, high_hz: float) -> "BrowserSettings":
         """Return settings that suit a call in this band."""
         top_hz = float(f"{max(high_hz * BAND_MARGIN, 2 * NARROWEST_HZ):.2g}")
+        top_hz = min(top_hz, float(MAX_RATE_HZ))
         bottom_hz = float(f"{low_hz / BAND_MARGIN:.1g}") if low_hz > top_hz / 5 else 0.0
         frame_s = max(MIN_FRAME_S, UPCALL_FRAME_S * (UPCALL_TOP_HZ / top_hz) ** FRAME_POWER)
         row_s = min(USUAL_ROWS_S, key=lambda one: abs(math.log(one / frame_s / FRAMES_IN_ROW)))
-        return cls(
-            min(bottom_hz, low_hz), top_hz, frame_s=float(f"{frame_s:.3g}"), row_s=float(row_s)
-        )
+        bottom_hz = min(bottom_hz, low_hz, float(math.floor(top_hz - NARROWEST_HZ)))
+        return cls(bottom_hz, top_hz, frame_s=float(f"{frame_s:.3g}"), row_s=float(row_s))
 
     @property
     def bottom_hz(self) -> float:
