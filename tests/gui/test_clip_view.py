@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor
 
@@ -173,3 +174,21 @@ def test_a_colour_bars_ticks_are_round():
     assert round_ticks(-1, 23, 6) == [0, 5, 10, 15, 20]
     assert round_ticks(0, 1, 2) == [0, 0.5, 1]
     assert round_ticks(3, 3, 5) == round_ticks(0, np.nan, 5) == []
+
+
+def test_a_tile_stops_at_half_its_files_rate_and_another_class_sees_the_whole_clip(
+    launch, tmp_path
+):
+    times_s = np.arange(20 * 200) / 200
+    pulse = np.sin(2 * np.pi * 20 * times_s) * np.exp(-(((times_s - 15) / 0.3) ** 2))
+    noise = np.random.default_rng(0).normal(0, 0.01, len(times_s))
+    (tmp_path / "fin").mkdir()
+    soundfile.write(tmp_path / "fin" / "pulse.wav", 0.5 * pulse + noise, 200)
+    app = launch(tmp_path / "fin").settle().do("grid").settle()
+    assert app.session.visible.tile(0).picture.extent[3] == pytest.approx(100, abs=5)
+    app.session.classes.choose("fin 20 Hz pulse")
+    tile = app.settle().session.visible.tile(0)
+    picture = tile.picture
+    row, column = np.unravel_index(picture.decibels.argmax(), picture.decibels.shape)
+    assert row * picture.bin_hz == pytest.approx(20, abs=3) and tile.path is None
+    assert column / picture.decibels.shape[1] * picture.duration_s == pytest.approx(15, abs=0.5)

@@ -10,8 +10,9 @@ from psygnal import Signal
 from whaleview.base.arrays import Ints
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
+from whaleview.detection.model_arguments import is_for_class
 from whaleview.dsp.display import Spectrogram, spectrogram
-from whaleview.importing.clip_loading import model_windows
+from whaleview.importing.clip_loading import load_clips
 from whaleview.inspection.clip_boxes import own_box
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
@@ -34,7 +35,7 @@ class TilePath:
 @dataclass(frozen=True, eq=False)
 class Tile:
     picture: Spectrogram | None  # None if the audio cannot be read
-    path: TilePath | None  # None then too, and while blind mode hides it
+    path: TilePath | None  # None then too, while blind mode hides it, and for a whole long clip
 
 
 class TileLoader:
@@ -103,15 +104,28 @@ def render_tiles(
     display: DisplaySettings,
     progress: Progress,
 ) -> dict[int, Tile]:
-    """Render a tile for each row. A long clip's tile shows the window that gave its score."""
+    """Render a tile for each row. A long clip's tile shows the window that gave its score.
+
+    A model for another class would choose a window without the call, so then it shows the clip.
+    """
     tiles = dict.fromkeys(rows, Tile(None, None))
-    for batch in model_windows(store, np.array(rows), model, Report(), progress):
-        example_frames = model.scorer.frames(batch.samples[0])
-        paths = model.paths(batch.samples)
-        for row, window, states in zip(batch.rows.tolist(), batch.samples, paths, strict=True):
-            top_hz = display.top_for(own_box(store, row, model), model, model.rate_hz)
-            picture = spectrogram(
-                window, model.rate_hz, top_hz, display.equalised, TILE_COLUMNS, zoom=1
-            )
-            tiles[row] = Tile(picture, TilePath(states, example_frames))
+    is_models_class = is_for_class(model, store)
+    for batch in load_clips(store, np.array(rows), Report(), progress, model):
+        if not batch.sounds:
+            continue
+        windows = np.stack([model.window(one.samples, one.rate_hz) for one in batch.sounds])
+        example_frames = model.scorer.frames(windows[0])
+        for row, sound, window, states in zip(
+            batch.rows.tolist(), batch.sounds, windows, model.paths(windows), strict=True
+        ):
+            samples, rate_hz = window, float(model.rate_hz)
+            path: TilePath | None = TilePath(states, example_frames)
+            if not is_models_class:
+                samples, rate_hz = sound.samples, sound.rate_hz
+                if abs(len(samples) / rate_hz - model.card.window_s) > example_frames.hop_s:
+                    path = None
+            # A file has nothing above half its own rate, whatever it was resampled to.
+            top_hz = display.top_for(own_box(store, row, model), model, min(rate_hz, sound.rate_hz))
+            picture = spectrogram(samples, rate_hz, top_hz, display.equalised, TILE_COLUMNS, zoom=1)
+            tiles[row] = Tile(picture, path)
     return tiles
