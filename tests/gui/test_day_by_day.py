@@ -55,7 +55,7 @@ def test_a_day_that_is_already_detected_is_never_listed(season, launch):
     app.session.calls_for_day.choose(1)
     assert place_of(app) == ("A", 1)
     app.session.calls_for_day.choose(3)
-    app.settle().press("Home").settle().press("Y").settle().press("Y").window.close()
+    app.settle().press("Home", "Down").settle().press("Y").settle().press("Y").window.close()
     again = launch(app.store.path).settle().do("refresh")
     assert again.session.queue.choice.key == "days"
     assert [place_of(again, row) for row in again.rows] == [("A", 1)] * 2 + [("B", 0)] * 4

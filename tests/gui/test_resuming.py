@@ -8,8 +8,11 @@ import pytest
 import whaleview
 from whaleview import Store
 from whaleview.base.files import cache_folder, data_folder
+from whaleview.base.progress import silent
 from whaleview.review.clip_queue import SortKey
+from whaleview.review.recent_work import look_at_stores
 from whaleview.review.store_model import save_beside_store
+from whaleview.store.schema import EventKind
 
 
 def state(app):
@@ -115,3 +118,66 @@ def test_a_store_saved_under_another_name_keeps_its_list(app, launch, tmp_path):
     before = state(app.choose("unreviewed").settle().press("Y"))
     app.session.writer.save_as(tmp_path / "other.h5")
     assert state(restarted(app, launch)) == before
+
+
+def judge_three(app):
+    app.choose("unreviewed")
+    for _ in range(3):
+        app.settle().press("Y")
+    return state(app)
+
+
+def test_searching_and_sorting_keep_the_progress(app, launch):
+    before = judge_three(app)
+    assert before["progress"] == "3 of 40 reviewed"
+    for text in ("zzz", ""):
+        app.session.queue.search(text)
+    assert state(app) == before
+    for _ in range(2):
+        app.session.queue.sort_by(SortKey.NAME)
+    assert state(app) == before | {"rows": before["rows"][::-1]}
+    app.session.queue.search("synthetic03")
+    again = restarted(app, launch)
+    again.session.queue.search("")
+    assert state(again)["progress"] == before["progress"]
+    assert state(again.do("refresh"))["progress"] == "0 of 37 reviewed"
+
+
+def colleagues_verdicts(app, rows, path):
+    with Store.copy_of(app.store.snapshot()) as hers:
+        hers.save_as(path)
+        hers.record(EventKind.VERDICT, rows, label=0)
+    return path
+
+
+def test_bringing_in_work_keeps_the_progress_and_the_place(app, tmp_path):
+    before = judge_three(app)
+    app.do("merge", colleagues_verdicts(app, [3, 20], tmp_path / "hers.h5"))
+    assert state(app) == before | {"progress": "5 of 40 reviewed"}
+
+
+def test_bringing_in_work_keeps_day_by_days_place_and_its_skipped_clips(season, tmp_path):
+    start = state(season.choose("days"))
+    for _ in range(4):
+        season.settle().press("Y")
+    before = state(season)
+    season.do("merge", colleagues_verdicts(season, [before["row"]], tmp_path / "hers.h5"))
+    assert (season.rows, season.session.queue.row) == (before["rows"], before["row"])
+    for _ in range(4):
+        season.do("undo")
+    assert season.rows == start["rows"]
+
+
+def test_the_current_row_is_on_screen_in_a_list_that_has_grown(app):
+    app.window.resize(1000, 500)
+    app.session.queue.search("synthetic040")
+    app.settle().session.queue.search("")
+    view = app.settle().workspace.clip_list
+    assert view.currentIndex().row() == 39
+    assert view.viewport().rect().contains(view.visualRect(view.currentIndex()).center())
+
+
+def test_the_start_screen_counts_the_queue_and_not_a_search_of_it(app):
+    app.press("Y").settle().press("N").session.queue.search("synthetic001")
+    app.window.close()
+    assert look_at_stores([app.store.path], silent)[0].progress == "All clips: 2 of 40 reviewed"

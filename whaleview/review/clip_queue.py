@@ -62,6 +62,16 @@ class QueueChoice:
         """Whether the chosen detector's scores have a part in the list or in its order."""
         return self.definition.needs_scores or self.sort_key is SortKey.PROBABILITY
 
+    @property
+    def lists_whole_queue(self) -> bool:
+        """Whether the list is the queue as it is, with no search and in its own order."""
+        return not self.search and self.sort_key is SortKey.QUEUE
+
+    @property
+    def is_widened(self) -> bool:
+        """A search of all the clips also looks among those of other classes."""
+        return bool(self.search) and self.key == ALL
+
 
 class ClipQueue:
     """The list changes when the reviewer asks, or as scores arrive.
@@ -89,6 +99,7 @@ class ClipQueue:
         self._calls_for_day = calls_for_day
         self._choice = QueueChoice()
         self._cursor = Cursor.at_row(np.flatnonzero(reviewable(store)), None)
+        self._whole = self._cursor.rows  # the queue, before any search or sorting
         self._last_row = self._cursor.row  # remembered while the list is empty
         self._days: DayByDay | None = None  # only in that queue
         self._is_restored = False  # the list is an earlier session's, which is only added to
@@ -112,6 +123,16 @@ class ClipQueue:
     def listed(self) -> Ints:
         """The list's rows, with those that Day by day is skipping."""
         return self._cursor.rows if self._days is None else self._days.listed
+
+    @property
+    def whole(self) -> Ints:
+        """The queue's rows in its own order, with those that a search leaves out."""
+        listed = self.listed
+        if self._choice.lists_whole_queue:
+            return listed
+        if self._choice.is_widened:
+            return self._whole
+        return _followed_by(self._whole, listed)
 
     def require_row(self) -> int:
         if self.row is None:
@@ -141,12 +162,12 @@ class ClipQueue:
             rows = np.insert(rows, 0, row)
         self._set_cursor(Cursor.at_row(rows, row))
 
-    def restore(self, choice: QueueChoice, listed: Ints, row: int) -> None:
+    def restore(self, choice: QueueChoice, listed: Ints, whole: Ints, row: int) -> None:
         """List the rows of an earlier session again, and after them any that are new to the queue.
 
         Computed anew, a queue such as Unreviewed would lose the clips that were judged in it.
         """
-        self._adopt(choice)
+        self._adopt(choice, whole)
         self._is_restored = True
         rows = self._with_new_rows(listed)
         if self._days is None:
@@ -180,7 +201,7 @@ class ClipQueue:
             self.go(int(np.argmax(labels == UNLABELLED)))
 
     def search(self, text: str) -> None:
-        self._list(replace(self._choice, search=text), self._last_row)
+        self._list(replace(self._choice, search=text), self._last_row, self.whole)
 
     def sort_by(self, key: SortKey) -> None:
         """Choosing the same key again reverses the order."""
@@ -192,15 +213,20 @@ class ClipQueue:
             descending = not self._choice.descending
         else:
             descending = key is SortKey.PROBABILITY
-        self._list(replace(self._choice, sort_key=key, descending=descending), self.row)
+        choice = replace(self._choice, sort_key=key, descending=descending)
+        self._list(choice, self.row, self.whole)
 
-    def refresh(self) -> None:
-        """Compute the list again, and stay on the current clip if it still belongs."""
+    def refresh(self, keeps_progress: bool = False) -> None:
+        """Compute the list again, and stay on the current clip if it still belongs.
+
+        With `keeps_progress`, the clips that were judged while they were in the queue stay in it.
+        """
+        earlier = self.whole if keeps_progress else None
         if not self._cursor.is_past_end:
-            self._list(self._choice, self.row)
+            self._list(self._choice, self.row, earlier)
             return
         # Only a clip that is new to the list may take the place of its end.
-        rows = self._adopt(self._choice)
+        rows = self._adopt(self._choice, earlier)
         is_new = ~np.isin(rows, self._cursor.rows, kind="table")
         self._set_cursor(Cursor(rows).advanced_to(int(np.argmax(np.append(is_new, True)))))
 
@@ -231,7 +257,7 @@ class ClipQueue:
         if self._options.values.is_blind and _uses_hidden_values(self._choice.sort_key):
             self.sort_by(SortKey.QUEUE)
         if self._choice.search:
-            self.refresh()
+            self.refresh(keeps_progress=True)
 
     def go(self, position: int, extend: bool = False) -> None:
         self._set_cursor(self._cursor.moved_to(position, extend))
@@ -329,15 +355,21 @@ class ClipQueue:
             position = int(np.argmax(rows == row))
             self._set_cursor(Cursor(np.delete(rows, position)).advanced_to(position))
 
-    def _list(self, choice: QueueChoice, row: int | None) -> None:
-        self._set_cursor(Cursor.at_row(self._adopt(choice), row), is_new_choice=True)
+    def _list(self, choice: QueueChoice, row: int | None, earlier: Ints | None = None) -> None:
+        cursor = Cursor.at_row(self._adopt(choice, earlier), row)
+        if self._days and earlier is not None and cursor.row != row and row in self._days.listed:
+            cursor = self._days.cursor_from(row)  # its day is DETECTED now
+        self._set_cursor(cursor, is_new_choice=True)
 
-    def _adopt(self, choice: QueueChoice) -> Ints:
-        """Return the rows to show for a choice, which becomes the current one unless that fails."""
+    def _adopt(self, choice: QueueChoice, earlier: Ints | None = None) -> Ints:
+        """Return the rows to show for a choice, which becomes the current one unless that fails.
+
+        `earlier` is the whole queue so far, if the progress in it is to be kept.
+        """
         days = None
         if choice.key == DAYS and len(self._store.recordings):
             days = DayByDay(self._store, self._calls_for_day.count)
-        rows = self._rows_for(choice, days)
+        self._whole, rows = self._rows_for(choice, days, earlier)
         self._choice = choice
         self._days = days
         self._is_restored = False
@@ -349,12 +381,12 @@ class ClipQueue:
     def _latest_rows(self) -> Ints:
         if self._is_restored:
             return self._with_new_rows(self.listed)
-        return self._rows_for(self._choice, self._days)
+        self._whole, rows = self._rows_for(self._choice, self._days, self.whole)
+        return rows
 
     def _with_new_rows(self, listed: Ints) -> Ints:
-        rows = self._rows_for(self._choice, self._days)
-        listed = listed[self._store.clips.removed[listed] == 0]
-        return np.append(listed, rows[~np.isin(rows, listed, kind="table")])
+        self._whole, rows = self._rows_for(self._choice, self._days, self._whole)
+        return _followed_by(listed[self._store.clips.removed[listed] == 0], rows)
 
     def _set_cursor(self, cursor: Cursor, is_new_choice: bool = False) -> None:
         has_new_rows = is_new_choice or cursor.rows is not self._cursor.rows
@@ -365,15 +397,36 @@ class ClipQueue:
             self.rows_changed.emit()
         self.moved.emit()
 
-    def _rows_for(self, choice: QueueChoice, days: DayByDay | None = None) -> Ints:
+    def _rows_for(
+        self, choice: QueueChoice, days: DayByDay | None, earlier: Ints | None
+    ) -> tuple[Ints, Ints]:
+        """Return the whole queue, and the list that the search and the sorting make of it."""
         inputs = QueueInputs(self._scoring.snapshot())
-        # A search of all the clips also looks among those of other classes.
-        is_widened = choice.search and choice.key == ALL
-        definition = QUEUES[EVERY_CLASS] if is_widened else choice.definition
-        rows = definition.order(inputs, inputs.members(definition))
-        rows = rows[clips_at_site(inputs.store, self._sites.name)[rows]]
+        is_at_site = clips_at_site(inputs.store, self._sites.name)
+        whole = choice.definition.order(inputs, inputs.members(choice.definition))
+        # The audit's estimate holds only for its own clips in its own order.
+        if earlier is not None and choice.key != audit.QUEUE:
+            whole = self._with_progress(whole, earlier, days)
+        whole = whole[is_at_site[whole]]
         if days:
-            rows = days.in_order(rows, inputs.likeliness)
+            whole = days.in_order(whole, inputs.likeliness)
+        rows = whole
+        if choice.is_widened:
+            rows = inputs.members(QUEUES[EVERY_CLASS])
+            rows = rows[is_at_site[rows]]
+        return whole, self._searched_and_sorted(rows, choice, inputs)
+
+    def _with_progress(self, rows: Ints, earlier: Ints, days: DayByDay | None) -> Ints:
+        """Put back, in their places, the earlier clips that verdicts have taken out of a queue."""
+        earlier = earlier[self._store.clips.removed[earlier] == 0]
+        is_member = np.isin(earlier, rows, kind="table")
+        is_settled = ~awaits_verdict(self._store, earlier)
+        if days:  # an undo may yet reopen a day that is skipped
+            is_settled |= days.are_on_detected_days(earlier)
+        end = np.flatnonzero(is_settled & ~is_member).max(initial=-1) + 1
+        return _followed_by(earlier[:end][(is_member | is_settled)[:end]], rows)
+
+    def _searched_and_sorted(self, rows: Ints, choice: QueueChoice, inputs: QueueInputs) -> Ints:
         if choice.search:
             is_found = search_in_view(self._store, self._places, rows, choice.search)
             if not self._options.values.is_blind:
@@ -398,6 +451,11 @@ class ClipQueue:
         if key is SortKey.SITE:
             order = order[np.argsort(self._places.site_ranks(rows[order]), kind="stable")]
         return order
+
+
+def _followed_by(rows: Ints, others: Ints) -> Ints:
+    """Return the rows, and after them those of the others that are not among them."""
+    return np.append(rows, others[~np.isin(others, rows, kind="table")])
 
 
 def _uses_hidden_values(key: SortKey) -> bool:

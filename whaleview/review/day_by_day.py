@@ -58,6 +58,9 @@ class DayByDay:
     def insert(self, row: int, before: int | None) -> None:
         self._listed = np.insert(self._listed, self._position_of(before), row)
 
+    def are_on_detected_days(self, rows: Ints) -> Mask:
+        return np.asarray(np.append(self._is_detected, False)[self._day_of[rows]])
+
     def open_rows(self) -> Ints:
         return self._listed[self._are_open()]
 
@@ -129,7 +132,7 @@ class DayByDay:
 
     def _are_open(self) -> Mask:
         """Return which of the listed clips are not skipped. One that was judged never is."""
-        is_skipped = np.append(self._is_detected, False)[self._day_of[self._listed]]
+        is_skipped = self.are_on_detected_days(self._listed)
         is_skipped[is_skipped] = self._are_waiting(self._listed[is_skipped])
         return np.asarray(~is_skipped & (self._store.clips.removed[self._listed] == 0))
 

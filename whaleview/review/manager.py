@@ -372,8 +372,9 @@ class SessionManager:
 def _describe_progress(session: Session) -> str:
     if not session.store.clip_count:
         return f"{counted(session.store.recording_count, 'recording')}, no clips yet"
-    rows = session.queue.cursor.rows
-    title = session.queue.choice.definition.title
+    queue = session.queue
+    rows = queue.whole if queue.choice.search else queue.cursor.rows
+    title = queue.choice.definition.title
     return f"{title}: {session.visible.reviewed_count(rows):,} of {len(rows):,} reviewed"
 
 

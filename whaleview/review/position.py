@@ -83,7 +83,7 @@ class PositionKeeper:
         listed = self._load_list() if saved else None
         if saved and listed and listed.queue == saved.queue and saved.row in listed.rows:
             with suppress(WhaleviewError):
-                self._queue.restore(listed.choice, listed.rows, saved.row)
+                self._queue.restore(listed.choice, listed.rows, listed.whole, saved.row)
                 self.stop_resuming()
         self.resume()
 
@@ -158,7 +158,7 @@ class PositionKeeper:
         with suppress(OSError, WhaleviewError):
             if needs_saving(choice):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                listed = SavedList.of(self._store, basis, choice, rows)
+                listed = SavedList.of(self._store, basis, choice, rows, self._queue.whole)
                 write_whole(path, msgspec.msgpack.encode(listed))
             else:
                 path.unlink(missing_ok=True)

@@ -34,9 +34,12 @@ class SavedList:
     clip_count: int
     last_name: str
     encoded_rows: bytes
+    encoded_whole: bytes  # the queue before its search and sorting; empty if it has neither
 
     @classmethod
-    def of(cls, store: StoreView, basis: ListBasis, choice: QueueChoice, rows: Ints) -> "SavedList":
+    def of(
+        cls, store: StoreView, basis: ListBasis, choice: QueueChoice, rows: Ints, whole: Ints
+    ) -> "SavedList":
         return cls(
             basis=basis,
             queue=choice.key,
@@ -47,16 +50,20 @@ class SavedList:
             clip_count=len(store),
             last_name=store.clips.name[len(store) - 1],
             encoded_rows=rows.astype(ROW_TYPE).tobytes(),
+            encoded_whole=b"" if choice.lists_whole_queue else whole.astype(ROW_TYPE).tobytes(),
         )
 
     @property
     def rows(self) -> Ints:
-        count = len(self.encoded_rows) // np.dtype(ROW_TYPE).itemsize
-        return np.frombuffer(self.encoded_rows, ROW_TYPE, count).astype(int)
+        return _decode(self.encoded_rows)
+
+    @property
+    def whole(self) -> Ints:
+        return _decode(self.encoded_whole or self.encoded_rows)
 
     @property
     def choice(self) -> QueueChoice:
-        definition = QUEUES.get(self.queue) or fixed_queue(self.title, self.rows)
+        definition = QUEUES.get(self.queue) or fixed_queue(self.title, self.whole)
         sort_key = SortKey[self.sort_key]
         return QueueChoice(self.queue, definition, self.search, sort_key, self.descending)
 
@@ -67,8 +74,13 @@ class SavedList:
             and self.sort_key in SortKey.__members__
             and 0 < self.clip_count <= len(store)
             and store.clips.name[self.clip_count - 1] == self.last_name
-            and bool(np.all(self.rows < self.clip_count))
+            and bool(np.all(np.append(self.rows, self.whole) < self.clip_count))
         )
+
+
+def _decode(encoded: bytes) -> Ints:
+    count = len(encoded) // np.dtype(ROW_TYPE).itemsize
+    return np.frombuffer(encoded, ROW_TYPE, count).astype(int)
 
 
 def needs_saving(choice: QueueChoice) -> bool:

@@ -296,6 +296,7 @@ class Session:
         except WhaleviewError as error:
             self.messages.show_error(error)
             self.queue.choose(ALL, self.queue.row)
+        self._tiles.reload()
         self._repaint()
         self.visible.labels_changed.emit()
         self.visible.scores_changed.emit()
@@ -349,7 +350,7 @@ class Session:
             self.messages.attempt(self.queue.follow_new_clips)
             self._reload_audio()
         else:
-            self._refresh_queue()
+            self._refresh_queue(keeps_progress=True)
             self._browsing.reload_audio()
             self._reload_audio()
         self.visible.labels_changed.emit()
@@ -362,7 +363,7 @@ class Session:
         self.sites.follow_store()
         self.browser.follow_store()
         if self.queue.choice.key == DAYS or self.sites.name:
-            self._refresh_queue()
+            self._refresh_queue(keeps_progress=True)
 
     def _follow_edit(self) -> None:
         self.messages.withdraw(Topic.REFUSED_VERDICT)
@@ -397,9 +398,9 @@ class Session:
             self.messages.post(Message(text, topic=Topic.UNSCORED_CLIPS))
         self.messages.tell(report)
 
-    def _refresh_queue(self) -> None:
+    def _refresh_queue(self, keeps_progress: bool = False) -> None:
         try:
-            self.queue.refresh()
+            self.queue.refresh(keeps_progress)
         except WhaleviewError as error:  # as when Day by day meets a name without a time
             self.messages.show_error(error)
             self.queue.choose(ALL, self.queue.row)
