@@ -98,9 +98,11 @@ def main(folder, count):
     app.destroy()
     events = [len(whaleview.Store.open(path, read_only=True).events) for path in stores]
     assert min(events) > 0 and sum(events) > count // 20, events
-    np.testing.assert_array_equal(
-        whaleview.Store.open(store.path, read_only=True).clips.label, store.clips.label
-    )
+    saved = whaleview.Store.open(store.path, read_only=True)
+    for name in store.classes.name.tolist():
+        np.testing.assert_array_equal(
+            saved.for_class(name).clips.label, store.for_class(name).clips.label
+        )
 
 
 if __name__ == "__main__":
