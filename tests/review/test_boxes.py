@@ -658,3 +658,19 @@ def test_a_box_of_a_released_store_can_be_moved_and_keeps_its_verdict(tmp_path):
     with Store.open(store.path) as again:
         assert read_all(again).clips.label.tolist() == labels
         assert again.reviewed[row] and again.clips.end[row] == place.end_s + 0.3
+
+
+def test_the_threshold_starts_at_the_scan_s_and_is_the_one_that_applies(desk, audio):
+    session = desk.session
+    assert session.detectors.threshold == 0.5
+    changed_outside(desk, scan, audio)
+    with desk.store.changing() as contents:
+        contents.detections.put("probability", slice(None), [0.21, 0.505, 0.9])
+    session.writer.contents_changed.emit()
+    assert session.detectors.threshold == session.models.active.card.scan_threshold
+    assert len(desk.shown()) == 3
+    for threshold, count in ((0.2, 3), (0.47, 2), (0.5, 2), (0.51, 1)):
+        session.detectors.set_threshold(threshold)
+        assert len(desk.shown()) == count
+        assert desk.boxes.count_under_threshold(0, 120) == 3 - count
+        assert session.visible.snapshot().precision_at("").detections == count

@@ -72,12 +72,19 @@ class RecallEstimate:
         pages = counted(self.pages, "page" if self.is_complete else "random page")
         return f"all {pages}" if self.is_complete and self.pages > 1 else pages
 
+    @property
+    def _threshold_text(self) -> str:
+        threshold = self.scan_threshold if self.threshold is None else self.threshold
+        if math.isnan(threshold):
+            return ", with no threshold" if self.scale.has_scores else ""
+        return f", at a threshold of {self.scale.threshold_text(threshold).removeprefix('≥ ')}"
+
     def sentences(self) -> list[str]:
         """Give the estimate with its counts, and then whatever qualifies it."""
         if self.calls:
             first = (
                 f"Recall {self.figure_text}: {self.detector} has {self.found:,} of"
-                f" {counted(self.calls, 'call')} on {self.sample_text}."
+                f" {counted(self.calls, 'call')} on {self.sample_text}{self._threshold_text}."
             )
         else:
             why = f"no call on {self.sample_text}" if self.pages else "no page is finished"

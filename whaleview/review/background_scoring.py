@@ -64,8 +64,7 @@ class BackgroundScoring:
     @property
     def chosen_threshold(self) -> float | None:
         """The chosen detector's threshold, or None while it is its usual one."""
-        threshold = self._detectors.threshold
-        return None if threshold == self.detector.usual_threshold else threshold
+        return self._detectors.chosen_threshold
 
     @property
     def unreadable(self) -> Mapping[int, Unreadable]:
@@ -94,6 +93,7 @@ class BackgroundScoring:
             runs=list(runs.values()),
             run_thresholds={name: detectors.threshold_of(name) for name in runs},
             chosen_run=runs.get(detectors.name),
+            chosen_threshold=detectors.chosen_threshold,
         )
 
     def invalidate(self) -> None:

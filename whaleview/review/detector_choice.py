@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 from psygnal import Signal
 
 from whaleview.base.errors import WhaleviewError
@@ -13,6 +14,7 @@ from whaleview.detection.run_scores import RunScores
 from whaleview.detection.score_scale import PROBABILITY, ScoreScale
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.store.runs import detector_names
+from whaleview.store.season_schema import NO_RECORDING, DetectorKind
 from whaleview.store.view import StoreView
 
 ACTIVE_MODEL = ""  # in place of a stored detector's name
@@ -41,6 +43,7 @@ class DetectorChoice:
         self._stored: dict[str, RunScores] = {}
         self._name = ACTIVE_MODEL
         self._was_empty = not len(store)
+        self._has_clips_beside_scans = False
         self._calibration: RunCalibration | None = None
         self._calibrated_at: int | None = None  # the number of events
         self._look_at_store(may_choose=True)
@@ -69,6 +72,16 @@ class DetectorChoice:
     def threshold(self) -> float | None:
         """In the chosen detector's own units. With None, every one of its detections counts."""
         return self.threshold_of(self._name)
+
+    @property
+    def chosen_threshold(self) -> float | None:
+        """`threshold`, or None where that selects the detections that a command would by default.
+
+        A command has one threshold for a scan and another for short clips. The slider has one.
+        """
+        if self._name != ACTIVE_MODEL or self._has_clips_beside_scans:
+            return self.threshold
+        return self._models.chosen_threshold
 
     @property
     def saved(self) -> SavedDetectors:
@@ -169,3 +182,20 @@ class DetectorChoice:
         if self._name not in self._stored:
             self._name = ACTIVE_MODEL
         self._calibrated_at = None
+        for_clips = self._models.active.card.threshold
+        usual = min(for_clips, _lowest_in_scans(store))
+        self._has_clips_beside_scans = usual < for_clips and NO_RECORDING in store.clips.recording
+        self._models.set_usual_threshold(usual)
+
+
+def _lowest_in_scans(store: StoreView) -> float:
+    """Return a threshold that hides no detection of the class's scans. With no scan it is 1."""
+    runs = store.runs
+    scans = runs.take(
+        runs.kind.equals(DetectorKind.MODEL) & runs.class_name.equals(store.class_name)
+    )
+    lowest = float(np.fmin.reduce(scans.threshold, initial=1.0))
+    # An old store does not say what its scans' thresholds were.
+    found = store.detections.probability[np.isin(store.detections.run, scans.id)]
+    weakest = float(np.fmin.reduce(found, initial=1.0))
+    return lowest if lowest <= weakest else float(np.floor(100 * weakest)) / 100

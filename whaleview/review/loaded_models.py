@@ -17,7 +17,8 @@ class LoadedModels:
     def __init__(self, models: Sequence[Classifier]) -> None:
         self._models = tuple(models)
         self._store_specific: list[Classifier] = []
-        self._threshold = models[0].card.threshold
+        self._usual_threshold = models[0].card.threshold
+        self._chosen_threshold: float | None = None
 
     @property
     def all(self) -> tuple[Classifier, ...]:
@@ -31,7 +32,12 @@ class LoadedModels:
 
     @property
     def threshold(self) -> float:
-        return self._threshold
+        return self._usual_threshold if self._chosen_threshold is None else self._chosen_threshold
+
+    @property
+    def chosen_threshold(self) -> float | None:
+        """None while the threshold is the usual one, which it then follows."""
+        return self._chosen_threshold
 
     def for_another_store(self) -> list[Classifier]:
         """Return the loaded models, without those that were made from this store's verdicts."""
@@ -58,8 +64,16 @@ class LoadedModels:
         self.changed.emit()
         self.unloaded.emit(model)
 
-    def set_threshold(self, threshold: float) -> None:
-        threshold = min(max(threshold, 0.0), 1.0)
-        if threshold != self._threshold:
-            self._threshold = threshold
+    def set_threshold(self, threshold: float | None) -> None:
+        chosen = None if threshold is None else min(max(threshold, 0.0), 1.0)
+        self._set_thresholds(self._usual_threshold, chosen)
+
+    def set_usual_threshold(self, threshold: float) -> None:
+        self._set_thresholds(threshold, self._chosen_threshold)
+
+    def _set_thresholds(self, usual: float, chosen: float | None) -> None:
+        before = self.threshold
+        self._usual_threshold = usual
+        self._chosen_threshold = None if chosen == usual else chosen
+        if self.threshold != before:
             self.threshold_changed.emit()

@@ -31,10 +31,10 @@ DETECTORS_SUFFIX = ".detectors.json"
 class SavedPosition:
     queue: str
     row: int
-    threshold: float
     events: int  # how many the store had, to tell whether verdicts came later
     is_blind: bool = False
     site: str = ALL_SITES
+    chosen_threshold: float | None = None  # None for the usual one, which a scan changes
 
 
 class PositionKeeper:
@@ -58,9 +58,9 @@ class PositionKeeper:
         self._saved_choice: QueueChoice | None = None  # this and the next two are on disk
         self._saved_basis: ListBasis | None = None
         self._saved_rows: Ints | None = None
-        self._saved = _load_position(store, models.threshold)
+        self._saved = _load_position(store)
         if self._saved:
-            models.set_threshold(self._saved.threshold)
+            models.set_threshold(self._saved.chosen_threshold)
             # A blind review must not show every label the next morning.
             options.update(is_blind=self._saved.is_blind or options.values.is_blind)
             if self._saved.site in sites.names:
@@ -100,7 +100,7 @@ class PositionKeeper:
     def go_on_at(self, queue: str, row: int) -> None:
         """Resume here and not at the saved position, whose row may now be another clip."""
         if len(self._store):
-            self._saved = SavedPosition(queue, max(row, 0), self._models.threshold, 0)
+            self._saved = SavedPosition(queue, max(row, 0), 0)
             self.resume()
 
     def stop_resuming(self) -> None:
@@ -123,7 +123,7 @@ class PositionKeeper:
         position = SavedPosition(
             queue=self._queue.choice.key,
             row=int(cursor.rows[min(cursor.position, len(cursor.rows) - 1)]),
-            threshold=self._models.threshold,
+            chosen_threshold=self._models.chosen_threshold,
             events=len(self._store.events),
             is_blind=self._options.values.is_blind,
             site=self._sites.name,
@@ -196,7 +196,7 @@ def saved_detectors(store: StoreView) -> SavedDetectors:
     return SavedDetectors()
 
 
-def _load_position(store: StoreView, default_threshold: float) -> SavedPosition | None:
+def _load_position(store: StoreView) -> SavedPosition | None:
     """Return the saved position. After a crash, or on another computer, the last event gives it."""
     position = None
     with suppress(OSError, msgspec.DecodeError):
@@ -204,7 +204,7 @@ def _load_position(store: StoreView, default_threshold: float) -> SavedPosition 
             personal_file(store, POSITION_SUFFIX).read_bytes(), type=SavedPosition
         )
     if len(store.events) > (position.events if position else 0):
-        position = _after_last_event(store, position or SavedPosition(ALL, 0, default_threshold, 0))
+        position = _after_last_event(store, position or SavedPosition(ALL, 0, 0))
     return position if position and 0 <= position.row < len(store) else None
 
 

@@ -63,7 +63,7 @@ class QueueInputs:
 
     @cached_property
     def is_detected(self) -> Mask:
-        return self.detector.detected(self.snapshot.chosen_threshold)
+        return self.detector.detected(self.snapshot.threshold_of(self.detector))
 
     @cached_property
     def is_missed(self) -> Mask:

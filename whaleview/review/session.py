@@ -176,7 +176,7 @@ class Session:
         self.history.take_over(earlier.history, undone, new_rows)
         self.store_model.take_over(earlier.store_model)
         self.models.activate(earlier.models.active, is_chosen=False)
-        self.models.set_threshold(earlier.models.threshold)
+        self.models.set_threshold(earlier.models.chosen_threshold)
         self.detectors.take_over(earlier.detectors)
         self.sites.choose(earlier.sites.name)
         SavedPage.of(earlier.browser).show_in(self.browser)

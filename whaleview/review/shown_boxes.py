@@ -99,6 +99,14 @@ class ShownBoxes:
         rows, starts_s, ends_s = self._index.between(start_s, end_s)
         return self._shown(rows, starts_s, ends_s, self._index.classes.take(rows))
 
+    def count_under_threshold(self, start_s: float, end_s: float) -> int:
+        """Count the detections that the threshold hides in a span. A random page tells of none."""
+        if self._browser.hides_detector or self._scoring.chosen_threshold is None:
+            return 0
+        shown = len(self.between(start_s, end_s))
+        assert self._index
+        return len(self._index.between(start_s, end_s)[0]) - shown
+
     def to_draw(self, start_s: float, end_s: float) -> Boxes:
         """Like `between`, and where files overlap, each box of one is repeated in the other."""
         boxes = self.between(start_s, end_s)

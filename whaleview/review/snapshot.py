@@ -27,6 +27,7 @@ class ReviewSnapshot:
     runs: Sequence[RunScores] = ()  # the store's own detectors for the class
     run_thresholds: Mapping[str, float | None] = field(default_factory=dict)  # by name
     chosen_run: RunScores | None = None  # one of `runs`, unless the active model is chosen
+    chosen_threshold: float | None = None  # the chosen detector's, unless it is its usual one
 
     @property
     def detector(self) -> DetectorScores:
@@ -46,12 +47,6 @@ class ReviewSnapshot:
     def model(self) -> Classifier:
         """The active model."""
         return self.score_tables[0].model
-
-    @property
-    def chosen_threshold(self) -> float | None:
-        """The chosen detector's threshold, or None while it is its usual one."""
-        threshold = self.threshold_of(self.detector)
-        return None if threshold == self.detector.usual_threshold else threshold
 
     @property
     def audit_needs_scoring(self) -> bool:

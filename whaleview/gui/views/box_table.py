@@ -139,6 +139,11 @@ class BoxTable(QWidget):
     def _shows_site(self) -> bool:
         return self._actions.is_checked("site_boxes")
 
+    @property
+    def _span_s(self) -> tuple[float, float]:
+        browser = self._session.browser
+        return (-math.inf, math.inf) if self._shows_site else (browser.start_s, browser.end_s)
+
     def _follow_page(self) -> None:
         self._has_turned = True
         self._refill_soon()
@@ -154,8 +159,9 @@ class BoxTable(QWidget):
     def _sorted_rows(self) -> BoxRows:
         session = self._session
         browser = session.browser
-        span_s = (-math.inf, math.inf) if self._shows_site else (browser.start_s, browser.end_s)
-        listed = BoxRows(session.boxes.between(*span_s), browser.timeline, session.detectors.scale)
+        listed = BoxRows(
+            session.boxes.between(*self._span_s), browser.timeline, session.detectors.scale
+        )
         if self._sort_column == BoxColumn.TIME and not self._descending:
             return listed
         measured = None
@@ -195,9 +201,13 @@ class BoxTable(QWidget):
     def _show_facts(self) -> None:
         listed = self.listed
         count = len(listed.boxes)
-        self.count.setText(counted(count, "box"))
+        hidden = self._session.boxes.count_under_threshold(*self._span_s)
+        self.count.setText(counted(count, "box") + (f"\n{hidden:,} hidden" if hidden else ""))
+        under = f"The threshold hides {counted(hidden, 'detection')}"
+        self.count.setToolTip(under if hidden else "")
         self._whole_site.setChecked(self._shows_site)
-        self.advice.setText(NO_BOXES.format("at this site" if self._shows_site else "on this page"))
+        where = "at this site" if self._shows_site else "on this page"
+        self.advice.setText(f"{under} {where}." if hidden else NO_BOXES.format(where))
         self.advice.setVisible(not count)
         fitted_to = (listed.timeline, listed.scale.title, self._sort_column)
         if fitted_to != self._fitted_to:

@@ -163,7 +163,7 @@ class Grid(QWidget):
             return
         frames = tile.path.example_frames
         lane = frames.lanes[0]
-        is_weak = not clip.is_from_scan and clip.probability < self._session.models.threshold
+        is_weak = clip.probability < self._session.models.threshold
         px_per_s = area.width() / tile.picture.duration_s
         paint_path(
             painter,
