@@ -674,3 +674,26 @@ def test_the_threshold_starts_at_the_scan_s_and_is_the_one_that_applies(desk, au
         assert len(desk.shown()) == count
         assert desk.boxes.count_under_threshold(0, 120) == 3 - count
         assert session.visible.snapshot().precision_at("").detections == count
+
+
+def test_exports_give_a_box_of_another_class_its_own(desk, audio, tmp_path):
+    fin = "fin 20 Hz pulse"
+    desk.boxes.add(box(3, 4, 15, 28), 1, fin)
+    desk.boxes.add(box(6, 7, 15, 28), 2, fin)
+    desk.boxes.add(box(10, 11), 1)
+    desk.settle()
+
+    def exported(kind, *headers, **options):
+        whaleview.export(desk.store, kind, tmp_path / "out.txt", **options)
+        lines = (tmp_path / "out.txt").read_text("utf-8-sig").splitlines()
+        rows = csv.DictReader(lines, delimiter="\t" if kind == "raven" else ",")
+        return [tuple(row[header] for header in headers) for row in rows]
+
+    assert exported("measurements", "class", "label") == [(fin, "1"), (fin, "2"), (UP, "1")]
+    assert exported("measurements", "label", class_name=UP) == [("",), ("",), ("1",)]
+    own = [(fin, fin), (fin, f"possible {fin}"), (UP, "1")]
+    assert exported("raven", "label_class", "Annotation") == own
+    with Store.create(tmp_path / "again.h5") as again:
+        whaleview.import_files(again, audio, tmp_path / "out.txt", report=Report())
+        assert again.clips.label.tolist() == [-1, -1, 1]
+        assert again.for_class(fin).clips.label.tolist() == [1, 2, -1]

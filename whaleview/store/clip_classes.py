@@ -33,11 +33,13 @@ class MainClasses(Columns):
         "label": (np.int8, UNLABELLED),
         "is_verdict": (np.bool_, False),
         "is_only_detected": (np.bool_, False),
+        "is_tied": (np.bool_, False),
     }
     class_index: Ints  # the row in the store's classes
     label: Ints  # for that class; UNLABELLED with `is_verdict` is a conflict
     is_verdict: Mask
     is_only_detected: Mask  # no person has drawn, labelled or judged it, for any class
+    is_tied: Mask  # to any class. If not, `class_index` is that of the first
 
 
 def class_states(store: StoreView, rows: Ints) -> list[ClassState]:
@@ -103,4 +105,11 @@ def main_classes(store: StoreView, rows: Ints) -> MainClasses:
         is_detected |= state.is_detected
         is_spoken_of |= has_label | state.is_drawn
     found.put("is_only_detected", slice(None), is_detected & ~is_spoken_of)
+    found.put("is_tied", slice(None), best > 0)
     return found
+
+
+def main_classes_of(store: StoreView, rows: Ints) -> MainClasses:
+    """Like `main_classes`, for rows in any order."""
+    ascending, positions = np.unique(rows, return_inverse=True)
+    return main_classes(store, ascending).take(positions)

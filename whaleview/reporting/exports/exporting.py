@@ -73,7 +73,8 @@ def export(
         Called as ``progress(stage, fraction)``.
     class_name : str, optional
         The class that labels are about. By default it is the store's selected class, but "pars"
-        takes every class that has a run or a verdict.
+        takes every class that has a run or a verdict, and "measurements" and "raven" give a box
+        of another class its own.
     needed : int, optional
         The verified calls that make a day DETECTED. By default it is the store's setting, or 3.
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from whaleview.inspection.measuring import measured_clips
 from whaleview.reporting.exports.labels import label_cells, write_columns
 from whaleview.reporting.exports.request import ExportRequest
+from whaleview.store.clip_classes import main_classes_of
 from whaleview.store.clip_table import clip_columns
 
 # Enough for a click at 500 kHz, and for a blue whale's tone.
@@ -18,10 +19,12 @@ def write_measurements(request: ExportRequest) -> None:
     rows = request.rows
     measured = measured_clips(store, rows, request.progress)
     table = clip_columns(store, rows)
+    classes = main_classes_of(store, rows) if request.class_name is None else None
+    names = store.classes.name
     cells: dict[str, Iterable[object]] = {
         "clip_name": table["clip_name"],
-        "class": table["class"],
-        "label": label_cells(store.clips.label[rows]),
+        "class": names.tolist(classes.class_index) if classes else table["class"],
+        "label": label_cells(classes.label if classes else store.clips.label[rows]),
         "deployment": table["deployment"],
         "datetime": table["datetime"],
         "file": table["file"],

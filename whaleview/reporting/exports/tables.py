@@ -16,12 +16,14 @@ from whaleview.importing.entries import LABEL_TEXT
 from whaleview.reporting.exports.file_sequence import ListedFile, listed_files
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.store import annotations
+from whaleview.store.clip_classes import main_classes_of
 from whaleview.store.clip_table import BOUNDS_DECIMALS, review_texts, scan_columns
 from whaleview.store.neighbours import joined_files
 from whaleview.store.paths import stored_path
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 from whaleview.tables.cells import number
+from whaleview.tables.formats import WRITERS
 from whaleview.tables.rows import CLASS_HEADER, Format, Row
 from whaleview.tables.vocabulary import meaning
 
@@ -31,7 +33,7 @@ FALLBACK_RATE_HZ = 2000
 
 def write_table(table_format: Format, request: ExportRequest) -> None:
     """Write one table or, if the format cannot name the audio, a table for each recording."""
-    rows = _table_rows(request, _label_texts(request.store, table_format))
+    rows = _table_rows(request, table_format)
     rows_by_file = defaultdict(list)
     for row in rows:
         rows_by_file[row.file].append(row)
@@ -56,10 +58,14 @@ def _label_texts(store: StoreView, table_format: Format) -> dict[int, str]:
     name = store.class_name
     if table_format.has_other_columns or name == store.classes.name[0]:
         return {label: str(label) for label in (CALL, NOT_CALL, POSSIBLE)}
+    return _label_words(name)
+
+
+def _label_words(name: str) -> dict[int, str]:
     return {CALL: name, NOT_CALL: f"not {name}", POSSIBLE: f"possible {name}"}
 
 
-def _table_rows(request: ExportRequest, label_texts: dict[int, str]) -> list[Row]:
+def _table_rows(request: ExportRequest, table_format: Format) -> list[Row]:
     """Return a row for each clip whose length is known, in order of file and time."""
     store = request.store
     clips = store.clips
@@ -72,7 +78,10 @@ def _table_rows(request: ExportRequest, label_texts: dict[int, str]) -> list[Row
     corrected_s = annotations.call_bounds_s(store, rows).round(BOUNDS_DECIMALS)
     paths, spans_s = _selections(store, rows, corrected_s)
     files = _with_formats(store, listed_files(store), paths)
+    label_texts = _label_texts(store, table_format)
+    names_own_classes = table_format is WRITERS["raven"] and request.class_name is None
     columns = zip(
+        _other_classes(store, rows) if names_own_classes else [None] * len(rows),
         paths,
         *spans_s.T.tolist(),
         clips.label[rows].tolist(),
@@ -85,8 +94,11 @@ def _table_rows(request: ExportRequest, label_texts: dict[int, str]) -> list[Row
         strict=True,
     )
     table = []
-    for path, start_s, end_s, label, channel, any_channel, fewest, low, high, others in columns:
-        if label != UNLABELLED:
+    for own, path, start_s, end_s, label, channel, any_channel, fewest, *rest in columns:
+        low, high, others = rest
+        if own:
+            others[CLASS_HEADER], label_text = own
+        elif label != UNLABELLED:
             label_text = label_texts[label]
         elif LABEL_TEXT in others and _is_safe_as_label(others[LABEL_TEXT]):
             label_text = others.pop(LABEL_TEXT)
@@ -112,6 +124,22 @@ def _table_rows(request: ExportRequest, label_texts: dict[int, str]) -> list[Row
         )
         table.append(table_row)
     return sorted(table, key=lambda row: (row.file_start_s, row.file, row.start_s))
+
+
+def _other_classes(store: StoreView, rows: Ints) -> list[tuple[str, str] | None]:
+    """Return the class and label of each clip that is only another class's, and otherwise None.
+
+    The label is in words, since a program that knows only one class would count a 1 as that one.
+    """
+    names = store.classes.name.tolist()
+    classes = main_classes_of(store, rows)
+    is_other = (classes.class_index != names.index(store.class_name)) & classes.is_tied
+    is_other &= store.clips.label[rows] == UNLABELLED
+    found: list[tuple[str, str] | None] = [None] * len(rows)
+    for index in np.flatnonzero(is_other).tolist():
+        name = names[classes.class_index[index]]
+        found[index] = name, _label_words(name).get(int(classes.label[index]), "")
+    return found
 
 
 def _selections(store: StoreView, rows: Ints, corrected_s: Floats) -> tuple[list[str], Floats]:
