@@ -46,6 +46,7 @@ class Analyst:
             low_hz=browser.settings.bottom_hz,
             high_hz=browser.settings.high_hz,
             pixel_s=browser.row_s / WIDTH_PX,
+            height_px=300,
             shown_s=5.0,
             blanks=(),
         )

@@ -27,7 +27,7 @@ from whaleview.store.reverting import ImportStep, prepare_reversal
 from whaleview.store.season_schema import NOAA_DETAILS, PagePurpose, Pages
 
 EFFORT = PagePurpose.EFFORT
-PAGES = 9  # of 30 s, in two files of 130 s that join
+PAGES = 10  # of 30 s that overlap by 2 s, in two files of 130 s that join
 
 
 @pytest.fixture
@@ -73,9 +73,9 @@ def day_of(store):
 
 def test_a_day_is_an_absence_once_all_of_it_is_paged_through(ann):
     day = day_of(ann.turn(PAGES - 1).store)
-    assert (day.presence, day.hours_scanned) == ("NOT_AVAILABLE", round(240 / 3600, 3))
+    assert (day.presence, day.hours_scanned) == ("NOT_AVAILABLE", round(254 / 3600, 3))
     assert "A_20200301T000210Z.wav has not been scanned or paged through" in day.why
-    assert ann.paging.progress_s == (240, 260)
+    assert ann.paging.progress_s == (254, 260)
     day = day_of(ann.turn().store)
     assert (day.presence, day.hours_scanned) == ("NOT_DETECTED", day.hours_recorded)
     ann.store.select_class("gunshot")
@@ -119,7 +119,7 @@ def test_a_page_that_was_not_drawn_says_so_and_can_be_found_again(ann):
     assert "not drawn" in ann.paging.notice
     assert day_of(ann.turn(PAGES - 3).store).presence == "NOT_AVAILABLE"
     ann.paging.go_to_unpaged()
-    assert ann.browser.start_s == 60
+    assert ann.browser.start_s == 56
     assert day_of(ann.turn().store).presence == "NOT_DETECTED"
 
 
@@ -181,8 +181,8 @@ def test_a_page_that_is_turned_during_a_save_is_kept(ann, tmp_path, is_changed):
     prepared = store.prepare_save(draft)
     ann.turn()
     assert store.commit(prepared)
-    assert store.pages.end.tolist() == [30, 60]
-    assert Store.open(crashed(store, tmp_path), read_only=True).pages.end.tolist() == [30, 60]
+    assert store.pages.end.tolist() == [30, 58]
+    assert Store.open(crashed(store, tmp_path), read_only=True).pages.end.tolist() == [30, 58]
 
 
 def test_a_save_that_finds_a_change_is_made_again_if_that_file_was_paged_meanwhile(ann, audio):
@@ -205,7 +205,7 @@ def test_a_subfolder_takes_its_own_pages_and_withdrawals(open_store, tmp_path):
     ann.turn(PAGES).browser.show(120, 5)
     ann.paging.withdraw_in_view()  # the page that has the end of one file and the start of the next
     part = part_on_audio(Store.in_memory(), ann.store, [tmp_path / "sea" / "two"])
-    assert day_of(part).hours_scanned == round(110 / 3600, 3)
+    assert day_of(part).hours_scanned == round(120 / 3600, 3)
 
 
 def test_a_changed_file_must_be_paged_through_again(ann, audio):
@@ -232,8 +232,8 @@ def test_pages_lapse_if_the_class_gets_a_band_that_they_did_not_show(ann):
 
 def test_colleagues_share_a_day_and_a_withdrawal_outlasts_a_merge(ann, open_store, audio, tmp_path):
     bo = open_store(shutil.copytree(audio, tmp_path / "bo" / "audio"), "bo")
-    bo.browser.show(120, 30)
-    bo.turn(5).session.autosave()
+    bo.browser.show(112, 30)
+    bo.turn(6).session.autosave()
     before = bo.settle().store.snapshot()
     shutil.rmtree(tmp_path / "bo" / "audio")  # her store came by mail
     for _ in range(2):
@@ -242,7 +242,7 @@ def test_colleagues_share_a_day_and_a_withdrawal_outlasts_a_merge(ann, open_stor
     assert day_of(ann.turn(4).store).presence == "NOT_DETECTED"
 
     bo.paging.withdraw_last()
-    assert bo.browser.start_s == 240
+    assert bo.browser.start_s == 252
     for source in (bo.store, before):
         merge_into(ann.store, source)
         assert day_of(ann.store).presence == "NOT_AVAILABLE"
@@ -261,10 +261,10 @@ def test_a_colleagues_pages_do_not_count_for_other_audio(ann, open_store, audio,
 def test_only_ones_own_pages_in_view_are_withdrawn(ann):
     ann.turn(4).session.options.update(reviewer="bo")
     ann.turn(2).session.options.update(reviewer="ann")
-    ann.browser.show(60, 120)
+    ann.browser.show(56, 120)
     assert ann.paging.withdraw_in_view() == "Withdrew 2 pages"
     paged = ann.paging.paged()
-    assert (paged.starts.tolist(), paged.ends.tolist()) == ([0, 120], [60, 180])
+    assert (paged.starts.tolist(), paged.ends.tolist()) == ([0, 112], [58, 170])
     with pytest.raises(WhaleviewError, match="None of your pages"):
         ann.paging.withdraw_in_view()
 
@@ -319,7 +319,8 @@ def test_a_box_that_is_kept_on_a_rejected_sound_does_not_pass_for_a_no(ann, audi
     with pytest.raises(WhaleviewError, match="has a verdict of no"):
         ann.session.selection.keep()
     assert "selection is not saved" in ann.turn().paging.notice
-    ann.session.selection.judge(2)
+    ann.browser.set_shown(True)
+    ann.settle().session.selection.judge(2)
     assert day_of(ann.turn(PAGES).store).presence == "POSSIBLY_DETECTED"
 
 
@@ -361,3 +362,21 @@ def test_a_box_does_not_go_to_a_clip_in_a_recording_that_is_left_out(open_store,
     ann.session.boxes.add(box(overlapping_s + 15))
     day = day_of(ann.turn(2 * PAGES).store)
     assert (day.presence, day.unreviewed) == ("NOT_AVAILABLE", 1)
+
+
+def test_pages_of_effort_overlap_and_must_be_high_enough(ann):
+    ann.turn(height_px=30)
+    assert "21 pixels high" in ann.paging.notice and not len(ann.store.pages)
+    assert ann.browser.start_s == pytest.approx(28)
+    ann.browser.turn_page(-1)
+    assert ann.browser.start_s == pytest.approx(0)
+    ann.paging.set_mode(None)
+    assert ann.turn().browser.start_s == pytest.approx(30)
+
+
+def test_a_selection_that_is_saved_is_no_longer_said_not_to_be(ann):
+    ann.browser.set_shown(True)
+    ann.browser.select(box(5))
+    assert "not saved" in ann.turn().paging.notice
+    row = ann.session.boxes.add(box(5), 1)
+    assert ann.paging.notice == "" and ann.session.rows_to_review.tolist() == [row]

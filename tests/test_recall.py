@@ -16,7 +16,13 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.detection.run_scores import RunScores
 from whaleview.detection.store_scoring import scored
 from whaleview.evaluation.intervals import clustered_share_interval, wilson_interval
-from whaleview.evaluation.recall import QUEUE, estimate_recall, recalls_by_site, sample_for
+from whaleview.evaluation.recall import (
+    QUEUE,
+    estimate_recall,
+    recalls_by_site,
+    sample_for,
+    stored_recalls,
+)
 from whaleview.models.card import TrainingManifest
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.season_results import season_results
@@ -334,3 +340,14 @@ def test_the_estimate_says_that_a_model_was_trained_on_its_calls(open_copy, mode
     adapted = replace(model, manifest=TrainingManifest.of(hashes, np.zeros(2)))
     (table,) = scored(ann.store, adapted, whaleview.Report())
     assert "was trained on 2 of them" in estimate_recall(table).sentences()[1]
+
+
+def test_a_box_in_conflict_is_said_to_be_left_out(open_copy):
+    ann, bob = open_copy("ann"), open_copy("bob")
+    start_s = ann.browser.start_s + 10
+    for analyst, label in ((ann, 1), (bob, 0)):
+        analyst.session.boxes.add(BoxPlace(0, start_s, start_s + 1, 500, 600), label)
+        analyst.turn()
+    merge_into(ann.store, bob.store)
+    (estimate,) = stored_recalls(ann.store)
+    assert "leaves out 1 box in conflict" in " ".join(estimate.sentences())

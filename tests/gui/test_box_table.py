@@ -151,3 +151,11 @@ def test_its_menu_has_the_window_s_own_actions_for_the_row(app):
     assert {app.actions[name] for name in ("yes", "delete_box", "copy_box")} <= set(menu.actions())
     menu.close()
     assert seconds(app.do("delete_box")) == [10]
+
+
+def test_a_no_has_a_cross_and_a_new_box_counts_as_reviewed_at_once(app):
+    app.session.boxes.add(box(3), 0)
+    assert cells(app, "Verdict")[0] == "✗ no"
+    assert app.window.status.reviewed_text.text().startswith("1 of 5 reviewed")
+    app.session.detectors.set_threshold(1.0)
+    assert table(app).count.text() == "2 boxes\n1 hidden"

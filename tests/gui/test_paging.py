@@ -51,7 +51,7 @@ def test_a_selection_with_no_verdict_holds_the_page(season, patient):
     browser.show(0, 30)
     browser.select(BoxPlace(0, 3, 4, 80, 200))
     assert "selection is not saved" in words(turn(season)) and browser.start_s == 0
-    assert turn(season.press("Esc")).session.browser.start_s == 30
+    assert turn(season.press("Esc")).session.browser.start_s == 28
 
 
 @pytest.mark.parametrize("row_s", [30, 2])

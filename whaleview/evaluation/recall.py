@@ -50,6 +50,7 @@ class RecallEstimate:
     threshold: float | None  # None if every detection counts
     scan_threshold: float  # under which the store has no detections; NaN if unknown
     trained_on: int  # of the calls
+    in_conflict: int = 0  # boxes that are left out until their verdicts are settled
     site: str = ""  # empty for all
     scale: ScoreScale = field(default=PROBABILITY, compare=False)
 
@@ -97,6 +98,9 @@ class RecallEstimate:
             )
         if self.possible:
             sentences.append(f"This leaves out {self.possible:,} judged only possible.")
+        if self.in_conflict:
+            boxes = counted(self.in_conflict, "box")
+            sentences.append(f"This leaves out {boxes} in conflict, to be settled in Review.")
         if self.calls and self.threshold is not None and self.threshold < self.scan_threshold:
             lowest = self.scale.threshold_text(self.scan_threshold)
             sentences.append(f"Its scan kept nothing under {lowest}, so that is the threshold.")
@@ -178,6 +182,7 @@ def estimate_recall(
         threshold=threshold,
         scan_threshold=float(np.fmin.reduce(runs.threshold[is_scan], initial=np.nan)),
         trained_on=_count_trained_on(detector, runs, rows[calls]),
+        in_conflict=int(np.count_nonzero(store.clips.conflict[rows])),
         site=site,
         scale=detector.scale,
     )

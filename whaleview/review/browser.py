@@ -39,6 +39,7 @@ class SeenPage:
     low_hz: float
     high_hz: float
     pixel_s: float  # the time that one pixel's width stands for
+    height_px: float  # of each row's spectrogram
     shown_s: float  # how long it was on screen
     blanks: tuple[tuple[int, float, float], ...]  # channel, start and end of what was not drawn
 
@@ -68,6 +69,7 @@ class Browser:
         self._selection: BoxPlace | None = None
         self._is_shown = False
         self._hides_detector = False
+        self.page_overlap = 0.0  # the share of a row that the next page shows again
         self._guide: Callable[[int, SeenPage | None], bool] | None = None
 
     @property
@@ -204,9 +206,21 @@ class Browser:
         timeline = self._timeline
         if direction > 0:
             later = timeline.starts_s[timeline.between(self.end_s, math.inf)]
-            return max(self.end_s, float(later[0])) if len(later) else None
+            return self.start_of_page_from(max(self.end_s, float(later[0]))) if len(later) else None
         earlier = timeline.ends_s[timeline.between(-math.inf, self._start_s)]
-        return min(self._start_s, float(earlier[-1])) - self.span_s if len(earlier) else None
+        if not len(earlier):
+            return None
+        return min(self._start_s + self.overlap_s, float(earlier[-1])) - self.span_s
+
+    @property
+    def overlap_s(self) -> float:
+        return self.page_overlap * self._row_s
+
+    def start_of_page_from(self, time_s: float) -> float:
+        """Return where a page starts that goes on from a time, with any overlap that has audio."""
+        before_s = time_s - self.overlap_s
+        starts_s = self._timeline.starts_s[self._timeline.between(before_s, time_s)]
+        return min(time_s, max(before_s, float(starts_s[0]))) if len(starts_s) else time_s
 
     def guide_turns(self, guide: Callable[[int, SeenPage | None], bool]) -> None:
         """Have a function see each turn first. It returns True if it has dealt with the turn."""

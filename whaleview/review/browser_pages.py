@@ -36,6 +36,7 @@ class BrowserPages:
         self._pictures = ResultCache(jobs, "drawing a page", picture_from_audio)
         self._audio = SiteAudio.of(store, browser.timeline)
         self._width_px = 1000
+        self._height_px = 0.0
         self._direction = 1
         self._average: PagePicture | None = None
         self._shown: tuple[Page, float] | None = None  # and since when
@@ -98,8 +99,9 @@ class BrowserPages:
         if self._browser.is_shown and ahead and not self._is_slow(page):
             self._pictures.want([page, ahead.as_one_row], self._is_slow(ahead.as_one_row))
 
-    def note_painted(self) -> None:
+    def note_painted(self, height_px: float) -> None:
         """Start the clock of how long the page has been on screen, if it was drawn from audio."""
+        self._height_px = height_px
         page = self.page.as_one_row
         if self._pictures.get(page) and not (self._shown and self._shown[0] == page):
             self._shown = page, time.monotonic()
@@ -128,6 +130,7 @@ class BrowserPages:
             low_hz=page.settings.bottom_hz,
             high_hz=page.settings.high_hz,
             pixel_s=page.pixel_s,
+            height_px=self._height_px,
             shown_s=time.monotonic() - self._shown[1],
             blanks=tuple((one.channel, one.start_s, one.end_s) for one in picture.blanks),
         )

@@ -22,6 +22,7 @@ MIN_SHOWN_S_FOR_FURTHER_STRIP = 0.25
 MAX_PIXEL_IN_FRAMES = 0.5
 MAX_FRAME_RATIO = 8
 MIN_BAND_SHARE = 0.25  # of the frequency axis
+MIN_BAND_PX = 36  # an up-call then rises through at least 10 pixels
 MAX_STRIPS = 8
 BRIGHTNESS_LIMITS_DB = (-6, 12)
 
@@ -57,6 +58,12 @@ def view_fault(seen: SeenPage, settings: BrowserSettings, sound_class: SoundClas
     strips = settings.row_count * len(seen.channels)
     if strips > MAX_STRIPS and settings.row_count > 1:
         return f"it had over {MAX_STRIPS} rows and channels together, which leaves each too low"
+    band_px = seen.height_px * _share_of_axis(seen, settings.is_log, low_hz, high_hz)
+    if band_px < MIN_BAND_PX:
+        return (
+            f"the band of {name} was {math.floor(band_px)} pixels high, and needs {MIN_BAND_PX}."
+            " Show fewer rows or frequencies, or give the page more room"
+        )
     if not BRIGHTNESS_LIMITS_DB[0] <= settings.brightness_db <= BRIGHTNESS_LIMITS_DB[1]:
         return f"it was too {'dark' if settings.brightness_db < 0 else 'bright'} for faint calls"
     needed_s = MIN_SHOWN_S + (strips - 1) * MIN_SHOWN_S_FOR_FURTHER_STRIP

@@ -13,7 +13,7 @@ from whaleview.base.report import counted
 from whaleview.review.browser import Browser, SeenPage
 from whaleview.review.options import Options
 from whaleview.review.page_rules import NOT_DRAWN, searched_audio, view_fault
-from whaleview.review.recall_pages import RecallPages
+from whaleview.review.recall_pages import MARGIN, RecallPages
 from whaleview.review.shown_boxes import ShownBoxes
 from whaleview.review.store_writer import StoreWriter
 from whaleview.store.neighbours import ROUNDING_S
@@ -23,6 +23,9 @@ from whaleview.store.store import Store
 
 # Less than this is rounding, as it is for presence.
 SLIVER_S = 0.05
+# Of a row, as between random pages, so that a call on a page's edge is whole on one of the two.
+EFFORT_OVERLAP = 2 * MARGIN
+UNSAVED_SELECTION = "The selection is not saved. Give it a verdict, or clear it with Esc."
 
 
 class Paging:
@@ -56,6 +59,7 @@ class Paging:
         browser.page_turned.connect(self._record_effort)
         browser.timeline_changed.connect(self.follow_store)
         browser.settings_changed.connect(self.changed)
+        browser.selection_changed.connect(self._follow_selection)
         recall.changed.connect(self.changed)
 
     @property
@@ -104,6 +108,7 @@ class Paging:
             else:
                 self.recall.stop()
             self._mode = mode
+            self._browser.page_overlap = EFFORT_OVERLAP if mode is PagePurpose.EFFORT else 0.0
             self._notice = ""
         finally:
             self.changed.emit()
@@ -114,8 +119,9 @@ class Paging:
         paged = self.paged()
         left = (self._audio - paged).longer_than(SLIVER_S)
         require(len(left), "All of this site's audio has been paged through.")
-        later = left.starts[left.starts > browser.start_s + ROUNDING_S]
-        browser.show(float(later[0] if len(later) else left.starts[0]), browser.span_s)
+        later = left.starts[left.starts > browser.start_s + browser.overlap_s + ROUNDING_S]
+        start_s = browser.start_of_page_from(float(later[0] if len(later) else left.starts[0]))
+        browser.show(start_s, browser.span_s)
         self._tell("")
 
     def withdraw_last(self) -> None:
@@ -151,10 +157,14 @@ class Paging:
         self._last_recorded = None
         self.changed.emit()
 
+    def _follow_selection(self) -> None:
+        if self._notice == UNSAVED_SELECTION and not self._browser.selection:
+            self._tell("")
+
     def _guide_turn(self, direction: int, seen: SeenPage | None) -> bool:
         # A call that was dragged around, and given no verdict, would leave its page looking empty.
         if self._mode and direction > 0 and self._browser.selection:
-            self._tell("The selection is not saved. Give it a verdict, or clear it with Esc.")
+            self._tell(UNSAVED_SELECTION)
             return True
         if self._mode is PagePurpose.EFFORT and direction > 0 and seen is None:
             self._tell(f"The last page did not count: {NOT_DRAWN}.")
@@ -257,8 +267,10 @@ class Paging:
         pages = self._store.pages
         browser = self._browser
         offsets_s = browser.timeline.start_of(pages.recording)
-        is_in_view = offsets_s + pages.end > browser.start_s + ROUNDING_S
-        is_in_view &= offsets_s + pages.start < browser.end_s - ROUNDING_S
+        # A neighbour that only overlaps the page in view is not withdrawn with it.
+        edge_s = browser.page_overlap * min(browser.row_s, browser.settings.row_s) + ROUNDING_S
+        is_in_view = offsets_s + pages.end > browser.start_s + edge_s
+        is_in_view &= offsets_s + pages.start < browser.end_s - edge_s
         return np.asarray(is_in_view & self._own_pages())
 
     def _lacking(self, channel: int) -> Intervals:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from psygnal import Signal
 
 from whaleview.base.arrays import Ints
@@ -72,7 +73,7 @@ class Session:
         self._store = store
         store.select_class(class_name or saved_class(store))
         self.messages = messages
-        self._has_unlisted_boxes = False
+        self._unlisted_boxes: set[int] = set()
         self.jobs = JobScope(runner)
         self.store = StoreSummary(store)
         self.options = Options(options)
@@ -156,6 +157,17 @@ class Session:
     def is_scoring(self) -> bool:
         """Whether scores are still to come."""
         return self._scoring.is_running or (self._scoring.is_due and bool(len(self._store)))
+
+    @property
+    def rows_to_review(self) -> Ints:
+        """The list's clips, and the drawn boxes that the list of all clips is about to gain."""
+        rows = self.queue.cursor.rows
+        choice = self.queue.choice
+        if not self._unlisted_boxes or choice.key != ALL or choice.search:
+            return rows
+        drawn = np.array(list(self._unlisted_boxes))
+        drawn = drawn[self._store.clips.removed[drawn] == 0]
+        return np.append(rows, drawn[~np.isin(drawn, rows)])
 
     def choose_detector(self, name: str) -> None:
         """Go by a stored detector, and by its class if need be, or by `ACTIVE_MODEL`."""
@@ -274,14 +286,14 @@ class Session:
     def _follow_box(self, row: int) -> None:
         self._scoring.score_again(row)
         if self.browser.is_shown:
-            self._has_unlisted_boxes = True
+            self._unlisted_boxes.add(row)
             if self._store.clips.removed[row]:
                 self.queue.drop(row)
 
     def _follow_workspace(self) -> None:
         # Making the list takes too long to do it for each box.
-        if self._has_unlisted_boxes and not self.browser.is_shown:
-            self._has_unlisted_boxes = False
+        if self._unlisted_boxes and not self.browser.is_shown:
+            self._unlisted_boxes.clear()
             self.messages.attempt(self.queue.follow_new_clips)
 
     def _follow_class(self) -> None:

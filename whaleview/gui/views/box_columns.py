@@ -12,6 +12,7 @@ from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
 from whaleview.detection.score_scale import ScoreScale
 from whaleview.dsp.measurements import MEASUREMENT_NAMES
 from whaleview.gui.views.clip_columns import SHORT_LABELS
+from whaleview.gui.widgets.box_painting import VERDICT_MARKS
 from whaleview.review.shown_boxes import Boxes
 from whaleview.store.site_timeline import SiteTimeline
 from whaleview.tables.cells import tab_separated
@@ -62,7 +63,7 @@ HEADINGS = (
     Heading("Date and time", "When the box starts", "2000-00-00 00:00:00.00"),
     Heading("Ch.", "The channel, counted from 1", "any"),
     Heading("Class", "The chosen class, or else what the sound is or may be", "humpback song"),
-    Heading("Verdict", "✓ a reviewer's verdict\n( ) only an imported label", "✓ possible"),
+    Heading("Verdict", "✓ ✗ ? a reviewer's verdict\n( ) only an imported label", "(possible)"),
     Heading("Score", "The chosen detector's, for the chosen class", "-00.00"),
     *(MEASUREMENT_HEADINGS[name] for name in MEASUREMENT_NAMES),
 )
@@ -137,7 +138,7 @@ class BoxRows:
         """Return a row as the table shows it, given its (measurements,)."""
         time, channel, class_name, label, score = self._facts(position)
         if self.boxes.is_verdict[position]:
-            label = f"✓ {label}"
+            label = f"{VERDICT_MARKS[self.boxes.label[position]]}{label}"
         elif label:
             label = f"({label})"
         empty = "" if is_measured else PENDING

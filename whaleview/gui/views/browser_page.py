@@ -68,7 +68,7 @@ class BrowserPage(PageView):
     def _follow_paint(self) -> None:
         pages = self._session.pages
         if self.scene and self.scene.page == pages.page and pages.is_final:
-            pages.note_painted()
+            pages.note_painted(min((one.area.height() for one in self.strips), default=0))
             self._prefetch.start()
             self._load_paths.start()
 

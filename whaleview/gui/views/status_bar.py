@@ -78,10 +78,11 @@ class StatusBar(QStatusBar):
     def _show_reviewed(self) -> None:
         session = self._manager.session
         cursor = session.queue.cursor
-        if not len(cursor.rows):
+        rows = session.rows_to_review
+        if not len(rows):
             self.reviewed_text.clear()
             return
-        text = f"{session.visible.reviewed_count(cursor.rows):,} of {len(cursor.rows):,} reviewed"
+        text = f"{session.visible.reviewed_count(rows):,} of {len(rows):,} reviewed"
         if len(cursor.selected) > 1:
             text += f", {len(cursor.selected):,} selected"
         elif cursor.position >= len(cursor.rows) - 1:
