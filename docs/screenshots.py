@@ -83,10 +83,10 @@ def views(home):
     boxes = app.session.boxes.between(0, browser.timeline.duration_s)
     boxes = boxes.take(boxes.class_index == 0)
     busiest = np.argmin(boxes.start_s[3:] - boxes.start_s[:-3])
-    browser.show(boxes.start_s[busiest] - 4, 60)
+    browser.show(boxes.start_s[busiest] - 4, 30)
     for row in boxes.rows[busiest : busiest + 2].tolist():
         browser.select_box(row)
-        app.press("Y")
+        app.settle().press("Y")
     browser.select_box(int(boxes.rows[busiest + 2]))
     yield "browser", app.press("X", "X").settle().window
     app.destroy()

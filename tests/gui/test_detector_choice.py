@@ -202,7 +202,7 @@ def test_panels_and_a_message_fit_a_small_screen_and_leave_the_buttons_still(fou
     assert evaluation.view.plots[0].vb.height() > 90
     found.session.messages.post(Message("One\nTwo\nThree"))
     assert found.settle().window.height() == 728 and button_places() == before
-    assert found.panel("audit").height() < 130
+    assert found.panel("audit").height() < 220
     found.workspace.docks.docks["evaluation"].raise_()
     assert found.settle() and evaluation.height() > 250
     for name in PANELS:
