@@ -158,4 +158,4 @@ def test_a_no_has_a_cross_and_a_new_box_counts_as_reviewed_at_once(app):
     assert cells(app, "Verdict")[0] == "✗ no"
     assert app.window.status.reviewed_text.text().startswith("1 of 5 reviewed")
     app.session.detectors.set_threshold(1.0)
-    assert table(app).count.text() == "2 boxes\n1 hidden"
+    assert table(app).count.text() == "2 boxes, 1 hidden"

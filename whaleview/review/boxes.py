@@ -91,8 +91,8 @@ class SiteBoxes(ShownBoxes):
             return ""
         if self.find(row):
             return "Goes to the box that is here, with these edges"
-        state = "deleted" if self._store.clips.deleted[row] else "hidden"
-        return f"Goes to a {state} detection, with these edges"
+        is_deleted = self._store.clips.deleted[row] and not self._blind_mode.hides(row)
+        return f"Goes to a {'deleted' if is_deleted else 'hidden'} detection, with these edges"
 
     def keep(self, box: BoxPlace) -> int:
         """Add a box with no verdict, and return its row."""

@@ -202,7 +202,7 @@ class BoxTable(QWidget):
         listed = self.listed
         count = len(listed.boxes)
         hidden = self._session.boxes.count_under_threshold(*self._span_s)
-        self.count.setText(counted(count, "box") + (f"\n{hidden:,} hidden" if hidden else ""))
+        self.count.setText(counted(count, "box") + (f", {hidden:,} hidden" if hidden else ""))
         under = f"The threshold hides {counted(hidden, 'detection')}"
         self.count.setToolTip(under if hidden else "")
         self._whole_site.setChecked(self._shows_site)
