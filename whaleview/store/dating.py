@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from whaleview.audio.clock import Clock, parse_zone, read_name
+from whaleview.audio.clock import parse_zone, read_name
 from whaleview.audio.name_stamps import FEWEST_STAMP_DIGITS, HEXADECIMAL_LENGTH
 from whaleview.base.arrays import Array, Floats, Mask
 from whaleview.base.errors import WhaleviewError
@@ -60,11 +60,6 @@ class DatedNames:
         """Return these files and then the others."""
         columns = zip(vars(self).values(), vars(other).values(), strict=True)
         return DatedNames(*map(np.concatenate, columns))
-
-
-def clock_of(season: Season) -> Clock:
-    """Return the clock that a store's settings describe."""
-    return Clock(season.settings.get(PATTERN_SETTING, ""), season.settings.get(ZONE_SETTING, ""))
 
 
 def recording_names(recordings: Recordings, rows: Array) -> DatedNames:
