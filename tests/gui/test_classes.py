@@ -12,6 +12,7 @@ from whaleview import Store
 from whaleview.audio.reading import Span
 from whaleview.gui.dialogs.classes import ClassesDialog
 from whaleview.gui.settings import Settings
+from whaleview.review.opening import OpenRequest
 from whaleview.review.queues import QUEUES
 from whaleview.store.schema import EventKind
 
@@ -219,3 +220,11 @@ def test_the_dialog_defines_a_class_that_gets_a_key_and_can_be_removed(plain):
     choose_class(plain, "cod grunt").push(dialog, "Remove")
     assert plain.store.classes.name.tolist() == ["up-call"]
     assert plain.toolbar.sound_class.findText("cod grunt") == -1
+
+
+def test_a_table_of_another_class_offers_to_review_that(app, tmp_path):
+    table = tmp_path / "gunshots.csv"
+    table.write_text("file,label\nsynthetic001.wav,gunshot\nsynthetic002.wav,gunshot\n")
+    app.manager.add(OpenRequest([], tables=[table]))
+    assert "change Class" in app.settle().notices
+    assert app.push(app.window.banner, "Review gunshot").session.classes.name == "gunshot"

@@ -173,3 +173,12 @@ def test_a_message_moves_nothing_and_leaves_the_verdicts_clear(app):
     assert window.banner.isAncestorOf(window.childAt(centre))
     note = app.workspace.details.note
     assert window.childAt(note.mapTo(window, note.rect().center())) is note
+
+
+def test_a_short_message_in_review_lies_over_the_side_panel_alone(app):
+    app.window.messages.clear()
+    app.window.messages.post(Message("Two files were left out.", is_warning=True))
+    panel = app.settle().workspace.details
+    assert (
+        app.window.banner.x() >= panel.mapTo(app.window.banner.parent(), panel.rect().topLeft()).x()
+    )

@@ -1,5 +1,6 @@
 """Opening a subfolder of reviewed work."""
 
+import re
 import shutil
 from datetime import timedelta
 
@@ -118,5 +119,6 @@ def test_a_tables_box_replaces_that_of_a_detection_without_a_verdict(launch, tmp
     app.push(app.window.banner, "Bring it in") if way == "offer" else app.do("merge", season.path)
     clips = app.settle().store.clips
     box = (clips.start[0], clips.end[0], clips.low_hz[0], clips.high_hz[0])
+    assert re.search("sea/whaleview.h5 added 1 verdict.* 2 imported labels", app.notices)
     assert box == (19.75, 21.25, 46, 209)
     assert clips.start[1] == own.clips.start[1] and clips.label.tolist() == [2, 1]

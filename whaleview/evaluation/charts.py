@@ -17,7 +17,7 @@ from whaleview.evaluation.metrics import ThresholdCurves, calibration_curve, con
 from whaleview.evaluation.model_class import table_for_class
 from whaleview.store.queries import labelled_rows, training_labels
 
-CLASS_COLOURS = ("#882255", "#117733")
+CLASS_COLOURS = ("#ee3355", "#55aa22")
 CELL_COLOURS = {"clips right": "#c8e1f5", "clips wrong": "#fad7b4"}
 CURVE_POINTS = 400
 HISTOGRAM_BINS = 25

@@ -128,7 +128,9 @@ class Window(QMainWindow):
     def _place_banner(self, workspaces: WorkspaceStack) -> None:
         """It keeps off the buttons at the foot of Results, and elsewhere off the spectrogram."""
         is_results = workspaces.currentWidget() is workspaces.results
-        self.banner.keep_clear(RESULTS_BUTTON_LINES if is_results else 0)
+        is_review = workspaces.currentWidget() is workspaces.review
+        side_px = workspaces.review.details.width() if is_review else 0
+        self.banner.keep_clear(RESULTS_BUTTON_LINES if is_results else 0, side_px)
 
     def _connect_start_page(self, page: StartPage) -> None:
         def forget(path: Path) -> None:

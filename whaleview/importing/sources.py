@@ -21,6 +21,8 @@ from whaleview.importing.inventory import Inventory
 from whaleview.store.earlier_work import adopt_choices, part_on_audio
 from whaleview.store.merging import merge_into
 from whaleview.store.naming import add_clips
+from whaleview.store.paths import STORE_NAME
+from whaleview.store.queries import imported_label_counts
 from whaleview.store.schema import Clips
 from whaleview.store.season_schema import Outcome
 from whaleview.store.store import Store
@@ -244,7 +246,7 @@ def merge_stores(
     # Where their deployments' details differ, those of the first are kept.
     source_paths = [path for path in dict.fromkeys(map(Path.resolve, paths)) if path != store.path]
     every_path = [*source_paths, *filter(None, [store.path])]
-    names = distinct_names({str(path): printable(path.name) for path in every_path})
+    names = distinct_names({str(path): _store_name(path) for path in every_path})
     # All are opened first, so that a damaged one is found before anything is changed.
     sources = [Store.open(path, read_only=True) for path in source_paths]
     report = Report()
@@ -255,16 +257,24 @@ def merge_stores(
             adopt_choices(store, source)
         _read_unread_clips(store, progress)
         _read_unread_clips(source, progress)
+        earlier_labels = imported_label_counts(store)
         merged = merge_into(store, source)
         verdicts = counted(merged.verdicts_added, "verdict")
         notes = counted(merged.notes_added, "note")
         clips = counted(merged.clips_added, "clip")
         conflicts = counted(merged.conflicts, "conflict")
         note = f"{names[str(path)]} added {verdicts}, {notes} and {clips}; {conflicts} to settle."
+        if label_count := (imported_label_counts(store) - earlier_labels).total():
+            note += f" It brought {counted(label_count, 'imported label')}."
         if merged.clips_renamed:
             note += f" {counted(merged.clips_renamed, 'clip')} matched a renamed file."
         report.notes.append(" ".join([note, *merged.messages]))
     return report
+
+
+def _store_name(path: Path) -> str:
+    """Most stores have the usual name, and only their folders tell them apart."""
+    return printable(f"{path.parent.name}/{path.name}" if path.name == STORE_NAME else path.name)
 
 
 def _read_unread_clips(store: Store, progress: Progress) -> None:

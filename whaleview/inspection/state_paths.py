@@ -151,7 +151,14 @@ class StatePaths:
         centres = [f"{hz:.0f}" for hz in self.model.scorer.front_end.bank.centres_hz]
         spectra = Heatmap.of_cells(self.spectra_db.T, DIVERGING, "dB above the mean")
         return [
-            Chart("Mean spectrum", unit, "Filter's centre (Hz)", picture=spectra, y_names=centres),
+            Chart(
+                "Mean spectrum",
+                unit,
+                "Filter's centre (Hz)",
+                picture=spectra,
+                x_names=state_names,
+                y_names=centres,
+            ),
             Chart("Occupancy", unit, "Share of frames", occupancy, x_names=state_names),
             Chart("Duration", unit, "Mean stay (s)", duration, x_names=state_names),
         ]

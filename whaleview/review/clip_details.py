@@ -21,6 +21,8 @@ MAX_ENTRY_CHARACTERS = 300
 # The word before the other classes that a clip is, by its label for the chosen class.
 LEAD_FOR_LABEL = {CALL: "Also", POSSIBLE: "Also", NOT_CALL: "Instead"}
 
+TRAINED_NOTE = "• Trained on this clip. The second figure is from training without it."
+
 
 @dataclass(frozen=True)
 class ClipDescription:
@@ -109,21 +111,25 @@ def _probability_lines(store: StoreView, tables: Sequence[ScoreTable], row: int)
             detector = run.detector[0]
             lines.setdefault(detector, f"Found by {detector[:40]}: {probability:.1%}")
     others = [table for table in tables if table.model.name not in lines]
-    return [*lines.values(), *(line for table in others for line in _score_lines(table, row))]
+    scores = [_score_line(table, row) for table in others]
+    if any(table.seen(slice(row, row + 1))[0] for table in others):
+        scores.append(TRAINED_NOTE)
+    return [*lines.values(), *scores]
 
 
-def _score_lines(table: ScoreTable, row: int) -> list[str]:
+def _score_line(table: ScoreTable, row: int) -> str:
     rows = slice(row, row + 1)
     probability = table.probabilities(rows)[0]
     chance = "…" if np.isnan(probability) else f"{probability:.1%}"
-    lines = [f"{table.model.name[:40]}: {chance}"]
+    line = f"{table.model.name[:40]}: {chance}"
     if not table.is_for_class:
-        lines[0] += f" for {table.model.card.class_name[:40]}"
+        line += f" for {table.model.card.class_name[:40]}"
     if table.seen(rows)[0]:
         held_out = table.model.probability(table.held_out_scores(rows))[0]
-        without = "" if np.isnan(held_out) else f"; {held_out:.0%} without"
-        lines.append(f"  trained on this clip{without}")
-    return lines
+        line += (
+            " •" if np.isnan(held_out) else f"\N{NO-BREAK SPACE}•\N{NO-BREAK SPACE}{held_out:.0%}"
+        )
+    return line
 
 
 def _duplicate_lines(store: StoreView, row: int, covers_duplicates: bool) -> list[str]:

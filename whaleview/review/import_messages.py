@@ -16,6 +16,7 @@ def import_message(
     added: Addition,
     preview: Callable[[], object],
     undo: Callable[[], object] | None,
+    class_offer: Remedy | None,
 ) -> Message:
     """The first line says where the rows went. Only the first few lines are shown at once."""
     lines = [" ".join(added.summaries), request.note]
@@ -35,10 +36,16 @@ def import_message(
         for line in (*report.skipped, *report.notes)
         if line not in added.summaries
     ]
+    remedies = [Remedy("Say what they mean…" if unknown else "Change how it is read…", preview)]
+    if class_offer:
+        lines.insert(1, "To see them in the list, change Class.")
+        remedies.insert(1 if unknown else 0, class_offer)
+    if undo:  # where the two buttons are taken, its key does it
+        remedies.append(Remedy("Undo", undo))
     return Message(
         "\n".join(dict.fromkeys(filter(None, lines))),
-        remedy=Remedy("Say what they mean…" if unknown else "Change how it is read…", preview),
-        other_remedy=undo and Remedy("Undo", undo),
+        remedy=remedies[0],
+        other_remedy=remedies[1] if len(remedies) > 1 else None,
         action=IMPORTING,
         is_warning=bool(unknown or report.skipped),
     )

@@ -384,7 +384,8 @@ def _describe_earlier_work(work: EarlierWork) -> str:
         parts.append(f"earlier work on {work.clip_count:,} of these clips")
     if work.recording_count:
         parts.append(f"a search of {work.recording_count:,} of these recordings")
-    return f"{work.path} has {' and '.join(parts)}, which this store lacks."
+    has = " and ".join(parts)
+    return f"{work.path} has {has}, which this store lacks. Bringing it in cannot be undone."
 
 
 def _open(request: OpenRequest, progress: Progress) -> OpenedStore:

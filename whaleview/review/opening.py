@@ -25,12 +25,13 @@ from whaleview.importing.sources import (
 )
 from whaleview.review.table_choices import TableChoices
 from whaleview.store.earlier_work import EarlierWork, audio_folders, find_earlier_work
+from whaleview.store.paths import STORE_NAME
+from whaleview.store.queries import imported_label_counts
 from whaleview.store.reverting import ImportStep
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 from whaleview.tables.roles import ColumnMapping, column_roles
 
-STORE_NAME = "whaleview.h5"
 DEMO_NOTE = (
     "These clips and both sites' recordings are synthetic, made to show how whaleview works. A few"
     " labels are wrong on purpose."
@@ -126,6 +127,7 @@ class Addition:
     unknown_texts: dict[Path, dict[str, int]] = field(default_factory=dict)
     step: ImportStep | None = None  # None unless tables have changed the store
     has_merged: bool = False
+    labelled_classes: list[str] = field(default_factory=list)  # by the tables, the most first
 
 
 class TablesRefused(WhaleviewError):
@@ -205,6 +207,9 @@ def add_request(store: Store, request: OpenRequest, progress: Progress = silent)
             added.unknown_texts |= dict.fromkeys(tables, texts)
     if request.tables:
         added.step = ImportStep.between(before, store)
+        earlier = imported_label_counts(before)
+        gains = imported_label_counts(store) - earlier
+        added.labelled_classes = [name for name, _ in gains.most_common()]
     return added
 
 

@@ -14,7 +14,7 @@ from whaleview.audio.file_names import distinct_names
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import data_folder, size_and_time, write_whole
 from whaleview.base.progress import Progress
-from whaleview.review.opening import STORE_NAME
+from whaleview.store.paths import STORE_NAME
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,15 @@ class TableImports:
         self._messages.withdraw_outcome(IMPORTING)
         self._messages.withdraw_outcome(UNDO_JOB)
         read_again = partial(self._read_again, request, added)
-        self._messages.post(import_message(request, added, read_again, undo))
+        offer = self._class_offer(added.labelled_classes)
+        self._messages.post(import_message(request, added, read_again, undo, offer))
+
+    def _class_offer(self, labelled: list[str]) -> Remedy | None:
+        """Offer the tables' class, if the list is of one that they say nothing about."""
+        classes = self._opener.session.classes
+        if not labelled or classes.name in labelled:
+            return None
+        return Remedy(f"Review {labelled[0][:24]}", partial(classes.choose, labelled[0]))
 
     def undo(self, step: ImportStep, then: Callable[[], object] | None = None) -> None:
         def go_on(store: Store, reversal: Reversal) -> None:

@@ -33,6 +33,8 @@ SPARE_LINES = 10
 AROUND_S = 3.0
 LONGEST_SHOWN_S = 30.0
 # The picture goes this much higher than a box that the usual frequencies would cut.
+# So brief a sound is seldom a low call. With no band, it is shown up to half its file's rate.
+BRIEF_S = 0.3
 HEADROOM = 1.25
 
 
@@ -206,7 +208,9 @@ def draw_examples(
         span = example.span
         end_s = float(np.fmin(span.end_s, span.start_s + LONGEST_SHOWN_S)) + AROUND_S
         around = replace(span, start_s=span.start_s - AROUND_S, end_s=end_s)
-        highest_hz = 0 if math.isnan(example.high_hz) else HEADROOM * example.high_hz
+        highest_hz = HEADROOM * example.high_hz
+        if math.isnan(highest_hz):
+            highest_hz = math.inf if 0 < span.end_s - span.start_s < BRIEF_S else 0
         wide_enough = replace(display, top_hz=max(display.top_hz, highest_hz))
         try:
             drawn.append((example, render_context(around, wide_enough)))

@@ -10,6 +10,8 @@ import numpy as np
 from whaleview.base.arrays import Array
 from whaleview.store.text import decode_path, encode
 
+STORE_NAME = "whaleview.h5"  # of the store in a folder of audio
+
 
 def prefix(folder: str | Path, base: Path) -> str:
     """Return the text that goes before the name of a file in `folder`, for a store in `base`."""

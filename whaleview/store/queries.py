@@ -1,6 +1,7 @@
 """Select a store's clips by their labels and classes."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -83,3 +84,12 @@ def have_note_with(store: StoreView, text: str) -> Mask:
 def awaits_verdict(store: StoreView, rows: Ints | slice = slice(None)) -> Mask:
     """Return which of these clips have no verdict, or have verdicts that conflict."""
     return np.asarray(~store.reviewed[rows] | (store.clips.conflict[rows] == 1))
+
+
+def imported_label_counts(store: StoreView) -> Counter[str]:
+    """Count the clips that tables have labelled, for each class."""
+    counts: Counter[str] = Counter()
+    for name in store.classes.name.tolist():
+        labels, _ = store._contents.get_imported_labels(name)
+        counts[name] = int(np.count_nonzero(labels != UNLABELLED))
+    return counts

@@ -17,6 +17,7 @@ from whaleview.gui.docks.averages import AveragesPanel
 from whaleview.gui.docks.evaluation import EvaluationPanel
 from whaleview.gui.docks.inspector import InspectorPanel
 from whaleview.gui.docks.panel import Panel
+from whaleview.gui.docks.themed_dock import ThemedDock
 from whaleview.review.session import Session
 
 # By the name of the action that shows each.
@@ -81,7 +82,7 @@ class DockArea:
 
     def _build(self, name: str) -> None:
         panel = PANELS[name](self._session, self._actions, self._dialogs)
-        dock = QDockWidget(self._actions[name].text(), self._window)
+        dock = ThemedDock(self._actions[name].text(), self._window)
         dock.setWidget(panel)
         dock.visibilityChanged.connect(panel.set_on_screen)
         dock.visibilityChanged.connect(partial(self._follow_tab, name))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
 
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
@@ -15,6 +15,7 @@ MAX_LINES = 3
 MAX_CHARACTERS = 420
 WIDTH_CHARACTERS = 60
 MARGIN_PX = 8
+SIDE_CONTROLS_LINES = 24  # the height of the side panel's buttons, note and first scores
 TICK_MS = 250
 STYLE = (
     "Banner {{ background: {0}; border: 1px solid {1}; border-radius: 6px; }}"
@@ -34,6 +35,7 @@ class Banner(QFrame):
         self._timed: Message | None = None
         self._shown_s = 0.0
         self._clear_lines = 0
+        self._side_px = 0
         self._text = label(wrap=True)
         self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._press_button)
         self._other_remedy = button("", "Or do this instead", self._press_other_button)
@@ -43,7 +45,8 @@ class Banner(QFrame):
         buttons = (self._more, self._remedy, self._other_remedy, dismiss)
         for one in buttons:  # a click must not take the keys away from the workspace
             one.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setLayout(column(self._text, self.waiting_text, row(None, *buttons)))
+        self._buttons = row(None, *buttons)
+        self.setLayout(column(self._text, self.waiting_text, self._buttons))
         self.hide()
         self._clock = QTimer(self, interval=TICK_MS)
         self._clock.timeout.connect(lambda: self.pass_time(TICK_MS / 1000))
@@ -55,14 +58,17 @@ class Banner(QFrame):
         actions.always_on("messages", self._show_history)
 
     def eventFilter(self, _: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+        if event.type() == QEvent.Type.Resize:
+            self._arrange()
+        elif event.type() == QEvent.Type.LayoutRequest:  # which arranging itself brings about
             self._place()
         return False
 
-    def keep_clear(self, line_count: int) -> None:
-        """Stay this many lines of text above the foot of the parent."""
+    def keep_clear(self, line_count: int, side_px: int) -> None:
+        """Stay this many lines above the parent's foot, and over a side panel of this width."""
+        self._side_px = side_px
         self._clear_lines = line_count
-        self._place()
+        self._arrange()
 
     def pass_time(self, seconds: float) -> None:
         """Count time towards a note's end, unless it is being read or nobody is at the window."""
@@ -81,15 +87,36 @@ class Banner(QFrame):
         else:
             self._clock.stop()
 
+    def _arrange(self) -> None:
+        if not self._fits_side(self._side_px - MARGIN_PX):
+            self._set_direction(QBoxLayout.Direction.LeftToRight)
+        self._place()
+
     def _place(self) -> None:
         metrics = self.fontMetrics()
-        width = max(WIDTH_CHARACTERS * metrics.averageCharWidth(), self.minimumSizeHint().width())
-        width = min(width, self._area.width() - 2 * MARGIN_PX)
+        width = self._side_px - MARGIN_PX
+        if self._buttons.direction() == QBoxLayout.Direction.LeftToRight:
+            width = WIDTH_CHARACTERS * metrics.averageCharWidth()
+            width = max(width, self.minimumSizeHint().width())
+            width = min(width, self._area.width() - 2 * MARGIN_PX)
         height = self.heightForWidth(width)
         bottom = self._area.height() - MARGIN_PX - self._clear_lines * metrics.height()
         left = self._area.width() - MARGIN_PX - width
         self.setGeometry(left, max(0, bottom - height), width, height)
         self.raise_()
+
+    def _fits_side(self, width: int) -> bool:
+        """Stack the buttons, and return whether the card then leaves the panel's controls clear."""
+        if width <= 0:
+            return False
+        self._set_direction(QBoxLayout.Direction.TopToBottom)
+        room_px = self._area.height() - SIDE_CONTROLS_LINES * self.fontMetrics().height()
+        return self.minimumSizeHint().width() <= width and self.heightForWidth(width) <= room_px
+
+    def _set_direction(self, direction: QBoxLayout.Direction) -> None:
+        self._buttons.setDirection(direction)
+        if layout := self.layout():
+            layout.invalidate()
 
     def _refresh(self) -> None:
         pending = self._messages.pending
@@ -112,7 +139,7 @@ class Banner(QFrame):
                 control.setText(remedy.text)
                 control.setAccessibleName(remedy.text)
         self.setStyleSheet(ERROR_STYLE if message.is_error else NOTE_STYLE)
-        self._place()
+        self._arrange()
 
     def _press_button(self) -> None:
         if not self._messages.pending:

@@ -43,6 +43,7 @@ MIN_WIDTH_PX = 292
 CELL_MARGINS_PX = 8
 MAX_NAME_CHARACTERS = 32
 MAX_TEXT_CHARACTERS = 18
+SITE_START_CHARACTERS = 6
 RIGHT_ALIGNED = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 ITEM_FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 LOOKUP_MARGIN = 60  # rows that are looked up on each side of one that Qt asks for
@@ -178,11 +179,11 @@ class ClipList(QTableView):
         return max(MIN_WIDTH_PX, sum(self._widths_px[one][1] for one in columns) + frame_px)
 
     def _configure(self) -> None:
+        self._keeping_the_start = KeepingTheStart(self)
         list_rows(self)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        keeping_the_start = KeepingTheStart(self)
         for column in (ListColumn.LABEL, ListColumn.CLASS):
-            self.setItemDelegateForColumn(column, keeping_the_start)
+            self.setItemDelegateForColumn(column, self._keeping_the_start)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
 
     def _choose_columns(self) -> None:
@@ -190,7 +191,12 @@ class ClipList(QTableView):
         scale = session.detectors.scale
         self._model.set_title(ListColumn.SCORE, TITLES[-1] if scale.is_probability else scale.title)
         scores = ["• 0.00"] if scale.is_probability else ["Score  ", *map(scale.text, scale.steps)]
-        sites = [name[-MAX_TEXT_CHARACTERS:] for name in session.places.site_names]
+        site_names = session.places.site_names
+        sites = [name[-MAX_TEXT_CHARACTERS:] for name in site_names]
+        # A site's name that is cut keeps its start, unless that would not tell the sites apart.
+        do_starts_differ = len({name[:SITE_START_CHARACTERS] for name in site_names}) == len(sites)
+        delegate = self._keeping_the_start if do_starts_differ else self.itemDelegate()
+        self.setItemDelegateForColumn(ListColumn.SITE, delegate)
         classes = ["→ humpback", session.classes.name[:MAX_TEXT_CHARACTERS]]
         name = "0" * min(session.store.longest_name, MAX_NAME_CHARACTERS)
         # The texts that each column must have room for, and those that it should.

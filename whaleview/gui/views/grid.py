@@ -217,4 +217,4 @@ def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colo
     if clip.time and not clip.is_whole_file:
         name = f"{clip.time.day} {clip.time:%b %H:%M:%S}"
     shortened = metrics.elidedText(name, Qt.TextElideMode.ElideLeft, int(name_area.width()))
-    painter.drawText(name_area, shortened)
+    painter.drawText(name_area, Qt.TextFlag.TextDontClip, shortened)

@@ -25,6 +25,7 @@ STATES_PX = 20
 LEGEND_PX = 18
 HEAT_MAP_PX = 52
 EVIDENCE_PX = 40
+FEATURE_SDS = 3.0  # the standard deviations at each end of the features' colours
 GAP_PX = 3
 MAX_HEIGHT_PX = 330
 # The lanes shrink to leave the spectrogram its height, but to no less than this share.
@@ -144,7 +145,7 @@ class Lanes(QWidget):
             if is_active and self._actions.is_checked("posteriors"):
                 strips.append(
                     _heat_map_strip(
-                        "posteriors", frames, lane, lane.posteriors, (0, 1), "viridis", ""
+                        "posteriors", frames, lane, 100 * lane.posteriors, (0, 100), "viridis", "%"
                     )
                 )
         return strips
@@ -163,11 +164,14 @@ class Lanes(QWidget):
                 _heat_map_strip("filter energies", frames, lane, energies, levels, map_name, "dB")
             )
         if self._actions.is_checked("features"):
-            features = (frames.features - np.median(frames.features)).T
-            largest = float(np.abs(features).max())
-            levels = -largest, largest
+            # Each is shown against its own median, or one large feature would leave the rest blank.
+            features = (frames.features - np.median(frames.features, axis=0)).T
+            features = features / (features.std() + 1e-12)
+            levels = -FEATURE_SDS, FEATURE_SDS
             strips.append(
-                _heat_map_strip(frames.feature_name, frames, lane, features, levels, DIVERGING, "")
+                _heat_map_strip(
+                    frames.feature_name, frames, lane, features, levels, DIVERGING, "SD"
+                )
             )
         return strips
 

@@ -12,6 +12,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QResizeEvent
 
 from whaleview.charts.chart import BACKGROUND, HATCHED, Chart, Heatmap, Line, named_ticks
+from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX
 from whaleview.gui.widgets.colours import colour_map
 from whaleview.gui.widgets.controls import named
 from whaleview.gui.widgets.plots import Canvas, ColourBar
@@ -20,6 +21,7 @@ MAX_TICKS = 6
 MAX_SHORT_TICKS = 12  # along the bottom, for names of under five characters
 LEGEND_SPACING_CHARACTERS = 5
 TITLE_PX = 20
+AXES_PX = (55, 75)  # of a chart's width and height, taken by its axes and its title
 BEST_ASPECT = 1.3  # the width of a chart over its height
 
 
@@ -57,6 +59,7 @@ class ChartView(Canvas):
         self.charts = charts
         for plot, items, chart in zip(self.plots, self._items, charts, strict=True):
             _update_plot(plot, items, chart)
+        self._name_ticks()
         if self.ci.geometry().width() > self.width():
             # The earlier plots, or their legend, kept the layout from shrinking with the widget.
             self.ci.layout.activate()
@@ -66,6 +69,20 @@ class ChartView(Canvas):
         super().resizeEvent(event)
         if self.charts and self._shape != self._shape_for(self.charts):
             self.draw(self.charts)
+        elif self.charts:
+            self._name_ticks()
+
+    def _name_ticks(self) -> None:
+        columns = _best_columns(len(self.charts), self.width(), self.height())
+        for plot, chart in zip(self.plots, self.charts, strict=True):
+            count = MAX_TICKS
+            if chart.x_names and (longest := max(map(len, chart.x_names))) < 5:
+                bar_px = COLOUR_BAR_PX if chart.picture and chart.picture.scale else 0
+                room_px = self.width() // columns - AXES_PX[0] - bar_px
+                tick_px = self.fontMetrics().horizontalAdvance("0" * (longest + 1))
+                count = min(MAX_SHORT_TICKS, max(2, room_px // tick_px))
+            _set_ticks(plot.getAxis("bottom"), chart.x_names, count)
+            _set_ticks(plot.getAxis("left"), chart.y_names, MAX_TICKS)
 
     def _shape_for(self, charts: Sequence[Chart]) -> tuple[object, int, str]:
         """Return the charts' structure, their number of columns and their legend."""
@@ -97,7 +114,8 @@ def _best_columns(count: int, width: int, height: int) -> int:
     """Return the number of columns that leaves each chart the most room, at a good shape."""
 
     def size(columns: int) -> float:
-        return min(width / columns / BEST_ASPECT, height / math.ceil(max(1, count) / columns))
+        rows = math.ceil(max(1, count) / columns)
+        return min((width / columns - AXES_PX[0]) / BEST_ASPECT, height / rows - AXES_PX[1])
 
     return max(range(max(1, count), 0, -1), key=size)
 
@@ -177,9 +195,6 @@ def _update_plot(plot: pg.PlotItem, items: PlotItems, chart: Chart) -> None:
         item.setPos(text.x, text.y)
     plot.setTitle(escape(chart.title[:60]), size="9pt")
     plot.layout.setRowFixedHeight(0, TITLE_PX)
-    are_short = bool(chart.x_names) and max(map(len, chart.x_names)) < 5
-    _set_ticks(plot.getAxis("bottom"), chart.x_names, MAX_SHORT_TICKS if are_short else MAX_TICKS)
-    _set_ticks(plot.getAxis("left"), chart.y_names, MAX_TICKS)
 
 
 def _update_image(

@@ -39,10 +39,13 @@ def paint_colour_bar(
     ticks = round_ticks(low, high, int(rect.height() / line_px / LINES_PER_TICK) + 1)
     if painter.fontMetrics().horizontalAdvance(unit) > rect.height() >= 5 * line_px:
         unit = unit.partition(" ")[0]
-    if len(ticks) < 2 or painter.fontMetrics().horizontalAdvance(unit) > rect.height():
+    is_short = rect.height() < max(painter.fontMetrics().horizontalAdvance(unit), 4 * line_px)
+    if len(ticks) < 2 or is_short:
         word = unit.partition(" ")[0]
         top_text = f"{_short(high)} {word}" if len(word) <= MAX_SHORT_UNIT else _short(high)
         marks = [(bar.bottom(), _short(low)), (bar.top(), top_text)]
+        if rect.height() < 2 * line_px:  # the two numbers would run into each other
+            del marks[0]
     else:
         px_per_unit = bar.height() / (high - low)
         marks = [(bar.bottom() - (tick - low) * px_per_unit, _number(tick)) for tick in ticks]
@@ -50,7 +53,7 @@ def paint_colour_bar(
     for y, text in marks:
         y = min(y, bar.bottom() - 1)
         painter.drawLine(QLineF(bar.right(), y, bar.right() + TICK_PX - 1, y))
-        top = max(rect.top() - 2, min(y - line_px / 2, rect.bottom() - line_px + 2))
+        top = max(rect.top() - 1, min(y - line_px / 2, rect.bottom() - line_px))
         place = QRectF(bar.right() + TICK_PX + 2, top, rect.width(), line_px)
         painter.drawText(place, Qt.AlignmentFlag.AlignVCenter, text)
     painter.restore()
