@@ -178,6 +178,9 @@ def test_the_path_lies_on_the_calls_that_a_scan_finds(tmp_path, model):
     assert score_span(audio, 0, 129.6, 130.6, model).probability > 0.9
     assert score_span(audio, 0, 135, 136, model).probability < 0.2
     track = pitch_of_span(audio, 0, 129.4, 130.8, (50, 300))
+    assert path.has_track_like(track) and not path.has_track_like(
+        replace(track, hertz=2 * track.hertz)
+    )
     assert track.ends_hz == pytest.approx((95, 190), rel=0.1)
     assert track.times_s[[0, -1]] == pytest.approx([129.6, 130.6], abs=0.15)
 

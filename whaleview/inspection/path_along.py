@@ -24,6 +24,7 @@ from whaleview.models.scorer import Frames, Lane
 
 # With more of the model's windows than this on a page, a state would be thinner than a pixel.
 MAX_WINDOWS = 160
+SAME_PITCH_SHARE = 0.1
 BATCH_WINDOWS = 20
 STAGE = "Decoding the path"
 
@@ -50,6 +51,17 @@ class PathAlong:
     is_faint: Mask  # the frames of sounds that a scan would not report
     lane: Lane  # of any one window, for what the states mean
     candidates: Sequence[Candidate]
+
+    def has_track_like(self, other: PitchTrack | None) -> bool:
+        """Return whether a candidate's track passes through the middle of another."""
+        if other is None:
+            return False
+        middle = len(other.times_s) // 2
+        return any(
+            abs(one.pitch.at(other.times_s[middle]) / other.hertz[middle] - 1) < SAME_PITCH_SHARE
+            for one in self.candidates
+            if one.pitch
+        )
 
     @classmethod
     def of_window(cls, frames: Frames) -> "PathAlong":

@@ -124,7 +124,7 @@ class BrowserPage(PageView):
             if destination := session.boxes.destination(place):
                 lines.insert(1, destination)
         self.described.emit("   ·   ".join(lines))
-        if not self._actions.is_checked("pitch"):
+        if not self._actions.is_checked("pitch") or (path and path.has_track_like(findings.pitch)):
             findings = replace(findings, pitch=None)
         details = partial(paint_selection_details, place, findings, self.palette())
         # A box that is hidden has only the outline of a selection.
