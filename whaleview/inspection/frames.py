@@ -107,8 +107,8 @@ def _clip_frames(store: StoreView, row: int, sound: Sound, model: Classifier) ->
 def frame_pitches_hz(explanation: Explanation) -> Floats:
     """Return the pitch in each frame, with NaN outside the call.
 
-    The first and last frames give the call's two ends, if those lie within them. At their centres,
-    a steep sweep would lose tens of hertz.
+    The first and last frames give the call's two ends, as `score` does. Read at their centres, a
+    steep sweep would lose tens of hertz.
     """
     frames, track = explanation.frames, explanation.pitch
     times_s = frames.times_s
@@ -118,9 +118,8 @@ def frame_pitches_hz(explanation: Explanation) -> Floats:
     if call := explanation.candidate:
         hertz[(times_s < call.start_s) | (times_s > call.end_s)] = np.nan
     in_call = np.flatnonzero(np.isfinite(hertz))
-    for end in (0, -1) if len(in_call) > 1 else ():
-        if abs(times_s[in_call[end]] - track.times_s[end]) <= frames.frame_s / 2:
-            hertz[in_call[end]] = track.hertz[end]
+    if len(in_call) > 1:
+        hertz[in_call[[0, -1]]] = track.ends_hz
     return hertz
 
 
