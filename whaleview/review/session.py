@@ -284,8 +284,9 @@ class Session:
         self._follow_box(row)
 
     def _follow_box(self, row: int) -> None:
-        self._scoring.score_again(row)
+        # In Review the box becomes the current clip, and is scored as that is drawn.
         if self.browser.is_shown:
+            self._scoring.score_again(row)
             self._unlisted_boxes.add(row)
             if self._store.clips.removed[row]:
                 self.queue.drop(row)

@@ -48,6 +48,7 @@ class Columns:
         self._count = count
         self._buffers: dict[str, Array] = {}  # each may have spare room after its rows
         self._shared: set[str] = set()  # the buffers that a snapshot or a caller also has
+        self._shared_count = count  # no snapshot sees the rows that were added after these
         self._room = _SpareRoom(count)
         for name, (_, default) in self.SCHEMA.items():
             column = self._as_array(name, values.pop(name, default))
@@ -94,6 +95,7 @@ class Columns:
     def snapshot(self) -> Self:
         """Return the table as it is now. Later changes to either table do not reach the other."""
         self._shared = set(self.SCHEMA)
+        self._shared_count = self._count
         snapshot = copy.copy(self)
         snapshot._buffers = dict(self._buffers)
         snapshot._shared = set(self.SCHEMA)
@@ -164,10 +166,20 @@ class Columns:
             # numpy would cut longer text short without an error.
             buffer = buffer.astype(values.dtype)
         elif name in self._shared:
+            if self._are_unshared(rows):
+                buffer[: self._count][rows] = values[()]
+                return
             buffer = buffer.copy()
         self._buffers[name] = buffer
         self._shared.discard(name)
         buffer[: self._count][rows] = values[()]  # `[()]` unwraps a single value
+
+    def _are_unshared(self, rows: Array | slice | int) -> bool:
+        """Return whether these rows were all added since the last snapshot, as a new box's is."""
+        if self._shared_count == self._count or isinstance(rows, slice):
+            return False
+        indices = np.asarray(rows)
+        return indices.dtype.kind in "iu" and bool(np.all(indices >= self._shared_count))
 
     def _reallocate(self, name: str, count: int, dtype: np.dtype[Any]) -> None:
         buffer = np.zeros(count + count // 8 + 64, dtype)
