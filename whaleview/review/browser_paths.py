@@ -91,12 +91,11 @@ class BrowserPaths:
         if self.why_no_path:
             return {}
         request = self._request(self._pages.page)
-        for made_for, paths in [self._paths.get(request) or (None, {}), *self._paths.latest]:
-            is_alike = made_for and (made_for.audio, made_for.model) == (
-                request.audio,
-                request.model,
-            )
-            if made_for and is_alike and _overlap(made_for, request):
+        if own := self._paths.get(request):
+            return own[1]
+        for made_for, paths in self._paths.latest:
+            is_alike = made_for.audio == request.audio and made_for.model is request.model
+            if is_alike and _overlap(made_for, request):
                 return paths
         return {}
 

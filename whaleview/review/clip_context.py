@@ -39,8 +39,6 @@ class ClipContext:
         self._audio: SiteAudio | None = None
         self._clip: RenderedClip | None = None
         self._clip_place: BoxPlace | None = None
-        self._band_hz: tuple[float, float] | None = None  # of the clip's box
-        self._row = 0
         self._middle_s = 0.0
         self._span_s = USUAL_SPAN_S
         self._width_px = 600
@@ -56,8 +54,9 @@ class ClipContext:
         top_hz = min(self._options.display.top_hz, self._audio.highest_rate_hz / 2)
         if top_hz > 2 * settings.high_hz:
             settings = BrowserSettings.for_band(0.0, top_hz / BAND_MARGIN)
-        if self._band_hz and not _is_legible(self._band_hz, settings):
-            settings = BrowserSettings.for_band(*self._band_hz)
+        band_hz = self._clip.box.band_hz if self._clip and self._clip.box else None
+        if band_hz and not _is_legible(band_hz, settings):
+            settings = BrowserSettings.for_band(*band_hz)
         settings = replace(
             settings,
             row_count=1,
@@ -77,7 +76,7 @@ class ClipContext:
     @property
     def row(self) -> int:
         """The clip that `page` is around."""
-        return self._row
+        return self._clip.row if self._clip else 0
 
     @property
     def clip_place(self) -> BoxPlace | None:
@@ -93,8 +92,6 @@ class ClipContext:
             sound = clip.sound
             span_s = file_start_s + sound.start_s, file_start_s + sound.end_s
             place = BoxPlace(sound.channel, *span_s, 0.0, sound.rate_hz / 2)
-        self._row = clip.row if clip else 0
-        self._band_hz = clip.box.band_hz if clip and clip.box else None
         if (audio, place) != (self._audio, self._clip_place):
             self._audio = audio
             self._clip_place = place

@@ -14,7 +14,7 @@ from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.detector_choice import DetectorChoice, SavedDetectors
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.options import Options
-from whaleview.review.personal_files import personal_file, write_choice
+from whaleview.review.personal_files import personal_file, read_choice, write_choice
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.review.saved_list import ListBasis, SavedList, needs_saving
 from whaleview.review.sites import ALL_SITES, SiteChoice
@@ -177,10 +177,9 @@ class PositionKeeper:
 
 def saved_class(store: StoreView) -> str:
     """Return the class that the reviewer chose last, or else the first that has clips to review."""
-    with suppress(OSError, msgspec.DecodeError):
-        name = msgspec.json.decode(personal_file(store, CLASS_SUFFIX).read_bytes(), type=str)
-        if store.classes.find(name):
-            return name
+    name = read_choice(personal_file(store, CLASS_SUFFIX), str)
+    if name is not None and store.classes.find(name):
+        return name
     names = store.classes.name.tolist()
     if len(names) == 1:
         return names[0]
@@ -189,20 +188,12 @@ def saved_class(store: StoreView) -> str:
 
 def saved_detectors(store: StoreView) -> SavedDetectors:
     """Return the detectors and thresholds that the reviewer chose last."""
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(
-            personal_file(store, DETECTORS_SUFFIX).read_bytes(), type=SavedDetectors
-        )
-    return SavedDetectors()
+    return read_choice(personal_file(store, DETECTORS_SUFFIX), SavedDetectors) or SavedDetectors()
 
 
 def _load_position(store: StoreView) -> SavedPosition | None:
     """Return the saved position. After a crash, or on another computer, the last event gives it."""
-    position = None
-    with suppress(OSError, msgspec.DecodeError):
-        position = msgspec.json.decode(
-            personal_file(store, POSITION_SUFFIX).read_bytes(), type=SavedPosition
-        )
+    position = read_choice(personal_file(store, POSITION_SUFFIX), SavedPosition)
     if len(store.events) > (position.events if position else 0):
         position = _after_last_event(store, position or SavedPosition(ALL, 0, 0))
     return position if position and 0 <= position.row < len(store) else None

@@ -45,8 +45,7 @@ class SiteListening(QObject):
         """If the sound is playing, it goes on from there."""
         self._channel = channel
         self._move_cursor(time_s)
-        if self._playback.request:
-            self._session.messages.attempt(self.play)
+        self.restart()
 
     def play_or_stop(self) -> None:
         if self._playback.request:
@@ -71,7 +70,7 @@ class SiteListening(QObject):
         self._start(PlayRequest(audio, channel, start_s, math.inf, speed, class_band_hz))
 
     def restart(self) -> None:
-        """Go on with another speed or filter."""
+        """If the sound is playing, go on with the present cursor, speed and filter."""
         if self._playback.request:
             self._session.messages.attempt(self.play)
 

@@ -10,11 +10,11 @@ from whaleview.base.report import counted, duration_text
 from whaleview.gui.actions import Actions
 from whaleview.gui.views.spectrogram_settings import SpectrogramSettings, number_box
 from whaleview.gui.widgets.controls import button, label, named, narrow_choice, row
+from whaleview.gui.widgets.time_ticks import DAY_S
 from whaleview.review.browser_settings import MAX_ROWS, USUAL_ROWS_S
 from whaleview.review.session import Session
 from whaleview.review.typed_times import EXAMPLE, typed_time_s
 
-DAY_S = 86_400
 # These only zoom. The shorter ones, in which calls can be seen, are remembered for the class.
 LONG_ROWS_S = (1800, 3600, 6 * 3600, DAY_S, 7 * DAY_S, 30 * DAY_S)
 UNDATED_TITLE = "Files with no date"

@@ -11,7 +11,7 @@ from whaleview.base.report import duration_text
 from whaleview.gui.widgets.colour_bar import round_ticks
 from whaleview.gui.widgets.colours import heat_map_image
 from whaleview.gui.widgets.page_layout import FREQUENCY_AXIS_PX, TIME_AXIS_PX, Strip
-from whaleview.gui.widgets.time_ticks import time_ticks
+from whaleview.gui.widgets.time_ticks import DAY_S, time_ticks
 from whaleview.review.pages import PagePicture
 from whaleview.store.site_timeline import SiteTimeline
 
@@ -138,7 +138,7 @@ def paint_time_axis(
     free_from = 0.0
     if timeline.is_dated:
         moment = timeline.datetime_at(strip.start_s)
-        is_long = strip.end_s - strip.start_s > 4 * 86_400
+        is_long = strip.end_s - strip.start_s > 4 * DAY_S
         date = f"{moment:%Y}" if is_long else f"{moment.day} {moment:%b %Y}"
         font = painter.font()
         font.setBold(True)
