@@ -24,7 +24,7 @@ from whaleview.models.cues import (
     song_cue,
 )
 from whaleview.models.reprs import short_repr
-from whaleview.models.scorer import Frames, Prediction
+from whaleview.models.scorer import BoxScorer, Frames, Prediction
 
 MARGIN_S = 32
 STEPS_PER_WINDOW = 4
@@ -69,6 +69,9 @@ class Candidates:
 def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     """Find one candidate for each sound that is at all like a call, in audio at the model's
     rate."""
+    if isinstance(model.scorer, BoxScorer):
+        found = model.scorer.search(samples)
+        return Candidates(found.bounds_s, found.scores, cues=found.scores[:, None])
     window_samples = model.window_samples
     rate_hz = model.rate_hz
     duration_s = len(samples) / rate_hz
@@ -112,16 +115,21 @@ def grain_and_margin(model: Classifier) -> tuple[int, int]:
 
     A block of a recording must start at a multiple of the grain, and have the margin on each side.
     """
-    if isinstance(model.scorer, Convolutional):
+    margin = max(MARGIN_S * model.rate_hz, 3 * model.window_samples)
+    if isinstance(model.scorer, BoxScorer):
+        grain = model.scorer.grain
+        margin = max(margin, math.ceil(2 * model.scorer.context_s * model.rate_hz))
+    elif isinstance(model.scorer, Convolutional):
         grain = model.scorer.grain_samples(model.window_samples)
     else:
         grain = model.window_samples // STEPS_PER_WINDOW
-    margin = max(MARGIN_S * model.rate_hz, 3 * model.window_samples)
     return grain, math.ceil(margin / grain) * grain
 
 
 def scan_probability(card: Card, cues: Floats) -> Floats:
     """Convert (candidates, 4) cues to the probability that each candidate is a call."""
+    if cues.shape[1] == 1:  # a `BoxScorer`'s one cue is the score that the box has as a clip
+        return sigmoid(card.logit(cues[:, 0]))
     if not has_cue_weights(card):
         return sigmoid(card.logit(cues[:, 0]) - RARITY)
     weights = np.array(card.scan_weights)

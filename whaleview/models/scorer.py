@@ -5,7 +5,7 @@ To add a kind of model, implement `Scorer` and list the class in `kinds`.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -279,6 +279,31 @@ class Scorer(Protocol):
 
         `logit` is the calibration, from scores to log odds.
         """
+
+
+@runtime_checkable
+class BoxScorer(Protocol):
+    """A scorer that takes audio of any length, and measures the noise in the audio around a call.
+
+    Times are in seconds from the start of the audio, which is at the front end's rate.
+    """
+
+    @property
+    def context_s(self) -> float:
+        """The audio that it needs on each side of a box, to score it as a scan would."""
+
+    @property
+    def grain(self) -> int:
+        """The samples by which the audio's start can move without changing the results."""
+
+    def predict_boxes(self, clips: Floats, boxes_s: Floats) -> Prediction:
+        """Score the best call in each of the (clips, 2) boxes of (clips, samples) audio."""
+
+    def explain_box(self, clip: Floats, box_s: Floats) -> tuple[Prediction, Frames]:
+        """Score one (2,) box of (samples,) audio, and analyse it frame by frame."""
+
+    def search(self, samples: Floats) -> Prediction:
+        """Find each sound in continuous audio that is at all like a call, in order of time."""
 
 
 def no_bounds(count: int) -> Floats:
