@@ -23,7 +23,7 @@ def test_python_and_score_give_the_ends_of_a_steep_call(model, cli, tmp_path):
 
 
 def test_noise_has_no_frequencies(model):
-    explanation = model.explain(noise(), 2000)
+    explanation = model.explain(noise(), 2000).at_threshold(0)
     assert explanation.pitch is None
     assert np.isnan([explanation.candidate.start_hz, explanation.candidate.end_hz]).all()
 

@@ -136,7 +136,7 @@ def test_the_path_lies_on_faint_calls_in_real_noise(data, model):
     overlaps = []
     for clip in clips[labels == 0]:
         sweep = synthesis.random_upcall(rng, 2)
-        found = model.explain(synthesis.add_sweep(clip, sweep, 0, 2000, rng), 2000)
+        found = model.explain(synthesis.add_sweep(clip, sweep, 0, 2000, rng), 2000).at_threshold(0)
         starts = (sweep.start_s, found.candidate.start_s)
         ends = (sweep.end_s, found.candidate.end_s)
         overlap = max(0, min(ends) - max(starts)) / (max(ends) - min(starts))

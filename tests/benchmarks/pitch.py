@@ -41,7 +41,7 @@ def run():
     line("Tracks in noise", "explain", "loose box")
     clips = stretches[:, :CLIP_SAMPLES]
     for title, noises in (("Real", clips), ("White", rng.normal(size=clips.shape))):
-        in_call = [model.explain(clip, RATE_HZ).pitch for clip in noises]
+        in_call = [model.explain(clip, RATE_HZ).at_threshold(0).pitch for clip in noises]
         in_box = [pitch_track(clip, RATE_HZ, *loose_box(random_sweep(rng), rng)) for clip in noises]
         counts = (f"{sum(map(bool, found))} of {len(found)}" for found in (in_call, in_box))
         line(f"{title} noise", *counts)
@@ -55,7 +55,7 @@ def successes(model, stretch, sweep, with_sweep, rng):
     """
     clip = stretch[CLIP_SAMPLES : 2 * CLIP_SAMPLES]
     clip[:] = with_sweep(clip, sweep, rng)
-    explanation = model.explain(clip, RATE_HZ)
+    explanation = model.explain(clip, RATE_HZ).at_threshold(0)
     call = explanation.candidate
     found = find_candidates(model, stretch)
     is_reported = scan_probability(model.card, found.cues) >= model.card.scan_threshold

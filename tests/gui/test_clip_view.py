@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor
 
 import whaleview
-from tests.support import with_calls, write
+from tests.support import noise, with_calls, write
 from tests.test_pitch import glide, white
 from whaleview.charts.chart import COLOURS
 from whaleview.gui.docks.area import PANELS
@@ -98,8 +98,19 @@ def test_the_pitch_track_lies_on_the_call_in_its_states_colours_and_has_a_key(ca
     assert (times_s.min(), times_s.max()) == pytest.approx((0.5, 1.5), abs=0.2)
     assert (hertz.min(), hertz.max()) == pytest.approx((95, 190), abs=20)
     drawn = {QColor(*one).name() for one in with_track[changed].tolist()}
-    assert drawn >= set(COLOURS[1:4])  # the low, middle and high sweep
+    assert drawn >= set(COLOURS[1:4])  # early, middle and late
     assert len(set(columns.tolist())) < 0.7 * np.ptp(columns)  # the call shows between the dots
+
+
+def test_the_path_stays_in_the_background_until_the_clip_passes_the_threshold(launch, tmp_path):
+    write(tmp_path / "one" / "noise.wav", noise())
+    app = launch(tmp_path / "one").settle()
+    overlay = app.workspace.clip_view.overlay
+    assert not overlay.layers.frames.lanes[0].path.any()
+    app.session.models.set_threshold(0)
+    app.settle()
+    assert overlay.layers.frames.lanes[0].path.any()
+    assert overlay.layers.caption.startswith("Call")
 
 
 def test_the_filters_are_plain_to_see_and_keep_to_the_edge(call):

@@ -13,6 +13,7 @@ from whaleview.base.progress import Progress
 from whaleview.dsp.measurements import measuring_rate_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.inspection.site_audio import Excerpt, SiteAudio
+from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold, weighed
 from whaleview.models.classifier import Classifier, filled
 from whaleview.models.scanning import (
     Convolutional,
@@ -106,7 +107,9 @@ def path_along(
         first = max(start_s, excerpt.start_s) // window_s
         tile_starts_s = np.arange(first, min(end_s, excerpt.end_s) / window_s) * window_s
         starts_s = np.append(bounds_s.mean(axis=1) - window_s / 2, tile_starts_s)
-        windows = _frames_at(model, excerpt, starts_s, progress)
+        is_reported = np.zeros(len(starts_s), bool)
+        is_reported[: len(bounds_s)] = np.array(probabilities) >= model.card.scan_threshold
+        windows = _frames_at(model, excerpt, starts_s, is_reported, progress)
         tiles += windows[len(bounds_s) :]
         for (first_s, last_s), probability, frames in zip(
             bounds_s.tolist(), probabilities, windows, strict=False
@@ -184,9 +187,12 @@ def _pitch_in(
 
 
 def _frames_at(
-    model: Classifier, excerpt: Excerpt, starts_s: Floats, progress: Progress
+    model: Classifier, excerpt: Excerpt, starts_s: Floats, is_reported: Mask, progress: Progress
 ) -> list[Frames]:
-    """Analyse the windows that start at these times, or the nearest that the excerpt holds."""
+    """Analyse the windows that start at these times, or the nearest that the excerpt holds.
+
+    A window whose call a scan reports has that call on its path, whatever it scores as a clip.
+    """
     samples = filled(excerpt.samples[None], model.window_samples)[0]
     every_window = sliding_window_view(samples, model.window_samples)
     firsts = ((starts_s - excerpt.start_s) * model.rate_hz).round().astype(int)
@@ -197,9 +203,15 @@ def _frames_at(
         progress(STAGE, 0.0)
         windows = every_window[firsts[part]]
         if isinstance(scorer, Convolutional):
-            analysed += scorer.frames_of_each(windows)
+            prediction, each = scorer.explain_each(windows)
         else:
-            analysed.append(scorer.frames(windows[0]))
+            prediction, one = scorer.explain(windows[0])
+            each = [one]
+        if assumes_call(scorer):
+            probabilities = model.probability(prediction.scores)
+            has_call = is_reported[part] | (probabilities >= path_threshold(model.card))
+            each = list(map(weighed, each, probabilities.tolist(), has_call.tolist()))
+        analysed += each
     return [
         replace(frames, times_s=frames.times_s + excerpt.start_s + first / model.rate_hz)
         for frames, first in zip(analysed, firsts.tolist(), strict=True)
@@ -214,9 +226,8 @@ def _merged(
     evidence = np.concatenate([tile.evidence for tile in tiles])
     states = np.concatenate([tile.lanes[0].path for tile in tiles])
     if background:
-        # Such a model's path must pass through a call in every window, even where there is none.
-        evidence = np.where(np.isin(states, background), evidence, np.minimum(evidence, 0))
-        states = np.full_like(states, background[0])
+        # A tile's edge may cut a call, so calls are taken only from the windows centred on them.
+        states[:] = BACKGROUND_STATE
     is_faint = np.zeros(len(states), bool)
     for candidate in sorted(candidates, key=lambda one: one.probability):
         frames = candidate.frames

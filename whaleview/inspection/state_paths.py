@@ -170,6 +170,7 @@ def trace_paths(
     model: ModelLike = None,
     report: Report | None = None,
     progress: Progress | None = None,
+    threshold: float | None = None,
 ) -> StatePaths:
     """Find a model's Viterbi path through each clip's best window.
 
@@ -185,6 +186,9 @@ def trace_paths(
         Collects the clips that were skipped. Without it, they cause a warning.
     progress : callable, optional
         Called as ``progress(stage, fraction)``.
+    threshold : float, optional
+        A clip with this probability or more has its call on the path, even if the model would
+        otherwise stay in the background.
 
     Returns
     -------
@@ -201,7 +205,7 @@ def trace_paths(
     paths = []
     with reporting_to(report) as report:
         for batch in model_windows(store, as_rows(store, rows), model, report, progress or silent):
-            batch_paths = model.paths(batch.samples).astype(np.int16)
+            batch_paths = model.paths(batch.samples, threshold).astype(np.int16)
             is_in_state = batch_paths.ravel() == np.arange(state_count)[:, None]
             energies_db = _energies_db(model, silent_frames, batch.samples)
             sums_db += is_in_state.astype(np.float32) @ energies_db.reshape(-1, filter_count)

@@ -21,6 +21,7 @@ from whaleview.base.parallel import blocks, each
 from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.dsp.resampling import resample
 from whaleview.models import inputs
+from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.explanation import Call, Explanation
 from whaleview.models.long_clips import best_window, window_starts
@@ -253,7 +254,7 @@ class Classifier:
         else:
             candidate = None
             pitch = pitch_track(samples[0], self.rate_hz, *window_s, *self.band_hz)
-        return Explanation(
+        explanation = Explanation(
             prediction=prediction,
             score=float(prediction.scores[0]),
             probability=float(self.probability(prediction.scores)[0]),
@@ -264,6 +265,9 @@ class Classifier:
             channel=channel,
             pitch=pitch,
         )
+        if assumes_call(self.scorer):
+            return explanation.allowing_no_call(path_threshold(self.card))
+        return explanation
 
     def viterbi(
         self, clip: OneClip, rate_hz: float | None = None, *, channel: int | None = None
@@ -282,10 +286,16 @@ class Classifier:
         Returns
         -------
         ndarray of shape (frames,)
-            The state of each frame, counted from 0.
+            The state of each frame, counted from 0. In a model whose states are the parts of a
+            call, a clip that has no call stays in state 0, the background.
         """
         samples, _ = self._one_clip(clip, rate_hz, channel)
-        return np.asarray(self.scorer.paths(filled(samples, self.window_samples))[0])
+        path = np.asarray(self.scorer.paths(filled(samples, self.window_samples))[0])
+        if assumes_call(self.scorer):
+            scores = self._best_windows(samples)[0].scores
+            if self.probability(scores)[0] < path_threshold(self.card):
+                path[:] = BACKGROUND_STATE
+        return path
 
     def window(self, clip: ArrayLike, rate_hz: float) -> Floats:
         """Cut out the part of a clip that gives its score.
@@ -308,21 +318,38 @@ class Classifier:
         _, (start,) = self._best_windows(samples)
         return samples[0, start : start + self.window_samples]
 
-    def paths(self, windows: Floats) -> Ints:
+    def paths(self, windows: Floats, threshold: float | None = None) -> Ints:
         """Find the positive model's likeliest path through each of many windows.
 
         Parameters
         ----------
         windows : ndarray of shape (windows, window_samples)
             Audio at the model's rate, as `window` gives it.
+        threshold : float, optional
+            A window with this probability or more has its call on the path, even if the model
+            would otherwise stay in the background.
 
         Returns
         -------
         ndarray of shape (windows, frames)
             The state of each frame, counted from 0.
         """
-        parts = blocks(len(windows), self._block_windows)
-        return np.concatenate(list(each(lambda part: self.scorer.paths(windows[part]), parts)))
+
+        def paths_of(part: slice) -> Ints:
+            some = windows[part]
+            if not assumes_call(self.scorer):
+                return self.scorer.paths(some)
+            probabilities = self.probability(self.scorer.predict(some).scores)
+            has_call = probabilities >= path_threshold(self.card, threshold)
+            # Most windows have no call and need no decoding. One is decoded for a path's length.
+            is_decoded = has_call.copy()
+            is_decoded[0] = True
+            decoded = self.scorer.paths(some[is_decoded])
+            paths = np.full((len(some), decoded.shape[1]), BACKGROUND_STATE)
+            paths[has_call] = decoded[has_call[is_decoded]]
+            return paths
+
+        return np.concatenate(list(each(paths_of, blocks(len(windows), self._block_windows))))
 
     def frequencies(self, clips: ArrayLike, rate_hz: float, bounds_s: Floats) -> Floats:
         """Measure the frequencies at which calls start and end.

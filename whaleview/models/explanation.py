@@ -1,10 +1,11 @@
 """What a model computed for one clip, as the views and charts show it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.pitch import PitchTrack
+from whaleview.models.call_path import weighed
 from whaleview.models.scorer import Frames, Prediction
 
 
@@ -62,13 +63,15 @@ class Explanation:
     frames : Frames
         That window, frame by frame.
     candidate : Call or None
-        The stretch that the path assigns to the call's states, if the model has such states. Some
-        models find one in every clip, so it is a call only if the probability says so.
+        The stretch that the path assigns to the call's states. None if the path stays in the
+        background, or if the model has no such states.
     channel : int
         The channel that was scored, counted from 0.
     pitch : PitchTrack or None
-        The contour of the candidate or, if the model gives none, of the strongest tone in the
-        window. None if no ridge in the model's band can be trusted.
+        The contour of the candidate or, if the model cannot locate one, of the strongest tone in
+        the window. None if the model finds no call, or no ridge in its band can be trusted.
+    if_call : Explanation or None
+        If the model finds no call: the same, with the path through the likeliest place for one.
     """
 
     prediction: Prediction
@@ -80,6 +83,39 @@ class Explanation:
     candidate: Call | None
     channel: int = 0
     pitch: PitchTrack | None = None
+    if_call: "Explanation | None" = None
+
+    def at_threshold(self, threshold: float) -> "Explanation":
+        """Put the call on the path if the clip passes a threshold that is lower than the model's.
+
+        Parameters
+        ----------
+        threshold : float
+            The probability from which a clip counts as a call.
+
+        Returns
+        -------
+        Explanation
+        """
+        return self.if_call if self.if_call and self.probability >= threshold else self
+
+    def allowing_no_call(self, threshold: float) -> "Explanation":
+        """Weigh an explanation that assumes a call against there being none.
+
+        Parameters
+        ----------
+        threshold : float
+            Below this probability, the path stays in the background.
+
+        Returns
+        -------
+        Explanation
+        """
+        with_call = replace(self, frames=weighed(self.frames, self.probability, has_call=True))
+        if self.probability >= threshold:
+            return with_call
+        frames = weighed(self.frames, self.probability, has_call=False)
+        return replace(self, frames=frames, candidate=None, pitch=None, if_call=with_call)
 
     def __repr__(self) -> str:
         start_s, end_s = self.window_s

@@ -47,8 +47,8 @@ class Convolutional(Protocol):
     def predict_along(self, samples: Floats, window_samples: int) -> tuple[Ints, Prediction]:
         """Return the first sample of each window of a recording, and the windows' results."""
 
-    def frames_of_each(self, windows: Floats) -> list[Frames]:
-        """Analyse (windows, samples) audio frame by frame."""
+    def explain_each(self, windows: Floats) -> tuple[Prediction, list[Frames]]:
+        """Score (windows, samples) audio, and analyse it frame by frame."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,8 +38,8 @@ class Prediction:
     scores : ndarray of shape (clips,)
         Higher for a clip that is more like a call.
     bounds_s : ndarray of shape (clips, 2)
-        The start and end of the call on the Viterbi path, in seconds from the clip's start. They
-        are NaN if the model gives no bounds.
+        The start and end of the likeliest place for a call, however low the score, in seconds from
+        the clip's start. They are NaN if the model gives no bounds.
     embeddings : ndarray of shape (clips, size)
         Vectors that have a high cosine similarity for similar sounds.
     """

@@ -113,6 +113,7 @@ class Session:
             self.options,
             blind_mode,
             self.places,
+            self.models,
         )
         self.history = UndoStack(store)
         self.editor = Editor(

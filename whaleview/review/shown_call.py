@@ -16,7 +16,7 @@ class CallSource(Enum):
     TABLE = "a table's row"
     DRAWN = "a person who drew the clip's box"
     DETECTION = "a scan"
-    MODEL = "the active model, which finds a candidate whether or not it takes it for a call"
+    MODEL = "the active model's path"
 
 
 TITLES = {CallSource.MARKED: "Marked", CallSource.TABLE: "Table", CallSource.DRAWN: "Box"}

@@ -29,6 +29,7 @@ TILE_COLUMNS = 120
 @dataclass(frozen=True, eq=False)
 class TilePath:
     states: Ints  # (frames,)
+    states_if_call: Ints  # for a clip that counts as a call, though the model finds none
     example_frames: Frames  # of any clip, for the frames' times and the states' meanings
 
 
@@ -115,11 +116,12 @@ def render_tiles(
             continue
         windows = np.stack([model.window(one.samples, one.rate_hz) for one in batch.sounds])
         example_frames = model.scorer.frames(windows[0])
-        for row, sound, window, states in zip(
-            batch.rows.tolist(), batch.sounds, windows, model.paths(windows), strict=True
+        paths = zip(model.paths(windows), model.paths(windows, threshold=0), strict=True)
+        for row, sound, window, (states, states_if_call) in zip(
+            batch.rows.tolist(), batch.sounds, windows, paths, strict=True
         ):
             samples, rate_hz = window, float(model.rate_hz)
-            path: TilePath | None = TilePath(states, example_frames)
+            path: TilePath | None = TilePath(states, states_if_call, example_frames)
             if not is_models_class:
                 samples, rate_hz = sound.samples, sound.rate_hz
                 if abs(len(samples) / rate_hz - model.card.window_s) > example_frames.hop_s:

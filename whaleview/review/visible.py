@@ -23,6 +23,7 @@ from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.current_clip import CurrentClip
 from whaleview.review.detector_choice import DetectorChoice
 from whaleview.review.listed_classes import listed_classes
+from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.options import Options
 from whaleview.review.queues import queue_sizes
 from whaleview.review.render import RenderedClip
@@ -80,7 +81,9 @@ class VisibleData:
         options: Options,
         blind_mode: BlindMode,
         places: ClipPlacing,
+        models: LoadedModels,
     ) -> None:
+        self._models = models
         self._places = places
         self._store = store
         self._scoring = scoring
@@ -95,9 +98,17 @@ class VisibleData:
     def clip(self) -> RenderedClip | None:
         """The current clip. None if there is none, or if it is loading or cannot be read."""
         clip = self._current.rendered
-        if clip is not None and self._blind_mode.hides(clip.row):
+        if clip is None:
+            return None
+        if self._blind_mode.hides(clip.row):
             return replace(clip, explanations=(), box=None, box_pitch=None)
-        return clip
+        # Whatever counts as a call here has its call on the path.
+        explanations = []
+        for model, explanation in clip.explanations:
+            is_detection = model is self._models.active and self.is_from_scan(clip.row)
+            threshold = 0.0 if is_detection else self._models.threshold
+            explanations.append((model, explanation.at_threshold(threshold)))
+        return replace(clip, explanations=explanations)
 
     @property
     def event_count(self) -> int:

@@ -40,7 +40,14 @@ class AllPathsPanel(Panel[StatePaths]):
         queue = self.session.queue
         self._traced_choice = queue.choice
         snapshot = self.session.visible.snapshot()
-        return partial(trace_paths, snapshot.store, queue.cursor.rows, snapshot.model, Report())
+        return partial(
+            trace_paths,
+            snapshot.store,
+            queue.cursor.rows,
+            snapshot.model,
+            Report(),
+            threshold=self.session.models.threshold,
+        )
 
     def present(self, result: StatePaths) -> None:
         self.view.draw([result.raster()])

@@ -66,7 +66,7 @@ class InspectorPanel(Panel[Inspection]):
         session.classes.changed.connect(self.clear_and_refresh)
 
     def prepare_job(self) -> Callable[[Progress], Inspection]:
-        return partial(_inspect, self.session.visible.snapshot())
+        return partial(_inspect, self.session.visible.snapshot(), self.session.models.threshold)
 
     def present(self, result: Inspection) -> None:
         lane = result.paths.example_frames.lanes[0]
@@ -107,10 +107,10 @@ class InspectorPanel(Panel[Inspection]):
             self.session.queue.go_to_row(int(self._listed_rows[index]))
 
 
-def _inspect(snapshot: ReviewSnapshot, progress: Progress) -> Inspection:
+def _inspect(snapshot: ReviewSnapshot, threshold: float, progress: Progress) -> Inspection:
     store = snapshot.store
     model = snapshot.model
     step = max(1, math.ceil(len(store) / MAX_TRACED_CLIPS))
-    paths = trace_paths(store, np.arange(0, len(store), step), model, Report(), progress)
+    paths = trace_paths(store, np.arange(0, len(store), step), model, Report(), progress, threshold)
     other_models = [table.model for table in snapshot.score_tables[1:]]
     return Inspection(paths, [paths.charts(), model_charts(model)], distances(model, other_models))

@@ -164,6 +164,7 @@ class Grid(QWidget):
         frames = tile.path.example_frames
         lane = frames.lanes[0]
         is_weak = clip.probability < self._session.models.threshold
+        is_call = clip.is_from_scan or clip.probability >= self._session.models.threshold
         px_per_s = area.width() / tile.picture.duration_s
         paint_path(
             painter,
@@ -171,7 +172,7 @@ class Grid(QWidget):
             x_of=lambda time_s: area.left() + time_s * px_per_s,
             frames=frames,
             lane=lane,
-            path=tile.path.states,
+            path=tile.path.states_if_call if is_call else tile.path.states,
             is_faint=bool(lane.background) and is_weak,
         )
 

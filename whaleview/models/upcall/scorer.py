@@ -134,12 +134,47 @@ class UpcallScorer:
 
     def explain(self, window: Floats) -> tuple[Prediction, Frames]:
         """Return the results of both `predict` and `frames`, from one run of the network."""
-        prediction, (frames,) = self._explain_each(window[None])
+        prediction, (frames,) = self.explain_each(window[None])
         return prediction, frames
 
-    def frames_of_each(self, windows: Floats) -> list[Frames]:
-        """Analyse (windows, samples) audio together, which is far quicker than one at a time."""
-        return self._explain_each(windows)[1]
+    def explain_each(self, windows: Floats) -> tuple[Prediction, list[Frames]]:
+        """Explain (windows, samples) audio together, which is far quicker than one at a time."""
+        front_end = self.front_end
+        power = front_end.power(windows)
+        images = front_end.images(power)
+        hidden = self._runtime.hidden(images)
+        emissions = self._emissions(hidden)
+        paths = CHAIN.viterbi(emissions)
+        posteriors = CHAIN.posteriors(emissions)
+        evidence = (posteriors.states * emissions).sum(axis=0)
+        steps = len(paths)
+
+        def per_step(values: Floats) -> Floats:
+            return np.asarray(values[: 2 * steps].reshape(steps, 2, -1).mean(axis=1))
+
+        def frames_of(index: int) -> Frames:
+            lane = Lane(
+                name="positive",
+                unit="state",
+                path=paths[:, index],
+                posteriors=posteriors.states[..., index],
+                state_names=STATE_NAMES,
+                background=BACKGROUND_STATES,
+            )
+            return Frames(
+                times_s=self._times_s(steps),
+                frame_s=(max(front_end.frame_samples) + front_end.hop_samples) / front_end.rate_hz,
+                hop_s=front_end.step_s,
+                energies_db=10 * np.log10(per_step(power[index, -1]) + 1e-20),
+                # The last image is the background's colour, and the one before it is the sound.
+                features=per_step(images[index, -2]),
+                feature_name="Above noise",
+                lanes=[lane],
+                evidence=evidence[:, index],
+            )
+
+        prediction = self._prediction(hidden, posteriors.log_likelihood, paths)
+        return prediction, [frames_of(index) for index in range(len(windows))]
 
     def grain_samples(self, window_samples: int) -> int:
         """Return the step by which a recording's start can move without changing the results."""
@@ -207,44 +242,6 @@ class UpcallScorer:
     def _stride_steps(self, window_samples: int) -> int:
         """Return the steps from one window of a recording to the next: about a quarter of one."""
         return math.ceil(window_samples / (2 * self.front_end.hop_samples) / 4)
-
-    def _explain_each(self, windows: Floats) -> tuple[Prediction, list[Frames]]:
-        front_end = self.front_end
-        power = front_end.power(windows)
-        images = front_end.images(power)
-        hidden = self._runtime.hidden(images)
-        emissions = self._emissions(hidden)
-        paths = CHAIN.viterbi(emissions)
-        posteriors = CHAIN.posteriors(emissions)
-        evidence = (posteriors.states * emissions).sum(axis=0)
-        steps = len(paths)
-
-        def per_step(values: Floats) -> Floats:
-            return np.asarray(values[: 2 * steps].reshape(steps, 2, -1).mean(axis=1))
-
-        def frames_of(index: int) -> Frames:
-            lane = Lane(
-                name="positive",
-                unit="state",
-                path=paths[:, index],
-                posteriors=posteriors.states[..., index],
-                state_names=STATE_NAMES,
-                background=BACKGROUND_STATES,
-            )
-            return Frames(
-                times_s=self._times_s(steps),
-                frame_s=(max(front_end.frame_samples) + front_end.hop_samples) / front_end.rate_hz,
-                hop_s=front_end.step_s,
-                energies_db=10 * np.log10(per_step(power[index, -1]) + 1e-20),
-                # The last image is the background's colour, and the one before it is the sound.
-                features=per_step(images[index, -2]),
-                feature_name="Above noise",
-                lanes=[lane],
-                evidence=evidence[:, index],
-            )
-
-        prediction = self._prediction(hidden, posteriors.log_likelihood, paths)
-        return prediction, [frames_of(index) for index in range(len(windows))]
 
     def _hidden(self, windows: Floats) -> Floats:
         """Compute (windows, steps, hidden) units, about one strip's worth of audio at a time."""

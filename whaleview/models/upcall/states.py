@@ -1,4 +1,4 @@
-"""The HMM states that an up-call passes through."""
+"""The HMM states that a call passes through."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from whaleview.models.chain import Chain
 STATE_NAMES = (
     "background before",
     "call begins",
-    "low sweep",
-    "middle sweep",
-    "high sweep",
+    "early",
+    "middle",
+    "late",
     "call ends",
     "background after",
 )
@@ -20,6 +20,8 @@ CALL_STATES = len(STATE_NAMES) - len(BACKGROUND_STATES)
 
 def _chain() -> Chain:
     """Build a left-right chain in which every path holds one whole call.
+
+    `call_path` weighs those paths against the one that stays in the background.
 
     The call's first and last states last one frame each. Their scores therefore mark exactly where
     the call begins and ends, and a path gains nothing by shortening the call.
