@@ -1,4 +1,4 @@
-"""Model selection, reproducing the thesis, and looking inside models."""
+"""Model selection, and looking inside models."""
 
 import shutil
 from dataclasses import replace
@@ -15,8 +15,6 @@ from whaleview.models.chain import Chain
 from whaleview.models.gaussians import Mixtures
 from whaleview.models.hmm import Hmm
 from whaleview.training import selection
-
-QUICK = "--set", "model.em.restarts=1", "--set", "model.em.max_iterations=3"
 
 
 @pytest.fixture(scope="module")
@@ -51,19 +49,6 @@ def test_the_default_grid_is_the_thesiss():
         f"{states}x{components}" for states in (5, 10, 15) for components in (1, 2, 3, 4)
     ]
     assert len(selection.size_grid(selection.Shape("frame-gmms"))) == 10
-
-
-def test_reproduce_writes_every_table_and_figure(demo, cli, tmp_path):
-    cli("reproduce", demo[0], "--labels", demo[1], *QUICK, "--out", tmp_path / "out")
-    names = {path.name for path in (tmp_path / "out").iterdir()}
-    assert {f"table-6.{n}.csv" for n in range(6, 10)} | {
-        f"figure-6.{n}.png" for n in range(4, 11)
-    } <= names
-    assert [row["model"] for row in read_csv(tmp_path / "out" / "table-6.9.csv")] == [
-        "thesis-gmm",
-        "thesis-frame-gmms",
-        "thesis-hmm",
-    ]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ SPEED = (
     "tables",
     "preview",
 )
-ACCURACY = ("accuracy", "pitch", "options")
+ACCURACY = ("accuracy", "pitch", "options", "papers")
 
 if not DATA.exists():
     sys.exit(f"Cannot run: {NO_DATA}.")

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import whaleview
-from tests.support import with_calls, write
+from tests.support import read_csv, with_calls, write
 from whaleview.dsp.synthesis import Sweep, add_sweep
 from whaleview.gui.dialogs.scan import ScanDialog
+from whaleview.training import reproducing, selection
 from whaleview.training.recipes import load_recipe
 
 
@@ -59,6 +60,35 @@ def test_training_previews_the_bank_draws_curves_and_uses_the_model(app):
     assert len(dialog.view.charts[0].lines) > 1
     assert app.session.models.active.scorer.front_end.filters == 30
     assert (app.store.folder / "my-thesis-left-right.h5").exists()
+
+
+def test_select_sizes_chooses_a_psk_model_and_uses_it(launch, demo, tmp_path):
+    app = launch(demo[0], tables=[demo[1]], store=tmp_path / "review.h5").settle()
+    dialog = app.do("train").window.model_menu.training_dialog
+    dialog.choose_recipe("psk-svm-paper")
+    dialog.form.fields["model.em.max_iterations"].setValue(2)
+    dialog.form.fields["model.svm_clips"].setValue(30)
+    app.push(dialog, "Select sizes")
+    model = app.settle().session.models.active
+    (chart,) = dialog.view.charts
+    best_row = chart.picture.values.max(axis=1).argmax()
+    assert model.scorer.svm.size == int(chart.y_names[best_row])
+    assert (model.name, model.card.recipe["model"]["svm_clips"]) == ("my-psk-svm-paper", 30)
+
+
+def test_the_kaggle_test_scores_another_store(launch, demo, tmp_path, monkeypatch):
+    monkeypatch.setattr(selection, "THESIS_ERGODIC_STATES", [2])
+    monkeypatch.setattr(selection, "THESIS_HMM_COMPONENTS", [1])
+    monkeypatch.setattr(selection, "THESIS_GMM_COMPONENTS", [1])
+    monkeypatch.setitem(reproducing.KAGGLE_TERMINATION, "model.em.max_iterations", 2)
+    paths = sorted(demo[0].iterdir())
+    with whaleview.Store.create(tmp_path / "other.h5") as other:
+        whaleview.import_files(other, paths[160:], [demo[1]], report=whaleview.Report())
+    app = launch(*paths[:160], tables=[demo[1]], store=tmp_path / "review.h5").settle()
+    app.do("reproduce_kaggle", tmp_path / "other.h5", tmp_path).settle()
+    assert len(read_csv(tmp_path / "thesis" / "test-scores-thesis-hmm.csv")) == 80
+    assert len(read_csv(tmp_path / "thesis" / "table-6.5.csv")) == 3
+    assert not (tmp_path / "thesis" / "table-6.9.csv").exists()
 
 
 def test_closing_during_a_job_ends_it_and_keeps_the_verdicts(app):

@@ -13,7 +13,11 @@ from whaleview.cli.common import Run, load_models
 @common.source
 @common.labels
 @click.option(
-    "--recipe", "recipe_name", required=True, metavar="NAME", help="A recipe of the kind 'pair'."
+    "--recipe",
+    "recipe_name",
+    required=True,
+    metavar="NAME",
+    help="A recipe of the kind 'pair' or 'psk'.",
 )
 @common.changes
 @click.option(
@@ -26,7 +30,14 @@ from whaleview.cli.common import Run, load_models
     "--components",
     type=int,
     multiple=True,
-    help="A number of components to try. [default: those of table 6.1]",
+    help="A number of components to try. [default: those of table 6.1, or 16 to 256 for psk]",
+)
+@click.option(
+    "--svm-c",
+    "svm_cs",
+    type=float,
+    multiple=True,
+    help="For a psk recipe, a value of the SVM's C to try. [default: 0.0001 to 1]",
 )
 @click.option("--figure", type=common.PATH, help="Save the heat map, as PNG, SVG or PDF.")
 @common.out("Save the best pair as a model file.", required=False)
@@ -39,6 +50,7 @@ def select(
     changes: tuple[str, ...],
     states: tuple[int, ...],
     components: tuple[int, ...],
+    svm_cs: tuple[float, ...],
     figure: Path | None,
     out: Path | None,
 ) -> None:
@@ -54,7 +66,7 @@ def select(
     with Run(figure) as run:
         store = run.read([source], tables, reading, class_name)
         result = selection.select(
-            store, recipe, states, components, run.report, run.progress, class_name
+            store, recipe, states, components, run.report, run.progress, class_name, svm_cs
         )
         run.say(result.text())
         if out:
@@ -67,6 +79,28 @@ def select(
 @common.source
 @common.labels
 @common.changes
+@click.option(
+    "--section",
+    "sections",
+    type=click.Choice(["6.3", "6.4"]),
+    multiple=True,
+    help="6.3 is the Kaggle results, which take far longer, and 6.4 the further analysis."
+    " [default: both]",
+)
+@click.option(
+    "--test",
+    type=common.PATH,
+    metavar="SOURCE",
+    help="Other clips to test on in section 6.3. [default: a third of SOURCE, held out]",
+)
+@click.option(
+    "--test-labels",
+    "test_tables",
+    type=common.PATH,
+    multiple=True,
+    metavar="TABLE",
+    help="A table of the test clips' labels, which is read as --labels is.",
+)
 @common.out("The folder to write to.")
 def reproduce(
     source: Path,
@@ -74,17 +108,35 @@ def reproduce(
     reading: common.TableReading,
     class_name: str | None,
     changes: tuple[str, ...],
+    sections: tuple[str, ...],
+    test: Path | None,
+    test_tables: tuple[Path, ...],
     out: Path,
 ) -> None:
-    """Redo the thesis's tables 6.6 to 6.9 and figures 6.4 to 6.10."""
+    """Redo the tables and figures of the thesis's sections 6.3 and 6.4."""
     from whaleview.training import reproducing
     from whaleview.training.recipes import parse_changes
 
+    require(test or not test_tables, "Give the clips that --test-labels is about, with --test.")
+    order = reproducing.sections_in_order(sections or reproducing.SECTIONS)
     with Run() as run:
         store = run.read([source], tables, reading, class_name)
-        settings = parse_changes(changes)
-        selections = reproducing.reproduce(store, out, settings, run.report, run.progress)
-        run.say("\n\n".join(selection.text() for selection in selections))
+        test_class = class_name if test_tables else None
+        test_store = run.read([test], test_tables, reading, test_class) if test else None
+        selections = reproducing.reproduce(
+            store,
+            out,
+            parse_changes(changes),
+            run.report,
+            run.progress,
+            sections=order,
+            test=test_store,
+        )
+        texts = [selection.text() for selection in selections]
+        for index, section in enumerate(order):
+            first = index * len(reproducing.SELECTED_RECIPES)
+            texts[first] = f"Section {section}\n\n{texts[first]}"
+        run.say("\n\n".join(texts))
 
 
 @click.command()

@@ -47,7 +47,7 @@ from whaleview.models.scorer import (
 BLOCK_SAMPLES = 2**19
 # The responsibilities of this many frames stay in a core's cache.
 CACHED_FRAMES = 4096
-# The decorrelation and the GMM are each fitted to a sample of about this many frames.
+# The decorrelation, and by default the GMM, are fitted to a sample of about this many frames.
 GMM_FRAMES = 100_000
 # A component moves halfway from the universal background model (UBM) with this many frames.
 UBM_RELEVANCE_FRAMES = 16
@@ -60,6 +60,8 @@ class PskOptions:
     """The settings that a recipe can give for training a `PskScorer`."""
 
     components: int = 128
+    gmm_clips: int = 0  # drawn for the GMM; 0 takes those that hold `GMM_FRAMES`
+    svm_clips: int = 0  # of each label, drawn for S and the SVM; 0 takes them all
     gaussianize: bool = True
     window_s: float = 3.0  # of the Gaussianization
     ubm: bool = False  # fit the GMM to every clip, and add a copy that is adapted to the calls
@@ -69,7 +71,44 @@ class PskOptions:
     em: Schedule = Schedule(restarts=1)
 
     def __post_init__(self) -> None:
-        require(min(self.window_s, self.ridge, self.svm_c) > 0, "Sizes must be above 0.")
+        require(
+            all(0 < value < np.inf for value in (self.window_s, self.ridge, self.svm_c)),
+            "window_s, ridge and svm_c must be numbers above 0.",
+        )
+        require(
+            min(self.gmm_clips, self.svm_clips) >= 0,
+            "gmm_clips and svm_clips must not be negative.",
+        )
+
+    @property
+    def shape(self) -> Shape:
+        """The structure of the GMM."""
+        return Shape(type="gmm", components=self.components, covariance="diagonal")
+
+    def for_gmm_only(self) -> "PskOptions":
+        """Return these options with defaults for all that only the SVM depends on."""
+        names = ("svm_clips", "whiten", "ridge", "svm_c")
+        return replace(self, **{name: getattr(PskOptions, name) for name in names})
+
+
+@dataclass(frozen=True, eq=False)
+class SvmProblem:
+    """The clips that an SVM learns from, and the kernel between them."""
+
+    vectors: Floats  # (clips, components in all): alignment vectors
+    labels: Ints  # (clips,)
+    whitening: Floats  # (components in all, components in all): a square root of inv(S)
+    gmm_count: int  # which is the sum of each alignment vector
+
+    def solve(self, svm_c: float) -> Floats:
+        """Fit a linear SVM to the whitened vectors. Return weights for raw ones, with the bias."""
+        from sklearn.svm import LinearSVC
+
+        # Scaling the kernel as a whole gives C the same meaning for either choice of S.
+        spread = np.sqrt((self.vectors @ self.whitening).var(axis=0).mean())
+        whitening = self.whitening / (spread + 1e-12)
+        svm = LinearSVC(C=svm_c, dual=False).fit(self.vectors @ whitening, self.labels)
+        return np.asarray(whitening @ svm.coef_[0] + svm.intercept_[0] / self.gmm_count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,28 +140,37 @@ class PskScorer:
         monitor: TrainingMonitor,
     ) -> "PskScorer":
         """Fit the decorrelation, then the GMM, then the SVM."""
-        warp_frames = 0
-        if options.gaussianize:
-            hops = options.window_s * front_end.rate_hz / front_end.hop_samples
-            warp_frames = max(3, round(hops))
-        window_samples = training_set.clips.shape[1]
-        gaussians = 2 * options.components if options.ubm else options.components
-        check_window(window_samples)
-        check_cost(_cost(front_end, window_samples, warp_frames, gaussians))
-
-        rng = np.random.default_rng(seed)
+        check_size(front_end, options, training_set.clips.shape[1])
         features = all_features(front_end, training_set.clips)
+        gmm = cls.fit_gmm(front_end, options, features, training_set.labels, seed, monitor)
+        monitor.progress("Fitting the SVM", 0.7)
+        problem = gmm.svm_problem(options, features, training_set.labels, seed)
+        return replace(gmm, svm=problem.solve(options.svm_c))
+
+    @classmethod
+    def fit_gmm(
+        cls,
+        front_end: CepstralFrontEnd,
+        options: PskOptions,
+        features: Floats,
+        labels: Ints,
+        seed: int,
+        monitor: TrainingMonitor,
+    ) -> "PskScorer":
+        """Fit all but the SVM, whose weights are 0, to (clips, frames, dimensions) features."""
+        rng = np.random.default_rng(seed)
+        warp_frames = _warp_frames(front_end, options)
         mean, decorrelation = _fit_decorrelation(features)
-        sample_clips = 1 + GMM_FRAMES // features.shape[1]
+        sample_clips = options.gmm_clips or _clips_for_a_sample(features)
 
         def normalised_sample(chosen: Mask) -> Floats:
             drawn = rng.permutation(np.flatnonzero(chosen))[:sample_clips]
             return _normalised(features[drawn], mean, decorrelation, warp_frames)
 
-        calls = normalised_sample(training_set.labels == 1)
+        calls = normalised_sample(labels == 1)
         gmm = fit_density(
-            normalised_sample(training_set.labels >= 0) if options.ubm else calls,
-            shape=Shape(type="gmm", components=options.components, covariance="diagonal"),
+            normalised_sample(labels >= 0) if options.ubm else calls,
+            shape=options.shape,
             schedule=options.em,
             seed=seed,
             on_iteration=em_reporter(monitor, "Gaussian", fraction=0.2),
@@ -136,17 +184,28 @@ class PskScorer:
                 means=np.concatenate([call_means, mixtures.means]),
                 covariances=np.repeat(mixtures.covariances, 2, axis=0),
             )
-        untrained = cls(front_end, mean, decorrelation, warp_frames, mixtures, svm=np.zeros(0))
+        svm = np.zeros(mixtures.weights.size)
+        return cls(front_end, mean, decorrelation, warp_frames, mixtures, svm)
 
-        monitor.progress("Fitting the SVM", 0.7)
-        vectors = untrained._alignment_vectors(features)
+    def svm_problem(
+        self, options: PskOptions, features: Floats, labels: Ints, seed: int
+    ) -> SvmProblem:
+        """Draw the SVM's clips, and compute their alignment vectors and S."""
+        rng = np.random.default_rng([seed, 1])
+        if options.svm_clips:
+            order = rng.permutation(len(labels))
+            drawn = np.concatenate(
+                [order[labels[order] == label][: options.svm_clips] for label in (0, 1)]
+            )
+            features = features[drawn]
+            labels = labels[drawn]
+        vectors = self.alignment_vectors(features)
         rows = vectors
         if options.whiten == "frames":
-            drawn = rng.permutation(len(features))[:sample_clips]
-            rows = untrained._responsibilities(features[drawn]).reshape(vectors.shape[1], -1).T
+            drawn = rng.permutation(len(features))[: _clips_for_a_sample(features)]
+            rows = self._responsibilities(features[drawn]).reshape(vectors.shape[1], -1).T
         whitening = _whitening(rows.T @ rows / len(rows), options.ridge)
-        weights, bias = _fit_svm(vectors, training_set.labels, whitening, options.svm_c)
-        return replace(untrained, svm=weights + bias / len(mixtures.weights))
+        return SvmProblem(vectors, labels, whitening, gmm_count=len(self.mixtures.weights))
 
     @classmethod
     def from_arrays(cls, front_end: CepstralFrontEnd, arrays: Mapping[str, Array]) -> "PskScorer":
@@ -193,7 +252,7 @@ class PskScorer:
 
     def predict(self, windows: Floats) -> Prediction:
         """Score (windows, samples) audio."""
-        vectors = self._alignment_vectors(self.front_end.features(windows))
+        vectors = self.alignment_vectors(self.front_end.features(windows))
         return Prediction(
             scores=vectors @ self.svm,
             bounds_s=no_bounds(len(windows)),
@@ -229,7 +288,7 @@ class PskScorer:
         self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "PskScorer":
         """Refit the SVM's weights by logistic regression, with a prior at their present values."""
-        vectors = self._alignment_vectors(all_features(self.front_end, training_set.clips))
+        vectors = self.alignment_vectors(all_features(self.front_end, training_set.clips))
         progress("Refitting the SVM's weights", 0.5)
         slope = np.diff(logit(np.array([0.0, 1.0])))
         inputs = vectors * slope
@@ -245,17 +304,34 @@ class PskScorer:
         )
         return replace(self, svm=self.svm + change)
 
+    def alignment_vectors(self, features: Floats) -> Floats:
+        """Compute each clip's mean responsibilities, shaped (clips, components in all)."""
+        parts = blocks(len(features), CACHED_FRAMES // features.shape[1])
+        means = each(lambda part: self._responsibilities(features[part]).mean(axis=1).T, parts)
+        return np.concatenate(list(means), dtype=np.float64)
+
     def _responsibilities(self, features: Floats) -> Floats:
         """Compute each GMM's responsibilities, stacked as (components in all, frames, clips)."""
         normalised = _normalised(features, self.mean, self.decorrelation, self.warp_frames)
         responsibilities, _ = normalise(self.mixtures.log_joint(expand(normalised, full=False)))
         return responsibilities.swapaxes(0, 1).reshape(-1, *responsibilities.shape[2:])
 
-    def _alignment_vectors(self, features: Floats) -> Floats:
-        """Compute each clip's mean responsibilities, shaped (clips, components in all)."""
-        parts = blocks(len(features), CACHED_FRAMES // features.shape[1])
-        means = each(lambda part: self._responsibilities(features[part]).mean(axis=1).T, parts)
-        return np.concatenate(list(means), dtype=np.float64)
+
+def check_size(front_end: CepstralFrontEnd, options: PskOptions, window_samples: int) -> None:
+    """Refuse, before it is trained, a model that would be too costly to use."""
+    gaussians = options.shape.components * (2 if options.ubm else 1)
+    check_window(window_samples)
+    check_cost(_cost(front_end, window_samples, _warp_frames(front_end, options), gaussians))
+
+
+def _warp_frames(front_end: CepstralFrontEnd, options: PskOptions) -> int:
+    hops = options.window_s * front_end.rate_hz / front_end.hop_samples
+    return max(3, round(hops)) if options.gaussianize else 0
+
+
+def _clips_for_a_sample(features: Floats) -> int:
+    """Count the clips that it takes to hold `GMM_FRAMES`."""
+    return 1 + GMM_FRAMES // int(features.shape[1])
 
 
 def _cost(
@@ -281,18 +357,6 @@ def _fit_decorrelation(features: Floats) -> tuple[Floats, Floats]:
     standardised = (frames[:: 1 + len(frames) // GMM_FRAMES] - mean) / deviations
     correlations = standardised.T @ standardised / len(standardised)
     return mean, _whitening(correlations, ridge=1e-6) / deviations[:, None]
-
-
-def _fit_svm(
-    vectors: Floats, labels: Ints, whitening: Floats, svm_c: float
-) -> tuple[Floats, float]:
-    """Fit a linear SVM to the whitened vectors. Return its weights for raw ones, and its bias."""
-    from sklearn.svm import LinearSVC
-
-    # Scaling the kernel as a whole gives C the same meaning for either choice of S.
-    whitening = whitening / (np.sqrt((vectors @ whitening).var(axis=0).mean()) + 1e-12)
-    svm = LinearSVC(C=svm_c, dual=False).fit(vectors @ whitening, labels)
-    return whitening @ svm.coef_[0], float(svm.intercept_[0])
 
 
 def _normalised(features: Floats, mean: Floats, decorrelation: Floats, warp_frames: int) -> Floats:

@@ -37,12 +37,15 @@ TIPS = {
     "start_from_bounds": "Start a left-right model from reviewers' call bounds",
     "covariance_floor": "As a share of the features' variance",
     "ubm": "Add a universal background model",
+    "gmm_clips": "The calls that are drawn for the GMM; 0 takes enough for 100,000 frames",
+    "svm_clips": "The clips of each label that are drawn for the SVM; 0 takes them all",
 }
 WORDS = {
     "hz": "(Hz)",
     "s": "(s)",
     "samples": "(samples)",
     "dct": "DCT",
+    "gmm": "GMM",
     "ubm": "UBM",
     "svm": "SVM",
     "c": "C",

@@ -106,7 +106,7 @@ class TrainingDialog(QDialog):
             "Train", "Train one model, save it beside the store, and use it", self.train
         )
         select_button = self._button(
-            "Select sizes", "Try the thesis's grid of sizes, and keep the best pair", self.select
+            "Select sizes", "Try a grid of sizes, and keep the best model", self.select
         )
         stop = self._button(
             "Stop", "Cancel the training", partial(self._manager.jobs.cancel, TRAIN_JOB)

@@ -1,5 +1,6 @@
 """The Model and Research menus: loading, saving, adapting and training models."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,17 +10,19 @@ from whaleview.base.files import safe_name, unused_path
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.gui.actions import Actions
-from whaleview.gui.dialogs.files import MODEL_FILTER, FileDialogs
+from whaleview.gui.dialogs.files import MODEL_FILTER, STORE_FILTER, FileDialogs
 from whaleview.gui.dialogs.help import show_text
 from whaleview.gui.dialogs.scan import ask_to_scan
 from whaleview.gui.dialogs.training import TrainingDialog
+from whaleview.importing.sources import read_source
 from whaleview.inspection.frames import export_frames
 from whaleview.models.files import sample_models, save_model
 from whaleview.review.manager import SessionManager
 from whaleview.review.model_making import learn_from_verdicts
+from whaleview.store.view import StoreView
 from whaleview.training.imported_hmms import model_from_files
 from whaleview.training.recipes import load_recipe
-from whaleview.training.reproducing import reproduce
+from whaleview.training.reproducing import KAGGLE, SECTIONS, reproduce
 
 ARRAYS_FILTER = "Arrays (*.npz)"
 
@@ -42,6 +45,7 @@ class ModelMenu:
         actions.always_on("scan", lambda: ask_to_scan(window, manager.session))
         actions.always_on("train", self._train)
         actions.always_on("reproduce", self._reproduce)
+        actions.always_on("reproduce_kaggle", self._reproduce_kaggle_test)
         actions.always_on("import_hmm", self._import_hmms)
         actions.always_on("frames", self._export_frames)
 
@@ -68,11 +72,21 @@ class ModelMenu:
         self.training_dialog.activateWindow()
 
     def _reproduce(self) -> None:
+        self._write_thesis(self._manager.session.visible.snapshot().store, SECTIONS, None)
+
+    def _reproduce_kaggle_test(self) -> None:
         store = self._manager.session.visible.snapshot().store
+        if test_path := self._dialogs.ask_file("A store of other clips, to test on", STORE_FILTER):
+            self._write_thesis(store, [KAGGLE], test_path)
+
+    def _write_thesis(
+        self, store: StoreView, sections: Sequence[str], test_path: Path | None
+    ) -> None:
 
         def write(out: Path, progress: Progress) -> Report:
             report = Report()
-            reproduce(store, out, {}, report, progress)
+            test = read_source(test_path, report=report) if test_path else None
+            reproduce(store, out, {}, report, progress, sections=sections, test=test)
             return report
 
         if folder := self._dialogs.ask_folder("Where should the tables and figures go?"):
