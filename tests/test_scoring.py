@@ -30,15 +30,15 @@ def quick_model():
 
 @pytest.fixture
 def predicted(monkeypatch):
-    """The number of clips in each call of `Classifier.predict_clips`."""
+    """The number of clips in each call of `Classifier.predict_sounds`."""
     counts = []
-    real = Classifier.predict_clips
+    real = Classifier.predict_sounds
 
-    def counting(self, clips, rate_hz):
-        counts.append(len(clips))
-        return real(self, clips, rate_hz)
+    def counting(self, sounds):
+        counts.append(len(sounds))
+        return real(self, sounds)
 
-    monkeypatch.setattr(Classifier, "predict_clips", counting)
+    monkeypatch.setattr(Classifier, "predict_sounds", counting)
     return counts
 
 
@@ -108,16 +108,16 @@ def test_a_clip_that_breaks_the_model_does_not_take_its_batch_with_it(
 ):
     expected = direct_scores(clips, quick_model)
     write(clips / "z.wav", np.full(4000, 0.5))
-    real = Classifier.predict_clips
+    real = Classifier.predict_sounds
 
-    def faulty(self, clips, rate_hz):
-        is_bad = (np.asarray(clips) == 0.5).all(axis=1)
+    def faulty(self, sounds):
+        is_bad = np.array([(sound.samples == 0.5).all() for sound in sounds])
         if fault == "raises" and is_bad.any():
             raise MemoryError
-        prediction = real(self, clips, rate_hz)
+        prediction = real(self, sounds)
         return replace(prediction, scores=np.where(is_bad, np.nan, prediction.scores))
 
-    monkeypatch.setattr(Classifier, "predict_clips", faulty)
+    monkeypatch.setattr(Classifier, "predict_sounds", faulty)
     with pytest.warns(SkippedInputWarning, match=r"1 input:\n.*z\.wav"):
         (table,) = scored(whaleview.read_source(clips), quick_model)
     assert table.scores()[:-1] == expected

@@ -42,12 +42,12 @@ class JoinedAudio:
     def own_start_s(self) -> float:
         return self.own_first / self.timeline.rate_hz
 
-    def read_before(self, count: int, channels: Sequence[int]) -> tuple[Floats, str]:
-        """Return up to `count` frames that end where the own file begins, and any warning.
+    def read_before(self, count: int, channels: Sequence[int], end: int = 0) -> tuple[Floats, str]:
+        """Return up to `count` frames that end at this frame of the own file, and any warning.
 
         The samples have the shape (frames, channels).
         """
-        position = self.own_first
+        position = self.own_first + end
         first = max(0, position - count)
         chunks = []
         for start, chunk in reversed(self._readable(first, position, channels)):
@@ -58,9 +58,9 @@ class JoinedAudio:
         warning = self._damage_warning(position - 1) if position > first else ""
         return _concatenated(chunks[::-1], channels), warning
 
-    def read_after(self, count: int, channels: Sequence[int]) -> tuple[Floats, str]:
-        """Return up to `count` frames from where the own file ends, as `read_before` does."""
-        position = int(self.timeline.edges[self.own_index + 1])
+    def read_after(self, count: int, channels: Sequence[int], first: int) -> tuple[Floats, str]:
+        """Return up to `count` frames from this frame of the own file, as `read_before` does."""
+        position = self.own_first + first
         last = position + count
         chunks = []
         for start, chunk in self._readable(position, last, channels):

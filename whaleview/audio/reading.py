@@ -52,6 +52,7 @@ class Sound:
     file: FileFacts
     channel: int  # the one that the samples come from
     channels_hash: int  # of every channel that the span allows; `hash` if that is one channel
+    span: Span  # that was asked for
     edge_key: int = 0  # the span's, if all that it wanted of other files was read; 0 if none was
 
     @property
@@ -61,6 +62,13 @@ class Sound:
     @property
     def end_s(self) -> float:
         return self.start_s + len(self.samples) / self.rate_hz
+
+    @property
+    def box_s(self) -> tuple[float, float] | None:
+        """The span's own start and end in the file, without surroundings. None for a whole file."""
+        if math.isnan(self.span.end_s):
+            return None
+        return min(self.span.start_s, self.end_s), min(self.span.end_s, self.end_s)
 
 
 def read_clip(span: Span) -> Sound:
@@ -92,7 +100,7 @@ def read_frames(span: Span, sound: Sound) -> Iterator[Floats]:
         yield joined.read_before(max(0, -first), channels)[0]
         first = max(0, first)
         yield from chunks_with_silence(span.path, file, facts, first, last - first)
-        yield joined.read_after(max(0, last - facts.frames), channels)[0]
+        yield joined.read_after(max(0, last - facts.frames), channels, facts.frames)[0]
 
 
 def _frame_range(span: Span, rate_hz: int, frames: int, earliest: int = 0) -> tuple[int, int]:
@@ -132,7 +140,8 @@ def _across_edges(span: Span, facts: FileFacts, sounds: list[Sound]) -> list[Sou
     joined = JoinedAudio.of(span, facts)
     channels = [sound.channel for sound in sounds]
     head, head_warning = joined.read_before(max(0, -first), channels)
-    tail, tail_warning = joined.read_after(max(0, first + length - facts.frames), channels)
+    tail_count = max(0, first + length - facts.frames)
+    tail, tail_warning = joined.read_after(tail_count, channels, facts.frames)
     if warning := joined.warning or head_warning or tail_warning:
         facts = facts.with_warning(warning)
         # A failure may pass while the files stay the same, so this is not the span's own key.
@@ -210,7 +219,9 @@ def _read_pass(
         else:
             channels_hash = own_hash
         start_s = first / facts.rate_hz
-        sounds.append(Sound(samples, start_s, own_hash, facts_as_read, channel, channels_hash))
+        sounds.append(
+            Sound(samples, start_s, own_hash, facts_as_read, channel, channels_hash, span)
+        )
     return sounds
 
 

@@ -7,7 +7,7 @@ import xxhash
 
 from whaleview.base.files import size_and_time
 
-# A shorter span is scored, shown and hashed with enough of its surroundings to last this long.
+# A shorter span is read, shown and hashed with enough of its surroundings to last this long.
 MIN_CLIP_S = 2.0
 
 
@@ -32,6 +32,9 @@ class Span:
     # The files that reading may run on into, in order of time. Unless there are none, they include
     # the span's own file, which is the one that starts at 0.
     joined: tuple[JoinedFile, ...] = ()
+    # Likewise for a model that measures the noise further around a box. These take no part in
+    # reading the clip itself.
+    around: tuple[JoinedFile, ...] = ()
 
     def in_file_at(self, time_s: float) -> "Span":
         """Return the same stretch of audio, timed from the joined file that holds this time."""
@@ -65,3 +68,12 @@ class Span:
             return 0
         # Two spans at one edge can have the same hash, so their times are part of the key.
         return xxhash.xxh3_64_intdigest(ascii((self.start_s, self.end_s, others)).encode()) or 1
+
+    def around_key(self, margin_s: float) -> int:
+        """Return the same for the files of `around` that are within this margin of the span."""
+        near = tuple(
+            file
+            for file in self.around
+            if file.end_s > self.start_s - margin_s and file.start_s < self.end_s + margin_s
+        )
+        return replace(self, joined=near).edge_key()

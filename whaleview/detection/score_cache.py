@@ -1,4 +1,4 @@
-"""Keep scores on disk, by model and by the hash of the audio and its edge key.
+"""Keep scores on disk, by model and by the hash of the audio and its place key.
 
 Each model has one SQLite file. A row holds a whole batch of clips, because a row for each clip is
 several times slower to read and write. Any failure of the cache only means scoring again.
@@ -22,7 +22,7 @@ from whaleview.detection.score_table import ClipScores
 from whaleview.models.classifier import Classifier
 
 # Raise this when a change to the code makes cached scores out of date.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 LOCK_TIMEOUT_S = 0.5
 CLIPS_PER_STEP = 16384
 
@@ -62,26 +62,26 @@ class ScoreCache:
         self._positions = np.argsort(hashes)
         self._sorted_hashes = hashes[self._positions]
 
-    def look_up(self, rows: Ints, hashes: Ints, edge_keys: Ints) -> Iterator[ClipScores]:
+    def look_up(self, rows: Ints, hashes: Ints, place_keys: Ints) -> Iterator[ClipScores]:
         """Yield, in steps and in any order, the cached scores of these rows with this audio."""
-        indices, is_cached = look_up(self._sorted_hashes, hashes ^ edge_keys)
+        indices, is_cached = look_up(self._sorted_hashes, hashes ^ place_keys)
         positions = self._positions[indices[is_cached]]
         # In the order of their positions, the clips need each batch to be read only once.
         order = np.argsort(positions, kind="stable")
         positions = positions[order]
         rows = rows[is_cached][order]
         hashes = hashes[is_cached][order]
-        edge_keys = edge_keys[is_cached][order]
+        place_keys = place_keys[is_cached][order]
         for step in blocks(len(positions), CLIPS_PER_STEP):
             records = self._records_at(positions[step])
             # The hashes differ where a batch was damaged, or has been replaced since opening.
-            is_valid = records["hash"] == hashes[step] ^ edge_keys[step]
+            is_valid = records["hash"] == hashes[step] ^ place_keys[step]
             if not is_valid.all():
                 records = records[is_valid]
             yield ClipScores(
                 rows=rows[step][is_valid],
                 hashes=hashes[step][is_valid],
-                edge_keys=edge_keys[step][is_valid],
+                place_keys=place_keys[step][is_valid],
                 scores=records["score"],
                 embeddings=records["embedding"],
             )
@@ -91,7 +91,7 @@ class ScoreCache:
         if not len(scores.rows) or not self._is_writable:
             return
         records = np.empty(len(scores.rows), self._record_type)
-        records["hash"] = scores.hashes ^ scores.edge_keys
+        records["hash"] = scores.hashes ^ scores.place_keys
         records["score"] = scores.scores
         records["embedding"] = scores.embeddings
         content = records.tobytes()

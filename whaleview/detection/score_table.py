@@ -14,7 +14,9 @@ from whaleview.base.report import counted
 from whaleview.detection.detector_scores import AuditedDetections
 from whaleview.detection.model_arguments import is_for_class
 from whaleview.detection.run_probabilities import RunProbabilities
+from whaleview.detection.score_keys import place_keys_of
 from whaleview.detection.score_scale import PROBABILITY, ScoreScale
+from whaleview.detection.training_clips import seen_in_training
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
 from whaleview.store.columns import Columns
@@ -32,34 +34,31 @@ class ClipScores:
 
     rows: Ints
     hashes: Ints  # the `channels_hash` of the audio that was scored
-    edge_keys: Ints  # and its `edge_key`, which stands for what was read of other files
+    place_keys: Ints  # what else the scores depend on, as `score_keys` has it
     scores: Floats
     embeddings: Array  # (clips, size), as int8
 
     @classmethod
-    def of(cls, rows: Ints, sounds: Sequence[Sound], prediction: Prediction) -> "ClipScores":
+    def of(
+        cls, rows: Ints, sounds: Sequence[Sound], model: Classifier, prediction: Prediction
+    ) -> "ClipScores":
         """Take the scores and embeddings from a prediction for these rows and their sounds."""
         hashes = np.array([sound.channels_hash for sound in sounds], np.uint64)
         # Only the angles between embeddings matter, so each is scaled to fill 8 bits.
         scale = 127 / (np.abs(prediction.embeddings).max(axis=1, keepdims=True) + 1e-12)
         embeddings = np.round(prediction.embeddings * scale).astype(np.int8)
-        return cls(
-            rows, hashes, edge_keys_of(sounds), prediction.scores.astype(np.float32), embeddings
-        )
+        scores = prediction.scores.astype(np.float32)
+        return cls(rows, hashes, place_keys_of(sounds, model), scores, embeddings)
 
     @classmethod
     def join(cls, parts: Sequence["ClipScores"]) -> "ClipScores":
         return cls(
             rows=np.concatenate([part.rows for part in parts]),
             hashes=np.concatenate([part.hashes for part in parts]),
-            edge_keys=np.concatenate([part.edge_keys for part in parts]),
+            place_keys=np.concatenate([part.place_keys for part in parts]),
             scores=np.concatenate([part.scores for part in parts]),
             embeddings=np.concatenate([part.embeddings for part in parts]),
         )
-
-
-def edge_keys_of(sounds: Sequence[Sound]) -> Ints:
-    return np.array([sound.edge_key for sound in sounds], np.uint64)
 
 
 class _ScoreColumns(Columns):
@@ -67,13 +66,13 @@ class _ScoreColumns(Columns):
 
     SCHEMA: ClassVar = {
         "hash": (np.uint64, 0),
-        "edge_key": (np.uint64, 0),
+        "place_key": (np.uint64, 0),
         "score": (np.float32, np.nan),
         "seen": (np.bool_, False),
         "out_of_fold": (np.float32, np.nan),
     }
     hash: Ints
-    edge_key: Ints
+    place_key: Ints
     score: Floats
     seen: Mask
     out_of_fold: Floats
@@ -155,21 +154,21 @@ class ScoreTable:
         hashes = self._columns.hash[rows]
         return np.asarray((hashes != 0) & (hashes == self.store.clips.channels_hash[rows]))
 
-    def outdated(self, rows: Ints, edge_keys: Ints) -> Mask:
-        """Return which clips were scored with other audio from beyond their own file's edge.
+    def outdated(self, rows: Ints, place_keys: Ints) -> Mask:
+        """Return which clips were scored with another box, or with other audio around it.
 
         Parameters
         ----------
         rows : array of int
             The clips' rows in the store.
-        edge_keys : array of int
-            The `edge_key` of each clip's span, as its neighbouring files are now.
+        place_keys : array of int
+            Each clip's key from `score_keys`, as its box and its files are now.
 
         Returns
         -------
         ndarray of bool, shape (clips,)
         """
-        return np.asarray(self.known(rows) & (self._columns.edge_key[rows] != edge_keys))
+        return np.asarray(self.known(rows) & (self._columns.place_key[rows] != place_keys))
 
     def scores(self, rows: Array | slice = slice(None)) -> Floats:
         """Return the clips' scores, which are higher for a call.
@@ -378,9 +377,11 @@ class ScoreTable:
         if not len(scores.rows):
             return
         self._add_missing_rows()
-        seen, out_of_fold = self.model.manifest.look_up(scores.hashes)
+        seen, out_of_fold = seen_in_training(
+            self.model, self.store.clips, scores.rows, scores.hashes
+        )
         self._columns.put("hash", scores.rows, scores.hashes)
-        self._columns.put("edge_key", scores.rows, scores.edge_keys)
+        self._columns.put("place_key", scores.rows, scores.place_keys)
         self._columns.put("score", scores.rows, scores.scores)
         self._columns.put("seen", scores.rows, seen)
         self._columns.put("out_of_fold", scores.rows, out_of_fold)

@@ -4,7 +4,6 @@ Nothing here changes the store. A clip that cannot be read or scored becomes a f
 stops the others.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +16,8 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.errors import require
 from whaleview.base.parallel import blocks, each, each_in_processes
 from whaleview.base.progress import Progress, silent
-from whaleview.detection.score_table import ClipScores, edge_keys_of
+from whaleview.detection.score_keys import place_keys_of
+from whaleview.detection.score_table import ClipScores
 from whaleview.importing.clip_loading import (
     ClipBatch,
     as_unreadable,
@@ -26,6 +26,7 @@ from whaleview.importing.clip_loading import (
     spans,
 )
 from whaleview.models.classifier import Classifier
+from whaleview.models.explanation import call_pitch
 from whaleview.models.scorer import Prediction
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
@@ -75,7 +76,6 @@ class ScoredBatch:
 
 class _ClipToScore(NamedTuple):
     row: int
-    span: Span
     sound: Sound
 
 
@@ -91,7 +91,8 @@ def score_clips(
     Each clip is read once for all the models, though choosing among channels reads it again.
     """
     parts = blocks(len(rows), job_clips)
-    jobs = ((rows[part].tolist(), spans(store, rows[part])) for part in parts)
+    context_s = max((task.model.context_s for task in tasks), default=0.0)
+    jobs = ((rows[part].tolist(), spans(store, rows[part], context_s)) for part in parts)
     # An open cache cannot be sent to another process.
     use_processes = len(rows) >= MANY_CLIPS and all(task.cache is None for task in tasks)
     parallel_map = each_in_processes if use_processes else each
@@ -101,23 +102,21 @@ def score_clips(
 
 
 def _run_job(tasks: Sequence[ScoringTask], job: tuple[list[int], list[Span]]) -> list[ScoredBatch]:
-    span_of_row = dict(zip(*job, strict=True))
-    return [_score_batch(tasks, batch, span_of_row) for batch in read_batches(span_of_row.items())]
+    return [_score_batch(tasks, batch) for batch in read_batches(zip(*job, strict=True))]
 
 
-def _score_batch(
-    tasks: Sequence[ScoringTask], batch: ClipBatch, span_of_row: dict[int, Span]
-) -> ScoredBatch:
+def _score_batch(tasks: Sequence[ScoringTask], batch: ClipBatch) -> ScoredBatch:
     result = ScoredBatch(batch.observations, [], [], dict(batch.failures), batch.warnings)
     for index, task in enumerate(tasks):
         cached_rows: set[int] = set()
         if task.cache is not None:
             hashes = batch.observations.channels_hash
-            for scores in task.cache.look_up(batch.rows, hashes, edge_keys_of(batch.sounds)):
+            keys = place_keys_of(batch.sounds, task.model)
+            for scores in task.cache.look_up(batch.rows, hashes, keys):
                 result.scores.append((index, scores))
                 cached_rows.update(scores.rows.tolist())
         clips = [
-            _ClipToScore(row, span_of_row[row], sound)
+            _ClipToScore(row, sound)
             for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True)
             if row not in cached_rows
         ]
@@ -134,25 +133,23 @@ def _score_batch(
 def _score_groups(
     task: ScoringTask, clips: Sequence[_ClipToScore], failures: dict[int, Unreadable]
 ) -> list[tuple[ClipScores, ClipDetails | None]]:
-    """Score clips in groups of one rate and length. Those that fail are added to `failures`."""
-    groups = defaultdict(list)
-    for row, span, sound in clips:
+    """Score clips together, or else one by one. Those that fail are added to `failures`."""
+    prepared = []
+    for row, sound in clips:
         try:
-            sound = prepare_for_model(span, sound, task.model)
+            prepared.append(_ClipToScore(row, prepare_for_model(sound.span, sound, task.model)))
         except Exception as error:
-            failures[row] = as_unreadable(span.path, "scored", error)
-        else:
-            groups[sound.rate_hz, len(sound.samples)].append(_ClipToScore(row, span, sound))
+            failures[row] = as_unreadable(sound.span.path, "scored", error)
 
     results = []
-    waiting = list(groups.values())
+    waiting = [prepared] if prepared else []
     while waiting:
         group = waiting.pop()
         try:
             results.append(_score_group(task, group))
         except Exception as error:
             if len(group) == 1:
-                failures[group[0].row] = as_unreadable(group[0].span.path, "scored", error)
+                failures[group[0].row] = as_unreadable(group[0].sound.span.path, "scored", error)
             else:
                 # The error does not say which clip caused it, so each is tried alone.
                 waiting += [[clip] for clip in reversed(group)]
@@ -162,28 +159,27 @@ def _score_groups(
 def _score_group(
     task: ScoringTask, clips: Sequence[_ClipToScore]
 ) -> tuple[ClipScores, ClipDetails | None]:
-    """Score clips of one rate and length together."""
     sounds = [clip.sound for clip in clips]
-    samples = np.stack([sound.samples for sound in sounds])
-    prediction = task.model.predict_clips(samples, sounds[0].rate_hz)
+    prediction = task.model.predict_sounds(sounds)
     require(np.isfinite(prediction.scores).all(), "the model's score is not a number")
     rows = np.array([clip.row for clip in clips])
-    scores = ClipScores.of(rows, sounds, prediction)
+    scores = ClipScores.of(rows, sounds, task.model, prediction)
     if not task.with_details:
         return scores, None
-    return scores, _details(task.model, rows, sounds, samples, prediction)
+    return scores, _details(task.model, rows, sounds, prediction)
 
 
 def _details(
-    model: Classifier, rows: Ints, sounds: Sequence[Sound], samples: Floats, prediction: Prediction
+    model: Classifier, rows: Ints, sounds: Sequence[Sound], prediction: Prediction
 ) -> ClipDetails:
     passes_threshold = model.probability(prediction.scores) >= model.card.threshold
     has_call = passes_threshold & np.isfinite(prediction.bounds_s[:, 0])
     bounds_s = np.where(has_call[:, None], prediction.bounds_s, np.nan)
     frequencies_hz = np.full((len(rows), 2), np.nan)
-    if has_call.any():
-        rate_hz = sounds[0].rate_hz
-        frequencies_hz[has_call] = model.frequencies(samples[has_call], rate_hz, bounds_s[has_call])
+    for index in np.flatnonzero(has_call).tolist():
+        audio = model.scoring.audio_of(sounds[index])
+        if track := call_pitch(audio, model.scorer.front_end, bounds_s[index]):
+            frequencies_hz[index] = track.ends_hz
     clip_starts_s = np.array([sound.start_s for sound in sounds])
     return ClipDetails(
         rows=rows,

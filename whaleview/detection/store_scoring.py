@@ -15,10 +15,10 @@ from whaleview.detection.detector_names import model_or_detector
 from whaleview.detection.model_arguments import ModelLike
 from whaleview.detection.run_scores import RunScores
 from whaleview.detection.score_cache import ScoreCache
+from whaleview.detection.score_keys import place_keys
 from whaleview.detection.score_table import ClipScores, ScoreTable
 from whaleview.detection.scoring import ScoringTask, score_clips
 from whaleview.importing.audio_checks import needs_reading, report_changed_audio
-from whaleview.importing.clip_loading import current_edge_keys
 from whaleview.store.schema import Observations
 from whaleview.store.store import Store
 from whaleview.store.view import require_store
@@ -112,11 +112,11 @@ def _updates_for_rows(
     """Drop the scores of changed files, then look up cached scores, then compute the rest."""
     store = tables[0].store
     hashes = store.clips.channels_hash
-    edge_keys = np.zeros(len(store), np.uint64)
-    edge_keys[rows] = current_edge_keys(store, rows)
+    keys = np.zeros((len(tables), len(store)), np.uint64)
     is_stale = needs_reading(store, rows, progress) | (hashes[rows] == 0)
-    for table in tables:
-        is_stale |= table.outdated(rows, edge_keys[rows])
+    for index, table in enumerate(tables):
+        keys[index, rows] = place_keys(store, rows, table.model)
+        is_stale |= table.outdated(rows, keys[index, rows])
     if is_stale.any():
         yield ScoreUpdate(stale_rows=rows[is_stale])
 
@@ -126,7 +126,7 @@ def _updates_for_rows(
         wanted_rows = rows[~is_stale & ~table.known(rows)]
         is_missing[wanted_rows] = True
         found_count = 0
-        for scores in cache.look_up(wanted_rows, hashes[wanted_rows], edge_keys[wanted_rows]):
+        for scores in cache.look_up(wanted_rows, hashes[wanted_rows], keys[index, wanted_rows]):
             is_missing[scores.rows] = False
             found_count += len(scores.rows)
             yield ScoreUpdate(scores=[(index, scores)])

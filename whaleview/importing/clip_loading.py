@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whaleview.audio.reading import Sound, Span, Unreadable, printable, read_clip
-from whaleview.base.arrays import Floats, Ints
+from whaleview.audio.spans import JoinedFile
+from whaleview.base.arrays import Ints
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
 from whaleview.models.classifier import Classifier
@@ -38,15 +39,6 @@ class ClipBatch:
         report.notes += self.warnings
 
 
-@dataclass(frozen=True, eq=False)
-class ModelWindows:
-    """Clips at a model's rate and length. A longer clip gives its best window."""
-
-    rows: Ints
-    samples: Floats  # (clips, samples)
-    labels: Ints  # those that apply to the audio as it was just read
-
-
 def audio_paths(store: StoreView, rows: Ints) -> list[str]:
     """Return `store.audio_path` for each of these clips. Resolving each folder once is quicker."""
     prefixes: dict[str, str] = {}
@@ -60,8 +52,8 @@ def audio_paths(store: StoreView, rows: Ints) -> list[str]:
     return paths
 
 
-def spans(store: StoreView, rows: Ints) -> list[Span]:
-    """Return where each of these clips' audio is."""
+def spans(store: StoreView, rows: Ints, context_s: float = 0.0) -> list[Span]:
+    """Return where each of these clips' audio is, for models with up to this `context_s`."""
     clips = store.clips
     paths = audio_paths(store, rows)
     channels = clips.channel[rows].tolist()
@@ -69,26 +61,30 @@ def spans(store: StoreView, rows: Ints) -> list[Span]:
     ends_s = np.where(clips.whole_file[rows], np.nan, clips.end[rows]).tolist()
     any_channels = clips.any_channel[rows].astype(bool).tolist()
     found = list(map(Span, paths, channels, starts_s, ends_s, any_channels))
-    at_edge = np.flatnonzero(is_at_edge(store, rows))
-    if len(at_edge):
-        edge_rows = rows[at_edge]
-        joined = joined_files(store, clips.recording[edge_rows], *read_extents_s(store, edge_rows))
-        for index, files in zip(at_edge.tolist(), joined, strict=True):
-            found[index] = replace(found[index], joined=files)
+    for index, files in _files_reached(store, rows, 0.0):
+        found[index] = replace(found[index], joined=files)
+    if context_s:
+        for index, files in _files_reached(store, rows, context_s):
+            found[index] = replace(found[index], around=files)
     return found
 
 
-def current_edge_keys(store: StoreView, rows: Ints) -> Ints:
-    """Return the `edge_key` of each clip's span. Only the files next to an edge are looked at."""
-    keys = np.zeros(len(rows), np.uint64)
-    at_edge = is_at_edge(store, rows)
-    keys[at_edge] = np.array([span.edge_key() for span in spans(store, rows[at_edge])], np.uint64)
-    return keys
+def _files_reached(
+    store: StoreView, rows: Ints, context_s: float
+) -> Iterable[tuple[int, tuple[JoinedFile, ...]]]:
+    """Return the index and the joined files of each clip that reaches past its file's edge."""
+    at_edge = np.flatnonzero(is_at_edge(store, rows, context_s))
+    if not len(at_edge):
+        return ()
+    edge_rows = rows[at_edge]
+    extents_s = read_extents_s(store, edge_rows, context_s)
+    joined = joined_files(store, store.clips.recording[edge_rows], *extents_s)
+    return zip(at_edge.tolist(), joined, strict=True)
 
 
-def clip_span(store: StoreView, row: int) -> Span:
+def clip_span(store: StoreView, row: int, context_s: float = 0.0) -> Span:
     """Return where one clip's audio is."""
-    return spans(store, np.array([row]))[0]
+    return spans(store, np.array([row]), context_s)[0]
 
 
 def observations_of(rows: Sequence[int], sounds: Sequence[Sound]) -> Observations:
@@ -138,7 +134,7 @@ def prepare_for_model(span: Span, sound: Sound, model: Classifier) -> Sound:
 
 def load_clip(store: StoreView, row: int, model: Classifier | None = None) -> Sound:
     """Read one of a store's clips, as `read_for_model` does."""
-    span = clip_span(store, row)
+    span = clip_span(store, row, model.context_s if model else 0.0)
     return read_for_model(span, model)
 
 
@@ -179,17 +175,7 @@ def load_clips(
     for first in range(0, len(rows), BATCH_CLIPS):
         progress("Reading the clips", first / len(rows))
         batch_rows = rows[first : first + BATCH_CLIPS]
-        rows_and_spans = zip(batch_rows.tolist(), spans(store, batch_rows), strict=True)
-        for batch in read_batches(rows_and_spans, model):
+        batch_spans = spans(store, batch_rows, model.context_s if model else 0.0)
+        for batch in read_batches(zip(batch_rows.tolist(), batch_spans, strict=True), model):
             batch.add_problems_to(report)
             yield batch
-
-
-def model_windows(
-    store: StoreView, rows: Ints, model: Classifier, report: Report, progress: Progress = silent
-) -> Iterator[ModelWindows]:
-    """Read these clips in batches, and yield the window of each that gives its score."""
-    for batch in load_clips(store, rows, report, progress, model):
-        if batch.sounds:
-            windows = [model.window(sound.samples, sound.rate_hz) for sound in batch.sounds]
-            yield ModelWindows(batch.rows, np.stack(windows), store.labels_for(batch.observations))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from whaleview.audio.reading import Sound, Span, read_channels
+from whaleview.audio.surroundings import with_surroundings
 from whaleview.base.arrays import Floats
 from whaleview.dsp.resampling import resample
 from whaleview.dsp.spectra import magnitudes, median_over_time
@@ -31,9 +32,9 @@ def channel_of_calls(path: str, calls_s: Floats, rate_hz: int, band_hz: tuple[fl
     prominences = []
     for start_s, end_s in calls_s[:MAX_CALLS_COMPARED].tolist():
         # The margins let the median measure the background and not the call.
-        margin_s = end_s - start_s
-        span = Span(path, start_s=max(0, start_s - margin_s), end_s=end_s + margin_s)
-        prominences.append([_prominence(sound, rate_hz, band_hz) for sound in read_channels(span)])
+        sounds = read_channels(Span(path, start_s=start_s, end_s=end_s))
+        wider = (with_surroundings(sound, end_s - start_s) for sound in sounds)
+        prominences.append([_prominence(sound, rate_hz, band_hz) for sound in wider])
     return int(np.sum(prominences, axis=0).argmax())
 
 
@@ -54,6 +55,15 @@ def _prominence(sound: Sound, rate_hz: int, band_hz: tuple[float, float]) -> flo
     peaks = np.log1p(ratios.max(axis=1))
     # Most stray sounds are broadband knocks, so a rise at every frequency counts for only a part.
     broadband = np.log1p(np.maximum(np.median(ratios, axis=1), 1))
-    length = min(SUSTAINED_FRAMES, len(peaks))
-    sustained = sliding_window_view(peaks - BROADBAND_DISCOUNT * broadband, length).mean(axis=1)
+    rises = (peaks - BROADBAND_DISCOUNT * broadband)[_frames_of_box(sound, rate_hz, len(peaks))]
+    sustained = sliding_window_view(rises, min(SUSTAINED_FRAMES, len(rises))).mean(axis=1)
     return float(sustained.max())
+
+
+def _frames_of_box(sound: Sound, rate_hz: int, count: int) -> slice:
+    """Return the frames whose middles are in the box, or the nearest. The rest are background."""
+    if sound.box_s is None:
+        return slice(None)
+    middles = (np.array(sound.box_s) - sound.start_s) * rate_hz - FRAME_SAMPLES / 2
+    first, last = np.clip(np.round(middles / HOP_SAMPLES), 0, count - 1).astype(int).tolist()
+    return slice(first, last + 1)

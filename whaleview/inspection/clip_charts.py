@@ -52,7 +52,7 @@ def clip_charts(
     top_hz = min(top_hz, sound.rate_hz / 2)
     picture = spectrogram(sound.samples, sound.rate_hz, top_hz)
     bank = filter_line(models[0].scorer.front_end.bank, picture.duration_s, "#555555")
-    explanations = [model.explain(sound.samples, sound.rate_hz) for model in models]
+    explanations = [model.explain(sound) for model in models]
     track = box.pitch(sound, models[0]) if box else explanations[0].pitch
     dots = _pitch_dots(track, explanations[0].frames) if track else []
     charts = [replace(spectrogram_chart(title, picture), x_label="", lines=[bank, *dots])]

@@ -86,7 +86,7 @@ def export_frames(
 
 
 def _clip_frames(store: StoreView, row: int, sound: Sound, model: Classifier) -> _ClipFrames:
-    explanation = model.explain(sound.samples, sound.rate_hz)
+    explanation = model.explain(sound)
     frames = explanation.frames
     arrays: dict[str, Array] = {"time": frames.times_s + sound.start_s, "evidence": frames.evidence}
     for lane in frames.lanes:

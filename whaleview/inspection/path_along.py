@@ -14,7 +14,8 @@ from whaleview.dsp.measurements import measuring_rate_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.inspection.site_audio import Excerpt, SiteAudio
 from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold, weighed
-from whaleview.models.classifier import Classifier, filled
+from whaleview.models.classifier import Classifier
+from whaleview.models.clip_audio import ClipAudio, filled
 from whaleview.models.scanning import (
     Convolutional,
     find_candidates,
@@ -126,15 +127,20 @@ def score_span(
     audio: SiteAudio, channel: int, start_s: float, end_s: float, model: Classifier
 ) -> SpanScore | None:
     """Score a span as a clip of it would be scored. Times in the result are the timeline's."""
-    middle_s = (start_s + end_s) / 2
-    reach_s = max(end_s - start_s, model.card.window_s) / 2
-    excerpts, _ = audio.read(
-        channel, middle_s - reach_s, middle_s + reach_s, lambda _: model.rate_hz
-    )
+    if model.context_s:
+        excerpts = list(_read_as_a_scan_does(audio, channel, start_s, end_s, model))
+    else:
+        middle_s = (start_s + end_s) / 2
+        reach_s = max(end_s - start_s, model.card.window_s) / 2
+        excerpts, _ = audio.read(
+            channel, middle_s - reach_s, middle_s + reach_s, lambda _: model.rate_hz
+        )
+    excerpts = [one for one in excerpts if one.start_s < end_s and one.end_s > start_s]
     excerpt = max(excerpts, key=lambda one: len(one.samples), default=None)
     if excerpt is None or len(excerpt.samples) < model.window_samples / 2:
         return None
-    explanation = model.explain(excerpt.samples, excerpt.rate_hz)
+    box_s = (start_s - excerpt.start_s, end_s - excerpt.start_s)
+    explanation = model.explain(ClipAudio.with_box(excerpt.samples, model.rate_hz, box_s))
     shift_s = excerpt.start_s
     frames = replace(explanation.frames, times_s=explanation.frames.times_s + shift_s)
     first_s, last_s = explanation.window_s

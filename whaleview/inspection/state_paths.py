@@ -21,8 +21,9 @@ from whaleview.charts.chart import (
 )
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import magnitudes
-from whaleview.importing.clip_loading import model_windows
+from whaleview.importing.clip_loading import load_clips
 from whaleview.inspection.clip_charts import time_range
+from whaleview.inspection.model_windows import model_windows
 from whaleview.inspection.state_colours import (
     WEIGHT_SCALE,
     state_codes,
@@ -204,13 +205,16 @@ def trace_paths(
     labels = []
     paths = []
     with reporting_to(report) as report:
-        for batch in model_windows(store, as_rows(store, rows), model, report, progress or silent):
-            batch_paths = model.paths(batch.samples, threshold).astype(np.int16)
+        for batch in load_clips(store, as_rows(store, rows), report, progress or silent, model):
+            if not batch.sounds:
+                continue
+            windows = model_windows(model, batch.sounds)
+            batch_paths = windows.paths(threshold).astype(np.int16)
             is_in_state = batch_paths.ravel() == np.arange(state_count)[:, None]
-            energies_db = _energies_db(model, silent_frames, batch.samples)
+            energies_db = _energies_db(model, silent_frames, windows.samples)
             sums_db += is_in_state.astype(np.float32) @ energies_db.reshape(-1, filter_count)
             traced_rows.append(batch.rows)
-            labels.append(batch.labels)
+            labels.append(store.labels_for(batch.observations))
             paths.append(batch_paths)
     require(paths, "There is no clip to trace.")
 

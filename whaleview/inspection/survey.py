@@ -15,6 +15,7 @@ from whaleview.charts.chart import DIVERGING, Chart, Heatmap, filter_line
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import centred_magnitudes
 from whaleview.importing.clip_loading import load_clips
+from whaleview.inspection.model_windows import model_windows
 from whaleview.models.classifier import Classifier
 from whaleview.store.duplicates import duplicate_rows, labels_differ, sound_hashes
 from whaleview.store.queries import implied_noes
@@ -118,7 +119,7 @@ def survey(
             if not batch.sounds:
                 continue
             observations.extend(batch.observations)
-            clips = np.stack([model.window(sound.samples, sound.rate_hz) for sound in batch.sounds])
+            clips = model_windows(model, batch.sounds).samples
             clips -= clips.mean(axis=1, keepdims=True)
             levels_db, spectrograms_db = _levels_and_spectrograms(clips)
             labels = np.where(

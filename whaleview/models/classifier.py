@@ -1,7 +1,7 @@
 """A scorer with its calibration, applied to audio of any rate, length and number of channels."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -9,31 +9,27 @@ from typing import TypeAlias, overload
 
 import numpy as np
 import xxhash
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from whaleview.audio.reading import Sound, Span, Unreadable, read_channels
+from whaleview.audio.reading import Sound, Span, read_channels
 from whaleview.base.arrays import Array, Floats, Ints, sigmoid
-from whaleview.base.errors import require
 from whaleview.base.files import StrPath, StrPaths
-from whaleview.base.limits import MAX_CLIP_SAMPLES
 from whaleview.base.parallel import blocks, each
-from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.dsp.resampling import resample
 from whaleview.models import inputs
+from whaleview.models.box_scoring import BoxScoring
 from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold
 from whaleview.models.card import Card, TrainingManifest
-from whaleview.models.explanation import Call, Explanation
-from whaleview.models.long_clips import best_window, window_starts
-from whaleview.models.scorer import Prediction, Scorer
+from whaleview.models.clip_audio import ClipAudio
+from whaleview.models.explanation import Explanation, call_and_pitch
+from whaleview.models.scorer import BoxScorer, Prediction, Scorer
+from whaleview.models.window_scoring import WindowScoring
 
-OneClip: TypeAlias = ArrayLike | StrPath
+OneClip: TypeAlias = ArrayLike | StrPath | Sound | ClipAudio
 ManyClips: TypeAlias = ArrayLike | StrPaths
 
 # A clip's channels are scored in batches of about this many samples (8 MB).
 CHANNEL_BATCH_SAMPLES = 2**21
-# At the model's rate. Repeating fewer to fill a window would give a score that means nothing.
-MIN_SCORED_SAMPLES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +82,18 @@ class Classifier:
         bank = self.scorer.front_end.bank
         return bank.low_hz, bank.high_hz
 
+    @property
+    def context_s(self) -> float:
+        """The audio that the model reads on each side of a box, to measure the noise."""
+        return self.scoring.context_s
+
+    @cached_property
+    def scoring(self) -> WindowScoring | BoxScoring:
+        """How clips of any length are given to the scorer."""
+        if isinstance(self.scorer, BoxScorer):
+            return BoxScoring(self.scorer, self.card, self.rate_hz)
+        return WindowScoring(self.scorer, self.card)
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of everything that the scores depend on."""
@@ -115,7 +123,7 @@ class Classifier:
 
         A clip of up to twice the model's window gets the score of its best window. A longer one
         has more chances to resemble a call, and its score is lowered to allow for that. A clip
-        that is shorter than the window is repeated to fill it.
+        that is shorter than the window is repeated to fill it, unless the model takes any length.
 
         Parameters
         ----------
@@ -208,13 +216,27 @@ class Classifier:
         if not len(audio):
             return self._no_prediction()
         length = round(audio.shape[1] * self.rate_hz / rate_hz)
-        windows_per_clip = len(window_starts(length, self.window_samples))
 
         def predict_part(part: slice) -> Prediction:
-            return self._best_windows(self._resampled(audio[part], rate_hz))[0]
+            return self.scoring.predict(self._whole_clips(audio[part], rate_hz))
 
-        parts = blocks(len(audio), self._block_windows // windows_per_clip)
+        parts = blocks(len(audio), self.scoring.block_clips(length))
         return Prediction.join(list(each(predict_part, parts)))
+
+    def predict_sounds(self, sounds: Sequence[Sound]) -> Prediction:
+        """Score a store's clips. Of a box that was read with its surroundings, the box is scored.
+
+        Parameters
+        ----------
+        sounds : sequence of Sound
+            One or more, which have passed `require_scorable`.
+
+        Returns
+        -------
+        Prediction
+            One row for each clip, with times from the start of its sound.
+        """
+        return self.scoring.predict([self.scoring.audio_of(sound) for sound in sounds])
 
     def explain(
         self, clip: OneClip, rate_hz: float | None = None, *, channel: int | None = None
@@ -223,8 +245,8 @@ class Classifier:
 
         Parameters
         ----------
-        clip : array_like or path
-            Audio shaped (samples,) or (samples, channels), or an audio file.
+        clip : array_like, path or Sound
+            Audio shaped (samples,) or (samples, channels), an audio file, or a store's clip.
         rate_hz : float, optional
             The sample rate of an array. Leave it out for a file.
         channel : int, optional
@@ -235,32 +257,17 @@ class Classifier:
         Explanation
             The score, the call, and the paths through the window that gave the score.
         """
-        samples, channel = self._one_clip(clip, rate_hz, channel)
-        padded = filled(samples, self.window_samples)
-        if samples.shape[1] <= self.window_samples:
-            start = 0
-            prediction, frames = self.scorer.explain(padded[0])
-            prediction = _within_clip(prediction, samples.shape[1] / self.rate_hz)
-        else:
-            prediction, (start,) = self._best_windows(samples)
-            frames = self.scorer.frames(samples[0, start : start + self.window_samples])
-
-        start_s = float(start / self.rate_hz)
-        window_s = (start_s, start_s + self.card.window_s)
-        if np.isfinite(prediction.bounds_s).all():
-            pitch = self._call_pitch(samples[0], prediction.bounds_s[0])
-            first_s, last_s = prediction.bounds_s[0].tolist()
-            candidate = Call.tracked(first_s, last_s, pitch)
-        else:
-            candidate = None
-            pitch = pitch_track(samples[0], self.rate_hz, *window_s, *self.band_hz)
+        audio, channel = self._one_clip(clip, rate_hz, channel)
+        prediction, frames, window_s = self.scoring.explain(audio)
+        front_end = self.scorer.front_end
+        candidate, pitch = call_and_pitch(audio, front_end, prediction.bounds_s[0], window_s)
         explanation = Explanation(
             prediction=prediction,
             score=float(prediction.scores[0]),
             probability=float(self.probability(prediction.scores)[0]),
             window_s=window_s,
             bank=self.scorer.front_end.bank,
-            frames=replace(frames, times_s=frames.times_s + start_s),
+            frames=frames,
             candidate=candidate,
             channel=channel,
             pitch=pitch,
@@ -289,10 +296,10 @@ class Classifier:
             The state of each frame, counted from 0. In a model whose states are the parts of a
             call, a clip that has no call stays in state 0, the background.
         """
-        samples, _ = self._one_clip(clip, rate_hz, channel)
-        path = np.asarray(self.scorer.paths(filled(samples, self.window_samples))[0])
+        audio, _ = self._one_clip(clip, rate_hz, channel)
+        path = self.scoring.path(audio)
         if assumes_call(self.scorer):
-            scores = self._best_windows(samples)[0].scores
+            scores = self.scoring.predict([audio]).scores
             if self.probability(scores)[0] < path_threshold(self.card):
                 path[:] = BACKGROUND_STATE
         return path
@@ -312,11 +319,7 @@ class Classifier:
         ndarray of shape (window_samples,)
             The window, at the model's rate.
         """
-        samples, _ = self._one_clip(clip, rate_hz, channel=None)
-        if samples.shape[1] <= self.window_samples:
-            return np.asarray(filled(samples, self.window_samples)[0])
-        _, (start,) = self._best_windows(samples)
-        return samples[0, start : start + self.window_samples]
+        return self.scoring.window(self._one_clip(clip, rate_hz, channel=None)[0])
 
     def paths(self, windows: Floats, threshold: float | None = None) -> Ints:
         """Find the positive model's likeliest path through each of many windows.
@@ -349,29 +352,8 @@ class Classifier:
             paths[has_call] = decoded[has_call[is_decoded]]
             return paths
 
-        return np.concatenate(list(each(paths_of, blocks(len(windows), self._block_windows))))
-
-    def frequencies(self, clips: ArrayLike, rate_hz: float, bounds_s: Floats) -> Floats:
-        """Measure the frequencies at which calls start and end.
-
-        Parameters
-        ----------
-        clips : array_like of shape (clips, samples) or (samples,)
-            Audio of one channel.
-        rate_hz : float
-            Its sample rate.
-        bounds_s : ndarray of shape (clips, 2)
-            The start and end of each clip's call.
-
-        Returns
-        -------
-        ndarray of shape (clips, 2)
-            Each call's start and end frequency in hertz, or NaN if it has no pitch track.
-        """
-        samples = self._resampled(inputs.as_clips(clips, rate_hz, self.rate_hz), rate_hz)
-        tracks = map(self._call_pitch, samples, bounds_s)
-        ends_hz = [track.ends_hz if track else (np.nan, np.nan) for track in tracks]
-        return np.reshape(ends_hz, (-1, 2))
+        parts = blocks(len(windows), self.scorer.block_windows(self.window_samples))
+        return np.concatenate(list(each(paths_of, parts)))
 
     def best_channel(self, span: Span, sound: Sound) -> Sound:
         """Give a sound the samples of its file's best channel, if nobody chose a channel.
@@ -392,8 +374,13 @@ class Classifier:
         if not span.any_channel or sound.file.channels == 1:
             return sound
         self.require_scorable(span.path, sound)
+
+        def audio_of(channel: int, samples: Array) -> ClipAudio:
+            inputs.require_usable_values(samples)
+            return self.scoring.audio_of(replace(sound, samples=samples, channel=channel))
+
         channels = (one.samples for one in read_channels(span))
-        channel, samples = self._best_of(channels, len(sound.samples), sound.rate_hz)
+        channel, samples = self._best_of(channels, len(sound.samples), audio_of)
         return replace(sound, samples=samples, channel=channel)
 
     def require_scorable(self, path: StrPath, sound: Sound) -> None:
@@ -411,23 +398,7 @@ class Classifier:
         Unreadable
             If the sound is too short or too long, or holds impossible values.
         """
-        name = os.fspath(path)
-        length = len(sound.samples) * self.rate_hz / sound.rate_hz
-        if length < MIN_SCORED_SAMPLES:
-            raise Unreadable(name, f"has only {len(sound.samples)} samples, too few to score")
-        if length > MAX_CLIP_SAMPLES:
-            raise Unreadable(name, "is too long to be one clip; scan it instead")
-        if not inputs.has_usable_values(sound.samples):
-            raise Unreadable(name, "holds NaN, infinite or impossibly large samples")
-
-    @cached_property
-    def _block_windows(self) -> int:
-        return self.scorer.block_windows(self.window_samples)
-
-    def _call_pitch(self, samples: Floats, bounds_s: Floats) -> PitchTrack | None:
-        """Track a call near the (2,) bounds that the model gave it, in audio at its rate."""
-        start_s, end_s = bounds_s
-        return pitch_track(samples, self.rate_hz, start_s, end_s, *self.band_hz, is_estimate=True)
+        inputs.require_scorable(os.fspath(path), sound, self.rate_hz)
 
     def _no_prediction(self) -> Prediction:
         """Return the prediction for no clips, whose embeddings still have the right width."""
@@ -435,99 +406,55 @@ class Classifier:
         return self.scorer.predict(silence).take(slice(0))
 
     def _predict_one(self, clip: OneClip, rate_hz: float | None, channel: int | None) -> Prediction:
-        samples, _ = self._one_clip(clip, rate_hz, channel)
-        return self._best_windows(samples)[0]
+        return self.scoring.predict([self._one_clip(clip, rate_hz, channel)[0]])
 
     def _one_clip(
         self, clip: OneClip, rate_hz: float | None, channel: int | None
-    ) -> tuple[Floats, int]:
-        """Return the chosen or best channel as (1, samples) at the model's rate, and its number."""
+    ) -> tuple[ClipAudio, int]:
+        """Return the chosen or best channel at the model's rate, and its number."""
+        if isinstance(clip, ClipAudio):
+            return clip, 0
         if isinstance(clip, str | os.PathLike):
             span, sound = inputs.read_file(clip, rate_hz, channel)
             self.require_scorable(span.path, sound)
-            sound = self.best_channel(span, sound)
-            return self._resampled(sound.samples[None], sound.rate_hz), sound.channel
+            clip = self.best_channel(span, sound)
+        if isinstance(clip, Sound):
+            return self.scoring.audio_of(clip), clip.channel
 
         rate_hz = inputs.checked_rate(rate_hz)
         channels = inputs.as_clips(inputs.as_channels(clip), rate_hz, self.rate_hz)
+
+        def audio_of(_: int, samples: Array) -> ClipAudio:
+            return self._whole_clips(samples[None], rate_hz)[0]
+
         if channel is not None:
             inputs.check_channel(channel, len(channels))
         elif len(channels) == 1:
             channel = 0
         else:
-            channel, _ = self._best_of(channels, channels.shape[1], rate_hz)
-        return self._resampled(channels[channel][None], rate_hz), int(channel)
+            channel, _ = self._best_of(channels, channels.shape[1], audio_of)
+        return audio_of(channel, channels[channel]), int(channel)
 
-    def _best_of(self, channels: Iterable[Array], length: int, rate_hz: float) -> tuple[int, Array]:
+    def _best_of(
+        self, channels: Iterable[Array], length: int, audio_of: Callable[[int, Array], ClipAudio]
+    ) -> tuple[int, Array]:
         """Return the number and samples of the best of a clip's channels, each `length` long.
 
         A dead channel, whose samples are all equal, loses to any other: some models give digital
         silence a higher score than ocean noise. The first of equal channels wins.
         """
 
-        def ranked() -> Iterator[tuple[tuple[bool, float], Array]]:
-            remaining = iter(channels)
+        def ranked() -> Iterator[tuple[tuple[bool, float], tuple[int, Array]]]:
+            remaining = enumerate(channels)
             while batch := list(islice(remaining, max(1, CHANNEL_BATCH_SAMPLES // length))):
-                scores = self.predict_clips(np.stack(batch), rate_hz).scores
-                for samples, score in zip(batch, scores.tolist(), strict=True):
+                scores = self.scoring.predict([audio_of(*entry) for entry in batch]).scores
+                for (number, samples), score in zip(batch, scores.tolist(), strict=True):
                     is_live = bool(samples.min() < samples.max())
-                    yield (is_live, score), samples
+                    yield (is_live, score), (number, samples)
 
-        number, (_, samples) = max(enumerate(ranked()), key=lambda entry: entry[1][0])
-        return number, samples
+        return max(ranked(), key=lambda entry: entry[0])[1]
 
-    def _best_windows(self, clips: Floats) -> tuple[Prediction, Ints]:
-        """Score (clips, samples) at the model's rate. Also return where each best window starts."""
-        duration_s = clips.shape[1] / self.rate_hz
-        if clips.shape[1] <= self.window_samples:
-            prediction = self.scorer.predict(filled(clips, self.window_samples))
-            return _within_clip(prediction, duration_s), np.zeros(len(clips), int)
-
-        starts = window_starts(clips.shape[1], self.window_samples)
-        every_window = self._predict_windows(clips, starts)
-        best = np.empty(len(clips), int)
-        scores = np.empty(len(clips))
-        for index, clip in enumerate(clips):
-            own_windows = every_window.take(slice(index * len(starts), (index + 1) * len(starts)))
-            best[index], scores[index] = best_window(self.card, clip, self.rate_hz, own_windows)
-        chosen = every_window.take(np.arange(len(clips)) * len(starts) + best)
-        bounds_s = chosen.bounds_s + starts[best, None] / self.rate_hz
-        prediction = replace(chosen, scores=scores, bounds_s=bounds_s)
-        return _within_clip(prediction, duration_s), starts[best]
-
-    def _predict_windows(self, clips: Floats, starts: Ints) -> Prediction:
-        """Score the window at each of `starts` in the first clip, then in the second, and so on."""
-        windows = sliding_window_view(clips, self.window_samples, axis=1)
-        clip_indices = np.repeat(np.arange(len(clips)), len(starts))
-        every_start = np.tile(starts, len(clips))
-        parts = blocks(len(every_start), self._block_windows)
-        return Prediction.join(
-            [self.scorer.predict(windows[clip_indices[part], every_start[part]]) for part in parts]
-        )
-
-    def _resampled(self, clips: Floats, rate_hz: float) -> Floats:
+    def _whole_clips(self, clips: Floats, rate_hz: float) -> list[ClipAudio]:
         """Check the clips' values, and convert them to float32 at the model's rate."""
-        require(
-            inputs.has_usable_values(clips),
-            "The audio holds NaN, infinite or impossibly large values.",
-        )
-        return resample(clips, rate_hz, self.rate_hz)
-
-
-def filled(clips: Floats, length: int) -> Floats:
-    """Repeat (clips, samples) audio until it is at least `length` samples long.
-
-    Padding with silence would spoil the noise estimate, and a mirror image would turn a falling
-    sweep into a rising one.
-    """
-    missing = length - clips.shape[1]
-    if missing <= 0:
-        return clips
-    return np.pad(clips, ((0, 0), (0, missing)), mode="wrap")
-
-
-def _within_clip(prediction: Prediction, duration_s: float) -> Prediction:
-    """Move call bounds into the clip. In a clip that was repeated, they may lie in a repeat."""
-    repeats = prediction.bounds_s.mean(axis=1, keepdims=True) // duration_s
-    bounds_s = np.clip(prediction.bounds_s - repeats * duration_s, 0, duration_s)
-    return replace(prediction, bounds_s=bounds_s)
+        inputs.require_usable_values(clips)
+        return list(map(ClipAudio.whole, resample(clips, rate_hz, self.rate_hz)))

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 
+from whaleview.base.arrays import Floats
 from whaleview.dsp.filterbank import FilterBank
-from whaleview.dsp.pitch import PitchTrack
+from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.models.call_path import weighed
-from whaleview.models.scorer import Frames, Prediction
+from whaleview.models.clip_audio import ClipAudio
+from whaleview.models.scorer import Frames, FrontEnd, Prediction
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class Explanation:
     probability : float
         The probability that the clip holds a call.
     window_s : tuple of float
-        The start and end of the window that gave the score.
+        The start and end of the window that gave the score or, for a model that takes any length,
+        of the box.
     bank : FilterBank
         The model's filters.
     frames : Frames
@@ -123,3 +126,35 @@ class Explanation:
             f"<Explanation: score {self.score:.3f}, probability {self.probability:.3f}, "
             f"channel {self.channel}, window {start_s:g} to {end_s:g} s>"
         )
+
+
+def call_and_pitch(
+    audio: ClipAudio, front_end: FrontEnd, bounds_s: Floats, window_s: tuple[float, float]
+) -> tuple[Call | None, PitchTrack | None]:
+    """Return a clip's candidate and its track or, if the bounds are NaN, the window's track."""
+    start_s, end_s = bounds_s.tolist()
+    if math.isnan(start_s + end_s):
+        return None, _pitch(audio, front_end, *window_s, is_estimate=False)
+    pitch = call_pitch(audio, front_end, bounds_s)
+    return Call.tracked(start_s, end_s, pitch), pitch
+
+
+def call_pitch(audio: ClipAudio, front_end: FrontEnd, bounds_s: Floats) -> PitchTrack | None:
+    """Track a call near the (2,) bounds that a model gave it. Times count from the clip's start."""
+    start_s, end_s = bounds_s.tolist()
+    return _pitch(audio, front_end, start_s, end_s, is_estimate=True)
+
+
+def _pitch(
+    audio: ClipAudio, front_end: FrontEnd, start_s: float, end_s: float, is_estimate: bool
+) -> PitchTrack | None:
+    track = pitch_track(
+        audio.samples,
+        front_end.rate_hz,
+        start_s - audio.start_s,
+        end_s - audio.start_s,
+        front_end.bank.low_hz,
+        front_end.bank.high_hz,
+        is_estimate=is_estimate,
+    )
+    return track and replace(track, times_s=track.times_s + audio.start_s)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from whaleview.audio.reading import Sound, Span, file_facts, read_clip
+from whaleview.audio.reading import Sound, Span, Unreadable, file_facts, read_clip
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import StrPath, as_path
@@ -17,6 +17,8 @@ LOUDEST = 1e12
 # many rows for each column.
 PLAIN_CHANNELS = 64
 PLAIN_SAMPLES_PER_CHANNEL = 16
+# At the model's rate. Repeating fewer to fill a window would give a score that means nothing.
+MIN_SCORED_SAMPLES = 16
 
 _SHAPES = "Audio must be numbers shaped (samples,), (samples, channels) or (clips, samples)."
 
@@ -100,6 +102,22 @@ def as_channels(audio: object) -> Array:
 def has_usable_values(audio: Array) -> bool:
     """Tell whether every sample is finite and small enough to square."""
     return bool(float(audio.min()) >= -LOUDEST and float(audio.max()) <= LOUDEST)
+
+
+def require_usable_values(audio: Array) -> None:
+    """Refuse audio that fails `has_usable_values`."""
+    require(has_usable_values(audio), "The audio holds NaN, infinite or impossibly large values.")
+
+
+def require_scorable(path: str, sound: Sound, model_rate_hz: int) -> None:
+    """Raise `Unreadable` if a file's sound is too short or too long, or has impossible values."""
+    length = len(sound.samples) * model_rate_hz / sound.rate_hz
+    if length < MIN_SCORED_SAMPLES:
+        raise Unreadable(path, f"has only {len(sound.samples)} samples, too few to score")
+    if length > MAX_CLIP_SAMPLES:
+        raise Unreadable(path, "is too long to be one clip; scan it instead")
+    if not has_usable_values(sound.samples):
+        raise Unreadable(path, "holds NaN, infinite or impossibly large samples")
 
 
 def is_multichannel(audio: Array, window_samples: float) -> bool:

@@ -42,6 +42,15 @@ def window_starts(clip_samples: int, window_samples: int) -> Ints:
     return np.append(np.arange(0, last, window_samples // STEPS_PER_WINDOW), last)
 
 
+def chances_penalty(card: Card, duration_s: float) -> float:
+    """Return what to take from the best score in a clip this long, for its number of chances."""
+    return math.log1p(max(0.0, _extra_chances(duration_s / card.window_s))) / card.slope
+
+
+def _extra_chances(windows: float) -> float:
+    return (windows - UNCORRECTED_WINDOWS) / WINDOWS_PER_CHANCE
+
+
 def best_window(
     card: Card, samples: Floats, rate_hz: int, windows: Prediction
 ) -> tuple[int, float]:
@@ -50,7 +59,7 @@ def best_window(
     `windows` has the results for the clip's `window_starts`.
     """
     window_samples = round(card.window_s * rate_hz)
-    extra_chances = (len(samples) / window_samples - UNCORRECTED_WINDOWS) / WINDOWS_PER_CHANCE
+    extra_chances = _extra_chances(len(samples) / window_samples)
     best = int(windows.scores.argmax())
     best_score = float(windows.scores[best])
     if extra_chances <= 0:
@@ -76,7 +85,7 @@ def best_window(
             if score > best_score:
                 best = rival
                 best_score = score
-    return best, best_score - math.log1p(extra_chances) / card.slope
+    return best, best_score - chances_penalty(card, len(samples) / rate_hz)
 
 
 def _rivals(card: Card, scores: Floats) -> list[int]:

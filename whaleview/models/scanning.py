@@ -15,7 +15,8 @@ from whaleview.base.arrays import Array, Floats, Ints, Mask, sigmoid
 from whaleview.base.parallel import blocks
 from whaleview.dsp.pitch import pitch_track
 from whaleview.models.card import Card
-from whaleview.models.classifier import Classifier, filled
+from whaleview.models.classifier import Classifier
+from whaleview.models.clip_audio import filled
 from whaleview.models.cues import (
     FAINTEST_LOGIT,
     bounds_or_window,

@@ -12,7 +12,8 @@ from whaleview.base.parallel import leave_one_core_free
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.detection.detector_scores import DetectorScores
-from whaleview.detection.score_table import ClipScores, ScoreTable, edge_keys_of
+from whaleview.detection.score_keys import place_keys_of
+from whaleview.detection.score_table import ClipScores, ScoreTable
 from whaleview.detection.store_scoring import ScoreUpdate, score_updates
 from whaleview.importing.audio_checks import report_changed_audio
 from whaleview.importing.clip_loading import observations_of
@@ -151,10 +152,11 @@ class BackgroundScoring:
         # The channel on screen is the active model's best, and may not be the other models'.
         tables = self._tables[:1] if clip.had_choice_of_channel else self._tables
         for table in self._tables:
-            table.forget(rows[table.outdated(rows, edge_keys_of([clip.sound]))])
+            table.forget(rows[table.outdated(rows, place_keys_of([clip.sound], table.model))])
         for table in tables:
             if table.model in explanations and not table.known(rows)[0]:
-                table.add(ClipScores.of(rows, [clip.sound], explanations[table.model].prediction))
+                prediction = explanations[table.model].prediction
+                table.add(ClipScores.of(rows, [clip.sound], table.model, prediction))
         if known_hash not in (0, self._store.clips.hash[clip.row]):
             self.audio_changed.emit()
 

@@ -133,13 +133,14 @@ class CurrentClip:
         self._jobs.start(PREFETCH_JOB, partial(_render, request), keep, on_error=lambda _: None)
 
     def _request_for(self, row: int) -> RenderRequest:
-        span = clip_span(self._store, row)
+        context_s = max(model.context_s for model in self._models.all)
+        span = clip_span(self._store, row, context_s)
         display = self._options.display
         return RenderRequest(
             row=row,
             path=span.path,
             channel=None if span.any_channel else span.channel,
-            edge_key=span.edge_key(),
+            edge_key=span.edge_key() ^ span.around_key(context_s),
             box=own_box(self._store, row, self._models.active),
             models=self._models.all,
             analysis=display.analysis,
@@ -179,8 +180,10 @@ def _render_without_waiting(request: RenderRequest) -> RenderedClip | Unreadable
         for model in request.models:
             model.require_scorable(span.path, sound)
         channels = sound.file.channels if span.any_channel else 1
-        is_short = sound.end_s - sound.start_s <= 2 * active.card.window_s
-        if is_short and len(sound.samples) * channels <= INSTANT_SAMPLES:
+        start_s, end_s = sound.box_s or (sound.start_s, sound.end_s)
+        is_short = end_s - start_s <= 2 * active.card.window_s
+        context_count = 2 * active.context_s * sound.rate_hz if sound.box_s else 0
+        if is_short and (len(sound.samples) + context_count) * channels <= INSTANT_SAMPLES:
             sound = active.best_channel(span, sound)
             return request.render(sound)
         if channels > 1:  # which to draw is not known until the model has scored them

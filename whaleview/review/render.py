@@ -71,7 +71,7 @@ def render_clip(
         row=row,
         sound=sound,
         picture=spectrogram(sound.samples, sound.rate_hz, top_hz, display.equalised),
-        explanations=[(model, model.explain(sound.samples, sound.rate_hz)) for model in explained],
+        explanations=[(model, model.explain(sound)) for model in explained],
         had_choice_of_channel=span.any_channel and sound.file.channels > 1,
         top_hz=top_hz,
         box=box,

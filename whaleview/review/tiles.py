@@ -14,6 +14,7 @@ from whaleview.detection.model_arguments import is_for_class
 from whaleview.dsp.display import Spectrogram, spectrogram
 from whaleview.importing.clip_loading import load_clips
 from whaleview.inspection.clip_boxes import own_box
+from whaleview.inspection.model_windows import model_windows
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
 from whaleview.review.jobs import JobScope
@@ -114,11 +115,11 @@ def render_tiles(
     for batch in load_clips(store, np.array(rows), Report(), progress, model):
         if not batch.sounds:
             continue
-        windows = np.stack([model.window(one.samples, one.rate_hz) for one in batch.sounds])
-        example_frames = model.scorer.frames(windows[0])
-        paths = zip(model.paths(windows), model.paths(windows, threshold=0), strict=True)
+        windows = model_windows(model, batch.sounds)
+        example_frames = model.scorer.frames(windows.samples[0])
+        paths = zip(windows.paths(), windows.paths(threshold=0), strict=True)
         for row, sound, window, (states, states_if_call) in zip(
-            batch.rows.tolist(), batch.sounds, windows, paths, strict=True
+            batch.rows.tolist(), batch.sounds, windows.samples, paths, strict=True
         ):
             samples, rate_hz = window, float(model.rate_hz)
             path: TilePath | None = TilePath(states, states_if_call, example_frames)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whaleview.audio.spans import MIN_CLIP_S
-from whaleview.base.arrays import Ints, Mask
+from whaleview.base.arrays import Array, Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.store.neighbours import ROUNDING_S
 from whaleview.store.schema import Clips
@@ -32,16 +32,30 @@ def _box_hashes(clips: Clips, rows: Ints) -> Ints:
     Boxes may differ only in their band. And a short box is read with its surroundings, which are
     the same for all those near a file's edge.
     """
-    is_short = clips.end[rows] - clips.start[rows] < MIN_CLIP_S - ROUNDING_S
-    edges = (
-        clips.start[rows] * is_short,
-        clips.end[rows] * is_short,
-        clips.low_hz[rows],
-        clips.high_hz[rows],
-    )
-    hashes = np.zeros(len(rows), np.uint64)
-    for edge in edges:
-        hashes = (hashes + np.nan_to_num(edge * 1000).round().astype(np.uint64)) * _MIXER
+    bands = (clips.low_hz[rows] * 1000, clips.high_hz[rows] * 1000)
+    return mixed(short_box_hashes(clips, rows), *bands)
+
+
+def short_box_hashes(clips: Clips, rows: Ints) -> Ints:
+    """Return a number for the times of each box that is read with its surroundings, and else 0.
+
+    Model files hold these in their lists of training clips, so the rule is fixed.
+    """
+    starts_s = clips.start[rows]
+    ends_s = clips.end[rows]
+    is_short = (clips.whole_file[rows] == 0) & (ends_s - starts_s < MIN_CLIP_S - ROUNDING_S)
+    return mixed(starts_s * is_short * 1000, ends_s * is_short * 1000)
+
+
+def mixed(*columns: Array) -> Ints:
+    """Hash each row of these columns, rounded to whole numbers. A row of 0 and NaN gives 0."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        if column.dtype.kind == "f":
+            column = np.nan_to_num(column).round().astype(np.int64)
+        hashes = (hashes + column.astype(np.uint64)) * _MIXER
+        # Without this, a change in one column could be undone by a change in the next.
+        hashes ^= hashes >> np.uint64(32)
     return hashes
 
 

@@ -15,21 +15,21 @@ MAX_REACH_S = 600.0
 ROUNDING_S = 0.02
 
 
-def read_extents_s(store: StoreView, rows: Ints) -> tuple[Floats, Floats]:
-    """Return the times in their files between which these clips may be read."""
+def read_extents_s(store: StoreView, rows: Ints, context_s: float = 0.0) -> tuple[Floats, Floats]:
+    """Return the times in their files between which these clips, with this context, may be read."""
     starts_s = store.clips.start[rows]
     ends_s = store.clips.end[rows]
-    margins_s = np.maximum(0, MIN_CLIP_S - (ends_s - starts_s)) / 2 + ROUNDING_S
+    margins_s = np.maximum(context_s, (MIN_CLIP_S - (ends_s - starts_s)) / 2) + ROUNDING_S
     return starts_s - margins_s, ends_s + margins_s
 
 
-def is_at_edge(store: StoreView, rows: Ints) -> Mask:
+def is_at_edge(store: StoreView, rows: Ints, context_s: float = 0.0) -> Mask:
     """Return which clips reach past an edge of their recording, with their surroundings."""
     recordings = store.clips.recording[rows]
     is_span = (recordings != NO_RECORDING) & (store.clips.whole_file[rows] == 0)
     if not is_span.any():
         return np.asarray(is_span)
-    starts_s, ends_s = read_extents_s(store, rows)
+    starts_s, ends_s = read_extents_s(store, rows, context_s)
     return np.asarray(is_span & ((starts_s < 0) | (ends_s > store.recordings.duration[recordings])))
 
 

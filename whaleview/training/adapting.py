@@ -12,6 +12,7 @@ from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
 from whaleview.detection.model_arguments import ModelLike, as_model, is_for_class
+from whaleview.detection.training_clips import seen_in_training
 from whaleview.evaluation.annotated import was_trained_on
 from whaleview.evaluation.comparison import (
     MIN_CLIPS_OF_EACH_CLASS,
@@ -202,7 +203,7 @@ def _rows_with_verdicts(store: StoreView) -> Ints:
 
 def _seen_by(model: Classifier, store: StoreView, data: Dataset) -> Mask:
     """Return which clips the model was trained on, as clips or as parts of a recording."""
-    is_seen, _ = model.manifest.look_up(data.hashes)
+    is_seen, _ = seen_in_training(model, store.clips, data.rows, data.content_hashes)
     parts = np.flatnonzero(store.clips.whole_file[data.rows] == 0)
     paths, path_of = store.clips.path.factorize(data.rows[parts])
     for index, path in enumerate(paths):

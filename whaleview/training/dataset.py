@@ -1,29 +1,35 @@
 """Loading a store's labelled clips into memory, at one rate and one length, for training."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from whaleview.audio.errors import Unreadable
-from whaleview.audio.reading import Sound
-from whaleview.base.arrays import Floats, Ints
+from whaleview.audio.reading import MIN_CLIP_S, Sound
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, DEFAULT_CLASS, NOT_CALL
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
-from whaleview.dsp.resampling import resample
+from whaleview.detection.training_clips import manifest_hashes
+from whaleview.dsp.cepstra import CepstralFrontEnd
 from whaleview.evaluation.splits import groups_of
 from whaleview.importing.audio_checks import report_changed_audio
 from whaleview.importing.clip_loading import clip_span, load_clips
 from whaleview.inspection.channels import CHANNEL_RULE, most_prominent_channel
-from whaleview.models.classifier import Classifier, filled
+from whaleview.models.classifier import Classifier
+from whaleview.models.clip_audio import ClipAudio, centred, filled
 from whaleview.models.scorer import FrontEnd, TrainingSet
 from whaleview.store.annotations import call_bounds_s
 from whaleview.store.queries import training_labels
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
 from whaleview.training.recipes import Recipe
+
+# A left-right model has background, call and background, and needs a frame for each.
+MIN_WINDOW_FRAMES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +39,7 @@ class Dataset:
     training_set: TrainingSet
     rows: Ints  # (clips,): in the store
     hashes: Ints  # (clips,): as a model's manifest lists them
+    content_hashes: Ints  # (clips,): of the audio as it was read, whatever its box
     groups: Ints  # (clips,): clips that are too alike to be split between training and testing
     class_name: str  # that the labels are about
 
@@ -40,7 +47,7 @@ class Dataset:
 @dataclass(frozen=True, eq=False)
 class _LoadedClip:
     row: int
-    samples: Floats  # at the front end's rate
+    audio: ClipAudio  # at the front end's rate
     start_s: float  # where the samples begin in the file
 
 
@@ -74,6 +81,7 @@ def load_dataset(
 ) -> Dataset:
     """Load these clips, cut or repeated to `window_s`. If that is 0, use their median length.
 
+    A box is centred in its window, as it is when it is scored, and its length is its own.
     A `model` chooses the channel of a clip that has none, and the window of a long clip that has
     no marked call. Without one, they are the most prominent channel and the middle window.
     """
@@ -81,20 +89,29 @@ def load_dataset(
     loaded, observations = _load(store, rows, front_end, report, progress, model)
     store = store.with_observations(observations)
     report_changed_audio(store, report)
-    rows = np.array([clip.row for clip in loaded], int)
     labels = training_labels(store)
-    distinct = _distinct(store.clips.channels_hash[rows], labels[rows], report)
-    require(
-        len(distinct),
+    loaded = [clip for clip in loaded if labels[clip.row] in (NOT_CALL, CALL)]
+    no_clips = (
         f"No clip is labelled 0 or 1 for {store.class_name}. Give a table of labels, or review some"
-        " clips.",
+        " clips."
     )
+    require(loaded, no_clips)
+    rows = np.array([clip.row for clip in loaded], int)
+    labels = labels[rows]
+    lengths = np.array([clip.audio.last - clip.audio.first for clip in loaded])
+    window_samples = round(window_s * rate_hz) or _usual_length(
+        lengths, labels == CALL, store.clips.whole_file[rows] == 0, front_end, report
+    )
+    # In a window that holds all that was read, boxes with the same surroundings are one sound.
+    hashes = store.clips.channels_hash[rows]
+    if window_samples < MIN_CLIP_S * rate_hz:
+        hashes = manifest_hashes(store.clips, rows)
+    distinct = _distinct(hashes, labels, report)
+    require(len(distinct), no_clips)
     loaded = [loaded[index] for index in distinct]
     rows = rows[distinct]
 
-    lengths = np.array([len(clip.samples) for clip in loaded])
-    window_samples = round(window_s * rate_hz) or int(np.median(lengths))
-    if cut_count := int(np.sum(lengths > window_samples)):
+    if cut_count := int(np.sum(lengths[distinct] > window_samples)):
         report.notes.append(
             f"{counted(cut_count, 'longer clip')} gave only {window_samples / rate_hz:g} s each."
         )
@@ -102,13 +119,14 @@ def load_dataset(
     windows, starts = _cut_windows(loaded, bounds_s * rate_hz, window_samples, model)
     training_set = TrainingSet(
         clips=windows,
-        labels=labels[rows].astype(int),
+        labels=labels[distinct].astype(int),
         bounds_s=bounds_s - starts[:, None] / rate_hz,
     )
     return Dataset(
         training_set=training_set,
         rows=rows,
-        hashes=store.clips.channels_hash[rows],
+        hashes=hashes[distinct],
+        content_hashes=store.clips.channels_hash[rows],
         groups=groups_of(store.clips.take(rows)),
         class_name=store.class_name,
     )
@@ -137,8 +155,7 @@ def _load(
             if model is None and sound.file.channels > 1 and store.clips.any_channel[row]:
                 sound = most_prominent_channel(clip_span(store, row), front_end.rate_hz, band_hz)
                 multichannel_count += 1
-            samples = resample(sound.samples, sound.rate_hz, front_end.rate_hz)
-            loaded.append(_LoadedClip(row, samples, sound.start_s))
+            loaded.append(_LoadedClip(row, ClipAudio.of(sound, front_end.rate_hz), sound.start_s))
     if multichannel_count:
         report.notes.append(
             f"No channel was chosen for {counted(multichannel_count, 'clip')} with several, so"
@@ -152,6 +169,27 @@ def _is_too_short(sound: Sound, front_end: FrontEnd) -> bool:
     return len(sound.samples) * front_end.rate_hz < sound.rate_hz
 
 
+def _usual_length(
+    lengths: Ints, is_call: Mask, is_box: Mask, front_end: FrontEnd, report: Report
+) -> int:
+    """Return the clips' median length or, if most calls are boxes, the calls'."""
+    if 2 * np.sum(is_call & is_box) <= np.sum(is_call):
+        return int(np.median(lengths))
+    length = int(np.median(lengths[is_call]))
+    if not isinstance(front_end, CepstralFrontEnd):
+        return length
+    rate_hz = front_end.rate_hz
+    least = front_end.frame_samples + (MIN_WINDOW_FRAMES - 1) * front_end.hop_samples
+    least = min(least, round(MIN_CLIP_S * rate_hz))
+    if length < least:
+        report.notes.append(
+            f"The boxes last {length / rate_hz:.3g} s, too short for the recipe's frames, so the"
+            f" model takes {least / rate_hz:.3g} s around each. To leave out their surroundings,"
+            " shorten front_end.frame_samples and front_end.hop_samples."
+        )
+    return max(length, least)
+
+
 def _cut_windows(
     loaded: Sequence[_LoadedClip], bounds: Floats, window_samples: int, model: Classifier | None
 ) -> tuple[Floats, Ints]:
@@ -159,31 +197,29 @@ def _cut_windows(
 
     `bounds` is (clips, 2): the marked calls in samples, or NaN.
     """
-    lengths = np.array([len(clip.samples) for clip in loaded])
-    is_marked = ~np.isnan(bounds[:, 0])
-    centres = np.where(is_marked, bounds.mean(axis=1), lengths / 2)
-    last_starts = np.maximum(0, lengths - window_samples)
-    starts = np.clip(centres - window_samples / 2, 0, last_starts).astype(int)
     windows = np.empty((len(loaded), window_samples), np.float32)
-    for index, (clip, start) in enumerate(zip(loaded, starts.tolist(), strict=True)):
-        if model is not None and len(clip.samples) > window_samples and not is_marked[index]:
-            windows[index] = model.window(clip.samples, model.rate_hz)
-        else:
-            part = clip.samples[None, start : start + window_samples]
-            windows[index] = filled(part, window_samples)
+    starts = np.zeros(len(loaded), int)
+    for index, (clip, marked) in enumerate(zip(loaded, bounds.sum(axis=1).tolist(), strict=True)):
+        audio = clip.audio
+        if model is not None and math.isnan(marked):
+            windows[index] = model.scoring.window(audio)
+            continue
+        twice_middle = audio.first + audio.last if math.isnan(marked) else int(marked)
+        part = centred(twice_middle, window_samples, len(audio.samples))
+        windows[index] = filled(audio.samples[None, part], window_samples)
+        starts[index] = part.start
     return windows, starts
 
 
 def _distinct(hashes: Ints, labels: Ints, report: Report) -> Ints:
-    """Return the index of the first copy of each labelled sound, unless its copies disagree."""
-    usable = np.flatnonzero(np.isin(labels, (NOT_CALL, CALL)))
-    _, first_copy, sound_of = np.unique(hashes[usable], return_index=True, return_inverse=True)
-    call_counts = np.bincount(sound_of, labels[usable])
+    """Return the index of the first copy of each sound, unless its copies disagree."""
+    _, first_copy, sound_of = np.unique(hashes, return_index=True, return_inverse=True)
+    call_counts = np.bincount(sound_of, labels)
     copy_counts = np.bincount(sound_of)
     copies_agree = (call_counts == 0) | (call_counts == copy_counts)
-    if len(first_copy) < len(usable):
+    if len(first_copy) < len(labels):
         report.notes.append(
-            f"Left out {counted(len(usable) - len(first_copy), 'exact duplicate')}, and "
+            f"Left out {counted(len(labels) - len(first_copy), 'exact duplicate')}, and "
             f"{counted(int(np.sum(~copies_agree)), 'sound')} whose copies have different labels."
         )
-    return np.sort(usable[first_copy[copies_agree]])
+    return np.sort(first_copy[copies_agree])

@@ -40,7 +40,8 @@ class Recipe:
     folds : int, optional
         The folds of cross-validation. With 1, a fifth of the clips is held out.
     window_s : float, optional
-        The length of audio that the model scores. With 0, it is the clips' median length.
+        The length of audio that the model scores. With 0, it is the clips' median length or, if
+        the calls are boxes, theirs.
     front_end, model : dict, optional
         The settings of the front end and of the model, which depend on the kind.
     """

@@ -12,6 +12,7 @@ from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import spectrogram_image
 from whaleview.gui.widgets.controls import named
 from whaleview.review.options import PinnedClip
+from whaleview.review.render import RenderedClip
 from whaleview.review.session import Session
 
 MAX_HEIGHT_PX = 150
@@ -53,8 +54,13 @@ class ReferenceView(QWidget):
         session = self._session
         clip = session.visible.clip
         pinned = session.options.values.pinned
-        if clip is None or (pinned and pinned.clip.sound.channels_hash == clip.sound.channels_hash):
+        if clip is None or (pinned and _is_same_sound(pinned.clip, clip)):
             session.options.update(pinned=None)
         else:
             name = session.visible.name(clip.row)
             session.options.update(pinned=PinnedClip(name, replace(clip, explanations=())))
+
+
+def _is_same_sound(first: RenderedClip, second: RenderedClip) -> bool:
+    """Two boxes near a file's edge are read as the same samples."""
+    return first.sound.channels_hash == second.sound.channels_hash and first.box == second.box

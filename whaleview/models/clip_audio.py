@@ -1,0 +1,97 @@
+"""A clip's audio at a model's rate, with the box in it that is to be scored."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whaleview.audio.reading import Sound
+from whaleview.audio.surroundings import with_surroundings
+from whaleview.base.arrays import Floats
+from whaleview.dsp.resampling import resample
+from whaleview.models.scorer import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class ClipAudio:
+    """What is scored is `samples[first:last]`. The rest is the box's surroundings."""
+
+    samples: Floats
+    first: int
+    last: int
+    start_s: float = 0.0  # of the samples, from the clip's start
+
+    @classmethod
+    def whole(cls, samples: Floats) -> "ClipAudio":
+        """Take all of these samples as the box."""
+        return cls(samples, 0, len(samples))
+
+    @classmethod
+    def with_box(cls, samples: Floats, rate_hz: int, box_s: Sequence[float]) -> "ClipAudio":
+        """Take the part of these samples between two times as the box, and at least one."""
+        first, last = (round(time_s * rate_hz) for time_s in box_s)
+        first = min(max(0, first), len(samples) - 1)
+        return cls(samples, first, min(max(first + 1, last), len(samples)))
+
+    @classmethod
+    def of(cls, sound: Sound, rate_hz: int) -> "ClipAudio":
+        """Resample a clip as it was read."""
+        samples = resample(sound.samples, sound.rate_hz, rate_hz)
+        if sound.box_s is None:
+            return cls.whole(samples)
+        first, last = (round(time_s * sound.rate_hz) for time_s in sound.box_s)
+        if last - first >= len(sound.samples):
+            return cls.whole(samples)
+        return cls.with_box(samples, rate_hz, [time_s - sound.start_s for time_s in sound.box_s])
+
+    @classmethod
+    def in_context(cls, sound: Sound, rate_hz: int, context_s: float, grain: int) -> "ClipAudio":
+        """Read a box with this much audio on each side, cut on the grain that a scan reads on."""
+        if sound.box_s is None:
+            return cls.of(sound, rate_hz)
+        grain_s = grain / rate_hz
+        start_s = math.floor((sound.box_s[0] - context_s) / grain_s) * grain_s
+        end_s = math.ceil((sound.box_s[1] + context_s) / grain_s) * grain_s
+        wide = with_surroundings(sound, context_s + grain_s)
+        first, last = (max(0, round((t - wide.start_s) * wide.rate_hz)) for t in (start_s, end_s))
+        start_s = wide.start_s + first / wide.rate_hz
+        cut = cls.of(replace(wide, samples=wide.samples[first:last], start_s=start_s), rate_hz)
+        return replace(cut, start_s=start_s - sound.start_s)
+
+    def around_box(self, least: int) -> slice:
+        """Return the box, or if it is shorter, this many samples as nearly centred on it as fit."""
+        count = max(self.last - self.first, least)
+        return centred(self.first + self.last, count, len(self.samples))
+
+
+def centred(twice_middle: int, count: int, length: int) -> slice:
+    """Return `count` of `length` samples, or all of fewer, as nearly centred on a place as fit."""
+    first = max(0, min((twice_middle - count) // 2, length - count))
+    return slice(first, min(length, first + count))
+
+
+def filled(clips: Floats, length: int) -> Floats:
+    """Repeat (clips, samples) audio until it is at least `length` samples long.
+
+    Padding with silence would spoil the noise estimate, and a mirror image would turn a falling
+    sweep into a rising one.
+    """
+    missing = length - clips.shape[1]
+    if missing <= 0:
+        return clips
+    return np.pad(clips, ((0, 0), (0, missing)), mode="wrap")
+
+
+def predict_by_length(
+    lengths: Sequence[int], predict: Callable[[list[int]], list[Prediction]]
+) -> Prediction:
+    """Give `predict` the indices of the clips of each length, and put its results in order."""
+    groups = defaultdict(list)
+    for index, length in enumerate(lengths):
+        groups[length].append(index)
+    joined = Prediction.join([part for group in groups.values() for part in predict(group)])
+    if len(groups) == 1:
+        return joined
+    return joined.take(np.argsort(np.concatenate(list(groups.values()))))
