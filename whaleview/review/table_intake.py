@@ -15,9 +15,9 @@ from whaleview.base.errors import WhaleviewError
 from whaleview.base.progress import Progress, silent
 from whaleview.importing.sources import split_stores
 from whaleview.importing.trial_import import ExampleRow, Trial, TrialAudio
-from whaleview.review.context import RenderedContext
 from whaleview.review.jobs import JobRunner, JobScope
 from whaleview.review.opening import OpenRequest
+from whaleview.review.preview_picture import PreviewPicture
 from whaleview.review.render import DisplaySettings
 from whaleview.review.table_choices import (
     FileHeaders,
@@ -69,7 +69,7 @@ class TableIntake:
         self.display = display
         self.preview: TablePreview | None = None
         self.trial: Trial | None = None  # None while it is being worked out
-        self.pictures: Sequence[tuple[ExampleRow, RenderedContext | None]] = ()
+        self.pictures: Sequence[tuple[ExampleRow, PreviewPicture | None]] = ()
         self.part = 0  # which of the file's tables is shown
         self.is_asking = False  # about this preview, which will then not be passed over
         self._request = request
@@ -304,7 +304,7 @@ class TableIntake:
             self.question_found.emit()
 
     def _draw(self) -> None:
-        def show(pictures: Sequence[tuple[ExampleRow, RenderedContext | None]]) -> None:
+        def show(pictures: Sequence[tuple[ExampleRow, PreviewPicture | None]]) -> None:
             self.pictures = pictures
             self.changed.emit()
 

@@ -17,7 +17,7 @@ from whaleview.base.report import counted
 from whaleview.base.sound_classes import SoundClass
 from whaleview.importing.table_import import GivenTable, as_given
 from whaleview.importing.trial_import import ExampleRow
-from whaleview.review.context import RenderedContext, render_context
+from whaleview.review.preview_picture import PreviewPicture, render_preview
 from whaleview.review.render import DisplaySettings
 from whaleview.review.table_choices import FileHeaders, TableChoices
 from whaleview.review.table_words import in_window_words, role_title
@@ -200,9 +200,9 @@ def lacks_zone(table: Table) -> bool:
 
 def draw_examples(
     examples: Sequence[ExampleRow], display: DisplaySettings, progress: Progress
-) -> list[tuple[ExampleRow, RenderedContext | None]]:
+) -> list[tuple[ExampleRow, PreviewPicture | None]]:
     """Return each row with the audio around it, or with None if that cannot be read."""
-    drawn: list[tuple[ExampleRow, RenderedContext | None]] = []
+    drawn: list[tuple[ExampleRow, PreviewPicture | None]] = []
     for example in examples:
         progress("Reading the audio", len(drawn) / len(examples))
         span = example.span
@@ -213,7 +213,7 @@ def draw_examples(
             highest_hz = math.inf if 0 < span.end_s - span.start_s < BRIEF_S else 0
         wide_enough = replace(display, top_hz=max(display.top_hz, highest_hz))
         try:
-            drawn.append((example, render_context(around, wide_enough)))
+            drawn.append((example, render_preview(around, wide_enough)))
         except Unreadable:
             drawn.append((example, None))
     return drawn

@@ -12,7 +12,7 @@ from whaleview.audio.errors import printable
 from whaleview.gui.widgets.controls import column, label, named, row
 from whaleview.gui.widgets.plots import Canvas, SpectrogramView
 from whaleview.importing.trial_import import EXAMPLE_COUNT, ExampleRow
-from whaleview.review.context import RenderedContext
+from whaleview.review.preview_picture import PreviewPicture
 from whaleview.review.render import DisplaySettings
 
 BOX_COLOUR = "#ff9ed2"
@@ -39,7 +39,7 @@ class BoxPicture(QWidget):
         self.setLayout(layout)
 
     def draw(
-        self, example: ExampleRow, context: RenderedContext | None, display: DisplaySettings
+        self, example: ExampleRow, drawn: PreviewPicture | None, display: DisplaySettings
     ) -> None:
         span = example.span
         parts = [example.meaning]
@@ -48,16 +48,16 @@ class BoxPicture(QWidget):
             parts.append(f"{span.end_s - span.start_s:,.2f} s")
         if has_band:
             parts.append(f"{example.low_hz:,.6g} to {example.high_hz:,.6g} Hz")
-        self.view.setVisible(context is not None)
-        if context is None:
+        self.view.setVisible(drawn is not None)
+        if drawn is None:
             parts = ["Its audio cannot be read"]
         else:
-            _, length_s, _, top_hz = context.picture.extent
+            _, length_s, _, top_hz = drawn.picture.extent
             low_hz, high_hz = (example.low_hz, example.high_hz) if has_band else (0, top_hz)
             if low_hz > top_hz:
                 parts[0] = "⚠ Above the audio"
-            self.view.draw(context.picture, context.span.start_s, display)
-            self.view.setRange(QRectF(context.span.start_s, 0, length_s, top_hz), padding=0)
+            self.view.draw(drawn.picture, drawn.span.start_s, display)
+            self.view.setRange(QRectF(drawn.span.start_s, 0, length_s, top_hz), padding=0)
             self.outline.setVisible(math.isfinite(span.end_s))
             if math.isfinite(span.end_s):
                 corners = QPointF(span.start_s, low_hz), QPointF(span.end_s, high_hz)
@@ -69,7 +69,7 @@ class PreviewBoxes(QWidget):
     def __init__(self, display: DisplaySettings) -> None:
         super().__init__()
         self._display = display
-        self._drawn: Sequence[tuple[ExampleRow, RenderedContext | None]] = ()
+        self._drawn: Sequence[tuple[ExampleRow, PreviewPicture | None]] = ()
         self.pictures: list[BoxPicture] = []  # made when first needed, as that takes a while
         self._empty = label("Once rows find their audio, a few of their boxes are shown here.")
         self._empty.setEnabled(False)
@@ -77,7 +77,7 @@ class PreviewBoxes(QWidget):
         self._row.setContentsMargins(0, 0, 0, 0)
         self.setLayout(self._row)
 
-    def draw(self, examples: Sequence[tuple[ExampleRow, RenderedContext | None]]) -> None:
+    def draw(self, examples: Sequence[tuple[ExampleRow, PreviewPicture | None]]) -> None:
         if examples is self._drawn:
             return
         self._drawn = examples

@@ -1,4 +1,4 @@
-"""The spectrogram of a short span of a file, which may run on into those that adjoin it."""
+"""The spectrogram around a row in a table's preview, which may run on into adjoining files."""
 
 from dataclasses import dataclass, replace
 
@@ -14,12 +14,12 @@ from whaleview.review.render import DisplaySettings
 
 
 @dataclass(frozen=True, eq=False)
-class RenderedContext:
+class PreviewPicture:
     span: Span
     picture: Spectrogram
 
 
-def render_context(span: Span, display: DisplaySettings) -> RenderedContext:
+def render_preview(span: Span, display: DisplaySettings) -> PreviewPicture:
     """Draw a span across its joined files, as far as they can be read."""
     joined = JoinedAudio.of(span, file_facts(span.path))
     timeline = joined.timeline
@@ -30,7 +30,7 @@ def render_context(span: Span, display: DisplaySettings) -> RenderedContext:
     top_hz = min(display.top_hz, timeline.rate_hz / 2)
     rate_hz = round(working_rate_hz(timeline.rate_hz, top_hz))
     samples = _read_whole(timeline, start_s, end_s, span.channel, rate_hz)
-    return RenderedContext(span, spectrogram(samples, rate_hz, top_hz, display.equalised, zoom=1))
+    return PreviewPicture(span, spectrogram(samples, rate_hz, top_hz, display.equalised, zoom=1))
 
 
 def _read_whole(
