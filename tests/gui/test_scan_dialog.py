@@ -41,7 +41,7 @@ def steps(monkeypatch):
 def test_the_dialog_chooses_what_to_scan_and_says_what_is_left(launch, sea):
     app = launch(sea).settle()
     dialog = app.scan_dialog()
-    assert "Still to search: 9 minutes" in dialog.forecast.text()
+    assert "Still to search: 8.7 min of" in dialog.forecast.text()
     assert "less than a minute" in dialog.forecast.text()
     dialog.threshold.setValue(0.6)
     assert "NOT_DETECTED" in dialog.about_threshold.text()
@@ -53,10 +53,10 @@ def test_the_dialog_chooses_what_to_scan_and_says_what_is_left(launch, sea):
     assert "2 of them new" in app.notices
 
     dialog = app.scan_dialog()
-    assert "Still to search: 6 minutes" in dialog.forecast.text()
+    assert "Still to search: 6.5 min of" in dialog.forecast.text()
     dialog.detector.setCurrentText("thesis-gmm")
     app.settle()
-    assert "Still to search: 9 minutes" in dialog.forecast.text()
+    assert "Still to search: 8.7 min of" in dialog.forecast.text()
     assert dialog.threshold.value() == 0.5
 
 
@@ -143,7 +143,7 @@ def test_the_dialog_looks_at_the_files_and_the_outcome_comes_first(launch, sea):
     for hours in range(3):  # one is replaced, one is mended and one is new
         write_recording(sea, START + timedelta(hours=hours), [20], seconds=140, seed=9 + hours)
     dialog = app.scan_dialog()
-    assert "Still to search: 7 minutes" in dialog.forecast.text()
+    assert "Still to search: 7 min of" in dialog.forecast.text()
     assert "cannot be" not in dialog.forecast.text()
     app.push(dialog, "Scan")
     assert "finished, with 9 detections" in app.notices

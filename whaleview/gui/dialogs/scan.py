@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from whaleview.base.report import counted
+from whaleview.base.report import counted, duration_text
 from whaleview.detection.scan_runs import ScanSettings
 from whaleview.gui.widgets.controls import button, column, delay_timer, label, named, row
 from whaleview.models.classifier import Classifier
@@ -226,25 +226,17 @@ def _about_threshold(settings: ScanSettings) -> str:
 def _forecast_text(forecast: ScanForecast) -> str:
     if not forecast.recording_count:
         return "No recording is chosen. Tick a site, or choose other days."
-    audio = f"{counted(forecast.recording_count, 'recording')} ({_length(forecast.total_s)})"
+    audio = f"{counted(forecast.recording_count, 'recording')} ({duration_text(forecast.total_s)})"
     if forecast.remaining_s:
-        text = f"Still to search: {_length(forecast.remaining_s)} of audio, in {audio}."
+        text = f"Still to search: {duration_text(forecast.remaining_s)} of audio, in {audio}."
         if forecast.expected_s < 60:
             text += " This will take less than a minute."
         elif not math.isnan(forecast.expected_s):
-            text += f" This will take about {_length(forecast.expected_s)} on this computer."
+            whole_minutes_s = 60 * round(forecast.expected_s / 60)
+            text += f" This will take about {duration_text(whole_minutes_s)} on this computer."
         text += " You can review while it runs, and stop it without losing anything."
     else:
         text = f"Nothing is left to search in {audio}."
     if forecast.unusable_count:
         text += f" {counted(forecast.unusable_count, 'file')} cannot be found or read."
     return text
-
-
-def _length(seconds: float) -> str:
-    if seconds < 60:
-        return counted(math.ceil(seconds), "second")
-    if seconds < 90 * 60:
-        return counted(round(seconds / 60), "minute")
-    hours = seconds / 3600
-    return f"{hours:.1f} hours" if hours < 100 else f"{hours:,.0f} hours"
