@@ -18,6 +18,7 @@ from whaleview.inspection.path_along import path_along, pitch_of_span, score_spa
 from whaleview.inspection.site_audio import SiteAudio
 from whaleview.review.browser_settings import BrowserSettings, saved_settings
 from whaleview.review.pages import Page, picture_from_audio, row_edges_hz
+from whaleview.review.site_timelines import SiteTimelines
 from whaleview.review.typed_times import typed_time_s
 from whaleview.store.deployment_editing import set_details
 from whaleview.store.site_timeline import UNDATED, SiteTimeline
@@ -80,6 +81,24 @@ def test_both_files_of_an_overlap_have_their_ticks(tmp_path):
     assert timeline.overlaps_s(0, 261) == [(100, 130, 31), (131, 161, -31)]
     ticks = time_ticks(timeline, 105, 145, 400)
     assert ticks == [(110, "12:01:50"), (120, "12:02:00"), (130, "12:02:10"), (141, "12:01:50")]
+
+
+def test_a_timeline_is_kept_until_the_recordings_or_their_zone_change(tmp_path):
+    store = Store.in_memory(folder=tmp_path)
+
+    def add_recording(hour):
+        path = write(tmp_path / f"A_20210313T{hour}0000Z.wav", noise(130, hour))
+        whaleview.import_files(store, path, report=whaleview.Report())
+
+    add_recording(12)
+    timelines = SiteTimelines(store)
+    first = timelines.of("A")
+    assert timelines.of("A") is first
+    add_recording(11)
+    assert timelines.of("A").starts_s.tolist() == [0, 3600]
+    with store.changing() as contents:
+        set_details(contents, "A", {"day_zone": "America/New_York"})
+    assert str(timelines.of("A").zone) == "America/New_York"
 
 
 def test_files_with_no_date_follow_one_another(tmp_path):

@@ -18,6 +18,7 @@ from whaleview.review.browser_settings import (
     saved_settings,
 )
 from whaleview.review.loaded_models import LoadedModels
+from whaleview.review.site_timelines import SiteTimelines
 from whaleview.review.sites import ALL_SITES, SiteChoice
 from whaleview.store.deployments import deployment_of
 from whaleview.store.season_schema import NO_RECORDING
@@ -61,7 +62,8 @@ class Browser:
         self._changed_settings = saved_settings()
         self._has_unsaved_settings = False
         self._settings = self._settings_for_class()
-        self._timeline = SiteTimeline.of(store, next(iter(self.site_names), UNDATED))
+        self.timelines = SiteTimelines(store)
+        self._timeline = self.timelines.of(next(iter(self.site_names), UNDATED))
         self._channels = self._stacked = self._usual_channels()
         self._start_s = 0.0
         self._row_s = self._settings.row_s
@@ -154,7 +156,7 @@ class Browser:
         if name == self._timeline.name:
             return
         earlier = self._timeline
-        self._timeline = SiteTimeline.of(self._store, name)
+        self._timeline = self.timelines.of(name)
         self._channels = self._stacked = self._usual_channels()
         self._selected_row = None
         self._selection = None
@@ -306,7 +308,7 @@ class Browser:
             name = self._store.recordings.deployment[int(positions[0])]
         if name not in names:
             name = next(iter(names), UNDATED)
-        timeline = SiteTimeline.of(self._store, name)
+        timeline = self.timelines.of(name)
         if timeline.equals(earlier):
             if self._selected_row is not None and self._store.clips.removed[self._selected_row]:
                 self.select(None)

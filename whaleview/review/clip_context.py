@@ -16,7 +16,6 @@ from whaleview.review.pages import Page, PagePicture, picture_from_audio
 from whaleview.review.render import RenderedClip
 from whaleview.review.result_cache import ResultCache
 from whaleview.store.season_schema import NO_RECORDING
-from whaleview.store.site_timeline import SiteTimeline
 from whaleview.store.view import StoreView
 
 USUAL_SPAN_S = 60.0
@@ -118,7 +117,7 @@ class ClipContext:
     def follow_store(self) -> None:
         """Place the clip again if its site's recordings have moved along the timeline."""
         kept = self._audio_of_site.items()
-        if not all(SiteTimeline.of(self._store, site).equals(one.timeline) for site, one in kept):
+        if not all(self._browser.timelines.of(site).equals(one.timeline) for site, one in kept):
             self.reload()
             self.follow(self._clip)
 
@@ -146,7 +145,7 @@ class ClipContext:
             return SiteAudio.of_file(path, clip.sound.file), 0.0
         site = store.recordings.deployment[recording]
         if site not in self._audio_of_site:
-            self._audio_of_site[site] = SiteAudio.of(store, SiteTimeline.of(store, site))
+            self._audio_of_site[site] = SiteAudio.of(store, self._browser.timelines.of(site))
         audio = self._audio_of_site[site]
         return audio, float(audio.timeline.start_of(np.array([recording]))[0])
 

@@ -16,7 +16,6 @@ from whaleview.review.browser import Browser
 from whaleview.review.jobs import JobScope
 from whaleview.review.options import Options
 from whaleview.review.sites import SiteChoice
-from whaleview.store.site_timeline import SiteTimeline
 from whaleview.store.view import StoreView
 
 SAMPLE_JOB = "ordering the random pages"
@@ -143,7 +142,7 @@ class RecallPages:
         site = self._store.recordings.deployment[int(recording[0])]
         timeline = self._browser.timeline
         if timeline.name != site:
-            timeline = SiteTimeline.of(self._store, site)
+            timeline = self._browser.timelines.of(site)
         offset_s = float(timeline.start_of(recording)[0])
         start_s, end_s = float(sample.start_s[page]), float(sample.end_s[page])
         return PagePlace(site, offset_s + start_s, offset_s + end_s, sample.channels(page))
