@@ -30,6 +30,8 @@ from .evaluation.annotated import annotated_recordings as annotated_recordings
 from .evaluation.audit import PrecisionEstimate as PrecisionEstimate
 from .evaluation.audit import estimate_precision as estimate_precision
 from .evaluation.charts import LabelledScores as LabelledScores
+from .evaluation.class_confusion import class_confusion as class_confusion
+from .evaluation.class_confusion import scan_confusion as scan_confusion
 from .evaluation.review_saving import review_saved as review_saved
 from .evaluation.side_by_side import compare_detectors as compare_detectors
 from .evaluation.side_by_side import disagreements as disagreements

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -44,6 +44,14 @@ models = click.option(
     metavar="MODEL",
     multiple=True,
     help="A model file or a sample model's name. Repeat for several.",
+)
+class_models = click.option(
+    "--model",
+    "model_names",
+    metavar="MODEL",
+    multiple=True,
+    help="A model file or a sample model's name. Repeat it with one for each class, and each sound"
+    " goes to the likeliest.",
 )
 detectors = click.option(
     "--model",
@@ -237,6 +245,33 @@ class Run:
                 )
         return store
 
+    def read_for_classes(
+        self,
+        models: Sequence[Classifier],
+        given: Path,
+        tables: Sequence[Path],
+        reading: TableReading,
+    ) -> Store:
+        """Open the labels of each model's own class, and select the first model's."""
+        from whaleview.base.offered_classes import OFFERED_CLASSES
+        from whaleview.base.sound_classes import find_class
+        from whaleview.detection.model_arguments import class_of_model
+
+        names = [model.card.class_name for model in models]
+        # So that a table's word for a class needs no --map.
+        own = {name: name for name in names[1:] if not find_class(name, OFFERED_CLASSES)}
+        reading = replace(reading, mapping={**own, **reading.mapping}) if tables else reading
+        store = self.read([given], tables, reading, names[0] if tables else None)
+        for model in reversed(models):
+            name = class_of_model(model, store)
+            require(
+                name,
+                f"{model.name} detects {model.card.class_name}, and there are no labels for that."
+                " Leave it out, or say which class's labels to use, with --class.",
+            )
+        store.select_class(str(name))
+        return store
+
     def read_for_detectors(
         self,
         names: Sequence[str],
@@ -244,6 +279,7 @@ class Run:
         tables: Sequence[Path],
         reading: TableReading,
         class_name: str | None,
+        allows_several_classes: bool = False,
     ) -> tuple[Store, list[Classifier | str]]:
         """Like `read_for_models`, for names of models and of the store's own detectors."""
         from whaleview.detection.detector_names import classes_of, model_or_detector, names_a_model
@@ -252,7 +288,10 @@ class Run:
 
         names = names or [DEFAULT_MODEL]
         models = {name: load_model(name) for name in names if names_a_model(name)}
-        if models:
+        classes_of_models = {model.card.class_name for model in models.values()}
+        if allows_several_classes and class_name is None and len(classes_of_models) > 1:
+            store = self.read_for_classes([*models.values()], given, tables, reading)
+        elif models:
             store = self.read_for_models([*models.values()], given, tables, reading, class_name)
         else:
             store = self.read([given], tables, reading, class_name)

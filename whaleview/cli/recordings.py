@@ -11,7 +11,7 @@ from whaleview.cli.common import Run, load_models
 
 @click.command()
 @common.paths
-@common.model
+@common.class_models
 @click.option(
     "--min-probability",
     type=click.FloatRange(0, 1),
@@ -39,7 +39,7 @@ from whaleview.cli.common import Run, load_models
 @common.out("The CSV to write.", required=False)
 def scan(
     paths: tuple[Path, ...],
-    model_name: str | None,
+    model_names: tuple[str, ...],
     min_probability: float | None,
     channel: int | None,
     zone: str,
@@ -61,15 +61,15 @@ def scan(
     require(out or store_path, "Say where the detections should go, with --out or --store.")
     if out and store_path:
         require(out.resolve() != store_path.resolve(), "--out and --store must differ.")
-    with Run(out, *paths, model_name) as run, ExitStack() as stack:
-        (model,) = load_models(model_name)
+    with Run(out, *paths, *model_names) as run, ExitStack() as stack:
+        models = load_models(*model_names)
         clock = Clock(pattern, zone)
         store = stack.enter_context(filling(store_path, run.report)) if store_path else None
         clip_count = len(store or ())
         search = scanning.scan if store is None else partial(scanning.scan_to_store, store)
         result = search(
             paths,
-            model,
+            models,
             run.report,
             min_probability=min_probability,
             channel=common.channel_index(channel),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from whaleview.base.errors import require
-from whaleview.base.report import figure_lines, some_of
+from whaleview.base.report import counted, figure_lines, some_of
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from whaleview.detection.detector_scores import DetectorScores
     from whaleview.evaluation.review_saving import ReviewSaved
     from whaleview.evaluation.side_by_side import DetectorComparison
+    from whaleview.models.classifier import Classifier
     from whaleview.store.store import Store
     from whaleview.store.view import StoreView
 
@@ -32,19 +33,21 @@ TITLES = {
 
 @click.command()
 @common.paths
-@common.model
+@common.class_models
 @common.channel
 @common.out("The CSV to write.")
-def score(paths: tuple[Path, ...], model_name: str | None, channel: int | None, out: Path) -> None:
+def score(
+    paths: tuple[Path, ...], model_names: tuple[str, ...], channel: int | None, out: Path
+) -> None:
     """Score clips, and find the bounds of their calls."""
     from whaleview.detection.score_listing import score_listing
     from whaleview.importing.sources import read_as_clips
     from whaleview.tables.cells import write_cells
 
-    with Run(out, *paths, model_name) as run:
-        (model,) = load_models(model_name)
+    with Run(out, *paths, *model_names) as run:
+        models = load_models(*model_names)
         store = read_as_clips(paths, run.report, common.channel_index(channel))
-        write_cells(out, score_listing(store, model, run.report, run.progress))
+        write_cells(out, score_listing(store, models, run.report, run.progress))
 
 
 @click.command()
@@ -72,16 +75,18 @@ def evaluate(
     """Measure models and detectors against labels, and compare them.
 
     The clips that a model was trained on are kept apart. Recordings with a table of annotations are
-    scanned, and the detections judged against the table.
+    scanned, and the detections judged against the table. Models of several classes are each
+    measured on their own, and then together in a confusion matrix.
     """
-    from whaleview.detection.score_table import ScoreTable
     from whaleview.detection.store_scoring import scored
     from whaleview.evaluation.accuracy import evaluate_clips, evaluate_scan
     from whaleview.evaluation.review_saving import saving_sentences
     from whaleview.evaluation.side_by_side import compare_detectors
 
     with Run() as run:
-        store, detectors = run.read_for_detectors(model_names, source, tables, reading, class_name)
+        store, detectors = run.read_for_detectors(
+            model_names, source, tables, reading, class_name, allows_several_classes=True
+        )
         wants_scan = by_scan or len(tables) > 0 or len(store) == 0
         has_model = not all(isinstance(detector, str) for detector in detectors)
         must_scan = wants_scan and has_model and len(store.recordings) > 0
@@ -89,35 +94,55 @@ def evaluate(
             _require_labels(store)
         score_tables = scored(store, detectors, run.report, run.progress)
         own_thresholds = common.thresholds_for(score_tables, thresholds)
-        measured = list(zip(score_tables, own_thresholds, strict=True))
+        measured = [
+            (_beside_own_class(table) if class_name is None else table, threshold)
+            for table, threshold in zip(score_tables, own_thresholds, strict=True)
+        ]
+        if not must_scan:
+            for table, _ in measured:
+                _require_labels(table.store)
         results = []
         for table, threshold in measured:
-            model = table.model if isinstance(table, ScoreTable) else None
+            model = _model_of(table)
             result: dict[str, Any] = {
                 "model": table.name,
                 "model_class": model.card.class_name if model else store.class_name,
-                "class": store.class_name,
+                "class": table.store.class_name,
                 "lower_is_better": table.scale.lower_is_better,
                 **evaluate_clips(table, threshold, class_name),
             }
             if must_scan and model:
                 scan_threshold = threshold if thresholds else None
                 result["scan"] = evaluate_scan(
-                    store, model, run.report, scan_threshold, run.progress, class_name
+                    table.store, model, run.report, scan_threshold, run.progress, class_name
                 )
             results.append(result)
             run.report.notes += result["notes"]
         comparisons = [
             compare_detectors(first, second, (of_first, of_second), class_name)
             for (first, of_first), (second, of_second) in combinations(measured, 2)
+            if first.store.class_name == second.store.class_name
         ]
-        savings = _savings(measured, class_name)
+        savings = [
+            saved
+            for name in dict.fromkeys(table.store.class_name for table, _ in measured)
+            for saved in _savings(
+                [pair for pair in measured if pair[0].store.class_name == name], class_name
+            )
+        ]
+        confusion = _confusion(run, measured, must_scan, thresholds)
         if as_json:
-            everything = {"models": results, "comparisons": comparisons, "review_saved": savings}
+            everything = {
+                "models": results,
+                "comparisons": comparisons,
+                "review_saved": savings,
+                "confusion": confusion,
+            }
             run.say(json.dumps(everything, indent=2))
         else:
             texts = [*map(_evaluation_text, results), *map(_comparison_text, comparisons)]
             texts += ["\n".join(saving_sentences(saved)) for saved in savings]
+            texts += _confusion_texts(confusion) if confusion else []
             run.say("\n\n".join(filter(None, texts)))
 
 
@@ -234,6 +259,67 @@ def _select_class_of_imported_run(run: Run, store: Store) -> None:
     if store.runs.kind[0] == DetectorKind.TABLE and class_name != store.class_name:
         store.select_class(class_name)
         run.report.notes.append(f"The labels are those for {class_name}.")
+
+
+def _model_of(table: DetectorScores) -> Classifier | None:
+    from whaleview.detection.score_table import ScoreTable
+
+    return table.model if isinstance(table, ScoreTable) else None
+
+
+def _beside_own_class(table: DetectorScores) -> DetectorScores:
+    from whaleview.detection.model_arguments import class_of_model
+
+    model = _model_of(table)
+    name = class_of_model(model, table.store) if model else None
+    is_selected = name in (None, table.store.class_name)
+    return table if is_selected else table.snapshot(table.store.for_class(name))
+
+
+def _confusion(
+    run: Run,
+    measured: Sequence[tuple[DetectorScores, float | None]],
+    must_scan: bool,
+    given_thresholds: Sequence[float],
+) -> dict[str, Any] | None:
+    """Return the confusion between the first model of each class, if there are several classes."""
+    from whaleview.evaluation.class_confusion import class_confusion, scan_confusion
+
+    firsts: dict[str, tuple[DetectorScores, float | None, Classifier]] = {}
+    for table, threshold in measured:
+        if model := _model_of(table):
+            firsts.setdefault(table.store.class_name, (table, threshold, model))
+    if len(firsts) < 2:
+        return None
+    tables, thresholds, models = zip(*firsts.values(), strict=True)
+    confusion: dict[str, Any] = {"models": [model.name for model in models]}
+    confusion |= class_confusion(tables, thresholds)
+    if must_scan:
+        for_scan = thresholds if given_thresholds else None
+        scanned = scan_confusion(tables[0].store, models, run.report, for_scan, run.progress)
+        confusion["scan"] = {"unseen": scanned["unseen"], "seen": scanned["seen"]}
+    return confusion
+
+
+def _confusion_texts(confusion: dict[str, Any]) -> list[str]:
+    from whaleview.evaluation.class_confusion import confusion_lines
+
+    texts = []
+    for noun, groups in {"clips": confusion, "recordings": confusion.get("scan", {})}.items():
+        for key, title in TITLES.items():
+            if any(map(any, groups.get(key, []))):
+                lines = [
+                    f"Confusion: {noun} {title}",
+                    "  A row for each true class, and a column for each likeliest class.",
+                    *confusion_lines(confusion["classes"], groups[key]),
+                ]
+                if noun == "recordings":
+                    lines.append("  The last column has missed calls, the last row false alarms.")
+                texts.append("\n".join(lines))
+    if count := confusion["left_out"]:
+        clips = counted(count, "labelled clip")
+        texts.append(f"Left out of the confusion, for want of a score or of a label: {clips}.")
+    return texts
 
 
 def _savings(

@@ -1,7 +1,7 @@
 """Add the result of a finished scan to a store."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from whaleview.audio.clock import Clock
 from whaleview.audio.reading import printable
@@ -10,7 +10,7 @@ from whaleview.base.progress import Progress
 from whaleview.base.report import Report, some_of
 from whaleview.detection.scan_findings import Findings, FoundCall, ScannedFile, TriedSpan
 from whaleview.detection.scan_listing import Listing
-from whaleview.detection.scan_results import Scan, ScanSource
+from whaleview.detection.scan_results import Detection, Scan, ScanSource
 from whaleview.detection.scan_runs import run_of
 from whaleview.detection.scan_storing import store_findings
 from whaleview.store.season_schema import Outcome, Runs
@@ -18,11 +18,30 @@ from whaleview.store.store import Store
 
 
 def add_result(store: Store, result: Scan, report: Report, progress: Progress) -> None:
-    """Add a result's recordings, run, detections and coverage.
+    """Add a result's recordings, runs, detections and coverage.
 
-    One that no scan made has a run whose settings are unknown, and no coverage.
+    One that no scan made has a run whose settings are unknown, and no coverage. Outranked
+    detections are added too, since each still needs a verdict before its class can be absent.
     """
-    source = result._source
+    if len(result._sources) < 2:
+        source = result._sources[0] if result._sources else None
+        _add_run(store, result, source, result.detections, report, progress)
+        return
+    detections = result.detections + result.outranked
+    for source in result._sources:
+        class_name = source.class_name
+        own = [detection for detection in detections if detection.class_name == class_name]
+        _add_run(store, result, source, own, report, progress)
+
+
+def _add_run(
+    store: Store,
+    result: Scan,
+    source: ScanSource | None,
+    detections: Sequence[Detection],
+    report: Report,
+    progress: Progress,
+) -> None:
     if source is None:
         run = Runs(1, detector=result.model_name, class_name=DEFAULT_CLASS)
     else:
@@ -31,7 +50,7 @@ def add_result(store: Store, result: Scan, report: Report, progress: Progress) -
     # The scan has said what is wrong with its files.
     listing.advance(Report(), progress)
     row_of_path = listing.row_of_path()
-    findings = _searched(result, source, row_of_path, report) if source else Findings()
+    findings = _searched(detections, source, row_of_path, report) if source else Findings()
     findings.calls = [
         FoundCall(
             recording=row_of_path[detection.path],
@@ -43,19 +62,22 @@ def add_result(store: Store, result: Scan, report: Report, progress: Progress) -
             high_hz=detection.high_hz,
             channel=detection.channel,
         )
-        for detection in result.detections
+        for detection in detections
     ]
     store_findings(store, listing.run_id, findings, listing.name_of_row(), report)
 
 
 def _searched(
-    result: Scan, source: ScanSource, row_of_path: Mapping[str, int], report: Report
+    detections: Sequence[Detection],
+    source: ScanSource,
+    row_of_path: Mapping[str, int],
+    report: Report,
 ) -> Findings:
     """Return the scan's files and coverage, by the rows of the store that they are added to."""
     scanned = source.store
     found = scanned.clips.recording[scanned.detections.clip[source.detection_rows()]]
     taken_out = Counter(map(source.path_of, found.tolist()))
-    taken_out -= Counter(detection.path for detection in result.detections)
+    taken_out -= Counter(detection.path for detection in detections)
     if taken_out:
         report.notes.append(
             f"Detections were taken out of the scan of {some_of(list(map(printable, taken_out)))},"

@@ -1,5 +1,6 @@
 """Carry out a plan, and gather its blocks' results as calls and coverage in recordings."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
@@ -26,8 +27,13 @@ from whaleview.detection.scan_workers import run_blocks
 from whaleview.store.contents import END_TOLERANCE_S
 from whaleview.store.season_schema import Outcome, RecordingState
 
-# Calls on several channels whose middles are at most this far apart are the same call.
+# Calls on several channels whose middles are at most this far apart are the same call. For a model
+# with a short window it is half of that, or a bird's next syllable would count as the same one.
 SAME_CALL_S = 0.5
+# A probability has this many decimals, or more where they are needed to keep this many figures of
+# its distance from 0 or 1. Rounded to 1, sure calls could not be ranked, nor their classes chosen.
+PROBABILITY_DECIMALS = 6
+PROBABILITY_FIGURES = 4
 
 
 class FoundCall(NamedTuple):
@@ -129,7 +135,9 @@ def search(
 def _findings(plan: ScanPlan, step: ScanStep, results: Sequence[BlockResult]) -> Findings:
     timeline = step.blocks[0].timeline
     edges_s = (timeline.edges / timeline.rate_hz).tolist()
-    calls = _own_calls(step, np.concatenate([result.calls for result in results]))
+    same_call_s = min(SAME_CALL_S, plan.settings.model.card.window_s / 2)
+    calls = np.concatenate([result.calls for result in results])
+    calls = _own_calls(step, _best_of_channels(calls, same_call_s))
     findings = Findings([_found_call(step, edges_s, call) for call in calls.tolist()])
     for block, result in zip(step.blocks, results, strict=True):
         failures = {failure.path: str(failure) for failure in result.failures}
@@ -151,7 +159,6 @@ def _findings(plan: ScanPlan, step: ScanStep, results: Sequence[BlockResult]) ->
 
 def _own_calls(step: ScanStep, calls: Floats) -> Floats:
     """Return the calls that this step reports, of all those in the audio that it read."""
-    calls = _best_of_channels(calls)
     middles_s = (calls[:, START] + calls[:, END]) / 2
     start_s, end_s = step.own_s
     is_own = calls[:, END] > start_s if step.is_first else middles_s >= start_s
@@ -159,14 +166,14 @@ def _own_calls(step: ScanStep, calls: Floats) -> Floats:
     return np.asarray(calls[is_own])
 
 
-def _best_of_channels(calls: Floats) -> Floats:
+def _best_of_channels(calls: Floats, same_call_s: float) -> Floats:
     """Keep only the likeliest of the calls that several channels give for the same time."""
     middles_s = (calls[:, START] + calls[:, END]) / 2
     order = np.lexsort((calls[:, CHANNEL], middles_s))
     calls = calls[order]
     middles_s = middles_s[order]
-    firsts = np.searchsorted(middles_s, middles_s - SAME_CALL_S)
-    ends = np.searchsorted(middles_s, middles_s + SAME_CALL_S)
+    firsts = np.searchsorted(middles_s, middles_s - same_call_s)
+    ends = np.searchsorted(middles_s, middles_s + same_call_s)
     best = [
         index
         for index, (first, end) in enumerate(zip(firsts, ends, strict=True))
@@ -183,11 +190,19 @@ def _found_call(step: ScanStep, edges_s: Sequence[float], call: Sequence[float])
         start=round(start_s - edges_s[index], 3),
         end=round(end_s - edges_s[index], 3),
         score=round(score, 4),
-        probability=round(probability, 6),
+        probability=_rounded_probability(probability),
         low_hz=round(low_hz, 1),
         high_hz=round(high_hz, 1),
         channel=int(channel),
     )
+
+
+def _rounded_probability(probability: float) -> float:
+    distance = min(probability, 1 - probability)
+    if not distance:
+        return probability
+    decimals = PROBABILITY_FIGURES - 1 - math.floor(math.log10(distance))
+    return round(probability, max(PROBABILITY_DECIMALS, decimals))
 
 
 def _tried_spans(

@@ -16,6 +16,7 @@ from whaleview.base.report import counted
 from whaleview.detection.scan_blocks import ROUNDING_S
 from whaleview.detection.scan_runs import axis_starts_s, run_of
 from whaleview.store import annotations
+from whaleview.store.clip_classes import outranked_among
 from whaleview.store.season_schema import EVERY_CHANNEL, NO_RECORDING, Coverage, Outcome, Recordings
 from whaleview.store.view import StoreView
 
@@ -44,6 +45,8 @@ class Detection:
         The call's band, or NaN if the model gives none.
     channel : int
         The channel on which the probability was highest, counted from 0.
+    class_name : str
+        The class that the model detects.
     """
 
     path: str
@@ -54,6 +57,7 @@ class Detection:
     low_hz: float
     high_hz: float
     channel: int
+    class_name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,10 @@ class ScanSource:
     clock: Clock
     path_of_row: Mapping[int, str]  # the given path of each recording
     channels: Sequence[int]  # those that were asked for; empty for each deployment's own
+
+    @property
+    def class_name(self) -> str:
+        return run_of(self.store, self.run_id).class_name[0]
 
     @property
     def coverage(self) -> Coverage:
@@ -108,11 +116,12 @@ class Scan:
     Attributes
     ----------
     model_name : str
-        The model that scanned.
+        The model that scanned. The names of several are joined by commas.
     names : dict of str to str
         Each recording's name, by its full path. No two are the same.
     detections : list of Detection
-        In order of path, and then of time.
+        In order of path, and then of time. With several models, a sound has that of its likeliest
+        class. A model that was tested on recordings, as the default was, keeps all of its own too.
     durations_s : dict of str to float
         The length of each recording that could be scanned, by its full path. Of files that hold
         the same audio, only one is here.
@@ -120,6 +129,8 @@ class Scan:
         The full paths of recordings of which a part could not be read.
     hours : float
         The audio that was searched. Time that several files hold counts once.
+    outranked : list of Detection
+        With several models, the detections of sounds that went to a likelier class.
     """
 
     model_name: str
@@ -128,7 +139,8 @@ class Scan:
     durations_s: dict[str, float] = field(default_factory=dict)
     unfinished: set[str] = field(default_factory=set)
     hours: float = 0.0
-    _source: ScanSource | None = field(default=None, compare=False)
+    outranked: list[Detection] = field(default_factory=list)
+    _sources: Sequence[ScanSource] = field(default=(), compare=False)  # one for each model
 
     def __repr__(self) -> str:
         detections = counted(len(self.detections), "detection")
@@ -144,9 +156,9 @@ class Scan:
             The header, and then a row for each detection. Its channels count from 1. `datetime`
             is empty where a file's time or its zone is unknown.
         """
-        source = self._source
-        class_name = run_of(source.store, source.run_id).class_name[0] if source else ""
-        places = _places(source, self.detections) if source else [("", "")] * len(self.detections)
+        sources = self._sources
+        class_name = sources[0].class_name if sources else ""
+        places = _places(sources, self.detections) if sources else [("", "")] * len(self.detections)
         rows: list[Sequence[str | float]] = [COLUMNS]
         for detection, (deployment, time) in zip(self.detections, places, strict=True):
             row = (
@@ -158,7 +170,7 @@ class Scan:
                 detection.channel + 1,
                 detection.low_hz,
                 detection.high_hz,
-                class_name,
+                detection.class_name or class_name,
                 deployment,
                 time,
             )
@@ -166,15 +178,19 @@ class Scan:
         return rows
 
 
-def scan_result(source: ScanSource, names: Mapping[str, str]) -> Scan:
-    """Gather all that a run has found in the given recordings, whenever it searched them."""
+def scan_result(sources: Sequence[ScanSource], names: Mapping[str, str]) -> Scan:
+    """Gather all that some runs have found in the given recordings, whenever they searched them.
+
+    The sources differ only in their runs, which are of different classes.
+    """
+    source = sources[0]
     store = source.store
     recordings = store.recordings
-    detections = _detections(source)
-    others = {detection.path for detection in detections} - names.keys()
+    detections, outranked = _competing_detections(sources)
+    others = {detection.path for detection in detections + outranked} - names.keys()
     names = {**names, **{path: printable(os.path.basename(path)) for path in sorted(others)}}
 
-    coverage = source.coverage
+    coverage = Coverage.concatenate([one.coverage for one in sources])
     coverage = coverage.take(recordings.left_out[coverage.recording] == 0)
     is_damaged = coverage.outcome.equals(Outcome.DAMAGED)
     scanned = np.unique(coverage.recording[~is_damaged])
@@ -185,13 +201,14 @@ def scan_result(source: ScanSource, names: Mapping[str, str]) -> Scan:
     time = Intervals.of(offsets_s + searched.start, offsets_s + searched.end)
     paths = map(source.path_of, scanned.tolist())
     return Scan(
-        model_name=run_of(store, source.run_id).detector[0],
+        model_name=", ".join(run_of(store, one.run_id).detector[0] for one in sources),
         names=_distinct_in_store(source, names),
         detections=detections,
         durations_s=dict(zip(paths, recordings.duration[scanned].tolist(), strict=True)),
         unfinished=set(map(source.path_of, unfinished.tolist())),
         hours=float(np.sum(time.ends - time.starts)) / 3600,
-        _source=source,
+        outranked=outranked,
+        _sources=sources,
     )
 
 
@@ -208,9 +225,26 @@ def _distinct_in_store(source: ScanSource, names: Mapping[str, str]) -> dict[str
     return {path: distinct[path] for path in names}
 
 
-def _detections(source: ScanSource) -> list[Detection]:
+def _competing_detections(sources: Sequence[ScanSource]) -> tuple[list[Detection], list[Detection]]:
+    """Return, each in order, the runs' detections that stand and those that are outranked."""
+    store = sources[0].store
+    found = [source.detection_rows() for source in sources]
+    rows = np.unique(store.detections.clip[np.concatenate(found)])
+    masks = outranked_among(store, rows, [source.class_name for source in sources])
+    standing: list[Detection] = []
+    outranked: list[Detection] = []
+    for source, own, mask in zip(sources, found, masks, strict=True):
+        is_outranked = mask[np.searchsorted(rows, store.detections.clip[own])]
+        standing += _detections(source, own[~is_outranked])
+        outranked += _detections(source, own[is_outranked])
+    for detections in (standing, outranked):
+        detections.sort(key=lambda one: (one.path, one.start_s, -one.probability))
+    return standing, outranked
+
+
+def _detections(source: ScanSource, detection_rows: Ints) -> list[Detection]:
     store = source.store
-    found = store.detections.take(source.detection_rows())
+    found = store.detections.take(detection_rows)
     clips = store.clips
     rows = found.clip
     marked_s = annotations.call_bounds_s(store, rows)
@@ -221,14 +255,18 @@ def _detections(source: ScanSource) -> list[Detection]:
     band_hz = (clips.low_hz[rows], clips.high_hz[rows])
     columns = (starts_s, ends_s, found.score, found.probability, *band_hz, clips.channel[rows])
     paths = [path_of_row[row] for row in recordings]
-    detections = map(Detection, paths, *(column.tolist() for column in columns))
-    return sorted(detections, key=lambda detection: (detection.path, detection.start_s))
+    class_names = [source.class_name] * len(rows)
+    return list(map(Detection, paths, *(column.tolist() for column in columns), class_names))
 
 
-def _places(source: ScanSource, detections: Sequence[Detection]) -> list[tuple[str, str]]:
+def _places(
+    sources: Sequence[ScanSource], detections: Sequence[Detection]
+) -> list[tuple[str, str]]:
     """Return each detection's deployment, and its start in ISO 8601."""
+    source = sources[0]
     store = source.store
-    found = store.clips.recording[store.detections.clip[source.detection_rows()]]
+    detection_rows = np.concatenate([one.detection_rows() for one in sources])
+    found = store.clips.recording[store.detections.clip[detection_rows]]
     row_of_path = {source.path_of(row): row for row in np.unique(found).tolist()}
     # The row that is appended is the one that `NO_RECORDING` picks.
     recordings = Recordings.concatenate([store.recordings, Recordings(1)])

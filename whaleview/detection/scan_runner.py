@@ -12,7 +12,7 @@ from whaleview.detection.scan_findings import Findings, search
 from whaleview.detection.scan_listing import Listing
 from whaleview.detection.scan_plan import ScanPlan
 from whaleview.detection.scan_problems import report_problems
-from whaleview.detection.scan_results import Scan, ScanSource, scan_result
+from whaleview.detection.scan_results import ScanSource
 from whaleview.detection.scan_runs import ScanSettings
 from whaleview.detection.scan_storing import store_findings
 from whaleview.store.store import Store
@@ -57,7 +57,7 @@ class ScanRunner:
         self._is_scratch = is_scratch
         self._failures: dict[int, str] = {}
 
-    def run(self, names: Mapping[str, str], clock: Clock) -> Scan:
+    def run(self, names: Mapping[str, str], clock: Clock) -> ScanSource:
         """Scan the files that have these names, by their full paths."""
         listing = Listing(self._store, names, clock, self._settings.run())
         turn_s = math.inf if self._is_scratch else FIRST_SAVE_S
@@ -71,8 +71,7 @@ class ScanRunner:
         store = self._store.snapshot()
         run_id = listing.run_id
         report_problems(store, run_id, listing.rows, self._settings, self._failures, self._report)
-        source = ScanSource(store, run_id, clock, listing.path_of_row(), self._settings.channels)
-        return scan_result(source, names)
+        return ScanSource(store, run_id, clock, listing.path_of_row(), self._settings.channels)
 
     def _search(self, listing: Listing, limit_s: float) -> None:
         """Search for about this long. Whatever stops it, what it has found is saved."""

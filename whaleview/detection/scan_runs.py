@@ -59,11 +59,21 @@ class ScanSettings:
             threshold=self.threshold,
             usual_threshold=model.card.scan_threshold,
             recall=model.card.scan_recall,
+            gives_way=gives_way(model),
             rate_hz=model.rate_hz,
             low_hz=bank.low_hz,
             high_hz=bank.high_hz,
             time=time.time(),
         )
+
+
+def gives_way(model: Classifier) -> bool:
+    """Return whether a likelier class may take a sound from this model's scans.
+
+    One that was calibrated or tested on annotated recordings keeps every detection. A model from
+    five boxes has never met its calls, and may be sure of them all.
+    """
+    return not model.card.scan_weights and math.isnan(model.card.scan_recall)
 
 
 def begin_run(contents: Contents, run: Runs, rows: Ints) -> int:

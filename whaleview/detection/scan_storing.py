@@ -17,6 +17,7 @@ from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.entries import span_name
 from whaleview.importing.recording_files import GONE
 from whaleview.store.box_places import moved_rows
+from whaleview.store.clip_classes import class_states
 from whaleview.store.contents import Contents
 from whaleview.store.event_state import has_lost_audio
 from whaleview.store.naming import add_clips
@@ -58,14 +59,15 @@ def store_findings(
     boxes = _boxes(store, calls, names)
     matches, is_replacing = _matches(store, run_id, boxes, findings, report)
     is_new = matches == NO_MATCH
+    is_moving = is_replacing | _outranks_clip(store, run_id, calls, matches)
     if reads_clips:
-        boxes = _with_hashes(store, boxes, is_new | is_replacing, report)
+        boxes = _with_hashes(store, boxes, is_new | is_moving, report)
     is_known = np.isin(matches, store.detections.clip[store.detections.run == run_id])
 
     with store.changing() as contents:
-        if is_replacing.any():
+        if is_moving.any():
             for name in set(Clips.SCHEMA) - {"name", "details"}:
-                contents.clips.put(name, matches[is_replacing], boxes.array(name)[is_replacing])
+                contents.clips.put(name, matches[is_moving], boxes.array(name)[is_moving])
         clip_rows = np.where(is_new, len(contents.clips) + np.cumsum(is_new) - 1, matches)
         add_clips(contents.clips, boxes.take(is_new))
         detections = Detections(
@@ -175,6 +177,27 @@ def _matches(
     clips = store.clips
     is_changed = np.isin(matches, np.flatnonzero(clips.has_changed()))
     return matches, (is_cut | is_changed) & np.isin(matches, _untouched(store, matches))
+
+
+def _outranks_clip(
+    store: StoreView, run_id: int, calls: Sequence[FoundCall], matches: Ints
+) -> Mask:
+    """Return which calls take an untouched clip from other classes, and so give it their bounds.
+
+    A model places another class's sound poorly, and the bounds must not depend on who came first.
+    """
+    run = run_of(store, run_id)
+    is_outranking = np.zeros(len(calls), bool)
+    if not np.any(store.runs.gives_way[~store.runs.class_name.equals(run.class_name[0])]):
+        return is_outranking
+    contested = np.flatnonzero(np.isin(matches, _untouched(store, matches)))
+    rows, positions = np.unique(matches[contested], return_inverse=True)
+    found = [state.found for state in class_states(store, rows)]
+    best = np.fmax.reduce([one.probability for one in found])[positions]
+    is_kept = np.any([one.is_kept for one in found], axis=0)[positions]
+    is_likelier = np.array([call.probability for call in calls])[contested] > best
+    is_outranking[contested] = ~is_kept & (is_likelier | (not run.gives_way[0]))
+    return is_outranking
 
 
 def _untouched(store: StoreView, matches: Ints) -> Ints:

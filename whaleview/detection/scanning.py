@@ -1,7 +1,8 @@
 """Search long recordings for calls, and add the detections to a store."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +14,19 @@ from whaleview.audio.reading import printable
 from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Ints
 from whaleview.base.files import StrPaths, as_paths
-from whaleview.base.progress import Progress, silent
-from whaleview.base.report import Report
+from whaleview.base.progress import Progress, part, silent
+from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
-from whaleview.detection.model_arguments import ModelLike, as_model
+from whaleview.detection.model_arguments import ModelsLike, as_models, require_different_classes
 from whaleview.detection.scan_adding import add_result
-from whaleview.detection.scan_results import Scan
+from whaleview.detection.scan_results import Scan, ScanSource, scan_result
 from whaleview.detection.scan_runner import ScanRunner
 from whaleview.detection.scan_runs import ScanSettings
 from whaleview.importing.inventory import Inventory
 from whaleview.importing.new_files import files_to_add
 from whaleview.importing.sources import split_stores
+from whaleview.models.classifier import Classifier
+from whaleview.store.clip_classes import listed_elsewhere
 from whaleview.store.contents import Contents
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView, require_store
@@ -76,7 +79,7 @@ def _by_full_path(store: StoreView, paths: Iterable[str]) -> dict[str, str]:
 
 def scan(
     recordings: StrPaths | Mapping[str, str],
-    model: ModelLike = None,
+    model: ModelsLike = None,
     report: Report | None = None,
     min_probability: float | None = None,
     channel: int | None = None,
@@ -90,8 +93,9 @@ def scan(
     ----------
     recordings : path, list of paths, or dict
         Audio files, folders and stores, or the result of `recordings_in`.
-    model : Classifier, str or path, optional
-        A model, a sample model's name or a model file. By default the default model.
+    model : Classifier, str, path or a list of these, optional
+        A model, a sample model's name or a model file. By default the default model. With several,
+        one for each class, a sound goes to the likeliest class.
     report : Report, optional
         Collects the files, and the damaged parts of files, that could not be scanned.
         Without one, they give a warning.
@@ -112,19 +116,17 @@ def scan(
     Scan
         One detection for each call, even where files overlap, and the length of each file.
     """
-    settings = _settings(model, min_probability, channel, scheduler)
+    settings = _settings(as_models(model), min_probability, channel, scheduler)
     with reporting_to(report) as report:
         names = _named(recordings, report)
-        runner = ScanRunner(
-            _scratch_store(recordings), settings, report, progress or silent, is_scratch=True
-        )
-        return runner.run(names, clock or Clock())
+        store = _scratch_store(recordings)
+        return _scan_in_turn(store, names, settings, clock, report, progress, is_scratch=True)
 
 
 def scan_to_store(
     store: Store,
     recordings: StrPaths | Mapping[str, str] | None = None,
-    model: ModelLike = None,
+    model: ModelsLike = None,
     report: Report | None = None,
     min_probability: float | None = None,
     channel: int | None = None,
@@ -153,7 +155,7 @@ def scan_to_store(
     Returns
     -------
     Scan
-        All that this model has found in these recordings at this threshold, now or earlier.
+        All that these models have found in these recordings at this threshold, now or earlier.
 
     Examples
     --------
@@ -162,12 +164,12 @@ def scan_to_store(
     """
     require_store(store)
     store.require_writable()
-    settings = _settings(model, min_probability, channel, scheduler)
+    settings = _settings(as_models(model), min_probability, channel, scheduler)
     with reporting_to(report) as report:
         if recordings is None:
             recordings = _with_new_files(store, slice(None), report)
         names = _named(recordings, report)
-        return ScanRunner(store, settings, report, progress or silent).run(names, clock or Clock())
+        return _scan_in_turn(store, names, settings, clock, report, progress, is_scratch=False)
 
 
 def add_to_store(
@@ -204,11 +206,54 @@ def add_to_store(
 
 
 def _settings(
-    model: ModelLike, min_probability: float | None, channel: int | None, scheduler: str | None
-) -> ScanSettings:
-    model = as_model(model)
-    threshold = model.card.scan_threshold if min_probability is None else min_probability
-    return ScanSettings(model, threshold, () if channel is None else (channel,), scheduler)
+    models: Sequence[Classifier],
+    min_probability: float | None,
+    channel: int | None,
+    scheduler: str | None,
+) -> list[ScanSettings]:
+    return [
+        ScanSettings(
+            model,
+            model.card.scan_threshold if min_probability is None else min_probability,
+            () if channel is None else (channel,),
+            scheduler,
+        )
+        for model in models
+    ]
+
+
+def _scan_in_turn(
+    store: Store,
+    names: Mapping[str, str],
+    settings: Sequence[ScanSettings],
+    clock: Clock | None,
+    report: Report,
+    progress: Progress | None,
+    is_scratch: bool,
+) -> Scan:
+    """Scan with each model into one store, which gives a sound one clip whoever finds it."""
+    require_different_classes([one.model for one in settings], store)
+    sources = []
+    for index, own in enumerate(settings):
+        own_progress = part(progress or silent, index, len(settings))
+        runner = ScanRunner(store, own, report, own_progress, is_scratch)
+        sources.append(runner.run(names, clock or Clock()))
+    # A later scan may have moved the store's rows and bounds.
+    sources = [replace(sources[-1], run_id=source.run_id) for source in sources]
+    report.notes += filter(None, map(_elsewhere_note, sources))
+    return scan_result(sources, names)
+
+
+def _elsewhere_note(source: ScanSource) -> str:
+    store = source.store
+    if len(store.classes) == 1:
+        return ""
+    found = store.detections.clip[source.detection_rows()]
+    count = int(np.isin(found, listed_elsewhere(store.for_class(source.class_name))).sum())
+    if not count:
+        return ""
+    detections = counted(len(found), "detection")
+    return f"Of {detections} of {source.class_name}, {count:,} went to a likelier class."
 
 
 def _named(recordings: StrPaths | Mapping[str, str], report: Report) -> dict[str, str]:

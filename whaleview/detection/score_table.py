@@ -20,7 +20,6 @@ from whaleview.detection.training_clips import seen_in_training
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Prediction
 from whaleview.store.columns import Columns
-from whaleview.store.queries import reviewable
 from whaleview.store.runs import detector_names
 from whaleview.store.season_schema import NO_RECORDING, DetectorKind
 from whaleview.store.view import StoreView
@@ -291,7 +290,8 @@ class ScoreTable:
             values = self.probabilities()
             if not np.isnan(scanned).all():
                 values = np.where(store.clips.recording == NO_RECORDING, values, scanned)
-            values = np.where(reviewable(store), values, np.nan)
+            # A detection that is listed under a likelier class is still one of this detector's.
+            values = np.where(store.candidates | (store.clips.whole_file == 1), values, np.nan)
         is_detection = PROBABILITY.passes(values, threshold) & (store.clips.removed == 0)
         if threshold is None:
             is_detection &= self.detected(None)

@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 import numpy as np
 
 from whaleview.audio.errors import printable
 from whaleview.audio.reading import Span, read_clip
-from whaleview.base.arrays import Floats, Mask
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.labels import CALL
 from whaleview.base.report import counted
 from whaleview.evaluation.metrics import ThresholdCurves
 from whaleview.models.classifier import Classifier
 from whaleview.store.view import StoreView, require_store
 
+NO_CALL = -1
 TOLERANCE_S = 0.5
+# A call that is shorter than that gets this share of its length, which keeps out its neighbours.
+SHORT_CALL_TOLERANCE = 0.25
 FINGERPRINT_S = 30.0
 
 
@@ -36,6 +39,8 @@ class AnnotatedRecording:
         The channel on which most calls were marked, from 0, or None if nobody chose one.
     class_name : str, optional
         The class of the calls, if it is known.
+    bands_hz : array, shape (calls, 2), optional
+        The lowest and highest frequency of each call, or NaN. It may be left empty.
     """
 
     path: str
@@ -43,6 +48,7 @@ class AnnotatedRecording:
     calls_s: Floats
     channel: int | None = None
     class_name: str | None = None
+    bands_hz: Floats = field(default_factory=lambda: np.zeros((0, 2)))
 
     def __repr__(self) -> str:
         name = printable(os.path.basename(self.path))
@@ -99,6 +105,7 @@ def annotated_recordings(
     store = store.for_class(class_name)
     calls = store.clips.take((store.clips.label == CALL) & (store.clips.whole_file == 0))
     calls_s = np.stack([calls.start, calls.end], axis=1)
+    bands_hz = np.stack([calls.low_hz, calls.high_hz], axis=1)
     paths = store.recordings.path.tolist()
     durations_s = store.recordings.duration.tolist()
     recordings = []
@@ -108,7 +115,12 @@ def annotated_recordings(
         channel = int(np.bincount(chosen_channels).argmax()) if len(chosen_channels) else None
         recordings.append(
             AnnotatedRecording(
-                store.audio_path(path), duration_s, calls_s[is_own], channel, store.class_name
+                store.audio_path(path),
+                duration_s,
+                calls_s[is_own],
+                channel,
+                store.class_name,
+                bands_hz[is_own],
             )
         )
     return recordings
@@ -126,24 +138,42 @@ def was_trained_on(model: Classifier, path: str) -> bool:
 
 
 def match(bounds_s: Floats, ranking: Floats, calls_s: Floats) -> Mask:
-    """Return which of the (detections, 2) `bounds_s` found one of the (calls, 2) `calls_s`.
+    """Return which of the (detections, 2) `bounds_s` found one of the (calls, 2) `calls_s`."""
+    return np.asarray(matched_calls(bounds_s, ranking, calls_s) != NO_CALL)
+
+
+def matched_calls(
+    bounds_s: Floats,
+    ranking: Floats,
+    calls_s: Floats,
+    bands_hz: tuple[Floats, Floats] | None = None,
+) -> Ints:
+    """Return the index of the call that each detection found, or `NO_CALL`.
 
     From the highest in `ranking` down, each detection takes the nearest call that is still free,
-    if the detection's middle lies within `TOLERANCE_S` of that call's span.
+    if the detection's middle lies within the tolerance of that call's span. With `bands_hz`, those
+    of the detections and of the calls, their bands must not be known to lie apart.
     """
-    found_call = np.zeros(len(bounds_s), bool)
+    found = np.full(len(bounds_s), NO_CALL)
     is_free = np.ones(len(calls_s), bool)
-    earliest_s = calls_s[:, 0] - TOLERANCE_S
-    latest_s = calls_s[:, 1] + TOLERANCE_S
+    durations_s = calls_s[:, 1] - calls_s[:, 0]
+    is_short = (durations_s > 0) & (durations_s < TOLERANCE_S)
+    tolerances_s = np.where(is_short, SHORT_CALL_TOLERANCE * durations_s, TOLERANCE_S)
+    earliest_s = calls_s[:, 0] - tolerances_s
+    latest_s = calls_s[:, 1] + tolerances_s
     call_middles_s = calls_s.mean(axis=1)
     for detection in np.argsort(-ranking):
         middle_s = bounds_s[detection].mean()
         within_reach = np.flatnonzero(is_free & (earliest_s <= middle_s) & (middle_s <= latest_s))
+        if bands_hz is not None:
+            low_hz, high_hz = bands_hz[0][detection]
+            calls_hz = bands_hz[1][within_reach]
+            within_reach = within_reach[~((calls_hz[:, 0] > high_hz) | (calls_hz[:, 1] < low_hz))]
         if len(within_reach):
             nearest = within_reach[np.abs(call_middles_s[within_reach] - middle_s).argmin()]
             is_free[nearest] = False
-            found_call[detection] = True
-    return found_call
+            found[detection] = nearest
+    return found
 
 
 def scan_figures(scans: Sequence[MatchedDetections], threshold: float) -> ScanFigures:

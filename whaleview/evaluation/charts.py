@@ -9,7 +9,7 @@ import numpy as np
 from whaleview.base.arrays import Floats, Ints, Mask, sigmoid
 from whaleview.base.errors import require
 from whaleview.base.report import counted
-from whaleview.charts.chart import BACKGROUND, Chart, Heatmap, Line, TextMark, colour
+from whaleview.charts.chart import BACKGROUND, Chart, Heatmap, Line, TextMark, colour, rgb
 from whaleview.detection.detector_scores import DetectorScores
 from whaleview.detection.score_scale import PROBABILITY, ScoreScale
 from whaleview.detection.table_arguments import ScoreTables, as_score_table
@@ -19,6 +19,10 @@ from whaleview.store.queries import labelled_rows, training_labels
 
 CLASS_COLOURS = ("#ee3355", "#55aa22")
 CELL_COLOURS = {"clips right": "#c8e1f5", "clips wrong": "#fad7b4"}
+# A cell of a matrix of several classes is nearer these, the more of its row it holds.
+FULL_CELL_COLOURS = {"right": "#6fb1e4", "wrong": "#f0a04b"}
+# So that a single error shows among hundreds of clips.
+FAINTEST_CELL = 0.25
 CURVE_POINTS = 400
 HISTOGRAM_BINS = 25
 
@@ -187,3 +191,32 @@ def confusion_chart(model: LabelledScores, threshold: float | None) -> Chart:
         x_names=("call", "no call"),
         y_names=("0", "1"),
     )
+
+
+def class_confusion_chart(title: str, names: Sequence[str], counts: Ints) -> Chart:
+    """Chart a matrix with a row for each true class, and a column for each likeliest class."""
+    size = len(names)
+    texts = [
+        TextMark(x=column + 1, y=size - row, text=f"{count:,}")
+        for (row, column), count in np.ndenumerate(counts)
+        if count
+    ]
+    return Chart(
+        title=title,
+        x_label="Likeliest class",
+        y_label="True class",
+        picture=Heatmap(cell_colours(counts)[::-1], (0.5, size + 0.5, 0.5, size + 0.5)),
+        texts=texts,
+        x_names=names,
+        y_names=names[::-1],
+        height=max(1, size / 6),
+    )
+
+
+def cell_colours(counts: Ints) -> Ints:
+    """Return the (rows, columns, 3) colours of such a matrix. An empty cell is white."""
+    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    strengths = np.where(counts > 0, FAINTEST_CELL + (1 - FAINTEST_CELL) * shares, 0)
+    is_right = np.eye(len(counts), dtype=bool)[..., None]
+    full = np.where(is_right, rgb(FULL_CELL_COLOURS["right"]), rgb(FULL_CELL_COLOURS["wrong"]))
+    return np.asarray(255 - strengths[..., None] * (255 - full)).astype(np.uint8)

@@ -1,16 +1,20 @@
 """Everything that the Evaluation panel shows, computed from a snapshot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
+from whaleview.base.labels import CALL
 from whaleview.base.progress import Progress
 from whaleview.detection.detector_scores import DetectorScores
+from whaleview.detection.model_arguments import class_of_model
 from whaleview.detection.run_scores import RunScores
+from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation.charts import LabelledScores
+from whaleview.evaluation.class_confusion import Classification, classify
 from whaleview.evaluation.intervals import Interval, auc_interval
 from whaleview.evaluation.metrics import calibration_error, precision_and_recall
 from whaleview.evaluation.review_saving import review_saved, saving_sentences
@@ -38,18 +42,57 @@ COLUMNS = {
 
 @dataclass(frozen=True, eq=False)
 class EvaluationResult:
-    models: Sequence[LabelledScores]  # the chosen detector's first
+    models: Sequence[LabelledScores]  # the chosen detector's first; none if the notes say why not
     positions: Sequence[int]  # of each among the snapshot's `detectors`
     cells: Sequence[Sequence[str]]  # a row for each, under `COLUMNS`
     notes: Sequence[str]
-    groups: Ints  # of every clip, for resampling
+    groups: Ints | None  # of every clip, for resampling
     warnings: Sequence[str]  # those of the notes that put the figures in doubt
+    classification: Classification | None = None  # if models of several classes are loaded
 
 
 def evaluation_result(
     snapshot: ReviewSnapshot, groups: Ints | None, progress: Progress
 ) -> EvaluationResult:
+    """Measure the detectors for the chosen class, and the confusion between the models' classes."""
+    classification = _classification(snapshot)
+    try:
+        result = _for_chosen_class(snapshot, groups, progress)
+    except WhaleviewError as error:
+        if classification is None:
+            raise
+        result = EvaluationResult([], [], [], [str(error)], groups, [str(error)])
+    return replace(result, classification=classification)
+
+
+def _classification(snapshot: ReviewSnapshot) -> Classification | None:
+    """Classify by the model that was last active for each class of which some clip is a yes.
+
+    The default model is always loaded, and has no place among a bird's syllables.
+    """
+    store = snapshot.store
+    table_of: dict[str | None, ScoreTable] = {}
+    for table in snapshot.score_tables:
+        table_of.setdefault(class_of_model(table.model, store), table)
+    names = [name for name in store.classes.name.tolist() if name in table_of]
+    if len(names) < 2:
+        return None
+    names = [name for name in names if np.any(store.for_class(name).clips.label == CALL)]
+    if len(names) < 2:
+        return None
+    tables = [table_of[name] for name in sorted(names, key=str.casefold)]
+    active = snapshot.score_tables[0]
+    return classify(
+        tables, [snapshot.threshold if one is active else one.usual_threshold for one in tables]
+    )
+
+
+def _for_chosen_class(
+    snapshot: ReviewSnapshot, groups: Ints | None, progress: Progress
+) -> EvaluationResult:
     """Measure every detector for the class, and compare each with the chosen one."""
+    if snapshot.chosen_run is None:
+        snapshot.require_model_for_class()
     detectors = snapshot.detectors
     chosen = snapshot.detector
     models = [LabelledScores.of(chosen)]

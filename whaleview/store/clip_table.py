@@ -11,6 +11,7 @@ from whaleview.base.arrays import Array, Floats, Ints
 from whaleview.base.iso_times import iso_times
 from whaleview.base.labels import CALL
 from whaleview.store import annotations
+from whaleview.store.clip_classes import main_classes_of
 from whaleview.store.clip_times import clip_places
 from whaleview.store.runs import NO_DETECTION, best_detections
 from whaleview.store.schema import EventKind
@@ -72,12 +73,14 @@ def clip_columns(store: StoreView, rows: Ints | None = None) -> dict[str, Column
         "file": TextColumn(clips.path.encoded).tolist(rows),
         "channel": np.ma.array(clips.channel[rows] + 1, mask=clips.has_several_channels(rows)),
     }
-    for name, values in _place_columns(store, rows).items():
+    class_names = _row_classes(store, rows)
+    for name, values in _place_columns(store, rows, class_names).items():
         columns[name] = values
         imported = others.pop(name, [])
         if any(text and text != own for text, own in zip(imported, values, strict=False)):
             others[f"imported_{name}"] = imported
-    for name, values in (scan_columns(store, rows) | _band_columns(store, rows)).items():
+    scanned = _scan_columns_by_class(store, rows, class_names)
+    for name, values in (scanned | _band_columns(store, rows)).items():
         imported = others.get(name, values)
         others[name] = [own or text for own, text in zip(values, imported, strict=True)]
     for name, values in others.items():
@@ -135,11 +138,10 @@ def _number_texts(numbers: Floats) -> list[str]:
 
 
 def _probability_text(probability: float) -> str:
-    """Write three decimals, and as many more of the six that a scan gives as are not zeros."""
+    """Write three decimals, and as many more as a scan gave."""
     if math.isnan(probability):
         return ""
-    text = f"{probability:.6f}"
-    return text[:-3] + text[-3:].rstrip("0")
+    return np.format_float_positional(probability, precision=16, min_digits=3)
 
 
 def _classes_instead(store: StoreView, rows: Ints) -> dict[int, str]:
@@ -154,12 +156,35 @@ def _classes_instead(store: StoreView, rows: Ints) -> dict[int, str]:
     return names_by_row
 
 
-def _place_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
+def _row_classes(store: StoreView, rows: Ints) -> list[str]:
+    """Name the class that each row is about: the store's, or a mere detection's likeliest."""
+    if store.runs.class_name.equals(store.class_name).all():  # as in most large stores
+        return [store.class_name] * len(rows)
+    found = main_classes_of(store, rows)
+    names = np.array(store.classes.name.tolist(), object)[found.class_index]
+    return list(np.where(found.is_only_detected, names, store.class_name))
+
+
+def _scan_columns_by_class(
+    store: StoreView, rows: Ints, class_names: list[str]
+) -> dict[str, list[str]]:
+    """Return `scan_columns`, each row's for its own class."""
+    columns = scan_columns(store, rows)
+    for name in sorted(set(class_names) - {store.class_name}):
+        positions = np.flatnonzero(np.array(class_names, object) == name)
+        for header, texts in scan_columns(store.for_class(name), rows[positions]).items():
+            column = columns.setdefault(header, [""] * len(rows))
+            for position, text in zip(positions.tolist(), texts, strict=True):
+                column[position] = text
+    return columns
+
+
+def _place_columns(store: StoreView, rows: Ints, class_names: list[str]) -> dict[str, list[str]]:
     places = clip_places(store)
     # The name that is appended is the one that `NO_DEPLOYMENT` picks.
     names = np.array([*places.deployment_names, ""], object)
     return {
-        "class": [store.class_name] * len(rows),
+        "class": class_names,
         "deployment": list(names[places.deployment[rows]]),
         "datetime": iso_times(places.start[rows], places.offset[rows]),
     }

@@ -7,6 +7,7 @@ import numpy as np
 
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
+from whaleview.store.clip_classes import listed_elsewhere
 from whaleview.store.details import decode_details
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
@@ -55,9 +56,12 @@ def changed_rows(store: StoreView) -> Ints:
 def reviewable(store: StoreView) -> Mask:
     """Return which clips to list for the store's class.
 
-    These are its candidates, and the clips that are whole files, which suit any class.
+    These are its candidates that are not likelier another class, and the clips that are whole
+    files, which suit any class.
     """
-    return np.asarray(store.candidates | (store.clips.whole_file == 1))
+    is_listed = store.candidates
+    is_listed[listed_elsewhere(store)] = False
+    return np.asarray(is_listed | (store.clips.whole_file == 1))
 
 
 def have_note_with(store: StoreView, text: str) -> Mask:

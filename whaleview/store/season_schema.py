@@ -166,6 +166,7 @@ class Runs(Columns):
         "threshold": (np.float64, np.nan),
         "usual_threshold": (np.float64, np.nan),
         "recall": (np.float64, np.nan),
+        "gives_way": (np.int8, 0),
         "lower_is_better": (np.int8, 0),
         "rate_hz": (np.int32, 0),
         "low_hz": (np.float64, np.nan),
@@ -181,6 +182,7 @@ class Runs(Columns):
     threshold: Floats  # NaN if the run's settings are unknown
     usual_threshold: Floats
     recall: Floats  # the share of calls that it found in tests on continuous audio; NaN if untested
+    gives_way: Ints  # 1 if its detections are listed under another class where that is likelier
     lower_is_better: Ints  # 1 if the detector's scores are distances
     rate_hz: Ints  # at which the detector analyses audio
     low_hz: Floats  # the band that it analyses

@@ -17,11 +17,13 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL
 from whaleview.base.progress import Progress
+from whaleview.charts.chart import Chart
 from whaleview.evaluation.charts import evaluation_charts
 from whaleview.evaluation.side_by_side import disagreeing_rows
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
+from whaleview.gui.views.class_confusion import ConfusionView
 from whaleview.gui.widgets.chart_view import ChartView
 from whaleview.gui.widgets.controls import column, delay_timer, label, named, row
 from whaleview.gui.widgets.tables import list_rows
@@ -54,12 +56,15 @@ class EvaluationPanel(Panel[EvaluationResult]):
         self.table = _figures_table()
         self.notes = named(QPlainTextEdit(readOnly=True), "Notes on the figures")
         self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs = named(QTabWidget(), "Charts or notes")
+        self.confusion = ConfusionView()
+        self.tabs = named(QTabWidget(), "Charts, classes or notes")
         self.tabs.setTabPosition(QTabWidget.TabPosition.West)
         self.tabs.setDocumentMode(True)
         self.tabs.addTab(self.view, "Charts")
+        self.tabs.addTab(self.confusion, "Classes")
         self.tabs.addTab(self.notes, "Notes")
         self.warning = label(wrap=True)
+        self._has_warning = False
         self._threshold_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#cc79a7", width=2))
         self.view.extra_items[HISTOGRAM_CHART] = self._threshold_line
         cell_buttons = [
@@ -69,7 +74,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
         best_threshold = self.button(
             "Best threshold", "The point of the ROC curve nearest (0, 1)", self._use_best_threshold
         )
-        save_figure = self.save_figure_button("evaluation", lambda: self.view.charts)
+        save_figure = self.save_figure_button("evaluation", self._charts)
         self._disagreements = self.button(
             "Disagreements",
             "Review the clips that only one of the first and the selected detector found",
@@ -80,6 +85,9 @@ class EvaluationPanel(Panel[EvaluationResult]):
         body.setStretch(0, 1)
         body.setSpacing(2)
         self.arrange(body, row(*cell_buttons), controls)
+        self._for_one_class = [self._disagreements, best_threshold, *cell_buttons]
+        self.tabs.currentChanged.connect(self._show_controls)
+        self.confusion.picked.connect(self._review_confused)
         self._threshold_line.sigDragged.connect(self._drag_threshold)
         self.view.picked.connect(self._picked)
         session.detectors.threshold_changed.connect(self._follow_threshold)
@@ -90,10 +98,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
         session.models.changed.connect(self.clear_and_refresh)
 
     def prepare_job(self) -> Callable[[Progress], EvaluationResult]:
-        snapshot = self.session.visible.snapshot()
-        if snapshot.chosen_run is None:
-            snapshot.require_model_for_class()
-        return partial(evaluation_result, snapshot, self._groups)
+        return partial(evaluation_result, self.session.visible.snapshot(), self._groups)
 
     def present(self, result: EvaluationResult) -> None:
         self._groups = result.groups
@@ -101,8 +106,33 @@ class EvaluationPanel(Panel[EvaluationResult]):
         self._disagreements.setEnabled(len(result.models) > 1)
         self.notes.setPlainText("\n".join(result.notes) or "There are no notes.")
         self.warning.setText(" ".join(f"⚠ {text}" for text in result.warnings[:1]))
-        self.warning.setVisible(bool(result.warnings))
+        self._has_warning = bool(result.warnings)
+        self.confusion.show_classification(result.classification)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.confusion), bool(result.classification))
+        self.tabs.setTabVisible(self.tabs.indexOf(self.view), bool(result.models))
+        self._show_controls()
         self._draw(result)
+
+    def _show_controls(self) -> None:
+        """Leave the matrix the room of all that is about one class."""
+        is_about_one = self.tabs.currentWidget() is not self.confusion
+        has_figures = self.table.rowCount() > 0
+        self.table.setVisible(is_about_one and has_figures)
+        self.warning.setVisible(is_about_one and self._has_warning)
+        for widget in self._for_one_class:
+            widget.setVisible(is_about_one and has_figures)
+
+    def _charts(self) -> Sequence[Chart]:
+        if self.tabs.currentWidget() is self.confusion or not self.require_result().models:
+            return [self.confusion.chart()]
+        return self.view.charts
+
+    def _review_confused(self, title: str, rows: Ints) -> None:
+        def review() -> None:
+            self.require_result()
+            self.session.queue.choose_rows(title, rows)
+
+        self.session.messages.attempt(review)
 
     def _show_figures(self, cells: Sequence[Sequence[str]]) -> None:
         table = self.table
@@ -126,6 +156,8 @@ class EvaluationPanel(Panel[EvaluationResult]):
             self._threshold_timer.start()
 
     def _draw(self, result: EvaluationResult) -> None:
+        if not result.models:
+            return
         detectors = self.session.detectors
         steps = detectors.scale.steps
         threshold = detectors.threshold
