@@ -7,7 +7,7 @@ out harmonics, and the high end of a broad sound.
 from collections.abc import Iterable
 
 from whaleview.base.labels import DEFAULT_CLASS, normalised
-from whaleview.base.sound_classes import SoundClass, split_names, tidied
+from whaleview.base.sound_classes import SoundClass, find_class, split_names, tidied
 
 
 def _call_type(
@@ -58,6 +58,15 @@ OFFERED_CLASSES = (
     SoundClass("other"),
 )
 # fmt: on
+UP_CALL = OFFERED_CLASSES[0]
+
+
+def is_up_call(class_name: str, classes: Iterable[SoundClass]) -> bool:
+    """Return whether a name means the right whale's up-call, among a store's classes."""
+    own = find_class(class_name, classes) or SoundClass(class_name)
+    if normalised(own.name) in UP_CALL.keys or own.call_type_code == UP_CALL.call_type_code:
+        return True
+    return not own.call_type_code and bool(own.keys & UP_CALL.keys)
 
 
 def with_offered(classes: Iterable[SoundClass]) -> list[SoundClass]:

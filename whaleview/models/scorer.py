@@ -11,6 +11,7 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints
 from whaleview.base.progress import Progress, silent
+from whaleview.dsp.call_shape import CallShape
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.models.chain import Chain
 from whaleview.models.cost import Cost
@@ -189,13 +190,18 @@ class TrainingSet:
     labels: Ints  # (clips,): 0 or 1
     bounds_s: Floats  # (clips, 2): reviewers' call bounds, or NaN
     recordings: Sequence[Recording] = ()
+    call_shape: CallShape | None = None  # for the network, if the calls are not up-calls
 
     __repr__ = short_repr
 
     def subset(self, chosen: Array, recordings: Sequence[Recording] = ()) -> "TrainingSet":
         """Return the chosen clips, with these recordings in place of this set's own."""
         return TrainingSet(
-            self.clips[chosen], self.labels[chosen], self.bounds_s[chosen], recordings
+            self.clips[chosen],
+            self.labels[chosen],
+            self.bounds_s[chosen],
+            recordings,
+            self.call_shape,
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from whaleview.audio.errors import Unreadable
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
+from whaleview.base.offered_classes import is_up_call
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
 from whaleview.base.warning import reporting_to
@@ -157,6 +158,12 @@ def adapt(
     model = as_model(model)
     store = store_for_model(store, model, class_name)
     if not is_for_class(model, store):
+        classes = store.classes.all()
+        require(
+            is_up_call(store.class_name, classes) or not is_up_call(model.card.class_name, classes),
+            f"{model.name} would go on finding up-calls, however it was adapted. For"
+            f" {store.class_name}, train a model of its own, with the recipe call-hmm.",
+        )
         model = replace(model, card=replace(model.card, class_name=store.class_name))
     progress = progress or silent
     rows = _rows_with_verdicts(store)

@@ -11,6 +11,7 @@ from whaleview.audio.reading import MIN_CLIP_S, Sound
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, DEFAULT_CLASS, NOT_CALL
+from whaleview.base.offered_classes import is_up_call
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
 from whaleview.detection.training_clips import manifest_hashes
@@ -26,6 +27,7 @@ from whaleview.store.annotations import call_bounds_s
 from whaleview.store.queries import training_labels
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
+from whaleview.training.other_classes import for_other_class
 from whaleview.training.recipes import Recipe
 
 # A left-right model has background, call and background, and needs a frame for each.
@@ -54,10 +56,19 @@ class _LoadedClip:
 def for_training(
     store: StoreView, recipe: Recipe, class_name: str | None, report: Report
 ) -> tuple[StoreView, Recipe]:
-    """Return the store with the class to train for selected, and the recipe with that name.
+    """Return the store with the class to train for selected, and the recipe made to suit it.
 
     A recipe's own class counts only if no other was chosen.
     """
+    store, recipe = _with_class(store, recipe, class_name, report)
+    if is_up_call(recipe.class_name, store.classes.all()):
+        return store, recipe
+    return store, for_other_class(recipe, store, report)
+
+
+def _with_class(
+    store: StoreView, recipe: Recipe, class_name: str | None, report: Report
+) -> tuple[StoreView, Recipe]:
     if class_name is None and store.class_name == DEFAULT_CLASS:
         if store.classes.find(recipe.class_name) is None:
             report.notes.append(

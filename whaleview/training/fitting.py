@@ -26,6 +26,7 @@ from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import HeldOutScan, calibrated, calibrated_for_scans
 from whaleview.training.dataset import Dataset, for_training, load_dataset
+from whaleview.training.other_classes import with_boxes
 from whaleview.training.recipes import Recipe, as_recipe
 
 # With folds = 1, one part in this many is held out.
@@ -94,11 +95,11 @@ def train(
     if progress is not None:
         monitor = replace(monitor, progress=progress)
 
-    front_end = recipe.build_front_end()
     # Assigned to folds in this order, every fold gets recordings with calls and without.
     recordings = sorted(recordings, key=lambda recording: len(recording.calls_s) > 0)
     with reporting_to(report) as report:
         store, recipe = for_training(store, recipe, class_name, report)
+        front_end = recipe.build_front_end()
         for recording in recordings:
             require(
                 recording.class_name in (None, store.class_name),
@@ -107,6 +108,10 @@ def train(
             )
         rows = labelled_rows(training_labels(store))
         data = load_dataset(store, rows, front_end, recipe.window_s, report, monitor.progress)
+        if recipe.call_shape is not None:
+            data = replace(
+                data, training_set=with_boxes(data.training_set, store, data.rows, recipe)
+            )
         loaded = [_load_recording(recording, front_end, report) for recording in recordings]
     return _train_and_validate(data, recipe, loaded, monitor)
 

@@ -1,6 +1,7 @@
 """Making a model from HMMs that were trained elsewhere."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -58,13 +59,14 @@ def model_from_files(positive: Path, negative: Path, recipe: Recipe) -> Classifi
     front_end = recipe.build_front_end()
     require(recipe.kind == "pair", "Choose a recipe of the kind 'pair' for its front end.")
     assert isinstance(front_end, CepstralFrontEnd)
-    return model_from_arrays(
+    model = model_from_arrays(
         _load_arrays(positive),
         _load_arrays(negative),
         front_end=front_end,
         name=recipe.name,
         window_s=recipe.window_s or DEFAULT_WINDOW_S,
     )
+    return replace(model, card=replace(model.card, class_name=recipe.class_name))
 
 
 def _as_hmm(arrays: Mapping[str, ArrayLike]) -> Hmm:

@@ -3,7 +3,7 @@
 import copy
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,8 +13,12 @@ from whaleview.base.errors import WhaleviewError, require, require_extra
 from whaleview.base.files import StrPath, as_path, bundled
 from whaleview.base.labels import DEFAULT_CLASS
 from whaleview.base.settings import from_settings, to_settings
+from whaleview.dsp.call_shape import CallShape
 from whaleview.models.kinds import scorer_type
 from whaleview.models.scorer import FrontEnd
+
+# A recipe keeps these for itself. They are not settings, and are in no file.
+OWN_FIELDS = ("upcall_settings", "call_shape")
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +48,11 @@ class Recipe:
         the calls are boxes, theirs.
     front_end, model : dict, optional
         The settings of the front end and of the model, which depend on the kind.
+    upcall_settings : dict, optional
+        Set by `load_recipe`: what a bundled recipe chose for up-calls, by dotted name. Another
+        class's model gets none of it.
+    call_shape : CallShape, optional
+        Set by training: the calls that the settings were fitted to, if they are not up-calls.
     """
 
     name: str
@@ -57,6 +66,8 @@ class Recipe:
     window_s: float = 0.0
     front_end: dict[str, Any] = field(default_factory=dict)
     model: dict[str, Any] = field(default_factory=dict)
+    upcall_settings: dict[str, Any] = field(default_factory=dict, compare=False)
+    call_shape: CallShape | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.folds <= 20, "folds must be from 1 to 20.")
@@ -85,7 +96,8 @@ class Recipe:
 
     def settings(self) -> dict[str, Any]:
         """Return every setting, including the defaults, as nested dictionaries."""
-        return to_settings(self) | {
+        plain = {key: value for key, value in to_settings(self).items() if key not in OWN_FIELDS}
+        return plain | {
             "front_end": to_settings(self.build_front_end()),
             "model": to_settings(self.build_options()),
         }
@@ -114,7 +126,35 @@ class Recipe:
                 require(isinstance(table.get(key), dict), f"The recipe has no table '{key}'.")
                 table = table[key]
             table[name] = value
-        return from_settings(Recipe, settings)
+        changed = from_settings(Recipe, settings)
+        # A default that nobody chose stays unstated, so that training can tell it from a choice.
+        front_end = {
+            name: value
+            for name, value in changed.front_end.items()
+            if name in self.front_end or {"front_end", f"front_end.{name}"} & changes.keys()
+        }
+        kept = {name: value for name, value in self.upcall_settings.items() if name not in changes}
+        return replace(
+            changed, front_end=front_end, upcall_settings=kept, call_shape=self.call_shape
+        )
+
+    def without_upcall_settings(self) -> "Recipe":
+        """Return a copy without the window, front end and words that were chosen for up-calls."""
+        bundled_with = self.upcall_settings
+        front_end = {
+            name: value
+            for name, value in self.front_end.items()
+            if value != bundled_with.get(f"front_end.{name}")
+        }
+        is_about_upcalls = self.description == bundled_with.get("description")
+        return replace(
+            self,
+            description="" if is_about_upcalls else self.description,
+            credit="" if self.credit == bundled_with.get("credit") else self.credit,
+            window_s=0.0 if self.window_s == bundled_with.get("window_s") else self.window_s,
+            front_end=front_end,
+            upcall_settings={},
+        )
 
 
 def recipe_names() -> list[str]:
@@ -139,9 +179,15 @@ def load_recipe(recipe: StrPath) -> Recipe:
     require(path.is_file(), f"'{recipe}' is neither a file nor a recipe ({', '.join(names)}).")
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
-        return from_settings(Recipe, {"name": path.stem} | settings)
+        loaded = from_settings(Recipe, {"name": path.stem} | settings)
     except (ValueError, WhaleviewError) as error:
         raise WhaleviewError(f"{path}: {error}") from error
+    if recipe not in names or not loaded.name.startswith("upcall"):
+        return loaded
+    settings |= {f"front_end.{name}": value for name, value in loaded.front_end.items()}
+    if "up-call" not in loaded.description.lower():
+        settings.pop("description", None)
+    return replace(loaded, upcall_settings=settings)
 
 
 def as_recipe(recipe: Recipe | StrPath) -> Recipe:

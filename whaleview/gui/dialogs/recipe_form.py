@@ -74,10 +74,13 @@ class RecipeForm(QTabWidget):
         for table, settings in _flatten_tables("", recipe.settings()):
             last_name = table.rpartition(".")[2]
             self.addTab(self._page(table, settings), TABS.get(last_name, last_name.capitalize()))
+        self._shown = {name: get() for name, get in self._getters.items()}
 
     def recipe(self) -> Recipe:
         """Return the recipe with the form's values. Raises WhaleviewError if one is wrong."""
-        return self._recipe.changed({name: get() for name, get in self._getters.items()})
+        # Only an edit is a choice. For another class, training may replace what was left as it was.
+        values = {name: get() for name, get in self._getters.items()}
+        return self._recipe.changed({n: v for n, v in values.items() if v != self._shown[n]})
 
     def _page(self, table: str, settings: Mapping[str, Any]) -> QWidget:
         form = QFormLayout()

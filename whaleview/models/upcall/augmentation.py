@@ -10,14 +10,20 @@ from whaleview.dsp.equalised import EqualisedFrontEnd
 
 # This is the value of plain noise in an equalised image.
 NOISE_LEVEL = 0.4
-# Added noise is scaled by its power in this band, where up-calls lie.
-CALL_BAND_HZ = (70, 300)
 
 
 def augmented_sound(
-    sound: Floats, rate_hz: int, draw_noise: Callable[[], Floats], rng: np.random.Generator
-) -> Floats:
-    """Make the sound a little earlier or later and faster or slower, and often add other noise."""
+    sound: Floats,
+    bounds_s: Floats,
+    rate_hz: int,
+    band_hz: tuple[float, float],
+    draw_noise: Callable[[], Floats],
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Make the sound a little earlier or later and faster or slower, and often add other noise.
+
+    The noise is scaled by its power in the calls' band. Also return where `bounds_s` have moved to.
+    """
     length = len(sound)
     # Resampling through the spectrum changes pitch and duration together, without aliasing.
     new_length = length + length // 50 * int(rng.integers(-4, 5))
@@ -25,13 +31,14 @@ def augmented_sound(
     padded = np.pad(stretched, length // 4, mode="reflect")
     first = (len(padded) - length) // 2 + rng.integers(-length // 7, length // 7)
     sound = padded[first : first + length]
+    bounds_s = bounds_s * new_length / length + (length // 4 - first) / rate_hz
     if rng.random() < 0.65:
         noise = draw_noise()
-        sound_power = synthesis.band_power(sound, *CALL_BAND_HZ, rate_hz)
-        noise_power = synthesis.band_power(noise, *CALL_BAND_HZ, rate_hz)
+        sound_power = synthesis.band_power(sound, *band_hz, rate_hz)
+        noise_power = synthesis.band_power(noise, *band_hz, rate_hz)
         relative_power = 10 ** rng.uniform(-1.2, 0.0)
         sound = sound + noise * np.sqrt(sound_power / (noise_power + 1e-20) * relative_power)
-    return sound
+    return sound, bounds_s
 
 
 def augmented_images(

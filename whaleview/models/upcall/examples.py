@@ -1,10 +1,10 @@
-"""Drawing training batches from labelled clips, synthetic sweeps and long recordings."""
+"""Drawing training batches from labelled clips, long recordings and calls of known extent."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.dsp import synthesis
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.models.scorer import Recording, TrainingSet
@@ -14,11 +14,15 @@ from whaleview.models.upcall.augmentation import augmented_images, augmented_sou
 CLIPS = 48
 BACKGROUNDS = 6
 ANNOTATED_CALLS = 1
+# These teach where a call starts and ends. Up-calls are synthesised, with sounds that resemble
+# them. Any other class has only its own boxes.
 SWEEPS = 7
 CONFUSERS = 2
 # A labelled clip has a weight of about 1. The labels of these other examples are less certain.
 RECORDING_WEIGHT = 0.7
 SYNTHETIC_WEIGHT = 0.25
+UPCALL_BAND_HZ = (70, 300)
+NO_BOUNDS = np.full(2, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +74,9 @@ class BatchSampler:
         self._labels = training_set.labels
         self._length = self._clips.shape[1]
         self._negatives = np.flatnonzero(self._labels == 0)
+        self._bounds_s = training_set.bounds_s
+        self._shape = training_set.call_shape
+        self._boxed = np.flatnonzero((self._labels == 1) & self._fit_in_window(self._bounds_s))
         self._clip_sampler = ImportanceSampler(len(self._clips), floor=0.06)
 
         self._calls: list[Floats] = []
@@ -101,8 +108,13 @@ class BatchSampler:
         if self._calls:
             for index in rng.integers(len(self._calls), size=ANNOTATED_CALLS):
                 examples.append(self._augmented(self._calls[index], 1, RECORDING_WEIGHT))
-        examples += [self._synthetic(is_call=True) for _ in range(SWEEPS)]
-        examples += [self._synthetic(is_call=False) for _ in range(CONFUSERS)]
+        if self._shape is None:
+            examples += [self._synthetic(is_call=True) for _ in range(SWEEPS)]
+            examples += [self._synthetic(is_call=False) for _ in range(CONFUSERS)]
+        elif len(self._boxed):
+            for index in rng.choice(self._boxed, SWEEPS):
+                sound, bounds_s = self._clips[index], self._bounds_s[index]
+                examples.append(self._augmented(sound, 1, SYNTHETIC_WEIGHT, bounds_s))
 
         sounds = np.array([example.sound for example in examples], np.float32)
         return TrainingBatch(
@@ -136,9 +148,22 @@ class BatchSampler:
                 backgrounds.append(recording.samples[first : first + length])
         return calls, backgrounds
 
-    def _augmented(self, sound: Floats, label: float, weight: float) -> _Example:
-        changed = augmented_sound(sound, self._front_end.rate_hz, self._draw_noise, self._rng)
-        return _Example(changed, label, weight)
+    def _augmented(
+        self, sound: Floats, label: float, weight: float, bounds_s: Floats = NO_BOUNDS
+    ) -> _Example:
+        shape = self._shape
+        band_hz = UPCALL_BAND_HZ if shape is None else (shape.low_hz, shape.high_hz)
+        changed, bounds_s = augmented_sound(
+            sound, bounds_s, self._front_end.rate_hz, band_hz, self._draw_noise, self._rng
+        )
+        if not self._fit_in_window(bounds_s):
+            return _Example(changed, label, weight)
+        return _Example(changed, label, weight, (bounds_s[0], bounds_s[1]))
+
+    def _fit_in_window(self, bounds_s: Floats) -> Mask:
+        """Return which (..., 2) bounds are known, and lie wholly in a window."""
+        window_s = self._length / self._front_end.rate_hz
+        return np.asarray((bounds_s[..., 0] >= 0) & (bounds_s[..., 1] <= window_s))
 
     def _synthetic(self, is_call: bool) -> _Example:
         """Add a synthetic up-call, or a tonal sound that is not one, to real noise."""

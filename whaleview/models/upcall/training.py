@@ -20,10 +20,13 @@ def train_network(
     monitor: TrainingMonitor,
 ) -> tuple[bytes, Floats]:
     """Return the trained network as ONNX, and its emission layer."""
-    settings = (METHOD_VERSION, front_end, options, seed)
+    settings: tuple[object, ...] = (METHOD_VERSION, front_end, options, seed)
     data: list[Array] = [training_set.clips, training_set.labels.astype(np.int8)]
     for recording in training_set.recordings:
         data += [recording.samples, recording.calls_s]
+    if training_set.call_shape is not None:
+        settings += (training_set.call_shape,)
+        data.append(training_set.bounds_s)
     checkpoint = Checkpoint("networks", settings, *data)
     arrays = checkpoint.load()
     if not arrays:
