@@ -161,7 +161,9 @@ def test_the_first_scores_come_before_the_rest_is_checked(store, quick_model, mo
     monkeypatch.setattr(audio_checks, "size_and_time", lambda x: checked.append(x) or real(x))
     monkeypatch.setattr(store_scoring, "FIRST_CLIPS", 4)
     table = ScoreTable(store, quick_model)
-    updates = store_scoring.score_updates([table.snapshot(store.snapshot())], first_row=38)
+    updates = store_scoring.score_updates(
+        [table.snapshot(store.snapshot())], only=np.roll(np.arange(len(store)), -38)
+    )
     while not table.known().any():
         next(updates).apply(store, [table])
     assert np.flatnonzero(table.known()).tolist() == [0, 1, 38, 39]

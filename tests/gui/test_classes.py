@@ -216,6 +216,8 @@ def test_the_dialog_defines_a_class_that_gets_a_key_and_can_be_removed(plain):
     plain.push(dialog, "Save")
     saved = Store.open(plain.store.path, read_only=True).classes.find("GADUS")
     assert (saved.name, saved.call_type_code, saved.high_hz) == ("cod grunt", "COD_GRUNT", 200)
+    assert plain.toolbar.sound_class.currentText() == "cod grunt"
+    choose_class(plain, "up-call")
     assert plain.workspace.details.instead.buttons[6].text() == "7  cod grunt"
     choose_class(plain, "cod grunt").push(dialog, "Remove")
     assert plain.store.classes.name.tolist() == ["up-call"]

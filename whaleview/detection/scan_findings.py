@@ -183,12 +183,17 @@ def _best_of_channels(calls: Floats, same_call_s: float) -> Floats:
 
 
 def _found_call(step: ScanStep, edges_s: Sequence[float], call: Sequence[float]) -> FoundCall:
+    index = _file_at(edges_s, call[START])
+    return found_call(step.rows[index], edges_s[index], call)
+
+
+def found_call(recording: int, file_start_s: float, call: Sequence[float]) -> FoundCall:
+    """Place one of a block's calls in the recording that starts at this time of the block's."""
     start_s, end_s, score, probability, low_hz, high_hz, channel = call
-    index = _file_at(edges_s, start_s)
     return FoundCall(
-        recording=step.rows[index],
-        start=round(start_s - edges_s[index], 3),
-        end=round(end_s - edges_s[index], 3),
+        recording=recording,
+        start=round(start_s - file_start_s, 3),
+        end=round(end_s - file_start_s, 3),
         score=round(score, 4),
         probability=_rounded_probability(probability),
         low_hz=round(low_hz, 1),

@@ -56,7 +56,7 @@ def store_findings(
     ]
     calls = [call for call in findings.calls if call.recording not in changed]
     calls = _distinct_calls(store, calls)
-    boxes = _boxes(store, calls, names)
+    boxes = boxes_of(store, calls, names)
     matches, is_replacing = _matches(store, run_id, boxes, findings, report)
     is_new = matches == NO_MATCH
     is_moving = is_replacing | _outranks_clip(store, run_id, calls, matches)
@@ -130,7 +130,8 @@ def _unnamed_boxes(calls: Sequence[FoundCall]) -> Clips:
     return Clips(len(calls), whole_file=0, origin=ClipOrigin.SCAN, **columns)
 
 
-def _boxes(store: StoreView, calls: Sequence[FoundCall], names: Mapping[int, str]) -> Clips:
+def boxes_of(store: StoreView, calls: Sequence[FoundCall], names: Mapping[int, str]) -> Clips:
+    """Return the clip that each call would be."""
     boxes = _unnamed_boxes(calls)
     paths = store.recordings.path
     boxes.put("path", slice(None), paths.encoded[boxes.recording])

@@ -93,13 +93,12 @@ def scored(
 def score_updates(
     tables: Sequence[ScoreTable],
     progress: Progress = silent,
-    first_row: int = 0,
     only: Ints | None = None,
 ) -> Iterator[ScoreUpdate]:
-    """Score what these snapshots of one store's tables lack, from `first_row` or `only` those."""
+    """Score what these snapshots of one store's tables lack, or `only` these rows, in order."""
     if not tables:
         return
-    rows = np.roll(np.arange(len(tables[0].store)), -first_row) if only is None else only
+    rows = np.arange(len(tables[0].store)) if only is None else only
     with ExitStack() as stack:
         caches = [stack.enter_context(closing(ScoreCache(table.model))) for table in tables]
         yield from _updates_for_rows(tables, caches, rows[:FIRST_CLIPS], silent)

@@ -26,6 +26,7 @@ from whaleview.evaluation.audit_verdicts import audit_labels as audit_labels
 from whaleview.evaluation.intervals import wilson_interval
 from whaleview.evaluation.model_class import checked_threshold, table_for_class
 from whaleview.evaluation.run_notes import direction_notes
+from whaleview.store.season_schema import DetectorKind
 from whaleview.store.view import StoreView
 
 DEFAULT_WANTED_PRECISION = 0.9
@@ -207,7 +208,9 @@ def scan_precisions(store: StoreView) -> dict[str, list[PrecisionEstimate]]:
     Each is at the threshold at which it was done. This needs no model, since a store holds each
     scan's detections.
     """
-    names, _ = store.runs.detector.factorize(store.runs.class_name.equals(store.class_name))
+    runs = store.runs
+    is_searching = runs.class_name.equals(store.class_name)
+    names, _ = runs.detector.factorize(is_searching & ~runs.kind.equals(DetectorKind.TEACHING))
     return {name: _audits_as_done(RunScores(store, name)) for name in names}
 
 

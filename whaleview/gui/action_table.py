@@ -86,7 +86,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("refresh", "Refresh the queue", "F5", "Drop the clips that no longer belong"),
         Submenu("sort", "Sort by"),
         Action("search", "Search", "Ctrl+F /", "Find clips by name, site, note or class"),
-        Action("similar", "More like this", "M", "The clips that the model finds most alike"),
+        Action("similar", "More like this", "M", "The store's clips that are most like this one"),
     ),
     "&Listen": (
         Action("play", "Play or stop", "Space", "Play the clip, or the box drawn on it"),
@@ -128,6 +128,11 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Submenu("lanes", "Lanes"),
     ),
     "&Model": (
+        Action("find_more", "Find more like these", "Ctrl+L",
+               "Train a model on this class's boxes, and review what it finds"),
+        Action("discard", "Discard the waiting candidates", "",
+               "Those of Find more like these that have no verdict"),
+        None,
         Submenu("models", "Use a sample model"),
         Action("open_model", "Use a model file…", "", "Load a model, and make it the active one"),
         Action("next_model", "Next loaded model", "Ctrl+M", "Make it the active one"),
@@ -144,6 +149,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
     "Re&cordings": (
         Action("scan", "Scan for calls…", "", "Run a detector over this store's recordings"),
         Action("deployments", "Deployments…", "", "The sites, their zones, details and files"),
+        Action("short_files", "Browse the short files as recordings", "",
+               "So that you can box calls in them, and scan them"),
         Action("record_paging", "Record paging as effort", "",
                "Each page that you turn counts as searched for the class", checked=False),
         Action("random_pages", "Random pages for recall", "",

@@ -41,8 +41,9 @@ class SessionTimers(QObject):
 
     def _follow_threshold(self) -> None:
         if self._session.queue.choice.definition.needs_scores:
-            self._refresh.start()
+            self._refresh_queue_soon()
 
     def _refresh_queue_soon(self) -> None:
-        if self._session.queue.choice.goes_by_scores:
+        # A new list could put another clip under a key, so only the reviewer may cause one.
+        if self._session.queue.choice.goes_by_scores and not self._session.models.is_replacing:
             self._refresh.start()

@@ -44,7 +44,7 @@ class BackgroundScoring:
         self._models = models
         self._detectors = detectors
         self._jobs = jobs
-        self._tables = [ScoreTable(store, model) for model in models.all]
+        self._tables = [ScoreTable(store, model) for model in models.compared]
         self._unreadable: dict[int, Unreadable] = {}
         self._reported_rows: set[int] = set()  # unreadable when scoring last finished
         self._next_announcement_s = 0.0
@@ -54,7 +54,7 @@ class BackgroundScoring:
 
     @property
     def tables(self) -> Sequence[ScoreTable]:
-        """A table for each loaded model, the active model's first."""
+        """A table for each model that is compared, the active model's first."""
         return self._tables
 
     @property
@@ -95,6 +95,7 @@ class BackgroundScoring:
             run_thresholds={name: detectors.threshold_of(name) for name in runs},
             chosen_run=runs.get(detectors.name),
             chosen_threshold=detectors.chosen_threshold,
+            is_taught=self._models.is_active_taught,
         )
 
     def invalidate(self) -> None:
@@ -104,7 +105,7 @@ class BackgroundScoring:
         self._is_due = True
         table_of = {table.model: table for table in self._tables}
         self._tables = [
-            table_of.get(model) or ScoreTable(self._store, model) for model in self._models.all
+            table_of.get(model) or ScoreTable(self._store, model) for model in self._models.compared
         ]
 
     def start(self, first_row: int, shows_progress: bool = True) -> None:
@@ -115,7 +116,7 @@ class BackgroundScoring:
         report = Report()
         self._jobs.stream(
             JOB,
-            partial(_score_beside_review, self.snapshot().score_tables, first_row),
+            partial(_score_beside_review, self.snapshot(), first_row),
             partial(self._apply, self._tables, report),
             partial(self._finish, report),
             title="Scoring" if shows_progress else "",
@@ -202,8 +203,10 @@ class BackgroundScoring:
 
 
 def _score_beside_review(
-    tables: Sequence[ScoreTable], first_row: int, progress: Progress
+    snapshot: ReviewSnapshot, first_row: int, progress: Progress
 ) -> Iterator[ScoreUpdate]:
     """With every core busy, a verdict would take half as long again to draw."""
     leave_one_core_free()
-    return score_updates(tables, progress, first_row)
+    rows = snapshot.rows_to_score
+    rows = np.roll(rows, -np.searchsorted(rows, first_row))
+    return score_updates(snapshot.score_tables, progress, only=rows)

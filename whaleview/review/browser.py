@@ -9,8 +9,10 @@ import numpy as np
 from psygnal import Signal
 
 from whaleview.base.errors import require
+from whaleview.detection.model_arguments import is_for_class
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser_settings import (
+    BAND_MARGIN,
     MIN_ROW_S,
     NARROWEST_HZ,
     BrowserSettings,
@@ -61,9 +63,9 @@ class Browser:
         self._models = models
         self._changed_settings = saved_settings()
         self._has_unsaved_settings = False
-        self._settings = self._settings_for_class()
         self.timelines = SiteTimelines(store)
         self._timeline = self.timelines.of(next(iter(self.site_names), UNDATED))
+        self._settings = self._settings_for_class()
         self._channels = self._stacked = self._usual_channels()
         self._start_s = 0.0
         self._row_s = self._settings.row_s
@@ -116,11 +118,19 @@ class Browser:
 
     @property
     def class_band_hz(self) -> tuple[float, float]:
-        """The chosen class's band or, if it has none, the active model's."""
+        """The chosen class's band, or its model's. With neither, it is all of the audio's."""
         sound_class = self._store.classes.require(self._store.class_name)
-        if math.isnan(sound_class.low_hz):
-            return self._models.active.band_hz
-        return sound_class.low_hz, sound_class.high_hz
+        if not math.isnan(sound_class.low_hz):
+            return sound_class.low_hz, sound_class.high_hz
+        model = self._models.active
+        if is_for_class(model, self._store) or not self._highest_hz:
+            return model.band_hz
+        return 0.0, self._highest_hz
+
+    @property
+    def _highest_hz(self) -> float:
+        """The top of the site's audio, or 0 if it has none."""
+        return int(self._store.recordings.rate_hz[self._timeline.rows].max(initial=0)) / 2
 
     @property
     def selected_row(self) -> int | None:
@@ -193,10 +203,9 @@ class Browser:
     def zoom_band(self, factor: float, fixed_hz: float) -> None:
         """Multiply the range of frequencies, up to what the site's sample rate can hold."""
         settings = self._settings
-        highest_hz = int(self._store.recordings.rate_hz[self._timeline.rows].max(initial=0)) / 2
         low_hz = round(max(0.0, fixed_hz - (fixed_hz - settings.low_hz) * factor), 1)
         high_hz = fixed_hz + (settings.high_hz - fixed_hz) * factor
-        high_hz = round(min(high_hz, max(highest_hz, settings.high_hz)), 1)
+        high_hz = round(min(high_hz, max(self._highest_hz, settings.high_hz)), 1)
         if high_hz - low_hz > NARROWEST_HZ:
             self.change_settings(low_hz=low_hz, high_hz=high_hz)
 
@@ -328,6 +337,7 @@ class Browser:
         self._announce_timeline()
 
     def _announce_timeline(self) -> None:
+        self.follow_class()  # the usual settings depend on the audio's rate
         self.timeline_changed.emit()
         self.moved.emit()
         self.selection_changed.emit()
@@ -346,7 +356,11 @@ class Browser:
 
     def _settings_for_class(self) -> BrowserSettings:
         changed = self._changed_settings.get(self._store.class_name)
-        return changed or BrowserSettings.for_band(*self.class_band_hz)
+        if changed:
+            return changed
+        low_hz, high_hz = self.class_band_hz
+        top_hz = self._highest_hz / BAND_MARGIN or math.inf
+        return BrowserSettings.for_band(low_hz if low_hz < top_hz else 0.0, min(high_hz, top_hz))
 
     def _usual_channels(self) -> tuple[int, ...]:
         timeline = self._timeline

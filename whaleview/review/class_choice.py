@@ -89,6 +89,10 @@ class ClassChoice:
             return
         self.announce_new_classes()
         suitable = [model for model in self._models.all if is_for_class(model, self._store)]
+        suitable.sort(key=lambda model: model is not self._models.taught.get(self.name))
+        # A taught model can make nothing of another class's sounds.
+        if not suitable and self._models.is_active_taught:
+            suitable = self._models.for_another_store()
         if suitable and suitable[0] is not self._models.active:
             self._models.activate(suitable[0], is_chosen=False)
         self.changed.emit()
@@ -100,13 +104,17 @@ class ClassChoice:
             self.list_changed.emit()
 
     def define(self, sound_class: SoundClass, is_new: bool) -> SoundClass:
-        """Add or change a class, and return it as it will be saved. A wrong one is refused now."""
+        """Add or change a class, and return it as it will be saved. A wrong one is refused now.
+
+        A new class is chosen, or the boxes that are drawn next would be the earlier class's.
+        """
         checked = self._store.classes.checked(sound_class)
         require(
             not (is_new and self._store.classes.find(checked.name)),
             f"'{sound_class.name}' already names the class {checked.name}.",
         )
-        self._submit("Saving the class", lambda draft: define_class(draft, checked))
+        chosen = checked.name if is_new else None
+        self._submit("Saving the class", lambda draft: define_class(draft, checked), chosen)
         return checked
 
     def remove(self, name: str) -> None:
@@ -115,7 +123,9 @@ class ClassChoice:
             self.choose(self._store.classes.name[0])
         self._submit("Removing the class", lambda draft: remove_class(draft, name))
 
-    def _submit(self, title: str, edit: Callable[[Store], object]) -> None:
+    def _submit(
+        self, title: str, edit: Callable[[Store], object], chosen: str | None = None
+    ) -> None:
         def apply(draft: Store, _: Progress) -> Report:
             edit(draft)
             return Report()
@@ -123,5 +133,7 @@ class ClassChoice:
         def finish(_: Report) -> None:
             self._announced_count = len(self._store.classes)
             self.list_changed.emit()
+            if chosen:
+                self.choose(chosen)
 
         self._writer.submit(StoreChange(title, apply, finish, is_settings_only=True))

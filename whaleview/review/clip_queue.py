@@ -23,6 +23,7 @@ from whaleview.review.queues import (
     DAYS,
     EVERY_CLASS,
     QUEUES,
+    TEACHING,
     QueueDefinition,
     QueueInputs,
     day_queue,
@@ -103,6 +104,7 @@ class ClipQueue:
         self._last_row = self._cursor.row  # remembered while the list is empty
         self._days: DayByDay | None = None  # only in that queue
         self._is_restored = False  # the list is an earlier session's, which is only added to
+        self._page_size = 1  # of the clips that are on screen together
         self._audit_state: tuple[object, ...] = ()  # of the store, when the next was computed
         self._lacks_audit_verdict: Mask = np.zeros(0, bool)
 
@@ -134,6 +136,16 @@ class ClipQueue:
             return self._whole
         return _followed_by(self._whole, listed)
 
+    @property
+    def rows_in_view(self) -> Ints:
+        """The clips that a key may be meant for: the selection, and the rest of the grid's page."""
+        cursor = self._cursor
+        first = cursor.position // self._page_size * self._page_size
+        return np.union1d(cursor.selected_rows, cursor.rows[first : first + self._page_size])
+
+    def set_page_size(self, size: int) -> None:
+        self._page_size = size
+
     def require_row(self) -> int:
         if self.row is None:
             raise WhaleviewError("There is no clip on screen.")
@@ -150,9 +162,9 @@ class ClipQueue:
             self._lacks_audit_verdict = audit.audit_labels(store) == UNLABELLED
         return awaits_verdict(store, rows) | self._lacks_audit_verdict[rows]
 
-    def choose(self, key: str, row: int | None = None) -> None:
+    def choose(self, key: str, row: int | None = None, keeps_search: bool = True) -> None:
         """List one of the QUEUES, starting on `row` if it is there."""
-        self._list(QueueChoice(key, QUEUES[key], self._choice.search), row)
+        self._list(QueueChoice(key, QUEUES[key], self._choice.search if keeps_search else ""), row)
 
     def resume(self, key: str, row: int) -> None:
         """Like `choose`, but a row that no longer belongs to the queue is put at its top."""
@@ -246,7 +258,10 @@ class ClipQueue:
         """Compute the list again, but keep in place all that the reviewer has reached."""
         days = self._days
         if days is None:
-            self._set_cursor(self._cursor.with_new_rows_ahead(self._latest_rows()))
+            # This list changes all through a review, and not only while it is first scored.
+            page_size = self._page_size if self._choice.key == TEACHING else 1
+            cursor = self._cursor.with_new_rows_ahead(self._latest_rows(), page_size)
+            self._set_cursor(self._without_withdrawn(cursor))
         elif len(self._cursor.selected) == 1:
             days.follow(self._calls_for_day.count)
             reached = Cursor.at_row(days.listed, self.row)
@@ -345,6 +360,12 @@ class ClipQueue:
             return None
         return self._days.progress(self.row, shows_calls=not self._options.values.is_blind)
 
+    def _without_withdrawn(self, cursor: Cursor) -> Cursor:
+        """Drop the withdrawn proposals that were passed over, unless that would shift the grid."""
+        is_dropped = self._store.clips.removed[cursor.rows] == 1
+        is_dropped[cursor.selected] = False
+        return cursor.without(is_dropped & (self._page_size == 1))
+
     def _remove(self, row: int) -> None:
         """Take a removed clip out of the list, and go to the one that followed it."""
         rows = self._cursor.rows
@@ -379,7 +400,7 @@ class ClipQueue:
         return days.open_rows()
 
     def _latest_rows(self) -> Ints:
-        if self._is_restored:
+        if self._is_restored and self._choice.key != TEACHING:
             return self._with_new_rows(self.listed)
         self._whole, rows = self._rows_for(self._choice, self._days, self.whole)
         return rows

@@ -142,7 +142,7 @@ class CurrentClip:
             channel=None if span.any_channel else span.channel,
             edge_key=span.edge_key() ^ span.around_key(context_s),
             box=own_box(self._store, row, self._models.active),
-            models=self._models.all,
+            models=self._models.compared,
             analysis=display.analysis,
             span=span,
             display=display,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,20 @@ class Cursor:
         nearest = int(positions[np.abs(positions - current).argmin()])
         return replace(self.moved_to(nearest), selected=np.sort(positions))
 
-    def with_new_rows_ahead(self, rows: Ints) -> "Cursor":
-        """Take a new list, but keep in place all that the reviewer has reached or selected."""
+    def without(self, is_dropped: Mask) -> "Cursor":
+        """Drop some positions, of which none is the current one or selected."""
+        if not is_dropped.any():
+            return self
+        shifted = np.append(0, np.cumsum(~is_dropped))
+        position, anchor = shifted[[self.position, self.anchor]].tolist()
+        return Cursor(self.rows[~is_dropped], position, anchor, shifted[self.selected])
+
+    def with_new_rows_ahead(self, rows: Ints, page_size: int = 1) -> "Cursor":
+        """Take a new list, but keep in place all up to the end of the reviewer's page."""
         if not len(self.rows):
             return Cursor.at_row(rows, None)
-        reached = self.rows[: max(self.position, self.selected.max(initial=0)) + 1]
+        last = max(self.position, self.selected.max(initial=0))
+        reached = self.rows[: (last // page_size + 1) * page_size]
         ahead = rows[~np.isin(rows, reached, kind="table")]
         extended = replace(self, rows=np.append(reached, ahead))
         return extended.advanced_to(self.position) if self.is_past_end else extended

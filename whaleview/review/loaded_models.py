@@ -1,6 +1,6 @@
 """The models that a session has loaded, and the threshold at which a clip is a detection."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from psygnal import Signal
 
@@ -13,10 +13,13 @@ class LoadedModels:
     chosen = Signal()  # the reviewer asked for the active model, and so wants to see its scores
     threshold_changed = Signal()
     unloaded = Signal(Classifier)
+    taught_unloaded = Signal(str)  # with its class
 
     def __init__(self, models: Sequence[Classifier]) -> None:
         self._models = tuple(models)
         self._store_specific: list[Classifier] = []
+        self._taught: dict[str, Classifier] = {}
+        self._is_replacing = False
         self._usual_threshold = models[0].card.threshold
         self._chosen_threshold: float | None = None
 
@@ -31,6 +34,34 @@ class LoadedModels:
         return self._models[0]
 
     @property
+    def taught(self) -> Mapping[str, Classifier]:
+        """Those that were taught in this store, by class."""
+        return self._taught
+
+    @property
+    def is_active_taught(self) -> bool:
+        return self.active in self._taught.values()
+
+    @property
+    def compared(self) -> tuple[Classifier, ...]:
+        """The models that score and explain clips, the active one first.
+
+        A taught model works at its own call's rate and length, so it goes only with its class's.
+        """
+        active = self.active
+        return tuple(
+            model
+            for model in self._models
+            if model.card.class_name == active.card.class_name
+            or not (self.is_active_taught or model in self._taught.values())
+        )
+
+    @property
+    def is_replacing(self) -> bool:
+        """Whether the present signals are of a taught model's new version, which comes unasked."""
+        return self._is_replacing
+
+    @property
     def threshold(self) -> float:
         return self._usual_threshold if self._chosen_threshold is None else self._chosen_threshold
 
@@ -41,7 +72,8 @@ class LoadedModels:
 
     def for_another_store(self) -> list[Classifier]:
         """Return the loaded models, without those that were made from this store's verdicts."""
-        return [model for model in self._models if model not in self._store_specific]
+        own = [*self._store_specific, *self._taught.values()]
+        return [model for model in self._models if model not in own]
 
     def activate(
         self, model: Classifier, is_store_specific: bool = False, is_chosen: bool = True
@@ -57,12 +89,30 @@ class LoadedModels:
         if is_chosen:
             self.chosen.emit()
 
+    def set_taught(self, class_name: str, model: Classifier, is_active: bool) -> None:
+        """Load a class's taught model, in the place of its earlier one if it had one."""
+        earlier = self._taught.get(class_name)
+        self._taught[class_name] = model
+        models = [model if one is earlier else one for one in self._models]
+        if earlier is None:
+            models.append(model)
+        self._models = tuple(sorted(models, key=lambda one: not (is_active and one is model)))
+        self._is_replacing = True
+        try:
+            self.changed.emit()
+        finally:
+            self._is_replacing = False
+
     def unload_active(self) -> None:
         require(len(self._models) > 1, "This is the only model that is loaded.")
         model = self.active
         self._models = self._models[1:]
+        classes = [name for name, one in self._taught.items() if one is model]
+        self._taught = {name: one for name, one in self._taught.items() if one is not model}
         self.changed.emit()
         self.unloaded.emit(model)
+        for name in classes:
+            self.taught_unloaded.emit(name)
 
     def set_threshold(self, threshold: float | None) -> None:
         chosen = None if threshold is None else min(max(threshold, 0.0), 1.0)

@@ -1,6 +1,6 @@
 """Opening stores, and everything else that outlasts one session."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ from whaleview.review.session import Session
 from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
 from whaleview.review.table_imports import TableImports
+from whaleview.review.taught_models import load_taught_models
 from whaleview.store.disk import SaveFailed
 from whaleview.store.earlier_work import EarlierWork
 from whaleview.store.recovery import restore
@@ -51,6 +52,7 @@ class OpenedStore:
     added: Addition
     known_sites: Sequence[str]  # before the request was added to it
     model: Classifier | None  # the adapted model that the store remembers
+    taught: Mapping[str, Classifier]  # by class
 
 
 class SessionManager:
@@ -166,7 +168,7 @@ class SessionManager:
         """Carry on in the store that has taken over the file, now that an import is out of it."""
         old = self._session
         class_name = old.classes.name if store.classes.find(old.classes.name) else None
-        session = self._new_session(store, class_name)
+        session = self._new_session(store, class_name, taught=old.models.taught)
         session.take_over(old, undone, new_rows)
         self._switch_to(session)
 
@@ -257,7 +259,7 @@ class SessionManager:
         )
 
     def _begin(self, request: OpenRequest, opened: OpenedStore) -> None:
-        session = self._new_session(opened.store, request.class_name, opened.model)
+        session = self._new_session(opened.store, request.class_name, opened.model, opened.taught)
         self._switch_to(session, request.chosen_detector)
         # A table that came with the request was about the first class, whichever is chosen now.
         class_name = request.class_name or session.classes.own[0].name
@@ -283,7 +285,11 @@ class SessionManager:
             session.scan.start(ScanRequest(settings), is_quiet=True)
 
     def _new_session(
-        self, store: Store, class_name: str | None, store_model: Classifier | None = None
+        self,
+        store: Store,
+        class_name: str | None,
+        store_model: Classifier | None = None,
+        taught: Mapping[str, Classifier] | None = None,
     ) -> Session:
         old = self._session
         old.browser.save_settings()  # which the new session reads
@@ -297,6 +303,7 @@ class SessionManager:
                 self.messages,
                 class_name,
                 store_model,
+                taught,
             )
         except BaseException:
             store.close()
@@ -391,4 +398,5 @@ def _describe_earlier_work(work: EarlierWork) -> str:
 def _open(request: OpenRequest, progress: Progress) -> OpenedStore:
     store, added, known_sites = open_request(request, progress)
     model = load_store_model(store, added.report) if request.use_store_model else None
-    return OpenedStore(store, added, known_sites, model)
+    taught = load_taught_models(store, added.report) if request.use_store_model else {}
+    return OpenedStore(store, added, known_sites, model, taught)

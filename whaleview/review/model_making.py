@@ -29,8 +29,14 @@ class TrainingResult:
 
 
 def learn_from_verdicts(manager: SessionManager, show_outcome: Callable[[str], object]) -> None:
-    """Adapt the active model. It is saved and used only if held-out verdicts show it is better."""
+    """Adapt the active model. It is saved and used only if held-out verdicts show it is better.
+
+    A model that is being taught is trained again instead, on all of them.
+    """
     session = manager.session
+    if session.teaching.is_in_use:
+        session.teaching.find_more()
+        return
     snapshot = session.visible.snapshot()
     store = snapshot.store
     original = snapshot.model

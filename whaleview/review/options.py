@@ -6,6 +6,7 @@ from typing import Any
 
 from psygnal import Signal
 
+from whaleview.base.errors import require
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.review.render import DisplaySettings, RenderedClip
 from whaleview.store.store import login_name
@@ -63,6 +64,14 @@ class Options:
         if self._values.display != before.display:
             self.display_changed.emit()
         self.changed.emit()
+
+    def require_sight(self) -> None:
+        """Refuse, in blind mode, whatever would give a label or a score away."""
+        require(
+            not self._values.is_blind,
+            "This needs the labels, scores or paths that blind mode is hiding."
+            " Turn off Review > Blind mode first.",
+        )
 
     def update_display(self, **changes: Any) -> None:
         """Replace some fields of `DisplaySettings`."""

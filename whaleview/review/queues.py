@@ -6,16 +6,26 @@ from functools import cached_property
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints, Mask
-from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.base.arrays import Floats, Ints, Mask, sigmoid
+from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE, UNLABELLED
 from whaleview.base.progress import Progress
 from whaleview.detection.detector_scores import DetectorScores
 from whaleview.evaluation import audit, side_by_side, suspects
 from whaleview.reporting import presence
 from whaleview.review.sites import clips_at_site
 from whaleview.review.snapshot import ReviewSnapshot
+from whaleview.review.teaching_order import teaching_order
 from whaleview.store.duplicates import duplicate_rows
-from whaleview.store.queries import awaits_verdict, changed_rows, reviewable, training_labels
+from whaleview.store.proposals import proposals
+from whaleview.store.queries import (
+    awaits_verdict,
+    changed_rows,
+    reviewable,
+    training_labels,
+    without_recorded_files,
+)
+from whaleview.store.schema import ClipOrigin
+from whaleview.store.season_schema import NO_RECORDING
 
 NEAR_THRESHOLD = 0.15
 ALL = "all"
@@ -23,6 +33,9 @@ EVERY_CLASS = "every class"
 CONFLICTS = "conflicts"
 DAYS = "days"
 DUPLICATES = "duplicates"
+TEACHING = "teaching"
+# Sounds within this time of each other in one file are probably alike.
+STRETCH_S = 60.0
 
 
 class QueueInputs:
@@ -87,10 +100,27 @@ class QueueInputs:
     @cached_property
     def distance_to_threshold(self) -> Floats:
         """As a probability or, for a stored detector, as a share of its scores."""
-        scale = self.detector.scale
+        positions = self.detector.scale.position(self.detector.shown_values())
+        return np.asarray(np.abs(positions - self.threshold_position))
+
+    @cached_property
+    def positions(self) -> Floats:
+        """The chosen detector's scores, from 0 to 1. A proposal has one before it is scored."""
+        positions = self.detector.scale.position(self.detector.shown_values()).copy()
+        if not self.snapshot.chosen_run:
+            if self.snapshot.is_taught and self.snapshot.tables_for_class:
+                # A scan by an earlier version says less of a clip than this one does.
+                own = self.snapshot.model.probability(self.scores)
+                positions = np.where(np.isnan(own), positions, own)
+            found = proposals(self.store)
+            found = found.take(np.isnan(positions[found.clip]))
+            positions[found.clip] = sigmoid(found.score)
+        return positions
+
+    @cached_property
+    def threshold_position(self) -> float:
         threshold = self.snapshot.threshold_of(self.detector)
-        position = 0.0 if threshold is None else scale.position(threshold)
-        return np.asarray(np.abs(scale.position(self.detector.shown_values()) - position))
+        return 0.0 if threshold is None else float(self.detector.scale.position(threshold))
 
     def by_score(self, rows: Ints, best_first: bool) -> Ints:
         """Sort clips by the scores that the list shows. Those without one come last either way."""
@@ -142,6 +172,21 @@ def _waiting_detections(inputs: QueueInputs) -> Ints:
     return presence.pending(inputs.store)
 
 
+def _would_teach(inputs: QueueInputs) -> Ints:
+    store = inputs.store
+    is_open = inputs.is_reviewable & awaits_verdict(store) & np.isfinite(inputs.positions)
+    is_open &= (inputs.labels == UNLABELLED) & (store.clips.origin != ClipOrigin.DRAWN)
+    return without_recorded_files(store, np.flatnonzero(is_open))
+
+
+def _in_teaching_order(inputs: QueueInputs, rows: Ints) -> Ints:
+    clips = inputs.store.clips
+    recordings = clips.recording[rows].astype(int)
+    stretches = (recordings << 32) + (clips.start[rows] // STRETCH_S).astype(int)
+    stretches = np.where(recordings == NO_RECORDING, -1 - rows, stretches)
+    return rows[teaching_order(inputs.positions[rows], inputs.threshold_position, stretches)]
+
+
 QUEUES = {
     ALL: QueueDefinition(
         "All clips",
@@ -185,6 +230,15 @@ QUEUES = {
         "Near the threshold",
         _where(lambda inputs: inputs.distance_to_threshold <= NEAR_THRESHOLD),
         _ascending(lambda inputs: inputs.distance_to_threshold),
+        by_detector=True,
+        needs_scores=True,
+        needs_model=True,
+    ),
+    TEACHING: QueueDefinition(
+        "Teach the detector most",
+        _would_teach,
+        _in_teaching_order,
+        when_empty="No candidate is waiting. Box some more calls, and press Find more like these.",
         by_detector=True,
         needs_scores=True,
         needs_model=True,

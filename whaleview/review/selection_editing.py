@@ -104,7 +104,9 @@ class SelectionEditor:
 
     def judge(self, label: int) -> None:
         place, row = self._require_seen(), self._browser.selected_row
-        if row is None:
+        if row is None and label == CALL and self._is_outside_class(place):
+            self._ask_about_band(place)
+        elif row is None:
             self._boxes.add(place, label)
         elif (other := self.other_class) is None:
             self._boxes.judge(row, label)
@@ -154,6 +156,23 @@ class SelectionEditor:
             is_error=True,
             remedy=Remedy(label_name(label, other), partial(self._boxes.judge, row, label, other)),
             other_remedy=Remedy(label_name(label, chosen), for_chosen),
+            topic=Topic.REFUSED_VERDICT,
+        )
+        self._messages.post(message)
+
+    def _is_outside_class(self, place: BoxPlace) -> bool:
+        sound_class = next(one for one in self._classes.own if one.name == self._classes.name)
+        return place.high_hz < sound_class.low_hz or place.low_hz > sound_class.high_hz
+
+    def _ask_about_band(self, place: BoxPlace) -> None:
+        """A newcomer's fin pulses must not become up-calls, because that is the first class."""
+        chosen = self._classes.name
+        low_hz, high_hz = self._browser.class_band_hz
+        message = Message(
+            f"Nothing was saved: the class is {chosen}, from {low_hz:g} to {high_hz:g} Hz, and this"
+            " box is outside that. For another sound, choose or define its Class in the toolbar.",
+            is_error=True,
+            remedy=Remedy(f"Save as {chosen}", partial(self._boxes.add, place, CALL, chosen)),
             topic=Topic.REFUSED_VERDICT,
         )
         self._messages.post(message)

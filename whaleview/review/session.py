@@ -1,6 +1,6 @@
 """One reviewer at work on one store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from psygnal import Signal
@@ -37,6 +37,7 @@ from whaleview.review.sites import SiteChoice
 from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
 from whaleview.review.store_writer import StoreWriter
+from whaleview.review.teaching import Teaching
 from whaleview.review.tiles import TileLoader
 from whaleview.review.undo import UndoStack
 from whaleview.review.visible import VisibleData
@@ -65,10 +66,11 @@ class Session:
         messages: Messages,
         class_name: str | None = None,
         store_model: Classifier | None = None,
+        taught: Mapping[str, Classifier] | None = None,
     ) -> None:
         """With no `class_name`, it starts on the class that the reviewer chose last.
 
-        `store_model` is the adapted model that the store remembers.
+        `store_model` is the adapted model that the store remembers, and `taught` are its classes'.
         """
         self._store = store
         store.select_class(class_name or saved_class(store))
@@ -84,6 +86,9 @@ class Session:
         self.store_model = StoreModel(self.store, self.models, self.writer)
         if store_model:
             self.store_model.use(store_model)
+        for name, model in (taught or {}).items():
+            self.models.set_taught(name, model, is_active=name == store.class_name)
+        if store_model or taught:
             self.detectors.follow_store()
         self._scoring = BackgroundScoring(store, self.models, self.detectors, self.jobs)
         self._current = CurrentClip(store, self.models, self.options, self._scoring, self.jobs)
@@ -136,6 +141,7 @@ class Session:
         self.paths = browsing.paths
         self.selection = browsing.selection
         self.context = browsing.context
+        self.teaching = Teaching(self, store)
         self._paged_files = PagedFiles(store, self.writer)
         self.notes = NoteDrafts(store, self.editor, blind_mode)
         self.import_undo = ImportUndo(
@@ -201,8 +207,9 @@ class Session:
         return self._store.snapshot()
 
     def start_scoring(self) -> None:
-        # During a scan, the progress bar and its Cancel button stay the scan's.
-        self._scoring.start(self.queue.row or 0, shows_progress=not self.scan.is_running)
+        # During a search, the progress bar and its Cancel button stay the search's.
+        is_searching = self.scan.is_running or self.teaching.is_searching
+        self._scoring.start(self.queue.row or 0, shows_progress=not is_searching)
 
     def prefetch_next_clip(self) -> None:
         cursor = self.queue.cursor
@@ -263,6 +270,7 @@ class Session:
         self.writer.file_changed.connect(self._save_notes)
         self.writer.file_changed.connect(self._position.follow_file)
         self.editor.saved.connect(self._follow_edit)
+        self.editor.saved.connect(self.teaching.follow_verdicts)
         self.editor.box_moved.connect(self._follow_moved_box)
         self.editor.box_added_or_deleted.connect(self._follow_box)
         self.browser.shown_changed.connect(self._follow_workspace)
@@ -357,7 +365,7 @@ class Session:
         self.detectors.follow_store()
         self.sites.follow_store()
         self._browsing.follow_recordings()
-        if self.scan.is_running:
+        if self.scan.is_running or self.teaching.is_saving:
             self.messages.attempt(self.queue.follow_new_clips)
             self._current.reload_if_changed()
         elif self.recording_check.is_saving:  # nobody asked for this, so the list's progress stays

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.detection.detector_scores import DetectorScores
 from whaleview.detection.run_scores import RunScores
@@ -12,8 +13,12 @@ from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation import audit
 from whaleview.models.classifier import Classifier
 from whaleview.review.sites import clips_at_site
+from whaleview.store.queries import reviewable, without_recorded_files
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
+
+# With more clips than this, a scan's detections keep the probabilities that it gave them.
+MAX_SCORED_BY_EACH_VERSION = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +33,7 @@ class ReviewSnapshot:
     run_thresholds: Mapping[str, float | None] = field(default_factory=dict)  # by name
     chosen_run: RunScores | None = None  # one of `runs`, unless the active model is chosen
     chosen_threshold: float | None = None  # the chosen detector's, unless it is its usual one
+    is_taught: bool = False  # the active model is, and so has a new version every few verdicts
 
     @property
     def detector(self) -> DetectorScores:
@@ -67,11 +73,23 @@ class ReviewSnapshot:
         require(self.tables_for_class, other_class_advice(self.model, self.store.class_name))
 
     @property
+    def rows_to_score(self) -> Ints:
+        """Every clip or, for a taught model, those of its class that need its score."""
+        store = self.store
+        if not self.is_taught:
+            return np.arange(len(store))
+        rows = without_recorded_files(store, np.flatnonzero(reviewable(store)))
+        if len(rows) <= MAX_SCORED_BY_EACH_VERSION:
+            return rows
+        is_from_scan = np.isfinite(self.score_tables[0].from_runs.shown[rows])
+        return rows[~is_from_scan | store.reviewed[rows]]
+
+    @property
     def is_fully_scored(self) -> bool:
-        """Whether the active model has scored every clip that can be read."""
+        """Whether the active model has scored all of `rows_to_score` that can be read."""
         is_done = self.score_tables[0].known() | (self.store.clips.removed == 1)
         is_done[list(self.unreadable_rows)] = True
-        return bool(is_done.all())
+        return bool(is_done[self.rows_to_score].all())
 
     def precision_at(
         self, site: str, wanted: float = audit.DEFAULT_WANTED_PRECISION
@@ -91,5 +109,6 @@ def other_class_advice(model: Classifier, class_name: str) -> str:
     """Say that the active model's scores tell nothing about the chosen class, and what to do."""
     return (
         f"This needs a model for {class_name}, and {model.name} detects {model.card.class_name}."
-        " Load one from the Model menu, train one with F10, or choose another Class."
+        " Box five calls and press Find more like these, load one from the Model menu, or choose"
+        " another Class."
     )

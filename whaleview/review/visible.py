@@ -11,7 +11,6 @@ from psygnal import Signal
 
 from whaleview.audio.reading import Unreadable
 from whaleview.base.arrays import Ints
-from whaleview.base.errors import require
 from whaleview.base.labels import NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress
 from whaleview.inspection.clip_boxes import marked_box
@@ -117,11 +116,7 @@ class VisibleData:
 
     def snapshot(self) -> ReviewSnapshot:
         """Return all the labels and scores, for a job. This is refused in blind mode."""
-        require(
-            not self._blind_mode.is_on,
-            "This needs the labels, scores or paths that blind mode is hiding."
-            " Turn off Review > Blind mode first.",
-        )
+        self._options.require_sight()
         return self._scoring.snapshot()
 
     def name(self, row: int) -> str:

@@ -94,8 +94,9 @@ def _update_removed(contents: Contents, rows: Ints, among: Ints) -> None:
     origins = clips.origin[chosen]
     may_go = (origins == ClipOrigin.DRAWN) | (origins == ClipOrigin.REPEAT)
     is_removed = event_state.are_obsolete(contents, rows)
+    may_go |= (origins == ClipOrigin.SCAN) & (clips.proposed[chosen] == 1)
     if may_go.any():
-        is_removed[may_go] = event_state.are_removed(contents, rows[may_go])
+        is_removed[may_go] |= event_state.are_removed(contents, rows[may_go])
     boxes, detections = event_state.deleted_rows(contents, among)
     is_removed[np.searchsorted(rows, boxes)] = True
     is_deleted = np.zeros(len(rows), bool)

@@ -89,7 +89,7 @@ def compute_labels(
 
 
 def are_removed(contents: Contents, drawn_rows: Ints) -> Mask:
-    """Return which drawn or repeated boxes have no drawing, verdict, table or run to keep them."""
+    """Return which of these boxes have no drawing, verdict, table or run to keep them."""
     events = contents.events
     among = events_of(events, contents.clips, drawn_rows)
     is_kept = contents.clips.original_label[drawn_rows] != UNLABELLED

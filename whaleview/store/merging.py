@@ -27,7 +27,14 @@ from whaleview.store.paths import rebase
 from whaleview.store.recording_joining import join_repeats
 from whaleview.store.recording_merging import is_only_second_there, merge_recordings
 from whaleview.store.sameness import NO_MATCH, match_sounds
-from whaleview.store.schema import CALLS_SETTING, MODEL_SETTING, Clips, EventKind, Events
+from whaleview.store.schema import (
+    CALLS_SETTING,
+    MODEL_SETTING,
+    TAUGHT_SETTING,
+    Clips,
+    EventKind,
+    Events,
+)
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView, require_store
@@ -153,8 +160,9 @@ def _count(events: Events, kind: EventKind) -> int:
 
 def _merge_settings(ours: Contents, theirs: Contents) -> None:
     """Take the settings that we lack."""
-    # A model that was adapted to the source was never tested on the target.
-    settings = {name: text for name, text in theirs.settings.items() if name != MODEL_SETTING}
+    # A model that was made from the source was never tested on the target.
+    models = (MODEL_SETTING, TAUGHT_SETTING)
+    settings = {name: text for name, text in theirs.settings.items() if name not in models}
     if len(ours.deployments):
         settings.pop("time_zone", None)  # it would become that of our own sites too
         settings.pop(CALLS_SETTING, None)  # it would change our own days' categories

@@ -5,11 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from whaleview.base.arrays import Ints, Mask
+from whaleview.base.arrays import Ints, Mask, look_up
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.store.clip_classes import listed_elsewhere
 from whaleview.store.details import decode_details
 from whaleview.store.schema import EventKind
+from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
 _NOTE_COLUMN = re.compile("note|reason|comment|remark", re.IGNORECASE)
@@ -62,6 +63,26 @@ def reviewable(store: StoreView) -> Mask:
     is_listed = store.candidates
     is_listed[listed_elsewhere(store)] = False
     return np.asarray(is_listed | (store.clips.whole_file == 1))
+
+
+def recordings_of_clips(store: StoreView, rows: Ints) -> Ints:
+    """Return each clip's recording. A whole file has none of its own, but may be one or a copy."""
+    found = store.clips.recording[rows]
+    files = np.flatnonzero(store.clips.whole_file[rows] == 1)
+    if len(files) and len(store.recordings):
+        paths = np.append(store.recordings.path.encoded, store.copies.path.encoded)
+        owners = np.append(np.arange(len(store.recordings)), store.copies.recording)
+        order = np.argsort(paths, kind="stable")
+        positions, is_found = look_up(paths[order], store.clips.path.encoded[rows[files]])
+        found[files[is_found]] = owners[order[positions[is_found]]]
+    return np.asarray(found)
+
+
+def without_recorded_files(store: StoreView, rows: Ints) -> Ints:
+    """Return these rows, without the whole files that have become recordings."""
+    is_recorded = store.clips.whole_file[rows] == 1
+    is_recorded[is_recorded] = recordings_of_clips(store, rows[is_recorded]) != NO_RECORDING
+    return np.asarray(rows[~is_recorded])
 
 
 def have_note_with(store: StoreView, text: str) -> Mask:

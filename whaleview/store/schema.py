@@ -16,8 +16,9 @@ from whaleview.store.text import TextColumn
 
 # The setting that names the file, in the store's own folder, of the model adapted to the store.
 MODEL_SETTING = "adapted_model"
+TAUGHT_SETTING = "taught_models"  # JSON, with such a file for each class
 CALLS_SETTING = "calls_for_day"
-SETTINGS = ("time_pattern", "time_zone", MODEL_SETTING, CALLS_SETTING)
+SETTINGS = ("time_pattern", "time_zone", MODEL_SETTING, TAUGHT_SETTING, CALLS_SETTING)
 # The hash of an event that had stopped applying when its box was moved. It fits no audio.
 OTHER_AUDIO = 1
 
@@ -62,6 +63,7 @@ class Clips(Columns):
         "whole_file": (np.int8, 1),
         "recording": (np.int32, NO_RECORDING),
         "origin": (np.int8, ClipOrigin.FILE),
+        "proposed": (np.int8, 0),
         "removed": (np.int8, 0),
         "deleted": (np.int8, 0),
         "hash": (np.uint64, 0),
@@ -88,6 +90,7 @@ class Clips(Columns):
     whole_file: Ints
     recording: Ints  # the row of the recording in which it starts, or NO_RECORDING
     origin: Ints  # each is a ClipOrigin
+    proposed: Ints  # 1 if it was made as a proposal, which can be withdrawn
     removed: Ints  # 1 for an undone or deleted box, a REPEAT or an obsolete detection; computed
     deleted: Ints  # computed. A deleted detection is not removed, as it counts as a false alarm
     hash: Ints  # identifies the audio to verdicts, as `hashes_for` says; 0 until it is read

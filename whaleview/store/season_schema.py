@@ -53,6 +53,7 @@ class DetectorKind(StrEnum):
     MODEL = "model"
     TABLE = "table"  # another program, whose results were imported
     PERSON = "person"  # an analyst who paged through the audio
+    TEACHING = "teaching"  # a model that was being taught, whose proposals come and go
 
 
 class Outcome(StrEnum):

@@ -169,7 +169,7 @@ class StoreView:
 
     @property
     def settings(self) -> Mapping[str, str]:
-        """`time_zone`, `time_pattern`, `adapted_model` and `calls_for_day`, where they are set."""
+        """The store's settings, such as `time_zone` and `calls_for_day`, where they are set."""
         return MappingProxyType(self._contents.settings)
 
     @property

@@ -130,10 +130,16 @@ class ClassesDialog(QDialog):
             low_hz=self.low_hz.value() if has_band else math.nan,
             high_hz=self.high_hz.value() if has_band else math.nan,
         )
-        saved = self._classes.define(edited, is_new=self._shown is NEW_CLASS)
+        is_new = self._shown is NEW_CLASS
+        saved = self._classes.define(edited, is_new)
         self._show(saved)
         self._remove.setEnabled(True)
-        self.message.setText(f"To review for {saved.name}, choose it as the Class in the toolbar.")
+        if is_new:
+            self.message.setText(f"Boxes and verdicts are now about {saved.name}.")
+        else:
+            self.message.setText(
+                f"To review for {saved.name}, choose it as the Class in the toolbar."
+            )
 
     def _remove_shown(self) -> None:
         self._classes.remove(self._shown.name)

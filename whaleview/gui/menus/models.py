@@ -19,6 +19,7 @@ from whaleview.inspection.frames import export_frames
 from whaleview.models.files import sample_models, save_model
 from whaleview.review.manager import SessionManager
 from whaleview.review.model_making import learn_from_verdicts
+from whaleview.review.short_files import make_recordings
 from whaleview.store.view import StoreView
 from whaleview.training.imported_hmms import model_from_files
 from whaleview.training.recipes import load_recipe
@@ -33,6 +34,7 @@ class ModelMenu:
     ) -> None:
         self._window = window
         self._manager = manager
+        self._actions = actions
         self._dialogs = dialogs
         self.training_dialog: TrainingDialog | None = None  # made when it is first asked for
         for name in sample_models():
@@ -41,6 +43,9 @@ class ModelMenu:
         actions.always_on("open_model", self._open_models)
         actions.always_on("close_model", lambda: manager.session.models.unload_active())
         actions.always_on("save_model", self._save_model)
+        actions.always_on("find_more", lambda: manager.session.teaching.find_more())
+        actions.always_on("discard", lambda: manager.session.teaching.discard_proposals())
+        actions.always_on("short_files", self._browse_short_files)
         actions.always_on("adapt", self._adapt)
         actions.always_on("scan", lambda: ask_to_scan(window, manager.session))
         actions.always_on("train", self._train)
@@ -61,6 +66,10 @@ class ModelMenu:
         model = self._manager.session.models.active
         suggestion = f"{safe_name(model.name)}.h5"
         self._dialogs.save("Save the model", suggestion, lambda out, _: save_model(model, out))
+
+    def _browse_short_files(self) -> None:
+        make_recordings(self._manager.session.writer, self._manager.messages)
+        self._actions["recordings"].trigger()
 
     def _adapt(self) -> None:
         learn_from_verdicts(self._manager, partial(show_text, self._window, "Before and after"))

@@ -9,7 +9,7 @@ from whaleview.base.limits import MAX_RATE_HZ
 from whaleview.base.report import counted, duration_text
 from whaleview.gui.actions import Actions
 from whaleview.gui.views.spectrogram_settings import SpectrogramSettings, number_box
-from whaleview.gui.widgets.controls import button, label, named, narrow_choice, row
+from whaleview.gui.widgets.controls import action_button, button, label, named, narrow_choice, row
 from whaleview.gui.widgets.time_ticks import DAY_S
 from whaleview.review.browser_settings import MAX_ROWS, USUAL_ROWS_S
 from whaleview.review.session import Session
@@ -48,6 +48,7 @@ class BrowserControls(QWidget):
         self._settings_button = button(
             "Spectrogram…", "Window, overlap, brightness, contrast and noise", self.open_settings
         )
+        self.find_more = action_button(actions["find_more"])
         self._lay_out(actions)
         self._connect()
         self._show_timeline()
@@ -73,12 +74,13 @@ class BrowserControls(QWidget):
         self.time.setFixedWidth(self.fontMetrics().horizontalAdvance("0000-00-00 00:00:00") + 16)
         for box in (self.low, self.high):
             box.setFixedWidth(self.fontMetrics().horizontalAdvance("24000.0" + box.suffix()) + 28)
-        for control in (*arrows, self.is_log, self._settings_button):
+        for control in (*arrows, self.is_log, self._settings_button, self.find_more):
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         layout = row(
             *(self.site, *arrows, self.time, self._zone, None),
             *(self.row_length, self.row_count, self.channels, None),
             *(self.low, label("to"), self.high, self.is_log, self._settings_button),
+            self.find_more,
         )
         layout.setContentsMargins(4, 2, 4, 2)
         self.setLayout(layout)

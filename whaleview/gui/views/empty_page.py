@@ -7,7 +7,7 @@ from whaleview.audio.reading import MissingAudio
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, column, label, row
-from whaleview.review.queues import DAYS
+from whaleview.review.queues import DAYS, TEACHING
 from whaleview.review.session import Session
 from whaleview.review.snapshot import other_class_advice
 
@@ -44,6 +44,8 @@ class EmptyPage(QWidget):
             if error is None:
                 return "Reading the clip…", ()
             return str(error), ("relocate",) if isinstance(error, MissingAudio) else ()
+        if choice.key == TEACHING and session.teaching.is_busy:
+            return "Candidates will appear here as they are found.", ()
         if not store.clip_count and session.scan.is_running:
             return "Scanning. Calls will appear here as they are found.", ()
         if not store.clip_count and store.is_fully_scanned:
@@ -82,8 +84,12 @@ class EmptyPage(QWidget):
             lines.append(f"{counted(waiting, 'clip')} in this queue still without a verdict.")
         elif is_day_by_day and not session.queue.choice.search:
             lines.append("Each day is DETECTED, or has a verdict on every detection.")
+        if session.queue.choice.key == TEACHING and session.teaching.is_in_use:
+            lines.append("To search every recording with the model, scan for calls.")
         lines.append("Up goes back to the last clip, and Ctrl+Z takes back its verdict.")
         return "\n".join(lines), ("first_waiting",) * bool(waiting) + self._ways_on()
 
     def _ways_on(self) -> tuple[str, ...]:
+        if self._session.queue.choice.key == TEACHING and self._session.store.recording_count:
+            return "scan", "queue"
         return ("results", "queue") if self._session.store.recording_count else ("queue",)

@@ -51,14 +51,14 @@ class Grid(QWidget):
         named(self, "Grid", tip)
         sizes = [(str(size), size) for size in COLUMNS_BY_PAGE_SIZE]
         add_choices(actions.submenu("grid_size"), sizes, self._page_size, self.set_page_size)
-        actions.on("grid", self._load_tiles)
+        actions.on("grid", self._follow_page_size)
         actions.on("path", self._repaint)
         session.queue.moved.connect(self._load_tiles)
         session.models.threshold_changed.connect(self._repaint)
         session.visible.tiles_changed.connect(self._repaint)
         session.visible.labels_changed.connect(self._repaint)
         session.visible.scores_changed.connect(self._repaint)
-        self._load_tiles()
+        self._follow_page_size()
 
     @property
     def column_count(self) -> int:
@@ -77,7 +77,7 @@ class Grid(QWidget):
     def set_page_size(self, size: int) -> None:
         self._page_size = size
         self._settings.set("grid", size)
-        self._load_tiles()
+        self._follow_page_size()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         cursor = self._session.queue.cursor
@@ -134,6 +134,11 @@ class Grid(QWidget):
 
     def _repaint(self) -> None:
         self.update()
+
+    def _follow_page_size(self) -> None:
+        is_shown = self._actions.is_checked("grid")
+        self._session.queue.set_page_size(self._page_size if is_shown else 1)
+        self._load_tiles()
 
     def _load_tiles(self) -> None:
         """Load this page, then its neighbours, so that turning a page finds it ready."""

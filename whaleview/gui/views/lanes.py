@@ -68,7 +68,7 @@ class Lanes(QWidget):
         It joins other models' paths, so that they can be compared.
         """
         is_checked = self._actions.is_checked
-        is_compared = is_checked("others") and len(self._session.models.all) > 1
+        is_compared = is_checked("others") and len(self._session.models.compared) > 1
         return is_checked("states") and (is_compared or not is_checked("path"))
 
     def rebuild(self) -> None:

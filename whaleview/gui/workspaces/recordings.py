@@ -27,7 +27,7 @@ MAX_TABLE_PX = 200
 MENU_ACTIONS = ("play", None, "yes", "no", "possible", "instead", "accept_bounds", "delete_box")
 NO_RECORDINGS = (
     "This store has no recordings. A file of over two minutes, or one that joins others, is one.\n"
-    "Add a folder of them to browse it here."
+    "Shorter files are clips, until you choose to browse them here."
 )
 
 
@@ -105,8 +105,9 @@ class RecordingsWorkspace(QStackedWidget):
         advice = label(NO_RECORDINGS)
         advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         add = action_button(self._actions["add_folder"])
+        self._short_files = action_button(self._actions["short_files"])
         self._empty = QWidget()
-        self._empty.setLayout(column(None, advice, row(None, add, None), None))
+        self._empty.setLayout(column(None, advice, row(None, self._short_files, add, None), None))
         self.addWidget(self._empty)
 
     def _keep_split(self) -> None:
@@ -125,6 +126,8 @@ class RecordingsWorkspace(QStackedWidget):
     def _choose_page(self) -> None:
         has_recordings = len(self._session.browser.timeline.rows) > 0
         self.setCurrentWidget(self._splitter if has_recordings else self._empty)
+        if has_recordings and self.isVisible():
+            self.setFocus()
 
     def _check_noise_action(self) -> None:
         """Each workspace has its own setting for the one action."""

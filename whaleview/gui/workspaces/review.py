@@ -21,6 +21,7 @@ from whaleview.gui.views.empty_page import EmptyPage
 from whaleview.gui.views.grid import Grid
 from whaleview.gui.views.queue_bar import QueueBar
 from whaleview.gui.views.start_page import StartPage
+from whaleview.gui.views.teaching_bar import TeachingBar
 from whaleview.gui.widgets.controls import column, container
 from whaleview.inspection.clip_charts import clip_charts, spectrogram_chart
 from whaleview.review.session import Session
@@ -53,6 +54,7 @@ class ReviewWorkspace(QMainWindow):
         self.clip_view = ClipView(session, actions)
         self.context = ContextStrip(self, session, actions)
         self.day_bar = DayBar(self, session)
+        self.teaching_bar = TeachingBar(self, session, actions)
         self.grid = Grid(session, actions, settings)
         self.empty_page = EmptyPage(session, actions)
         self.start_page = StartPage(session, actions)
@@ -67,6 +69,7 @@ class ReviewWorkspace(QMainWindow):
         actions.on("clear", actions["reset"].trigger)
         self.clip_list.columns_changed.connect(self._refit_list)
         session.scan.changed.connect(self._choose_page)
+        session.teaching.changed.connect(self._choose_page)
         session.visible.clip_changed.connect(self._choose_page)
         session.visible.clip_changed.connect(self._stay_silent_if_hidden)
         session.visible.scores_changed.connect(self._choose_page)
@@ -98,7 +101,7 @@ class ReviewWorkspace(QMainWindow):
         self._left.setWindowFlags(Qt.WindowType.Widget)
         self._left.setCentralWidget(self._list_side)
         self._splitter.addWidget(self._left)
-        self._splitter.addWidget(container(column(self.day_bar, self._pages)))
+        self._splitter.addWidget(container(column(self.day_bar, self.teaching_bar, self._pages)))
         self._splitter.setStretchFactor(1, 1)
         self._splitter.splitterMoved.connect(self._keep_list_width)
         self.setCentralWidget(self._splitter)

@@ -61,6 +61,7 @@ class WorkspaceStack(QStackedWidget):
         for name in ("undo", "redo"):
             actions.on(name, self._leave_results)
         session.writer.contents_changed.connect(self._follow_first_contents)
+        session.teaching.began.connect(self._show_review)
         actions.on("save_figure", lambda: self._workspaces[self._current_name].save_figure())
 
     def show_first(self) -> None:
@@ -116,6 +117,9 @@ class WorkspaceStack(QStackedWidget):
             self._shared_row = row
             if session.store.is_in_recording(row) and not session.browser.hides_detector:
                 session.browser.select_box(row)
+
+    def _show_review(self) -> None:
+        self.switch_to("review")
 
     def _leave_results(self) -> None:
         """What an undo does cannot be seen there."""

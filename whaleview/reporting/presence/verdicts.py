@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from whaleview.base.arrays import Ints, Mask, look_up
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.reporting.presence.calendar import Calendar
 from whaleview.store.box_places import rows_apart_from_tables
-from whaleview.store.queries import awaits_verdict
+from whaleview.store.queries import awaits_verdict, recordings_of_clips
 from whaleview.store.sameness import distinct_sounds
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
@@ -43,7 +43,7 @@ def pending(store: StoreView, calendar: Calendar | None = None) -> Ints:
     for call_type in _call_types(store):
         is_candidate |= call_type.candidates & _are_waiting(call_type, calendar)
     rows = np.flatnonzero(is_waiting & is_candidate)
-    recordings = _recordings_of(store, rows)
+    recordings = recordings_of_clips(store, rows)
     is_in_recording = recordings != NO_RECORDING
     is_excused = is_in_recording & (clips.whole_file[rows] == 1)
     files = rows[is_excused]
@@ -82,24 +82,11 @@ def _without_files_around(store: StoreView, rows: Ints, has_verdict: Mask) -> In
     spans = np.flatnonzero(has_verdict & (clips.whole_file == 0))
     if not len(spans):
         return rows
-    recordings = _recordings_of(store, files)
+    recordings = recordings_of_clips(store, files)
     has_span = (recordings != NO_RECORDING) & np.isin(recordings, clips.recording[spans])
     loose = spans[clips.recording[spans] == NO_RECORDING]
     has_span |= np.isin(clips.path.encoded[files], clips.path.encoded[loose])
     return np.asarray(rows[~np.isin(rows, files[has_span])])
-
-
-def _recordings_of(store: StoreView, rows: Ints) -> Ints:
-    """Return each clip's recording. A whole file has none of its own, but may be one or a copy."""
-    found = store.clips.recording[rows]
-    files = np.flatnonzero(store.clips.whole_file[rows] == 1)
-    if len(files) and len(store.recordings):
-        paths = np.append(store.recordings.path.encoded, store.copies.path.encoded)
-        owners = np.append(np.arange(len(store.recordings)), store.copies.recording)
-        order = np.argsort(paths, kind="stable")
-        positions, is_found = look_up(paths[order], store.clips.path.encoded[rows[files]])
-        found[files[is_found]] = owners[order[positions[is_found]]]
-    return np.asarray(found)
 
 
 def _has_verdict(store: StoreView, label: int) -> Mask:

@@ -12,7 +12,11 @@ from whaleview.store.season_schema import DetectorKind, Runs
 from whaleview.store.view import StoreView
 
 VERSION_CHARACTERS = 12
-KINDS = {DetectorKind.TABLE: "another program", DetectorKind.PERSON: "an analyst"}
+KINDS = {
+    DetectorKind.TABLE: "another program",
+    DetectorKind.PERSON: "an analyst",
+    DetectorKind.TEACHING: "a model that was being taught",
+}
 
 
 def methods_section(views: Sequence[StoreView], needed: int) -> Html:

@@ -1,0 +1,54 @@
+"""The candidates that a model proposes while it is being taught.
+
+They are the detections of one run for each class, which every version of the model shares. That
+run has no coverage, so it is never evidence of an absence, and no probabilities, so no audit
+takes it for a scan. A clip that it made is `removed` once it is withdrawn, unless it has a verdict
+or another detection.
+"""
+
+import numpy as np
+
+from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.store.contents import Contents
+from whaleview.store.runs import add_detections, add_run
+from whaleview.store.season_schema import Detections, DetectorKind, Runs
+from whaleview.store.view import StoreView
+
+DETECTOR = "Find more like these"
+
+
+def proposals(store: StoreView) -> Detections:
+    """Return the selected class's proposals. Each score is the log odds of a call."""
+    return store.detections.take(_are_proposals(store, store.class_name))
+
+
+def open_proposals(store: StoreView) -> Detections:
+    """Return the proposals of which nobody has said anything, so that they may be withdrawn."""
+    found = proposals(store)
+    return found.take(~np.isin(found.clip, store.events.clip))
+
+
+def set_proposals(contents: Contents, class_name: str, rows: Ints, logits: Floats) -> None:
+    """Make these clips a class's open proposals, and withdraw its other open ones."""
+    detections = contents.detections
+    is_withdrawn = _are_proposals(contents, class_name)
+    is_withdrawn[is_withdrawn] = ~np.isin(detections.clip[is_withdrawn], contents.events.clip)
+    contents.detections = detections.take(~is_withdrawn)
+    if len(rows):
+        run = Runs(1, kind=DetectorKind.TEACHING, detector=DETECTOR, class_name=class_name)
+        added = Detections(len(rows), run=add_run(contents, run), clip=rows, score=logits)
+        add_detections(contents, added)
+
+
+def withdrawn_clips(contents: Contents) -> Mask:
+    """Return which clips are removed, and were never anything but a proposal."""
+    is_withdrawn = (contents.clips.proposed == 1) & (contents.clips.removed == 1)
+    is_withdrawn[contents.events.clip] = False
+    is_withdrawn[contents.detections.clip] = False
+    return np.asarray(is_withdrawn)
+
+
+def _are_proposals(store: StoreView | Contents, class_name: str) -> Mask:
+    runs = store.runs
+    ids = runs.id[runs.kind.equals(DetectorKind.TEACHING) & runs.class_name.equals(class_name)]
+    return np.isin(store.detections.run, ids)
