@@ -44,7 +44,7 @@ class BackgroundScoring:
         self._models = models
         self._detectors = detectors
         self._jobs = jobs
-        self._tables = [ScoreTable(store, model) for model in models.compared]
+        self._tables = [ScoreTable(store, model) for model in models.scoring]
         self._unreadable: dict[int, Unreadable] = {}
         self._reported_rows: set[int] = set()  # unreadable when scoring last finished
         self._next_announcement_s = 0.0
@@ -54,7 +54,7 @@ class BackgroundScoring:
 
     @property
     def tables(self) -> Sequence[ScoreTable]:
-        """A table for each model that is compared, the active model's first."""
+        """A table for each model that scores clips, the active model's first."""
         return self._tables
 
     @property
@@ -105,7 +105,7 @@ class BackgroundScoring:
         self._is_due = True
         table_of = {table.model: table for table in self._tables}
         self._tables = [
-            table_of.get(model) or ScoreTable(self._store, model) for model in self._models.compared
+            table_of.get(model) or ScoreTable(self._store, model) for model in self._models.scoring
         ]
 
     def start(self, first_row: int, shows_progress: bool = True) -> None:

@@ -44,7 +44,7 @@ class LoadedModels:
 
     @property
     def compared(self) -> tuple[Classifier, ...]:
-        """The models that score and explain clips, the active one first.
+        """The models whose paths are shown on a clip, the active one first.
 
         A taught model works at its own call's rate and length, so it goes only with its class's.
         """
@@ -55,6 +55,11 @@ class LoadedModels:
             if model.card.class_name == active.card.class_name
             or not (self.is_active_taught or model in self._taught.values())
         )
+
+    @property
+    def scoring(self) -> tuple[Classifier, ...]:
+        """The models that score clips. Beside a taught one all do, since its clips are few."""
+        return self._models if self.is_active_taught else self.compared
 
     @property
     def is_replacing(self) -> bool:

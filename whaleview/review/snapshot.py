@@ -13,7 +13,7 @@ from whaleview.detection.score_table import ScoreTable
 from whaleview.evaluation import audit
 from whaleview.models.classifier import Classifier
 from whaleview.review.sites import clips_at_site
-from whaleview.store.queries import reviewable, without_recorded_files
+from whaleview.store.queries import implied_noes, reviewable, without_recorded_files
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
@@ -74,11 +74,13 @@ class ReviewSnapshot:
 
     @property
     def rows_to_score(self) -> Ints:
-        """Every clip or, for a taught model, those of its class that need its score."""
+        """Every clip or, for a taught model, its class's and those that are another class's call."""
         store = self.store
         if not self.is_taught:
             return np.arange(len(store))
-        rows = without_recorded_files(store, np.flatnonzero(reviewable(store)))
+        rows = without_recorded_files(
+            store, np.flatnonzero(reviewable(store) | implied_noes(store))
+        )
         if len(rows) <= MAX_SCORED_BY_EACH_VERSION:
             return rows
         is_from_scan = np.isfinite(self.score_tables[0].from_runs.shown[rows])
