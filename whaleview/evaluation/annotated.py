@@ -14,6 +14,7 @@ from whaleview.base.labels import CALL
 from whaleview.base.report import counted
 from whaleview.evaluation.metrics import ThresholdCurves
 from whaleview.models.classifier import Classifier
+from whaleview.store.schema import Clips
 from whaleview.store.view import StoreView, require_store
 
 NO_CALL = -1
@@ -36,7 +37,10 @@ class AnnotatedRecording:
     calls_s : array, shape (calls, 2)
         The start and end of each call.
     channel : int, optional
-        The channel on which most calls were marked, from 0, or None if nobody chose one.
+        The channel on which most calls were marked or, with none, most other boxes. It counts
+        from 0, and is None if nobody chose one.
+    call_channels : array, shape (calls,), optional
+        The channel of each call, or -1 where nobody chose one. It may be left empty.
     class_name : str, optional
         The class of the calls, if it is known.
     bands_hz : array, shape (calls, 2), optional
@@ -47,6 +51,7 @@ class AnnotatedRecording:
     duration_s: float
     calls_s: Floats
     channel: int | None = None
+    call_channels: Ints = field(default_factory=lambda: np.zeros(0, int), kw_only=True)
     class_name: str | None = None
     bands_hz: Floats = field(default_factory=lambda: np.zeros((0, 2)))
 
@@ -107,23 +112,40 @@ def annotated_recordings(
     calls_s = np.stack([calls.start, calls.end], axis=1)
     bands_hz = np.stack([calls.low_hz, calls.high_hz], axis=1)
     paths = store.recordings.path.tolist()
+    usual_channels = _usual_channels(store.clips.take(store.clips.are_exported()))
+    usual_channels |= _usual_channels(calls)
     durations_s = store.recordings.duration.tolist()
     recordings = []
     for path, duration_s in sorted(zip(paths, durations_s, strict=True)):
         is_own = calls.path.equals(path)
-        chosen_channels = calls.channel[is_own & (calls.any_channel == 0)]
-        channel = int(np.bincount(chosen_channels).argmax()) if len(chosen_channels) else None
+        call_channels = np.where(calls.any_channel[is_own], -1, calls.channel[is_own])
         recordings.append(
             AnnotatedRecording(
                 store.audio_path(path),
                 duration_s,
                 calls_s[is_own],
-                channel,
+                usual_channels.get(path),
                 store.class_name,
                 bands_hz[is_own],
+                call_channels=call_channels,
             )
         )
     return recordings
+
+
+def _usual_channels(clips: Clips) -> dict[str, int | None]:
+    """Return, by path, the channel that was chosen for most of a file's clips, or None."""
+    paths, path_of = clips.path.factorize()
+    is_chosen = clips.any_channel == 0
+    base = int(clips.channel.max(initial=0)) + 1
+    keys, counts = np.unique(
+        path_of[is_chosen] * base + clips.channel[is_chosen], return_counts=True
+    )
+    usual: dict[str, int | None] = dict.fromkeys(paths)
+    # The last assignment holds: the most common channel, and the first of equally common ones.
+    for key in keys[np.lexsort((-keys, counts))].tolist():
+        usual[paths[key // base]] = key % base
+    return usual
 
 
 def recording_hash(path: str) -> int:

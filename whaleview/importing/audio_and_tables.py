@@ -341,6 +341,8 @@ def _read_and_choose_channels(
         channels[file_rows] = options.channel
     # Raven writes channel 1 even if nobody chose it, so that must not narrow an existing clip.
     is_stated = entries.channel >= (1 if options.channel is None else 0)
+    is_whole_file = clips.whole_file[entries.clip] == 1
+    is_stated |= (entries.channel == 0) & is_whole_file & entries.is_new
     channels[entries.clip[is_stated]] = entries.channel[is_stated]
     to_choose = np.flatnonzero((channels != NO_CHANNEL) & (clips.any_channel == 1))
     to_read = np.zeros(0, int)
@@ -357,7 +359,10 @@ def _read_and_choose_channels(
         checked.add_problems_to(report)
     draft.record_observations(checked.observations)
     channel_of_row = dict(zip(to_choose.tolist(), channels[to_choose].tolist(), strict=True))
-    with_channels = with_chosen_channels(draft, channel_of_row, report, options.progress)
+    table_rows = set(entries.clip[is_stated & is_whole_file].tolist())
+    with_channels = with_chosen_channels(
+        draft, channel_of_row, report, options.progress, may_be_cuts=table_rows
+    )
     if with_channels is not None:
         contents.clips = with_channels
 

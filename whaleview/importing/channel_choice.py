@@ -1,6 +1,6 @@
 """Choose a channel for clips that were imported without one."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +14,18 @@ from whaleview.store.view import StoreView
 
 
 def with_chosen_channels(
-    store: StoreView, channel_of_row: Mapping[int, int], report: Report, progress: Progress = silent
+    store: StoreView,
+    channel_of_row: Mapping[int, int],
+    report: Report,
+    progress: Progress = silent,
+    may_be_cuts: Container[int] = (),
 ) -> Clips | None:
     """Return a copy of the store's clips with these channels chosen, or None if none can be.
 
     A clip is identified by the audio of its stored channel. Moving to another channel would stop
     its verdicts from applying, so a clip with any history stays as it is, and the report says so.
+
+    A row in `may_be_cuts` whose file has one channel is taken to have been cut from the named one.
     """
     if not channel_of_row:
         return None
@@ -39,6 +45,8 @@ def with_chosen_channels(
         progress("Changing the channel", index / len(moving))
         try:
             before = read_for_model(span, None)
+            if before.file.channels == 1 and row in may_be_cuts:
+                continue
             chosen_span = replace(span, channel=channel_of_row[row], any_channel=False)
             after = read_for_model(chosen_span, None)
         except Unreadable as error:

@@ -105,6 +105,7 @@ class TableImport:
         labels = self._labels(given, rows)
         drop_repeats(rows, files, labels)
         entries = self._entries(given, rows, labels)
+        entries = entries.with_columns(channel=given.table.channels[rows.rows])
         if given.table.part_name:
             self._require_sheets_agree(given.table, files[rows.is_kept], entries, matcher)
         return files[rows.is_kept], entries
@@ -184,7 +185,7 @@ class TableImport:
 def without_times(given: GivenTable) -> GivenTable:
     """Return a table as labels of whole files, with its times as ordinary columns."""
     table = given.table
-    kept = (Role.FILE, Role.LABEL, Role.CLASS, Role.SCORE)
+    kept = (Role.FILE, Role.CHANNEL, Role.LABEL, Role.CLASS, Role.SCORE)
     roles = {role: column for role, column in table.layout.roles.items() if role in kept}
     return replace(given, table=replace(table, layout=replace(table.layout, roles=roles)))
 

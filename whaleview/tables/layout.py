@@ -129,6 +129,8 @@ class _RoleFinder:
                 self._assign(Role.DEPLOYMENT, self._matching(headers.DEPLOYMENT))
         else:
             self._assign(Role.FILE, self._matching(headers.CLIP_ID))
+            channels = self._matching(headers.PLAIN_ROLES[Role.CHANNEL])
+            self._assign(Role.CHANNEL, [one for one in channels if are_numbers(sheet.sample(one))])
         if not self._program.is_detector or "label" in sheet.keys:
             self._assign(Role.LABEL, [label_column(sheet, self._free, has_times)])
         if classes := class_columns(sheet, self._free):

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whaleview.audio.errors import printable
-from whaleview.audio.timeline import Timeline
 from whaleview.base.arrays import Floats, Mask
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath
@@ -16,18 +14,18 @@ from whaleview.base.warning import reporting_to
 from whaleview.evaluation.annotated import AnnotatedRecording
 from whaleview.evaluation.metrics import summary
 from whaleview.evaluation.splits import assign_folds
-from whaleview.inspection.channels import CHANNEL_RULE, channel_of_calls
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.kinds import scorer_type
 from whaleview.models.scanning import find_candidates
-from whaleview.models.scorer import FrontEnd, Recording, TrainingMonitor
+from whaleview.models.scorer import Recording, TrainingMonitor
 from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import HeldOutScan, calibrated, calibrated_for_scans
 from whaleview.training.dataset import Dataset, for_training, load_dataset
 from whaleview.training.other_classes import with_boxes
 from whaleview.training.recipes import Recipe, as_recipe
+from whaleview.training.recording_audio import read_recordings
 
 # With folds = 1, one part in this many is held out.
 CLIP_PARTS = 5
@@ -112,7 +110,9 @@ def train(
             data = replace(
                 data, training_set=with_boxes(data.training_set, store, data.rows, recipe)
             )
-        loaded = [_load_recording(recording, front_end, report) for recording in recordings]
+        chosen_channels = store.clips.channel[rows][store.clips.any_channel[rows] == 0]
+        audio = read_recordings(recordings, chosen_channels, front_end, report)
+        loaded = list(map(LoadedRecording, recordings, audio))
     return _train_and_validate(data, recipe, loaded, monitor)
 
 
@@ -148,23 +148,6 @@ def new_card(recipe: Recipe, data: Dataset) -> Card:
         credit=recipe.credit,
         recipe=recipe.settings(),
     )
-
-
-def _load_recording(
-    recording: AnnotatedRecording, front_end: FrontEnd, report: Report
-) -> LoadedRecording:
-    """Read the channel that has the recording's calls or, if it has no calls, the first."""
-    timeline = Timeline.of(recording.path)
-    channel = recording.channel
-    if channel is None and len(recording.calls_s) and timeline.files[0].channels > 1:
-        band_hz = (front_end.bank.low_hz, front_end.bank.high_hz)
-        channel = channel_of_calls(recording.path, recording.calls_s, front_end.rate_hz, band_hz)
-        report.notes.append(
-            f"{printable(recording.path)}: no channel was chosen for its calls, so training took"
-            f" channel {channel + 1}, {CHANNEL_RULE}."
-        )
-    samples = timeline.read(0, recording.duration_s, channel or 0, front_end.rate_hz)
-    return LoadedRecording(recording, Recording(samples, recording.calls_s))
 
 
 def _train_and_validate(
