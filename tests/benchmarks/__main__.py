@@ -21,6 +21,7 @@ SPEED = (
     "browser_48khz",
     "tables",
     "preview",
+    "teaching_window",
 )
 ACCURACY = ("accuracy", "pitch", "options", "papers")
 

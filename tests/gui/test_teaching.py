@@ -8,7 +8,7 @@ import pytest
 
 import whaleview
 from tests.seasons import START, write_recording
-from tests.support import with_calls, write
+from tests.support import noise, with_calls, write
 from whaleview import Store
 from whaleview.base.sound_classes import SoundClass
 from whaleview.detection import proposing
@@ -296,13 +296,22 @@ def test_it_does_not_learn_in_blind_mode(taught, trainings):
 def test_short_files_can_be_browsed_and_a_new_class_shows_their_whole_band(launch, tmp_path):
     for number in range(3):
         write(tmp_path / "short" / f"take{number}.wav", with_calls(CALLS_S[:5], 45, number))
-    app = launch(tmp_path / "short").settle().do("recordings")
-    app.push(app.recordings, "Browse the short files as recordings")
+    app = launch(tmp_path / "short").settle()
+    assert "browse them as recordings" in app.notices
+    app.do("recordings").push(app.recordings, "Browse the short files as recordings")
     assert app.recordings.page.isVisible() and app.session.browser.settings.high_hz == 500
     box_calls(app)
     assert app.session.classes.name == CLASS and app.session.browser.settings.high_hz == 1000
     app.do("find_more")
     assert len(app.rows) >= 9 and not app.store.clips.whole_file[app.rows].any()
+
+
+def test_audio_under_the_up_calls_band_is_shown_up_to_its_own_top(launch, tmp_path):
+    for number in range(3):
+        write(tmp_path / "low" / f"take{number}.wav", noise(4, number), rate_hz=200)
+    app = launch(tmp_path / "low").settle().do("act")
+    assert app.recordings.page.isVisible() and app.notices == ""
+    assert app.session.browser.settings.high_hz == 100
 
 
 def test_a_box_outside_the_classs_band_is_not_saved_silently(launch, sea):

@@ -337,8 +337,8 @@ class Browser:
         self._announce_timeline()
 
     def _announce_timeline(self) -> None:
-        self.follow_class()  # the usual settings depend on the audio's rate
         self.timeline_changed.emit()
+        self.follow_class()  # the usual settings depend on the audio's rate
         self.moved.emit()
         self.selection_changed.emit()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.importing.recordings import register_recordings
-from whaleview.review.messages import Messages
+from whaleview.review.messages import Messages, Topic
 from whaleview.review.store_writer import StoreChange, StoreWriter
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
@@ -22,6 +22,7 @@ def make_recordings(
         messages.tell(report, TITLE)
         on_done()
 
+    messages.withdraw(Topic.SCAN_OFFER)
     writer.submit(StoreChange(TITLE, _register, finish))
 
 

@@ -74,7 +74,7 @@ class ReviewSnapshot:
 
     @property
     def rows_to_score(self) -> Ints:
-        """Every clip or, for a taught model, its class's and those that are another class's call."""
+        """Every clip or, for a taught model, those of its class and the other classes' calls."""
         store = self.store
         if not self.is_taught:
             return np.arange(len(store))

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from whaleview.base.arrays import Ints
+from whaleview.base.labels import UNLABELLED
 from whaleview.review.deployment_draft import DeploymentDraft
 from whaleview.review.site_words import describe_new_sites, lacks_zone
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
+
+LONG_CLIP_S = 5.0
 
 
 class StoreSummary:
@@ -51,6 +54,16 @@ class StoreSummary:
         store = self._store
         has_detections = store.scanned.any() or not store.clips.whole_file.all()
         return len(store.recordings) > 0 and not has_detections
+
+    @property
+    def may_be_short_recordings(self) -> bool:
+        """Whether it has only files that nobody has labelled, and that are long for clips."""
+        store = self._store
+        if len(store.recordings) or len(store.events) or len(store.imported_labels):
+            return False
+        is_labelled = np.any(store.clips.original_label != UNLABELLED)
+        long_count = np.count_nonzero(store.clips.end > LONG_CLIP_S)
+        return bool(not is_labelled and long_count > max(2, len(store) / 4))
 
     @property
     def lacks_zone(self) -> bool:

@@ -26,6 +26,7 @@ class DeploymentsMenu:
         self._manager = manager
         self._actions = actions
         self._earlier_sites: set[str] = set()  # that the last offer was not about
+        self._has_offered_browsing = False
         manager.messages.explain(SubmissionRefused, self._explain_refusal)
         actions.always_on("deployments", self._show_dialog)
         manager.sites_found.connect(self._offer_new_sites)
@@ -39,6 +40,22 @@ class DeploymentsMenu:
         self._earlier_sites = set(session.sites.names)
         session.recording_check.missing_found.connect(self._report_missing)
         session.writer.settings_changed.connect(self._follow_settings)
+        self._has_offered_browsing = False
+        session.visible.scores_changed.connect(self._offer_browsing)
+
+    def _offer_browsing(self) -> None:
+        """The files' lengths are known once scoring has read them."""
+        session = self._manager.session
+        if self._has_offered_browsing or session.is_scoring:
+            return
+        self._has_offered_browsing = True
+        if session.store.may_be_short_recordings and session.writer.is_writable:
+            text = (
+                "These files are short, so each is a clip that gets one verdict. To box the calls"
+                " in them, browse them as recordings."
+            )
+            remedy = Remedy("Browse them", self._actions["short_files"].trigger)
+            self._manager.messages.post(Message(text, remedy=remedy, topic=Topic.SCAN_OFFER))
 
     def _follow_settings(self) -> None:
         """The zones, names or details may have changed, so what was said of them may be wrong."""
