@@ -62,7 +62,7 @@ def work(monkeypatch):
 
 def test_the_papers_recipe_is_psk_svm_with_the_papers_sizes():
     changes = {"model.gmm_clips": 100, "model.svm_clips": 200, "model.whiten": "frames"}
-    expected = whaleview.load_recipe("psk-svm").changed(changes)
+    expected = whaleview.load_recipe("psk-svm").changed(changes | {"model.svm_c": 1e-4})
     paper = whaleview.load_recipe("psk-svm-paper")
     assert replace(paper.changed({}), name="psk-svm", description=expected.description) == expected
 

@@ -24,6 +24,7 @@ RULES = {
 }
 PSK = {
     "the paper's": {},
+    "C of 0.1": {"model.svm_c": 0.1},
     "without Gaussianization": {"model.gaussianize": False},
     "with a UBM": {"model.ubm": True},
     "100 of each label for the SVM": {"model.svm_clips": 100},
@@ -75,11 +76,12 @@ def psk_sample_sizes(source, test):
 
 
 def psk_selection(source, folder):
-    began = time.process_time()
-    selection = whaleview.select(source, "psk-svm", report=whaleview.Report())
-    whaleview.save_charts(selection.chart(), folder / "psk.png")
-    print(selection.text(), selection.aucs.round(3), sep="\n")
-    line("select", f"{time.process_time() - began:.0f} s of CPU")
+    for name in ("psk-svm", "psk-svm-paper"):
+        began = time.process_time()
+        selection = whaleview.select(source, name, report=whaleview.Report())
+        whaleview.save_charts(selection.chart(), folder / f"{name}.png")
+        print(selection.text(), selection.aucs.round(3), sep="\n")
+        line(name, f"{time.process_time() - began:.0f} s of CPU")
 
 
 def run(folder=None):

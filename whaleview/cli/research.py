@@ -37,7 +37,7 @@ from whaleview.cli.common import Run, load_models
     "svm_cs",
     type=float,
     multiple=True,
-    help="For a psk recipe, a value of the SVM's C to try. [default: 0.0001 to 1]",
+    help="For a psk recipe, a value of the SVM's C to try. [default: 0.00001 to 1]",
 )
 @click.option("--figure", type=common.PATH, help="Save the heat map, as PNG, SVG or PDF.")
 @common.out("Save the best pair as a model file.", required=False)

@@ -18,7 +18,7 @@ from whaleview.training.recipes import Recipe
 
 # These lie on both sides of the paper's 128 components, and of the recipes' C.
 COMPONENTS = (16, 32, 64, 128, 256)
-SVM_CS = (0.0001, 0.001, 0.01, 0.1, 1.0)
+SVM_CS = (0.00001, 0.0001, 0.001, 0.01, 0.1, 1.0)
 
 
 def psk_grid(

@@ -193,7 +193,7 @@ def select(
         The class to train for, whose name the model carries. By default it is the store's selected
         class, unless the recipe names another.
     svm_c : float or list of float, optional
-        For "psk", the values of the SVM's C to try. By default they are from 0.0001 to 1.
+        For "psk", the values of the SVM's C to try. By default they are from 0.00001 to 1.
 
     Returns
     -------
