@@ -90,12 +90,14 @@ def reproduce(
         require(KAGGLE in sections, "Only section 6.3 uses separate test clips.")
         require(len(test), "There are no test clips.")
     changes = {"split": "random", **(changes or {})}
-    recipe = load_recipe(LEFT_RIGHT_RECIPE).changed(changes)
+    # The single GMM has the longest frame, so a window that suits it suits every model.
+    recipe = load_recipe(SELECTED_RECIPES[0]).changed(changes)
     selections = []
     with reporting_to(report) as report:
         store, recipe = for_training(store, recipe, class_name, report)
         changes["class_name"] = recipe.class_name
         recipes = {section: _recipes(section, changes) for section in sections}
+        left_right_recipe = load_recipe(LEFT_RIGHT_RECIPE).changed(changes)
         data = _load(store, recipe, report, progress)
         # Both partitions are made at once, so that neither can fail after hours of training.
         partitions = {
@@ -120,7 +122,9 @@ def reproduce(
                     _write_submissions(own, test, folder, report, steps[-1])
             else:
                 _write_analysis(own, partition, folder)
-                left_right = _fit_left_right(data, recipe, partition.test.rows, steps[-1])
+                left_right = _fit_left_right(
+                    data, left_right_recipe, partition.test.rows, steps[-1]
+                )
                 examples = _best_scoring_calls(own[-1].test)
                 _write_paths(store, examples, [own[-1].model], folder / "figure-6.9.png")
                 _write_paths(store, examples, left_right, folder / "figure-6.10.png")
