@@ -143,6 +143,26 @@ def test_a_box_outside_the_models_band_is_shown_and_tracked(boxed, rate_hz, swee
     assert view.overlay.layers.pitch.ends_hz == pytest.approx(sweep_hz, rel=0.1)
 
 
+def test_a_row_with_no_band_is_shown_and_tracked_in_its_classs_band(launch, tmp_path):
+    sound = glide(2000, 60, 30, 31, 600, 800) + 0.5 * white(120_000)
+    write(tmp_path / "sea" / "a.wav", sound / 10)
+    (table := tmp_path / "rows.csv").write_text("file,start,end,label\na.wav,29.9,31.1,scream\n")
+    app = launch(tmp_path / "sea", tables=[table]).settle()
+    app.session.classes.choose("scream")
+    view = app.settle().workspace.clip_view
+    assert view.view.viewRange()[1] == [0, 1000]
+    assert view.overlay.layers.pitch.ends_hz == pytest.approx((600, 800), rel=0.1)
+    app.session.classes.choose("up-call")
+    assert app.settle().session.options.display.top_hz == 500
+
+
+def test_a_key_moves_a_short_boxs_bound_by_a_tenth_of_it(boxed):
+    app = boxed(2000, 100, 200, 80, 220)
+    app.session.boxes.move(app.clip.row, BoxPlace(0, 30.0, 30.05, 80, 220))
+    app.settle().do("start_later")
+    assert np.diff(app.session.visible.call().bounds_s) == pytest.approx(0.045)
+
+
 def test_the_outline_and_the_track_follow_a_box_that_is_moved(boxed):
     app = boxed(2000, 100, 200, 80, 220)
     view = app.workspace.clip_view

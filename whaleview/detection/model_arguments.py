@@ -1,5 +1,6 @@
 """Accept a model as an object, as a sample model's name or as a path."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
@@ -43,6 +44,14 @@ def require_different_classes(models: Sequence[Classifier], store: StoreView) ->
                 f"{first.name} and {model.name} both detect {name}. Give one model for each class."
             )
         earlier[normalised(name)] = model
+
+
+def other_band_hz(model: Classifier, store: StoreView) -> tuple[float, float] | None:
+    """Return the selected class's band, if it has one and the model is for another class."""
+    selected = store.classes.require(store.class_name)
+    if math.isnan(selected.high_hz) or is_for_class(model, store):
+        return None
+    return selected.low_hz, selected.high_hz
 
 
 def is_for_class(model: Classifier, store: StoreView) -> bool:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from whaleview.audio.reading import Sound
+from whaleview.detection.model_arguments import other_band_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.models.classifier import Classifier
 from whaleview.store import annotations
@@ -22,11 +23,12 @@ class ClipBox:
     end_s: float
     band_hz: tuple[float, float] | None
     origin: ClipOrigin
+    class_band_hz: tuple[float, float] | None  # only if the model's is another class's
 
     def pitch(self, sound: Sound, model: Classifier) -> PitchTrack | None:
-        """Track the call in the box's band, or else the model's. Times count from the sound's."""
+        """Track the call in the box's band, or else its class's. Times count from the sound's."""
         is_detection = self.origin == ClipOrigin.SCAN
-        low_hz, high_hz = self.band_hz or model.band_hz
+        low_hz, high_hz = self.band_hz or self.class_band_hz or model.band_hz
         if is_detection and model.band_hz[0] <= low_hz and high_hz <= model.band_hz[1]:
             low_hz, high_hz = model.band_hz
         elif is_detection:
@@ -56,13 +58,17 @@ def own_box(store: StoreView, row: int, model: Classifier) -> ClipBox | None:
     is_unknown = math.isnan(sum(band_hz)) or (
         origin == ClipOrigin.SCAN and band_hz == model.band_hz
     )
-    return ClipBox(start_s, end_s, None if is_unknown else band_hz, origin)
+    return ClipBox(
+        start_s, end_s, None if is_unknown else band_hz, origin, other_band_hz(model, store)
+    )
 
 
-def marked_box(store: StoreView, row: int, own: ClipBox | None) -> ClipBox | None:
+def marked_box(
+    store: StoreView, row: int, own: ClipBox | None, model: Classifier
+) -> ClipBox | None:
     """Return the bounds that a reviewer marked on a clip, in the band that a person gave it."""
     start_s, end_s = annotations.call_bounds_s(store, [row])[0].tolist()
     if math.isnan(start_s + end_s):
         return None
     band_hz = own.band_hz if own and own.origin != ClipOrigin.SCAN else None
-    return ClipBox(start_s, end_s, band_hz, ClipOrigin.DRAWN)
+    return ClipBox(start_s, end_s, band_hz, ClipOrigin.DRAWN, other_band_hz(model, store))

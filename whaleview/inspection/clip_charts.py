@@ -48,7 +48,7 @@ def clip_charts(
     model's path is charted.
     """
     title = f"{name}, channel {sound.channel + 1}" if sound.file.channels > 1 else name
-    top_hz = top_for_band(models[0].band_hz[1], box.band_hz if box else None)
+    top_hz = top_for_band(models[0].band_hz[1], (box.band_hz or box.class_band_hz) if box else None)
     top_hz = min(top_hz, sound.rate_hz / 2)
     picture = spectrogram(sound.samples, sound.rate_hz, top_hz)
     bank = filter_line(models[0].scorer.front_end.bank, picture.duration_s, "#555555")

@@ -95,7 +95,7 @@ def _clip_frames(store: StoreView, row: int, sound: Sound, model: Classifier) ->
         arrays[f"{lane.name}_posterior"] = lane.posteriors.T.astype(np.float32)
     arrays["feature"] = frames.features
     box = own_box(store, row, model)
-    box = marked_box(store, row, box) or box
+    box = marked_box(store, row, box, model) or box
     if box:
         track = box.pitch(sound, model)
         call = Call.tracked(box.start_s - sound.start_s, box.end_s - sound.start_s, track)

@@ -9,11 +9,13 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.report import Report
 from whaleview.detection.detector_names import classes_of, find_detector
+from whaleview.detection.model_arguments import other_band_hz
 from whaleview.models.classifier import Classifier
 from whaleview.review.background_scoring import BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.browser import Browser
 from whaleview.review.browser_parts import BrowserParts
+from whaleview.review.browser_settings import BrowserSettings
 from whaleview.review.calls_for_day import CallsForDay
 from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_places import ClipPlacing
@@ -312,12 +314,14 @@ class Session:
         self._position.stop_resuming()
         self._position.save_class()
         self.detectors.follow_class()
+        self._follow_model_band()
         key = self.queue.choice.key
         try:
             self.queue.choose(ALL if key == CUSTOM else key, self.queue.row)
         except WhaleviewError as error:
             self.messages.show_error(error)
             self.queue.choose(ALL, self.queue.row)
+        self._current.reload()
         self._tiles.reload()
         self._repaint()
         self.visible.labels_changed.emit()
@@ -339,8 +343,10 @@ class Session:
         self.visible.scores_changed.emit()
 
     def _follow_model_band(self) -> None:
-        """Show the active model's own band, if the range was set for another."""
+        """Show the model's band, or another class's own, if the range was set for neither."""
         _, top_hz = self.models.active.band_hz
+        if band_hz := other_band_hz(self.models.active, self._store):
+            top_hz = BrowserSettings.for_band(*band_hz).high_hz
         if top_hz != self.options.values.model_top_hz:
             self.options.update(model_top_hz=top_hz)
             self.options.update_display(top_hz=top_hz)

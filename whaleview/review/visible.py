@@ -212,7 +212,7 @@ class VisibleData:
         if clip is None:
             return ShownCall()
         is_hidden = self._blind_mode.hides(clip.row)
-        marked = marked_box(self._store, clip.row, clip.box)
+        marked = marked_box(self._store, clip.row, clip.box, self._models.active)
         if marked and is_hidden:
             marked_by = annotations.current_texts(
                 self._store, EventKind.BOUNDS, [clip.row], "reviewer"

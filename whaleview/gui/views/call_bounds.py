@@ -16,6 +16,8 @@ from whaleview.review.session import Session
 from whaleview.review.shown_call import CallSource, ShownCall
 
 NUDGE_S = 0.03
+# A short box, such as a bird's syllable, moves by this share of its length.
+NUDGE_SHARE = 0.1
 MARKED_COLOUR = "#ff9ed2"
 
 
@@ -35,10 +37,10 @@ class CallBounds:
         self.outline = QGraphicsRectItem()  # of the clip's own box
         view.addItem(self.outline, ignoreBounds=True)
         actions.on("accept_bounds", self._accept)
-        actions.on("start_earlier", partial(self._nudge, -NUDGE_S, 0))
-        actions.on("start_later", partial(self._nudge, NUDGE_S, 0))
-        actions.on("end_earlier", partial(self._nudge, 0, -NUDGE_S))
-        actions.on("end_later", partial(self._nudge, 0, NUDGE_S))
+        actions.on("start_earlier", partial(self._nudge, -1, 0))
+        actions.on("start_later", partial(self._nudge, 1, 0))
+        actions.on("end_earlier", partial(self._nudge, 0, -1))
+        actions.on("end_later", partial(self._nudge, 0, 1))
 
     def redraw(self, call: ShownCall, is_detection: bool, colour: QColor) -> tuple[str, float]:
         """Place the lines. Returns a caption, and the time in the clip to centre it on."""
@@ -74,7 +76,7 @@ class CallBounds:
             raise WhaleviewError("There are no bounds to keep. Drag a box around the call first.")
         self._nudge(0, 0)
 
-    def _nudge(self, start_shift_s: float, end_shift_s: float) -> None:
+    def _nudge(self, start_steps: int, end_steps: int) -> None:
         """Move the bounds. With none to move, start from the clip's middle half."""
         clip = self._session.visible.clip
         if clip is None:
@@ -83,7 +85,9 @@ class CallBounds:
         middle_half_s = clip.sound.start_s + quarter_s, clip.sound.start_s + 3 * quarter_s
         start_s, end_s = self._bounds_to_edit() or middle_half_s
         self._view.box.hide()
-        self._save(start_s + start_shift_s, end_s + end_shift_s)
+        box_s = clip.box.end_s - clip.box.start_s if clip.box else 0.0
+        step_s = min(NUDGE_S, NUDGE_SHARE * box_s) or NUDGE_S
+        self._save(start_s + start_steps * step_s, end_s + end_steps * step_s)
 
     def _bounds_to_edit(self) -> tuple[float, float] | None:
         """Return the drawn box's, or else those of the lines."""
