@@ -1,52 +1,18 @@
 """A model with a short window scores a box, and not the sounds beside it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
 from sklearn.metrics import roc_auc_score
 
 import whaleview
+from tests.songs import NOTE, RATE_HZ, SETTINGS, STEP, song, songs
 from tests.support import read_csv, with_calls, write
 from whaleview.base.progress import silent
 from whaleview.importing.clip_loading import load_clip
 from whaleview.training.dataset import load_dataset
-
-RATE_HZ = 8000
-NOTE = 800  # samples
-STEP = 1600  # from one note to the next
-NOTES = 14
-SETTINGS = {
-    "folds": 2,
-    "model.em.restarts": 1,
-    "model.positive.components": 1,
-    "model.negative.components": 1,
-    "front_end.rate_hz": RATE_HZ,
-    "front_end.high_hz": 4000.0,
-    "front_end.frame_samples": 128,
-    "front_end.hop_samples": 64,
-}
-
-
-def song(seed):
-    """Notes of 0.1 s. Every third is high and is the call, so each low one has a call near it."""
-    rng = np.random.default_rng(seed)
-    samples = rng.normal(0, 0.01, (NOTES + 1) * STEP)
-    for index in range(NOTES):
-        hertz = (2000 if index % 3 == 0 else 1000) * rng.uniform(0.97, 1.03)
-        note = 0.2 * np.sin(2 * np.pi * hertz * np.arange(NOTE) / RATE_HZ) * np.hanning(NOTE)
-        samples[index * STEP + NOTE :][:NOTE] += note
-    return samples.astype(np.float32)
-
-
-def songs(folder, seeds):
-    lines = ["file,start,end,label"]
-    for seed in seeds:
-        write(folder / "audio" / f"song{seed}.wav", song(seed), RATE_HZ, subtype="FLOAT")
-        for index in range(NOTES):
-            start_s = (index * STEP + NOTE) / RATE_HZ
-            lines.append(f"song{seed}.wav,{start_s},{start_s + 0.1:.1f},{int(index % 3 == 0)}")
-    (folder / "boxes.csv").write_text("\n".join(lines))
-    return folder / "audio", folder / "boxes.csv"
 
 
 def notes_of(store):
@@ -96,6 +62,27 @@ def test_boxes_shorter_than_the_recipes_frames_get_a_window_that_holds_three(tau
     data = load_dataset(store, np.arange(9), whaleview.CepstralFrontEnd(), 0, report, silent)
     assert data.training_set.clips.shape[1] == 512 + 2 * 166
     assert "too short for the recipe's frames" in report.notes[0]
+
+
+@pytest.mark.parametrize("window_s", [0, 3])
+def test_a_long_window_is_filled_from_the_recording_in_training_and_scoring(tmp_path, window_s):
+    samples = with_calls([4.5], 30)
+    write(tmp_path / "sea.wav", samples, subtype="FLOAT")
+    lines = ["file,start,end,label", "sea,0.25,0.75,0", "sea,4.5,5.5,0", "sea,10,13,1"]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    store = whaleview.read_source(tmp_path / "sea.wav", tmp_path / "t.csv")
+    report = whaleview.Report()
+    data = load_dataset(store, np.arange(3), whaleview.CepstralFrontEnd(), window_s, report, silent)
+    windows = [samples[:6000], samples[7000:13000], samples[20000:26000]]
+    np.testing.assert_array_equal(data.training_set.clips, windows)
+    assert data.boxes_s.tolist() == [[0.25, 0.75], [1, 2], [0, 3]]
+
+    model = whaleview.load_model("thesis-left-right")
+    model = replace(model, card=replace(model.card, window_s=3.0))
+    scores = whaleview.scored(store, model)[0].scores()
+    assert scores == pytest.approx(model.score(np.stack(windows), 2000), rel=1e-4)
+    sound = load_clip(store, 1)
+    assert np.add(model.explain(sound).window_s, sound.start_s) == pytest.approx([3.5, 6.5])
 
 
 def test_each_box_gets_its_own_score_whether_computed_or_cached(unseen, note_model):

@@ -170,12 +170,16 @@ def load_clips(
     report: Report,
     progress: Progress = silent,
     model: Classifier | None = None,
+    context_s: float = 0.0,
 ) -> Iterator[ClipBatch]:
-    """Read these clips in order. Those that cannot be read are named in the report."""
+    """Read these clips in order. Those that cannot be read are named in the report.
+
+    Their surroundings can then be read as far as the model needs, or else `context_s`.
+    """
     for first in range(0, len(rows), BATCH_CLIPS):
         progress("Reading the clips", first / len(rows))
         batch_rows = rows[first : first + BATCH_CLIPS]
-        batch_spans = spans(store, batch_rows, model.context_s if model else 0.0)
+        batch_spans = spans(store, batch_rows, model.context_s if model else context_s)
         for batch in read_batches(zip(batch_rows.tolist(), batch_spans, strict=True), model):
             batch.add_problems_to(report)
             yield batch

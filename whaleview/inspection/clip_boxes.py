@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 from whaleview.audio.reading import Sound
-from whaleview.detection.model_arguments import other_band_hz
+from whaleview.detection.model_arguments import is_for_class, other_band_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
+from whaleview.inspection.short_boxes import ANY_BAND_HZ, is_short
 from whaleview.models.classifier import Classifier
 from whaleview.store import annotations
 from whaleview.store.schema import ClipOrigin
@@ -58,9 +59,10 @@ def own_box(store: StoreView, row: int, model: Classifier) -> ClipBox | None:
     is_unknown = math.isnan(sum(band_hz)) or (
         origin == ClipOrigin.SCAN and band_hz == model.band_hz
     )
-    return ClipBox(
-        start_s, end_s, None if is_unknown else band_hz, origin, other_band_hz(model, store)
-    )
+    class_band_hz = other_band_hz(model, store)
+    if class_band_hz is None and is_short(start_s, end_s) and not is_for_class(model, store):
+        class_band_hz = ANY_BAND_HZ
+    return ClipBox(start_s, end_s, None if is_unknown else band_hz, origin, class_band_hz)
 
 
 def marked_box(

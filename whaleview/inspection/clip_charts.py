@@ -18,6 +18,7 @@ from whaleview.charts.chart import (
 from whaleview.dsp.display import LEVEL_UNIT, Spectrogram, spectrogram, top_for_band
 from whaleview.dsp.pitch import PitchTrack
 from whaleview.inspection.clip_boxes import ClipBox
+from whaleview.inspection.short_boxes import cut_to, view_s
 from whaleview.inspection.state_colours import state_codes, state_palette
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames, Lane
@@ -50,12 +51,18 @@ def clip_charts(
     title = f"{name}, channel {sound.channel + 1}" if sound.file.channels > 1 else name
     top_hz = top_for_band(models[0].band_hz[1], (box.band_hz or box.class_band_hz) if box else None)
     top_hz = min(top_hz, sound.rate_hz / 2)
-    picture = spectrogram(sound.samples, sound.rate_hz, top_hz)
-    bank = filter_line(models[0].scorer.front_end.bank, picture.duration_s, "#555555")
     explanations = [model.explain(sound) for model in models]
+    times_s = [sound.start_s + time_s for one in explanations for time_s in one.window_s]
+    times_s += view_s(sound)
+    shown = cut_to(sound, min(times_s), max(times_s))
+    start_s = shown.start_s - sound.start_s
+    picture = spectrogram(shown.samples, sound.rate_hz, top_hz)
+    bank = filter_line(models[0].scorer.front_end.bank, picture.duration_s, "#555555")
+    bank = replace(bank, x=bank.x + start_s)
     track = box.pitch(sound, models[0]) if box else explanations[0].pitch
     dots = _pitch_dots(track, explanations[0].frames) if track else []
-    charts = [replace(spectrogram_chart(title, picture), x_label="", lines=[bank, *dots])]
+    chart = spectrogram_chart(title, picture, start_s)
+    charts = [replace(chart, x_label="", lines=[bank, *dots])]
     for model, explanation in zip(models, explanations, strict=True):
         frames = explanation.frames
         lanes = frames.lanes if negatives else frames.lanes[:1]

@@ -127,20 +127,41 @@ def _write_hdf5(batches: Iterable[Sequence[_ClipFrames]], out: Path) -> None:
     with replacing(out) as temporary, h5py.File(temporary, "w") as file:
         for clips in batches:
             for key in clips[0].arrays:
-                _append(file, key, np.stack([clip.arrays[key] for clip in clips]))
+                _append(file, key, _stacked([clip.arrays[key] for clip in clips]))
             _append(file, "clip_name", np.array([clip.name for clip in clips], h5py.string_dtype()))
             _append(file, "channel", np.array([clip.channel for clip in clips]))
-            _append(file, "pitch_hz", np.stack([clip.pitch_hz for clip in clips]))
+            _append(file, "pitch_hz", _stacked([clip.pitch_hz for clip in clips]))
+
+
+def _stacked(arrays: Sequence[Array]) -> Array:
+    """Stack clips' frames. With a model that takes any length, some have fewer than others."""
+    first = arrays[0]
+    shape = (len(arrays), max(map(len, arrays)), *first.shape[1:])
+    stacked = np.full(shape, _no_frame(first), first.dtype)
+    for row, values in zip(stacked, arrays, strict=True):
+        row[: len(values)] = values
+    return stacked
+
+
+def _no_frame(values: Array) -> float | None:
+    """Return what stands after a clip's last frame. States count from 1."""
+    return {"f": np.nan, "i": 0}.get(values.dtype.kind)
 
 
 def _append(file: h5py.File, name: str, values: Array) -> None:
-    """Add values to the end of a dataset, which is created if need be."""
+    """Add values to the end of a dataset, which is created or widened if need be."""
     item_shape = values.shape[1:]
     if name not in file:
-        file.create_dataset(name, (0, *item_shape), values.dtype, maxshape=(None, *item_shape))
+        file.create_dataset(
+            name,
+            (0, *item_shape),
+            values.dtype,
+            maxshape=(None,) * values.ndim,
+            fillvalue=_no_frame(values),
+        )
     dataset = file[name]
-    dataset.resize(len(dataset) + len(values), axis=0)
-    dataset[-len(values) :] = values
+    dataset.resize((len(dataset) + len(values), *map(max, dataset.shape[1:], item_shape)))
+    dataset[(slice(-len(values), None), *map(slice, item_shape))] = values
 
 
 def _csv_rows(clips: Iterable[_ClipFrames]) -> Iterator[Sequence[object]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whaleview.audio.reading import Sound
+from whaleview.audio.reading import MIN_CLIP_S, Sound
 from whaleview.audio.surroundings import with_surroundings
 from whaleview.base.arrays import Floats
 from whaleview.dsp.resampling import resample
@@ -47,6 +47,15 @@ class ClipAudio:
         return cls.with_box(samples, rate_hz, [time_s - sound.start_s for time_s in sound.box_s])
 
     @classmethod
+    def for_window(cls, sound: Sound, rate_hz: int, window_s: float) -> "ClipAudio":
+        """Resample a clip, with enough audio around its box for a window, if there is that much."""
+        if sound.box_s is None or not window_context_s(window_s):
+            return cls.of(sound, rate_hz)
+        # At a file's edge, all that the box lacks must come from its other side.
+        wide = with_surroundings(sound, window_s - (sound.box_s[1] - sound.box_s[0]))
+        return replace(cls.of(wide, rate_hz), start_s=wide.start_s - sound.start_s)
+
+    @classmethod
     def in_context(cls, sound: Sound, rate_hz: int, context_s: float, grain: int) -> "ClipAudio":
         """Read a box with this much audio on each side, cut on the grain that a scan reads on."""
         if sound.box_s is None:
@@ -64,6 +73,11 @@ class ClipAudio:
         """Return the box, or if it is shorter, this many samples as nearly centred on it as fit."""
         count = max(self.last - self.first, least)
         return centred(self.first + self.last, count, len(self.samples))
+
+
+def window_context_s(window_s: float) -> float:
+    """Return the most that is read on each side of a box to fill a window. Mostly it is there."""
+    return window_s if window_s > MIN_CLIP_S else 0.0
 
 
 def centred(twice_middle: int, count: int, length: int) -> slice:

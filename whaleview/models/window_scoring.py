@@ -11,7 +11,7 @@ from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.parallel import blocks
 from whaleview.models.card import Card
-from whaleview.models.clip_audio import ClipAudio, filled, predict_by_length
+from whaleview.models.clip_audio import ClipAudio, filled, predict_by_length, window_context_s
 from whaleview.models.long_clips import best_window, window_starts
 from whaleview.models.scorer import Frames, Prediction, Scorer
 
@@ -25,7 +25,10 @@ class WindowScoring:
 
     scorer: Scorer
     card: Card
-    context_s = 0.0
+
+    @property
+    def context_s(self) -> float:
+        return window_context_s(self.card.window_s)
 
     @cached_property
     def rate_hz(self) -> int:
@@ -44,7 +47,7 @@ class WindowScoring:
         return self.block_windows // len(window_starts(length, self.window_samples))
 
     def audio_of(self, sound: Sound) -> ClipAudio:
-        return ClipAudio.of(sound, self.rate_hz)
+        return ClipAudio.for_window(sound, self.rate_hz, self.card.window_s)
 
     def predict(self, clips: Sequence[ClipAudio]) -> Prediction:
         parts = [clip.around_box(self.window_samples) for clip in clips]
@@ -57,8 +60,9 @@ class WindowScoring:
             ]
 
         prediction = predict_by_length(list(map(len, cuts)), predict_group)
-        starts_s = np.array([part.start for part in parts])[:, None] / self.rate_hz
-        return replace(prediction, bounds_s=prediction.bounds_s + starts_s)
+        starts_s = np.array([part.start for part in parts]) / self.rate_hz
+        starts_s += [clip.start_s for clip in clips]
+        return replace(prediction, bounds_s=prediction.bounds_s + starts_s[:, None])
 
     def explain(self, clip: ClipAudio) -> tuple[Prediction, Frames, tuple[float, float]]:
         """Return the prediction, and the frames and the times of the window that gave it."""
@@ -71,9 +75,10 @@ class WindowScoring:
         else:
             prediction, (start,) = self._best_windows(cut)
             frames = self.scorer.frames(cut[0, start : start + self.window_samples])
-        start_s = float((part.start + start) / self.rate_hz)
+        cut_start_s = clip.start_s + part.start / self.rate_hz
+        start_s = cut_start_s + float(start / self.rate_hz)
         return (
-            replace(prediction, bounds_s=prediction.bounds_s + part.start / self.rate_hz),
+            replace(prediction, bounds_s=prediction.bounds_s + cut_start_s),
             replace(frames, times_s=frames.times_s + start_s),
             (start_s, start_s + self.card.window_s),
         )

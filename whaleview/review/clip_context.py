@@ -50,7 +50,10 @@ class ClipContext:
             return None
         settings = self._browser.settings
         # View > Frequency range is Review's, and raises the context's top too.
-        top_hz = min(self._options.display.top_hz, self._audio.highest_rate_hz / 2)
+        top_hz = self._options.display.top_hz
+        if self._clip and self._clip.box and self._clip.box.band_hz is None:
+            top_hz = max(top_hz, self._clip.top_hz)
+        top_hz = min(top_hz, self._audio.highest_rate_hz / 2)
         if top_hz > 2 * settings.high_hz:
             settings = BrowserSettings.for_band(0.0, top_hz / BAND_MARGIN)
         band_hz = self._clip.box.band_hz if self._clip and self._clip.box else None

@@ -33,7 +33,10 @@ class DisplaySettings:
     def top_for(self, box: ClipBox | None, model: Classifier, rate_hz: float) -> float:
         """Return the highest frequency to show of a clip, so that its box can be seen."""
         is_usual = self.top_hz == model.band_hz[1]
-        return min(top_for_band(self.top_hz, box.band_hz if box else None, is_usual), rate_hz / 2)
+        band_hz = box.band_hz if box else None
+        if box and band_hz is None and is_usual:
+            band_hz = box.class_band_hz
+        return min(top_for_band(self.top_hz, band_hz, is_usual), rate_hz / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +89,12 @@ def colour_indices(values: Floats, levels: tuple[float, float]) -> Array:
     return np.ascontiguousarray(np.clip(scaled, 0, 255), np.uint8)
 
 
-def waveform_envelope(samples: Floats) -> tuple[Floats, Floats]:
-    """Return the lowest and highest sample of each of a few hundred parts, scaled to -1 to 1."""
-    starts = np.arange(0, len(samples), max(1, len(samples) // WAVEFORM_POINTS))
+def waveform_envelope(samples: Floats, zoom: float = 1.0) -> tuple[Floats, Floats]:
+    """Return the lowest and highest sample of each of many parts, scaled to -1 to 1.
+
+    There are a few hundred parts in as much as is in view at this `zoom`.
+    """
+    starts = np.arange(0, len(samples), max(1, len(samples) // round(zoom * WAVEFORM_POINTS)))
     low = np.minimum.reduceat(samples, starts)
     high = np.maximum.reduceat(samples, starts)
     middle = (high.max() + low.min()) / 2

@@ -15,6 +15,7 @@ from whaleview.dsp.display import Spectrogram, spectrogram
 from whaleview.importing.clip_loading import load_clips
 from whaleview.inspection.clip_boxes import own_box
 from whaleview.inspection.model_windows import model_windows
+from whaleview.inspection.short_boxes import cut_to_view
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames
 from whaleview.review.jobs import JobScope
@@ -124,7 +125,7 @@ def render_tiles(
             samples, rate_hz = window, float(model.rate_hz)
             path: TilePath | None = TilePath(states, states_if_call, example_frames)
             if not is_models_class:
-                samples, rate_hz = sound.samples, sound.rate_hz
+                samples, rate_hz = cut_to_view(sound).samples, sound.rate_hz
                 if abs(len(samples) / rate_hz - model.card.window_s) > example_frames.hop_s:
                     path = None
             # A file has nothing above half its own rate, whatever it was resampled to.

@@ -18,10 +18,10 @@ from whaleview.detection.training_clips import manifest_hashes
 from whaleview.dsp.cepstra import CepstralFrontEnd
 from whaleview.evaluation.splits import groups_of
 from whaleview.importing.audio_checks import report_changed_audio
-from whaleview.importing.clip_loading import clip_span, load_clips
+from whaleview.importing.clip_loading import load_clips
 from whaleview.inspection.channels import CHANNEL_RULE, most_prominent_channel
 from whaleview.models.classifier import Classifier
-from whaleview.models.clip_audio import ClipAudio, centred, filled
+from whaleview.models.clip_audio import ClipAudio, centred, filled, window_context_s
 from whaleview.models.scorer import FrontEnd, TrainingSet
 from whaleview.store.annotations import call_bounds_s
 from whaleview.store.queries import training_labels
@@ -42,6 +42,7 @@ class Dataset:
     rows: Ints  # (clips,): in the store
     hashes: Ints  # (clips,): as a model's manifest lists them
     content_hashes: Ints  # (clips,): of the audio as it was read, whatever its box
+    boxes_s: Floats  # (clips, 2): each clip's own box in its window, or NaN for a whole file
     groups: Ints  # (clips,): clips that are too alike to be split between training and testing
     class_name: str  # that the labels are about
 
@@ -97,7 +98,7 @@ def load_dataset(
     no marked call. Without one, they are the most prominent channel and the middle window.
     """
     rate_hz = front_end.rate_hz
-    loaded, observations = _load(store, rows, front_end, report, progress, model)
+    loaded, observations = _load(store, rows, front_end, window_s, report, progress, model)
     store = store.with_observations(observations)
     report_changed_audio(store, report)
     labels = training_labels(store)
@@ -110,9 +111,17 @@ def load_dataset(
     rows = np.array([clip.row for clip in loaded], int)
     labels = labels[rows]
     lengths = np.array([clip.audio.last - clip.audio.first for clip in loaded])
-    window_samples = round(window_s * rate_hz) or _usual_length(
-        lengths, labels == CALL, store.clips.whole_file[rows] == 0, front_end, report
-    )
+    is_box = store.clips.whole_file[rows] == 0
+    window_samples = round(window_s * rate_hz)
+    if not window_samples:
+        window_samples = _usual_length(lengths, labels == CALL, is_box, front_end, report)
+        window_s = window_samples / rate_hz
+        if window_context_s(window_s):
+            # Only now is it known how much is needed around the shorter boxes.
+            short_rows = rows[is_box & (lengths < window_samples)]
+            again, _ = _load(store, short_rows, front_end, window_s, Report(), progress, model)
+            wider = {clip.row: clip for clip in again}
+            loaded = [wider.get(clip.row, clip) for clip in loaded]
     # In a window that holds all that was read, boxes with the same surroundings are one sound.
     hashes = store.clips.channels_hash[rows]
     if window_samples < MIN_CLIP_S * rate_hz:
@@ -128,6 +137,7 @@ def load_dataset(
         )
     bounds_s = call_bounds_s(store, rows) - np.array([clip.start_s for clip in loaded])[:, None]
     windows, starts = _cut_windows(loaded, bounds_s * rate_hz, window_samples, model)
+    boxes = np.array([(clip.audio.first, clip.audio.last) for clip in loaded]) - starts[:, None]
     training_set = TrainingSet(
         clips=windows,
         labels=labels[distinct].astype(int),
@@ -138,6 +148,7 @@ def load_dataset(
         rows=rows,
         hashes=hashes[distinct],
         content_hashes=store.clips.channels_hash[rows],
+        boxes_s=np.where(is_box[distinct, None], boxes / rate_hz, np.nan),
         groups=groups_of(store.clips.take(rows)),
         class_name=store.class_name,
     )
@@ -147,6 +158,7 @@ def _load(
     store: StoreView,
     rows: Ints,
     front_end: FrontEnd,
+    window_s: float,
     report: Report,
     progress: Progress,
     model: Classifier | None,
@@ -156,17 +168,18 @@ def _load(
     observations = Observations()
     band_hz = (front_end.bank.low_hz, front_end.bank.high_hz)
     multichannel_count = 0
-    for batch in load_clips(store, rows, report, progress, model):
+    for batch in load_clips(store, rows, report, progress, model, window_context_s(window_s)):
         observations.extend(batch.observations)
         for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):
             if _is_too_short(sound, front_end):
                 why = f"has only {len(sound.samples)} samples, too few to train on"
-                report.skipped.append(str(Unreadable(clip_span(store, row).path, why)))
+                report.skipped.append(str(Unreadable(sound.span.path, why)))
                 continue
             if model is None and sound.file.channels > 1 and store.clips.any_channel[row]:
-                sound = most_prominent_channel(clip_span(store, row), front_end.rate_hz, band_hz)
+                sound = most_prominent_channel(sound.span, front_end.rate_hz, band_hz)
                 multichannel_count += 1
-            loaded.append(_LoadedClip(row, ClipAudio.of(sound, front_end.rate_hz), sound.start_s))
+            audio = ClipAudio.for_window(sound, front_end.rate_hz, window_s)
+            loaded.append(_LoadedClip(row, audio, sound.start_s + audio.start_s))
     if multichannel_count:
         report.notes.append(
             f"No channel was chosen for {counted(multichannel_count, 'clip')} with several, so"
@@ -204,7 +217,7 @@ def _usual_length(
 def _cut_windows(
     loaded: Sequence[_LoadedClip], bounds: Floats, window_samples: int, model: Classifier | None
 ) -> tuple[Floats, Ints]:
-    """Return each clip's window, and the first sample of each window that has a marked call.
+    """Return each clip's window, and the first sample of each that the model did not choose.
 
     `bounds` is (clips, 2): the marked calls in samples, or NaN.
     """

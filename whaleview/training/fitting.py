@@ -107,9 +107,7 @@ def train(
         rows = labelled_rows(training_labels(store))
         data = load_dataset(store, rows, front_end, recipe.window_s, report, monitor.progress)
         if recipe.call_shape is not None:
-            data = replace(
-                data, training_set=with_boxes(data.training_set, store, data.rows, recipe)
-            )
+            data = replace(data, training_set=with_boxes(data.training_set, data.boxes_s, recipe))
         chosen_channels = store.clips.channel[rows][store.clips.any_channel[rows] == 0]
         audio = read_recordings(recordings, chosen_channels, front_end, report)
         loaded = list(map(LoadedRecording, recordings, audio))

@@ -9,7 +9,7 @@ import numpy as np
 
 from whaleview.audio.errors import Unreadable
 from whaleview.audio.reading import file_facts
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Floats
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL
 from whaleview.base.report import Report
@@ -46,12 +46,8 @@ def for_other_class(recipe: Recipe, store: StoreView, report: Report) -> Recipe:
     return recipe
 
 
-def with_boxes(
-    training_set: TrainingSet, store: StoreView, rows: Ints, recipe: Recipe
-) -> TrainingSet:
-    """Tell a training set its calls' shape, and where their boxes are: in each window's middle."""
-    window_s = training_set.clips.shape[1] / recipe.build_front_end().rate_hz
-    boxes_s = (window_s + np.diff(marked_spans_s(store, rows)) * [-1, 1]) / 2
+def with_boxes(training_set: TrainingSet, boxes_s: Floats, recipe: Recipe) -> TrainingSet:
+    """Tell a training set its calls' shape, and their (clips, 2) boxes where none was marked."""
     bounds_s = np.where(np.isnan(training_set.bounds_s), boxes_s, training_set.bounds_s)
     return replace(training_set, bounds_s=bounds_s, call_shape=recipe.call_shape)
 

@@ -16,6 +16,7 @@ from whaleview.gui.widgets.filter_painting import filter_height_px
 from whaleview.gui.widgets.lane_painting import TimeAxis
 from whaleview.gui.widgets.overlay import FilterTriangles, Overlay, OverlayLayers
 from whaleview.gui.widgets.plots import Canvas, SecondsAxis, SpectrogramView
+from whaleview.inspection.short_boxes import short_box_s, view_s
 from whaleview.review.hover import describe_filter, describe_point, nearest_filter, nearest_frame
 from whaleview.review.render import RenderedClip, waveform_envelope
 from whaleview.review.session import Session
@@ -42,6 +43,7 @@ class ClipView(QWidget):
         self._actions = actions
         self._bank: FilterBank | None = None  # the one whose triangles are drawn
         self._extent = QRectF()  # the whole clip, in seconds and hertz
+        self._usual_s = (0.0, 0.0)  # the times that are shown of it at first
         self._drawn_event_count = -1
         self._sizes_px = (-1, -1)  # the waveform's height, and the width left of the plots
         self.view = SpectrogramView()
@@ -90,7 +92,7 @@ class ClipView(QWidget):
             self._actions.on(name, self._draw_clip)
         self._actions.on("zoom_in", lambda: self.view.scaleBy(x=ZOOM_FACTOR, y=1))
         self._actions.on("zoom_out", lambda: self.view.scaleBy(x=1 / ZOOM_FACTOR, y=1))
-        self._actions.on("reset", self._show_whole_clip)
+        self._actions.on("reset", self._reset_zoom)
         self.view.sigTransformChanged.connect(self.lanes.update)
         self.canvas.scene().sigMouseMoved.connect(self._hover_on_plots)
         self.lanes.hovered.connect(self._hover_on_lane)
@@ -153,17 +155,19 @@ class ClipView(QWidget):
         display = self._session.options.display
         self.view.draw(clip.picture, sound.start_s, display)
         self.view.box.hide()
-        self._set_extent(QRectF(sound.start_s, 0, sound.end_s - sound.start_s, clip.top_hz))
-        low, high = waveform_envelope(sound.samples)
+        extent = QRectF(sound.start_s, 0, sound.end_s - sound.start_s, clip.top_hz)
+        self._set_extent(extent, view_s(sound))
+        low, high = waveform_envelope(sound.samples, extent.width() / np.ptp(self._usual_s))
         times_s = np.linspace(sound.start_s, sound.end_s, len(low)).repeat(2)
         self._waveform.setData(times_s, np.stack([low, high], axis=1).ravel())
         self._draw_overlay()
 
-    def _set_extent(self, extent: QRectF) -> None:
+    def _set_extent(self, extent: QRectF, usual_s: tuple[float, float]) -> None:
         """Fit the view to a clip. A zoom is kept from clip to clip while the extent is the same."""
-        if extent == self._extent:
+        if (extent, usual_s) == (self._extent, self._usual_s):
             return
         self._extent = extent
+        self._usual_s = usual_s
         self.view.setLimits(
             xMin=extent.left(),
             xMax=extent.right(),
@@ -172,12 +176,12 @@ class ClipView(QWidget):
             minXRange=extent.width() / 200,
             minYRange=extent.height() / 50,
         )
-        self._show_whole_clip()
+        self._reset_zoom()
 
-    def _show_whole_clip(self) -> None:
+    def _reset_zoom(self) -> None:
         self.view.box.hide()
         if not self._extent.isEmpty():
-            self.view.setRange(self._extent, padding=0)
+            self.view.setRange(xRange=self._usual_s, yRange=(0, self._extent.height()), padding=0)
 
     def _follow_events(self) -> None:
         # After a verdict that moved on, the new clip has been drawn already.
@@ -194,6 +198,9 @@ class ClipView(QWidget):
         colour = self.overlay.line_colour = QColor("black" if is_light_map else "white")
         self._draw_filter_bank(colour)
         layers = OverlayLayers(self._bank, clip.sound.start_s)
+        # This is all that says which sound to judge while blind mode hides the box.
+        if (box_s := short_box_s(clip.sound)) and self._actions.is_checked("call"):
+            layers.short_box_s = box_s[0] - clip.sound.start_s, box_s[1] - clip.sound.start_s
         call = session.visible.call()
         explanation = clip.explanation
         is_detection = False

@@ -21,6 +21,7 @@ from whaleview.gui.widgets.pitch_painting import paint_pitch_track
 from whaleview.models.scorer import Frames
 
 PATH_PX = 16
+SURROUNDINGS_SHADE = QColor(128, 128, 128, 80)
 
 
 @dataclass
@@ -33,6 +34,7 @@ class OverlayLayers:
     is_faint: bool = False
     pitch: PitchTrack | None = None
     pitch_frames: Frames | None = None  # whose states colour the track
+    short_box_s: tuple[float, float] | None = None  # whose neighbours are shaded
     caption: str = ""
     caption_s: float = 0.0
     hovered_filter: int | None = None
@@ -98,6 +100,11 @@ class Overlay(pg.GraphicsObject):
         def y_of(hertz: float) -> float:
             return to_screen.map(QPointF(0, hertz)).y()
 
+        if layers.short_box_s:
+            left, right = map(x_of, layers.short_box_s)
+            for first, last in ((area.left(), left), (right, area.right())):
+                side = QRectF(first, area.top(), max(0.0, last - first), area.height())
+                painter.fillRect(side.intersected(area), SURROUNDINGS_SHADE)
         if layers.bank and layers.hovered_filter is not None:
             corners = triangle(layers.bank, layers.hovered_filter, area.left(), y_of)
             band = corners.boundingRect()

@@ -11,6 +11,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import label_name
 from whaleview.base.report import counted
 from whaleview.importing.clip_loading import clip_span, load_clips, read_for_model
+from whaleview.inspection.short_boxes import ANY_BAND_HZ, cut_to, cut_to_view, is_short, short_box_s
 from whaleview.reporting.exports.report.markup import (
     Html,
     date_text,
@@ -108,7 +109,8 @@ def _examples(
     calls_s = np.where(np.isnan(corrected_s), own_spans_s, corrected_s)
     for row, time_s, call_s in zip(rows.tolist(), times_s.tolist(), calls_s, strict=True):
         band_hz = _band_hz(view, row)
-        margin_s = max(MARGIN_S, MARGIN_FRAMES * frame_s(band_hz[1]))
+        margin_s = 2 * (call_s[1] - call_s[0]) if is_short(*call_s) else MARGIN_S
+        margin_s = max(margin_s, MARGIN_FRAMES * frame_s(band_hz[1]))
         start_s = np.minimum(call_s[:1], clips.start[row]) - margin_s
         end_s = np.minimum(call_s[1:] + margin_s, start_s + MAX_EXAMPLE_S)
         (files,) = joined_files(view, clips.recording[[row]], start_s, end_s)
@@ -121,6 +123,7 @@ def _examples(
         except Unreadable as error:
             request.report.skipped.append(str(error))
             continue
+        sound = cut_to(sound, span.start_s, span.end_s)
         time = local_time(time_s, calendar.days(site).zone)
         caption = f"{date_text(time.date())}, {time:%H:%M:%S} {calendar.zone_name(site)}".strip()
         if sound.file.channels > 1:
@@ -145,7 +148,9 @@ def _clip_figures(request: ExportRequest, view: StoreView, rows: Ints) -> Iterat
                 name += f", channel {sound.channel + 1}"
             lines = [_verdict(view, row), *filter(None, texts_of_row[row])]
             caption = [element("strong", name), *(joined([element("br"), one]) for one in lines)]
-            drawing = spectrogram_drawing(sound, band_hz, name)
+            box_s = short_box_s(sound)
+            call_s = np.array(box_s) if box_s else None
+            drawing = spectrogram_drawing(cut_to_view(sound), band_hz, name, call_s)
             yield element("figure", drawing, element("figcaption", *caption))
 
 
@@ -160,7 +165,8 @@ def _band_hz(view: StoreView, row: int) -> tuple[float, float]:
         if 0 <= low_hz < high_hz < math.inf:
             margin_hz = BAND_MARGIN * (high_hz - low_hz)
             return max(0.0, low_hz - margin_hz), high_hz + margin_hz
-    return 0.0, USUAL_TOP_HZ
+    is_short_box = not clips.whole_file[row] and is_short(clips.start[row], clips.end[row])
+    return ANY_BAND_HZ if is_short_box else (0.0, USUAL_TOP_HZ)
 
 
 def _verdict(view: StoreView, row: int) -> str:

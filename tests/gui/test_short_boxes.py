@@ -1,0 +1,52 @@
+"""A box of a tenth of a second, among others, in the Review view."""
+
+import pytest
+
+import whaleview
+from tests.songs import RATE_HZ, SETTINGS, songs
+
+
+@pytest.fixture
+def song_store(tmp_path):
+    with whaleview.Store.create(tmp_path / "song.h5") as store:
+        whaleview.import_files(store, *songs(tmp_path, range(4)), class_name="note")
+    return tmp_path / "song.h5"
+
+
+def at_box(app, start_s):
+    app.settle().session.classes.choose("note")
+    app.settle().choose("all")
+    app.session.queue.go_to_row(app.store.row(f"song0.wav@{start_s:.2f}"))
+    return app.settle().workspace.clip_view
+
+
+def test_the_view_closes_in_on_the_box_and_shows_its_sound(launch, song_store):
+    app = launch(song_store)
+    view = at_box(app, 1.3)
+    assert view.view.viewRange() == [pytest.approx([1.1, 1.6]), pytest.approx([0, RATE_HZ / 2])]
+    app.press("-")
+    assert view.view.viewRange()[0][0] < 1.05
+    assert app.press("0").workspace.clip_view.view.viewRange()[0] == pytest.approx([1.1, 1.6])
+    # These two are read as the same samples.
+    assert at_box(app, 0.3).view.viewRange()[0] == pytest.approx([0.1, 0.6])
+    assert at_box(app, 0.5).view.viewRange()[0] == pytest.approx([0.3, 0.8])
+
+
+def test_blind_mode_still_says_which_sound_to_judge(launch, song_store):
+    app = launch(song_store)
+    view = at_box(app, 0.5)
+    app.press("Ctrl+B").settle()
+    assert app.clip.box is None
+    assert view.overlay.layers.short_box_s == pytest.approx((0.5, 0.6))
+
+
+def test_the_path_and_the_score_are_those_of_the_box(launch, song_store):
+    recipe = whaleview.load_recipe("thesis-left-right").changed(SETTINGS)
+    model = whaleview.train(whaleview.read_source(song_store), recipe, class_name="note")
+    app = launch(song_store, models=[model])
+    for start_s, is_call in ((1.3, True), (1.5, False)):
+        layers = at_box(app, start_s).overlay.layers
+        times_s = layers.clip_start_s + layers.frames.times_s
+        assert start_s < times_s[0] < times_s[-1] < start_s + 0.1
+        assert (app.clip.explanation.probability > 0.5) == is_call
+        assert app.scores.scores()[app.clip.row] == pytest.approx(app.clip.explanation.score, 1e-4)
