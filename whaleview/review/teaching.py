@@ -15,6 +15,7 @@ from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.detection.proposing import SearchPlace, store_proposals
 from whaleview.models.classifier import Classifier
+from whaleview.review.browser import Browser
 from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.detector_choice import ACTIVE_MODEL, DetectorChoice
 from whaleview.review.jobs import JobScope
@@ -44,6 +45,7 @@ QUICK_PASS_S = 10.0
 class TeachingParts(Protocol):
     """What teaching needs of the session."""
 
+    browser: Browser
     detectors: DetectorChoice
     jobs: JobScope
     messages: Messages
@@ -76,6 +78,7 @@ class _Round:
     is_learning: bool = True  # until its model is in use
     is_searching: bool = True
     has_model: bool = False  # even if that is still being saved
+    unsaved: ProposalBatch | None = None  # gathered while an earlier save is on its way
 
 
 class Teaching:
@@ -173,7 +176,7 @@ class Teaching:
     def follow_verdicts(self) -> None:
         """Learn again, if enough has been judged in the queue that teaches."""
         parts = self._parts
-        if not (self.is_in_use and parts.queue.choice.key == TEACHING):
+        if not self.is_in_use or parts.queue.choice.key != TEACHING or parts.browser.is_shown:
             return
         is_held_up = parts.scan.is_running or parts.options.values.is_blind
         if is_held_up or self._round.is_learning or not parts.writer.is_writable:
@@ -207,11 +210,10 @@ class Teaching:
         this = self._round = _Round(name, is_asked)
 
         def take(batch: ProposalBatch) -> None:
-            progress.place = batch.place
             this.has_model = True
             this.is_searching = not batch.is_last
-            if batch.calls or batch.waiting is not None:
-                self._save(this, batch)
+            this.unsaved = this.unsaved.followed_by(batch) if this.unsaved else batch
+            self._save_gathered()
 
         def end() -> None:
             progress.is_stopped |= this.is_searching  # it was cancelled before its last batch
@@ -230,6 +232,15 @@ class Teaching:
         work = partial(teach, request, this.report)
         parts.jobs.stream(TEACH_JOB, work, take, end, title=TITLE, on_error=fail)
         self.changed.emit()
+
+    def _save_gathered(self) -> None:
+        this = self._round
+        batch = this.unsaved
+        if batch and not self.is_saving:
+            this.unsaved = None
+            self._progress[this.class_name].place = batch.place
+            if batch.calls or batch.waiting is not None:
+                self._save(this, batch)
 
     def _save(self, this: _Round, batch: ProposalBatch) -> None:
         """A new model and the proposals that are left by it reach the store together."""
@@ -279,6 +290,7 @@ class Teaching:
                 on_failure(outcome)
             else:
                 on_done()
+            self._save_gathered()
             self.changed.emit()
 
         # With no title it has no progress bar, so Cancel goes on meaning the search.
@@ -290,6 +302,7 @@ class Teaching:
             self._parts.jobs.drop(TEACH_JOB)
             self._round.is_learning = False
             self._round.is_searching = False
+            self._round.unsaved = None
             self.changed.emit()
 
     def _forget(self, name: str) -> None:

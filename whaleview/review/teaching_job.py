@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,10 @@ class ProposalBatch:
     place: SearchPlace
     waiting: dict[int, float] | None  # in the first batch, the earlier ones that it would make too
     is_last: bool = False
+
+    def followed_by(self, later: "ProposalBatch") -> "ProposalBatch":
+        calls = best_calls(self.model, [*self.calls, *later.calls])
+        return replace(later, calls=calls, waiting=self.waiting)
 
 
 def require_examples(store: StoreView) -> None:
