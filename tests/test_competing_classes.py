@@ -11,7 +11,8 @@ import whaleview
 from tests.effort import Effort
 from tests.support import read_csv, with_calls, write
 from whaleview import Store, WhaleviewError
-from whaleview.detection.scan_findings import _rounded_probability
+from whaleview.detection.proposing import store_proposals
+from whaleview.detection.scan_findings import FoundCall, _rounded_probability
 from whaleview.detection.scan_runs import gives_way
 from whaleview.review.listed_classes import listed_classes
 from whaleview.store.queries import reviewable
@@ -91,6 +92,19 @@ def test_a_sound_that_went_to_another_class_still_bars_an_absence():
 )
 def test_which_runs_give_way(runs, expected):
     assert listed_for(contested(*runs)[0].store) == expected
+
+
+@pytest.mark.parametrize("order", [("moan", "gunshot"), ("gunshot", "moan")])
+def test_a_proposal_goes_to_its_likeliest_class_with_that_classs_bounds(model, order):
+    effort = Effort()
+    effort.record(0)
+    for name in order:
+        start_s, score = {"moan": (5.0, 1), "gunshot": (5.2, 3)}[name]
+        probability = float(model.probability(score))
+        effort.store.select_class(name)
+        call = FoundCall(0, start_s, start_s + 1, score, probability, 100, 200, 0)
+        store_proposals(effort.store, model, [call], None, np.zeros(0, int))
+    assert listed_for(effort.store) == {"gunshot"} and effort.store.clips.start.tolist() == [5.2]
 
 
 def test_the_default_model_keeps_its_detections_even_when_adapted(model, store):

@@ -27,7 +27,7 @@ from whaleview.detection.scan_blocks import (
 )
 from whaleview.detection.scan_findings import FoundCall, found_call
 from whaleview.detection.scan_plan import is_readable
-from whaleview.detection.scan_storing import boxes_of
+from whaleview.detection.scan_storing import boxes_of, outranks_clip
 from whaleview.detection.score_table import ScoreTable
 from whaleview.detection.store_scoring import score_updates
 from whaleview.models.classifier import Classifier
@@ -208,8 +208,10 @@ def store_proposals(
 
     boxes = boxes_of(store, calls, {})
     boxes.put("proposed", slice(None), 1)
+    matches = match_sounds(store, boxes)
+    is_taken = outranks_clip(store, store.class_name, calls, matches, gives_way=True)
     with store.changing() as contents:
-        rows = _clips_for(contents, boxes)
+        rows = _clips_for(contents, boxes, matches, is_taken & ~np.isin(matches, on_screen))
         for row, logit in zip(rows.tolist(), _logits(model, calls).tolist(), strict=True):
             if row >= len(store) or not (store.reviewed[row] or is_ruled_out[row]):
                 proposed.setdefault(row, logit)
@@ -217,10 +219,13 @@ def store_proposals(
         set_proposals(contents, store.class_name, np.array(list(proposed), int), logits)
 
 
-def _clips_for(contents: Contents, boxes: Clips) -> Ints:
-    """Return each box's clip: the one that is there, a withdrawn proposal's, or a new one."""
+def _clips_for(contents: Contents, boxes: Clips, matched: Ints, is_taken: Mask) -> Ints:
+    """Return each box's clip: the one that is there, a withdrawn proposal's, or a new one.
+
+    One that `is_taken` from a less likely class gets the box's bounds.
+    """
     clips = contents.clips
-    rows = match_sounds(contents, boxes)
+    rows = matched.copy()
     missing = np.flatnonzero(rows == NO_MATCH)
     withdrawn = np.flatnonzero(withdrawn_clips(contents))
     spare = Contents(clips=clips.take(withdrawn), recordings=contents.recordings)
@@ -228,6 +233,7 @@ def _clips_for(contents: Contents, boxes: Clips) -> Ints:
     matches = match_sounds(spare, boxes.take(missing))
     again = missing[matches != NO_MATCH]
     rows[again] = withdrawn[matches[matches != NO_MATCH]]
+    again = np.append(again, np.flatnonzero(is_taken))
     if len(again):
         for name in set(Clips.SCHEMA) - {"name", "details"}:
             clips.put(name, rows[again], boxes.array(name)[again])

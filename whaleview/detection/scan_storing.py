@@ -59,7 +59,10 @@ def store_findings(
     boxes = boxes_of(store, calls, names)
     matches, is_replacing = _matches(store, run_id, boxes, findings, report)
     is_new = matches == NO_MATCH
-    is_moving = is_replacing | _outranks_clip(store, run_id, calls, matches)
+    run = run_of(store, run_id)
+    is_moving = is_replacing | outranks_clip(
+        store, run.class_name[0], calls, matches, gives_way=bool(run.gives_way[0])
+    )
     if reads_clips:
         boxes = _with_hashes(store, boxes, is_new | is_moving, report)
     is_known = np.isin(matches, store.detections.clip[store.detections.run == run_id])
@@ -180,16 +183,15 @@ def _matches(
     return matches, (is_cut | is_changed) & np.isin(matches, _untouched(store, matches))
 
 
-def _outranks_clip(
-    store: StoreView, run_id: int, calls: Sequence[FoundCall], matches: Ints
+def outranks_clip(
+    store: StoreView, class_name: str, calls: Sequence[FoundCall], matches: Ints, gives_way: bool
 ) -> Mask:
     """Return which calls take an untouched clip from other classes, and so give it their bounds.
 
     A model places another class's sound poorly, and the bounds must not depend on who came first.
     """
-    run = run_of(store, run_id)
     is_outranking = np.zeros(len(calls), bool)
-    if not np.any(store.runs.gives_way[~store.runs.class_name.equals(run.class_name[0])]):
+    if not np.any(store.runs.gives_way[~store.runs.class_name.equals(class_name)]):
         return is_outranking
     contested = np.flatnonzero(np.isin(matches, _untouched(store, matches)))
     rows, positions = np.unique(matches[contested], return_inverse=True)
@@ -197,7 +199,7 @@ def _outranks_clip(
     best = np.fmax.reduce([one.probability for one in found])[positions]
     is_kept = np.any([one.is_kept for one in found], axis=0)[positions]
     is_likelier = np.array([call.probability for call in calls])[contested] > best
-    is_outranking[contested] = ~is_kept & (is_likelier | (not run.gives_way[0]))
+    is_outranking[contested] = ~is_kept & (is_likelier | (not gives_way))
     return is_outranking
 
 

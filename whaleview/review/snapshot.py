@@ -78,9 +78,10 @@ class ReviewSnapshot:
         store = self.store
         if not self.is_taught:
             return np.arange(len(store))
-        rows = without_recorded_files(
-            store, np.flatnonzero(reviewable(store) | implied_noes(store))
-        )
+        is_wanted = reviewable(store) | implied_noes(store)
+        # The confusion between the classes also counts the clips that were a no for another.
+        is_wanted[store.events.clip] |= store.clips.removed[store.events.clip] == 0
+        rows = without_recorded_files(store, np.flatnonzero(is_wanted))
         if len(rows) <= MAX_SCORED_BY_EACH_VERSION:
             return rows
         is_from_scan = np.isfinite(self.score_tables[0].from_runs.shown[rows])

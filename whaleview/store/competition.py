@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.base.arrays import Floats, Ints, Mask, sigmoid
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.base.sound_classes import SoundClass
-from whaleview.store.season_schema import Detections, Runs
+from whaleview.store.season_schema import Detections, DetectorKind, Runs
 
 NO_CLASS = -1
 
@@ -21,7 +21,7 @@ NO_CLASS = -1
 class ClassDetections:
     """What one class's runs say of some clips. Each array has the shape (clips,)."""
 
-    probability: Floats  # from the latest scan that found the clip, or NaN
+    probability: Floats  # from the latest scan that found the clip or its proposal, or NaN
     score: Floats  # likewise
     is_detected: Mask
     is_kept: Mask  # by a run that never gives way to another class
@@ -38,9 +38,12 @@ class ClassDetections:
             positions = np.searchsorted(rows, detections.clip[own])
             is_detected[positions] = True
             is_kept[positions] |= not runs.gives_way[index]
-            is_scans = ~np.isnan(detections.probability[own])
-            probability[positions[is_scans]] = detections.probability[own[is_scans]]
-            score[positions[is_scans]] = detections.score[own[is_scans]]
+            given = detections.probability[own]
+            if runs.kind[index] == DetectorKind.TEACHING:  # whose scores are log odds
+                given = sigmoid(detections.score[own])
+            is_given = ~np.isnan(given)
+            probability[positions[is_given]] = given[is_given]
+            score[positions[is_given]] = detections.score[own[is_given]]
         return cls(probability, score, is_detected, is_kept)
 
 

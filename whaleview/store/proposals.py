@@ -35,7 +35,9 @@ def set_proposals(contents: Contents, class_name: str, rows: Ints, logits: Float
     is_withdrawn[is_withdrawn] = ~np.isin(detections.clip[is_withdrawn], contents.events.clip)
     contents.detections = detections.take(~is_withdrawn)
     if len(rows):
-        run = Runs(1, kind=DetectorKind.TEACHING, detector=DETECTOR, class_name=class_name)
+        run = Runs(
+            1, kind=DetectorKind.TEACHING, detector=DETECTOR, class_name=class_name, gives_way=1
+        )
         added = Detections(len(rows), run=add_run(contents, run), clip=rows, score=logits)
         add_detections(contents, added)
 
