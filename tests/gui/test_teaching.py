@@ -18,6 +18,7 @@ from whaleview.review.opening import OpenRequest
 from whaleview.review.queues import TEACHING
 from whaleview.review.teaching_order import teaching_order
 from whaleview.store.proposals import open_proposals
+from whaleview.store.schema import EventKind
 
 CLASS = "sweep"
 CALLS_S = tuple(range(5, 125, 8))
@@ -204,6 +205,22 @@ def test_its_search_is_no_evidence_of_an_absence(taught):
     assert [day.presence for day in days] == ["DETECTED", *["NOT_AVAILABLE"] * 3]
     assert "has not been scanned" in days[QUIET_DAY].why
     assert not any(day.unreviewed for day in days)
+
+
+def test_a_scan_shows_an_absence_only_once_the_model_has_learnt_enough(taught):
+    def quiet_day():
+        taught.do("discard").scan()
+        waiting = np.flatnonzero(taught.store.candidates & ~taught.store.reviewed)
+        labels = np.array([is_call(taught.store, row) for row in waiting], int)
+        if len(waiting):
+            taught.store.record(EventKind.VERDICT, waiting, label=labels)
+        return whaleview.daily_presence(taught.store, class_name=CLASS)[QUIET_DAY]
+
+    day = quiet_day()
+    assert day.presence == "NOT_AVAILABLE" and "too few calls (5, where it needs 20)" in day.why
+    taught.do("find_more").do("discard")
+    assert whaleview.daily_presence(taught.store, class_name=CLASS)[QUIET_DAY].why == day.why
+    assert quiet_day().presence == "NOT_DETECTED"
 
 
 def test_the_search_stops_when_enough_is_waiting(boxed, monkeypatch):

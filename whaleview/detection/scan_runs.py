@@ -16,7 +16,7 @@ from whaleview.models.classifier import Classifier
 from whaleview.store.contents import Contents
 from whaleview.store.neighbours import clips_reaching
 from whaleview.store.runs import add_coverage, add_detections, add_run
-from whaleview.store.season_schema import MIN_RECALL, Outcome, Recordings, Runs
+from whaleview.store.season_schema import MIN_RECALL, MIN_TAUGHT_CALLS, Outcome, Recordings, Runs
 from whaleview.store.view import StoreView
 
 # This is longer than any two times in files' names are apart.
@@ -38,6 +38,12 @@ class ScanSettings:
 
     def recall_warning(self) -> str:
         """Return why this model's scans cannot show an absence, if that is so."""
+        calls = self.model.card.taught_calls
+        if calls < MIN_TAUGHT_CALLS:
+            return (
+                f"{self.model.name} has learnt from only {calls:.0f} calls. Its scans cannot show"
+                f" that a call was absent until it has learnt from {MIN_TAUGHT_CALLS}."
+            )
         recall = self.model.card.scan_recall
         if not recall < MIN_RECALL:
             return ""
@@ -59,6 +65,7 @@ class ScanSettings:
             threshold=self.threshold,
             usual_threshold=model.card.scan_threshold,
             recall=model.card.scan_recall,
+            taught_calls=model.card.taught_calls,
             gives_way=gives_way(model),
             rate_hz=model.rate_hz,
             low_hz=bank.low_hz,

@@ -73,6 +73,14 @@ class Card:
                 return recall
         return np.nan
 
+    @property
+    def taught_calls(self) -> float:
+        """The number of calls that a `call-hmm` model learnt from, or NaN for another kind."""
+        match self.validation:
+            case {"calls": int(count)}:
+                return count
+        return np.nan
+
     def logit(self, scores: Floats) -> Floats:
         """Apply the calibration.
 

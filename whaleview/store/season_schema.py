@@ -16,6 +16,8 @@ NO_RECORDING = -1
 EVERY_CHANNEL = -1
 # A detector that is known to find a smaller share of calls than this cannot show an absence.
 MIN_RECALL = 0.5
+# Nor can a model that was taught from fewer calls than this.
+MIN_TAUGHT_CALLS = 20
 
 # What NOAA's submission files need to know about a deployment, and only the user can say.
 NOAA_DETAILS = (
@@ -167,6 +169,7 @@ class Runs(Columns):
         "threshold": (np.float64, np.nan),
         "usual_threshold": (np.float64, np.nan),
         "recall": (np.float64, np.nan),
+        "taught_calls": (np.float64, np.nan),
         "gives_way": (np.int8, 0),
         "lower_is_better": (np.int8, 0),
         "rate_hz": (np.int32, 0),
@@ -183,6 +186,7 @@ class Runs(Columns):
     threshold: Floats  # NaN if the run's settings are unknown
     usual_threshold: Floats
     recall: Floats  # the share of calls that it found in tests on continuous audio; NaN if untested
+    taught_calls: Floats  # that a `call-hmm` model learnt from; NaN for any other detector
     gives_way: Ints  # 1 if its detections are listed under another class where that is likelier
     lower_is_better: Ints  # 1 if the detector's scores are distances
     rate_hz: Ints  # at which the detector analyses audio

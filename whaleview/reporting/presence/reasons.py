@@ -22,6 +22,7 @@ class AbsenceObstacle(Enum):
     CHANNEL_NOT_SCANNED = auto()
     RAISED_THRESHOLD = auto()
     LOW_RECALL = auto()
+    FEW_EXAMPLES = auto()
     UNKNOWN_SETTINGS = auto()
     SEVERAL_RUNS = auto()
     UNREVIEWED = auto()
@@ -89,6 +90,10 @@ _WORDS = {
     AbsenceObstacle.LOW_RECALL: (
         "The audio in {files} was scanned by a detector that misses most calls ({detail}). Scan it"
         " with a better one."
+    ),
+    AbsenceObstacle.FEW_EXAMPLES: (
+        "The audio in {files} was scanned by a model that had learnt from too few calls ({detail})."
+        " Judge more of its detections, train it again, and scan with that."
     ),
     AbsenceObstacle.UNKNOWN_SETTINGS: (
         "The audio in {files} was scanned with settings that are not known. Scan it again; verdicts"

@@ -11,7 +11,14 @@ from whaleview.base.arrays import Floats, Mask
 from whaleview.base.intervals import Intervals
 from whaleview.reporting.presence.audio import DeploymentAudio
 from whaleview.reporting.presence.reasons import AbsenceObstacle
-from whaleview.store.season_schema import MIN_RECALL, DetectorKind, Outcome, RecordingState, Runs
+from whaleview.store.season_schema import (
+    MIN_RECALL,
+    MIN_TAUGHT_CALLS,
+    DetectorKind,
+    Outcome,
+    RecordingState,
+    Runs,
+)
 
 # Less than this is rounding, or a few samples at a file's edge. No call can hide in it.
 TOLERANCE_S = 0.05
@@ -47,10 +54,11 @@ class ClassSearch:
         """The ids of the runs that can show an absence.
 
         Their threshold was the detector's usual one or let more through, and the detector is not
-        known to miss most calls.
+        known to miss most calls, nor taught from only a few.
         """
         is_usual = self._excess_thresholds <= THRESHOLD_TOLERANCE
-        return list(self.runs.id[is_usual & ~(self.runs.recall < MIN_RECALL)].tolist())
+        is_weak = (self.runs.recall < MIN_RECALL) | (self.runs.taught_calls < MIN_TAUGHT_CALLS)
+        return list(self.runs.id[is_usual & ~is_weak].tolist())
 
     @cached_property
     def usual_methods(self) -> list[list[int]]:
@@ -131,6 +139,9 @@ class ClassSearch:
                     f"{self.runs.detector[int(row)]} found {self.runs.recall[row]:.0%} in tests"
                 )
                 yield Shortfall(AbsenceObstacle.LOW_RECALL, times, files, detail)
+            elif self.runs.taught_calls[row] < MIN_TAUGHT_CALLS:
+                detail = f"{self.runs.taught_calls[row]:.0f}, where it needs {MIN_TAUGHT_CALLS}"
+                yield Shortfall(AbsenceObstacle.FEW_EXAMPLES, times, files, detail)
             elif np.isnan(self._excess_thresholds[row]):
                 yield Shortfall(AbsenceObstacle.UNKNOWN_SETTINGS, times, files)
             else:

@@ -49,6 +49,7 @@ OBSTACLES = {
     AbsenceObstacle.CHANNEL_NOT_SCANNED: "A channel was not scanned",
     AbsenceObstacle.RAISED_THRESHOLD: "The detector's threshold was higher than usual",
     AbsenceObstacle.LOW_RECALL: "The detector is known to miss most calls",
+    AbsenceObstacle.FEW_EXAMPLES: "The detector was taught from too few calls",
     AbsenceObstacle.UNKNOWN_SETTINGS: "The detector's settings are not known",
     AbsenceObstacle.SEVERAL_RUNS: "No one detector and threshold covered the whole day",
     AbsenceObstacle.UNREVIEWED: "Some detections have no agreed verdict",
