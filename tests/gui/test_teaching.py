@@ -162,7 +162,8 @@ def test_the_grids_page_stays_as_it_is(taught):
 
 def test_a_new_version_withdraws_what_it_would_not_propose(taught, monkeypatch):
     given = judge(taught, 2)
-    taught.press("Down", "Down")
+    taught.press("N", "Ctrl+Z", "Down")
+    taught.store.record(EventKind.VERDICT, [taught.rows[-1]], class_name="ship", label=0)
     on_screen = taught.session.queue.row
     earlier = open_proposals(taught.store).clip
     with monkeypatch.context() as patch:
@@ -171,7 +172,7 @@ def test_a_new_version_withdraws_what_it_would_not_propose(taught, monkeypatch):
     store = taught.store
     assert open_proposals(store).clip.tolist() == [on_screen]
     assert taught.rows == [*given, on_screen] and taught.clip.row == on_screen
-    assert len(store.to_frame()) == 5 + len(taught.rows)
+    assert len(store.to_frame()) == 5 + len(taught.rows) + 1
     assert not store.for_class("up-call").candidates.any()
     assert sum(day.unreviewed for day in whaleview.daily_presence(store, class_name=CLASS)) == 1
 

@@ -76,8 +76,8 @@ class Card:
     @property
     def taught_calls(self) -> float:
         """The number of calls that a `call-hmm` model learnt from, or NaN for another kind."""
-        match self.validation:
-            case {"calls": int(count)}:
+        match self.recipe, self.validation:
+            case {"kind": "call"}, {"calls": int(count)}:
                 return count
         return np.nan
 

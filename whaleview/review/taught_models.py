@@ -66,7 +66,7 @@ def examples_text(model: Classifier) -> str:
     """Say how many calls, and how many sounds to reject, a taught model was trained on."""
     counts = model.card.validation
     calls = counted(counts.get("calls", 0), "call")
-    others = counts.get("others", 0)
+    others = counts.get("clips", 0) - counts.get("calls", 0)
     return f"{calls} and {counted(others, 'other sound')}" if others else calls
 
 

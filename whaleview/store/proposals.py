@@ -10,11 +10,14 @@ import numpy as np
 
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.store.contents import Contents
+from whaleview.store.event_state import not_undone
 from whaleview.store.runs import add_detections, add_run
+from whaleview.store.schema import EventKind
 from whaleview.store.season_schema import Detections, DetectorKind, Runs
 from whaleview.store.view import StoreView
 
 DETECTOR = "Find more like these"
+_OTHER_WORK = (EventKind.NOTE, EventKind.REASON, EventKind.BOUNDS, EventKind.DRAW, EventKind.MOVE)
 
 
 def proposals(store: StoreView) -> Detections:
@@ -24,16 +27,12 @@ def proposals(store: StoreView) -> Detections:
 
 def open_proposals(store: StoreView) -> Detections:
     """Return the proposals of which nobody has said anything, so that they may be withdrawn."""
-    found = proposals(store)
-    return found.take(~np.isin(found.clip, store.events.clip))
+    return store.detections.take(_are_open(store, store.class_name))
 
 
 def set_proposals(contents: Contents, class_name: str, rows: Ints, logits: Floats) -> None:
     """Make these clips a class's open proposals, and withdraw its other open ones."""
-    detections = contents.detections
-    is_withdrawn = _are_proposals(contents, class_name)
-    is_withdrawn[is_withdrawn] = ~np.isin(detections.clip[is_withdrawn], contents.events.clip)
-    contents.detections = detections.take(~is_withdrawn)
+    contents.detections = contents.detections.take(~_are_open(contents, class_name))
     if len(rows):
         run = Runs(
             1, kind=DetectorKind.TEACHING, detector=DETECTOR, class_name=class_name, gives_way=1
@@ -48,6 +47,19 @@ def withdrawn_clips(contents: Contents) -> Mask:
     is_withdrawn[contents.events.clip] = False
     is_withdrawn[contents.detections.clip] = False
     return np.asarray(is_withdrawn)
+
+
+def _are_open(store: StoreView | Contents, class_name: str) -> Mask:
+    """A verdict that was undone, or is about another class, does not keep a proposal."""
+    is_open = _are_proposals(store, class_name)
+    rows = store.detections.clip[is_open]
+    events = store.events
+    among = np.flatnonzero(np.isin(events.clip, rows))
+    verdicts = not_undone(events, among, EventKind.VERDICT)
+    said = [verdicts[events.class_name.equals(store.classes.event_name(class_name), verdicts)]]
+    said += [not_undone(events, among, kind) for kind in _OTHER_WORK]
+    is_open[is_open] = ~np.isin(rows, events.clip[np.concatenate(said)])
+    return is_open
 
 
 def _are_proposals(store: StoreView | Contents, class_name: str) -> Mask:
