@@ -42,7 +42,12 @@ def median_beside(spectrum: Floats, reach: int) -> Floats:
 
 
 def running_median(spectra: Floats, frames: int, cell: int) -> Floats:
-    """Compute the median of the `frames` around each frame of (..., frames, bands) spectra.
+    """Compute the median of the `frames` around each frame, as `running_quantile` does."""
+    return running_quantile(spectra, 0.5, frames, cell)
+
+
+def running_quantile(spectra: Floats, quantile: float, frames: int, cell: int) -> Floats:
+    """Compute a quantile of the `frames` around each frame of (..., frames, bands) spectra.
 
     To save time it is exact only once in every `cell` frames, and is interpolated between. The
     result has the shape of the spectra.
@@ -52,9 +57,9 @@ def running_median(spectra: Floats, frames: int, cell: int) -> Floats:
     centres = np.arange(length // cell + 2) * cell
     firsts = np.clip(centres - frames // 2, 0, length - frames)
     windows = sliding_window_view(spectra, frames, axis=-2)[..., firsts, :, :]
-    medians = np.sort(windows, axis=-1)[..., frames // 2]
+    levels = np.sort(windows, axis=-1)[..., int(frames * quantile)]
     previous, frames_past = np.divmod(np.arange(length), cell)
     weight = (frames_past / cell).astype(spectra.dtype)[:, None]
     return np.asarray(
-        medians[..., previous, :] * (1 - weight) + medians[..., previous + 1, :] * weight
+        levels[..., previous, :] * (1 - weight) + levels[..., previous + 1, :] * weight
     )

@@ -155,6 +155,17 @@ class Mixtures:
         joint = coefficients @ used.reshape(len(used), -1)
         return joint.reshape(*self.weights.shape[::-1], *terms.shape[1:])
 
+    def log_joint_shared(self, features: Floats) -> Floats:
+        """Compute `log_joint` of (frames, dimensions) features, less its terms in their squares.
+
+        Among Gaussians that share one covariance those terms are equal, and cancel in any ratio.
+        The result is (components, states, frames).
+        """
+        coefficients = self._coefficients[:, : 1 + self.dimensions].astype(features.dtype)
+        joint = coefficients[:, 1:] @ features.T
+        joint += coefficients[:, :1]
+        return np.asarray(joint.reshape(*self.weights.shape[::-1], -1))
+
     def log_joint_along(self, states: Ints, terms: Floats) -> Floats:
         """Compute `log_joint` for one given state in each frame: (components, frames, clips)."""
         table = self._coefficients.reshape(*self.weights.shape[::-1], -1).swapaxes(0, 1)

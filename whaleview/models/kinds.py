@@ -1,12 +1,14 @@
 """The kinds of model, by the names that recipes and model files use."""
 
 from whaleview.base.errors import require
+from whaleview.models.call.scorer import CallScorer
 from whaleview.models.pair import PairScorer
 from whaleview.models.psk import PskScorer
 from whaleview.models.scorer import Scorer
 from whaleview.models.upcall.scorer import UpcallScorer
 
 KINDS: dict[str, type[Scorer]] = {
+    "call": CallScorer,
     "pair": PairScorer,
     "psk": PskScorer,
     "network": UpcallScorer,

@@ -103,6 +103,9 @@ def call_bands_hz(model: Classifier, samples: Floats, bounds_s: Floats) -> Float
 
     A call with no pitch track gets the model's whole band, which is all that is known of it.
     """
+    if isinstance(model.scorer, BoxScorer):
+        # These boxes may be learnt from, and one partial's track would narrow the next model.
+        return np.tile(model.scorer.call_band_hz, (len(bounds_s), 1))
     bands_hz = np.tile(np.array(model.band_hz, float), (len(bounds_s), 1))
     for band_hz, (start_s, end_s) in zip(bands_hz, bounds_s.tolist(), strict=True):
         track = pitch_track(samples, model.rate_hz, start_s, end_s, *band_hz, is_estimate=True)
@@ -130,7 +133,8 @@ def grain_and_margin(model: Classifier) -> tuple[int, int]:
 def scan_probability(card: Card, cues: Floats) -> Floats:
     """Convert (candidates, 4) cues to the probability that each candidate is a call."""
     if cues.shape[1] == 1:  # a `BoxScorer`'s one cue is the score that the box has as a clip
-        return sigmoid(card.logit(cues[:, 0]))
+        slope, intercept = card.scan_weights or (card.slope, card.intercept)
+        return sigmoid(slope * cues[:, 0] + intercept)
     if not has_cue_weights(card):
         return sigmoid(card.logit(cues[:, 0]) - RARITY)
     weights = np.array(card.scan_weights)

@@ -299,6 +299,10 @@ class BoxScorer(Protocol):
         """The audio that it needs on each side of a box, to score it as a scan would."""
 
     @property
+    def call_band_hz(self) -> tuple[float, float]:
+        """The band of the boxes that it was taught from, which the boxes that it finds get too."""
+
+    @property
     def grain(self) -> int:
         """The samples by which the audio's start can move without changing the results."""
 

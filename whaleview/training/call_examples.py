@@ -1,5 +1,7 @@
 """The boxes from which a class is taught, and the typical length and band of their calls."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -26,16 +28,23 @@ MAX_CALLS_MEASURED = 200
 # The noise is measured over this many of a box's lengths on each side of it, up to a limit.
 MARGIN_BOXES = 5
 MAX_MARGIN_SAMPLES = 2**20
+# Analysts draw a box wider than the loud part of its call, by about this factor at each edge.
+BOX_MARGIN = 1.2
 
 
-def call_shape_of(store: StoreView, report: Report) -> CallShape:
+def call_shape_of(
+    store: StoreView, report: Report, other_lengths_s: Sequence[float] = ()
+) -> CallShape:
     """Find the typical length and band of the selected class's calls.
 
     They are the medians of its boxes. What the boxes do not give is measured from their audio.
+    `other_lengths_s` are those of calls that were marked outside the store.
     """
     rows = np.flatnonzero(store.clips.label == CALL)
     require(len(rows), f"No clip is a yes for {store.class_name}. Draw boxes around some calls.")
     lengths_s = np.diff(marked_spans_s(store, rows))[:, 0]
+    has_boxes = bool(np.any(lengths_s > 0))
+    lengths_s = np.append(lengths_s, other_lengths_s)
     lengths_s = lengths_s[lengths_s > 0]
     bands_hz = np.stack([store.clips.low_hz[rows], store.clips.high_hz[rows]], axis=1)
     bands_hz = bands_hz[bands_hz[:, 1] > bands_hz[:, 0]]
@@ -46,8 +55,10 @@ def call_shape_of(store: StoreView, report: Report) -> CallShape:
     else:
         # A whole file has no audio around it, so files with no call show what is ordinary.
         noes = np.flatnonzero((store.clips.label == NOT_CALL) & (store.clips.whole_file == 1))
-        others = [] if len(lengths_s) else _boxed_sounds(store, noes)
+        others = [] if has_boxes else _boxed_sounds(store, noes)
         low_hz, high_hz = shared_band_hz(sounds, others)
+        low_hz /= BOX_MARGIN
+        high_hz = min(high_hz * BOX_MARGIN, min(sound.rate_hz for sound in sounds) / 2)
         report.notes.append(
             f"The calls of {store.class_name} have no band. In the audio of"
             f" {counted(len(sounds), 'call')}, it is {low_hz:,.0f} to {high_hz:,.0f} Hz."
@@ -55,6 +66,17 @@ def call_shape_of(store: StoreView, report: Report) -> CallShape:
     if not len(lengths_s):
         lengths_s = np.diff([loudest_span_s(sound, (low_hz, high_hz)) for sound in sounds])
     return CallShape(float(np.median(lengths_s)), low_hz, high_hz)
+
+
+def rate_and_length(store: StoreView, rows: Ints) -> tuple[int, float]:
+    """Return the median sample rate and the median length of these clips' files."""
+    files = []
+    for row in _some_of(rows).tolist():
+        with suppress(Unreadable):
+            files.append(file_facts(clip_span(store, row).path))
+    require(files, f"No clip for {store.class_name} can be read.")
+    rates_hz = sorted(file.rate_hz for file in files)
+    return rates_hz[(len(files) - 1) // 2], float(np.median([one.duration_s for one in files]))
 
 
 def marked_spans_s(store: StoreView, rows: Ints) -> Floats:
@@ -66,9 +88,13 @@ def marked_spans_s(store: StoreView, rows: Ints) -> Floats:
     return np.where(np.isnan(bounds_s), boxes_s, bounds_s)
 
 
+def _some_of(rows: Ints) -> Ints:
+    return rows[:: 1 + len(rows) // MAX_CALLS_MEASURED]
+
+
 def _boxed_sounds(store: StoreView, rows: Ints) -> list[BoxedSound]:
     """Read some of these clips, with the audio around them."""
-    rows = rows[:: 1 + len(rows) // MAX_CALLS_MEASURED]
+    rows = _some_of(rows)
     sounds = []
     problem = ""
     for row, span_s in zip(rows.tolist(), marked_spans_s(store, rows), strict=True):

@@ -1,7 +1,7 @@
 """Loading a store's labelled clips into memory, at one rate and one length, for training."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -126,7 +126,7 @@ def load_dataset(
     hashes = store.clips.channels_hash[rows]
     if window_samples < MIN_CLIP_S * rate_hz:
         hashes = manifest_hashes(store.clips, rows)
-    distinct = _distinct(hashes, labels, report)
+    distinct = distinct_sounds(hashes, labels, report)
     require(len(distinct), no_clips)
     loaded = [loaded[index] for index in distinct]
     rows = rows[distinct]
@@ -164,11 +164,31 @@ def _load(
     model: Classifier | None,
 ) -> tuple[list[_LoadedClip], Observations]:
     """Read and resample the clips. Those that cannot be used are named in the report."""
-    loaded = []
     observations = Observations()
+    context_s = window_context_s(window_s)
+    loaded = []
+    for row, sound in trainable_sounds(
+        store, rows, front_end, context_s, observations, report, progress, model
+    ):
+        audio = ClipAudio.for_window(sound, front_end.rate_hz, window_s)
+        loaded.append(_LoadedClip(row, audio, sound.start_s + audio.start_s))
+    return loaded, observations
+
+
+def trainable_sounds(
+    store: StoreView,
+    rows: Ints,
+    front_end: FrontEnd,
+    context_s: float,
+    observations: Observations,
+    report: Report,
+    progress: Progress,
+    model: Classifier | None = None,
+) -> Iterator[tuple[int, Sound]]:
+    """Yield each usable clip's row and sound, and add what reading shows to `observations`."""
     band_hz = (front_end.bank.low_hz, front_end.bank.high_hz)
     multichannel_count = 0
-    for batch in load_clips(store, rows, report, progress, model, window_context_s(window_s)):
+    for batch in load_clips(store, rows, report, progress, model, context_s):
         observations.extend(batch.observations)
         for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):
             if _is_too_short(sound, front_end):
@@ -178,14 +198,12 @@ def _load(
             if model is None and sound.file.channels > 1 and store.clips.any_channel[row]:
                 sound = most_prominent_channel(sound.span, front_end.rate_hz, band_hz)
                 multichannel_count += 1
-            audio = ClipAudio.for_window(sound, front_end.rate_hz, window_s)
-            loaded.append(_LoadedClip(row, audio, sound.start_s + audio.start_s))
+            yield row, sound
     if multichannel_count:
         report.notes.append(
             f"No channel was chosen for {counted(multichannel_count, 'clip')} with several, so"
             f" training took {CHANNEL_RULE}."
         )
-    return loaded, observations
 
 
 def _is_too_short(sound: Sound, front_end: FrontEnd) -> bool:
@@ -235,7 +253,7 @@ def _cut_windows(
     return windows, starts
 
 
-def _distinct(hashes: Ints, labels: Ints, report: Report) -> Ints:
+def distinct_sounds(hashes: Ints, labels: Ints, report: Report) -> Ints:
     """Return the index of the first copy of each sound, unless its copies disagree."""
     _, first_copy, sound_of = np.unique(hashes, return_index=True, return_inverse=True)
     call_counts = np.bincount(sound_of, labels)

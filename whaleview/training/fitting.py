@@ -11,6 +11,7 @@ from whaleview.base.files import StrPath
 from whaleview.base.progress import Progress, part
 from whaleview.base.report import Report
 from whaleview.base.warning import reporting_to
+from whaleview.dsp.call_bands import CallFrontEnd
 from whaleview.evaluation.annotated import AnnotatedRecording
 from whaleview.evaluation.metrics import summary
 from whaleview.evaluation.splits import assign_folds
@@ -22,6 +23,7 @@ from whaleview.models.scorer import Recording, TrainingMonitor
 from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import HeldOutScan, calibrated, calibrated_for_scans
+from whaleview.training.call_fitting import teach
 from whaleview.training.dataset import Dataset, for_training, load_dataset
 from whaleview.training.other_classes import with_boxes
 from whaleview.training.recipes import Recipe, as_recipe
@@ -104,6 +106,8 @@ def train(
                 f"The recordings' calls are of {recording.class_name}, not {store.class_name}."
                 " Give annotated_recordings the same class_name.",
             )
+        if isinstance(front_end, CallFrontEnd):
+            return teach(store, recipe, recordings, report, monitor.progress)
         rows = labelled_rows(training_labels(store))
         data = load_dataset(store, rows, front_end, recipe.window_s, report, monitor.progress)
         if recipe.call_shape is not None:

@@ -2,26 +2,21 @@
 
 import math
 import re
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from whaleview.audio.errors import Unreadable
-from whaleview.audio.reading import file_facts
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL
 from whaleview.base.report import Report
 from whaleview.dsp.equalised_settings import WINDOW_CALLS, settings_for_shape
-from whaleview.importing.clip_loading import clip_span
 from whaleview.models.card import MAX_WINDOW_S
 from whaleview.models.scorer import TrainingSet
 from whaleview.store.view import StoreView
-from whaleview.training.call_examples import call_shape_of, marked_spans_s
+from whaleview.training.call_examples import call_shape_of, marked_spans_s, rate_and_length
 from whaleview.training.recipes import Recipe
 
-MAX_FILES_OPENED = 200
 # A model hears a class if its filters cover this share of the octaves of the class's band.
 MIN_HEARD_SHARE = 0.5
 # A box that is drawn down to 0 Hz counts as this many octaves high.
@@ -54,8 +49,12 @@ def with_boxes(training_set: TrainingSet, boxes_s: Floats, recipe: Recipe) -> Tr
 
 def _renamed(name: str, class_name: str) -> str:
     """Put the class in place of the up-call, in a name that comes from a bundled recipe."""
-    word = re.sub(r"\W+", "-", class_name).strip("-")
-    return re.sub(r"upcall(?=(-gmm)?-hmm)", lambda _: word, name)
+    return re.sub(r"upcall(?=(-gmm)?-hmm)", lambda _: name_word(class_name), name)
+
+
+def name_word(class_name: str) -> str:
+    """Write a class's name as it stands in the name of a model."""
+    return re.sub(r"\W+", "-", class_name).strip("-")
 
 
 def _network_for_calls(recipe: Recipe, store: StoreView, report: Report) -> Recipe:
@@ -65,7 +64,7 @@ def _network_for_calls(recipe: Recipe, store: StoreView, report: Report) -> Reci
         low_hz, high_hz = min(shape.low_hz, band_hz[0]), max(shape.high_hz, band_hz[1])
         shape = replace(shape, low_hz=low_hz, high_hz=high_hz)
     rows = np.flatnonzero(store.clips.label == CALL)
-    rate_hz, file_s = _rate_and_length(store, rows[:: 1 + len(rows) // MAX_FILES_OPENED].tolist())
+    rate_hz, file_s = rate_and_length(store, rows)
     # A call may be anywhere in a file in which nobody marked it, so all of that must be heard.
     is_unmarked = np.isnan(marked_spans_s(store, rows)[:, 0])
     usual_s = file_s if is_unmarked.mean() > 0.5 else WINDOW_CALLS * shape.duration_s
@@ -84,17 +83,6 @@ def _network_for_calls(recipe: Recipe, store: StoreView, report: Report) -> Reci
         f" {front_end['rate_hz']:,} Hz."
     )
     return recipe
-
-
-def _rate_and_length(store: StoreView, rows: list[int]) -> tuple[int, float]:
-    """Return the median sample rate and the median length of these clips' files."""
-    files = []
-    for row in rows:
-        with suppress(Unreadable):
-            files.append(file_facts(clip_span(store, row).path))
-    require(files, f"No clip for {store.class_name} can be read.")
-    rates_hz = sorted(file.rate_hz for file in files)
-    return rates_hz[(len(files) - 1) // 2], float(np.median([one.duration_s for one in files]))
 
 
 def _band_hz(recipe: Recipe, store: StoreView) -> tuple[float, float]:

@@ -30,7 +30,7 @@ class Recipe:
     name : str
         The name that the model gets.
     kind : str
-        The kind of model: "pair", "psk" or "network".
+        The kind of model: "call", "pair", "psk" or "network".
     description : str, optional
         A sentence about the model.
     class_name : str, optional
