@@ -59,6 +59,17 @@ def test_a_network_learns_another_call_and_its_bounds_from_the_boxes_alone(notes
     assert model.explain(with_notes([], 0.5, 78), RATE_HZ).candidate is None
 
 
+def test_a_taught_models_path_stays_in_the_background_where_there_is_no_call(notes):
+    model = whaleview.train(notes, "call-hmm", class_name="wren note")
+    assert "upcall" not in repr([model.card, model.card.recipe]).lower().replace("-", "")
+    call, quiet = with_notes([1.0], 2, 77), with_notes([], 2, 78)
+    assert model.explain(call, RATE_HZ).candidate.start_s == pytest.approx(1, abs=0.05)
+    assert model.viterbi(call, RATE_HZ).any()
+    explanation = model.explain(quiet, RATE_HZ)
+    assert explanation.candidate is None
+    assert not explanation.frames.lanes[0].path.any() and not model.viterbi(quiet, RATE_HZ).any()
+
+
 def test_what_the_user_gives_is_kept_even_if_it_is_what_up_calls_have(notes, tmp_path):
     changes = {"window_s": 2.0, "front_end.hop_samples": 64, "name": "no-upcalls"}
     recipe = fitted(notes, load_recipe("upcall-hmm").changed(changes).changed({"seed": 1}))

@@ -14,6 +14,7 @@ from tests.test_pitch import glide, white
 from whaleview.charts.chart import COLOURS
 from whaleview.gui.docks.area import PANELS
 from whaleview.gui.widgets.colour_bar import round_ticks
+from whaleview.gui.widgets.lane_painting import AGAINST_CALL_COLOUR, FOR_CALL_COLOUR
 from whaleview.review.box_place import BoxPlace
 
 
@@ -107,6 +108,13 @@ def test_the_path_stays_in_the_background_until_the_clip_passes_the_threshold(la
     app = launch(tmp_path / "one").settle()
     overlay = app.workspace.clip_view.overlay
     assert not overlay.layers.frames.lanes[0].path.any()
+    image = app.workspace.clip_view.lanes.grab().toImage()
+    drawn = [
+        image.pixelColor(x, y).name()
+        for x in range(0, image.width(), 9)
+        for y in range(image.height() - 18, image.height())
+    ]
+    assert AGAINST_CALL_COLOUR not in drawn and FOR_CALL_COLOUR not in drawn
     app.session.models.set_threshold(0)
     app.settle()
     assert overlay.layers.frames.lanes[0].path.any()

@@ -10,7 +10,7 @@ from whaleview.base.arrays import Floats
 from whaleview.charts.chart import BLUE_TO_RED, COLOURS
 from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import heat_map_image
-from whaleview.gui.widgets.painting import paint_path, state_colours
+from whaleview.gui.widgets.painting import full_evidence, paint_path, state_colours
 from whaleview.models.scorer import Frames, Lane
 
 FOR_CALL_COLOUR = COLOURS[2]
@@ -92,7 +92,7 @@ class LanePainter:
         """Paint a bar for each frame: upwards for a call, and downwards against."""
         area = self.area
         middle = area.center().y()
-        px_per_unit = area.height() / 2 / max(float(np.abs(frames.evidence).max()), 1e-9)
+        px_per_unit = area.height() / 2 / full_evidence(frames.evidence, frames.lanes[0])
         for_call = QColor(FOR_CALL_COLOUR)
         against_call = QColor(AGAINST_CALL_COLOUR)
         self.painter.fillRect(QRectF(area.left(), middle, area.width(), 1), self.palette.mid())

@@ -7,11 +7,12 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from whaleview.base.arrays import Array, Ints
+from whaleview.base.arrays import Array, Floats, Ints
 from whaleview.charts.chart import BACKGROUND, COLOURS, ink_on, rgb, runs, state_colour
 from whaleview.inspection.state_colours import state_codes
 from whaleview.models.scorer import Frames, Lane
 
+MIN_FULL_EVIDENCE = 0.5  # as a log ratio, in one frame
 UPRIGHT_FONT_SHARE = 0.75
 # A path that found no call keeps only this share of its colour.
 FAINT_SHARE = 0.2
@@ -27,6 +28,15 @@ def state_colours(
         mixed = FAINT_SHARE * np.array(rgb(fill)) + (1 - FAINT_SHARE) * np.array(rgb(BACKGROUND))
         fill = QColor(*mixed.round().astype(int).tolist()).name()
     return QColor(fill), QColor(ink_on(fill))
+
+
+def full_evidence(evidence: Floats, lane: Lane) -> float:
+    """Return the evidence that fills a bar's height.
+
+    One scale for all would hide the evidence of a model whose scores are small. But a path in the
+    background has next to none, which must not be enlarged until it looks like a call's.
+    """
+    return max(float(np.abs(evidence).max()), MIN_FULL_EVIDENCE if lane.background else 1e-9)
 
 
 def lane_colours(lane: Lane, is_faint: bool = False) -> Sequence[tuple[QColor, QColor]]:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPalette
 from whaleview.base.arrays import Ints
 from whaleview.gui.widgets.lane_painting import AGAINST_CALL_COLOUR, FOR_CALL_COLOUR
 from whaleview.gui.widgets.page_layout import STATES_PX, Strip
-from whaleview.gui.widgets.painting import draw_pixels, lane_colours
+from whaleview.gui.widgets.painting import draw_pixels, full_evidence, lane_colours
 from whaleview.gui.widgets.pitch_painting import paint_pitch_track
 from whaleview.inspection.path_along import PathAlong
 
@@ -42,8 +42,7 @@ def paint_lanes(painter: QPainter, strip: Strip, path: PathAlong, palette: QPale
     area = lanes.adjusted(0, STATES_PX, 0, 0)
     if area.height() <= 0:
         return
-    # One scale for every page would hide the evidence of a model whose scores are small.
-    values = path.evidence[frames] * has_frame / max(float(np.abs(path.evidence).max()), 1e-9)
+    values = path.evidence[frames] * has_frame / full_evidence(path.evidence, path.lane)
     values = np.sign(values) * np.abs(values) ** 0.7  # so that a strong call flattens no other
     heights = np.linspace(1, -1, int(area.height()) + 2)[1:-1, None]
     is_filled = (heights * values > 0) & (np.abs(heights) <= np.abs(values))
