@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import whaleview
+from tests.birds import teach_bird
 from tests.support import DATA, NO_DATA
 from whaleview.cli import main
 from whaleview.importing.demo import make_demo
@@ -59,6 +60,12 @@ def model():
 def demo(tmp_path_factory):
     """The demo's folder of clips and its table. Do not change them."""
     return make_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def bird(tmp_path_factory):
+    """Two annotated songs, and three classes' models from one. Do not change them."""
+    return teach_bird(tmp_path_factory.mktemp("bird"))
 
 
 @pytest.fixture
