@@ -140,7 +140,7 @@ def test_evaluate_measures_each_class_and_prints_their_confusion(bird, cli):
     assert confusion["unseen"] == whaleview.class_confusion(tables)["unseen"]
     assert confusion["scan"]["unseen"] == whaleview.scan_confusion(store, bird.models)["unseen"]
     lines = cli(*command).out.split("Confusion: clips not trained on\n")[1].splitlines()
-    assert lines[4].split() == ["3", *TAUGHT[2].split(), *map(str, confusion["unseen"][2])]
+    assert lines[4].split() == ["C", *TAUGHT[2].split(), *map(str, confusion["unseen"][2])]
     assert json.loads(cli(*command, "--class", "rise", "--json").out)["confusion"] is None
 
 

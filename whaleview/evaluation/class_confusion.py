@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from string import ascii_uppercase
 from typing import TypedDict
 
 import numpy as np
@@ -229,12 +230,19 @@ def scan_confusion(
     return ScanConfusion(classes=classes, unseen=unseen.tolist(), seen=seen.tolist())
 
 
+def column_keys(class_count: int) -> list[str]:
+    """Return a short heading for each class and for none. Many names end in numbers."""
+    if class_count > len(ascii_uppercase):
+        return [*map(str, range(1, class_count + 1)), "-"]
+    return [*ascii_uppercase[:class_count], "-"]
+
+
 def confusion_lines(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> list[str]:
-    """Lay a matrix out as text. Its columns are numbered, since classes' names may be long."""
-    titles = [*(f"{number} {name}" for number, name in enumerate(classes, 1)), NONE]
-    headers = [*map(str, range(1, len(classes) + 1)), NONE]
+    """Lay a matrix out as text. Its columns have keys, since classes' names may be long."""
+    headers = column_keys(len(classes))
+    titles = [f"{key} {name}" for key, name in zip(headers, [*classes, NONE], strict=True)]
     title_width = max(map(len, titles))
-    width = 2 + max(len(NONE), len(str(np.max(counts))))
+    width = 2 + max(3, len(str(np.max(counts))))
     return [
         f"  {title:{title_width}}" + "".join(f"{cell:>{width}}" for cell in cells)
         for title, cells in zip(["", *titles], [headers, *counts], strict=True)

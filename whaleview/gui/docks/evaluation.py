@@ -118,7 +118,7 @@ class EvaluationPanel(Panel[EvaluationResult]):
         is_about_one = self.tabs.currentWidget() is not self.confusion
         has_figures = self.table.rowCount() > 0
         self.table.setVisible(is_about_one and has_figures)
-        self.warning.setVisible(is_about_one and self._has_warning)
+        self.warning.setVisible(self._has_warning and (is_about_one or not has_figures))
         for widget in self._for_one_class:
             widget.setVisible(is_about_one and has_figures)
 

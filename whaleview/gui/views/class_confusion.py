@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QWidg
 from whaleview.base.report import counted
 from whaleview.charts.chart import Chart
 from whaleview.evaluation.charts import cell_colours, class_confusion_chart
-from whaleview.evaluation.class_confusion import NONE, Classification
+from whaleview.evaluation.class_confusion import NONE, Classification, column_keys
 from whaleview.gui.widgets.controls import column, label, named, narrow_choice, plain_tip, row
 
 GROUP_TITLES = {
@@ -16,7 +16,7 @@ GROUP_TITLES = {
     "seen_out_of_fold": "Trained on, by held-out scores",
     "seen": "Trained on (optimistic)",
 }
-# Longer names are cut, and where the columns are narrower than their names they are numbered.
+# Longer names are cut, and where the columns are narrower than their names they have keys.
 NAME_CHARACTERS = 22
 
 
@@ -110,14 +110,14 @@ class ConfusionView(QWidget):
         limit_px = NAME_CHARACTERS * metrics.averageCharWidth()
         cut = [metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, limit_px) for name in names]
         name_px = max(metrics.horizontalAdvance(f"{name}00") for name in cut)
-        are_numbered = name_px * (len(names) + 1) > self.width()
+        keys = column_keys(len(names) - 1)
+        is_narrow = name_px * (len(names) + 1) > self.width()
         for index, name in enumerate(names):
             beside = QTableWidgetItem(cut[index])
             above = QTableWidgetItem(cut[index])
-            if are_numbered:
-                is_none = index == len(names) - 1
-                above.setText("–" if is_none else str(index + 1))
-                beside.setText(f"{above.text()}  {cut[index]}")
+            if is_narrow:
+                above.setText(keys[index])
+                beside.setText(f"{keys[index]}  {cut[index]}")
             for item in (beside, above):
                 item.setToolTip(plain_tip(name))
             self.table.setVerticalHeaderItem(index, beside)
