@@ -166,7 +166,7 @@ def listed(store):
 
 
 def test_scans_in_any_order_list_each_syllable_once_as_one_scan_does(bird, cli, tmp_path):
-    options = ["--min-probability", 1e-9, "--out", tmp_path / "all.csv"]
+    options = ["--min-probability", 1e-3, "--out", tmp_path / "all.csv"]
     ran = cli("scan", bird.song, *as_options("--model", bird.model_files), *options)
     rows = read_csv(tmp_path / "all.csv")
     together = [(float(row["start"]), float(row["end"]), row["class"]) for row in rows]
@@ -178,8 +178,19 @@ def test_scans_in_any_order_list_each_syllable_once_as_one_scan_does(bird, cli, 
     for order in ((2, 1, 0), (1, 2, 0)):
         store = Store.in_memory()
         for index in order:
-            whaleview.scan_to_store(store, bird.song, bird.models[index], min_probability=1e-9)
+            whaleview.scan_to_store(store, bird.song, bird.models[index], min_probability=1e-3)
         assert listed(store) == together and len(store) == len(together)
+
+
+def test_a_trill_keeps_every_syllable(bird, tmp_path):
+    samples, rate_hz = soundfile.read(bird.song / "song.wav")
+    starts_s, true = truth(bird.song)
+    syllable = samples[round(starts_s[true.index("rise")] * rate_hz) :][: int(0.08 * rate_hz)]
+    quiet = samples[:rate_hz]
+    trill = write(tmp_path / "a.wav", np.concatenate([quiet, *[syllable] * 6, quiet]), rate_hz)
+    store = Store.in_memory()
+    whaleview.scan_to_store(store, trill, bird.models[0], min_probability=0.01)
+    assert np.sort(store.clips.start) == pytest.approx(1 + 0.08 * np.arange(6), abs=0.02)
 
 
 def test_syllables_on_two_channels_are_each_reported_once(bird, tmp_path):

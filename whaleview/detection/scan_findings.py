@@ -24,11 +24,13 @@ from whaleview.detection.scan_blocks import (
 from whaleview.detection.scan_plan import ScanPlan, ScanStep
 from whaleview.detection.scan_summaries import ScanSummaries
 from whaleview.detection.scan_workers import run_blocks
+from whaleview.models.classifier import Classifier
+from whaleview.models.scorer import BoxScorer
 from whaleview.store.contents import END_TOLERANCE_S
 from whaleview.store.season_schema import Outcome, RecordingState
 
-# Calls on several channels whose middles are at most this far apart are the same call. For a model
-# with a short window it is half of that, or a bird's next syllable would count as the same one.
+# Calls on several channels whose middles are at most this far apart are the same call. For short
+# calls it is half their length, or a bird's next syllable would count as the same one.
 SAME_CALL_S = 0.5
 # A probability has this many decimals, or more where they are needed to keep this many figures of
 # its distance from 0 or 1. Rounded to 1, sure calls could not be ranked, nor their classes chosen.
@@ -135,9 +137,8 @@ def search(
 def _findings(plan: ScanPlan, step: ScanStep, results: Sequence[BlockResult]) -> Findings:
     timeline = step.blocks[0].timeline
     edges_s = (timeline.edges / timeline.rate_hz).tolist()
-    same_call_s = min(SAME_CALL_S, plan.settings.model.card.window_s / 2)
     calls = np.concatenate([result.calls for result in results])
-    calls = _own_calls(step, _best_of_channels(calls, same_call_s))
+    calls = _own_calls(step, _best_of_channels(calls, _same_call_s(plan.settings.model)))
     findings = Findings([_found_call(step, edges_s, call) for call in calls.tolist()])
     for block, result in zip(step.blocks, results, strict=True):
         failures = {failure.path: str(failure) for failure in result.failures}
@@ -164,6 +165,12 @@ def _own_calls(step: ScanStep, calls: Floats) -> Floats:
     is_own = calls[:, END] > start_s if step.is_first else middles_s >= start_s
     is_own &= calls[:, START] < end_s if step.is_last else middles_s < end_s
     return np.asarray(calls[is_own])
+
+
+def _same_call_s(model: Classifier) -> float:
+    # The window of a model that searches by itself holds about two calls.
+    calls_in_window = 2 if isinstance(model.scorer, BoxScorer) else 1
+    return min(SAME_CALL_S, model.card.window_s / calls_in_window / 2)
 
 
 def _best_of_channels(calls: Floats, same_call_s: float) -> Floats:

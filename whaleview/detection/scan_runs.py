@@ -13,6 +13,7 @@ from whaleview.base.errors import require
 from whaleview.base.intervals import Intervals
 from whaleview.detection.scan_blocks import ROUNDING_S
 from whaleview.models.classifier import Classifier
+from whaleview.models.scorer import BoxScorer
 from whaleview.store.contents import Contents
 from whaleview.store.neighbours import clips_reaching
 from whaleview.store.runs import add_coverage, add_detections, add_run
@@ -80,7 +81,9 @@ def gives_way(model: Classifier) -> bool:
     One that was calibrated or tested on annotated recordings keeps every detection. A model from
     five boxes has never met its calls, and may be sure of them all.
     """
-    return not model.card.scan_weights and math.isnan(model.card.scan_recall)
+    # An adapted model keeps its weights but not its figures. A taught one's weights are a guess.
+    is_calibrated = bool(model.card.scan_weights) and not isinstance(model.scorer, BoxScorer)
+    return not is_calibrated and math.isnan(model.card.scan_recall)
 
 
 def begin_run(contents: Contents, run: Runs, rows: Ints) -> int:
