@@ -76,6 +76,18 @@ def test_clips_are_learnt_from_the_named_channel(labelled, job, monkeypatch):
     assert {clip.tobytes() for clip in clips} <= {clip.tobytes() for clip in wanted}
 
 
+def test_a_call_is_taught_from_the_named_channel_alone(labelled):
+    (folder, table), _ = labelled
+    store = whaleview.read_source(folder, table)
+    taught = whaleview.train(store, "call-hmm")
+    for path in folder.iterdir():
+        samples, _ = soundfile.read(path, dtype="float32")
+        samples[:, 1 - store.clips.channel[0]] = 0
+        write(path, samples, subtype="FLOAT")
+    again = whaleview.train(whaleview.read_source(folder, table), "call-hmm")
+    assert again.fingerprint == taught.fingerprint
+
+
 def test_a_file_of_one_channel_may_be_a_cut_from_the_named_one(tmp_path):
     write(tmp_path / "cuts" / "a.wav", noise())
     (tmp_path / "t.csv").write_text("file,channel_id,label\na.wav,5,1\n")

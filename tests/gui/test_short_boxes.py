@@ -23,13 +23,13 @@ def at_box(app, start_s):
 def test_the_view_closes_in_on_the_box_and_shows_its_sound(launch, song_store):
     app = launch(song_store)
     view = at_box(app, 1.3)
-    assert view.view.viewRange() == [pytest.approx([1.1, 1.6]), pytest.approx([0, RATE_HZ / 2])]
+    assert view.view.viewRange() == [pytest.approx([1.15, 1.55]), pytest.approx([0, RATE_HZ / 2])]
     app.press("-")
-    assert view.view.viewRange()[0][0] < 1.05
-    assert app.press("0").workspace.clip_view.view.viewRange()[0] == pytest.approx([1.1, 1.6])
+    assert view.view.viewRange()[0][0] < 1.1
+    assert app.press("0").workspace.clip_view.view.viewRange()[0] == pytest.approx([1.15, 1.55])
     # These two are read as the same samples.
-    assert at_box(app, 0.3).view.viewRange()[0] == pytest.approx([0.1, 0.6])
-    assert at_box(app, 0.5).view.viewRange()[0] == pytest.approx([0.3, 0.8])
+    assert at_box(app, 0.3).view.viewRange()[0] == pytest.approx([0.15, 0.55])
+    assert at_box(app, 0.5).view.viewRange()[0] == pytest.approx([0.35, 0.75])
 
 
 def test_blind_mode_still_says_which_sound_to_judge(launch, song_store):

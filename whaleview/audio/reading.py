@@ -70,6 +70,13 @@ class Sound:
             return None
         return min(self.span.start_s, self.end_s), min(self.span.end_s, self.end_s)
 
+    def between(self, start_s: float, end_s: float) -> "Sound":
+        """Return as much as the sound has between two times in its file, and at least a sample."""
+        first, last = (round((time_s - self.start_s) * self.rate_hz) for time_s in (start_s, end_s))
+        first = min(max(0, first), len(self.samples) - 1)
+        samples = self.samples[first : max(last, first + 1)]
+        return replace(self, samples=samples, start_s=self.start_s + first / self.rate_hz)
+
 
 def read_clip(span: Span) -> Sound:
     """Read one channel of a span, widened to at least `MIN_CLIP_S` if its files allow."""

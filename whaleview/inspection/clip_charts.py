@@ -18,7 +18,7 @@ from whaleview.charts.chart import (
 from whaleview.dsp.display import LEVEL_UNIT, Spectrogram, spectrogram, top_for_band
 from whaleview.dsp.pitch import PitchTrack
 from whaleview.inspection.clip_boxes import ClipBox
-from whaleview.inspection.short_boxes import cut_to, view_s
+from whaleview.inspection.short_boxes import view_s
 from whaleview.inspection.state_colours import state_codes, state_palette
 from whaleview.models.classifier import Classifier
 from whaleview.models.scorer import Frames, Lane
@@ -54,7 +54,7 @@ def clip_charts(
     explanations = [model.explain(sound) for model in models]
     times_s = [sound.start_s + time_s for one in explanations for time_s in one.window_s]
     times_s += view_s(sound)
-    shown = cut_to(sound, min(times_s), max(times_s))
+    shown = sound.between(min(times_s), max(times_s))
     start_s = shown.start_s - sound.start_s
     picture = spectrogram(shown.samples, sound.rate_hz, top_hz)
     bank = filter_line(models[0].scorer.front_end.bank, picture.duration_s, "#555555")

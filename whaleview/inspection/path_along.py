@@ -13,6 +13,7 @@ from whaleview.base.progress import Progress
 from whaleview.dsp.measurements import measuring_rate_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
 from whaleview.inspection.site_audio import Excerpt, SiteAudio
+from whaleview.models.box_scoring import BoxScoring
 from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold, weighed
 from whaleview.models.classifier import Classifier
 from whaleview.models.clip_audio import ClipAudio, filled
@@ -28,6 +29,8 @@ from whaleview.models.scorer import Frames, Lane
 MAX_WINDOWS = 160
 SAME_PITCH_SHARE = 0.1
 BATCH_WINDOWS = 20
+# Evidence is weighed by the probability of a call, so below this it is too small to see.
+FAINTEST_DRAWN = 0.01
 STAGE = "Decoding the path"
 
 
@@ -107,10 +110,14 @@ def path_along(
         # Windows lie on the timeline's own grid, so that scrolling does not change the path.
         first = max(start_s, excerpt.start_s) // window_s
         tile_starts_s = np.arange(first, min(end_s, excerpt.end_s) / window_s) * window_s
-        starts_s = np.append(bounds_s.mean(axis=1) - window_s / 2, tile_starts_s)
-        is_reported = np.zeros(len(starts_s), bool)
-        is_reported[: len(bounds_s)] = np.array(probabilities) >= model.card.scan_threshold
-        windows = _frames_at(model, excerpt, starts_s, is_reported, progress)
+        if isinstance(model.scoring, BoxScoring):
+            windows = _frames_of_boxes(model, excerpt, bounds_s, probabilities, progress)
+            windows += _background_at(model, tile_starts_s)
+        else:
+            starts_s = np.append(bounds_s.mean(axis=1) - window_s / 2, tile_starts_s)
+            is_reported = np.zeros(len(starts_s), bool)
+            is_reported[: len(bounds_s)] = np.array(probabilities) >= model.card.scan_threshold
+            windows = _frames_at(model, excerpt, starts_s, is_reported, progress)
         tiles += windows[len(bounds_s) :]
         for (first_s, last_s), probability, frames in zip(
             bounds_s.tolist(), probabilities, windows, strict=False
@@ -222,6 +229,41 @@ def _frames_at(
         replace(frames, times_s=frames.times_s + excerpt.start_s + first / model.rate_hz)
         for frames, first in zip(analysed, firsts.tolist(), strict=True)
     ]
+
+
+def _frames_of_boxes(
+    model: Classifier,
+    excerpt: Excerpt,
+    bounds_s: Floats,
+    probabilities: Sequence[float],
+    progress: Progress,
+) -> list[Frames]:
+    """Analyse a `BoxScorer`'s candidates, each among the audio that its noise is measured in."""
+    grain, _ = grain_and_margin(model)
+    rate_hz = model.rate_hz
+    least = path_threshold(model.card, model.card.scan_threshold)
+    # Such a model finds a candidate in every call's length of audio, and most need no decoding.
+    analysed = _background_at(model, bounds_s.mean(axis=1) - model.card.window_s / 2)
+    for index, probability in enumerate(probabilities):
+        if probability < min(least, FAINTEST_DRAWN):
+            continue
+        progress(STAGE, 0.0)
+        box_s = bounds_s[index] - excerpt.start_s
+        first = max(0, round((box_s[0] - model.context_s) * rate_hz) // grain * grain)
+        samples = excerpt.samples[first : round((box_s[1] + model.context_s) * rate_hz)]
+        audio = ClipAudio.with_box(samples, rate_hz, box_s - first / rate_hz)
+        _, frames, _ = model.scoring.explain(
+            replace(audio, start_s=excerpt.start_s + first / rate_hz)
+        )
+        analysed[index] = weighed(frames, probability, has_call=probability >= least)
+    return analysed
+
+
+def _background_at(model: Classifier, starts_s: Floats) -> list[Frames]:
+    """Return windows that start at these times, with no call and no evidence."""
+    silence = model.scorer.frames(np.zeros(model.window_samples, np.float32))
+    frames = weighed(silence, probability=0.0, has_call=False)
+    return [replace(frames, times_s=frames.times_s + start_s) for start_s in starts_s.tolist()]
 
 
 def _merged(

@@ -1,13 +1,11 @@
 """Showing a box that is too short to make out in the two seconds that are read around it."""
 
-from dataclasses import replace
-
 from whaleview.audio.reading import Sound
 
 # Two frames of a spectrogram of the up-call's band. Nothing shorter has a shape there.
 SHORT_BOX_S = 0.25
 # A short box is shown in a view of this many times its own length.
-VIEW_BOXES = 5
+VIEW_BOXES = 4
 MIN_VIEW_S = 0.05
 # Where to look for a short sound whose band nobody has given.
 ANY_BAND_HZ = (0.0, 20_000.0)
@@ -34,12 +32,4 @@ def view_s(sound: Sound) -> tuple[float, float]:
 
 def cut_to_view(sound: Sound) -> Sound:
     """Return the part of a clip that `view_s` gives, for a picture that cannot be zoomed."""
-    return cut_to(sound, *view_s(sound))
-
-
-def cut_to(sound: Sound, start_s: float, end_s: float) -> Sound:
-    """Return as much as a sound has between two times in its file."""
-    first, last = (round((time_s - sound.start_s) * sound.rate_hz) for time_s in (start_s, end_s))
-    first = min(max(0, first), len(sound.samples) - 1)
-    start_s = sound.start_s + first / sound.rate_hz
-    return replace(sound, samples=sound.samples[first : max(last, first + 1)], start_s=start_s)
+    return sound.between(*view_s(sound))

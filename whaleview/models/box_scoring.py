@@ -9,7 +9,7 @@ from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.parallel import blocks
 from whaleview.models.card import Card
-from whaleview.models.clip_audio import ClipAudio, centred, filled, predict_by_length
+from whaleview.models.clip_audio import ClipAudio, box_context_s, centred, filled, predict_by_length
 from whaleview.models.long_clips import chances_penalty
 from whaleview.models.scorer import BoxScorer, Frames, Prediction
 
@@ -30,7 +30,7 @@ class BoxScoring:
     @property
     def context_s(self) -> float:
         """The most audio that is read on each side of a box."""
-        return self.scorer.context_s + self.scorer.grain / self.rate_hz
+        return box_context_s(self.scorer.context_s, self.scorer.grain, self.rate_hz)
 
     def block_clips(self, length: int) -> int:
         """Return how many clips of this length to score at once."""

@@ -57,22 +57,32 @@ class ClipAudio:
 
     @classmethod
     def in_context(cls, sound: Sound, rate_hz: int, context_s: float, grain: int) -> "ClipAudio":
-        """Read a box with this much audio on each side, cut on the grain that a scan reads on."""
+        """Read a box with this much audio on each side, cut on the grain that a scan reads on.
+
+        Where the audio ends on one side, a scan measures the noise further along the other.
+        """
         if sound.box_s is None:
             return cls.of(sound, rate_hz)
+        start_s, end_s = sound.box_s
+        wide = with_surroundings(sound, context_s + grain / rate_hz)
+        if min(start_s - wide.start_s, wide.end_s - end_s) < context_s:
+            wide = with_surroundings(wide, box_context_s(context_s, grain, rate_hz))
+            context_s *= 2
         grain_s = grain / rate_hz
-        start_s = math.floor((sound.box_s[0] - context_s) / grain_s) * grain_s
-        end_s = math.ceil((sound.box_s[1] + context_s) / grain_s) * grain_s
-        wide = with_surroundings(sound, context_s + grain_s)
-        first, last = (max(0, round((t - wide.start_s) * wide.rate_hz)) for t in (start_s, end_s))
-        start_s = wide.start_s + first / wide.rate_hz
-        cut = cls.of(replace(wide, samples=wide.samples[first:last], start_s=start_s), rate_hz)
-        return replace(cut, start_s=start_s - sound.start_s)
+        start_s = math.floor((start_s - context_s) / grain_s) * grain_s
+        end_s = math.ceil((end_s + context_s) / grain_s) * grain_s
+        cut = wide.between(start_s, end_s)
+        return replace(cls.of(cut, rate_hz), start_s=cut.start_s - sound.start_s)
 
     def around_box(self, least: int) -> slice:
         """Return the box, or if it is shorter, this many samples as nearly centred on it as fit."""
         count = max(self.last - self.first, least)
         return centred(self.first + self.last, count, len(self.samples))
+
+
+def box_context_s(context_s: float, grain: int, rate_hz: int) -> float:
+    """Return the most that `ClipAudio.in_context` reads on each side of a box."""
+    return 2 * context_s + grain / rate_hz
 
 
 def window_context_s(window_s: float) -> float:

@@ -182,7 +182,7 @@ def _render_without_waiting(request: RenderRequest) -> RenderedClip | Unreadable
         channels = sound.file.channels if span.any_channel else 1
         start_s, end_s = sound.box_s or (sound.start_s, sound.end_s)
         is_short = end_s - start_s <= 2 * active.card.window_s
-        context_count = 2 * active.context_s * sound.rate_hz if sound.box_s else 0
+        context_count = active.context_s * sound.rate_hz if sound.box_s else 0
         if is_short and (len(sound.samples) + context_count) * channels <= INSTANT_SAMPLES:
             sound = active.best_channel(span, sound)
             return request.render(sound)

@@ -17,7 +17,7 @@ from whaleview.importing.audio_checks import report_changed_audio
 from whaleview.models.call.decoding import WINDOW_FRAMES
 from whaleview.models.call.examples import Excerpt
 from whaleview.models.call.scorer import context_s_of, excerpt_around
-from whaleview.models.clip_audio import ClipAudio
+from whaleview.models.clip_audio import ClipAudio, box_context_s
 from whaleview.models.inputs import has_usable_values
 from whaleview.models.scorer import Recording
 from whaleview.store.queries import training_labels
@@ -51,7 +51,7 @@ def read_labelled(
     rows = _within_limit(store, rows, front_end, report)
     observations = Observations()
     marked_s = dict(zip(rows.tolist(), marked_spans_s(store, rows), strict=True))
-    context_s = context_s_of(front_end) + front_end.grain / front_end.rate_hz
+    context_s = box_context_s(context_s_of(front_end), front_end.grain, front_end.rate_hz)
     excerpts = {}
     channels = {}
     for row, sound in trainable_sounds(

@@ -11,7 +11,7 @@ from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import label_name
 from whaleview.base.report import counted
 from whaleview.importing.clip_loading import clip_span, load_clips, read_for_model
-from whaleview.inspection.short_boxes import ANY_BAND_HZ, cut_to, cut_to_view, is_short, short_box_s
+from whaleview.inspection.short_boxes import ANY_BAND_HZ, cut_to_view, is_short, short_box_s
 from whaleview.reporting.exports.report.markup import (
     Html,
     date_text,
@@ -123,7 +123,7 @@ def _examples(
         except Unreadable as error:
             request.report.skipped.append(str(error))
             continue
-        sound = cut_to(sound, span.start_s, span.end_s)
+        sound = sound.between(span.start_s, span.end_s)
         time = local_time(time_s, calendar.days(site).zone)
         caption = f"{date_text(time.date())}, {time:%H:%M:%S} {calendar.zone_name(site)}".strip()
         if sound.file.channels > 1:
