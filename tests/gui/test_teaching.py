@@ -105,7 +105,7 @@ def test_five_boxes_lead_to_candidates_in_review(taught, sea):
     own = [row for row in found if store.clips.recording[row] == 0]
     assert store.clips.start[own].min() > CALLS_S[4] + 2
     model = taught.session.models.active
-    assert taught.toolbar.model.currentText() == model.card.class_name == CLASS
+    assert taught.toolbar.model.currentText() == model.name and model.card.class_name == CLASS
     assert [one for one, _ in taught.clip.explanations] == [model]
     assert taught.workspace.teaching_bar.text.text() == "Learnt from 5 calls."
     assert model_files(sea) == ["whaleview sweep model.h5"]
@@ -287,7 +287,7 @@ def test_another_class_chosen_meanwhile_gets_nothing(boxed, trainings):
     assert boxed.store.class_name == "up-call" and boxed.rows == []
     assert boxed.session.models.active.name == "upcall-hmm"
     boxed.session.classes.choose(CLASS)
-    assert boxed.settle().session.models.active.name == CLASS and len(boxed.rows) > 30
+    assert boxed.settle().session.teaching.is_in_use and len(boxed.rows) > 30
 
 
 @pytest.mark.parametrize("ending", ["cancel", "another store"])
