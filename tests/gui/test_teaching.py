@@ -311,6 +311,15 @@ def test_it_does_not_learn_in_blind_mode(taught, trainings):
     assert "calls" not in taught.workspace.teaching_bar.text.text()
 
 
+def test_the_training_dialog_sizes_call_hmm_to_the_boxes(boxed):
+    dialog = boxed.do("train").window.model_menu.training_dialog
+    dialog.choose_recipe("call-hmm")
+    assert "come from the boxes" in dialog.problem.text()
+    assert boxed.session.options.values.previewed_bank is None
+    model = boxed.push(dialog, "Train").session.models.active
+    assert CLASS in model.name and 40 < model.band_hz[0] < 85 and 200 < model.band_hz[1] < 400
+
+
 def test_short_files_can_be_browsed_and_a_new_class_shows_their_whole_band(launch, tmp_path):
     for number in range(3):
         write(tmp_path / "short" / f"take{number}.wav", with_calls(CALLS_S[:5], 45, number))

@@ -18,9 +18,9 @@ from whaleview.review.sites import ALL_SITES
 from whaleview.store.schema import ClipOrigin
 from whaleview.store.view import StoreView
 from whaleview.training.call_examples import MIN_CALLS
+from whaleview.training.call_fitting import RECIPE
 from whaleview.training.fitting import train
 
-RECIPE = "call-hmm"
 # The first candidates wait this long for others. Later ones wait longer, since each save is whole.
 FIRST_GATHERING_S = 0.3
 GATHERING_S = 5.0

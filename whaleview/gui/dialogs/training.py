@@ -15,6 +15,7 @@ from whaleview.base.files import check_output, write_whole
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, figure_lines
 from whaleview.charts.chart import Chart, Line, colour
+from whaleview.dsp.call_bands import CallFrontEnd
 from whaleview.evaluation.annotated import annotated_recordings
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.recipe_form import RecipeForm
@@ -24,6 +25,7 @@ from whaleview.models.scorer import TrainingMonitor
 from whaleview.review.manager import SessionManager
 from whaleview.review.model_making import TRAIN_JOB, TrainingResult, start_training
 from whaleview.store.view import StoreView
+from whaleview.training.call_fitting import RECIPE
 from whaleview.training.fitting import train
 from whaleview.training.recipes import Recipe, load_recipe, recipe_names
 from whaleview.training.selection import select
@@ -31,6 +33,10 @@ from whaleview.training.selection import select
 FIRST_RECIPE = "thesis-hmm"
 REDRAW_MS = 300
 MAX_CURVES = 6
+FROM_BOXES = (
+    "The front end's settings that are 0 come from the boxes of the chosen class. Find more like"
+    " these trains this recipe too, and goes on to search and to learn from your verdicts."
+)
 
 
 class TrainingDialog(QDialog):
@@ -105,7 +111,7 @@ class TrainingDialog(QDialog):
         train_button = self._button(
             "Train", "Train one model, save it beside the store, and use it", self.train
         )
-        select_button = self._button(
+        self._select_button = self._button(
             "Select sizes", "Try a grid of sizes, and keep the best model", self.select
         )
         stop = self._button(
@@ -117,7 +123,7 @@ class TrainingDialog(QDialog):
             self.form,
             self._use_recordings,
             self.problem,
-            row(train_button, select_button, stop),
+            row(train_button, self._select_button, stop),
         )
         right = column(self.view, self.result_text, row(None, save_figure))
         right.setStretch(0, 3)
@@ -175,15 +181,18 @@ class TrainingDialog(QDialog):
 
     def _show_recipe(self, recipe: Recipe) -> None:
         self.form.show_recipe(recipe)
+        self._select_button.setEnabled(recipe.kind != "call")
         self._preview_bank()
 
     def _preview_bank(self) -> None:
         try:
-            bank = self.form.recipe().build_front_end().bank
+            front_end = self.form.recipe().build_front_end()
+            is_from_boxes = isinstance(front_end, CallFrontEnd) and not front_end.high_hz
+            bank = None if is_from_boxes else front_end.bank
         except WhaleviewError as error:
             self.problem.setText(str(error))
             return
-        self.problem.clear()
+        self.problem.setText(FROM_BOXES if is_from_boxes else "")
         if self.isVisible():
             self._manager.session.options.update(previewed_bank=bank)
 
@@ -207,7 +216,9 @@ class TrainingDialog(QDialog):
 
 def _bundled_recipe(name: str) -> Recipe:
     """Load a sample model's recipe, under a name that tells the new model from the sample."""
-    return load_recipe(name).changed({"name": f"my-{name}"})
+    recipe = load_recipe(name)
+    # A model of this recipe is named after its class.
+    return recipe if name == RECIPE else recipe.changed({"name": f"my-{name}"})
 
 
 def _curve_chart(lines: list[Line]) -> Chart:
