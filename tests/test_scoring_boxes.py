@@ -136,6 +136,17 @@ def test_all_paths_are_those_of_the_boxes(unseen, note_model):
     np.testing.assert_array_equal(traced.states, note_model.paths(notes_of(store)))
 
 
+def test_the_averages_are_of_the_boxes_however_few_their_samples(unseen, note_model):
+    model = replace(note_model, card=replace(note_model.card, window_s=160 / RATE_HZ))
+    surveyed = whaleview.survey(whaleview.read_source(*unseen), model)
+    assert "clipped" not in surveyed.outliers.values()
+    for label, hertz in ((1, 2000), (0, 1000)):
+        average_db = surveyed.averages_db[label]
+        assert average_db.shape[1] >= 16
+        peak_hz = average_db.mean(axis=1).argmax() / (len(average_db) - 1) * RATE_HZ / 2
+        assert peak_hz == pytest.approx(hertz, rel=0.1)
+
+
 def test_adapting_tests_on_the_boxes(unseen, note_model):
     before = whaleview.adapt(whaleview.read_source(*unseen), note_model).before
     assert before["clips"] and before["false_positives"] == before["false_negatives"] == 0

@@ -24,6 +24,8 @@ from whaleview.store.view import StoreView, require_store
 
 FRAME_SAMPLES = 256
 HOP_SAMPLES = 128
+# A short window gets shorter frames, and at least this many.
+MIN_FRAMES = 16
 BANDS = 8
 # What it means for each of a clip's measurements to be an outlier.
 OUTLIER_REASONS = ("unusual level", "sudden changes of level", *["unusual spectrum"] * BANDS)
@@ -32,6 +34,8 @@ OUTLIER_DEVIATIONS = 8.0
 DEVIATION_PER_MAD = 1.4826
 # A clip is clipped if more than this share of its samples equal its highest or its lowest.
 MAX_SHARE_AT_EXTREMES = 0.01
+# Every clip has two such samples, and a short one may have a few more by chance.
+USUAL_AT_EXTREMES = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,8 +162,12 @@ def oddities_table(store: StoreView, surveyed: Survey) -> Iterator[Sequence[str]
 
 def _levels_and_spectrograms(clips: Floats) -> tuple[Floats, Floats]:
     """Return each clip's mean level in dB, and its (times, frequencies) spectrogram about that."""
-    taper = np.hanning(FRAME_SAMPLES).astype(np.float32)
-    decibels = 20 * np.log10(centred_magnitudes(clips, taper, HOP_SAMPLES) + np.float32(1e-9))
+    length = clips.shape[1]
+    # `_measure` shares the frequencies equally among its bands.
+    frame_samples = int(np.clip(length // (4 * BANDS) * 2 * BANDS, 2 * BANDS, FRAME_SAMPLES))
+    hop_samples = int(np.clip(length // MIN_FRAMES, 1, HOP_SAMPLES))
+    taper = np.hanning(frame_samples).astype(np.float32)
+    decibels = 20 * np.log10(centred_magnitudes(clips, taper, hop_samples) + np.float32(1e-9))
     levels_db = decibels.mean(axis=(1, 2))
     decibels -= levels_db[:, None, None]
     return levels_db, decibels
@@ -180,7 +188,7 @@ def _silent_or_clipped(rows: Ints, clips: Floats) -> dict[int, str]:
     return {
         row: "silent" if share == 1 else "clipped"
         for row, share in zip(rows.tolist(), shares_at_extremes.tolist(), strict=True)
-        if share > MAX_SHARE_AT_EXTREMES
+        if share > max(MAX_SHARE_AT_EXTREMES, USUAL_AT_EXTREMES / clips.shape[1])
     }
 
 
