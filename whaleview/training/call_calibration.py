@@ -1,18 +1,41 @@
-"""Calibrating a taught model, from few calls and from audio in which other calls are unmarked."""
+"""Calibrating a taught model, which may have only a few calls and no verdicts of no to go on."""
 
 import numpy as np
 
 from whaleview.base.arrays import Floats, Ints
 from whaleview.base.labels import CALL
-from whaleview.models.logistic import fit_platt
+from whaleview.models.logistic import fit_logistic
+
+# A score is a log ratio whose frames overlap, so it overstates the log odds by about this factor.
+# It is much the same for whales and for birds.
+USUAL_SLOPE = 0.09
+SLOPE_DEVIATION = 0.04
+LOG_ODDS_DEVIATION = 1.0
+MIN_SLOPE = 0.01
+# Even odds lie at a score of 0, or this far below the usual call and two of their deviations more.
+BELOW_CALLS = 30
+# An unlabelled sound whose log odds are below this is taken for a no.
+SURE_NO_LOGIT = -2.0
 
 
 def fit_calibration(scores: Floats, labels: Ints, unlabelled_scores: Floats) -> tuple[float, float]:
-    """Return the slope and intercept."""
-    if not len(unlabelled_scores):
-        return fit_platt(scores, labels)
-    typical = float(np.median(scores[labels == CALL]))
-    usual = float(np.median(unlabelled_scores))
-    gap = max(typical - usual, 1.0)
-    slope = 12 / gap
-    return slope, -slope * (usual + 0.7 * gap)
+    """Return the slope and intercept that turn scores into log odds, from held-out scores.
+
+    The calls alone give a first guess. Boxes are drawn around clear calls, so they say nothing of
+    how many sounds at a given score are calls, and the guess moves only if there are noes too.
+    Nobody is asked about plain noise, so the lowest `unlabelled_scores` stand for that.
+    """
+    calls = scores[labels == CALL]
+    even_odds = max(0.0, float(np.median(calls) - 2 * calls.std() - BELOW_CALLS))
+    if len(calls) == len(scores):
+        return USUAL_SLOPE, -USUAL_SLOPE * even_odds
+    is_noise = USUAL_SLOPE * (unlabelled_scores - even_odds) < SURE_NO_LOGIT
+    distances = np.append(scores, unlabelled_scores[is_noise]) - even_odds
+    change, shift = fit_logistic(
+        inputs=np.stack([distances, np.ones(len(distances))], axis=1),
+        targets=np.append(labels, np.zeros(is_noise.sum())),
+        prior_precision=np.diag([SLOPE_DEVIATION**-2, LOG_ODDS_DEVIATION**-2]),
+        offsets=USUAL_SLOPE * distances,
+    ).tolist()
+    slope = max(MIN_SLOPE, USUAL_SLOPE + change)
+    return slope, shift - slope * even_odds

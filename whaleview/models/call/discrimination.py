@@ -23,6 +23,7 @@ from whaleview.models.chain import normalise
 from whaleview.models.logistic import fit_platt
 
 BATCH_EXAMPLES = 64
+MIN_STEPS = 20
 LEARNING_RATE = 0.01
 # The projection's entries are far smaller than the means.
 PROJECTION_RATE = 0.05
@@ -56,7 +57,7 @@ def discriminate(
     parameters = _parameters(densities)
     rates = LEARNING_RATE * np.array([1, 1, 1, 1, PROJECTION_RATE])
     optimiser = _Adam(parameters)
-    steps = math.ceil(epochs * len(examples) / BATCH_EXAMPLES)
+    steps = max(MIN_STEPS, math.ceil(epochs * len(examples) / BATCH_EXAMPLES))
     others = np.flatnonzero(~is_call)
     for step in range(steps):
         chosen = rng.integers(len(examples), size=BATCH_EXAMPLES)

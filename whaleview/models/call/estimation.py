@@ -10,7 +10,9 @@ from whaleview.models.call.densities import CallDensities, unit_mixtures
 from whaleview.models.call.examples import CallExamples
 from whaleview.models.call.locating import ScoredStrip
 from whaleview.models.call.options import CallOptions
+from whaleview.models.call.patches import patches
 from whaleview.models.call.states import state_positions
+from whaleview.models.call.unmarked import near_likely_calls
 
 MIN_TIGHT_CALLS = 3
 MAX_SLICED_CALLS = 600
@@ -20,7 +22,7 @@ REJECTED_FRAMES = 6000
 # Each call also counts as heard this many bands higher and lower.
 PITCH_SHIFTS = (-2, -1, 0, 1, 2)
 # Each slice is moved this much of the way to the mean of all, as part of it is only its own noise.
-SHRINKAGE = 0.15
+SHRINKAGE = 0.25
 # Neighbouring patches overlap, so their evidence is not independent. The variance is this multiple
 # of the background's to allow for that.
 VARIANCE_FACTOR = 8
@@ -28,6 +30,9 @@ VARIANCE_FACTOR = 8
 FRAMES_PER_REJECTED_COMPONENT = 4
 REJECTED_SHARE = 0.3
 KMEANS_ROUNDS = 5
+CLEAN = 1
+BGS = 0.9
+LOUD = 0
 LOCATING_ROUNDS = 2
 
 
@@ -35,15 +40,28 @@ def estimate(
     examples: CallExamples, options: CallOptions, rng: np.random.Generator
 ) -> CallDensities:
     """Estimate the densities from the calls, the rejected sounds and the unlabelled audio."""
-    groups = ((examples.unlabelled, BACKGROUND_FRAMES), (examples.rejected, REJECTED_FRAMES))
-    backgrounds = [group.random_patches(frames, rng) for group, frames in groups if len(group)]
-    centre = backgrounds[0].mean(axis=0)
-    backgrounds = [patches - centre for patches in backgrounds]
     calls = examples.calls
     calls = calls.take(np.sort(rng.permutation(len(calls))[:MAX_SLICED_CALLS])).compacted()
+    backgrounds = []
+    if len(examples.rejected):
+        backgrounds.append(examples.rejected.random_patches(REJECTED_FRAMES, rng))
+    if len(examples.unlabelled):
+        unlabelled = patches(examples.unlabelled.compacted().ratios)
+        backgrounds.insert(0, unlabelled)
+    centre = backgrounds[0].mean(axis=0)
+    for values in backgrounds:
+        values -= centre
+    order = rng.permutation(len(backgrounds[0]))
 
     def from_boxes(boxed: CallExamples) -> CallDensities:
-        return _from_slices(_slices(boxed, options) - centre, backgrounds, centre, options, rng)
+        slices = _slices(boxed, options) - centre
+        chosen = order
+        if len(examples.unlabelled) and CLEAN:
+            is_call = near_likely_calls(unlabelled, slices[:, PITCH_SHIFTS.index(0)])
+            if is_call.mean() < 0.5:
+                chosen = order[~is_call[order]]
+        some = [backgrounds[0][chosen[:BACKGROUND_FRAMES]], *backgrounds[1:]]
+        return _from_slices(slices, some, centre, options, rng)
 
     tight = calls.take(calls.is_tight)
     if len(tight) < min(MIN_TIGHT_CALLS, len(calls)):
@@ -84,8 +102,9 @@ def _from_slices(
         *(_clusters(state, options.components, rng) for state in by_state), strict=True
     )
 
-    first, *rejected = (patches @ projection for patches in backgrounds)
+    first, *rejected = (values @ projection for values in backgrounds)
     background_weights, background_means = _clusters(first, options.background_components, rng)
+    background_means = background_means * BGS
     for others in rejected:
         count = min(options.background_components, 1 + len(others) // FRAMES_PER_REJECTED_COMPONENT)
         other_weights, other_means = _clusters(others, count, rng)
