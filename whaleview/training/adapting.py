@@ -8,9 +8,11 @@ import numpy as np
 from whaleview.audio.errors import Unreadable
 from whaleview.base.arrays import Ints, Mask
 from whaleview.base.errors import require
+from whaleview.base.labels import CALL
 from whaleview.base.offered_classes import is_up_call
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
+from whaleview.base.settings import from_settings
 from whaleview.base.warning import reporting_to
 from whaleview.detection.model_arguments import ModelLike, as_model, is_for_class
 from whaleview.detection.training_clips import seen_in_training
@@ -22,13 +24,18 @@ from whaleview.evaluation.comparison import (
     compare,
 )
 from whaleview.evaluation.model_class import store_for_model
+from whaleview.importing.clip_loading import load_clips
+from whaleview.models.call.scorer import CallScorer
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.logistic import fit_logistic
 from whaleview.models.scorer import TrainingSet
 from whaleview.store.queries import implied_noes, labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
+from whaleview.training.call_examples import MIN_CALLS
+from whaleview.training.call_fitting import teach
 from whaleview.training.dataset import Dataset, load_dataset
+from whaleview.training.recipes import Recipe
 
 MIN_VERDICTS = 8
 MAX_VERDICTS = 12_000
@@ -177,12 +184,14 @@ def adapt(
     )
     is_seen = _seen_by(model, store, data)
     is_held_out = _held_out(data, is_seen)
-    adapted = _adapted(model, data, ~is_held_out, progress)
+    if _can_be_taught_again(model, store):
+        adapted = _taught_again(model, store, data.rows[is_held_out], progress)
+    else:
+        adapted = _adapted(model, data, ~is_held_out, progress)
 
     progress("Testing", 0.8)
-    test_set = data.training_set.subset(is_held_out & ~is_seen)
-    before = _predictions(model, test_set)
-    after = _predictions(adapted, test_set)
+    before = _predictions(model, store, data, is_held_out & ~is_seen)
+    after = _predictions(adapted, store, data, is_held_out & ~is_seen)
     method = "verdicts held out from adaptation"
     validation = {"class": data.class_name, "method": method, **after.figures()}
     return Adaptation(
@@ -231,13 +240,36 @@ def _held_out(data: Dataset, is_seen: Mask) -> Mask:
     return np.isin(data.groups, ordered[1::HOLD_OUT_EVERY])
 
 
+def _can_be_taught_again(model: Classifier, store: StoreView) -> bool:
+    """Return whether this is a taught model, and the store has as much to learn from as it had."""
+    labels = training_labels(store)
+    return (
+        isinstance(model.scorer, CallScorer)
+        and len(labelled_rows(labels)) >= len(model.manifest.hashes)
+        and int(np.count_nonzero(labels == CALL)) >= 2 * MIN_CALLS
+    )
+
+
+def _taught_again(
+    model: Classifier, store: StoreView, held_out: Ints, progress: Progress
+) -> Classifier:
+    """Teach the model's recipe from every label of the store, except those that test it."""
+    settings = model.card.recipe | {"name": _adapted_name(model), "class_name": store.class_name}
+    # The clips' problems were reported when they were first read.
+    return teach(store, from_settings(Recipe, settings), (), Report(), progress, held_out)
+
+
+def _adapted_name(model: Classifier) -> str:
+    return f"{model.name.removesuffix('-adapted')}-adapted"
+
+
 def _adapted(model: Classifier, data: Dataset, chosen: Mask, progress: Progress) -> Classifier:
     """Return the model with its scorer and calibration moved towards the chosen clips' labels."""
     training_set = data.training_set.subset(chosen)
     scorer = model.scorer.adapted(training_set, model.card.logit, progress)
     progress("Calibrating", 0.5)
     card = _recalibrated(Classifier(scorer, model.card), training_set)
-    card = replace(card, name=f"{model.name.removesuffix('-adapted')}-adapted")
+    card = replace(card, name=_adapted_name(model))
     manifest = TrainingManifest.of(
         np.append(model.manifest.hashes, data.hashes[chosen]),
         np.append(model.manifest.out_of_fold, np.full(len(training_set.labels), np.nan)),
@@ -259,6 +291,15 @@ def _recalibrated(model: Classifier, training_set: TrainingSet) -> Card:
     )
 
 
-def _predictions(model: Classifier, test_set: TrainingSet) -> HeldOutPredictions:
-    logits = model.card.logit(model.score(test_set.clips, model.rate_hz))
-    return HeldOutPredictions(logits, test_set.labels, model.card.threshold)
+def _predictions(
+    model: Classifier, store: StoreView, data: Dataset, chosen: Mask
+) -> HeldOutPredictions:
+    test_set = data.training_set.subset(chosen)
+    scores = model.score(test_set.clips, model.rate_hz)
+    if isinstance(model.scorer, CallScorer):
+        # It measures the noise in far more audio than a window holds.
+        rows = data.rows[chosen]
+        for batch in load_clips(store, rows, Report(), model=model):
+            if batch.sounds:
+                scores[np.isin(rows, batch.rows)] = model.predict_sounds(batch.sounds).scores
+    return HeldOutPredictions(model.card.logit(scores), test_set.labels, model.card.threshold)

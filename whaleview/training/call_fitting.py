@@ -1,13 +1,14 @@
 """Teaching `call-hmm` a class: sizing it to the calls, then fitting, testing and calibrating it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from whaleview.audio.errors import Unreadable
-from whaleview.base.arrays import Floats, Ints, Mask
+from whaleview.base.arrays import Floats, Ints, Mask, sigmoid
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL
 from whaleview.base.progress import Progress, part
@@ -23,6 +24,7 @@ from whaleview.models.call.scorer import CallScorer
 from whaleview.models.card import MAX_WINDOW_S, Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import RARITY, find_candidates
+from whaleview.models.scorer import Recording
 from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView
 from whaleview.training.calibration import HeldOutScan, calibrated_for_scans
@@ -36,9 +38,24 @@ from whaleview.training.recording_audio import read_recordings
 
 RECIPE = "call-hmm"
 MIN_PARTS = 3
-# With fewer of either label than this, the folds are runs of neighbours.
+# With fewer clips of either label than this, the folds are runs of neighbours.
 MANY_CLIPS = 200
+# A missed call costs more than a false alarm.
 SCAN_THRESHOLD = 0.2
+NEVER_HELD_OUT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class _TeachingData:
+    """Everything that is learnt from. The examples begin with the excerpts of `clips`."""
+
+    front_end: CallFrontEnd
+    call_band_hz: tuple[float, float]
+    clips: LabelledExcerpts
+    recordings: Sequence[Recording]
+    examples: CallExamples
+    folds: Ints  # (examples,)
+    recording_folds: Ints  # (recordings,)
 
 
 def teach(
@@ -47,116 +64,102 @@ def teach(
     recordings: Sequence[AnnotatedRecording],
     report: Report,
     progress: Progress,
+    left_out: Ints | None = None,
 ) -> Classifier:
-    """Train a model of the selected class. It learns from every clip, and is tested on folds."""
-    rows = labelled_rows(training_labels(store))
-    call_rows = np.flatnonzero(store.clips.label == CALL)
-    _require_calls(len(call_rows), store.class_name)
-    marked_lengths_s = [length_s for one in recordings for length_s in np.diff(one.calls_s)[:, 0]]
-    shape = call_shape_of(store, report, marked_lengths_s)
-    audio_rate_hz, _ = rate_and_length(store, call_rows)
-    require(
-        shape.duration_s <= MAX_WINDOW_S / 2,
-        f"The calls of {store.class_name} last {shape.duration_s:,.0f} s, and the most is"
-        f" {MAX_WINDOW_S // 2} s. Draw each box around one call, and not a bout.",
-    )
-    settings = recipe.build_front_end()
-    assert isinstance(settings, CallFrontEnd)
-    front_end = settings.sized_for(shape, audio_rate_hz)
+    """Train a model of the selected class on its labelled clips, except the rows in `left_out`.
 
-    clips = read_labelled(store, rows, front_end, report, part(progress, 0, 4))
-    _require_calls(int(clips.labels.sum()), store.class_name)
-    channel = int(np.bincount(clips.channels[clips.labels == CALL]).argmax())
-    progress("Reading the background", 0.25)
-    background = read_background(store, call_rows, front_end, audio_rate_hz, channel, recipe.seed)
-    audio = read_recordings(recordings, np.array([channel]), front_end, report)
-    annotated = [annotated_excerpts(recording, front_end) for recording in audio]
-    examples = CallExamples.of(
-        [*clips.excerpts, *background, *(e for some in annotated for e in some)]
-    )
-    require(
-        len(examples) > len(examples.calls),
-        f"There is no audio but the calls of {store.class_name}, and the model must learn the"
-        " background too. Add recordings, or clips that hold no call.",
-    )
+    Each fold is held out in turn, to calibrate and test it. The model then learns from them all.
+    """
+    rows = np.setdiff1d(labelled_rows(training_labels(store)), () if left_out is None else left_out)
+    data = _read(store, rows.astype(int), recipe, recordings, report, part(progress, 0, 4))
+    clips = data.clips
+    card = _new_card(recipe, store.class_name)
 
-    parts = max(MIN_PARTS, recipe.folds)
-    clip_folds = _clip_folds(store, clips, recipe, parts)
-    recording_folds = np.arange(len(recordings)) % parts
-    folds = np.concatenate(
-        [
-            clip_folds,
-            np.full(len(background), -1),
-            np.repeat(recording_folds, [len(some) for some in annotated]).astype(int),
-        ]
-    )
-    card = Card(
-        name=f"{name_word(store.class_name)}-taught" if recipe.name == RECIPE else recipe.name,
-        description=recipe.description,
-        class_name=recipe.class_name,
-        credit=recipe.credit,
-        recipe=recipe.settings(),
-        scan_threshold=SCAN_THRESHOLD,
-    )
-
-    def fit(chosen: Mask, index: int) -> CallScorer:
-        band_hz = (shape.low_hz, min(shape.high_hz, front_end.high_hz))
-        options = recipe.build_options()
-        own_progress = part(progress, 2 + index, 3 + recipe.folds)
+    def fit(chosen: Mask, number: int) -> CallScorer:
         return CallScorer.taught(
-            front_end, band_hz, options, examples.take(chosen), recipe.seed, own_progress
+            data.front_end,
+            data.call_band_hz,
+            recipe.build_options(),
+            data.examples.take(chosen),
+            recipe.seed,
+            part(progress, 2 + number, 3 + recipe.folds),
         )
 
-    scores = np.full(len(clip_folds), np.nan)
+    scores = np.full(len(clips.rows), np.nan)
     scans = []
     for fold in range(recipe.folds):
-        held_out = np.flatnonzero(clip_folds == fold)
-        if not len(held_out):
+        held_out = np.flatnonzero(data.folds[: len(scores)] == fold)
+        if not np.any(data.folds == fold):
             continue
-        scorer = fit(folds != fold, fold)
-        scores[held_out] = (
-            ScoredStrip(scorer.densities, examples.take(held_out).compacted())
-            .best_in_boxes()
-            .scores
-        )
-        for index in np.flatnonzero(recording_folds == fold).tolist():
-            candidates = find_candidates(Classifier(scorer, card), audio[index].samples)
+        scorer = fit(data.folds != fold, fold)
+        if len(held_out):
+            strip = ScoredStrip(scorer.densities, data.examples.take(held_out).compacted())
+            scores[held_out] = strip.best_in_boxes().scores
+        for index in np.flatnonzero(data.recording_folds == fold).tolist():
+            candidates = find_candidates(Classifier(scorer, card), data.recordings[index].samples)
             scans.append(HeldOutScan(recordings[index], candidates))
 
-    scorer = fit(np.ones(len(examples), bool), recipe.folds)
-    card = replace(card, window_s=scorer.window_s)
-    is_scored = np.isfinite(scores)
-    unlabelled_scores: Floats = np.zeros(0)
-    is_from_files = store.clips.whole_file[clips.rows].mean() > 0.5
-    if background:
-        unlabelled_scores = (
-            ScoredStrip(scorer.densities, examples.unlabelled.compacted()).every_sound().scores
-        )
-    slope, intercept = fit_calibration(
-        scores[is_scored], clips.labels[is_scored], unlabelled_scores
+    scorer = fit(np.ones(len(data.examples), bool), recipe.folds)
+    card = _calibrated(replace(card, window_s=scorer.window_s), scorer, data, scores, store)
+    card = _with_figures(card, clips, scores, _method(recipe))
+    manifest = _manifest(store, clips, scores, recordings)
+    return Classifier(scorer, calibrated_for_scans(card, scans), manifest)
+
+
+def _read(
+    store: StoreView,
+    rows: Ints,
+    recipe: Recipe,
+    recordings: Sequence[AnnotatedRecording],
+    report: Report,
+    progress: Progress,
+) -> _TeachingData:
+    """Size the front end to the calls, and read the clips, the background and the recordings."""
+    call_rows = rows[store.clips.label[rows] == CALL]
+    _require_calls(len(call_rows), store.class_name)
+    other_lengths_s = [length_s for one in recordings for length_s in np.diff(one.calls_s)[:, 0]]
+    shape = call_shape_of(store, report, other_lengths_s)
+    require(
+        shape.duration_s <= MAX_WINDOW_S / 2.1,
+        f"The calls of {store.class_name} last {shape.duration_s:,.0f} s, and the most is about"
+        f" {MAX_WINDOW_S // 2} s. Draw each box around one call, and not around a bout.",
     )
-    card = replace(card, slope=slope, intercept=intercept)
-    if is_from_files:
-        card = replace(card, scan_weights=(slope, intercept - RARITY))
-    model = Classifier(scorer, card, _manifest(store, clips, scores, recordings))
-    probabilities = model.probability(scores[is_scored])
-    figures = summary(
-        scores[is_scored],
-        probabilities,
-        clips.labels[is_scored],
-        clips.groups[is_scored],
-        probabilities >= card.threshold,
+    audio_rate_hz, _ = rate_and_length(store, call_rows)
+    front_end = cast(CallFrontEnd, recipe.build_front_end()).sized_for(shape, audio_rate_hz)
+
+    clips = read_labelled(store, rows, front_end, report, progress)
+    _require_calls(int(clips.labels.sum()), store.class_name)
+    progress("Reading the background", 1.0)
+    channels = clips.channels[clips.labels == CALL]
+    channel = int(np.bincount(channels).argmax())
+    background = read_background(store, call_rows, front_end, audio_rate_hz, channel, recipe.seed)
+    audio = read_recordings(recordings, channels, front_end, report)
+
+    parts = max(MIN_PARTS, recipe.folds)
+    recording_folds = np.arange(len(recordings)) % parts
+    excerpts = [*clips.excerpts, *background]
+    folds = [*_clip_folds(store, clips, recipe, parts), *[NEVER_HELD_OUT] * len(background)]
+    for recording, fold in zip(audio, recording_folds.tolist(), strict=True):
+        own = annotated_excerpts(recording, front_end)
+        excerpts += own
+        folds += [fold] * len(own)
+    examples = CallExamples.of(excerpts)
+    require(
+        background or len(examples.rejected) >= parts,
+        f"There is little audio but the calls of {store.class_name}, and the model must learn the"
+        " background too. Add recordings, or clips that hold no call.",
     )
-    method = f"{parts}-fold cross-validation, split: {recipe.split}"
-    card = replace(card, validation={"class": store.class_name, "method": method, **figures})
-    return replace(model, card=calibrated_for_scans(card, scans))
+    call_band_hz = (shape.low_hz, min(shape.high_hz, front_end.high_hz))
+    return _TeachingData(
+        front_end, call_band_hz, clips, audio, examples, np.array(folds), recording_folds
+    )
 
 
 def _require_calls(count: int, class_name: str) -> None:
     require(
         count >= MIN_CALLS,
         f"Teaching needs at least {MIN_CALLS} different calls of {class_name} that can be read, and"
-        f" five are better. There are {count}.",
+        f" five are better. It has {count or 'none'}.",
     )
 
 
@@ -172,6 +175,57 @@ def _clip_folds(store: StoreView, clips: LabelledExcerpts, recipe: Recipe, parts
         members = order[clips.labels[order] == label]
         folds[members] = np.arange(len(members)) * parts // max(1, len(members))
     return folds
+
+
+def _new_card(recipe: Recipe, class_name: str) -> Card:
+    return Card(
+        name=f"{name_word(class_name)}-taught" if recipe.name == RECIPE else recipe.name,
+        description=recipe.description,
+        class_name=recipe.class_name,
+        credit=recipe.credit,
+        recipe=recipe.settings(),
+        scan_threshold=SCAN_THRESHOLD,
+    )
+
+
+def _calibrated(
+    card: Card, scorer: CallScorer, data: _TeachingData, scores: Floats, store: StoreView
+) -> Card:
+    """Calibrate on the clips' held-out scores, of which those that are NaN are left out."""
+    is_scored = np.isfinite(scores)
+    unlabelled = data.examples.unlabelled
+    unlabelled_scores: Floats = np.zeros(0)
+    if len(unlabelled) and len(data.examples.rejected):
+        strip = ScoredStrip(scorer.densities, unlabelled.compacted())
+        unlabelled_scores = strip.every_sound().scores
+    slope, intercept = fit_calibration(
+        scores[is_scored], data.clips.labels[is_scored], unlabelled_scores
+    )
+    # Short files were picked for resembling a call, and most of a recording does not.
+    are_picked = store.clips.whole_file[data.clips.rows[data.clips.labels == NOT_CALL]].any()
+    scan_weights = (slope, intercept - RARITY) if are_picked and not len(unlabelled) else ()
+    return replace(card, slope=slope, intercept=intercept, scan_weights=scan_weights)
+
+
+def _method(recipe: Recipe) -> str:
+    if recipe.folds < MIN_PARTS:
+        return f"{recipe.folds} of {MIN_PARTS} folds held out, split: {recipe.split}"
+    return f"{recipe.folds}-fold cross-validation, split: {recipe.split}"
+
+
+def _with_figures(card: Card, clips: LabelledExcerpts, scores: Floats, method: str) -> Card:
+    """Add the figures for the held-out scores. Calls alone give none."""
+    is_scored = np.isfinite(scores)
+    labels = clips.labels[is_scored]
+    if labels.all():
+        method = "none, as that needs verdicts of no"
+        figures: Mapping[str, object] = {"calls": len(clips.labels)}
+    else:
+        probabilities = sigmoid(card.logit(scores[is_scored]))
+        is_detected = probabilities >= card.threshold
+        groups = clips.groups[is_scored]
+        figures = summary(scores[is_scored], probabilities, labels, groups, is_detected)
+    return replace(card, validation={"class": card.class_name, "method": method, **figures})
 
 
 def _manifest(

@@ -66,10 +66,7 @@ def at_loudest(calls: CallExamples) -> CallExamples:
 
 def _reference(call: CallExamples, centre: Floats) -> Floats:
     """Return one call's slices at each pitch, as (shifts, values) unit vectors."""
-    frames = _slice_frames(call.boxes)
-    return _unit_rows(
-        np.array([call.patches_at(frames, shift)[0] for shift in PITCH_SHIFTS]) - centre
-    )
+    return _unit_rows(call.patches_at(_slice_frames(call.boxes), PITCH_SHIFTS)[:, 0] - centre)
 
 
 def _slice_frames(boxes: Floats) -> Ints:

@@ -24,17 +24,19 @@ from whaleview.models.logistic import fit_platt
 
 BATCH_EXAMPLES = 64
 MIN_STEPS = 20
-LEARNING_RATE = 0.01
+LEARNING_RATE = 0.007
 # The projection's entries are far smaller than the means.
-PROJECTION_RATE = 0.05
+PROJECTION_RATE = 0.15
 # The slope of the loss is at most this, so that a few separable examples still give a gradient.
 MAX_SLOPE_SPREADS = 3.0
 MAX_PITCH_SHIFT = 1
 # An example is mixed with up to this share of another's sound.
 MAX_NOISE_SHARE = 0.4
+# That sound's loud parts are capped, as only its noise is wanted.
+MAX_NOISE_RATIO = 8
 MOMENTUM = 0.9
-SCALE_FLOOR = 0.05
 SQUARES_MOMENTUM = 0.99
+SCALE_FLOOR = 0.05
 
 
 def discriminate(
@@ -83,9 +85,8 @@ def _batch(
     around = frames[:, :1] + np.arange(-PADDING, frames.shape[1] + PADDING)
     own = examples.take(chosen)
     ratios = own.ratios_at(around)
-    # The other sound's loud parts are capped, as only its noise is wanted.
     limits = examples.limits[noises]
-    noise = np.minimum(examples.ratios[limits[:, :1] + around % np.diff(limits)], 8)
+    noise = np.minimum(examples.ratios[limits[:, :1] + around % np.diff(limits)], MAX_NOISE_RATIO)
     shares = rng.uniform(-MAX_NOISE_SHARE, MAX_NOISE_SHARE, len(chosen)).clip(0).astype(np.float32)
     ratios += (shares[:, None] * own.is_audio(around))[..., None] * (noise - ratios)
     shift = int(rng.integers(-MAX_PITCH_SHIFT, MAX_PITCH_SHIFT + 1))
@@ -143,8 +144,8 @@ def _densities(centre: Floats, parameters: list[Floats]) -> CallDensities:
 class _Adam:
     """Kingma and Ba's optimiser, which changes these arrays in place.
 
-    Each array has one scale for all its entries, so that a Gaussian which the examples hardly
-    reach stays where it is.
+    A share of each array's mean squared gradient is added to that of every entry, so that a
+    Gaussian which the examples hardly reach stays where it is.
     """
 
     def __init__(self, parameters: list[Floats]) -> None:

@@ -102,17 +102,20 @@ class CallExamples:
         ratios[~self.is_audio(frames)] = NEUTRAL_RATIO
         return ratios
 
-    def patches_at(self, frames: Ints, shift: int = 0) -> Floats:
-        """Return the (excerpts, frames, size) patches, with the pitch moved by `shift` bands."""
+    def patches_at(self, frames: Ints, shifts: Sequence[int] = (0,)) -> Floats:
+        """Return the patches at (excerpts, frames) frames, with the pitch moved by each shift.
+
+        The result is (shifts, excerpts, frames, size).
+        """
         around = (frames[..., None] + np.arange(-PADDING, PADDING + 1)).reshape(len(self), -1)
         ratios = self.ratios_at(around).reshape(*frames.shape, 2 * PADDING + 1, -1)
-        return patches(shifted(ratios, shift))[..., 0, :]
+        return patches(np.stack([shifted(ratios, shift) for shift in shifts]))[..., 0, :]
 
     def random_patches(self, count: int, rng: np.random.Generator) -> Floats:
         """Draw up to `count` different frames from within the boxes, and return their patches."""
         lengths = np.maximum(1, np.diff(self.boxes)[:, 0]).astype(int)
         ends = np.cumsum(lengths)
-        drawn = rng.permutation(int(lengths.sum()))[:count]
+        drawn = rng.choice(ends[-1], min(count, ends[-1]), replace=False)
         owners = np.searchsorted(ends, drawn, side="right")
         frames = self.boxes[owners, 0].astype(int) + drawn - (ends - lengths)[owners]
-        return self.take(owners).patches_at(frames[:, None])[:, 0]
+        return self.take(owners).patches_at(frames[:, None])[0, :, 0]

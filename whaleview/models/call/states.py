@@ -30,7 +30,7 @@ def call_chain(call_states: int) -> Chain:
 
 def state_names(call_states: int) -> list[str]:
     """Name the states of `call_chain`."""
-    parts = [f"call, part {part + 1} of {call_states}" for part in range(call_states)]
+    parts = [f"part {part + 1}" for part in range(call_states)]
     return ["background before", "just before", *parts, "just after", "background after"]
 
 
