@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Floats, Mask
 from whaleview.base.errors import require
+from whaleview.dsp.band_limit import CUT_OFF_RATIO
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.spectra import centred_magnitudes, median_over_time
 
@@ -14,6 +15,10 @@ from whaleview.dsp.spectra import centred_magnitudes, median_over_time
 SILENCE_POWER = 1e-20
 # A band's power counts as at most this multiple of its noise.
 MAX_EXCESS = 1e6
+# This is the value of plain noise in an image.
+NOISE_LEVEL = 0.4
+# Where audio of a low rate ends, its noise falls away within this many bands.
+CUT_OFF_BANDS = 5
 
 
 @dataclass(frozen=True)
@@ -68,14 +73,19 @@ class EqualisedFrontEnd:
         """Turn the result of `power` into (clips, frame lengths + 1, frames, bands) images.
 
         They do not depend on the recording's gain or spectral tilt. `noise` is the background's
-        power in each band, which by default is each clip's own median.
+        power in each band, which by default is each clip's own median. Bands above the end of the
+        audio's spectrum are shown as plain noise, as loud as that just below them.
         """
         if noise is None:
             noise = median_over_time(power)
         noise = noise + np.float32(SILENCE_POWER)
         capped = np.minimum(power, noise * MAX_EXCESS)
         excess = np.log(capped / noise + np.float32(0.5))
-        detrended = np.log(noise[:, :1]) @ self._detrend
+        noise = noise[:, :1]
+        if (is_empty := _empty_bands(noise)).any():
+            excess = np.where(is_empty, np.float32(NOISE_LEVEL), excess)
+            noise = _carried_on(noise, is_empty)
+        detrended = np.log(noise) @ self._detrend
         noise_shape = np.clip(detrended, -4, 4) * np.float32(0.5)
         noise_image = np.broadcast_to(noise_shape, excess[:, :1].shape)
         return np.concatenate([excess, noise_image], axis=1)
@@ -89,3 +99,25 @@ class EqualisedFrontEnd:
         centres = self.bank.centres_hz
         trends = np.stack([np.ones_like(centres), np.log(centres), centres], axis=1)
         return np.asarray(np.eye(self.filters) - trends @ np.linalg.pinv(trends), np.float32)
+
+
+def _empty_bands(noise: Floats) -> Mask:
+    """Mark the highest of the noise's (..., bands), if a low rate or a filter has emptied them."""
+    is_empty = np.zeros(noise.shape, bool)
+    # Many recorders cut the lowest bands too.
+    first = noise.shape[-1] // 6
+    if not np.any(noise[..., -1] < CUT_OFF_RATIO * noise[..., first]):
+        return is_empty
+    quietest_below = np.minimum.accumulate(noise[..., first:-CUT_OFF_BANDS], axis=-1)
+    loudest_above = np.maximum.accumulate(noise[..., ::-1], axis=-1)[..., ::-1]
+    upper = np.s_[..., first + CUT_OFF_BANDS :]
+    is_empty[upper] = loudest_above[upper] < CUT_OFF_RATIO * quietest_below
+    return np.logical_or.accumulate(is_empty, axis=-1)
+
+
+def _carried_on(noise: Floats, is_empty: Mask) -> Floats:
+    """Give empty bands, and the one in which the fall begins, the level of the bands below."""
+    first_empty = is_empty.argmax(axis=-1, keepdims=True)
+    below = np.take_along_axis(noise, first_empty - np.arange(2, CUT_OFF_BANDS + 1), axis=-1)
+    is_cut = is_empty[..., -1:] & (np.arange(noise.shape[-1]) >= first_empty - 1)
+    return np.where(is_cut, below.mean(axis=-1, keepdims=True), noise)

@@ -6,10 +6,7 @@ import numpy as np
 
 from whaleview.base.arrays import Floats
 from whaleview.dsp import synthesis
-from whaleview.dsp.equalised import EqualisedFrontEnd
-
-# This is the value of plain noise in an equalised image.
-NOISE_LEVEL = 0.4
+from whaleview.dsp.equalised import NOISE_LEVEL, EqualisedFrontEnd
 
 
 def augmented_sound(
@@ -41,10 +38,31 @@ def augmented_sound(
     return sound, bounds_s
 
 
+def from_another_recorder(
+    sound: Floats, front_end: EqualisedFrontEnd, rng: np.random.Generator
+) -> Floats:
+    """Now and then, add a machine's wandering tone, or filter out the top of the model's band."""
+    rate_hz = front_end.rate_hz
+    if rng.random() < 0.08:
+        tone_hz = rng.uniform(front_end.low_hz, 1.05 * front_end.high_hz)
+        wander = np.sin(np.linspace(0, rng.uniform(0, 3), len(sound)) + rng.uniform(0, 2 * np.pi))
+        contour_hz = tone_hz * (1 + rng.uniform(0, 0.1) * wander)
+        power = synthesis.band_power(sound, 0.9 * tone_hz, 1.1 * tone_hz, rate_hz)
+        amplitude = np.sqrt(2 * power * 10 ** rng.uniform(-0.5, 2 * tone_hz / front_end.high_hz))
+        sound = sound + amplitude * np.sin(2 * np.pi * np.cumsum(contour_hz) / rate_hz)
+    if rng.random() < 0.08:
+        corner_hz = front_end.high_hz * rng.uniform(0.52, 0.95)
+        ratios = np.fft.rfftfreq(len(sound), 1 / rate_hz) / corner_hz
+        gains = 1 / np.sqrt(1 + np.minimum(ratios, 4) ** (2 * 2 ** rng.uniform(2, 6)))
+        sound = np.fft.irfft(np.fft.rfft(sound) * gains, len(sound))
+    return sound
+
+
 def augmented_images(
     front_end: EqualisedFrontEnd, sounds: Floats, rng: np.random.Generator
 ) -> Floats:
     """Compute the sounds' images, mask a few bands and frames of each, and vary its contrast."""
+    sounds = np.array([from_another_recorder(one, front_end, rng) for one in sounds], np.float32)
     power = front_end.power(sounds, stretch=rng.uniform(0.95, 1.05))
     images = front_end.images(power)
     # The last image is the background's colour. It helps at a known site, but the network must

@@ -12,7 +12,7 @@ from whaleview.models.upcall.augmentation import augmented_images, augmented_sou
 
 # A batch holds these numbers of examples, in this order. The second and third need recordings.
 CLIPS = 48
-BACKGROUNDS = 6
+BACKGROUNDS = 8
 ANNOTATED_CALLS = 1
 # These teach where a call starts and ends. Up-calls are synthesised, with sounds that resemble
 # them. Any other class has only its own boxes.
@@ -23,6 +23,8 @@ RECORDING_WEIGHT = 0.7
 SYNTHETIC_WEIGHT = 0.25
 UPCALL_BAND_HZ = (70, 300)
 NO_BOUNDS = np.full(2, np.nan)
+# Clips seldom hold two calls, so without such examples a second call would count against the first.
+NEIGHBOUR_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +79,7 @@ class BatchSampler:
         self._bounds_s = training_set.bounds_s
         self._shape = training_set.call_shape
         self._boxed = np.flatnonzero((self._labels == 1) & self._fit_in_window(self._bounds_s))
+        self._positives = np.flatnonzero(self._labels == 1)
         self._clip_sampler = ImportanceSampler(len(self._clips), floor=0.06)
 
         self._calls: list[Floats] = []
@@ -153,8 +156,12 @@ class BatchSampler:
     ) -> _Example:
         shape = self._shape
         band_hz = UPCALL_BAND_HZ if shape is None else (shape.low_hz, shape.high_hz)
+        # An example with bounds teaches the path, which a second call would confuse.
+        may_have_neighbour = label == 1 and np.isnan(bounds_s[0])
+        has_neighbour = may_have_neighbour and self._rng.random() < NEIGHBOUR_SHARE
+        draw_other = self._draw_neighbour if has_neighbour else self._draw_noise
         changed, bounds_s = augmented_sound(
-            sound, bounds_s, self._front_end.rate_hz, band_hz, self._draw_noise, self._rng
+            sound, bounds_s, self._front_end.rate_hz, band_hz, draw_other, self._rng
         )
         if not self._fit_in_window(bounds_s):
             return _Example(changed, label, weight)
@@ -178,6 +185,11 @@ class BatchSampler:
             return _Example(sound, label=0, weight=SYNTHETIC_WEIGHT)
         bounds_s = (sweep.start_s, sweep.end_s)
         return _Example(sound, label=1, weight=SYNTHETIC_WEIGHT, bounds_s=bounds_s)
+
+    def _draw_neighbour(self) -> Floats:
+        """Draw a positive clip, and move its call about half a window away."""
+        shift = round(self._length * self._rng.uniform(0.3, 0.7))
+        return np.asarray(np.roll(self._clips[self._rng.choice(self._positives)], shift))
 
     def _draw_noise(self) -> Floats:
         """Draw a negative clip or, less often, a window of a recording's background."""

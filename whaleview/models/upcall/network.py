@@ -12,6 +12,8 @@ from whaleview.models.upcall.states import CALL_STATES
 HIDDEN = 96
 # A score is a sum over a dozen frames, so each frame's output is scaled down by this.
 OUTPUT_SCALE = 0.25
+# Training in 16 bits is a quarter quicker on processors that have them, and far slower on others.
+HAS_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Residual(nn.Module):
@@ -51,7 +53,8 @@ class Network(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Map (clips, images, frames, bands) to scores shaped (clips, frames / 2, call states)."""
-        hidden = self.body(images).squeeze(3).transpose(1, 2)
+        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_FAST_BFLOAT16):
+            hidden = self.body(images).squeeze(3).transpose(1, 2).float()
         return torch.mul(self.emission(self.dropout(hidden)), OUTPUT_SCALE)
 
     def last_layer(self) -> Floats:

@@ -9,7 +9,7 @@ from whaleview.models.scorer import TrainingMonitor, TrainingSet
 from whaleview.models.upcall.options import UpcallOptions
 
 # Raise this when a change to the training code makes earlier networks out of date.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 def train_network(
