@@ -31,6 +31,23 @@ def with_calls(starts_s, seconds=2.0, seed=0, snr_db=8):
     return sound
 
 
+def with_song(sound):
+    """Add a loud, falling unit every 2 s, just above an up-call."""
+    rng = np.random.default_rng(0)
+    sound = sound.copy()
+    for piece in sound.reshape(-1, 4000):
+        start_hz = rng.uniform(330, 450)
+        piece[:] = add_sweep(piece, Sweep(1.2, 1.8, start_hz, start_hz - 20), 15, 2000, rng)
+    return sound
+
+
+def with_tone(sound, hertz, gain=1.0):
+    """Add a tone that wanders 30 Hz either way."""
+    contour_hz = hertz + 30 * np.sin(np.arange(len(sound)) / 2500)
+    tone = np.sin(2 * np.pi * np.cumsum(contour_hz) / 2000)
+    return (sound + gain * sound.std() * tone).astype(np.float32)
+
+
 def write(path, samples, rate_hz=2000, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate_hz, **options)

@@ -8,10 +8,9 @@ import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 
 import whaleview
-from tests.support import noise, with_calls, write
+from tests.support import noise, with_calls, with_song, write
 from whaleview import WhaleviewError
 from whaleview.audio.reading import Span, Unreadable, read_clip
-from whaleview.dsp.synthesis import Sweep, add_sweep
 from whaleview.models import classifier
 from whaleview.models.upcall.runtime import Runtime
 
@@ -24,16 +23,6 @@ def each_model(request):
 def best_window_score(model, clip):
     windows = sliding_window_view(clip, 4000)
     return model.score(np.vstack([windows[::500], windows[-1]]), 2000).max()
-
-
-def with_song(sound):
-    """Add a loud tone above the up-call's band to most of every second."""
-    rng = np.random.default_rng(0)
-    sound = sound.copy()
-    for second in sound.reshape(-1, 2000):
-        start_hz = rng.uniform(500, 850)
-        second[:] = add_sweep(second, Sweep(0.05, 0.95, start_hz, start_hz + 30), 25, 2000, rng)
-    return sound
 
 
 def test_a_clip_of_two_windows_scores_as_its_best_window(each_model):
@@ -60,11 +49,13 @@ def test_a_clear_call_passes_in_a_long_clip(model):
 
 
 def test_a_call_outside_song_is_preferred_to_a_stronger_one_inside(model):
-    in_song = with_song(with_calls([30], seconds=60, snr_db=4))
-    alone = with_calls([40], seconds=60, seed=1, snr_db=4)
+    in_song = with_calls([30], seconds=60, snr_db=2)
+    in_song[:56_000] = with_song(in_song[:56_000])
+    in_song[64_000:] = with_song(in_song[64_000:])
+    alone = with_calls([30], seconds=60, snr_db=0)
     assert best_window_score(model, in_song) > best_window_score(model, alone)
     call = model.explain(np.concatenate([in_song, alone]), 2000).candidate
-    assert call.start_s == pytest.approx(100, abs=0.3)
+    assert call.start_s == pytest.approx(90, abs=0.3)
 
 
 def test_every_method_agrees_on_a_long_clip(each_model):
@@ -121,8 +112,8 @@ def test_an_array_that_could_be_clips_or_channels_says_what_to_pass(model):
         model.score(audio, 2000)
     assert model.predict_clips(audio, 2000).scores.shape == (150,)
     assert model.score(audio, 2000, channel=99).shape == (1,)
-    # At 100 Hz, these rows are long enough to be clips.
-    assert model.score(audio, 100).shape == (150,)
+    # At 600 Hz, such rows are long enough to be clips.
+    assert model.score(np.tile(audio, (5, 6)), 600).shape == (750,)
 
 
 def test_a_file_is_scored_by_its_path(model, tmp_path):

@@ -23,7 +23,7 @@ SPEED = (
     "preview",
     "teaching_window",
 )
-ACCURACY = ("accuracy", "pitch", "options", "papers")
+ACCURACY = ("accuracy", "held_out", "pitch", "options", "papers")
 
 if not DATA.exists():
     sys.exit(f"Cannot run: {NO_DATA}.")

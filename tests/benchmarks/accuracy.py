@@ -9,14 +9,13 @@ from sklearn.metrics import roc_auc_score
 import whaleview
 from tests.benchmarks.large import real_clips
 from tests.benchmarks.measure import line
-from tests.support import DATA, cornell, read_csv
+from tests.support import DATA, cornell
 from whaleview.dsp import synthesis
 from whaleview.evaluation.suspects import ranked
 from whaleview.models.scorer import TrainingSet, no_bounds
 
 RATE_HZ = 2000
 WINDOW_SAMPLES = 4000
-LONG_CLIPS_S = (10, 30, 60, 120)
 
 
 def run():
@@ -26,7 +25,6 @@ def run():
     call_overlap(model, clips[labels == 0][::6], rng)
     another_recorder(model, clips, labels)
     flipped_labels(model, rng)
-    long_clips(model)
     adaptation(clips, labels)
 
 
@@ -71,74 +69,6 @@ def flipped_labels(model, rng):
         found.append(np.isin(flipped, ranked(score_tables)[:1200]).mean())
         store.clips.label[flipped] ^= 1
     line("Flipped labels in the first 6%", f"{np.mean(found):.1%}")
-
-
-def long_clips(model):
-    """Measure the share of long clips that pass the threshold: by their best window alone, and
-    with the correction for their length."""
-    rng = np.random.default_rng(6)
-    song = ("confusers/song/*05-23*", "confusers/watkins/humpback*")
-    background = ("confusers/song/*05-19*", "confusers/minke/*")
-
-    def with_calls(clips):
-        return [with_synthetic_call(clip, rng) for clip in clips for _ in range(3)]
-
-    rows = {
-        "No call: song": lambda seconds: pieces(song, seconds),
-        "No call: background": lambda seconds: pieces(background, seconds),
-        "A synthetic call in song": lambda seconds: with_calls(pieces(song, seconds)),
-        "A synthetic call in background": lambda seconds: with_calls(pieces(background, seconds)),
-        "No call: song (trained on)": lambda seconds: pieces(["*/*/Samana*_[12]?????.*"], seconds),
-        "Marked calls (trained on)": pieces_with_marked_calls,
-    }
-    line("Clips", *(f"{seconds} s" for seconds in LONG_CLIPS_S))
-    for title, clips_of in rows.items():
-        line(title, *(pass_rates(model, clips_of(seconds)) for seconds in LONG_CLIPS_S))
-
-
-def pass_rates(model, clips):
-    best_windows = [
-        model.score(sliding_window_view(clip, WINDOW_SAMPLES)[::500], RATE_HZ).max()
-        for clip in clips
-    ]
-    before = np.mean(model.probability(best_windows) >= model.card.threshold)
-    after = np.mean(model.probability(model.score(clips, RATE_HZ)) >= model.card.threshold)
-    return f"{after:.0%} ({before:.0%}) of {len(clips)}"
-
-
-def pieces(patterns, seconds):
-    """Cut the matching files into clips of this length that do not overlap."""
-    clips = []
-    for pattern in patterns:
-        for path in sorted(DATA.glob(pattern)):
-            sound, rate_hz = soundfile.read(path, dtype="float32")
-            assert rate_hz == RATE_HZ
-            length = seconds * RATE_HZ
-            clips.extend(sound[: len(sound) // length * length].reshape(-1, length))
-    return clips
-
-
-def pieces_with_marked_calls(seconds):
-    """Cut the annotated recordings into clips, and keep those that hold a whole marked call."""
-    calls = read_csv(DATA / "recordings" / "upcalls" / "annotations.csv")
-    clips = []
-    for name in sorted({call["filename"] for call in calls}):
-        own = [call for call in calls if call["filename"] == name]
-        first_pieces = np.array([float(call["start"]) // seconds for call in own])
-        last_pieces = np.array([float(call["end"]) // seconds for call in own])
-        holding = set(first_pieces[first_pieces == last_pieces].tolist())
-        every_piece = pieces([f"recordings/upcalls/{name}"], seconds)
-        clips += [clip for index, clip in enumerate(every_piece) if index in holding]
-    return clips
-
-
-def with_synthetic_call(clip, rng):
-    """Add one call at a random time, 3 dB above the noise in its band."""
-    clip = clip.copy()
-    first = rng.integers(len(clip) - WINDOW_SAMPLES)
-    window = clip[first : first + WINDOW_SAMPLES]
-    window[:] = synthesis.add_sweep(window, synthesis.random_upcall(rng, 2), 3, RATE_HZ, rng)
-    return clip
 
 
 def adaptation(clips, labels):

@@ -10,6 +10,7 @@ import numpy as np
 from whaleview.audio.reading import Unreadable
 from whaleview.audio.timeline import Stretch, Timeline
 from whaleview.base.arrays import Array, Floats
+from whaleview.dsp.band_limit import RESAMPLED_SHARE, band_limit_hz
 from whaleview.importing.clip_loading import as_unreadable
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import (
@@ -36,6 +37,7 @@ class ScanBlock:
     channel: int
     read_s: tuple[float, float]  # with margins, so that its edges change no result
     paths_to_hash: tuple[str, ...] = ()
+    class_high_hz: float = 0.0  # audio that ends below this cannot show the class's absence
     # The columns of the long-term average that it is to compute, by the position of their file.
     columns: Mapping[int, range] = field(default_factory=dict)
 
@@ -47,6 +49,7 @@ class BlockResult:
     calls: Floats  # (calls, columns)
     decoded_s: Floats  # (stretches, 2): start and end
     silent_s: Floats  # (silences, 2)
+    narrow_s: Floats  # (stretches, 2): those that lack frequencies that are needed
     file_hashes: dict[str, int] = field(default_factory=dict)  # by path
     failures: Sequence[Unreadable] = ()
     summaries: Mapping[int, Array] = field(default_factory=dict)  # for the block's `columns`
@@ -115,22 +118,27 @@ def _search(
 ) -> BlockResult:
     """Search each undamaged stretch by itself, since a gap would spoil the noise estimate."""
     stretches = block.timeline.stretches(start_s, end_s, block.channel, model.rate_hz, on_chunk)
-    return _joined(
-        [_search_stretch(model, min_probability, stretch, block.channel) for stretch in stretches]
-    )
+    return _joined([_search_stretch(model, min_probability, one, block) for one in stretches])
 
 
 def _search_stretch(
-    model: Classifier, min_probability: float, stretch: Stretch, channel: int
+    model: Classifier, min_probability: float, stretch: Stretch, block: ScanBlock
 ) -> BlockResult:
     span_s = (stretch.start_s, stretch.end_s)
     result = BlockResult(
         calls=np.zeros((0, CHANNEL + 1)),
         decoded_s=np.array([span_s]),
         silent_s=np.reshape(stretch.silences_s, (-1, 2)),
+        narrow_s=np.zeros((0, 2)),
     )
     if not len(stretch.samples) or span_s in stretch.silences_s:
         return result
+    # The file may have been resampled or filtered, so its rate alone does not show its band.
+    limit_hz = band_limit_hz(stretch.samples[None], model.rate_hz) / RESAMPLED_SHARE
+    if min(block.timeline.rate_hz, 2 * limit_hz) < model.lowest_rate_hz:
+        return replace(result, narrow_s=result.decoded_s)
+    if limit_hz < min(block.class_high_hz, model.band_hz[1]):
+        result = replace(result, narrow_s=result.decoded_s)
     candidates = find_candidates(model, stretch.samples)
     probabilities = scan_probability(model.card, candidates.cues)
     is_call = probabilities >= min_probability
@@ -140,7 +148,7 @@ def _search_stretch(
         calls.scores,
         probabilities[is_call],
         call_bands_hz(model, stretch.samples, calls.bounds_s),
-        np.full(is_call.sum(), channel),
+        np.full(is_call.sum(), block.channel),
     ]
     return replace(result, calls=np.column_stack(columns))
 
@@ -151,4 +159,5 @@ def _joined(parts: Sequence[BlockResult]) -> BlockResult:
         calls=np.concatenate([np.zeros((0, CHANNEL + 1)), *(part.calls for part in parts)]),
         decoded_s=np.concatenate([no_spans, *(part.decoded_s for part in parts)]),
         silent_s=np.concatenate([no_spans, *(part.silent_s for part in parts)]),
+        narrow_s=np.concatenate([no_spans, *(part.narrow_s for part in parts)]),
     )

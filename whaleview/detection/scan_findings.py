@@ -244,6 +244,8 @@ def _tried_spans(
             outcome = Outcome.LOW_RATE
         elif any(first <= middle_s < end for first, end in silent_s):
             outcome = Outcome.SILENT
+        elif any(first <= middle_s < end for first, end in result.narrow_s.tolist()):
+            outcome = Outcome.NARROW_BAND
         else:
             outcome = Outcome.SEARCHED
         yield index, TriedSpan(start_in_file_s, end_in_file_s, outcome)

@@ -11,7 +11,7 @@ from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.intervals import Intervals
 from whaleview.base.limits import MAX_CHANNELS
 from whaleview.detection.scan_blocks import ROUNDING_S, ScanBlock, cut_into_blocks
-from whaleview.detection.scan_runs import ScanSettings, has_low_rate
+from whaleview.detection.scan_runs import ScanSettings, has_low_rate, lowest_rate_hz
 from whaleview.store.deployments import deployment_of
 from whaleview.store.neighbours import adjacent
 from whaleview.store.season_schema import (
@@ -51,6 +51,7 @@ class ScanPlan:
         self.settings = settings
         recordings = store.recordings
         self._has_low_rate = has_low_rate(store, run_id)
+        self._class_high_hz = lowest_rate_hz(store, run_id) / 2
         self._channels = wanted_channels(store, settings)
         is_usable = is_readable(recordings) & ~is_too_short(recordings, settings)
         self._rows, self._timeline_edges = _timelines(recordings, np.flatnonzero(is_usable))
@@ -130,7 +131,13 @@ class ScanPlan:
             yield ScanStep(
                 rows=own_rows,
                 blocks=[
-                    ScanBlock(timeline, channel, span_s, due if channel == channels[0] else ())
+                    ScanBlock(
+                        timeline,
+                        channel,
+                        span_s,
+                        due if channel == channels[0] else (),
+                        self._class_high_hz,
+                    )
                     for channel in channels
                 ],
                 own_s=(own_s[0] - offset_s, own_s[1] - offset_s),

@@ -11,6 +11,7 @@ from whaleview.base.report import Report, counted, some_of
 from whaleview.detection.scan_blocks import ROUNDING_S
 from whaleview.detection.scan_plan import chosen_channels, is_readable, is_too_short
 from whaleview.detection.scan_runs import ScanSettings, lowest_rate_hz, run_of
+from whaleview.models.classifier import Classifier
 from whaleview.store.season_schema import Coverage, Outcome
 from whaleview.store.view import StoreView
 
@@ -40,13 +41,7 @@ def report_problems(
     coverage = coverage.take((coverage.run == run_id) & np.isin(coverage.recording, rows))
     report.skipped += _damaged_files(store, coverage, failures)
 
-    too_slow = np.unique(coverage.recording[coverage.outcome.equals(Outcome.LOW_RATE)])
-    if len(too_slow):
-        report.skipped.append(
-            f"{_names(store, too_slow)}: the sample rate is too low for"
-            f" {run_of(store, run_id).class_name[0]}, which needs"
-            f" {lowest_rate_hz(store, run_id):,.0f} Hz, so this audio does not count as searched"
-        )
+    report.skipped += _narrow_files(store, run_id, coverage, settings.model)
     silent = np.unique(coverage.recording[coverage.outcome.equals(Outcome.SILENT)])
     if len(silent):
         report.notes.append(f"There is digital silence in {_names(store, silent)}.")
@@ -69,6 +64,32 @@ def _unfit_files(store: StoreView, rows: Ints, settings: ScanSettings) -> Iterat
         lacks_channel = applies & (recordings.channels <= max(channels))
         for row in rows[lacks_channel[rows]].tolist():
             yield f"{_path(store, row)}: has no channel {max(channels) + 1}"
+
+
+def _narrow_files(
+    store: StoreView, run_id: int, coverage: Coverage, model: Classifier
+) -> Iterator[str]:
+    """Name the files that lack frequencies which the model or its class needs."""
+    class_name = run_of(store, run_id).class_name[0]
+    slow = np.unique(coverage.recording[coverage.outcome.equals(Outcome.LOW_RATE)])
+    narrow = np.unique(coverage.recording[coverage.outcome.equals(Outcome.NARROW_BAND)])
+    refused = np.union1d(slow, narrow)
+    refused = refused[store.recordings.rate_hz[refused] < model.lowest_rate_hz]
+    if len(refused):
+        yield (
+            f"{_names(store, refused)}: the sample rate is too low for {model.name}, which needs"
+            f" {model.lowest_rate_hz:,} Hz, so this audio was not searched"
+        )
+    if len(slow := np.setdiff1d(slow, refused)):
+        yield (
+            f"{_names(store, slow)}: the sample rate is too low for {class_name}, which needs"
+            f" {lowest_rate_hz(store, run_id):,.0f} Hz, so this audio does not count as searched"
+        )
+    if len(narrow := np.setdiff1d(narrow, refused)):
+        yield (
+            f"{_names(store, narrow)}: the band is too narrow for {class_name}, as after a filter"
+            " or resampling from a low rate, so this audio does not count as searched"
+        )
 
 
 def _damaged_files(

@@ -196,7 +196,9 @@ def scan_result(sources: Sequence[ScanSource], names: Mapping[str, str]) -> Scan
     scanned = np.unique(coverage.recording[~is_damaged])
     is_in_file = coverage.start < recordings.duration[coverage.recording] - ROUNDING_S
     unfinished = np.intersect1d(coverage.recording[is_damaged & is_in_file], scanned)
-    searched = coverage.take(~is_damaged & ~coverage.outcome.equals(Outcome.LOW_RATE))
+    is_narrow = coverage.outcome.equals(Outcome.LOW_RATE)
+    is_narrow |= coverage.outcome.equals(Outcome.NARROW_BAND)
+    searched = coverage.take(~is_damaged & ~is_narrow)
     offsets_s = axis_starts_s(recordings)[searched.recording]
     time = Intervals.of(offsets_s + searched.start, offsets_s + searched.end)
     paths = map(source.path_of, scanned.tolist())

@@ -102,6 +102,8 @@ def begin_run(contents: Contents, run: Runs, rows: Ints) -> int:
     is_undone = is_chosen & coverage.outcome.equals(Outcome.DAMAGED) & is_in_file
     is_fit = ~has_low_rate(contents, run_id)[coverage.recording]
     is_undone |= is_chosen & coverage.outcome.equals(Outcome.LOW_RATE) & is_fit
+    # The class's band may have been changed since.
+    is_undone |= is_chosen & coverage.outcome.equals(Outcome.NARROW_BAND)
     if len(changed):
         # A call that an overlapping file holds too may have its only clip in the changed one.
         overlapping = _overlapping(contents.recordings, changed)

@@ -45,7 +45,11 @@ def run_blocks(
             result.decoded_s, block.read_s, rtol=0, atol=1 / block.timeline.rate_hz
         )
         if is_whole:
-            arrays = {"calls": result.calls, "silent_s": result.silent_s}
+            arrays = {
+                "calls": result.calls,
+                "silent_s": result.silent_s,
+                "narrow_s": result.narrow_s,
+            }
             checkpoint.save({name: array for name, array in arrays.items() if len(array)})
         finished.append(checkpoint)
         yield result
@@ -61,6 +65,7 @@ def _saved_result(block: ScanBlock, checkpoint: Checkpoint) -> BlockResult | Non
         calls=saved.get("calls", np.zeros((0, CHANNEL + 1))),
         decoded_s=np.array([block.read_s]),
         silent_s=saved.get("silent_s", np.zeros((0, 2))),
+        narrow_s=saved.get("narrow_s", np.zeros((0, 2))),
     )
 
 

@@ -22,7 +22,7 @@ from whaleview.detection.score_table import ClipScores
 from whaleview.models.classifier import Classifier
 
 # Raise this when a change to the code makes cached scores out of date.
-CACHE_VERSION = 3
+CACHE_VERSION = 4
 LOCK_TIMEOUT_S = 0.5
 CLIPS_PER_STEP = 16384
 

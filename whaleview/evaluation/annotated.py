@@ -1,5 +1,6 @@
 """Recordings in which every call is marked, and matching detections to those calls."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -45,6 +46,8 @@ class AnnotatedRecording:
         The class of the calls, if it is known.
     bands_hz : array, shape (calls, 2), optional
         The lowest and highest frequency of each call, or NaN. It may be left empty.
+    day : str, optional
+        The date in the file's name. Training holds out whole days.
     """
 
     path: str
@@ -54,6 +57,7 @@ class AnnotatedRecording:
     call_channels: Ints = field(default_factory=lambda: np.zeros(0, int), kw_only=True)
     class_name: str | None = None
     bands_hz: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    day: str = ""
 
     def __repr__(self) -> str:
         name = printable(os.path.basename(self.path))
@@ -115,8 +119,12 @@ def annotated_recordings(
     usual_channels = _usual_channels(store.clips.take(store.clips.are_exported()))
     usual_channels |= _usual_channels(calls)
     durations_s = store.recordings.duration.tolist()
+    days = [
+        "" if math.isnan(time_s) else str(np.datetime64(int(time_s), "s").astype("datetime64[D]"))
+        for time_s in store.recordings.name_time.tolist()
+    ]
     recordings = []
-    for path, duration_s in sorted(zip(paths, durations_s, strict=True)):
+    for path, duration_s, day in sorted(zip(paths, durations_s, days, strict=True)):
         is_own = calls.path.equals(path)
         call_channels = np.where(calls.any_channel[is_own], -1, calls.channel[is_own])
         recordings.append(
@@ -128,6 +136,7 @@ def annotated_recordings(
                 store.class_name,
                 bands_hz[is_own],
                 call_channels=call_channels,
+                day=day,
             )
         )
     return recordings

@@ -42,6 +42,8 @@ class Card:
         The settings that the model was trained with.
     validation : dict
         Its accuracy on held-out clips and recordings.
+    band_limit_hz : float
+        The frequency above which its training audio was empty, or 0 if there was none.
     """
 
     name: str
@@ -56,11 +58,13 @@ class Card:
     credit: str = field(default="", repr=False)
     recipe: dict[str, Any] = field(default_factory=dict, repr=False)
     validation: dict[str, Any] = field(default_factory=dict, repr=False)
+    band_limit_hz: float = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
         require(0.01 <= self.window_s <= MAX_WINDOW_S, f"Clips may last up to {MAX_WINDOW_S} s.")
         calibration = [self.slope, self.intercept, *self.scan_weights]
         require(np.isfinite(calibration).all() and self.slope > 0, "The calibration is not valid.")
+        require(0 <= self.band_limit_hz < np.inf, "The band's limit is not valid.")
         require(
             0 <= self.threshold <= 1 and 0 <= self.scan_threshold <= 1, "Thresholds are 0 to 1."
         )

@@ -1,5 +1,6 @@
 """A scorer with its calibration, applied to audio of any rate, length and number of channels."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +12,12 @@ import numpy as np
 import xxhash
 from numpy.typing import ArrayLike
 
-from whaleview.audio.reading import Sound, Span, read_channels
+from whaleview.audio.reading import Sound, Span, Unreadable, read_channels
 from whaleview.base.arrays import Array, Floats, Ints, sigmoid
+from whaleview.base.errors import require
 from whaleview.base.files import StrPath, StrPaths
 from whaleview.base.parallel import blocks, each
+from whaleview.dsp.band_limit import RESAMPLED_SHARE
 from whaleview.dsp.resampling import resample
 from whaleview.models import inputs
 from whaleview.models.box_scoring import BoxScoring
@@ -81,6 +84,16 @@ class Classifier:
         """The lowest and highest frequency that the model listens to."""
         bank = self.scorer.front_end.bank
         return bank.low_hz, bank.high_hz
+
+    @property
+    def lowest_rate_hz(self) -> int:
+        """The lowest sample rate that it accepts.
+
+        Audio must reach the middle of the model's band or, if that is lower, nearly as high as its
+        training audio did.
+        """
+        trained_hz = RESAMPLED_SHARE * self.card.band_limit_hz or math.inf
+        return math.ceil(min(sum(self.band_hz), 2 * trained_hz))
 
     @property
     def context_s(self) -> float:
@@ -396,9 +409,18 @@ class Classifier:
         Raises
         ------
         Unreadable
-            If the sound is too short or too long, or holds impossible values.
+            If the sound is too short or too long, its rate is too low, or it holds impossible
+            values.
         """
         inputs.require_scorable(os.fspath(path), sound, self.rate_hz)
+        if sound.rate_hz < self.lowest_rate_hz:
+            raise Unreadable(os.fspath(path), self._too_slow(sound.rate_hz))
+
+    def _too_slow(self, rate_hz: float) -> str:
+        return (
+            f"has a sample rate of {rate_hz:,g} Hz, too low for {self.name}, which needs"
+            f" {self.lowest_rate_hz:,} Hz"
+        )
 
     def _no_prediction(self) -> Prediction:
         """Return the prediction for no clips, whose embeddings still have the right width."""
@@ -457,4 +479,5 @@ class Classifier:
     def _whole_clips(self, clips: Floats, rate_hz: float) -> list[ClipAudio]:
         """Check the clips' values, and convert them to float32 at the model's rate."""
         inputs.require_usable_values(clips)
+        require(rate_hz >= self.lowest_rate_hz, f"The audio {self._too_slow(rate_hz)}.")
         return list(map(ClipAudio.whole, resample(clips, rate_hz, self.rate_hz)))

@@ -20,8 +20,9 @@ from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.cost import check_cost, check_window
 from whaleview.models.kinds import kind_of, scorer_type
+from whaleview.models.migration import migrated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_MODEL = "upcall-hmm"
 
 
@@ -117,9 +118,10 @@ def _read(reader: hdf5.Reader, trusted: bool) -> Classifier:
     attributes = reader.file.attrs
     kind = scorer_type(attributes["kind"])
     front_end = from_settings(kind.FrontEndType, json.loads(attributes["front_end"]))
+    card = from_settings(Card, json.loads(attributes["card"]))
     model = Classifier(
         scorer=kind.from_arrays(front_end, _scorer_arrays(reader)),
-        card=from_settings(Card, json.loads(attributes["card"])),
+        card=migrated(card, int(attributes["format_version"])),
         manifest=TrainingManifest(
             hashes=reader.array("training/hash"),
             out_of_fold=reader.array("training/out_of_fold_score"),

@@ -17,13 +17,8 @@ from whaleview.dsp.pitch import pitch_track
 from whaleview.models.card import Card
 from whaleview.models.classifier import Classifier
 from whaleview.models.clip_audio import filled
-from whaleview.models.cues import (
-    FAINTEST_LOGIT,
-    bounds_or_window,
-    has_cue_weights,
-    rise_cue,
-    song_cue,
-)
+from whaleview.models.cues import CLIP_CUE, FAINTEST_LOGIT, bounds_or_window, has_cue_weights
+from whaleview.models.other_sounds import other_sounds, reach_s
 from whaleview.models.reprs import short_repr
 from whaleview.models.scorer import BoxScorer, Frames, Prediction
 
@@ -58,7 +53,7 @@ class Candidates:
 
     bounds_s: Floats  # (candidates, 2): start and end
     scores: Floats  # (candidates,): each scored as a clip
-    cues: Floats  # (candidates, 4): see `cues`
+    cues: Floats  # (candidates, cues): see `cues`
 
     __repr__ = short_repr
 
@@ -85,16 +80,15 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     is_candidate &= model.card.logit(prediction.scores) > FAINTEST_LOGIT
     is_candidate &= bounds_s[:, 0] < duration_s
     bounds_s = bounds_s[is_candidate]
-    context_scores = prediction.scores[is_candidate]
+    along_scores = prediction.scores[is_candidate]
 
     # Each candidate is scored again as a clip centred on it, which is what a reviewer will see.
     clip_starts = np.round(bounds_s.mean(axis=1) * rate_hz - window_samples / 2).astype(int)
     clip_starts = np.clip(clip_starts, 0, len(samples) - window_samples)
     clip_scores = _predict_at(model, samples, clip_starts).scores
-    clips = sliding_window_view(samples, window_samples)[clip_starts]
-    rise = rise_cue(clips, bounds_s - clip_starts[:, None] / rate_hz, rate_hz)
-    song = song_cue(samples, clip_starts + window_samples // 2, rate_hz)
-    cues = np.stack([clip_scores, context_scores, song, rise], axis=1)
+    calls_s = bounds_s[model.card.logit(along_scores) > 0]
+    others = other_sounds(samples, rate_hz, model.band_hz, model.card.window_s, bounds_s, calls_s)
+    cues = np.stack([clip_scores, along_scores, others], axis=1)
     return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues)
 
 
@@ -119,7 +113,8 @@ def grain_and_margin(model: Classifier) -> tuple[int, int]:
 
     A block of a recording must start at a multiple of the grain, and have the margin on each side.
     """
-    margin = max(MARGIN_S * model.rate_hz, 3 * model.window_samples)
+    window_s = model.card.window_s
+    margin = math.ceil(max(MARGIN_S, reach_s(window_s) + 3 * window_s) * model.rate_hz)
     if isinstance(model.scorer, BoxScorer):
         grain = model.scorer.grain
         margin = max(margin, math.ceil(2 * model.scorer.context_s * model.rate_hz))
@@ -131,12 +126,12 @@ def grain_and_margin(model: Classifier) -> tuple[int, int]:
 
 
 def scan_probability(card: Card, cues: Floats) -> Floats:
-    """Convert (candidates, 4) cues to the probability that each candidate is a call."""
+    """Convert (candidates, cues) values to the probability that each candidate is a call."""
     if cues.shape[1] == 1:  # a `BoxScorer`'s one cue is the score that the box has as a clip
         slope, intercept = card.scan_weights or (card.slope, card.intercept)
         return sigmoid(slope * cues[:, 0] + intercept)
     if not has_cue_weights(card):
-        return sigmoid(card.logit(cues[:, 0]) - RARITY)
+        return sigmoid(card.logit(cues[:, CLIP_CUE]) - RARITY)
     weights = np.array(card.scan_weights)
     return sigmoid(cues @ weights[:-1] + weights[-1])
 

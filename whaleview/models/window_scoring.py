@@ -109,7 +109,9 @@ class WindowScoring:
         scores = np.empty(len(clips))
         for index, clip in enumerate(clips):
             own_windows = every_window.take(slice(index * len(starts), (index + 1) * len(starts)))
-            best[index], scores[index] = best_window(self.card, clip, self.rate_hz, own_windows)
+            best[index], scores[index] = best_window(
+                self.card, clip, self.scorer.front_end, own_windows
+            )
         chosen = every_window.take(np.arange(len(clips)) * len(starts) + best)
         bounds_s = chosen.bounds_s + starts[best, None] / self.rate_hz
         prediction = replace(chosen, scores=scores, bounds_s=bounds_s)

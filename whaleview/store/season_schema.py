@@ -65,6 +65,7 @@ class Outcome(StrEnum):
     SILENT = "silent"  # every sample has the same value
     DAMAGED = "damaged"  # it could not be decoded
     LOW_RATE = "low_rate"  # its sample rate cannot hold the band of the run's class
+    NARROW_BAND = "narrow_band"  # it is empty at frequencies that the class or the model needs
     OUTDATED = "outdated"  # the file has changed since
 
 

@@ -1,7 +1,9 @@
 """Training a classifier from a recipe."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from whaleview.base.files import StrPath
 from whaleview.base.progress import Progress, part
 from whaleview.base.report import Report
 from whaleview.base.warning import reporting_to
+from whaleview.dsp.band_limit import band_limit_hz
 from whaleview.dsp.call_bands import CallFrontEnd
 from whaleview.evaluation.annotated import AnnotatedRecording
 from whaleview.evaluation.metrics import summary
@@ -22,12 +25,18 @@ from whaleview.models.scanning import find_candidates
 from whaleview.models.scorer import Recording, TrainingMonitor
 from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
-from whaleview.training.calibration import HeldOutScan, calibrated, calibrated_for_scans
+from whaleview.training.calibration import (
+    HeldOutScan,
+    calibrated,
+    calibrated_for_scans,
+    held_out_probabilities,
+)
 from whaleview.training.call_fitting import teach
 from whaleview.training.dataset import Dataset, for_training, load_dataset
 from whaleview.training.other_classes import with_boxes
 from whaleview.training.recipes import Recipe, as_recipe
 from whaleview.training.recording_audio import read_recordings
+from whaleview.training.recording_folds import recording_groups
 
 # With folds = 1, one part in this many is held out.
 CLIP_PARTS = 5
@@ -95,8 +104,6 @@ def train(
     if progress is not None:
         monitor = replace(monitor, progress=progress)
 
-    # Assigned to folds in this order, every fold gets recordings with calls and without.
-    recordings = sorted(recordings, key=lambda recording: len(recording.calls_s) > 0)
     with reporting_to(report) as report:
         store, recipe = for_training(store, recipe, class_name, report)
         front_end = recipe.build_front_end()
@@ -142,13 +149,16 @@ def fit(
 
 def new_card(recipe: Recipe, data: Dataset) -> Card:
     """Return the card, not yet calibrated, of a model that this recipe fits to this data."""
+    rate_hz = recipe.build_front_end().rate_hz
+    limit_hz = band_limit_hz(data.training_set.clips, rate_hz)
     return Card(
         name=recipe.name,
         description=recipe.description,
         class_name=recipe.class_name,
-        window_s=data.training_set.clips.shape[1] / recipe.build_front_end().rate_hz,
+        window_s=data.training_set.clips.shape[1] / rate_hz,
         credit=recipe.credit,
         recipe=recipe.settings(),
+        band_limit_hz=0.0 if math.isinf(limit_hz) else limit_hz,
     )
 
 
@@ -167,22 +177,21 @@ def _train_and_validate(
     fit_count = recipe.folds + 1 if is_cross_validated else 1
     groups = data.groups if recipe.split == "blocks" else None
     fold_of = assign_folds(labels, groups, clip_parts, recipe.seed)
+    group_of = recording_groups([recording.annotated for recording in recordings])
 
     def monitor_of(fit_index: int) -> TrainingMonitor:
         return replace(monitor, progress=part(monitor.progress, fit_index, fit_count))
 
     held_out_scores = np.full(len(labels), np.nan)
-    scans = []
+    fold_models = []
     for fold in range(recipe.folds):
         is_held_out = fold_of == fold
-        held_out_recordings = recordings[fold::recording_parts]
-        training_recordings = [one for one in recordings if one not in held_out_recordings]
+        is_tested = group_of % recording_parts == fold
+        training_recordings = list(compress(recordings, ~is_tested))
         model = fit(data, recipe, ~is_held_out, training_recordings, monitor_of(fold))
         held_out_clips = data.training_set.clips[is_held_out]
         held_out_scores[is_held_out] = model.score(held_out_clips, model.rate_hz)
-        for recording in held_out_recordings:
-            candidates = find_candidates(model, recording.audio.samples)
-            scans.append(HeldOutScan(recording.annotated, candidates))
+        fold_models.append(model)
 
     if is_cross_validated:
         model = fit(data, recipe, np.ones(len(labels), bool), recordings, monitor_of(recipe.folds))
@@ -191,6 +200,12 @@ def _train_and_validate(
     else:
         method = "a fifth held out"
     card = _validated_card(model, data, held_out_scores, f"{method}, split: {recipe.split}")
+    scans = []
+    for recording, group in zip(recordings, group_of.tolist(), strict=True):
+        if group % recording_parts < recipe.folds:
+            tested = replace(fold_models[group % recording_parts], card=card)
+            candidates = find_candidates(tested, recording.audio.samples)
+            scans.append(HeldOutScan(recording.annotated, candidates, group))
     return replace(model, card=calibrated_for_scans(card, scans))
 
 
@@ -210,8 +225,7 @@ def _validated_card(model: Classifier, data: Dataset, held_out_scores: Floats, m
     scores = held_out_scores[is_scored]
     labels = data.training_set.labels[is_scored]
     card = calibrated(model.card, scores, labels)
-    probabilities = replace(model, card=card).probability(scores)
-    figures = summary(
-        scores, probabilities, labels, data.groups[is_scored], probabilities >= card.threshold
-    )
+    groups = data.groups[is_scored]
+    probabilities = held_out_probabilities(scores, labels, groups)
+    figures = summary(scores, probabilities, labels, groups, probabilities >= card.threshold)
     return replace(card, validation={"class": data.class_name, "method": method, **figures})

@@ -14,6 +14,7 @@ class AbsenceObstacle(Enum):
     DAMAGED = auto()
     MISSING = auto()
     LOW_RATE = auto()
+    NARROW_BAND = auto()
     NO_CHANNEL = auto()
     SILENT = auto()
     CHANGED = auto()
@@ -61,6 +62,11 @@ _WORDS = {
         "The sample rate of {files} is too low for {class_name} ({detail}). Resampling does not"
         " help, since it cannot bring back the higher frequencies. Scan the original recording if"
         " that has a higher rate, " + _OR_LEAVE_OUT
+    ),
+    AbsenceObstacle.NARROW_BAND: (
+        "The audio in {files} lacks the higher frequencies that the detector needs for"
+        " {class_name}, as after a filter or a low sample rate. Scan the original recording if that"
+        " has them, " + _OR_LEAVE_OUT
     ),
     AbsenceObstacle.NO_CHANNEL: (
         "The audio in {files} lacks the deployment's channels ({detail}). Choose other channels, "

@@ -116,8 +116,12 @@ class ClassSearch:
         damaged = missed & audio.covered_by(audio.came_to(Outcome.DAMAGED))
         yield Shortfall(AbsenceObstacle.DAMAGED, damaged, files)
 
+        is_narrow = audio.came_to(Outcome.NARROW_BAND) & self._rows_of(run_ids)
+        narrow = missed & audio.covered_by(is_narrow)
+        yield Shortfall(AbsenceObstacle.NARROW_BAND, narrow, files)
+
         searched = self.searched_by(run_ids, None)
-        untouched = missed - searched - damaged
+        untouched = missed - searched - damaged - narrow
         changed = audio.covered_by(audio.came_to(Outcome.OUTDATED) & self._rows_of(run_ids))
         by_hand = " or paged through" if self.is_paged else ""
         yield Shortfall(AbsenceObstacle.CHANGED, untouched & changed, files & ~is_missing)
@@ -125,7 +129,7 @@ class ClassSearch:
             AbsenceObstacle.NOT_SCANNED, untouched - changed, files & ~is_missing, by_hand
         )
         for channel, times in self.missed_by(run_ids).items():
-            on_others = (times & searched) - damaged
+            on_others = (times & searched) - damaged - narrow
             yield Shortfall(AbsenceObstacle.CHANNEL_NOT_SCANNED, on_others, files, str(channel + 1))
         for row in np.flatnonzero(
             ~np.isin(self.runs.id, np.array(self.usual_runs, np.uint64))

@@ -42,6 +42,7 @@ OBSTACLES = {
     AbsenceObstacle.DAMAGED: "Some audio is damaged",
     AbsenceObstacle.MISSING: "Some audio is missing, and was not scanned",
     AbsenceObstacle.LOW_RATE: "The sample rate is too low for this sound",
+    AbsenceObstacle.NARROW_BAND: "The audio lacks frequencies that the detector needs",
     AbsenceObstacle.NO_CHANNEL: "Some audio lacks the channels to be analysed",
     AbsenceObstacle.SILENT: "Some audio is digital silence",
     AbsenceObstacle.CHANGED: "Some audio has changed since it was scanned",
