@@ -21,9 +21,10 @@ SPEED = (
     "browser_48khz",
     "tables",
     "preview",
+    "teaching_speed",
     "teaching_window",
 )
-ACCURACY = ("accuracy", "held_out", "pitch", "options", "papers")
+ACCURACY = ("accuracy", "held_out", "pitch", "options", "papers", "teaching")
 
 if not DATA.exists():
     sys.exit(f"Cannot run: {NO_DATA}.")

@@ -114,7 +114,9 @@ class CallFrontEnd:
 
     def ratios(self, power: Floats) -> Floats:
         """Divide the result of `power` by each band's noise, which is measured over 15 calls."""
-        noise = running_quantile(power, NOISE_QUANTILE, NOISE_FRAMES, NOISE_CELL_FRAMES)
+        # A short clip has no frames to spare.
+        step = 2 if power.shape[-2] >= NOISE_FRAMES else 1
+        noise = running_quantile(power, NOISE_QUANTILE, NOISE_FRAMES, NOISE_CELL_FRAMES, step)
         noise += np.float32(SILENCE_POWER)
         return np.asarray(np.minimum(power, noise * np.float32(MAX_RATIO)) / noise)
 

@@ -46,18 +46,20 @@ def running_median(spectra: Floats, frames: int, cell: int) -> Floats:
     return running_quantile(spectra, 0.5, frames, cell)
 
 
-def running_quantile(spectra: Floats, quantile: float, frames: int, cell: int) -> Floats:
+def running_quantile(
+    spectra: Floats, quantile: float, frames: int, cell: int, step: int = 1
+) -> Floats:
     """Compute a quantile of the `frames` around each frame of (..., frames, bands) spectra.
 
-    To save time it is exact only once in every `cell` frames, and is interpolated between. The
-    result has the shape of the spectra.
+    To save time it is exact only once in every `cell` frames, and is interpolated between. Of
+    frames that overlap, only one in every `step` need count. The result has the spectra's shape.
     """
     length = spectra.shape[-2]
     frames = min(frames, length)
     centres = np.arange(length // cell + 2) * cell
     firsts = np.clip(centres - frames // 2, 0, length - frames)
-    windows = sliding_window_view(spectra, frames, axis=-2)[..., firsts, :, :]
-    levels = np.sort(windows, axis=-1)[..., int(frames * quantile)]
+    windows = sliding_window_view(spectra, frames, axis=-2)[..., firsts, :, ::step]
+    levels = np.sort(windows, axis=-1)[..., int(windows.shape[-1] * quantile)]
     previous, frames_past = np.divmod(np.arange(length), cell)
     weight = (frames_past / cell).astype(spectra.dtype)[:, None]
     return np.asarray(

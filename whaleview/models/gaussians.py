@@ -155,15 +155,13 @@ class Mixtures:
         joint = coefficients @ used.reshape(len(used), -1)
         return joint.reshape(*self.weights.shape[::-1], *terms.shape[1:])
 
-    def log_joint_shared(self, features: Floats) -> Floats:
-        """Compute `log_joint` of (frames, dimensions) features, less its terms in their squares.
+    def log_joint_shared(self, terms: Floats) -> Floats:
+        """Compute `log_joint` from (frames, 1 + dimensions) terms [1, x], without the products.
 
-        Among Gaussians that share one covariance those terms are equal, and cancel in any ratio.
+        Among Gaussians that share one covariance the products count alike, and cancel in a ratio.
         The result is (components, states, frames).
         """
-        coefficients = self._coefficients[:, : 1 + self.dimensions].astype(features.dtype)
-        joint = coefficients[:, 1:] @ features.T
-        joint += coefficients[:, :1]
+        joint = self._linear_coefficients @ terms.T
         return np.asarray(joint.reshape(*self.weights.shape[::-1], -1))
 
     def log_joint_along(self, states: Ints, terms: Floats) -> Floats:
@@ -182,6 +180,13 @@ class Mixtures:
         else:
             noise *= np.sqrt(self.covariances[states, components])
         return np.asarray(self.means[states, components] + noise)
+
+    @cached_property
+    def _linear_coefficients(self) -> Floats:
+        linear = self._coefficients[:, : 1 + self.dimensions].astype(np.float32)
+        # This constant cancels too, and without it the results are of a size that exp can take.
+        linear[:, 0] += self.dimensions * np.log(2 * np.pi) / 2
+        return linear
 
     @cached_property
     def _coefficients(self) -> Floats:

@@ -35,10 +35,8 @@ def fixed_tempo_scores(log_ratios: Floats) -> Floats:
 
 def peak_frames(scores: Floats) -> Ints:
     """Return the frames that score higher than any other that could be the same call."""
-    nearby = sliding_window_view(
-        np.pad(scores, SAME_CALL_FRAMES, constant_values=-np.inf), SAME_CALL_FRAMES
-    )
-    highest = nearby.T.copy().max(axis=0)
+    padded = np.pad(scores, SAME_CALL_FRAMES, constant_values=-np.inf)
+    highest = sliding_window_view(padded, len(padded) - SAME_CALL_FRAMES + 1).max(axis=0)
     before = highest[: len(scores)]
     after = highest[SAME_CALL_FRAMES + 1 :]
     return np.flatnonzero((scores > before) & (scores >= after))

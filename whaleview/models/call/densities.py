@@ -14,6 +14,8 @@ from whaleview.models.gaussians import Mixtures
 
 # This many frames are scored at once, which keeps their Gaussians' values in the processor's cache.
 BLOCK_FRAMES = 512
+# Below this a sum of float32 values loses precision.
+MIN_TOTAL = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +41,12 @@ class CallDensities:
         """The number of states that the call itself passes through."""
         return len(self.call.weights) - 2
 
-    def features(self, patch_values: Floats) -> Floats:
-        """Project (..., patch size) patches."""
-        flat = patch_values.reshape(-1, len(self.centre)) @ self.projection
-        flat -= self._projected_centre
-        return flat.reshape(*patch_values.shape[:-1], -1)
+    def terms(self, patch_values: Floats) -> Floats:
+        """Project (..., patch size) patches, and give each a row of a 1 and then its features."""
+        weights, offsets = self._to_terms
+        terms = patch_values.reshape(-1, len(weights)) @ weights
+        terms += offsets
+        return terms
 
     def log_ratios(self, ratios: Floats) -> Floats:
         """Compute each state's log ratio to the background, from padded (frames, bands) ratios.
@@ -53,14 +56,24 @@ class CallDensities:
         frames = len(ratios) - 2 * PADDING
         result = np.empty((len(self.call.weights), frames), np.float32)
         for part in blocks(frames, BLOCK_FRAMES):
-            features = self.features(patches(ratios[part.start : part.stop + 2 * PADDING]))
-            result[:, part] = log_sum(self.call.log_joint_shared(features))
-            result[:, part] -= log_sum(self.background.log_joint_shared(features))
+            terms = self.terms(patches(ratios[part.start : part.stop + 2 * PADDING]))
+            result[:, part] = _log_sum(self.call.log_joint_shared(terms))
+            result[:, part] -= _log_sum(self.background.log_joint_shared(terms))
         return result
 
     @cached_property
-    def _projected_centre(self) -> Floats:
-        return self.centre @ self.projection
+    def _to_terms(self) -> tuple[Floats, Floats]:
+        weights = np.pad(self.projection, ((0, 0), (1, 0)))
+        return weights, np.append(1, -self.centre @ self.projection).astype(np.float32)
+
+
+def _log_sum(logs: Floats) -> Floats:
+    """Compute `log_sum` in a third of the time, which is safe while the logs are of modest size."""
+    with np.errstate(over="ignore", under="ignore"):
+        totals = np.exp(logs).sum(axis=0)
+    if totals.min() > MIN_TOTAL and totals.max() < np.inf:
+        return np.asarray(np.log(totals))
+    return log_sum(logs)
 
 
 def unit_mixtures(weights: Floats, means: Floats) -> Mixtures:

@@ -23,15 +23,15 @@ from whaleview.models.chain import normalise
 from whaleview.models.logistic import fit_platt
 
 BATCH_EXAMPLES = 64
-MIN_STEPS = 20
+MIN_STEPS = 16
 LEARNING_RATE = 0.007
 # The projection's entries are far smaller than the means.
 PROJECTION_RATE = 0.15
 # The slope of the loss is at most this, so that a few separable examples still give a gradient.
 MAX_SLOPE_SPREADS = 3.0
-MAX_PITCH_SHIFT = 1
+MAX_PITCH_SHIFT = 2
 # An example is mixed with up to this share of another's sound.
-MAX_NOISE_SHARE = 0.4
+MAX_NOISE_SHARE = 0.6
 # That sound's loud parts are capped, as only its noise is wanted.
 MAX_NOISE_RATIO = 8
 MOMENTUM = 0.9
@@ -97,9 +97,10 @@ def _gradients(
     densities: CallDensities, batch: _Batch, is_call: Mask, slope: float, threshold: float
 ) -> list[Floats]:
     """Return the gradient of the batch's log loss, for each of `_parameters`."""
-    features = densities.features(batch.patches).reshape(-1, densities.call.dimensions)
-    in_call, call_logs = normalise(densities.call.log_joint_shared(features))
-    in_background, background_logs = normalise(densities.background.log_joint_shared(features))
+    terms = densities.terms(batch.patches)
+    features = terms[:, 1:]
+    in_call, call_logs = normalise(densities.call.log_joint_shared(terms))
+    in_background, background_logs = normalise(densities.background.log_joint_shared(terms))
     log_ratios = (call_logs - background_logs).reshape(-1, *batch.is_audio.shape)
     posteriors = call_chain(densities.call_states).posteriors(
         emissions_of(log_ratios, batch.is_audio)

@@ -13,7 +13,7 @@ class CallOptions:
     components: int = 32
     background_components: int = 128
     dimensions: int = 48
-    epochs: int = 6
+    epochs: int = 10
 
     def __post_init__(self) -> None:
         require(2 <= self.states <= 12, "Use from 2 to 12 states.")

@@ -238,9 +238,8 @@ class CallScorer:
     ) -> Prediction:
         """Give each call its times. Its embedding is the features of three frames along it."""
         frames = located.middles[:, None] + np.array([-1, 0, 1]) * (FRAMES_PER_CALL // 4)
-        embeddings = self.densities.features(examples.patches_at(frames)[0]).reshape(
-            len(frames), -1
-        )
+        terms = self.densities.terms(examples.patches_at(frames))
+        embeddings = terms[:, 1:].reshape(len(frames), -1)
         return Prediction(located.scores, self._bounds_s(located, origins, samples), embeddings)
 
     def _bounds_s(self, located: Located, origins: Ints, samples: int) -> Floats:
