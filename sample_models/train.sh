@@ -4,7 +4,8 @@
 set -euo pipefail
 data=$1
 shift
-[ $# -gt 0 ] || set -- thesis-gmm thesis-frame-gmms thesis-hmm thesis-left-right psk-svm upcall-hmm
+[ $# -gt 0 ] || set -- thesis-gmm thesis-frame-gmms thesis-hmm thesis-left-right psk-svm \
+  upcall-gmm-hmm upcall-hmm
 
 clips="Trained on the clips of the 2013 Marinexplore and Cornell University Whale Detection \
 Challenge, labelled by Cornell's analysts. Data courtesy of and copyrighted by Cornell University \
@@ -16,7 +17,7 @@ Oceanographic Institution), and ships from DeepShip."
 
 for name in "$@"; do
   options=(--set "credit=$clips")
-  if [ "$name" = upcall-hmm ]; then
+  if [[ $name = upcall-* ]]; then
     options=(--set "credit=$clips $recordings" --folds 3 --recordings "$data/recordings"
       --annotations "$data/recordings/upcalls/annotations.csv")
     # Nobody checked the other confusers for right whales.
@@ -24,7 +25,7 @@ for name in "$@"; do
   fi
   whaleview train "$data/cornell/clips" --labels "$data/cornell/labels.csv" --recipe "$name" \
     "${options[@]}" --out "$(dirname "$0")/$name.h5"
-  if [ "$name" != upcall-hmm ]; then
+  if [[ $name != upcall-* ]]; then
     python "$(dirname "$0")/measure_scans.py" "$(dirname "$0")/$name.h5" "$data/recordings/upcalls"
   fi
 done

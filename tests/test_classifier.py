@@ -20,24 +20,30 @@ def each_model(request):
     return whaleview.load_model(request.param)
 
 
+@pytest.fixture(scope="module", params=sorted({*whaleview.sample_models()} - {"upcall-gmm-hmm"}))
+def windowed_model(request):
+    """The models that score windows of one length."""
+    return whaleview.load_model(request.param)
+
+
 def best_window_score(model, clip):
     windows = sliding_window_view(clip, 4000)
     return model.score(np.vstack([windows[::500], windows[-1]]), 2000).max()
 
 
-def test_a_clip_of_two_windows_scores_as_its_best_window(each_model):
+def test_a_clip_of_two_windows_scores_as_its_best_window(windowed_model):
     clip = with_calls([2.5], seconds=4)
-    expected = best_window_score(each_model, clip)
-    assert each_model.score(clip, 2000)[0] == pytest.approx(expected, abs=5e-3)
+    expected = best_window_score(windowed_model, clip)
+    assert windowed_model.score(clip, 2000)[0] == pytest.approx(expected, abs=5e-3)
 
 
-def test_the_same_call_is_less_sure_the_longer_the_clip(each_model):
+def test_the_same_call_is_less_sure_the_longer_the_clip(windowed_model):
     sound = with_calls([1.5], seconds=60)
     discounts = []
     for samples in (8001, 20_000, 60_000, 120_000):
         clip = sound[:samples]
-        lost = best_window_score(each_model, clip) - each_model.score(clip, 2000)[0]
-        discounts.append(lost * each_model.card.slope)
+        lost = best_window_score(windowed_model, clip) - windowed_model.score(clip, 2000)[0]
+        discounts.append(lost * windowed_model.card.slope)
     assert discounts[0] == pytest.approx(0, abs=0.01)
     assert np.all(np.diff(discounts) > 0.2)
 
@@ -65,8 +71,12 @@ def test_every_method_agrees_on_a_long_clip(each_model):
         explanation = each_model.explain(clip, 2000)
         assert explanation.score == pytest.approx(score, abs=5e-3)
         np.testing.assert_allclose(explanation.prediction.bounds_s[0], bounds_s)
-        start, end = (round(2000 * time_s) for time_s in explanation.window_s)
-        np.testing.assert_array_equal(each_model.window(clip, 2000), clip[start:end])
+
+
+def test_the_window_of_a_long_clip_is_the_one_that_was_explained(windowed_model):
+    clip = with_calls([21], seconds=30)
+    start, end = (round(2000 * time_s) for time_s in windowed_model.explain(clip, 2000).window_s)
+    np.testing.assert_array_equal(windowed_model.window(clip, 2000), clip[start:end])
 
 
 @pytest.mark.parametrize("change", [{"slope": 0.5}, {"scan_weights": ()}])
@@ -201,7 +211,7 @@ def test_a_sound_that_is_called_scorable_can_be_scored(each_model, tmp_path):
         prediction = each_model.predict(samples, rate_hz)
         assert np.isfinite(prediction.scores).all() and np.isfinite(prediction.embeddings).all()
         assert np.isfinite(each_model.explain(samples, rate_hz).frames.evidence).all()
-        assert each_model.window(samples, rate_hz).shape == (4000,)
+        assert each_model.window(samples, rate_hz).shape == (each_model.window_samples,)
     assert 25 < refusals < 75, "both outcomes must be tried often"
 
 

@@ -46,8 +46,8 @@ def commands() -> None:
       whaleview --demo
 
     PATH is an audio file, a folder or a store. SOURCE is a store, or a folder with --labels.
-    MODEL is a model file or a sample model: upcall-hmm (the default), thesis-gmm,
-    thesis-frame-gmms, thesis-hmm, thesis-left-right or psk-svm.
+    MODEL is a model file or a sample model: upcall-hmm (the default), upcall-gmm-hmm,
+    thesis-gmm, thesis-frame-gmms, thesis-hmm, thesis-left-right or psk-svm.
 
     Exit status: 0 done; 1 done, but some inputs were skipped; 2 nothing done.
     """

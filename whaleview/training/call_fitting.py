@@ -35,6 +35,7 @@ from whaleview.training.call_examples import MIN_CALLS, call_shape_of, rate_and_
 from whaleview.training.other_classes import name_word
 from whaleview.training.recipes import Recipe
 from whaleview.training.recording_audio import read_recordings
+from whaleview.training.recording_folds import recording_groups
 
 RECIPE = "call-hmm"
 MIN_PARTS = 3
@@ -55,7 +56,7 @@ class _TeachingData:
     recordings: Sequence[Recording]
     examples: CallExamples
     folds: Ints  # (examples,)
-    recording_folds: Ints  # (recordings,)
+    recording_groups: Ints  # (recordings,)
 
 
 def teach(
@@ -95,9 +96,9 @@ def teach(
         if len(held_out):
             strip = ScoredStrip(scorer.densities, data.examples.take(held_out).compacted())
             scores[held_out] = strip.best_in_boxes().scores
-        for index in np.flatnonzero(data.recording_folds == fold).tolist():
+        for index in np.flatnonzero(data.recording_groups % _parts(recipe) == fold).tolist():
             candidates = find_candidates(Classifier(scorer, card), data.recordings[index].samples)
-            scans.append(HeldOutScan(recordings[index], candidates))
+            scans.append(HeldOutScan(recordings[index], candidates, data.recording_groups[index]))
 
     scorer = fit(np.ones(len(data.examples), bool), recipe.folds)
     card = _calibrated(replace(card, window_s=scorer.window_s), scorer, data, scores, store)
@@ -135,11 +136,11 @@ def _read(
     background = read_background(store, call_rows, front_end, audio_rate_hz, channel, recipe.seed)
     audio = read_recordings(recordings, channels, front_end, report)
 
-    parts = max(MIN_PARTS, recipe.folds)
-    recording_folds = np.arange(len(recordings)) % parts
+    parts = _parts(recipe)
+    groups = recording_groups(recordings)
     excerpts = [*clips.excerpts, *background]
     folds = [*_clip_folds(store, clips, recipe, parts), *[NEVER_HELD_OUT] * len(background)]
-    for recording, fold in zip(audio, recording_folds.tolist(), strict=True):
+    for recording, fold in zip(audio, (groups % parts).tolist(), strict=True):
         own = annotated_excerpts(recording, front_end)
         excerpts += own
         folds += [fold] * len(own)
@@ -150,9 +151,11 @@ def _read(
         " background too. Add recordings, or clips that hold no call.",
     )
     call_band_hz = (shape.low_hz, min(shape.high_hz, front_end.high_hz))
-    return _TeachingData(
-        front_end, call_band_hz, clips, audio, examples, np.array(folds), recording_folds
-    )
+    return _TeachingData(front_end, call_band_hz, clips, audio, examples, np.array(folds), groups)
+
+
+def _parts(recipe: Recipe) -> int:
+    return max(MIN_PARTS, recipe.folds)
 
 
 def _require_calls(count: int, class_name: str) -> None:
