@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import whaleview
 from tests.birds import teach_bird
+from tests.downsweeps import teach_downsweep
 from tests.support import DATA, NO_DATA
 from whaleview.cli import main
 from whaleview.importing.demo import make_demo
@@ -66,6 +67,12 @@ def demo(tmp_path_factory):
 def bird(tmp_path_factory):
     """Two annotated songs, and three classes' models from one. Do not change them."""
     return teach_bird(tmp_path_factory.mktemp("bird"))
+
+
+@pytest.fixture(scope="session")
+def downsweeps(tmp_path_factory):
+    """Two sets of annotated recordings, and a model from five boxes in one. Do not change them."""
+    return teach_downsweep(tmp_path_factory.mktemp("downsweeps"))
 
 
 @pytest.fixture

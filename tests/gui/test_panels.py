@@ -2,6 +2,7 @@ import threading
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QComboBox
 
 import whaleview
 from tests.support import read_csv, with_calls, write
@@ -197,3 +198,21 @@ def test_the_context_runs_across_a_files_edge(launch, tmp_path):
     app.drag_page(context, (145, 90), (146.5, 200)).press("Shift+Y")
     assert store.clips.path[3] == store.clips.path[after]
     assert store.clips.start[3] == pytest.approx(15, abs=0.1)
+
+
+def test_the_inspector_has_a_view_of_each_of_a_taught_models_mixtures(launch, clips, downsweeps):
+    app = launch(clips, models=[downsweeps.model]).settle()
+    inspector = app.panel("inspector")
+    views = inspector.findChildren(QComboBox)[0]
+    app.pick(views, "Mixture of state 5: part 3")
+    means, weights = inspector.view.charts
+    assert means.title == "Means of state 5: part 3"
+    assert weights.lines[0].y[::2].sum() == pytest.approx(1)
+    app.click(inspector.view.plots[0].vb, 1, 5)
+    assert inspector.findChildren(QComboBox)[1].currentIndex() == 0
+
+    inspector.refresh()
+    app.settle()
+    assert inspector.view.charts[0].title == means.title
+    app.pick(views, "The model itself").click(inspector.view.plots[1].vb, 1, 5)
+    assert inspector.findChildren(QComboBox)[1].currentText() == "state 1: background before"

@@ -124,13 +124,14 @@ def adapt(
 @click.argument("names", nargs=-1, required=True, metavar="MODEL...")
 def describe(names: tuple[str, ...]) -> None:
     """Show what models are, their validation figures, and the distances between their HMMs."""
-    from whaleview.inspection.densities import distances
+    from whaleview.inspection.densities import distances, model_sizes
 
     models = load_models(*names)
     for model in models:
         card = model.card
         figures = {
             "detects": card.class_name,
+            **model_sizes(model),
             "clips and recordings trained on": len(model.manifest.hashes),
             **card.validation,
         }

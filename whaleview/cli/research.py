@@ -167,7 +167,7 @@ def plot(
     from whaleview.importing.clip_loading import load_clip
     from whaleview.inspection.clip_boxes import own_box
     from whaleview.inspection.clip_charts import clip_charts
-    from whaleview.inspection.densities import model_charts
+    from whaleview.inspection.densities import model_pages
     from whaleview.inspection.state_paths import trace_paths
     from whaleview.inspection.survey import survey
 
@@ -196,7 +196,11 @@ def plot(
         else:
             rows_by_label = np.argsort(store.clips.label, kind="stable")
             paths = trace_paths(store, rows_by_label, model, run.report, run.progress)
-            charts = [paths.raster()] if view == "paths" else paths.charts() + model_charts(model)
+            if view == "paths":
+                charts = [paths.raster()]
+            else:
+                itself, *mixtures = model_pages(model).values()
+                charts = [*paths.charts(), *itself, *(means for means, _ in mixtures)]
         save_charts(charts, out)
 
 

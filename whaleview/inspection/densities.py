@@ -1,4 +1,4 @@
-"""Looking at HMMs themselves: their distances, their transitions, and samples from them."""
+"""Looking at HMMs themselves: their sizes, distances and transitions, and samples from them."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,9 @@ import numpy as np
 from whaleview.base.arguments import require_kind
 from whaleview.base.errors import require
 from whaleview.charts.chart import DIVERGING, Chart, Heatmap
+from whaleview.dsp.call_bands import FRAMES_PER_CALL
+from whaleview.inspection.call_states import mixture_charts, state_charts, state_distances
+from whaleview.models.call.scorer import CallScorer
 from whaleview.models.classifier import Classifier
 from whaleview.models.em import Expanded
 from whaleview.models.hmm import Density
@@ -56,6 +59,8 @@ def distance(first: Density, second: Density, frames: int = THESIS_FRAMES, seed:
 def distances(model: Classifier, others: Sequence[Classifier]) -> dict[str, float]:
     """Measure from the model's positive density to its negative, and to comparable positives."""
     scorer = model.scorer
+    if isinstance(scorer, CallScorer):
+        return {"its background": float(state_distances(scorer)[1:-1].mean())}
     if not isinstance(scorer, PairScorer):
         return {}
     targets = {"its negative model": scorer.negative}
@@ -66,13 +71,51 @@ def distances(model: Classifier, others: Sequence[Classifier]) -> dict[str, floa
     return {name: distance(scorer.positive, target, frames) for name, target in targets.items()}
 
 
+def model_sizes(model: Classifier) -> dict[str, object]:
+    """List the model's rate and band and, if it was sized to its calls, what that gave."""
+    scorer = model.scorer
+    sizes: dict[str, object] = {"rate": f"{model.rate_hz:,} Hz"}
+    sizes["filters"] = f"{scorer.front_end.bank.count}, from {_band_text(model.band_hz)}"
+    if isinstance(scorer, CallScorer):
+        front_end = scorer.front_end
+        densities = scorer.densities
+        frame_s = front_end.frame_samples / front_end.rate_hz
+        sizes |= {
+            "typical call": f"{FRAMES_PER_CALL * front_end.hop_s:.3g} s,"
+            f" {_band_text(scorer.call_band_hz)}",
+            "frames": f"{frame_s:.3g} s, every {front_end.hop_s:.3g} s",
+            "states": f"{scorer.chain.states}, of which the call has {densities.call_states}",
+            "Gaussians": f"{densities.call.weights.shape[1]} a state, and"
+            f" {densities.background.weights.size} for the background",
+            "features": densities.call.dimensions,
+        }
+    return sizes
+
+
+def _band_text(band_hz: tuple[float, float]) -> str:
+    return f"{band_hz[0]:,.0f} to {band_hz[1]:,.0f} Hz"
+
+
+def model_pages(model: Classifier) -> dict[str, list[Chart]]:
+    """Chart the model itself and then each of its mixtures that can be shown, by their titles."""
+    pages = {"The model itself": model_charts(model)}
+    if isinstance(model.scorer, CallScorer):
+        for name, charts in mixture_charts(model.scorer).items():
+            pages[f"Mixture of {name}"] = charts
+    return pages
+
+
 def model_charts(model: Classifier, seed: int = 0) -> list[Chart]:
-    """Chart the model's transition matrix, and clips sampled from it, as far as it has those."""
+    """Chart the model's transitions, and its states' spectra or clips that are sampled from it."""
     scorer = model.scorer
     charts = []
     if scorer.chain and scorer.chain.states > 1:
         transitions = Heatmap.of_cells(scorer.chain.transitions, scale="Probability")
-        charts.append(Chart("Transitions", "To state", "From state", picture=transitions))
+        names = [str(state + 1) for state in range(scorer.chain.states)]
+        axes = ("To state", "From state")
+        charts.append(Chart("Transitions", *axes, (), transitions, x_names=names, y_names=names))
+    if isinstance(scorer, CallScorer):
+        charts += state_charts(scorer)
     if isinstance(scorer, PairScorer):
         frames = scorer.front_end.frame_count(model.window_samples)
         rng = np.random.default_rng(seed)

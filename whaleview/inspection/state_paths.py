@@ -23,6 +23,7 @@ from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.dsp.spectra import magnitudes
 from whaleview.importing.clip_loading import load_clips
 from whaleview.inspection.clip_charts import time_range
+from whaleview.inspection.filter_charts import filter_chart
 from whaleview.inspection.model_windows import model_windows
 from whaleview.inspection.state_colours import (
     WEIGHT_SCALE,
@@ -31,7 +32,7 @@ from whaleview.inspection.state_colours import (
     weight_levels,
 )
 from whaleview.models.classifier import Classifier
-from whaleview.models.scorer import Frames
+from whaleview.models.scorer import BoxScorer, Frames
 from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView, require_store
 
@@ -120,9 +121,10 @@ class StatePaths:
                     dots=True,
                 )
                 legend.append(entry)
+        is_centred = isinstance(self.model.scorer, BoxScorer)
         return Chart(
             title=f"{self.model.name}: {lane.unit} of each frame",
-            x_label="Time (s)",
+            x_label="Time in a window around the call (s)" if is_centred else "Time (s)",
             y_label="Clip",
             lines=legend,
             picture=picture,
@@ -149,17 +151,10 @@ class StatePaths:
 
         unit = self.example_frames.lanes[0].unit.capitalize()
         state_names = [str(number) for number in numbers]
-        centres = [f"{hz:.0f}" for hz in self.model.scorer.front_end.bank.centres_hz]
+        bank = self.model.scorer.front_end.bank
         spectra = Heatmap.of_cells(self.spectra_db.T, DIVERGING, "dB above the mean")
         return [
-            Chart(
-                "Mean spectrum",
-                unit,
-                "Filter's centre (Hz)",
-                picture=spectra,
-                x_names=state_names,
-                y_names=centres,
-            ),
+            filter_chart("Mean spectrum", unit, state_names, spectra, bank),
             Chart("Occupancy", unit, "Share of frames", occupancy, x_names=state_names),
             Chart("Duration", unit, "Mean stay (s)", duration, x_names=state_names),
         ]

@@ -17,21 +17,21 @@ from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.chart_view import ChartView
 from whaleview.gui.widgets.controls import column, label, named, row
-from whaleview.inspection.densities import distances, model_charts
+from whaleview.inspection.densities import distances, model_pages
 from whaleview.inspection.state_paths import StatePaths, trace_paths
 from whaleview.review.session import Session
 from whaleview.review.snapshot import ReviewSnapshot
 
 MAX_TRACED_CLIPS = 20_000
 MAX_LISTED_CLIPS = 200
-STATES_PAGE = 0
+STATES_PAGE = "States in these clips"
 USES_PX = 70
 
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
     paths: StatePaths
-    pages: Sequence[Sequence[Chart]]  # the states in use, then the model's own parameters
+    pages: Mapping[str, Sequence[Chart]]  # the states in use, then the model's own, by title
     distances: Mapping[str, float]  # to other HMMs, by name
 
 
@@ -43,7 +43,7 @@ class InspectorPanel(Panel[Inspection]):
         self._listed_rows: Ints = np.zeros(0, int)
         self.view = ChartView("states", "Click a state to review the clips that use it.")
         self._page = named(QComboBox(), "View", "The states in use, or the model itself")
-        self._page.addItems(["States in these clips", "Transitions and samples"])
+        self._page.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._state = named(QComboBox(), "State", "Review the clips that use a state")
         self._state.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._clips = named(
@@ -56,7 +56,7 @@ class InspectorPanel(Panel[Inspection]):
         body = column(self.view, self._clips, self._distances, controls)
         body.setStretch(0, 1)
         self.arrange(body)
-        self._page.activated.connect(self._draw_page)
+        self._page.activated.connect(lambda: self._draw_page())
         # The first entry is a prompt.
         self._state.activated.connect(lambda index: self._review_state(index - 1))
         self._clips.currentRowChanged.connect(self._go_to_listed_clip)
@@ -77,16 +77,20 @@ class InspectorPanel(Panel[Inspection]):
         self._distances.setText("; ".join(lines))
         self._distances.setVisible(bool(lines))
         self._clips.hide()
-        self._draw_page(self._page.currentIndex())
+        # A model that was taught again keeps the page that was being looked at.
+        title = self._page.currentText()
+        self._page.clear()
+        self._page.addItems(list(result.pages))
+        self._page.setCurrentText(title)
+        self._draw_page()
 
-    def _draw_page(self, page: int) -> None:
+    def _draw_page(self) -> None:
         if self.result:
-            self.view.draw(self.result.pages[page])
+            self.view.draw(self.result.pages[self._page.currentText()])
 
     def _picked(self, chart: int, x: float, _y: float) -> None:
-        # On the second page only the transition matrix, which comes first, has states along x.
-        has_transitions = self.session.models.active.scorer.chain is not None
-        if self._page.currentIndex() == STATES_PAGE or (chart == 0 and has_transitions):
+        has_states_along_x = self.view.charts[chart].x_label.lower().endswith("state")
+        if self._page.currentText() == STATES_PAGE or has_states_along_x:
             self._review_state(round(x) - 1)
 
     def _review_state(self, state: int) -> None:
@@ -113,4 +117,5 @@ def _inspect(snapshot: ReviewSnapshot, threshold: float, progress: Progress) -> 
     step = max(1, math.ceil(len(store) / MAX_TRACED_CLIPS))
     paths = trace_paths(store, np.arange(0, len(store), step), model, Report(), progress, threshold)
     other_models = [table.model for table in snapshot.score_tables[1:]]
-    return Inspection(paths, [paths.charts(), model_charts(model)], distances(model, other_models))
+    pages = {STATES_PAGE: paths.charts(), **model_pages(model)}
+    return Inspection(paths, pages, distances(model, other_models))

@@ -15,6 +15,8 @@ from whaleview.models.scorer import Frames, Lane
 
 FOR_CALL_COLOUR = COLOURS[2]
 AGAINST_CALL_COLOUR = COLOURS[5]
+# A legend's names are cut short to no less than this share of their width.
+MIN_NAME_SHARE = 0.9
 CHIP_PX = 14
 
 
@@ -56,6 +58,10 @@ class LanePainter:
         if widths.sum() > area.width():
             # Grey says "background" plainly enough.
             widths[list(lane.background)] = CHIP_PX + 6
+        if widths.sum() * MIN_NAME_SHARE > area.width():
+            # The call's first and last names say more than the first letters of them all.
+            in_call = np.setdiff1d(np.arange(len(widths)), lane.background)
+            widths[in_call[1:-1]] = CHIP_PX + 6
         widths *= min(1.0, area.width() / widths.sum())
         left = area.left()
         for state, (name, width) in enumerate(zip(lane.state_names, widths.tolist(), strict=True)):
