@@ -65,8 +65,9 @@ def save_taught_model(
 def examples_text(model: Classifier) -> str:
     """Say how many calls, and how many sounds to reject, a taught model was trained on."""
     counts = model.card.validation
-    calls = counted(counts.get("calls", 0), "call")
-    others = counts.get("clips", 0) - counts.get("calls", 0)
+    call_count = counts.get("calls", 0)
+    others = counts.get("clips", call_count) - call_count
+    calls = counted(call_count, "call")
     return f"{calls} and {counted(others, 'other sound')}" if others else calls
 
 
