@@ -215,7 +215,7 @@ def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colo
         painter.drawText(
             chip, Qt.AlignmentFlag.AlignCenter, f"✓{letter}" if clip.is_reviewed else letter
         )
-        score_px = metrics.horizontalAdvance(f" {clip.score_text or '0.00'}")
+        score_px = metrics.horizontalAdvance(f"  {clip.score_text or '0.00'}")
         name_area = area.adjusted(chip.width() + 3, 0, -score_px, 0)
     painter.setPen(text_colour)
     painter.drawText(area, Qt.AlignmentFlag.AlignRight, clip.score_text)
