@@ -336,9 +336,10 @@ def test_short_files_can_be_browsed_and_a_new_class_shows_their_whole_band(launc
 def test_audio_under_the_up_calls_band_is_shown_up_to_its_own_top(launch, tmp_path):
     for number in range(3):
         write(tmp_path / "low" / f"take{number}.wav", noise(4, number), rate_hz=200)
-    app = launch(tmp_path / "low").settle().do("act")
-    assert app.recordings.page.isVisible() and app.notices == ""
+    app = launch(tmp_path / "low").settle().do("short_files").do("recordings")
+    assert app.recordings.page.isVisible() and "cannot be read" not in app.notices
     assert app.session.browser.settings.high_hz == 100
+    assert "too low for upcall-hmm" in app.session.paths.why_no_path and not app.session.paths.paths
 
 
 def test_a_box_outside_the_classs_band_is_not_saved_silently(launch, sea):

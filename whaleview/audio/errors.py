@@ -21,6 +21,10 @@ class MissingAudio(Unreadable):
     """There is no file at the path. It may only have moved."""
 
 
+class RateTooLow(Unreadable):
+    """The audio is whole, and can be shown and judged, but a model needs a higher sample rate."""
+
+
 def printable(name: str) -> str:
     """Return a file name as text that can be printed, even if its bytes are not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")

@@ -139,7 +139,8 @@ def _score_groups(
         try:
             prepared.append(_ClipToScore(row, prepare_for_model(sound.span, sound, task.model)))
         except Exception as error:
-            failures[row] = as_unreadable(sound.span.path, "scored", error)
+            # The first model's reason is kept, since that is the one which the lists go by.
+            failures.setdefault(row, as_unreadable(sound.span.path, "scored", error))
 
     results = []
     waiting = [prepared] if prepared else []

@@ -12,7 +12,8 @@ import numpy as np
 import xxhash
 from numpy.typing import ArrayLike
 
-from whaleview.audio.reading import Sound, Span, Unreadable, read_channels
+from whaleview.audio.errors import RateTooLow
+from whaleview.audio.reading import Sound, Span, read_channels
 from whaleview.base.arrays import Array, Floats, Ints, sigmoid
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, StrPaths
@@ -414,7 +415,7 @@ class Classifier:
         """
         inputs.require_scorable(os.fspath(path), sound, self.rate_hz)
         if sound.rate_hz < self.lowest_rate_hz:
-            raise Unreadable(os.fspath(path), self._too_slow(sound.rate_hz))
+            raise RateTooLow(os.fspath(path), self._too_slow(sound.rate_hz))
 
     def _too_slow(self, rate_hz: float) -> str:
         return (

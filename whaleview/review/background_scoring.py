@@ -1,13 +1,13 @@
 """Keeping every loaded model's scores up to date, while the reviewer works."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 
 import numpy as np
 from psygnal import Signal
 
-from whaleview.audio.reading import Unreadable
+from whaleview.audio.errors import RateTooLow, Unreadable
 from whaleview.base.parallel import leave_one_core_free
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
@@ -46,6 +46,7 @@ class BackgroundScoring:
         self._jobs = jobs
         self._tables = [ScoreTable(store, model) for model in models.scoring]
         self._unreadable: dict[int, Unreadable] = {}
+        self._low_rate_rows: set[int] = set()
         self._reported_rows: set[int] = set()  # unreadable when scoring last finished
         self._next_announcement_s = 0.0
         self._has_changed_audio = False
@@ -73,6 +74,11 @@ class BackgroundScoring:
         return self._unreadable
 
     @property
+    def low_rate_rows(self) -> Set[int]:
+        """The clips whose sample rate is too low for one of the models."""
+        return self._low_rate_rows
+
+    @property
     def is_due(self) -> bool:
         """Whether clips or models have been added since scoring last started."""
         return self._is_due
@@ -96,6 +102,7 @@ class BackgroundScoring:
             chosen_run=runs.get(detectors.name),
             chosen_threshold=detectors.chosen_threshold,
             is_taught=self._models.is_active_taught,
+            low_rate_rows=list(self._low_rate_rows),
         )
 
     def invalidate(self) -> None:
@@ -103,6 +110,7 @@ class BackgroundScoring:
         self._jobs.drop(JOB)
         self._jobs.drop(BOXES_JOB)
         self._is_due = True
+        self._low_rate_rows = set()
         table_of = {table.model: table for table in self._tables}
         self._tables = [
             table_of.get(model) or ScoreTable(self._store, model) for model in self._models.scoring
@@ -176,7 +184,11 @@ class BackgroundScoring:
         if self._unreadable:
             for row in rows.tolist():
                 self._unreadable.pop(row, None)
-        self._unreadable |= update.failures
+        for row, error in update.failures.items():
+            if isinstance(error, RateTooLow):
+                self._low_rate_rows.add(row)
+            else:
+                self._unreadable[row] = error
         if time.monotonic() >= self._next_announcement_s:
             self._announce()
 

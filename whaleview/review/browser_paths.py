@@ -43,7 +43,7 @@ class _PathRequest:
 @dataclass(frozen=True)
 class _SelectionRequest:
     audio: SiteAudio
-    model: Classifier
+    model: Classifier | None  # None if it cannot score this audio
     place: BoxPlace
 
 
@@ -81,6 +81,8 @@ class BrowserPaths:
         """Why the page will have no path, or "" if it will have one."""
         if self._is_hidden:
             return "The model's path is hidden"
+        if self._has_low_rate:
+            return f"The sample rate is too low for {self._models.active.name}"
         if self._pages.page.span_s > MAX_WINDOWS * self._models.active.card.window_s:
             return "Zoom in to see the model's path"
         return ""
@@ -105,7 +107,9 @@ class BrowserPaths:
         is_too_long = place.end_s - place.start_s > MAX_SCORED_WINDOWS * model.card.window_s
         if self._is_hidden or is_too_long:
             return SelectionFindings()
-        request = _SelectionRequest(self._pages.page.audio, model, place)
+        request = _SelectionRequest(
+            self._pages.page.audio, None if self._has_low_rate else model, place
+        )
         self._selections.want([request])
         return self._selections.get(request) or SelectionFindings()
 
@@ -122,6 +126,10 @@ class BrowserPaths:
     @property
     def _is_hidden(self) -> bool:
         return self._options.values.is_blind or self._browser.hides_detector
+
+    @property
+    def _has_low_rate(self) -> bool:
+        return self._pages.page.audio.highest_rate_hz < self._models.active.lowest_rate_hz
 
     def _request(self, page: Page) -> _PathRequest:
         model = self._models.active
@@ -154,6 +162,5 @@ def _decode(request: _PathRequest, progress: Progress) -> tuple[_PathRequest, di
 def _examine(request: _SelectionRequest, _: Progress) -> SelectionFindings:
     place = request.place
     span = request.audio, place.channel, place.start_s, place.end_s
-    return SelectionFindings(
-        score_span(*span, request.model), pitch_of_span(*span, (place.low_hz, place.high_hz))
-    )
+    scored = score_span(*span, request.model) if request.model else None
+    return SelectionFindings(scored, pitch_of_span(*span, (place.low_hz, place.high_hz)))

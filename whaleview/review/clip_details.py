@@ -40,6 +40,7 @@ def describe_clip(
     detectors: DetectorChoice,
     row: int,
     covers_duplicates: bool,
+    has_low_rate: bool,
 ) -> ClipDescription:
     clips = store.clips
     class_name = store.class_name
@@ -51,7 +52,7 @@ def describe_clip(
             "⚠ The sound has changed since import. Labels given to the old sound do not apply."
         )
     facts += _imported_score_lines(store, detectors, row)
-    facts += _probability_lines(store, tables, row)
+    facts += _probability_lines(store, tables, row, has_low_rate)
     reason = annotations.texts_or_imported(store, EventKind.REASON, [row]).get(row)
     if reason:
         facts.append(f"Reason: {reason[:100]}")
@@ -101,7 +102,9 @@ def _imported_score_lines(store: StoreView, detectors: DetectorChoice, row: int)
     return lines
 
 
-def _probability_lines(store: StoreView, tables: Sequence[ScoreTable], row: int) -> list[str]:
+def _probability_lines(
+    store: StoreView, tables: Sequence[ScoreTable], row: int, has_low_rate: bool
+) -> list[str]:
     """Give one probability for each detector that found the clip, and for each other model."""
     detections = store.detections.take(np.flatnonzero(store.detections.clip == row))
     lines: dict[str, str] = {}
@@ -111,15 +114,17 @@ def _probability_lines(store: StoreView, tables: Sequence[ScoreTable], row: int)
             detector = run.detector[0]
             lines.setdefault(detector, f"Found by {detector[:40]}: {probability:.1%}")
     others = [table for table in tables if table.model.name not in lines]
-    scores = [_score_line(table, row) for table in others]
+    scores = [_score_line(table, row, has_low_rate) for table in others]
     if any(table.seen(slice(row, row + 1))[0] for table in others):
         scores.append(TRAINED_NOTE)
     return [*lines.values(), *scores]
 
 
-def _score_line(table: ScoreTable, row: int) -> str:
+def _score_line(table: ScoreTable, row: int, has_low_rate: bool) -> str:
     rows = slice(row, row + 1)
     probability = table.probabilities(rows)[0]
+    if has_low_rate and np.isnan(probability):
+        return f"{table.model.name[:40]}: rate too low"
     chance = "…" if np.isnan(probability) else f"{probability:.1%}"
     line = f"{table.model.name[:40]}: {chance}"
     if not table.is_for_class:

@@ -48,9 +48,16 @@ class RenderRequest:
     span: Span = field(compare=False)  # its end can be NaN, which equals nothing
     display: DisplaySettings = field(compare=False)
 
-    def render(self, sound: Sound, explains: bool = True) -> RenderedClip:
+    def models_for(self, sound: Sound) -> list[Classifier]:
+        """Return the models whose rate a sound has, or none if it lacks the active model's."""
+        models = [model for model in self.models if sound.rate_hz >= model.lowest_rate_hz]
+        for model in models:
+            model.require_scorable(self.path, sound)
+        return models if self.models[0] in models else []
+
+    def render(self, sound: Sound, explained: Sequence[Classifier]) -> RenderedClip:
         return render_clip(
-            self.row, self.span, self.box, sound, self.models, self.display, explains
+            self.row, self.span, self.box, sound, self.models[0], self.display, explained
         )
 
 
@@ -158,11 +165,11 @@ class CurrentClip:
 
 
 def _render(request: RenderRequest, progress: Progress) -> RenderedClip:
-    sound = read_for_model(request.span, request.models[0])
+    sound = read_for_model(request.span, None)
+    if models := request.models_for(sound):
+        sound = models[0].best_channel(request.span, sound)
     progress("Explaining the clip", 0.5)
-    for model in request.models[1:]:
-        model.require_scorable(request.path, sound)
-    return request.render(sound)
+    return request.render(sound, models)
 
 
 def _render_without_waiting(request: RenderRequest) -> RenderedClip | Unreadable | None:
@@ -177,18 +184,19 @@ def _render_without_waiting(request: RenderRequest) -> RenderedClip | Unreadable
         if not _is_quick_to_read(span):
             return None
         sound = read_clip(span)
-        for model in request.models:
-            model.require_scorable(span.path, sound)
+        models = request.models_for(sound)
+        if not models:
+            return request.render(sound, [])
         channels = sound.file.channels if span.any_channel else 1
         start_s, end_s = sound.box_s or (sound.start_s, sound.end_s)
         is_short = end_s - start_s <= 2 * active.card.window_s
         context_count = active.context_s * sound.rate_hz if sound.box_s else 0
         if is_short and (len(sound.samples) + context_count) * channels <= INSTANT_SAMPLES:
             sound = active.best_channel(span, sound)
-            return request.render(sound)
+            return request.render(sound, models)
         if channels > 1:  # which to draw is not known until the model has scored them
             return None
-        return request.render(sound, explains=False)
+        return request.render(sound, [])
     except Exception as error:
         return as_unreadable(span.path, "shown", error)
 

@@ -36,6 +36,7 @@ class Topic(Enum):
     REFUSED_VERDICT = auto()
     REFUSED_SUBMISSION = auto()
     UNSCORED_CLIPS = auto()
+    LOW_RATE = auto()
     EARLIER_WORK = auto()
     SCAN_OFFER = auto()
     DAY_WITHOUT_CLIPS = auto()

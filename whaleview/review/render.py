@@ -54,7 +54,7 @@ class RenderedClip:
 
     @property
     def explanation(self) -> Explanation | None:
-        """The active model's, unless it is hidden or is still being computed."""
+        """The active model's, unless it is hidden, is on its way, or the rate is too low for it."""
         return self.explanations[0][1] if self.explanations else None
 
 
@@ -63,13 +63,12 @@ def render_clip(
     span: Span,
     box: ClipBox | None,
     sound: Sound,
-    models: Sequence[Classifier],
+    active: Classifier,
     display: DisplaySettings,
-    explains: bool = True,
+    explained: Sequence[Classifier],
 ) -> RenderedClip:
-    """Without `explains` it makes only the spectrogram, which is quick for a clip of any length."""
-    top_hz = display.top_for(box, models[0], sound.rate_hz)
-    explained = models if explains else []
+    """With no model to explain, it makes only the spectrogram, which is quick at any length."""
+    top_hz = display.top_for(box, active, sound.rate_hz)
     return RenderedClip(
         row=row,
         sound=sound,
@@ -78,7 +77,7 @@ def render_clip(
         had_choice_of_channel=span.any_channel and sound.file.channels > 1,
         top_hz=top_hz,
         box=box,
-        box_pitch=box.pitch(sound, models[0]) if box and explains else None,
+        box_pitch=box.pitch(sound, active) if box and explained else None,
     )
 
 

@@ -313,6 +313,7 @@ class Session:
         self.editor.end_follow_up()
         self._position.stop_resuming()
         self._position.save_class()
+        self.messages.withdraw(Topic.LOW_RATE)
         self.detectors.follow_class()
         self._follow_model_band()
         key = self.queue.choice.key
@@ -420,8 +421,11 @@ class Session:
             self.messages.withdraw(Topic.UNREADABLE_AUDIO)
         if has_new_failures:
             self.audio_problems_found.emit(failures)
-        self.messages.withdraw(Topic.UNSCORED_CLIPS)
-        if not self._scoring.snapshot().is_fully_scored:
+        self.messages.withdraw(Topic.UNSCORED_CLIPS, Topic.LOW_RATE)
+        snapshot = self._scoring.snapshot()
+        if warning := snapshot.low_rate_warning:
+            self.messages.post(Message(warning, topic=Topic.LOW_RATE))
+        if not snapshot.is_fully_scored:
             text = "Some clips have no score yet. Press F5 to score them."
             self.messages.post(Message(text, topic=Topic.UNSCORED_CLIPS))
         self.messages.tell(report)

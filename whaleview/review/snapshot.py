@@ -7,6 +7,7 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
+from whaleview.base.report import counted
 from whaleview.detection.detector_scores import DetectorScores
 from whaleview.detection.run_scores import RunScores
 from whaleview.detection.score_table import ScoreTable
@@ -34,6 +35,7 @@ class ReviewSnapshot:
     chosen_run: RunScores | None = None  # one of `runs`, unless the active model is chosen
     chosen_threshold: float | None = None  # the chosen detector's, unless it is its usual one
     is_taught: bool = False  # the active model is, and so has a new version every few verdicts
+    low_rate_rows: Sequence[int] = ()  # that one of the models has refused
 
     @property
     def detector(self) -> DetectorScores:
@@ -89,10 +91,23 @@ class ReviewSnapshot:
 
     @property
     def is_fully_scored(self) -> bool:
-        """Whether the active model has scored all of `rows_to_score` that can be read."""
+        """Whether the active model has scored all of `rows_to_score` that it can."""
         is_done = self.score_tables[0].known() | (self.store.clips.removed == 1)
-        is_done[list(self.unreadable_rows)] = True
+        is_done[[*self.unreadable_rows, *self.low_rate_rows]] = True
         return bool(is_done[self.rows_to_score].all())
+
+    @property
+    def low_rate_warning(self) -> str:
+        """Say how many clips the class's active model has refused for their rate, if any."""
+        table = self.score_tables[0]
+        count = int(np.count_nonzero(~table.known(np.array(self.low_rate_rows, int))))
+        if not (count and table.is_for_class):
+            return ""
+        return (
+            f"{self.model.name} needs a sample rate of {self.model.lowest_rate_hz:,} Hz, so it"
+            f" gives no score to {counted(count, 'clip')}. You can still judge them. For another"
+            " sound, choose its Class."
+        )
 
     def precision_at(
         self, site: str, wanted: float = audit.DEFAULT_WANTED_PRECISION

@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 from psygnal import Signal
 
-from whaleview.base.arrays import Ints
+from whaleview.audio.errors import RateTooLow
+from whaleview.audio.reading import Sound
+from whaleview.base.arrays import Floats, Ints
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.detection.model_arguments import is_for_class
@@ -113,7 +115,15 @@ def render_tiles(
     """
     tiles = dict.fromkeys(rows, Tile(None, None))
     is_models_class = is_for_class(model, store)
+
+    def picture_of(row: int, samples: Floats, rate_hz: float, sound: Sound) -> Spectrogram:
+        # A file has nothing above half its own rate, whatever it was resampled to.
+        top_hz = display.top_for(own_box(store, row, model), model, min(rate_hz, sound.rate_hz))
+        return spectrogram(samples, rate_hz, top_hz, display.equalised, TILE_COLUMNS, zoom=1)
+
+    low_rate_rows: list[int] = []
     for batch in load_clips(store, np.array(rows), Report(), progress, model):
+        low_rate_rows += [row for row, why in batch.failures.items() if isinstance(why, RateTooLow)]
         if not batch.sounds:
             continue
         windows = model_windows(model, batch.sounds)
@@ -128,8 +138,9 @@ def render_tiles(
                 samples, rate_hz = cut_to_view(sound).samples, sound.rate_hz
                 if abs(len(samples) / rate_hz - model.card.window_s) > example_frames.hop_s:
                     path = None
-            # A file has nothing above half its own rate, whatever it was resampled to.
-            top_hz = display.top_for(own_box(store, row, model), model, min(rate_hz, sound.rate_hz))
-            picture = spectrogram(samples, rate_hz, top_hz, display.equalised, TILE_COLUMNS, zoom=1)
-            tiles[row] = Tile(picture, path)
+            tiles[row] = Tile(picture_of(row, samples, rate_hz, sound), path)
+    for batch in load_clips(store, np.array(low_rate_rows, int), Report(), progress):
+        for row, sound in zip(batch.rows.tolist(), batch.sounds, strict=True):
+            picture = picture_of(row, cut_to_view(sound).samples, sound.rate_hz, sound)
+            tiles[row] = Tile(picture, None)
     return tiles

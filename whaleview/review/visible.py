@@ -202,8 +202,9 @@ class VisibleData:
         if self._blind_mode.hides(row):
             return HIDDEN_DETAILS
         covers_duplicates = self._options.values.covers_duplicates
+        has_low_rate = row in self._scoring.low_rate_rows
         return describe_clip(
-            self._store, self._scoring.tables, self._detectors, row, covers_duplicates
+            self._store, self._scoring.tables, self._detectors, row, covers_duplicates, has_low_rate
         )
 
     def call(self) -> ShownCall:
