@@ -12,7 +12,7 @@ from whaleview.base.parallel import blocks
 from whaleview.base.progress import Progress
 from whaleview.dsp.measurements import measuring_rate_hz
 from whaleview.dsp.pitch import PitchTrack, pitch_track
-from whaleview.inspection.site_audio import Excerpt, SiteAudio
+from whaleview.inspection.site_audio import SiteAudio, SiteExcerpt
 from whaleview.models.box_scoring import BoxScoring
 from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold, weighed
 from whaleview.models.classifier import Classifier
@@ -172,7 +172,7 @@ def pitch_of_span(
 
 def _read_as_a_scan_does(
     audio: SiteAudio, channel: int, start_s: float, end_s: float, model: Classifier
-) -> Iterator[Excerpt]:
+) -> Iterator[SiteExcerpt]:
     """With a scan's margins and on its grid, a faint sound gets the scan's own probability."""
     grain_s, margin_s = (count / model.rate_hz for count in grain_and_margin(model))
     for first_s, last_s in audio.timeline.unbroken_spans_s(start_s, end_s):
@@ -182,7 +182,11 @@ def _read_as_a_scan_does(
 
 
 def _pitch_in(
-    excerpt: Excerpt, start_s: float, end_s: float, band_hz: tuple[float, float], is_estimate: bool
+    excerpt: SiteExcerpt,
+    start_s: float,
+    end_s: float,
+    band_hz: tuple[float, float],
+    is_estimate: bool,
 ) -> PitchTrack | None:
     reach_s = end_s - start_s
     first = max(0, round((start_s - reach_s - excerpt.start_s) * excerpt.rate_hz))
@@ -200,7 +204,7 @@ def _pitch_in(
 
 
 def _frames_at(
-    model: Classifier, excerpt: Excerpt, starts_s: Floats, is_reported: Mask, progress: Progress
+    model: Classifier, excerpt: SiteExcerpt, starts_s: Floats, is_reported: Mask, progress: Progress
 ) -> list[Frames]:
     """Analyse the windows that start at these times, or the nearest that the excerpt holds.
 
@@ -233,7 +237,7 @@ def _frames_at(
 
 def _frames_of_boxes(
     model: Classifier,
-    excerpt: Excerpt,
+    excerpt: SiteExcerpt,
     bounds_s: Floats,
     probabilities: Sequence[float],
     progress: Progress,

@@ -20,7 +20,7 @@ MIN_STILL_S = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Excerpt:
+class SiteExcerpt:
     """Audio that was read without a break."""
 
     start_s: float
@@ -72,9 +72,9 @@ class SiteAudio:
 
     def read(
         self, channel: int, start_s: float, end_s: float, rate_for: Callable[[int], int]
-    ) -> tuple[list[Excerpt], list[Blank]]:
+    ) -> tuple[list[SiteExcerpt], list[Blank]]:
         """Read one channel. `rate_for` gives the rate to convert to, from a file's own."""
-        excerpts: list[Excerpt] = []
+        excerpts: list[SiteExcerpt] = []
         blanks: list[Blank] = []
 
         def add_blank(first_s: float, last_s: float, why: str) -> None:
@@ -100,7 +100,7 @@ class SiteAudio:
                 position_s = origin_s + stretch.end_s
                 if len(stretch.samples):
                     at_s = origin_s + stretch.start_s
-                    excerpts.append(Excerpt(at_s, rate_hz, stretch.samples, files.rate_hz / 2))
+                    excerpts.append(SiteExcerpt(at_s, rate_hz, stretch.samples, files.rate_hz / 2))
                 silences_s = stretch.silences_s
                 # A span may be too short to hold as much silence as a scan asks for.
                 if stretch.end_s - stretch.start_s > MIN_STILL_S and not np.ptp(stretch.samples):

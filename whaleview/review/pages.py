@@ -12,7 +12,7 @@ from whaleview.base.progress import Progress
 from whaleview.charts.chart import runs
 from whaleview.dsp.display import LEVEL_UNIT
 from whaleview.dsp.page_spectra import noise_levels_db, on_rows, power_density, to_decibels
-from whaleview.inspection.site_audio import Blank, Excerpt, SiteAudio
+from whaleview.inspection.site_audio import Blank, SiteAudio, SiteExcerpt
 from whaleview.overview.levels import SHORT_GAP_SHARE, ColumnState, OverviewLevels
 from whaleview.review.browser_settings import BrowserSettings
 from whaleview.review.overview_words import STATE_NAMES
@@ -218,7 +218,7 @@ class _Columns:
             yield first_s, last_s
             first_s = last_s
 
-    def add(self, excerpt: Excerpt, first_s: float, last_s: float) -> None:
+    def add(self, excerpt: SiteExcerpt, first_s: float, last_s: float) -> None:
         """Add the frames whose centres lie both in the excerpt and between these times."""
         first, end = (
             math.ceil((time_s - self._start_s) / self._hop_s - 0.5)
