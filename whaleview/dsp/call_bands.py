@@ -9,7 +9,7 @@ import numpy as np
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import require
 from whaleview.base.limits import MIN_RATE_HZ
-from whaleview.dsp.call_shape import NOISE_QUANTILE, CallShape
+from whaleview.dsp.call_shape import NOISE_QUANTILE, SILENCE_SHARE, CallShape
 from whaleview.dsp.filterbank import FilterBank
 from whaleview.dsp.spectra import centred_magnitudes, running_quantile
 
@@ -63,7 +63,7 @@ class CallFrontEnd:
         high_hz = self.high_hz or min(shape.high_hz * BAND_MARGINS[1], highest_rate_hz / 2)
         low_hz = self.low_hz or shape.low_hz * BAND_MARGINS[0]
         require(
-            low_hz < high_hz,
+            max(low_hz, shape.low_hz) < high_hz,
             f"The calls lie above {shape.low_hz:,.0f} Hz, which audio at {highest_rate_hz:,} Hz"
             " cannot hold.",
         )
@@ -113,10 +113,15 @@ class CallFrontEnd:
         return np.asarray(np.square(spectra, out=spectra) @ self._gains)
 
     def ratios(self, power: Floats) -> Floats:
-        """Divide the result of `power` by each band's noise, which is measured over 15 calls."""
+        """Divide the result of `power` by each band's noise, which is measured over 15 calls.
+
+        Digital silence is no part of the noise, or every sound beside it would be at `MAX_RATIO`.
+        """
         # A short clip has no frames to spare.
         step = 2 if power.shape[-2] >= NOISE_FRAMES else 1
-        noise = running_quantile(power, NOISE_QUANTILE, NOISE_FRAMES, NOISE_CELL_FRAMES, step)
+        noise = running_quantile(
+            power, NOISE_QUANTILE, NOISE_FRAMES, NOISE_CELL_FRAMES, step, SILENCE_SHARE
+        )
         noise += np.float32(SILENCE_POWER)
         return np.asarray(np.minimum(power, noise * np.float32(MAX_RATIO)) / noise)
 

@@ -14,6 +14,8 @@ STEPS_PER_OCTAVE = 8
 NOISE_QUANTILE = 0.3
 # The power of Gaussian noise in one bin has this ratio of its mean to that quantile.
 NOISE_MEAN_RATIO = -1 / np.log(1 - NOISE_QUANTILE)
+# Resampling leaves rounding errors in digital silence, under this share of the sound's power.
+SILENCE_SHARE = 1e-9
 # A frequency is in the band if it rises above the noise by this share of the greatest rise, in dB.
 BAND_SHARE = 0.4
 # A call lasts while its loudness is above this share of its peak.
@@ -113,7 +115,10 @@ def _noise_ratios(sound: BoxedSound, frame_s: float) -> tuple[Floats, Floats, Fl
     samples = np.pad(sound.samples - sound.samples.mean(), (0, max(0, length - len(sound.samples))))
     window = np.hanning(length + 1)[:-1].astype(np.float32)
     power = np.square(magnitudes(samples, window, hop), dtype=np.float64)
-    noise = NOISE_MEAN_RATIO * np.quantile(power, NOISE_QUANTILE, axis=0)
+    # Digital silence is no part of the noise. Its offset from 0 lies in the first two bins.
+    totals = power[:, 2:].sum(axis=1)
+    is_sound = totals >= SILENCE_SHARE * totals.max()
+    noise = NOISE_MEAN_RATIO * np.quantile(power[is_sound], NOISE_QUANTILE, axis=0)
     # The floor keeps frequencies that a filter has emptied from seeming to rise.
     noise += 1e-7 * power.mean() + 1e-30
     times_s = (np.arange(len(power)) + 1) * hop / sound.rate_hz

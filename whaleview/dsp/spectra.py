@@ -5,6 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from whaleview.base.arrays import Floats
 
+LOUD_QUANTILE = 0.95
+
 
 def magnitudes(samples: Floats, window: Floats, hop: int, bins: int | None = None) -> Floats:
     """Compute the (..., frames, bins) magnitude spectra of (..., samples) sound.
@@ -47,21 +49,33 @@ def running_median(spectra: Floats, frames: int, cell: int) -> Floats:
 
 
 def running_quantile(
-    spectra: Floats, quantile: float, frames: int, cell: int, step: int = 1
+    spectra: Floats, quantile: float, frames: int, cell: int, step: int = 1, silence: float = 0.0
 ) -> Floats:
     """Compute a quantile of the `frames` around each frame of (..., frames, bands) spectra.
 
     To save time it is exact only once in every `cell` frames, and is interpolated between. Of
-    frames that overlap, only one in every `step` need count. The result has the spectra's shape.
+    frames that overlap, only one in every `step` need count. Values under the share `silence` of
+    the loud ones around them are left out. The result has the spectra's shape.
     """
     length = spectra.shape[-2]
     frames = min(frames, length)
     centres = np.arange(length // cell + 2) * cell
     firsts = np.clip(centres - frames // 2, 0, length - frames)
     windows = sliding_window_view(spectra, frames, axis=-2)[..., firsts, :, ::step]
-    levels = np.sort(windows, axis=-1)[..., int(windows.shape[-1] * quantile)]
+    levels = _quantile_of_sound(np.sort(windows, axis=-1), quantile, silence)
     previous, frames_past = np.divmod(np.arange(length), cell)
     weight = (frames_past / cell).astype(spectra.dtype)[:, None]
     return np.asarray(
         levels[..., previous, :] * (1 - weight) + levels[..., previous + 1, :] * weight
     )
+
+
+def _quantile_of_sound(ordered: Floats, quantile: float, silence: float) -> Floats:
+    """Take a quantile of each sorted row, without its values that are silence."""
+    count = ordered.shape[-1]
+    floors = silence * ordered[..., int(count * LOUD_QUANTILE), None]
+    if not silence or np.all(ordered[..., :1] >= floors):
+        return ordered[..., int(count * quantile)]
+    silent = np.count_nonzero(ordered < floors, axis=-1, keepdims=True)
+    ranks = silent + ((count - silent) * quantile).astype(int)
+    return np.take_along_axis(ordered, ranks, axis=-1)[..., 0]
