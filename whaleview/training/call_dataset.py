@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whaleview.audio.reading import MIN_CLIP_S, Sound
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress
-from whaleview.base.report import Report
+from whaleview.base.report import Report, counted
 from whaleview.detection.training_clips import manifest_hashes
 from whaleview.dsp.call_bands import FRAMES_PER_CALL, CallFrontEnd
 from whaleview.evaluation.splits import groups_of
@@ -20,6 +20,7 @@ from whaleview.models.call.scorer import context_s_of, excerpt_around
 from whaleview.models.clip_audio import ClipAudio, box_context_s
 from whaleview.models.inputs import has_usable_values
 from whaleview.models.scorer import Recording
+from whaleview.store import sameness
 from whaleview.store.queries import training_labels
 from whaleview.store.schema import Observations
 from whaleview.store.view import StoreView
@@ -57,7 +58,9 @@ def read_labelled(
     for row, sound in trainable_sounds(
         store, rows, front_end, context_s, observations, report, progress
     ):
-        if has_usable_values(sound.samples):
+        if problem := _why_unusable(sound, store.clips.label[row] == CALL, front_end):
+            report.skipped.append(f"{store.clips.name[row]}: {problem}")
+        elif has_usable_values(sound.samples):
             excerpts[row] = _excerpt(sound, marked_s[row], front_end)
             channels[row] = sound.channel
 
@@ -67,6 +70,7 @@ def read_labelled(
     rows = np.array([row for row in excerpts if labels[row] in (CALL, NOT_CALL)], int)
     hashes = manifest_hashes(store.clips, rows)
     distinct = distinct_sounds(hashes, labels[rows], report)
+    distinct = distinct[_is_first_box_of_sound(store, rows[distinct], report)]
     rows = rows[distinct]
     return LabelledExcerpts(
         excerpts=[replace(excerpts[row], label=int(labels[row])) for row in rows.tolist()],
@@ -88,6 +92,26 @@ def annotated_excerpts(recording: Recording, front_end: CallFrontEnd) -> list[Ex
         if not np.any((calls[:, 0] < box[1]) & (calls[:, 1] > box[0])):
             excerpts.append(excerpt_around(ratios, box, NOT_CALL))
     return excerpts
+
+
+def _why_unusable(sound: Sound, is_call: bool, front_end: CallFrontEnd) -> str:
+    """Say why a clip cannot show what its label says, if it cannot."""
+    if sound.rate_hz < front_end.low_hz + front_end.high_hz:
+        return f"has a sample rate of {sound.rate_hz:,} Hz, too low for the calls' band"
+    own = sound.between(*sound.box_s) if sound.box_s else sound
+    if is_call and own.samples.min() == own.samples.max() and len(own.samples) > 1:
+        return "is marked as a call, but holds only digital silence"
+    return ""
+
+
+def _is_first_box_of_sound(store: StoreView, rows: Ints, report: Report) -> Mask:
+    """Leave out more boxes on one call. Held out, they would make new calls seem easy to find."""
+    is_call = store.clips.label[rows] == CALL
+    boxes = rows[is_call & (store.clips.whole_file[rows] == 0)]
+    repeats = np.setdiff1d(boxes, sameness.distinct_sounds(store, boxes, apart=boxes))
+    if len(repeats):
+        report.notes.append(f"Left out {counted(len(repeats), 'box')} on calls that have another.")
+    return ~np.isin(rows, repeats)
 
 
 def _excerpt(sound: Sound, marked_s: Floats, front_end: CallFrontEnd) -> Excerpt:

@@ -1,5 +1,6 @@
 """The boxes from which a class is taught, and the typical length and band of their calls."""
 
+import statistics
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -75,8 +76,8 @@ def rate_and_length(store: StoreView, rows: Ints) -> tuple[int, float]:
         with suppress(Unreadable):
             files.append(file_facts(clip_span(store, row).path))
     require(files, f"No clip for {store.class_name} can be read.")
-    rates_hz = sorted(file.rate_hz for file in files)
-    return rates_hz[(len(files) - 1) // 2], float(np.median([one.duration_s for one in files]))
+    rate_hz = _median_rate_hz([file.rate_hz for file in files])
+    return rate_hz, float(np.median([one.duration_s for one in files]))
 
 
 def marked_spans_s(store: StoreView, rows: Ints) -> Floats:
@@ -103,7 +104,13 @@ def _boxed_sounds(store: StoreView, rows: Ints) -> list[BoxedSound]:
         except Unreadable as error:
             problem = str(error)
     require(sounds or not problem, f"No clip for {store.class_name} can be read. {problem}")
-    return sounds
+    # A few files of a low rate must not keep the others' band from being seen.
+    rate_hz = _median_rate_hz([sound.rate_hz for sound in sounds])
+    return [sound for sound in sounds if sound.rate_hz >= rate_hz]
+
+
+def _median_rate_hz(rates_hz: Sequence[int]) -> int:
+    return statistics.median_low(rates_hz) if rates_hz else 0
 
 
 def _boxed_sound(span: Span, marked_s: Floats) -> BoxedSound:
