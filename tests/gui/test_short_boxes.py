@@ -4,6 +4,7 @@ import pytest
 
 import whaleview
 from tests.songs import RATE_HZ, SETTINGS, songs
+from tests.support import noise, write
 
 
 @pytest.fixture
@@ -30,6 +31,19 @@ def test_the_view_closes_in_on_the_box_and_shows_its_sound(launch, song_store):
     # These two are read as the same samples.
     assert at_box(app, 0.3).view.viewRange()[0] == pytest.approx([0.15, 0.55])
     assert at_box(app, 0.5).view.viewRange()[0] == pytest.approx([0.35, 0.75])
+
+
+def test_the_context_closes_in_too_until_it_is_given_a_width(launch, tmp_path):
+    write(tmp_path / "sea" / "long.wav", noise(130))
+    (tmp_path / "boxes.csv").write_text(
+        "file,start,end,label\nlong.wav,50,50.1,1\nlong.wav,70,71,1"
+    )
+    app = launch(tmp_path / "sea", tables=[tmp_path / "boxes.csv"]).settle().do("review")
+    context = app.choose("all").settle().session.context
+    assert context.page.span_s == 5
+    assert app.press("Down").settle() and context.page.span_s == 60
+    context.zoom(0.5)
+    assert app.press("Up").settle() and context.page.span_s == 30
 
 
 def test_blind_mode_still_says_which_sound_to_judge(launch, song_store):

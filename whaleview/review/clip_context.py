@@ -6,6 +6,7 @@ import numpy as np
 from psygnal import Signal
 
 from whaleview.base.errors import WhaleviewError
+from whaleview.inspection.short_boxes import short_box_s
 from whaleview.inspection.site_audio import SiteAudio
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
@@ -19,6 +20,8 @@ from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.view import StoreView
 
 USUAL_SPAN_S = 60.0
+# In a minute, a short box would be a pixel or two wide.
+SHORT_BOX_SPAN_S = 5.0
 MAX_SPAN_S = 1620.0  # for more, there is the Recordings workspace
 
 
@@ -39,7 +42,7 @@ class ClipContext:
         self._clip: RenderedClip | None = None
         self._clip_place: BoxPlace | None = None
         self._middle_s = 0.0
-        self._span_s = USUAL_SPAN_S
+        self._chosen_span_s: float | None = None
         self._width_px = 600
         self._pictures.arrived.connect(lambda _: self.changed.emit())
 
@@ -114,7 +117,8 @@ class ClipContext:
         self.changed.emit()
 
     def zoom(self, factor: float) -> None:
-        self._span_s = min(max(self._require_page().span_s * factor, 4 * MIN_ROW_S), MAX_SPAN_S)
+        span_s = self._require_page().span_s * factor
+        self._chosen_span_s = min(max(span_s, 4 * MIN_ROW_S), MAX_SPAN_S)
         self.changed.emit()
 
     def follow_store(self) -> None:
@@ -128,6 +132,11 @@ class ClipContext:
         """Forget what was read, because the recordings may have changed."""
         self._audio_of_site = {}
         self._pictures.clear()
+
+    @property
+    def _span_s(self) -> float:
+        is_short = self._clip and short_box_s(self._clip.sound)
+        return self._chosen_span_s or (SHORT_BOX_SPAN_S if is_short else USUAL_SPAN_S)
 
     def _require_page(self) -> Page:
         page = self.page
