@@ -8,6 +8,7 @@ import itertools
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,19 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QDialog
 
 import whaleview
+from tests.downsweeps import CLASS, DOWNSWEEP, Annotated
 from tests.gui.driver import Driver
 from tests.gui.screen import virtual_screen
+from tests.other_calls import random_tone
 from tests.support import with_calls, write
+from whaleview.base.sound_classes import SoundClass
 from whaleview.importing.demo import make_demo
+from whaleview.review.box_place import BoxPlace
 
-IN_THE_DOCS = ("clip", "grid", "models", "evaluation", "context", "browser", "results", "preview")
+IN_THE_DOCS = (
+    *("clip", "grid", "models", "evaluation", "context"),
+    *("browser", "results", "preview", "teaching"),
+)
 
 
 def views(home):
@@ -89,6 +97,26 @@ def views(home):
         app.settle().press("Y")
     browser.select_box(int(boxes.rows[busiest + 2]))
     yield "browser", app.press("X", "X").settle().window
+    app.destroy()
+    yield from teaching_views(home)
+
+
+def teaching_views(home):
+    """Five of a synthetic downsweep's calls are boxed, and the first candidates judged."""
+    # Tones over the call's whole band are now and then downsweeps themselves.
+    species = replace(DOWNSWEEP, other=random_tone(170, 270))
+    sea = Annotated.write(home / "downsweeps", seed=2, calls=40, species=species)
+    app = Driver([whaleview.load_model()], setattr, sea.folder).settle().do("short_files")
+    app.session.classes.define(SoundClass(CLASS), is_new=True)
+    app.settle().do("recordings")
+    for start_s, end_s in sea.spans_s[:5].tolist():
+        app.session.boxes.add(BoxPlace(0, start_s, end_s, *DOWNSWEEP.band_hz), 1)
+    yield "teaching-boxes", app.settle().window
+    app.do("find_more")
+    for _ in range(3):
+        clip = app.store.clips.take([app.session.queue.row])
+        app.press("Y" if sea.is_call(np.c_[clip.start, clip.end])[0] else "N").settle()
+    yield "teaching", app.press("Esc").window
     app.destroy()
 
 
