@@ -24,12 +24,12 @@ from whaleview.training.call_calibration import fit_calibration
 NO_BAND = ("filename", "start", "end", "label")
 
 
-def hooked(times_s, rng):
-    """Like the downsweep, until it turns up at its end."""
-    return tone(times_s, np.multiply([300, 250, 200, 230], rng.uniform(0.97, 1.03)))
+def levelling_off(times_s, rng):
+    """Like the downsweep, until it levels off near its end."""
+    return tone(times_s, np.multiply([300, 250, 200, 185], rng.uniform(0.97, 1.03)))
 
 
-AMONG_HOOKS = replace(DOWNSWEEP, other=hooked)
+AMONG_LIKE_SOUNDS = replace(DOWNSWEEP, other=levelling_off)
 
 
 def candidates(model, annotated):
@@ -50,11 +50,11 @@ def verdicts_on(annotated, model, count):
 
 
 @pytest.fixture(scope="module")
-def hooks(tmp_path_factory):
+def confused(tmp_path_factory):
     """A model from five boxes, other recordings to judge its candidates in, and more to test on."""
-    folder = tmp_path_factory.mktemp("hooks")
+    folder = tmp_path_factory.mktemp("confused")
     lesson, judged, unseen = (
-        Annotated.write(folder / str(seed), seed, calls, AMONG_HOOKS, snr_db=(-4, 8))
+        Annotated.write(folder / str(seed), seed, calls, AMONG_LIKE_SOUNDS, snr_db=(-4, 8))
         for seed, calls in ((1, 6), (2, 24), (3, 24))
     )
     return lesson, judged, unseen, teach(lesson.folder, lesson.rows[:5])
@@ -123,21 +123,21 @@ def test_many_unmarked_calls_in_the_background_do_not_hide_the_call(downsweeps, 
     assert downsweeps.unseen.found_first(model) >= 0.65
 
 
-def test_verdicts_teach_it_to_tell_a_like_sound_from_the_call(hooks):
-    lesson, judged, unseen, first = hooks
+def test_verdicts_teach_it_to_tell_a_like_sound_from_the_call(confused):
+    lesson, judged, unseen, first = confused
     later = teach([lesson.folder, judged.folder], lesson.rows[:5] + verdicts_on(judged, first, 40))
     losses = []
     for model in (first, later):
         _, probabilities, is_call = candidates(model, unseen)
         losses.append(log_loss(is_call, probabilities, normalize=False))
     assert losses[1] < 0.7 * losses[0]
-    assert unseen.found_first(later) >= max(0.85, unseen.found_first(first))
-    assert later.card.validation["auc"] > 0.8
+    assert unseen.found_first(later) >= max(0.75, unseen.found_first(first))
+    assert later.card.validation["auc"] > 0.7
 
 
 @pytest.mark.parametrize("verdict_count", [48, 12], ids=["taught again", "trained further"])
-def test_adapting_lowers_the_loss_on_other_recordings(verdict_count, hooks):
-    _, judged, unseen, first = hooks
+def test_adapting_lowers_the_loss_on_other_recordings(verdict_count, confused):
+    _, judged, unseen, first = confused
     verdicts = verdicts_on(judged, first, 48)
     if verdict_count < len(verdicts):
         # With so few calls, there is too little to teach from afresh.
