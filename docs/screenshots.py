@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog
 
 import whaleview
 from tests.downsweeps import CLASS, DOWNSWEEP, Annotated
@@ -27,7 +27,7 @@ from whaleview.review.box_place import BoxPlace
 
 IN_THE_DOCS = (
     *("clip", "grid", "models", "evaluation", "context"),
-    *("browser", "results", "preview", "teaching"),
+    *("browser", "results", "preview", "teaching", "gmm-hmm"),
 )
 
 
@@ -98,7 +98,19 @@ def views(home):
     browser.select_box(int(boxes.rows[busiest + 2]))
     yield "browser", app.press("X", "X").settle().window
     app.destroy()
+    yield from gmm_hmm_views(home, clips, table)
     yield from teaching_views(home)
+
+
+def gmm_hmm_views(home, clips, table):
+    """The GMM-HMM's path lies on one of the demo's calls, beside the model's own states."""
+    models = [whaleview.load_model("upcall-gmm-hmm")]
+    app = Driver(models, setattr, clips, tables=[table], store=home / "synthetic calls.h5").settle()
+    inspector = app.press("X", *["Down"] * 6).panel("inspector")
+    app.pick(inspector.findChildren(QComboBox)[0], "The model itself")
+    yield "gmm-hmm", app.do("posteriors").window
+    app.do("posteriors").workspace.docks.docks["inspector"].close()
+    app.destroy()
 
 
 def teaching_views(home):
