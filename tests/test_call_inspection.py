@@ -73,6 +73,19 @@ def test_the_path_takes_the_calls_parts_in_order_and_at_their_pitch(downsweeps, 
         assert sum(posteriors) == pytest.approx(1, abs=1e-3)
 
 
+def test_all_paths_end_with_clips_that_are_shorter_than_the_window(store):
+    model = whaleview.load_model("upcall-gmm-hmm")
+    paths = whaleview.trace_paths(store, model=model)
+    assert model.card.window_s > 2.2
+    assert paths.raster().picture.extent[1] == pytest.approx(2, abs=model.scorer.front_end.hop_s)
+    has_call = paths.states.any(axis=1)
+    assert np.mean(has_call == paths.labels) > 0.85
+    assert np.all(np.diff(paths.states) >= 0)
+    # From the call's second part to its last but one, the loudest band rises.
+    peaks = paths.spectra_db[3:-3].argmax(axis=1)
+    assert np.corrcoef(peaks, np.arange(len(peaks)))[0, 1] > 0.8
+
+
 def test_describe_and_plot(downsweeps, cli, tmp_path):
     model, unseen = downsweeps.model, downsweeps.unseen
     text = cli("describe", downsweeps.model_file).out

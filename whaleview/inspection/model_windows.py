@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.audio.reading import Sound
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.models.box_scoring import BoxScoring
 from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold
 from whaleview.models.classifier import Classifier
@@ -23,6 +23,10 @@ class ModelWindows:
     def paths(self, threshold: float | None = None) -> Ints:
         """Return (clips, frames) states, as `Classifier.paths` does."""
         return self.model.paths(self.samples, threshold)
+
+    def is_heard(self, times_s: Floats) -> Mask:
+        """Return which of the windows' frames the model is given, shaped (clips, frames)."""
+        return np.ones((len(self.samples), len(times_s)), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,12 @@ class _BoxWindows(ModelWindows):
             is_inside = (nearest >= 0) & (nearest < len(frames.times_s))
             paths[index, is_inside] = frames.lanes[0].path[nearest[is_inside]]
         return paths
+
+    def is_heard(self, times_s: Floats) -> Mask:
+        # A short clip is repeated to fill its window, but this model hears it only once.
+        hop = round((times_s[1] - times_s[0]) * self.model.rate_hz)
+        counts = np.array([max(1, len(clip.samples) // hop) for clip in self.clips])
+        return np.arange(len(times_s)) < counts[:, None]
 
 
 def model_windows(model: Classifier, sounds: Sequence[Sound]) -> ModelWindows:

@@ -1,7 +1,7 @@
 """Showing what a model's states represent, from its Viterbi paths through many clips."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -196,6 +196,8 @@ def trace_paths(
     state_count = len(silent_frames.lanes[0].posteriors)
     filter_count = silent_frames.energies_db.shape[1]
     sums_db = np.zeros((state_count, filter_count))
+    frame_counts = np.zeros((state_count, 1), int)
+    heard_frames = 0
     traced_rows = []
     labels = []
     paths = []
@@ -206,6 +208,10 @@ def trace_paths(
             windows = model_windows(model, batch.sounds)
             batch_paths = windows.paths(threshold).astype(np.int16)
             is_in_state = batch_paths.ravel() == np.arange(state_count)[:, None]
+            is_heard = windows.is_heard(silent_frames.times_s)
+            is_in_state &= is_heard.ravel()
+            frame_counts += is_in_state.sum(axis=1, keepdims=True)
+            heard_frames = max(heard_frames, int(is_heard.sum(axis=1).max()))
             energies_db = _energies_db(model, silent_frames, windows.samples)
             sums_db += is_in_state.astype(np.float32) @ energies_db.reshape(-1, filter_count)
             traced_rows.append(batch.rows)
@@ -213,19 +219,34 @@ def trace_paths(
             paths.append(batch_paths)
     require(paths, "There is no clip to trace.")
 
-    states = np.concatenate(paths)
-    frame_counts = np.bincount(states.ravel(), minlength=state_count)[:, None]
+    if heard_frames < len(silent_frames.times_s):
+        silent_frames = _first_frames(silent_frames, heard_frames)
     state_means_db = sums_db / np.maximum(frame_counts, 1)
-    overall_mean_db = sums_db.sum(axis=0) / states.size
+    overall_mean_db = sums_db.sum(axis=0) / frame_counts.sum()
     return StatePaths(
         store_id=store.id,
         model=model,
         rows=np.concatenate(traced_rows),
         labels=np.concatenate(labels),
-        states=states,
+        states=np.concatenate(paths)[:, :heard_frames],
         spectra_db=np.where(frame_counts, state_means_db - overall_mean_db, 0),
         example_frames=silent_frames,
         class_name=store.class_name,
+    )
+
+
+def _first_frames(frames: Frames, count: int) -> Frames:
+    lanes = [
+        replace(lane, path=lane.path[:count], posteriors=lane.posteriors[:, :count])
+        for lane in frames.lanes
+    ]
+    return replace(
+        frames,
+        times_s=frames.times_s[:count],
+        energies_db=frames.energies_db[:count],
+        features=frames.features[:count],
+        lanes=lanes,
+        evidence=frames.evidence[:count],
     )
 
 
