@@ -23,7 +23,7 @@ from whaleview.models.chain import normalise
 from whaleview.models.logistic import fit_platt
 
 BATCH_EXAMPLES = 64
-MIN_STEPS = 16
+MIN_STEPS = 32
 LEARNING_RATE = 0.007
 # The projection's entries are far smaller than the means.
 PROJECTION_RATE = 0.15

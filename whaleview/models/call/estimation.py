@@ -31,8 +31,9 @@ BACKGROUND_SHRINKAGE = 0.1
 VARIANCE_FACTOR = 8
 MIN_VARIANCE = 1e-2
 # Rejected sounds get one component for this many of their frames, and this share of the weight.
+# The share is small because many a rejected sound is a faint call, or is like one in part.
 FRAMES_PER_REJECTED_COMPONENT = 4
-REJECTED_SHARE = 0.3
+REJECTED_SHARE = 0.05
 KMEANS_ROUNDS = 5
 
 
