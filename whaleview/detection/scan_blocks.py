@@ -23,6 +23,9 @@ from whaleview.overview.summarising import TimelineSummariser
 
 # A block is this many times as long as the margin that is read on each side of it.
 BLOCK_MARGINS = 14
+# At a very low rate, such a block has too few samples to be worth its fixed costs, and is longer.
+LOW_RATE_HZ = 400
+LOW_RATE_FACTOR = 3
 # Rounding moves a time by less than this, even on a timeline of many years.
 ROUNDING_S = 1e-5
 # The columns of a block's calls.
@@ -64,10 +67,11 @@ def cut_into_blocks(
     """
     _, margin_samples = grain_and_margin(model)
     margin_s = margin_samples / model.rate_hz
+    margins = BLOCK_MARGINS * (LOW_RATE_FACTOR if model.rate_hz < LOW_RATE_HZ else 1)
     first = math.floor((start_s + ROUNDING_S) / margin_s)
     last = max(first + 1, math.ceil((end_s - ROUNDING_S) / margin_s))
     while first < last:
-        following = min(last, (first // BLOCK_MARGINS + 1) * BLOCK_MARGINS)
+        following = min(last, (first // margins + 1) * margins)
         own_end_s = end_s if following == last else following * margin_s
         yield (start_s, own_end_s), (max(0, first - 1) * margin_s, (following + 1) * margin_s)
         start_s = own_end_s
