@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whaleview.base.arrays import Floats, Ints
+from whaleview.base.arrays import Floats, Ints, sigmoid
 from whaleview.base.labels import CALL
 from whaleview.models.logistic import fit_logistic
 
@@ -16,6 +16,7 @@ MIN_SLOPE = 0.01
 BELOW_CALLS = 30
 # An unlabelled sound whose log odds are below this is taken for a no.
 SURE_NO_LOGIT = -2.0
+NESTED_PARTS = 5
 
 
 def fit_calibration(scores: Floats, labels: Ints, unlabelled_scores: Floats) -> tuple[float, float]:
@@ -26,7 +27,9 @@ def fit_calibration(scores: Floats, labels: Ints, unlabelled_scores: Floats) -> 
     Nobody is asked about plain noise, so the lowest `unlabelled_scores` stand for that.
     """
     calls = scores[labels == CALL]
-    even_odds = max(0.0, float(np.median(calls) - 2 * calls.std() - BELOW_CALLS))
+    even_odds = (
+        max(0.0, float(np.median(calls) - 2 * calls.std() - BELOW_CALLS)) if len(calls) else 0.0
+    )
     if len(calls) == len(scores):
         return USUAL_SLOPE, -USUAL_SLOPE * even_odds
     is_noise = USUAL_SLOPE * (unlabelled_scores - even_odds) < SURE_NO_LOGIT
@@ -39,3 +42,14 @@ def fit_calibration(scores: Floats, labels: Ints, unlabelled_scores: Floats) -> 
     ).tolist()
     slope = max(MIN_SLOPE, USUAL_SLOPE + change)
     return slope, shift - slope * even_odds
+
+
+def nested_probabilities(scores: Floats, labels: Ints, unlabelled_scores: Floats) -> Floats:
+    """Convert scores to probabilities, each by a calibration that it had no part in."""
+    parts = np.argsort(np.argsort(labels, stable=True)) % NESTED_PARTS
+    probabilities = np.empty(len(scores))
+    for part in np.unique(parts):
+        is_own = parts == part
+        slope, intercept = fit_calibration(scores[~is_own], labels[~is_own], unlabelled_scores)
+        probabilities[is_own] = sigmoid(slope * scores[is_own] + intercept)
+    return probabilities

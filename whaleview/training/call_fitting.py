@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from whaleview.audio.errors import Unreadable
-from whaleview.base.arrays import Floats, Ints, Mask, sigmoid
+from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL
 from whaleview.base.progress import Progress, part
@@ -29,7 +29,7 @@ from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView
 from whaleview.training.calibration import HeldOutScan, calibrated_for_scans
 from whaleview.training.call_background import read_background
-from whaleview.training.call_calibration import fit_calibration
+from whaleview.training.call_calibration import fit_calibration, nested_probabilities
 from whaleview.training.call_dataset import LabelledExcerpts, annotated_excerpts, read_labelled
 from whaleview.training.call_examples import MIN_CALLS, call_shape_of, rate_and_length
 from whaleview.training.other_classes import name_word
@@ -101,8 +101,9 @@ def teach(
             scans.append(HeldOutScan(recordings[index], candidates, data.recording_groups[index]))
 
     scorer = fit(np.ones(len(data.examples), bool), recipe.folds)
-    card = _calibrated(replace(card, window_s=scorer.window_s), scorer, data, scores, store)
-    card = _with_figures(card, clips, scores, _method(recipe))
+    unlabelled = _unlabelled_scores(scorer, data.examples)
+    card = _calibrated(replace(card, window_s=scorer.window_s), clips, scores, unlabelled, store)
+    card = _with_figures(card, clips, scores, unlabelled, _method(recipe))
     manifest = _manifest(store, clips, scores, recordings)
     return Classifier(scorer, calibrated_for_scans(card, scans), manifest)
 
@@ -191,21 +192,21 @@ def _new_card(recipe: Recipe, class_name: str) -> Card:
     )
 
 
+def _unlabelled_scores(scorer: CallScorer, examples: CallExamples) -> Floats:
+    """Score each sound of the background, if there are noes for them to be weighed with."""
+    if not (len(examples.unlabelled) and len(examples.rejected)):
+        return np.zeros(0)
+    return ScoredStrip(scorer.densities, examples.unlabelled.compacted()).every_sound().scores
+
+
 def _calibrated(
-    card: Card, scorer: CallScorer, data: _TeachingData, scores: Floats, store: StoreView
+    card: Card, clips: LabelledExcerpts, scores: Floats, unlabelled: Floats, store: StoreView
 ) -> Card:
     """Calibrate on the clips' held-out scores, of which those that are NaN are left out."""
     is_scored = np.isfinite(scores)
-    unlabelled = data.examples.unlabelled
-    unlabelled_scores: Floats = np.zeros(0)
-    if len(unlabelled) and len(data.examples.rejected):
-        strip = ScoredStrip(scorer.densities, unlabelled.compacted())
-        unlabelled_scores = strip.every_sound().scores
-    slope, intercept = fit_calibration(
-        scores[is_scored], data.clips.labels[is_scored], unlabelled_scores
-    )
+    slope, intercept = fit_calibration(scores[is_scored], clips.labels[is_scored], unlabelled)
     # Short files were picked for resembling a call, and most of a recording does not.
-    are_picked = store.clips.whole_file[data.clips.rows[data.clips.labels == NOT_CALL]].any()
+    are_picked = store.clips.whole_file[clips.rows[clips.labels == NOT_CALL]].any()
     scan_weights = (slope, intercept - RARITY) if are_picked and not len(unlabelled) else ()
     return replace(card, slope=slope, intercept=intercept, scan_weights=scan_weights)
 
@@ -216,7 +217,9 @@ def _method(recipe: Recipe) -> str:
     return f"{recipe.folds}-fold cross-validation, split: {recipe.split}"
 
 
-def _with_figures(card: Card, clips: LabelledExcerpts, scores: Floats, method: str) -> Card:
+def _with_figures(
+    card: Card, clips: LabelledExcerpts, scores: Floats, unlabelled: Floats, method: str
+) -> Card:
     """Add the figures for the held-out scores. Calls alone give none."""
     is_scored = np.isfinite(scores)
     labels = clips.labels[is_scored]
@@ -224,7 +227,7 @@ def _with_figures(card: Card, clips: LabelledExcerpts, scores: Floats, method: s
         method = "none, as that needs verdicts of no"
         figures: Mapping[str, object] = {"calls": len(clips.labels)}
     else:
-        probabilities = sigmoid(card.logit(scores[is_scored]))
+        probabilities = nested_probabilities(scores[is_scored], labels, unlabelled)
         is_detected = probabilities >= card.threshold
         groups = clips.groups[is_scored]
         figures = summary(scores[is_scored], probabilities, labels, groups, is_detected)
