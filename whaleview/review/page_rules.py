@@ -37,7 +37,9 @@ class SearchedAudio:
     fault: str  # why the rest does not, if there is any
 
 
-def view_fault(seen: SeenPage, settings: BrowserSettings, sound_class: SoundClass) -> str:
+def view_fault(
+    store: StoreView, seen: SeenPage, settings: BrowserSettings, sound_class: SoundClass
+) -> str:
     """Say why calls of a class could not have been seen on a page, or return an empty text."""
     name = sound_class.name
     low_hz, high_hz = sound_class.low_hz, sound_class.high_hz
@@ -50,7 +52,12 @@ def view_fault(seen: SeenPage, settings: BrowserSettings, sound_class: SoundClas
         row_s = (seen.end_s - seen.start_s) / settings.row_count * longest_pixel_s / seen.pixel_s
         return f"it was zoomed out too far for {name}. A row may last up to {row_s * 0.995:.3g} s"
     if seen.low_hz > low_hz or seen.high_hz < high_hz:
-        return f"it did not show all of the band of {name}, {band}"
+        # A page stops at half its audio's rate, and then no setting can show the band.
+        rate_hz = int(store.recordings.rate_hz[seen.timeline.rows].max(initial=0))
+        return (
+            _rate_fault(rate_hz, sound_class)
+            or f"it did not show all of the band of {name}, {band}"
+        )
     if _share_of_axis(seen, settings.is_log, low_hz, high_hz) < MIN_BAND_SHARE:
         return f"the band of {name}, {band}, had under a quarter of its height"
     if not 1 / MAX_FRAME_RATIO <= settings.frame_s / usual.frame_s <= MAX_FRAME_RATIO:
@@ -116,10 +123,16 @@ def _file_fault(store: StoreView, row: int, sound_class: SoundClass) -> str:
     recordings = store.recordings
     if not is_as_recorded(recordings, row, store.audio_path(recordings.path[row])):
         return "its file is missing or has changed. Press F5 to look at the files again"
-    if recordings.rate_hz[row] < 2 * sound_class.high_hz:
-        return f"its sample rate, {recordings.rate_hz[row]:,} Hz, is too low for {sound_class.name}"
+    if fault := _rate_fault(int(recordings.rate_hz[row]), sound_class):
+        return fault
     if recordings.fingerprint[row] == CONSTANT_AUDIO:
         return "its audio is digitally silent"
+    return ""
+
+
+def _rate_fault(rate_hz: int, sound_class: SoundClass) -> str:
+    if rate_hz < 2 * sound_class.high_hz:
+        return f"its sample rate, {rate_hz:,} Hz, is too low for {sound_class.name}"
     return ""
 
 

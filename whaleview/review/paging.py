@@ -184,7 +184,7 @@ class Paging:
         if self._mode is not PagePurpose.EFFORT:
             return
         sound_class = self._store.classes.require(self._store.class_name)
-        if fault := view_fault(seen, self._browser.settings, sound_class):
+        if fault := view_fault(self._store, seen, self._browser.settings, sound_class):
             self._tell(f"The last page did not count: {fault}.")
             return
         if self._options.values.is_blind and self._shows_waiting_box(seen):
@@ -214,7 +214,7 @@ class Paging:
             self._tell("Here is the whole page again. Turn it once every call has a box.")
             return
         sound_class = self._store.classes.require(self._store.class_name)
-        fault = view_fault(seen, browser.settings, sound_class) if seen else NOT_DRAWN
+        fault = view_fault(self._store, seen, browser.settings, sound_class) if seen else NOT_DRAWN
         if fault or not seen:
             self._tell(f"This page is not finished: {fault}.")
             return
