@@ -67,7 +67,8 @@ def test_channels_are_read_in_as_few_passes_as_fit(tmp_path, monkeypatch, name, 
     monkeypatch.setattr(reading, "PASS_SAMPLES", budget)
     for found, expected in zip(read_channels(span), alone, strict=True):
         np.testing.assert_array_equal(found.samples, expected.samples)
-        assert vars(found) | {"samples": None} == vars(expected) | {"samples": None}
+        others = {"samples": None, "span": None}
+        assert vars(found) | others == vars(expected) | others and found.box_s == expected.box_s
     assert sum(decoded) == passes * 6000
 
 

@@ -167,7 +167,13 @@ def listed(store):
 
 def test_scans_in_any_order_list_each_syllable_once_as_one_scan_does(bird, cli, tmp_path):
     options = ["--min-probability", 1e-3, "--out", tmp_path / "all.csv"]
-    ran = cli("scan", bird.song, *as_options("--model", bird.model_files), *options)
+    # The bird's own models seldom claim each other's syllables. This one claims every rise.
+    card = bird.models[0].card
+    card = replace(card, name="echo", class_name="echo", intercept=card.intercept - 1)
+    models = [*bird.models, replace(bird.models[0], card=card)]
+    whaleview.save_model(models[3], tmp_path / "echo.h5")
+    files = [*bird.model_files, tmp_path / "echo.h5"]
+    ran = cli("scan", bird.song, *as_options("--model", files), *options)
     rows = read_csv(tmp_path / "all.csv")
     together = [(float(row["start"]), float(row["end"]), row["class"]) for row in rows]
     assert "went to a likelier class" in ran.err
@@ -175,10 +181,10 @@ def test_scans_in_any_order_list_each_syllable_once_as_one_scan_does(bird, cli, 
     for start_s, name in zip(starts_s, true, strict=True):
         under = [one[2] for one in together if start_s < np.mean(one[:2]) < start_s + SYLLABLE_S]
         assert under == [name] or name == "none"
-    for order in ((2, 1, 0), (1, 2, 0)):
+    for order in ((3, 2, 1, 0), (1, 0, 2, 3)):
         store = Store.in_memory()
         for index in order:
-            whaleview.scan_to_store(store, bird.song, bird.models[index], min_probability=1e-3)
+            whaleview.scan_to_store(store, bird.song, models[index], min_probability=1e-3)
         assert listed(store) == together and len(store) == len(together)
 
 

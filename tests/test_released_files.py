@@ -144,4 +144,6 @@ def test_a_released_model_gives_its_own_scores(name):
     scores = model.score(clips, 2000)
     np.testing.assert_allclose(scores, expected["scores"], rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(model.probability(scores), expected["probabilities"], atol=1e-3)
-    assert model.viterbi(clips[0], 2000).tolist() == expected["path"]
+    # The released path went through a call even where there was none.
+    path = model.explain(clips[0], 2000).at_threshold(0).frames.lanes[0].path
+    assert path.tolist() == expected["path"]

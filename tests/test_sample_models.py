@@ -1,3 +1,4 @@
+import json
 from collections import defaultdict
 
 import numpy as np
@@ -35,8 +36,10 @@ def test_all_are_there_and_small():
 def test_each_carries_its_recipe_credit_and_figures(each_model):
     card = each_model.card
     assert "Cornell" in card.credit
-    assert card.recipe["model"] == whaleview.load_recipe(card.name).settings()["model"]
-    assert card.recipe["front_end"] == whaleview.load_recipe(card.name).settings()["front_end"]
+    # A file's JSON has lists where a recipe has tuples.
+    settings = json.loads(json.dumps(whaleview.load_recipe(card.name).settings()))
+    assert card.recipe["model"] == settings["model"]
+    assert card.recipe["front_end"] == settings["front_end"]
     assert np.isfinite(each_model.manifest.out_of_fold).sum() == card.validation["clips"]
 
 
