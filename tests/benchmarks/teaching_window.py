@@ -20,9 +20,11 @@ from whaleview.base.sound_classes import SoundClass
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.queues import TEACHING
 from whaleview.review.teaching import MIN_NEW_VERDICTS
+from whaleview.store.schema import EventKind
 
 CLASS = "taught"
 BOX_COUNT = 5
+MANY_VERDICTS = 200
 
 
 def run():
@@ -31,7 +33,10 @@ def run():
         os.environ.update(screen)
         application = QApplication([])
         gc.disable()
-        line("", "First candidate", "CPU", "Learning again", "CPU", "Longest pause")
+        line(
+            *("", "First candidate", "CPU", "Learning again", "CPU"),
+            *(f"{MANY_VERDICTS} verdicts", "CPU", "Longest pause"),
+        )
         short_files(scratch, "fin", "fin_20hz", (15, 26))
         short_files(scratch, "finch", "syllable_1", (1000, 7000))
         season(scratch)
@@ -50,43 +55,73 @@ def short_files(scratch, name, label, band_hz):
         for row in read_csv(source / "annotations.csv")
         if row["label"] == label
     ]
-    measure(f"{name}, {len(paths)} files", app, calls[:BOX_COUNT])
+    measure(f"{name}, {len(paths)} files", app, calls, np.arange(len(paths)))
 
 
 def season(scratch):
-    """The boxes are on the default model's detections, in a store that has 400,000 of them."""
+    """Up-calls are taught as a new class, in a store that has 400,000 detections of them."""
     audio = scratch / "audio"
     large_season.write_audio(audio)
     with whaleview.Store.create(scratch / "season.h5") as store:
         whaleview.import_files(store, audio)
         large_season.fill_as_if_scanned(store, audio)
-        clips = store.clips.take(np.arange(BOX_COUNT))
-    columns = (clips.recording, clips.start, clips.end, clips.low_hz, clips.high_hz)
+        # A yes for up-calls would be a no for the new class, on the very same sound.
+        store.record(EventKind.VERDICT, np.flatnonzero(store.clips.label == 1), label=0)
+        sites = np.array(store.recordings.deployment.tolist())
+    names, firsts, site_of = np.unique(sites, return_index=True, return_inverse=True)
+    rows = read_csv(DATA / "recordings" / "upcalls" / "annotations.csv")
+    sources = sorted({row["filename"] for row in rows})
+    columns = ("start", "end", "freq_min", "freq_max")
+    calls = [
+        (int(firsts[names == site][0]), *(float(row[column]) for column in columns))
+        for site, source in zip(large_season.SITES, sources, strict=False)
+        for row in rows
+        if row["filename"] == source and float(row["end"]) < large_season.FILE_S
+    ]
     app = Driver([whaleview.load_model()], setattr, store.path)
     wait(lambda: not app.session.jobs.is_running("checking the recordings"))
-    measure("A season, 105,000 files", app, zip(*(one.tolist() for one in columns), strict=True))
+    measure("A season, 105,000 files", app, calls, firsts[site_of])
 
 
-def measure(title, app, calls):
+def measure(title, app, calls, originals):
+    """The first calls are boxed. `originals` gives the recording that each one is a copy of."""
     session = app.session
     app.press("F3")
     session.classes.define(SoundClass(CLASS), is_new=True)
     wait(lambda: session.classes.name == CLASS)
-    for recording, start_s, end_s, low_hz, high_hz in calls:
+    for recording, start_s, end_s, low_hz, high_hz in calls[:BOX_COUNT]:
         session.browser.open_site(app.store.recordings.deployment[recording])
         file_s = float(session.browser.timeline.start_of(np.array([recording]))[0])
         session.boxes.add(BoxPlace(0, file_s + start_s, file_s + end_s, low_hz, high_hz), 1)
 
     def has_candidate():
+        assert session.teaching.is_busy or session.teaching.is_in_use, app.notices
         return session.queue.choice.key == TEACHING and app.clip and app.clip.explanations
+
+    def label(row):
+        clips = app.store.clips
+        middle_s = (clips.start[row] + clips.end[row]) / 2
+        original = originals[clips.recording[row]]
+        return int(any(call[0] == original and call[1] < middle_s < call[2] for call in calls))
+
+    def judge():
+        app.press("NY"[label(session.queue.row)])
 
     first = timed(lambda: app.press("Ctrl+L"), has_candidate)
     model = session.models.active
-    for number in range(MIN_NEW_VERDICTS - 1):
-        app.press("N" if number % 3 else "Y")
+    for _ in range(MIN_NEW_VERDICTS - 1):
+        judge()
         wait(has_candidate)
-    again = timed(lambda: app.press("N"), lambda: session.models.active is not model)
-    line(title, *map(shown, (*first[:2], *again)))
+    again = timed(judge, lambda: session.models.active is not model)
+
+    wait(lambda: not session.teaching.is_busy and not session.is_scoring)
+    model = session.models.active
+    rows = [row for row in app.rows if not app.store.reviewed[row]]
+    rows = rows[: MANY_VERDICTS - MIN_NEW_VERDICTS]
+    assert len(rows) + MIN_NEW_VERDICTS == MANY_VERDICTS
+    app.store.record(EventKind.VERDICT, rows, label=np.array([label(row) for row in rows]))
+    many = timed(lambda: app.press("Ctrl+L"), lambda: session.models.active is not model)
+    line(title, *map(shown, (*first[:2], *again[:2], *many[:2], max(again[2], many[2]))))
     app.destroy()
 
 
