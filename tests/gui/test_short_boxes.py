@@ -41,6 +41,7 @@ def test_the_context_closes_in_too_until_it_is_given_a_width(launch, tmp_path):
     app = launch(tmp_path / "sea", tables=[tmp_path / "boxes.csv"]).settle().do("review")
     context = app.choose("all").settle().session.context
     assert context.page.span_s == 5
+    assert context.clip_place.end_s - context.clip_place.start_s == pytest.approx(0.4)
     assert app.press("Down").settle() and context.page.span_s == 60
     context.zoom(0.5)
     assert app.press("Up").settle() and context.page.span_s == 30

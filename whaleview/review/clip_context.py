@@ -6,7 +6,7 @@ import numpy as np
 from psygnal import Signal
 
 from whaleview.base.errors import WhaleviewError
-from whaleview.inspection.short_boxes import short_box_s
+from whaleview.inspection.short_boxes import short_box_s, view_s
 from whaleview.inspection.site_audio import SiteAudio
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.browser import Browser
@@ -95,7 +95,8 @@ class ClipContext:
         place = None
         if clip and audio:
             sound = clip.sound
-            span_s = file_start_s + sound.start_s, file_start_s + sound.end_s
+            first_s, last_s = view_s(sound)
+            span_s = file_start_s + first_s, file_start_s + last_s
             place = BoxPlace(sound.channel, *span_s, 0.0, sound.rate_hz / 2)
         if (audio, place) != (self._audio, self._clip_place):
             self._audio = audio
