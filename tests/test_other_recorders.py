@@ -13,6 +13,7 @@ from tests.support import noise, read_csv, with_calls, with_song, with_tone, wri
 from whaleview import Report, Store, WhaleviewError, daily_presence, scan, scan_to_store
 from whaleview.dsp.band_limit import band_limit_hz
 from whaleview.evaluation.annotated import match
+from whaleview.models.cues import CONTEXT_CUES, context_cues
 from whaleview.models.other_sounds import MAX_CONTRAST, other_sounds
 from whaleview.models.scanning import find_candidates, scan_probability
 
@@ -98,15 +99,39 @@ def test_a_bout_of_calls_does_not_count_against_its_calls(model):
     bout = with_calls(starts_s, 60)
     assert surroundings(bout) > 0.5
     found = find_candidates(model, bout)
-    assert found.cues[:, -1].max() < 0.3
+    assert found.cues[:, CONTEXT_CUES].max() < 0.3
     assert found_count(model, bout, np.add.outer(starts_s, [0, 1])) == len(starts_s)
 
 
 def test_song_lowers_a_calls_probability_but_a_clear_call_passes(model):
     found = find_candidates(model, with_song(with_calls([30], 60)))
-    cues = found.cues[[found.scores.argmax()]]
-    in_song, alone = scan_probability(model.card, np.vstack([cues, cues * [1, 1, 0]]))
+    cues = found.cues[[found.scores.argmax()] * 2]
+    cues[1, CONTEXT_CUES] = 0
+    in_song, alone = scan_probability(model.card, cues)
     assert model.card.scan_threshold < in_song < alone
+
+
+def test_near_misses_are_the_other_unlikely_candidates_within_reach(model):
+    starts_s = np.array([5, 10, 20, 28, 50, 110, *np.arange(150, 180, 2)])
+    logits = np.full(len(starts_s), -1.0)
+    logits[[1, 3]] = 4
+    bounds_s = np.add.outer(starts_s, [0, 1])
+    cues = context_cues(noise(180), model.scorer.front_end, 2.0, bounds_s, logits)
+    assert (4 * cues[:7, 1]).tolist() == [1, 2, 1, 3, 0, 0, 8]
+
+
+def test_a_real_call_is_found_just_after_another(model, stellwagen):
+    sound, calls_s = stellwagen
+    pieces = [sound[round(s * 2000) - 1100 :][:2200] for s in calls_s.mean(axis=1)]
+    quiet = sound[100_000:120_000]
+
+    def count(between):
+        pairs = zip(pieces, np.roll(pieces, 1, axis=0), strict=True)
+        joined = np.stack([np.concatenate([quiet, one, between, other]) for one, other in pairs])
+        ends_s = np.arange(1, len(joined) + 1) * joined.shape[1] / 2000
+        return found_count(model, np.append(joined, quiet), np.add.outer(ends_s, [-0.8, -0.3]))
+
+    assert count(between=quiet[:0]) >= 0.9 * count(between=quiet) > 15
 
 
 def test_both_of_two_close_calls_are_found(model):
@@ -194,7 +219,7 @@ def test_the_scan_weights_of_format_1_are_migrated_once(model, tmp_path):
     with h5py.File(tmp_path / "old.h5", "r+") as file:
         file.attrs["format_version"] = 1
     old = whaleview.load_model(tmp_path / "old.h5")
-    assert old.card.scan_weights == pytest.approx((0.455, 0.396, -1.21, -2.554))
+    assert old.card.scan_weights == pytest.approx((0.455, 0.396, 0, -1.21, 0, -2.554))
     sound = with_tone(with_calls([30], 60), 650)
     assert old.score(sound[59_000:63_000], 2000) == model.score(sound[59_000:63_000], 2000)
     assert found_count(old, sound, [(30, 31)]) == 1

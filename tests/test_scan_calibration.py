@@ -5,16 +5,19 @@ import pytest
 
 from whaleview.evaluation.annotated import AnnotatedRecording
 from whaleview.models.card import Card
+from whaleview.models.cues import ALONG_CUE, CLIP_CUE, CUE_COUNT, NEAR_MISSES_CUE, OTHER_SOUNDS_CUE
 from whaleview.models.scanning import Candidates, scan_probability
 from whaleview.training.calibration import HeldOutScan, calibrated_for_scans, held_out_probabilities
 from whaleview.training.recording_folds import recording_groups
 
 
-def held_out(group, call_scores, other_scores, other_sounds=0.0):
+def held_out(group, call_scores, other_scores, cue=OTHER_SOUNDS_CUE, value=0.0):
     """A scan with a candidate every 10 s, of which the first ones are calls."""
     scores = np.append(call_scores, other_scores)
     bounds_s = np.add.outer(10.0 * np.arange(len(scores)), [0, 1])
-    cues = np.column_stack([scores, scores, np.full(len(scores), other_sounds)])
+    cues = np.zeros((len(scores), CUE_COUNT))
+    cues[:, [CLIP_CUE, ALONG_CUE]] = scores[:, None]
+    cues[:, cue] = value
     recording = AnnotatedRecording(f"{group}.wav", 3600, bounds_s[: len(call_scores)])
     return HeldOutScan(recording, Candidates(bounds_s, scores, cues), group)
 
@@ -41,14 +44,15 @@ def test_a_single_recording_is_tested_by_halves():
     assert figures["recall"] >= 0.5
 
 
-def test_other_sounds_count_against_a_call_only_where_the_data_say_so():
+@pytest.mark.parametrize("cue", [OTHER_SOUNDS_CUE, NEAR_MISSES_CUE])
+def test_context_counts_against_a_call_only_where_the_data_say_so(cue):
     days = [held_out(day, np.linspace(1, 8, 40), np.linspace(-2, 2, 60)) for day in (0, 1)]
     quiet = held_out(2, [], np.linspace(-2, 4, 100))
-    assert calibrated_for_scans(Card("m"), [*days, quiet]).scan_weights[2] == pytest.approx(0)
-    song = held_out(2, [], np.linspace(-2, 4, 100), other_sounds=1.5)
+    assert calibrated_for_scans(Card("m"), [*days, quiet]).scan_weights[cue] == pytest.approx(0)
+    song = held_out(2, [], np.linspace(-2, 4, 100), cue, 1.5)
     card = calibrated_for_scans(Card("m"), [*days, song])
-    assert card.scan_weights[2] < -0.5
-    assert scan_probability(card, np.array([[5, 5, 1.5]]))[0] > card.scan_threshold
+    assert card.scan_weights[cue] < -0.5
+    assert recall_of(card, held_out(3, [5], [], cue, 1.5)) == 1
 
 
 def test_recordings_are_held_out_by_day_or_folder():

@@ -5,9 +5,10 @@ held it out, with weights and a threshold from the other days. Training the netw
 quarter of an hour.
 """
 
+import math
 from collections import Counter
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 import scipy.signal
@@ -18,12 +19,12 @@ from tests.benchmarks.measure import line
 from tests.support import DATA, with_tone
 from whaleview.dsp import synthesis
 from whaleview.dsp.resampling import resample
-from whaleview.evaluation.annotated import match
+from whaleview.evaluation.annotated import match, matched_calls
 from whaleview.evaluation.splits import assign_folds
 from whaleview.models.scanning import find_candidates, scan_probability
 from whaleview.models.scorer import TrainingMonitor
 from whaleview.store.queries import labelled_rows, training_labels
-from whaleview.training.calibration import HeldOutScan, calibrated_for_scans
+from whaleview.training.calibration import HeldOutScan, calibrated_for_scans, held_out_cards
 from whaleview.training.dataset import load_dataset
 from whaleview.training.fitting import LoadedRecording, fit
 from whaleview.training.recording_audio import read_recordings
@@ -33,21 +34,33 @@ RATE_HZ = 2000
 WINDOW_SAMPLES = 4000
 FOLDS = 3
 FOLDERS = ("recordings", "confusers/song", "confusers/watkins", "confusers/ships")
-SONG = ("humpback_", "bowhead_", "GSC_2000-05-23", "20090111_1", "20090225")
+# Parts of the names of each kind of song's files.
+SONGS = {
+    "Samaná Bay's song": ("20090111_1", "20090225"),
+    "distant song": ("GSC_2000-05-23",),
+    "humpback cuts": ("humpback_",),
+    "bowhead cuts": ("bowhead_",),
+}
+RECALL = 0.82
+PAIR_GAPS_S = (1, 1.5, 4)
+PAIR_S = 30
 LONG_CLIPS_S = (10, 30, 60, 120)
 
 
 def run():
     tests = held_out_models()
     with_calls = [test for test in tests if len(test[1].calls_s)]
-    song = [test for test in tests if any(name in test[2] for name in SONG)]
+    songs = {
+        title: [test for test in tests if any(name in test[2] for name in names)]
+        for title, names in SONGS.items()
+    }
+    song = [test for some in songs.values() for test in some]
     quiet = [test for test in tests if test not in with_calls and test not in song]
     real_calls(with_calls, song)
-    for title, some in (("song", song), ("background", quiet)):
-        hours = sum(len(audio.samples) for _, audio, _ in some) / RATE_HZ / 3600
-        count = sum(len(reported(model, audio.samples)[0]) for model, audio, _ in some)
-        line(f"False alarms an hour in {title}", f"{count / hours:.1f}", f"{hours:.2f} hours")
-        long_clips(title, some)
+    close_calls(with_calls)
+    false_alarms(with_calls, songs | {"all song": song, "background and ships": quiet})
+    long_clips("song", song)
+    long_clips("background", quiet)
 
 
 def held_out_models():
@@ -78,22 +91,26 @@ def held_out_models():
         )
         for one, group in zip(loaded, groups, strict=True)
     ]
+    cards = held_out_cards(card, scans)
+    # A group with no candidate had no part in any calibration.
+    whole = calibrated_for_scans(card, scans)
     models = {
-        group: replace(
-            networks[group % FOLDS],
-            card=calibrated_for_scans(card, list(compress(scans, groups != group))),
-        )
+        group: replace(networks[group % FOLDS], card=cards.get(group, whole))
         for group in set(groups)
     }
     pairs = zip(loaded, groups, strict=True)
     return [(models[group], one.audio, one.annotated.path) for one, group in pairs]
 
 
-def reported(model, samples):
+def candidates(model, samples):
     found = find_candidates(model, samples)
-    probabilities = scan_probability(model.card, found.cues)
+    return found.bounds_s, scan_probability(model.card, found.cues)
+
+
+def reported(model, samples):
+    bounds_s, probabilities = candidates(model, samples)
     is_reported = probabilities >= model.card.scan_threshold
-    return found.bounds_s[is_reported], probabilities[is_reported]
+    return bounds_s[is_reported], probabilities[is_reported]
 
 
 def real_calls(with_calls, song):
@@ -115,6 +132,55 @@ def real_calls(with_calls, song):
             counts[title] += match(*reported(model, samples), audio.calls_s).sum()
     for title, count in counts.items():
         line(f"Real calls found {title}", str(count))
+
+
+def close_calls(with_calls):
+    """Join the audio before each lone call's end to that after another's start."""
+    for gap_s in PAIR_GAPS_S:
+        found = []
+        for model, audio, _ in with_calls:
+            middles_s = audio.calls_s.mean(axis=1)
+            nearest_s = np.sort(np.abs(middles_s[:, None] - middles_s))[:, 1]
+            inner_s = np.clip(middles_s, PAIR_S, len(audio.samples) / RATE_HZ - PAIR_S)
+            lone_s = middles_s[(nearest_s > max(PAIR_GAPS_S) + 1) & (middles_s == inner_s)]
+            calls_s = np.add.outer(PAIR_S / 2 + np.array([-gap_s, gap_s]) / 2, [-0.25, 0.25])
+            for first_s, second_s in pairwise(lone_s):
+                sound = spliced(audio.samples, first_s + gap_s / 2, second_s - gap_s / 2)
+                matched = matched_calls(*reported(model, sound), calls_s)
+                found.append(np.isin([0, 1], matched))
+        first, second = np.sum(found, axis=0)
+        line(
+            f"Real calls {gap_s} s apart", f"first {first}", f"second {second}", f"of {len(found)}"
+        )
+
+
+def spliced(samples, leave_s, resume_s):
+    """Return `PAIR_S` of audio, which fades from one time to another in its middle."""
+    offsets = np.arange(PAIR_S * RATE_HZ) - PAIR_S * RATE_HZ // 2
+    angles = np.clip(offsets / (0.1 * RATE_HZ) + 0.5, 0, 1) * np.pi / 2
+    before, after = (samples[round(time_s * RATE_HZ) + offsets] for time_s in (leave_s, resume_s))
+    return (before * np.cos(angles) + after * np.sin(angles)).astype(np.float32)
+
+
+def false_alarms(with_calls, call_free):
+    """Count them at each model's threshold, and at the one that finds `RECALL` of the calls."""
+    of_calls = []
+    for model, audio, _ in with_calls:
+        bounds_s, probabilities = candidates(model, audio.samples)
+        of_calls += probabilities[match(bounds_s, probabilities, audio.calls_s)].tolist()
+    wanted = math.ceil(RECALL * sum(len(audio.calls_s) for _, audio, _ in with_calls))
+    lowest = sorted(of_calls)[-wanted]
+    for title, tests in call_free.items():
+        hours = sum(len(audio.samples) for _, audio, _ in tests) / RATE_HZ / 3600
+        counts = np.zeros(2, int)
+        for model, audio, _ in tests:
+            _, probabilities = candidates(model, audio.samples)
+            counts += np.sum(probabilities[:, None] >= [model.card.scan_threshold, lowest], axis=0)
+        line(
+            f"False alarms in {title}, {hours * 60:.0f} minutes",
+            f"{counts[0]}, or {counts[0] / hours:.1f} an hour",
+            f"at recall {RECALL}: {counts[1]}, or {counts[1] / hours:.1f} an hour",
+        )
 
 
 def in_colour_of(sound, other):

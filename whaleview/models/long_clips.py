@@ -14,12 +14,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from whaleview.base.arrays import Floats, Ints
 from whaleview.models.card import Card
 from whaleview.models.cues import (
+    CONTEXT_CUES,
     FAINTEST_LOGIT,
-    OTHER_SOUNDS_CUE,
     bounds_or_window,
+    context_cues,
     has_cue_weights,
 )
-from whaleview.models.other_sounds import other_sounds
 from whaleview.models.scorer import FrontEnd, Prediction
 
 STEPS_PER_WINDOW = 8
@@ -60,24 +60,23 @@ def best_window(
     if extra_chances <= 0:
         return best, best_score
 
-    # The context never raises a score, so that it cannot undo the correction for the length.
-    if has_cue_weights(card) and card.scan_weights[OTHER_SOUNDS_CUE] < 0:
+    if has_cue_weights(card):
+        # The context never raises a score, so that it cannot undo the correction for the length.
         # It is phased in, so that the score does not jump at any length.
-        weight = card.scan_weights[OTHER_SOUNDS_CUE] * min(1.0, extra_chances) / card.slope
-        starts_s = window_starts(len(samples), window_samples)[:, None] / rate_hz
-        bounds_s = starts_s + bounds_or_window(windows.bounds_s, card.window_s)
-        band_hz = (front_end.bank.low_hz, front_end.bank.high_hz)
-        peaks = _peaks(windows.scores)
+        weights = np.minimum(0, card.scan_weights[CONTEXT_CUES]) * min(1.0, extra_chances)
+        peaks = _peaks(windows.scores)[1:]
+        peaks = np.append(best, peaks[card.logit(windows.scores[peaks]) > FAINTEST_LOGIT])
+        starts_s = window_starts(len(samples), window_samples)[peaks, None] / rate_hz
+        bounds_s = starts_s + bounds_or_window(windows.bounds_s[peaks], card.window_s)
         logits = card.logit(windows.scores[peaks])
-        calls_s = bounds_s[peaks[logits > 0]]
         best_score = -math.inf
-        for peak in [best, *peaks[logits > FAINTEST_LOGIT].tolist()[1:]]:
+        for index, peak in enumerate(peaks.tolist()):
             # None of the remaining windows can win.
             if windows.scores[peak] <= best_score:
                 break
-            own_s = bounds_s[None, peak]
-            (others,) = other_sounds(samples, rate_hz, band_hz, card.window_s, own_s, calls_s)
-            if (score := float(windows.scores[peak] + weight * others)) > best_score:
+            chosen = slice(index, index + 1)
+            (context,) = context_cues(samples, front_end, card.window_s, bounds_s, logits, chosen)
+            if (score := float(windows.scores[peak] + weights @ context / card.slope)) > best_score:
                 best = peak
                 best_score = score
     return best, best_score - chances_penalty(card, len(samples) / rate_hz)

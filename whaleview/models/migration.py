@@ -18,4 +18,6 @@ def migrated(card: Card, format_version: int) -> Card:
         return card
     clip, along, song, rise, intercept = card.scan_weights
     other_sounds = min(0.0, FORMAT_1_SONG_SCALE * song)
-    return replace(card, scan_weights=(clip, along, other_sounds, intercept + FORMAT_1_RISE * rise))
+    length = near_misses = 0.0
+    intercept += FORMAT_1_RISE * rise
+    return replace(card, scan_weights=(clip, along, length, other_sounds, near_misses, intercept))

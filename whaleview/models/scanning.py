@@ -17,8 +17,15 @@ from whaleview.dsp.pitch import pitch_track
 from whaleview.models.card import Card
 from whaleview.models.classifier import Classifier
 from whaleview.models.clip_audio import filled
-from whaleview.models.cues import CLIP_CUE, FAINTEST_LOGIT, bounds_or_window, has_cue_weights
-from whaleview.models.other_sounds import other_sounds, reach_s
+from whaleview.models.cues import (
+    CLIP_CUE,
+    FAINTEST_LOGIT,
+    bounds_or_window,
+    context_cues,
+    has_cue_weights,
+    length_cue,
+)
+from whaleview.models.other_sounds import reach_s
 from whaleview.models.reprs import short_repr
 from whaleview.models.scorer import BoxScorer, Frames, Prediction
 
@@ -74,7 +81,9 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     samples = filled(samples[None], window_samples)[0]
     starts, prediction = _predict_along(model, samples)
 
-    bounds_s = bounds_or_window(prediction.bounds_s, model.card.window_s)
+    window_s = model.card.window_s
+    bounds_s = bounds_or_window(prediction.bounds_s, window_s)
+    lengths = length_cue(bounds_s, window_s)
     bounds_s = np.minimum(bounds_s + starts[:, None] / rate_hz, duration_s)
     is_candidate = _peaks(prediction.scores, bounds_s)
     is_candidate &= model.card.logit(prediction.scores) > FAINTEST_LOGIT
@@ -86,9 +95,9 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     clip_starts = np.round(bounds_s.mean(axis=1) * rate_hz - window_samples / 2).astype(int)
     clip_starts = np.clip(clip_starts, 0, len(samples) - window_samples)
     clip_scores = _predict_at(model, samples, clip_starts).scores
-    calls_s = bounds_s[model.card.logit(along_scores) > 0]
-    others = other_sounds(samples, rate_hz, model.band_hz, model.card.window_s, bounds_s, calls_s)
-    cues = np.stack([clip_scores, along_scores, others], axis=1)
+    logits = model.card.logit(along_scores)
+    context = context_cues(samples, model.scorer.front_end, window_s, bounds_s, logits)
+    cues = np.column_stack([clip_scores, along_scores, lengths[is_candidate], context])
     return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues)
 
 

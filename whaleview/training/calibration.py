@@ -14,7 +14,7 @@ from whaleview.evaluation.annotated import (
     scan_figures,
 )
 from whaleview.models.card import Card
-from whaleview.models.cues import CUE_COUNT, OTHER_SOUNDS_CUE
+from whaleview.models.cues import CONTEXT_CUES, CUE_COUNT, has_cue_weights
 from whaleview.models.logistic import fit_logistic, fit_platt
 from whaleview.models.scanning import RARITY, Candidates, scan_probability
 
@@ -25,10 +25,12 @@ MIN_SCAN_CALLS = 20
 SCAN_RECALL = 0.88
 MIN_SCAN_THRESHOLD = 0.15
 MAX_SCAN_THRESHOLD = 0.5
-# The precisions of the prior on the weight of a score in log odds, and of the other sounds.
+# A model that weighs the context has a higher limit: below it, song adds far more than calls do.
+MIN_THRESHOLD_WITH_CUES = 0.25
+# The precisions of the prior on the weight of a score in log odds, and of the other cues.
 SCORE_PRECISION = 4.0
-OTHER_SOUNDS_PRECISION = 0.5
-# One call in this many is counted again, amid the other sounds of a recording without calls.
+CUE_PRECISION = 0.5
+# One call in this many is counted again, in the context of a recording without calls.
 MOVED_CALL_STEP = 3
 
 
@@ -78,6 +80,11 @@ class _Evidence:
             call_parts=np.concatenate([parts_of(scan, scan.recording.calls_s) for scan in scans]),
         )
 
+    @property
+    def is_enough(self) -> bool:
+        """Whether the scans found enough calls to calibrate on."""
+        return bool(self.found_call.sum() >= MIN_SCAN_CALLS)
+
     def without(self, part: int) -> "_Evidence":
         """Leave one part out."""
         is_kept = self.parts != part
@@ -114,19 +121,29 @@ def calibrated_for_scans(card: Card, scans: Sequence[HeldOutScan]) -> Card:
     if not scans:
         return card
     evidence = _Evidence.of(scans)
-    is_enough = evidence.found_call.sum() >= MIN_SCAN_CALLS
     probabilities = np.empty(len(evidence.cues))
     is_reported = np.empty(len(evidence.cues), bool)
-    for part in np.unique(evidence.parts).tolist():
-        part_card = _with_scan_calibration(card, evidence.without(part)) if is_enough else card
+    for part, part_card in held_out_cards(card, scans).items():
         is_own = evidence.parts == part
         probabilities[is_own] = scan_probability(part_card, evidence.cues[is_own])
         is_reported[is_own] = probabilities[is_own] >= part_card.scan_threshold
-    if is_enough:
+    if evidence.is_enough:
         card = _with_scan_calibration(card, evidence)
     figures = _figures(scans, probabilities, is_reported)
     figures["threshold"] = card.scan_threshold
     return replace(card, validation=card.validation | {"scan": figures})
+
+
+def held_out_cards(card: Card, scans: Sequence[HeldOutScan]) -> dict[int, Card]:
+    """Calibrate a card for each part of the scans, on the other parts.
+
+    The parts are the scans' groups, if several of those have calls.
+    """
+    evidence = _Evidence.of(scans)
+    return {
+        part: _with_scan_calibration(card, evidence.without(part)) if evidence.is_enough else card
+        for part in np.unique(evidence.parts).tolist()
+    }
 
 
 def _figures(scans: Sequence[HeldOutScan], probabilities: Floats, is_reported: Mask) -> ScanFigures:
@@ -152,7 +169,8 @@ def _with_scan_calibration(card: Card, evidence: _Evidence) -> Card:
     call_probabilities = np.sort(scan_probability(card, evidence.cues[evidence.found_call]))[::-1]
     wanted_count = int(SCAN_RECALL * len(evidence.call_parts))
     lowest_wanted = call_probabilities.take(wanted_count, mode="clip")
-    threshold = np.clip(np.floor(100 * lowest_wanted) / 100, MIN_SCAN_THRESHOLD, MAX_SCAN_THRESHOLD)
+    least = MIN_THRESHOLD_WITH_CUES if has_cue_weights(card) else MIN_SCAN_THRESHOLD
+    threshold = np.clip(np.floor(100 * lowest_wanted) / 100, least, MAX_SCAN_THRESHOLD)
     return replace(card, scan_threshold=float(threshold))
 
 
@@ -160,9 +178,9 @@ def _cue_weights(card: Card, evidence: _Evidence) -> Floats:
     """Fit the weights, with a prior that is centred on the calibration for clips."""
     of_scores = SCORE_PRECISION / card.slope**2
     if evidence.cues.shape[1] == CUE_COUNT:
-        moved = _calls_amid_other_sounds(evidence)
-        centres = [card.slope / 2, card.slope / 2, 0]
-        precisions = [of_scores, of_scores, OTHER_SOUNDS_PRECISION]
+        moved = _moved_calls(evidence)
+        centres = [card.slope / 2] * 2 + [0.0] * (CUE_COUNT - 2)
+        precisions = [of_scores] * 2 + [CUE_PRECISION] * (CUE_COUNT - 2)
     else:  # a `BoxScorer` has only its score
         moved, centres, precisions = evidence.cues[:0], [card.slope], [of_scores]
     cues = np.vstack([evidence.cues, moved])
@@ -173,17 +191,17 @@ def _cue_weights(card: Card, evidence: _Evidence) -> Floats:
     return np.asarray(centre + fit_logistic(inputs, targets, precision, inputs @ centre))
 
 
-def _calls_amid_other_sounds(evidence: _Evidence) -> Floats:
+def _moved_calls(evidence: _Evidence) -> Floats:
     """Return the cues of some calls, as if they had been made in the recordings without calls.
 
     Song is seldom recorded where calls were marked. That is no evidence that whales never call
     during song, but without these examples the weights would say so.
     """
-    surroundings = np.sort(evidence.cues[evidence.is_call_free, OTHER_SOUNDS_CUE])
+    contexts = evidence.cues[evidence.is_call_free, CONTEXT_CUES]
     moved = evidence.cues[evidence.found_call][::MOVED_CALL_STEP].copy()
-    if not len(surroundings):
+    if not len(contexts):
         return moved[:0]
-    moved[:, OTHER_SOUNDS_CUE] = np.quantile(
-        surroundings, (np.arange(len(moved)) + 0.5) / len(moved)
-    )
+    # They are spread evenly from the quietest context to the busiest.
+    ranks = ((np.arange(len(moved)) + 0.5) / len(moved) * len(contexts)).astype(int)
+    moved[:, CONTEXT_CUES] = contexts[np.argsort(contexts.sum(axis=1), kind="stable")[ranks]]
     return moved

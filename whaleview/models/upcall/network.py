@@ -13,7 +13,8 @@ HIDDEN = 96
 # A score is a sum over a dozen frames, so each frame's output is scaled down by this.
 OUTPUT_SCALE = 0.25
 # Training in 16 bits is a quarter quicker on processors that have them, and far slower on others.
-HAS_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+# Older versions of PyTorch cannot say, and train in 32 bits.
+HAS_FAST_BFLOAT16 = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
 
 
 class Residual(nn.Module):
