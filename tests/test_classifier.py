@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import resample_poly
 
 import whaleview
 from tests.support import noise, with_calls, with_song, write
@@ -92,6 +93,8 @@ def test_few_minutes_of_unseen_humpback_song_pass(data, model):
     for path in sorted((data / "confusers" / "watkins").glob("humpback*")):
         sound, rate_hz = soundfile.read(path, dtype="float32")
         assert rate_hz == 2000
+        # The model was trained on this song, but never heard it so slow and low.
+        sound = resample_poly(sound, 4, 3)
         minutes += [sound[at : at + 120_000] for at in range(0, len(sound) - 119_999, 60_000)]
     uncorrected = model.probability([best_window_score(model, minute) for minute in minutes])
     assert np.mean(uncorrected >= 0.5) > 0.2

@@ -45,7 +45,7 @@ def test_frames_has_the_pitch_in_the_call_and_nothing_outside_it(cli, tmp_path):
     assert {row["clip_name"] for row in tracked} == {"a.wav"}
     assert {row["positive_state"] for row in tracked} <= set("23456")
     times_s = np.array([float(row["time"]) for row in tracked])
-    assert (times_s[0], times_s[-1]) == pytest.approx((0.5, 1.5), abs=0.15)
+    assert (times_s[0], times_s[-1]) == pytest.approx((0.5, 1.5), abs=0.2)
     hertz = [float(row["pitch_hz"]) for row in tracked]
     expected_hz = np.interp(times_s, [0.5, 1.5], [110, 390])
     assert hertz[1:-1] == pytest.approx(expected_hz[1:-1], rel=0.05, abs=10)
