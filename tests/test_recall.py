@@ -241,7 +241,7 @@ def test_a_whole_sample_gives_the_same_figure_everywhere(open_copy, cli, tmp_pat
     assert len(set(places)) == len(places) == 6
     (sentence,) = ann.paging.recall.estimate.sentences()
     assert sentence.startswith("Recall 90% (") and "has 18 of 20 calls on all 6 pages" in sentence
-    assert sentence.endswith("at a threshold of 0.20.")
+    assert sentence.endswith("at a threshold of 0.25.")
     results = season_results(ann.session.visible.snapshot(), "", 3, None, lambda *_: None)
     assert results.recall == sentence
     assert sentence in cli("audit", ann.store.path).out

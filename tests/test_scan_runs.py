@@ -153,8 +153,10 @@ def test_files_are_joined_across_a_change_of_offset_by_their_true_times(model, t
 
 
 def test_a_lower_threshold_serves_a_higher_one_but_not_the_reverse(season, tmp_path, searched):
-    folder = write_recording(tmp_path / "sea", calls_s=[5], seconds=60).parent
+    faint_calls = with_calls(range(3, 57, 4), 60, snr_db=-6)
+    folder = write(tmp_path / "sea" / name_at(0), faint_calls).parent
     expected = scan(folder).detections
+    assert expected
     assert len(scan_to_store(season, folder, min_probability=0.001).detections) > len(expected)
     assert scan_to_store(season, folder).detections == expected
     assert len(searched) == 2

@@ -14,7 +14,9 @@ HIDDEN = 96
 OUTPUT_SCALE = 0.25
 # Training in 16 bits is a quarter quicker on processors that have them, and far slower on others.
 # Older versions of PyTorch cannot say, and train in 32 bits.
-HAS_FAST_BFLOAT16 = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+HAS_FAST_BFLOAT16 = hasattr(torch.cpu, "get_capabilities") and bool(
+    torch.cpu.get_capabilities().get("avx512_bf16")
+)
 
 
 class Residual(nn.Module):
