@@ -12,8 +12,10 @@ USUAL_SLOPE = 0.09
 SLOPE_DEVIATION = 0.04
 LOG_ODDS_DEVIATION = 1.0
 MIN_SLOPE = 0.01
-# Even odds lie at a score of 0, or this far below the usual call and two of their deviations more.
-BELOW_CALLS = 30
+# Even odds lie at a score of 0 or, if the calls score high, this far below this share of the score
+# of a faint one. People box their clearest calls, so most others score lower than any of those.
+BELOW_CALLS = 15
+FAINT_CALL_SHARE = 0.5
 # An unlabelled sound whose log odds are below this is taken for a no.
 SURE_NO_LOGIT = -2.0
 NESTED_PARTS = 5
@@ -27,9 +29,8 @@ def fit_calibration(scores: Floats, labels: Ints, unlabelled_scores: Floats) -> 
     Nobody is asked about plain noise, so the lowest `unlabelled_scores` stand for that.
     """
     calls = scores[labels == CALL]
-    even_odds = (
-        max(0.0, float(np.median(calls) - 2 * calls.std() - BELOW_CALLS)) if len(calls) else 0.0
-    )
+    faint_call = float(np.median(calls) - 2 * calls.std()) if len(calls) else 0.0
+    even_odds = max(0.0, FAINT_CALL_SHARE * faint_call - BELOW_CALLS)
     if len(calls) == len(scores):
         return USUAL_SLOPE, -USUAL_SLOPE * even_odds
     is_noise = USUAL_SLOPE * (unlabelled_scores - even_odds) < SURE_NO_LOGIT

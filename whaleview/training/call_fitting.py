@@ -205,8 +205,9 @@ def _calibrated(
     """Calibrate on the clips' held-out scores, of which those that are NaN are left out."""
     is_scored = np.isfinite(scores)
     slope, intercept = fit_calibration(scores[is_scored], clips.labels[is_scored], unlabelled)
-    # Short files were picked for resembling a call, and most of a recording does not.
-    are_picked = store.clips.whole_file[clips.rows[clips.labels == NOT_CALL]].any()
+    # Short files were picked for resembling a call, and most of a recording does not. A few of them
+    # hardly move the calibration from its prior, which is for recordings.
+    are_picked = store.clips.whole_file[clips.rows[clips.labels == NOT_CALL]].sum() >= MANY_CLIPS
     scan_weights = (slope, intercept - RARITY) if are_picked and not len(unlabelled) else ()
     return replace(card, slope=slope, intercept=intercept, scan_weights=scan_weights)
 

@@ -29,7 +29,7 @@ LEARNING_RATE = 0.007
 PROJECTION_RATE = 0.15
 # The slope of the loss is at most this, so that a few separable examples still give a gradient.
 MAX_SLOPE_SPREADS = 3.0
-MAX_PITCH_SHIFT = 2
+MAX_PITCH_SHIFT = 3
 # An example is mixed with up to this share of another's sound.
 MAX_NOISE_SHARE = 0.6
 # That sound's loud parts are capped, as only its noise is wanted.

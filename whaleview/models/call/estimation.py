@@ -20,12 +20,14 @@ MAX_ALIGNED_CALLS = 40
 LOCATING_ROUNDS = 2
 UNLABELLED_FRAMES = 8000
 REJECTED_FRAMES = 6000
-# Each call also counts as heard this many bands higher and lower.
-PITCH_SHIFTS = (-2, -1, 0, 1, 2)
+# Each call also counts as heard this many bands higher and lower, as another animal might make it.
+# The weight of such a copy falls by a factor of e in every `PITCH_DECAY_BANDS`.
+PITCH_SHIFTS = (-5, -2, 0, 2, 5)
+PITCH_DECAY_BANDS = 2
 # Each slice is moved this much of the way to the mean of all, as part of it is only its own noise.
 CALL_SHRINKAGE = 0.25
 # The background's means are moved this much towards its centre, in case one is of unmarked calls.
-BACKGROUND_SHRINKAGE = 0.1
+BACKGROUND_SHRINKAGE = 0.15
 # Neighbouring patches overlap, so their evidence is not independent. The variance is this multiple
 # of the background's to allow for that.
 VARIANCE_FACTOR = 8
@@ -94,12 +96,9 @@ def _from_boxes(
     calls: CallExamples, background: _Background, options: CallOptions, rng: np.random.Generator
 ) -> CallDensities:
     """Slice each call at its states' places, and cluster the slices on their principal axes."""
-    frames = (calls.boxes[:, :1] + np.diff(calls.boxes) * state_positions(options.states)).astype(
-        int
-    )
-    slices = (
-        calls.patches_at(frames, PITCH_SHIFTS) - background.centre
-    )  # (shifts, calls, states, size)
+    frames = calls.boxes[:, :1] + np.diff(calls.boxes) * state_positions(options.states)
+    # The shape is (shifts, calls, states, size).
+    slices = calls.patches_at(frames.astype(int), PITCH_SHIFTS) - background.centre
     usual = background.usual(slices[PITCH_SHIFTS.index(0)], rng)
 
     flat = slices.reshape(-1, slices.shape[-1])
@@ -111,7 +110,8 @@ def _from_boxes(
     features = (flat @ projection).reshape(*slices.shape[:-1], -1)
     features += CALL_SHRINKAGE * (features.mean(axis=1, keepdims=True) - features)
     by_state = features.reshape(-1, *features.shape[2:]).swapaxes(0, 1)
-    states = [_clusters(state, options.components, rng) for state in by_state]
+    shift_weights = np.exp(-np.abs(PITCH_SHIFTS) / PITCH_DECAY_BANDS).repeat(len(calls))
+    states = [_clusters(state, options.components, rng, shift_weights) for state in by_state]
 
     weights, means = _clusters(usual @ projection, options.background_components, rng)
     means = means * (1 - BACKGROUND_SHRINKAGE)
@@ -129,17 +129,21 @@ def _from_boxes(
     )
 
 
-def _clusters(points: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Run k-means, and return each cluster's share of the points and its mean.
+def _clusters(
+    points: Floats, count: int, rng: np.random.Generator, weights: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Run k-means, and return each cluster's share of the points' weight and its mean.
 
     The libraries that have it take longer to import than all of teaching does.
     """
+    weights = np.ones(len(points)) if weights is None else weights
     if len(points) <= count:
-        return np.full(len(points), 1 / len(points)), points
+        return weights / weights.sum(), points
     means = points[rng.permutation(len(points))[:count]]
     for _ in range(KMEANS_ROUNDS):
         nearest = (points @ means.T - np.vecdot(means, means) / 2).argmax(axis=1)
         members = np.eye(count, dtype=points.dtype)[nearest].T
         sizes = np.bincount(nearest, minlength=count)[:, None].astype(points.dtype)
         means = np.where(sizes, members @ points / np.maximum(sizes, 1), means)
-    return (sizes[:, 0] + 1.0) / (len(points) + count), means
+    totals = np.bincount(nearest, weights, count) + weights.min()
+    return totals / totals.sum(), means

@@ -12,7 +12,7 @@ from whaleview.models.call.decoding import fixed_tempo_scores
 
 # A sound is taken for a call if it is more like the average call than this share of the calls are.
 # Taking fainter ones too would also take the similar sounds that the background must explain.
-CALL_QUANTILE = 0.6
+CALL_QUANTILE = 0.4
 REACH_FRAMES = FRAMES_PER_CALL // 2 + 2
 
 
