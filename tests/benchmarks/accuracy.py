@@ -61,13 +61,14 @@ def another_recorder(model, clips, labels):
 def flipped_labels(model, rng):
     """Flip 3% of the labels, and count how many of them `suspects` ranks in its first 6%."""
     store = real_clips()
-    score_tables = whaleview.scored(store, [model], whaleview.Report())
     found = []
     for _ in range(5):
         flipped = rng.choice(len(store), 600, replace=False)
-        store.clips.label[flipped] ^= 1
+        clips = store.clips.take(np.arange(len(store)))
+        clips.put("original_label", flipped, clips.label[flipped] ^ 1)
+        mislabelled = store.in_memory(clips, store.folder)
+        score_tables = whaleview.scored(mislabelled, [model], whaleview.Report())
         found.append(np.isin(flipped, ranked(score_tables)[:1200]).mean())
-        store.clips.label[flipped] ^= 1
     line("Flipped labels in the first 6%", f"{np.mean(found):.1%}")
 
 

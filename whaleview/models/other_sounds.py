@@ -62,12 +62,17 @@ def other_sounds(
         # The levels are those of frames 1 onwards, each at its own middle.
         spans = (np.vstack([calls_s, own_s]) * rate_hz - first) / frame - 1.5
         spans = np.ceil(spans + np.array([-CALL_MARGIN_FRAMES, CALL_MARGIN_FRAMES])).astype(int)
-        quiet = np.quantile(levels, QUIET_QUANTILE)
+        quiet = _quantile(levels, QUIET_QUANTILE)
         for start, end in spans[(spans[:, 1] > 0) & (spans[:, 0] < len(levels))].tolist():
             levels[max(0, start) : end] = quiet
         ranges = np.ptp(sliding_window_view(levels, SPAN_FRAMES), axis=1)
-        contrasts[index] = np.quantile(ranges, SPAN_QUANTILE)
+        contrasts[index] = _quantile(ranges, SPAN_QUANTILE)
     return np.clip(contrasts - NOISE_CONTRAST, 0, MAX_CONTRAST)
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """Give the result of np.quantile, which is several times slower on so few values."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
 def _tone_levels(spectra: Floats) -> Floats:
