@@ -108,3 +108,26 @@ def test_a_replaced_result_is_discarded_before_its_successor_starts(owner):
     owner.scope.start("open", lambda _: order.append("opened"), lambda _: None)
     owner.finish()
     assert order == ["discarded", "opened"]
+
+
+def test_a_paused_job_waits_until_it_may_go_on_and_can_still_be_dropped(owner):
+    has_begun = threading.Barrier(3)
+    steps = []
+
+    def work(name, progress):
+        has_begun.wait(60)
+        progress("", 0.5)
+        steps.append(name)
+
+    owner.scope.paused_names = {"kept", "dropped"}
+    for name in ("kept", "dropped"):
+        owner.scope.start(name, lambda progress, name=name: work(name, progress), lambda _: None)
+    has_begun.wait(60)
+    owner.scope.drop("dropped")
+    owner.scope.start("other", lambda progress: progress("", 0.5), lambda _: steps.append("other"))
+    while owner.runner.thread_count > 1:
+        owner.runner.deliver()
+    assert steps == ["other"]
+    owner.scope.paused_names = set()
+    owner.finish()
+    assert steps == ["other", "kept"]

@@ -24,7 +24,7 @@ from whaleview.review.render import RenderedClip
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.store.store import Store
 
-JOB = "scoring"
+SCORING_JOB = "scoring"
 BOXES_JOB = "scoring edited boxes"
 ANNOUNCE_EVERY_S = 0.5
 MAX_SHARE_OF_TIME = 0.05
@@ -85,7 +85,7 @@ class BackgroundScoring:
 
     @property
     def is_running(self) -> bool:
-        return self._jobs.is_running(JOB)
+        return self._jobs.is_running(SCORING_JOB)
 
     def snapshot(self) -> ReviewSnapshot:
         store = self._store.snapshot()
@@ -107,7 +107,7 @@ class BackgroundScoring:
 
     def invalidate(self) -> None:
         """Take note that the clips or the models have changed, so that scoring must run again."""
-        self._jobs.drop(JOB)
+        self._jobs.drop(SCORING_JOB)
         self._jobs.drop(BOXES_JOB)
         self._is_due = True
         self._low_rate_rows = set()
@@ -123,7 +123,7 @@ class BackgroundScoring:
             return
         report = Report()
         self._jobs.stream(
-            JOB,
+            SCORING_JOB,
             partial(_score_beside_review, self.snapshot(), first_row),
             partial(self._apply, self._tables, report),
             partial(self._finish, report),

@@ -6,7 +6,8 @@ which is the only one that changes a store, a score table or a view.
 
 import queue
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -18,6 +19,8 @@ from whaleview.base.progress import Progress
 
 Result = TypeVar("Result")
 Update = TypeVar("Update")
+
+PAUSE_CHECK_S = 0.02
 
 
 @dataclass(eq=False)
@@ -37,6 +40,8 @@ class Job(Generic[Result]):
     is_cancelled: bool = False
 
     def report_progress(self, stage: str, fraction: float) -> None:
+        while self.name in self.scope.paused_names and not self.is_cancelled:
+            time.sleep(PAUSE_CHECK_S)
         if self.is_cancelled:
             raise Cancelled
         self.stage = stage
@@ -165,6 +170,8 @@ class JobScope:
     def __init__(self, runner: JobRunner) -> None:
         self._runner = runner
         self._is_closed = False
+        # Jobs of these names wait where they next report their progress.
+        self.paused_names: Set[str] = frozenset()
 
     def start(
         self,

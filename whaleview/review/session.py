@@ -11,7 +11,7 @@ from whaleview.base.report import Report
 from whaleview.detection.detector_names import classes_of, find_detector
 from whaleview.detection.model_arguments import other_band_hz
 from whaleview.models.classifier import Classifier
-from whaleview.review.background_scoring import BackgroundScoring
+from whaleview.review.background_scoring import SCORING_JOB, BackgroundScoring
 from whaleview.review.blind_mode import BlindMode
 from whaleview.review.browser import Browser
 from whaleview.review.browser_parts import BrowserParts
@@ -29,6 +29,7 @@ from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.messages import Message, Messages, Topic
 from whaleview.review.notes import NoteDrafts
 from whaleview.review.options import Options, OptionValues
+from whaleview.review.overview import SUMMARY_JOB
 from whaleview.review.paged_files import PagedFiles
 from whaleview.review.position import PositionKeeper, saved_class, saved_detectors
 from whaleview.review.queues import ALL, DAYS
@@ -273,6 +274,7 @@ class Session:
         self.writer.file_changed.connect(self._position.follow_file)
         self.editor.saved.connect(self._follow_edit)
         self.editor.saved.connect(self.teaching.follow_verdicts)
+        self.teaching.changed.connect(self._follow_teaching)
         self.editor.box_moved.connect(self._follow_moved_box)
         self.editor.box_added_or_deleted.connect(self._follow_box)
         self.browser.shown_changed.connect(self._follow_workspace)
@@ -285,6 +287,11 @@ class Session:
 
     def _follow_queue(self) -> None:
         self._current.go_to(self.queue.row)
+
+    def _follow_teaching(self) -> None:
+        # The reviewer is waiting for the new model, and for neither of these.
+        is_learning = self.teaching.is_learning
+        self.jobs.paused_names = {SCORING_JOB, SUMMARY_JOB} if is_learning else set()
 
     def _follow_moved_box(self, row: int) -> None:
         # Whatever is being read of its old span would be taken for a change in its audio.

@@ -102,6 +102,11 @@ class Teaching:
         return self._unsaved_count > 0
 
     @property
+    def is_learning(self) -> bool:
+        """Whether a new model and its first proposals are on their way, for any class."""
+        return self._round.is_learning
+
+    @property
     def is_searching(self) -> bool:
         """Whether its job is running, for any class."""
         return self._round.is_searching
