@@ -281,3 +281,10 @@ def test_damaged_settings_give_the_usual_ones(text):
 def test_any_boxs_band_has_settings(band_hz):
     settings = BrowserSettings.for_band(*band_hz)
     assert settings.low_hz <= band_hz[0] and settings.high_hz >= min(band_hz[1], 192_000)
+
+
+def test_no_path_is_drawn_on_a_file_whose_rate_is_too_low(tmp_path, model):
+    write(tmp_path / f"A_{START + timedelta(seconds=130):%Y%m%dT%H%M%S}Z.wav", noise(26), 400)
+    audio = site(tmp_path, (0, with_calls([125], 130)))
+    path = path_along(audio, 0, 120, 150, model, silent)
+    assert 129 < path.times_s.max() < 130.1

@@ -139,9 +139,7 @@ def score_span(
     else:
         middle_s = (start_s + end_s) / 2
         reach_s = max(end_s - start_s, model.card.window_s) / 2
-        excerpts, _ = audio.read(
-            channel, middle_s - reach_s, middle_s + reach_s, lambda _: model.rate_hz
-        )
+        excerpts = _read_for(model, audio, channel, middle_s - reach_s, middle_s + reach_s)
     excerpts = [one for one in excerpts if one.start_s < end_s and one.end_s > start_s]
     excerpt = max(excerpts, key=lambda one: len(one.samples), default=None)
     if excerpt is None or len(excerpt.samples) < model.window_samples / 2:
@@ -178,7 +176,15 @@ def _read_as_a_scan_does(
     for first_s, last_s in audio.timeline.unbroken_spans_s(start_s, end_s):
         from_s = first_s + max(0.0, (start_s - margin_s - first_s) // grain_s * grain_s)
         until_s = min(last_s, end_s + margin_s)
-        yield from audio.read(channel, from_s, until_s, lambda _: model.rate_hz)[0]
+        yield from _read_for(model, audio, channel, from_s, until_s)
+
+
+def _read_for(
+    model: Classifier, audio: SiteAudio, channel: int, start_s: float, end_s: float
+) -> list[SiteExcerpt]:
+    """Read at the model's rate, leaving out the files whose own rate is too low for it."""
+    excerpts, _ = audio.read(channel, start_s, end_s, lambda _: model.rate_hz)
+    return [one for one in excerpts if 2 * one.highest_hz >= model.lowest_rate_hz]
 
 
 def _pitch_in(
