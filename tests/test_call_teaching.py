@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import whaleview
 from tests.downsweeps import DOWNSWEEP, Annotated, downsweep, store_of, teach
-from tests.other_calls import COLUMNS, GUNSHOT, MOAN, WHISTLE, tone
+from tests.other_calls import COLUMNS, GUNSHOT, MOAN, WHISTLE, tone, write_table
 from tests.support import noise, write
 from whaleview.base.labels import CALL
 from whaleview.dsp.call_bands import FRAMES_PER_CALL
@@ -20,6 +20,7 @@ from whaleview.models.call.states import state_positions
 from whaleview.models.call.unmarked import near_unmarked_calls
 from whaleview.models.scanning import find_candidates, scan_probability
 from whaleview.training.call_calibration import fit_calibration
+from whaleview.training.call_fitting import MIN_OTHER_CALLS
 
 NO_BAND = ("filename", "start", "end", "label")
 
@@ -181,3 +182,22 @@ def test_boxes_with_no_channel_teach_from_the_one_with_the_calls(other, downswee
     found = whaleview.scan(as_second_channel(unseen, tmp_path / "unseen"), model).detections
     assert {one.channel for one in found} == {1}
     assert unseen.is_call([(one.start_s, one.end_s) for one in found]).sum() >= 10
+
+
+def test_only_a_sample_of_other_classes_calls_is_read(downsweeps, tmp_path):
+    lesson = downsweeps.lesson
+    starts_s = np.linspace(0, lesson.spans_s.max(), 600)
+    is_free = ~lesson.is_call(starts_s[:, None] + [-0.6, 0]) & ~lesson.is_call(starts_s[:, None])
+    rows = [row | {"label": "sei downsweep"} for row in lesson.rows[:5]]
+    rows += [
+        rows[0] | {"start": start_s, "end": start_s + 0.05, "label": "gunshot"}
+        for start_s in starts_s[is_free]
+    ]
+    report = whaleview.Report()
+    store = whaleview.read_source(
+        lesson.folder, write_table(tmp_path / "boxes.csv", rows), report=report
+    )
+    model = whaleview.train(store, "call-hmm", class_name="sei downsweep", report=report)
+    assert is_free.sum() > 2 * MIN_OTHER_CALLS
+    assert model.card.validation["clips"] == 5 + MIN_OTHER_CALLS
+    assert downsweeps.unseen.found_first(model) > 0.8

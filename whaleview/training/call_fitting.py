@@ -10,7 +10,7 @@ import numpy as np
 from whaleview.audio.errors import Unreadable
 from whaleview.base.arrays import Floats, Ints, Mask
 from whaleview.base.errors import require
-from whaleview.base.labels import CALL, NOT_CALL
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress, part
 from whaleview.base.report import Report
 from whaleview.dsp.call_bands import CallFrontEnd
@@ -44,6 +44,10 @@ MANY_CLIPS = 200
 # A missed call costs more than a false alarm.
 SCAN_THRESHOLD = 0.2
 NEVER_HELD_OUT = -1
+# A season may have thousands of other classes' calls, and reading them all would keep a class that
+# has five boxes waiting. This many are enough, or this many for each of the class's own labels.
+MIN_OTHER_CALLS = 200
+OTHER_CALLS_PER_LABEL = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +76,8 @@ def teach(
     Each fold is held out in turn, to calibrate and test it. The model then learns from them all.
     """
     rows = np.setdiff1d(labelled_rows(training_labels(store)), () if left_out is None else left_out)
-    data = _read(store, rows.astype(int), recipe, recordings, report, part(progress, 0, 4))
+    rows = _with_fewer_of_other_classes(store, rows.astype(int), recipe.seed)
+    data = _read(store, rows, recipe, recordings, report, part(progress, 0, 4))
     clips = data.clips
     card = _new_card(recipe, store.class_name)
 
@@ -106,6 +111,14 @@ def teach(
     card = _with_figures(card, clips, scores, unlabelled, _method(recipe))
     manifest = _manifest(store, clips, scores, recordings)
     return Classifier(scorer, calibrated_for_scans(card, scans), manifest)
+
+
+def _with_fewer_of_other_classes(store: StoreView, rows: Ints, seed: int) -> Ints:
+    """Keep only a sample of the rows that are a no just because they are another class's call."""
+    is_own = store.clips.label[rows] != UNLABELLED
+    count = max(MIN_OTHER_CALLS, OTHER_CALLS_PER_LABEL * int(is_own.sum()))
+    others = np.random.default_rng(seed).permutation(rows[~is_own])[:count]
+    return np.sort(np.append(rows[is_own], others))
 
 
 def _read(
