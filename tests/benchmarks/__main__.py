@@ -24,7 +24,7 @@ SPEED = (
     "teaching_speed",
     "teaching_window",
 )
-ACCURACY = ("accuracy", "held_out", "pitch", "options", "papers", "teaching")
+ACCURACY = ("accuracy", "held_out", "pitch", "options", "papers", "teaching", "gmm_hmm")
 
 if not DATA.exists():
     sys.exit(f"Cannot run: {NO_DATA}.")

@@ -22,7 +22,10 @@ from whaleview.review.teaching_order import teaching_order
 CLASS = "taught"
 BOXES = 5
 VERDICTS = 40
-DRAWS = 6
+DRAWS = 16
+# The constants were chosen on draws with lower seeds.
+FIRST_SEED = 1000
+SAME_PRECISION = 0.005
 NO_BAND = ("filename", "start", "end", "label")
 
 
@@ -51,15 +54,21 @@ def run():
         "(worst)",
         "Templates",
         "40 verdicts",
+        "(draws worse)",
         "(worst change)",
+        "Recall",
         "Expected calls",
     )
     for title, lessons in sets().items():
-        results = np.array([measure(lesson, seed) for seed, lesson in enumerate(lessons, 100)])
-        first, templates, later, expected = results.T
+        results = np.array(
+            [measure(lesson, seed) for seed, lesson in enumerate(lessons, FIRST_SEED)]
+        )
+        first, templates, later, recall, expected = results.T
         figures = (first.mean(), first.min(), templates.mean(), later.mean())
+        worse = f"{np.sum(later < first - SAME_PRECISION)} of {len(lessons)}"
         change = f"{(later - first).min():+.3f}"
-        line(title, *(f"{figure:.3f}" for figure in figures), change, f"{expected.mean():.2f}")
+        calibration = (f"{recall.mean():.2f}", f"{expected.mean():.2f}")
+        line(title, *(f"{figure:.3f}" for figure in figures), worse, change, *calibration)
 
 
 def sets():
@@ -119,14 +128,16 @@ def measure(lesson, seed):
     boxes = [calls[index] for index in np.random.default_rng(seed).permutation(len(calls))[:BOXES]]
     model = taught(lesson, boxes)
     found = searched(model, lesson.tested)
-    found_count = sum(match(*found[path], lesson.spans_s(path)).sum() for path in lesson.tested)
-    expected = sum(probabilities.sum() for _, probabilities in found.values()) / found_count
+    is_call = np.concatenate([match(*found[path], lesson.spans_s(path)) for path in found])
+    probabilities = np.concatenate([probabilities for _, probabilities in found.values()])
+    reported_count = np.sum(probabilities[is_call] >= model.card.scan_threshold)
     later = taught(lesson, boxes + verdicts(lesson, model, boxes))
     return (
         average_precision(lesson, found),
         average_precision(lesson, matched_templates(lesson, boxes, model)),
         average_precision(lesson, searched(later, lesson.tested)),
-        expected,
+        reported_count / len(lesson.calls_in(lesson.tested)),
+        probabilities.sum() / is_call.sum(),
     )
 
 
