@@ -95,4 +95,4 @@ def test_describe_and_plot(downsweeps, cli, tmp_path):
     source = (unseen.folder, "--labels", table, "--class", CLASS)
     cli("plot", "states", *source, "--model", downsweeps.model_file, "--out", tmp_path / "s.svg")
     figure = (tmp_path / "s.svg").read_text()
-    assert "Means of state 3: part 1" in figure and "Means of the background" in figure
+    assert "Means of state 3: call begins" in figure and "Means of the background" in figure

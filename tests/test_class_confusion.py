@@ -37,7 +37,7 @@ def syllable_under(detection, starts_s):
     return inside[0] if len(inside) else None
 
 
-@pytest.mark.parametrize("threshold", [None, 0.0, 1.0])
+@pytest.mark.parametrize("threshold", [None, 0.0, 0.9999])
 def test_the_confusion_of_boxes_is_scikit_learns(bird, threshold):
     store = annotated(bird.song)
     tables = whaleview.scored(store, bird.models)

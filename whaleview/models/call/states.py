@@ -30,7 +30,8 @@ def call_chain(call_states: int) -> Chain:
 
 def state_names(call_states: int) -> list[str]:
     """Name the states of `call_chain`."""
-    parts = [f"part {part + 1}" for part in range(call_states)]
+    thirds = (3 * state_positions(call_states)[2:-2]).astype(int)
+    parts = ["call begins", *(("early", "middle", "late")[third] for third in thirds), "call ends"]
     return ["background before", "just before", *parts, "just after", "background after"]
 
 
