@@ -24,7 +24,16 @@ SPEED = (
     "teaching_speed",
     "teaching_window",
 )
-ACCURACY = ("accuracy", "held_out", "pitch", "options", "papers", "teaching", "gmm_hmm")
+ACCURACY = (
+    "accuracy",
+    "held_out",
+    "pitch",
+    "options",
+    "papers",
+    "teaching",
+    "teaching_species",
+    "gmm_hmm",
+)
 
 if not DATA.exists():
     sys.exit(f"Cannot run: {NO_DATA}.")

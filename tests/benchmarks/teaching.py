@@ -123,9 +123,13 @@ def synthetic(species, columns=COLUMNS, looseness=0.1):
     return halves(paths, lambda path: path in paths[:3], calls, 4, columns)
 
 
-def measure(lesson, seed):
+def random_boxes(lesson, seed):
     calls = lesson.calls_in(lesson.taught)
-    boxes = [calls[index] for index in np.random.default_rng(seed).permutation(len(calls))[:BOXES]]
+    return [calls[index] for index in np.random.default_rng(seed).permutation(len(calls))[:BOXES]]
+
+
+def measure(lesson, seed):
+    boxes = random_boxes(lesson, seed)
     model = taught(lesson, boxes)
     found = searched(model, lesson.tested)
     is_call = np.concatenate([match(*found[path], lesson.spans_s(path)) for path in found])
