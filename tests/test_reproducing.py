@@ -41,7 +41,8 @@ def part_of(demo, rows, folder):
 
 
 def test_reproduce_writes_every_table_and_figure(demo, cli, tmp_path):
-    ran = cli("reproduce", demo[0], "--labels", demo[1], *SET_QUICK, "--out", tmp_path / "out")
+    options = ("--section", "6.3", "--section", "6.4", *SET_QUICK)
+    ran = cli("reproduce", demo[0], "--labels", demo[1], *options, "--out", tmp_path / "out")
     names = {path.name for path in (tmp_path / "out").iterdir()}
     assert {f"table-6.{n}.csv" for n in range(1, 10)} <= names
     assert {f"figure-6.{n}.png" for n in range(2, 11)} <= names
@@ -64,9 +65,13 @@ def test_each_section_ends_em_by_its_own_rule(demo, tmp_path, one_size, monkeypa
 
     monkeypatch.setattr(selection, "fit_density", noting)
     source = whaleview.read_source(*demo)
+    arguments = (source, tmp_path, {"model.em.max_iterations": 2}, whaleview.Report())
+    # As in 0.1.0, the default is section 6.4 alone.
+    assert [one.model.name for one in whaleview.reproduce(*arguments)] == MODELS
+    assert rules == [("relative", 1e-4, 5)] * 6
     for _ in range(2):
-        whaleview.reproduce(source, tmp_path, {"model.em.max_iterations": 2}, whaleview.Report())
-    # The second run finds every model in the cache.
+        whaleview.reproduce(*arguments, sections=["6.3", "6.4"])
+    # Later runs find the finished models in the cache.
     assert rules == [("relative", 1e-4, 5)] * 6 + [("absolute", 1e-6, 5)] * 6
 
 

@@ -84,8 +84,8 @@ def select(
     "sections",
     type=click.Choice(["6.3", "6.4"]),
     multiple=True,
-    help="6.3 is the Kaggle results, which take far longer, and 6.4 the further analysis."
-    " [default: both]",
+    help="6.4 is the further analysis. 6.3 is the Kaggle results, which take six times as long."
+    " Repeat it for both. [default: 6.4, and with --test also 6.3]",
 )
 @click.option(
     "--test",
@@ -113,12 +113,12 @@ def reproduce(
     test_tables: tuple[Path, ...],
     out: Path,
 ) -> None:
-    """Redo the tables and figures of the thesis's sections 6.3 and 6.4."""
+    """Redo the tables and figures of the thesis's section 6.4, or of 6.3."""
     from whaleview.training import reproducing
     from whaleview.training.recipes import parse_changes
 
     require(test or not test_tables, "Give the clips that --test-labels is about, with --test.")
-    order = reproducing.sections_in_order(sections or reproducing.SECTIONS)
+    order = reproducing.sections_in_order(sections or None, has_test=test is not None)
     with Run() as run:
         store = run.read([source], tables, reading, class_name)
         test_class = class_name if test_tables else None
@@ -136,6 +136,8 @@ def reproduce(
         for index, section in enumerate(order):
             first = index * len(reproducing.SELECTED_RECIPES)
             texts[first] = f"Section {section}\n\n{texts[first]}"
+        if not sections and not test:
+            texts.append("For section 6.3's tables, run this again with --section 6.3.")
         run.say("\n\n".join(texts))
 
 

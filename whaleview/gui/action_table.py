@@ -180,7 +180,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("averages", "Averages and outliers", "F9", "Each class's spectrum", checked=False),
         None,
         Action("train", "Train and select models…", "F10", "From a recipe, on the current labels"),
-        Action("reproduce", "Reproduce the thesis…", "", "Sections 6.3 and 6.4, into a folder"),
+        Action("reproduce", "Reproduce the thesis…", "", "Section 6.4, into a folder"),
         Action("reproduce_kaggle", "Reproduce its Kaggle test…", "", "6.3, on another store"),
         Action("import_hmm", "Import HMMs from arrays…", "", "Two .npz files"),
         Action("frames", "Export paths and features…", "", "For the queue, as CSV or HDF5"),

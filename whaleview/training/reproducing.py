@@ -31,7 +31,7 @@ from whaleview.training.selection import Selection, Sizes, select_on
 
 KAGGLE = "6.3"
 ANALYSIS = "6.4"
-# Section 6.4 is run first, as it takes a small part of the time.
+# Section 6.3 takes six times as long, so it is run last, and only on request.
 SECTIONS = (ANALYSIS, KAGGLE)
 KAGGLE_TERMINATION = {"model.em.termination": "absolute", "model.em.tolerance": 1e-6}
 SELECTED_RECIPES = ("thesis-gmm", "thesis-frame-gmms", "thesis-hmm")
@@ -47,10 +47,10 @@ def reproduce(
     report: Report | None = None,
     progress: Progress | None = None,
     class_name: str | None = None,
-    sections: str | Sequence[str] = SECTIONS,
+    sections: str | Sequence[str] | None = None,
     test: Store | None = None,
 ) -> list[Selection]:
-    """Redo the tables and figures of the thesis's sections 6.3 and 6.4, with its random split.
+    """Redo the tables and figures of the thesis's section 6.4 or 6.3, with its random split.
 
     Finished models are cached, so running it again after an interruption carries on.
 
@@ -69,7 +69,8 @@ def reproduce(
     class_name : str, optional
         The class to train for. By default it is the store's selected class.
     sections : str or list of str, optional
-        "6.3", "6.4" or, by default, both.
+        "6.3", "6.4" or both. By default it is 6.4, and also 6.3 if there is a `test`. Section 6.3
+        takes about six times as long.
     test : Store, optional
         Other clips, in the place of Kaggle's private set in section 6.3. Their scores are written,
         and table 6.5 is measured on them. If there are none, or they have no labels, it is
@@ -84,7 +85,7 @@ def reproduce(
     require_store(store)
     folder = as_path(folder)
     progress = progress or silent
-    sections = sections_in_order(sections)
+    sections = sections_in_order(sections, has_test=test is not None)
     if test is not None:
         require_store(test)
         require(KAGGLE in sections, "Only section 6.3 uses separate test clips.")
@@ -132,8 +133,10 @@ def reproduce(
     return selections
 
 
-def sections_in_order(sections: str | Sequence[str]) -> list[str]:
-    """Return these sections, once each, in the order in which `reproduce` runs them."""
+def sections_in_order(sections: str | Sequence[str] | None, has_test: bool) -> list[str]:
+    """Return these sections or the default ones, once each, in the order in which they are run."""
+    if sections is None:
+        sections = SECTIONS if has_test else ANALYSIS
     asked = {str(section) for section in np.ravel(sections)}
     require(asked and asked <= set(SECTIONS), "Choose the thesis's section 6.3, 6.4 or both.")
     return [section for section in SECTIONS if section in asked]

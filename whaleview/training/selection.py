@@ -54,7 +54,8 @@ class Sizes:
         """Raise an error if the recipe's kind has no grid, or lacks a setting that is given."""
         require(
             recipe.kind in ("pair", "psk"),
-            "Model selection is for recipes of the kinds 'pair' and 'psk'.",
+            f"{recipe.name} has no grid of sizes. Model selection is for recipes of the kinds"
+            " 'pair' and 'psk'.",
         )
         if recipe.kind == "psk":
             require(not self.states, f"{recipe.name} has no states. Give components, or C.")

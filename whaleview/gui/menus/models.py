@@ -1,6 +1,5 @@
 """The Model and Research menus: loading, saving, adapting and training models."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from whaleview.review.short_files import make_recordings
 from whaleview.store.view import StoreView
 from whaleview.training.imported_hmms import model_from_files
 from whaleview.training.recipes import load_recipe
-from whaleview.training.reproducing import KAGGLE, SECTIONS, reproduce
+from whaleview.training.reproducing import ANALYSIS, KAGGLE, reproduce
 
 ARRAYS_FILTER = "Arrays (*.npz)"
 
@@ -81,21 +80,18 @@ class ModelMenu:
         self.training_dialog.activateWindow()
 
     def _reproduce(self) -> None:
-        self._write_thesis(self._manager.session.visible.snapshot().store, SECTIONS, None)
+        self._write_thesis(self._manager.session.visible.snapshot().store, ANALYSIS, None)
 
     def _reproduce_kaggle_test(self) -> None:
         store = self._manager.session.visible.snapshot().store
         if test_path := self._dialogs.ask_file("A store of other clips, to test on", STORE_FILTER):
-            self._write_thesis(store, [KAGGLE], test_path)
+            self._write_thesis(store, KAGGLE, test_path)
 
-    def _write_thesis(
-        self, store: StoreView, sections: Sequence[str], test_path: Path | None
-    ) -> None:
-
+    def _write_thesis(self, store: StoreView, section: str, test_path: Path | None) -> None:
         def write(out: Path, progress: Progress) -> Report:
             report = Report()
             test = read_source(test_path, report=report) if test_path else None
-            reproduce(store, out, {}, report, progress, sections=sections, test=test)
+            reproduce(store, out, {}, report, progress, sections=section, test=test)
             return report
 
         if folder := self._dialogs.ask_folder("Where should the tables and figures go?"):
