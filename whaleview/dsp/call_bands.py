@@ -22,6 +22,10 @@ FRAME_FACTOR = 2.2
 RATE_FACTOR = 2.2
 NOISE_FRAMES = 15 * FRAMES_PER_CALL
 NOISE_CELL_FRAMES = 2 * FRAMES_PER_CALL
+# A clip of up to this many frames may hold nothing but a call.
+CALL_ONLY_FRAMES = 1.25 * FRAMES_PER_CALL
+# In such a clip, a peak in the spectrum that is narrower than this share of the bands is not noise.
+PEAK_SHARE = 0.8
 # Added to the noise, so that digital silence can be divided by.
 SILENCE_POWER = 1e-20
 MAX_RATIO = 1e6
@@ -122,6 +126,8 @@ class CallFrontEnd:
         noise = running_quantile(
             power, NOISE_QUANTILE, NOISE_FRAMES, NOISE_CELL_FRAMES, step, SILENCE_SHARE
         )
+        if power.shape[-2] <= CALL_ONLY_FRAMES:
+            noise = _without_peaks(noise)
         noise += np.float32(SILENCE_POWER)
         return np.asarray(np.minimum(power, noise * np.float32(MAX_RATIO)) / noise)
 
@@ -142,6 +148,14 @@ class CallFrontEnd:
         np.add.at(gains, below, response * (1 - share_above))
         np.add.at(gains, below + 1, response * share_above)
         return np.asarray(gains / gains.sum(axis=0), np.float32)
+
+
+def _without_peaks(spectra: Floats) -> Floats:
+    """Level the peaks of (..., bands) spectra, and keep their slopes."""
+    from scipy.ndimage import grey_opening
+
+    size = (*[1] * (spectra.ndim - 1), int(PEAK_SHARE * spectra.shape[-1]))
+    return np.asarray(grey_opening(spectra, size, mode="nearest"))
 
 
 def _whole_fraction(audio_rate_hz: int, enough_hz: float) -> int:
