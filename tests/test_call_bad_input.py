@@ -120,7 +120,7 @@ def test_boxes_at_the_very_edges_of_a_file(columns, boxes, samples, recorded, ha
     folder = recorded(samples[frames_of(boxes[0]).start : frames_of(boxes[-1]).stop])
     rows = [row | {"start": row["start"] - start_s, "end": row["end"] - start_s} for row in boxes]
     model = teach(folder, rows, columns)
-    assert model.card.validation["calls"] == 5 and has_learnt(model)
+    assert model.card.taught_calls == 5 and has_learnt(model)
 
 
 @pytest.mark.parametrize("value", [0.0, 0.1, np.nan])
@@ -131,7 +131,7 @@ def test_boxes_on_silence_or_nan_are_named_and_left_out(
     report = whaleview.Report()
     model = teach(recorded(samples), boxes, report=report)
     assert ("NaN" if np.isnan(value) else "digital silence") in report.skipped[0]
-    assert model.card.validation["calls"] == 4 and has_learnt(model)
+    assert model.card.taught_calls == 4 and has_learnt(model)
 
 
 @pytest.mark.parametrize("columns", [COLUMNS, NO_BAND])
@@ -159,7 +159,7 @@ def test_files_at_mixed_rates(rate_hz, calls, downsweeps, boxes, samples, record
     others = [row | {"filename": "other.wav"} for row in downsweeps.lesson.rows[5:7]]
     report = whaleview.Report()
     model = teach(folder, boxes + others, NO_BAND, report)
-    assert model.card.validation["calls"] == calls and has_learnt(model)
+    assert model.card.taught_calls == calls and has_learnt(model)
     assert model.scorer.call_band_hz == pytest.approx((130, 330), rel=0.25)
     assert ["250 Hz, too low" in line for line in report.skipped] == [True] * (7 - calls)
 

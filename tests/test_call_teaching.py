@@ -153,6 +153,39 @@ def test_adapting_lowers_the_loss_on_other_recordings(verdict_count, confused):
     assert log_loss(labels, after) < log_loss(labels, before)
     assert roc_auc_score(labels, after) >= roc_auc_score(labels, before) - 0.02
     assert adapted.name == f"{first.name}-adapted"
+    assert 5 < adapted.card.taught_calls <= 5 + sum(row["label"] for row in verdicts)
+
+
+def test_adapting_to_a_few_verdicts_does_not_let_a_model_show_an_absence(confused, cli, tmp_path):
+    _, judged, unseen, first = confused
+    verdicts = verdicts_on(judged, first, 48)
+    noes = [row for row in verdicts if row["label"] == 0][:8]
+    adapted = whaleview.adapt(store_of(judged.folder, noes), first).model
+    whaleview.save_model(adapted, tmp_path / "adapted.h5")
+    ran = cli(
+        "scan", unseen.folder, "--model", tmp_path / "adapted.h5", "--out", tmp_path / "a.csv"
+    )
+    assert "only 5 calls. Its scans cannot show that a call was absent" in ran.err
+
+
+def test_every_call_counts_as_learnt_though_one_fold_is_held_out(confused):
+    _, judged, _, first = confused
+    verdicts = verdicts_on(judged, first, 48)
+    recipe = whaleview.load_recipe("call-hmm").changed({"folds": 1})
+    model = teach(judged.folder, verdicts, recipe=recipe)
+    assert model.card.taught_calls == sum(row["label"] for row in verdicts)
+
+
+def test_a_clip_that_is_cut_close_to_a_steady_call_is_not_taken_for_noise(tmp_path):
+    hum = replace(DOWNSWEEP, call=lambda times_s, rng: tone(times_s, [210, 200]), other=downsweep)
+    lesson, unseen = (Annotated.write(tmp_path / str(seed), seed, species=hum) for seed in (1, 2))
+    model = teach(lesson.folder, lesson.rows[:5])
+    samples = unseen.read()[0]
+    firsts = np.round(unseen.spans_s.mean(axis=1) * 2000).astype(int) - 500
+    calls = np.stack([samples[first : first + 1000] for first in firsts])
+    assert np.mean(model.probability(model.score(calls, 2000)) > 0.5) >= 0.8
+    plain = np.random.default_rng(0).normal(size=(50, 1000))
+    assert model.probability(model.score(plain, 2000)).max() < 0.5
 
 
 def test_calibration_recovers_the_odds_that_made_the_labels():

@@ -80,10 +80,13 @@ class Card:
     @property
     def taught_calls(self) -> float:
         """The number of calls that a `call-hmm` model learnt from, or NaN for another kind."""
-        match self.recipe, self.validation:
-            case {"kind": "call"}, {"calls": int(count)}:
+        if self.recipe.get("kind") != "call":
+            return np.nan
+        match self.validation:
+            # Cross-validation's figures are for every call. Others are for only those held out.
+            case {"calls_learnt_from": int(count)} | {"calls": int(count)}:
                 return count
-        return np.nan
+        return 0
 
     def logit(self, scores: Floats) -> Floats:
         """Apply the calibration.

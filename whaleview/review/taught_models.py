@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import safe_name, unused_path
@@ -65,9 +66,8 @@ def save_taught_model(
 def examples_text(model: Classifier) -> str:
     """Say how many calls, and how many sounds to reject, a taught model was trained on."""
     counts = model.card.validation
-    call_count = counts.get("calls", 0)
-    others = counts.get("clips", call_count) - call_count
-    calls = counted(call_count, "call")
+    others = counts["clips"] - counts["calls"] if {"clips", "calls"} <= counts.keys() else 0
+    calls = counted(int(np.nan_to_num(model.card.taught_calls)), "call")
     return f"{calls} and {counted(others, 'other sound')}" if others else calls
 
 

@@ -186,14 +186,19 @@ def adapt(
     is_held_out = _held_out(data, is_seen)
     if _can_be_taught_again(model, store):
         adapted = _taught_again(model, store, data.rows[is_held_out], progress)
+        taught_calls = adapted.card.taught_calls
     else:
         adapted = _adapted(model, data, ~is_held_out, progress)
+        new_calls = data.training_set.labels[~is_held_out & ~is_seen].sum()
+        taught_calls = model.card.taught_calls + new_calls
 
     progress("Testing", 0.8)
     before = _predictions(model, store, data, is_held_out & ~is_seen)
     after = _predictions(adapted, store, data, is_held_out & ~is_seen)
     method = "verdicts held out from adaptation"
     validation = {"class": data.class_name, "method": method, **after.figures()}
+    if not np.isnan(taught_calls):  # which decides whether its scans can show an absence
+        validation["calls_learnt_from"] = int(taught_calls)
     return Adaptation(
         model=replace(adapted, card=replace(adapted.card, validation=validation)),
         learnt_from=int(np.sum(~is_held_out)),

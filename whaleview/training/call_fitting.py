@@ -235,17 +235,19 @@ def _with_figures(
     card: Card, clips: LabelledExcerpts, scores: Floats, unlabelled: Floats, method: str
 ) -> Card:
     """Add the figures for the held-out scores. Calls alone give none."""
+    call_count = int(clips.labels.sum())
     is_scored = np.isfinite(scores)
     labels = clips.labels[is_scored]
+    figures: Mapping[str, object] = {}
     if labels.all():
         method = "none, as that needs verdicts of no"
-        figures: Mapping[str, object] = {"calls": len(clips.labels)}
     else:
         probabilities = nested_probabilities(scores[is_scored], labels, unlabelled)
         is_detected = probabilities >= card.threshold
         groups = clips.groups[is_scored]
         figures = summary(scores[is_scored], probabilities, labels, groups, is_detected)
-    return replace(card, validation={"class": card.class_name, "method": method, **figures})
+    facts = {"class": card.class_name, "calls_learnt_from": call_count, "method": method}
+    return replace(card, validation={**facts, **figures})
 
 
 def _manifest(
