@@ -24,7 +24,7 @@ def season(tmp_path):
     write_recording(sea, START, [20, 40, 60, 80], seed=1)
     write_recording(sea, START + timedelta(1), seed=2)
     write_recording(sea, START + timedelta(2), seed=3).write_bytes(b"")
-    samples = with_calls([129.6], 260, seed=5)
+    samples = with_calls([129.6], 260, seed=8)
     write(sea / "B_20200301T000000Z.wav", samples[:260_000])
     write(sea / "B_20200301T000210Z.wav", samples[260_000:])
     with whaleview.Store.create(tmp_path / "season.h5") as store:

@@ -665,7 +665,7 @@ def test_the_threshold_starts_at_the_scan_s_and_is_the_one_that_applies(desk, au
     assert session.detectors.threshold == 0.5
     changed_outside(desk, scan, audio)
     with desk.store.changing() as contents:
-        contents.detections.put("probability", slice(None), [0.21, 0.505, 0.9])
+        contents.detections.put("probability", slice(None), [0.26, 0.505, 0.9])
     session.writer.contents_changed.emit()
     assert session.detectors.threshold == session.models.active.card.scan_threshold
     assert len(desk.shown()) == 3
