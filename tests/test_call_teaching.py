@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
 import whaleview
-from tests.downsweeps import DOWNSWEEP, Annotated, downsweep, store_of, teach
+from tests.downsweeps import CLASS, DOWNSWEEP, Annotated, downsweep, store_of, teach
 from tests.other_calls import COLUMNS, GUNSHOT, MOAN, WHISTLE, tone, write_table
 from tests.support import noise, write
 from whaleview.base.labels import CALL
@@ -20,6 +20,7 @@ from whaleview.models.call.states import state_positions
 from whaleview.models.call.unmarked import near_unmarked_calls
 from whaleview.models.scanning import find_candidates, scan_probability
 from whaleview.training.call_calibration import fit_calibration
+from whaleview.training.call_examples import call_shape_of
 from whaleview.training.call_fitting import MIN_OTHER_CALLS
 
 NO_BAND = ("filename", "start", "end", "label")
@@ -234,3 +235,16 @@ def test_only_a_sample_of_other_classes_calls_is_read(downsweeps, tmp_path):
     assert is_free.sum() > 2 * MIN_OTHER_CALLS
     assert model.card.validation["clips"] == 5 + MIN_OTHER_CALLS
     assert downsweeps.unseen.found_first(model) > 0.8
+
+
+@pytest.mark.parametrize(("higher_count", "top_hz"), [(1, 200), (3, 700)])
+def test_later_boxes_at_another_pitch_widen_the_band_but_one_stray_box_does_not(
+    higher_count, top_hz, downsweeps
+):
+    rows = downsweeps.lesson.rows
+    drawn = [row | {"low_hz": 99 + index, "high_hz": 200} for index, row in enumerate(rows[:3])]
+    detected = [row | {"low_hz": 100, "high_hz": 200} for row in rows[3:9]]
+    higher = [row | {"low_hz": 400 + index, "high_hz": 700} for index, row in enumerate(rows[9:])]
+    store = store_of(downsweeps.lesson.folder, drawn + detected + higher[:higher_count])
+    shape = call_shape_of(store.for_class(CLASS), whaleview.Report())
+    assert (shape.low_hz, shape.high_hz) == pytest.approx((100, top_hz), abs=1)

@@ -31,6 +31,9 @@ MARGIN_BOXES = 5
 MAX_MARGIN_SAMPLES = 2**20
 # Analysts draw a box wider than the loud part of its call, by about this factor at each edge.
 BOX_MARGIN = 1.2
+# So many boxes, and this share of them all, are no slip of the hand.
+MIN_OUTLYING_BOXES = 2
+MIN_OUTLYING_SHARE = 0.1
 
 
 def call_shape_of(
@@ -38,7 +41,7 @@ def call_shape_of(
 ) -> CallShape:
     """Find the typical length and band of the selected class's calls.
 
-    They are the medians of its boxes. What the boxes do not give is measured from their audio.
+    They are those of its usual box. What the boxes do not give is measured from their audio.
     `other_lengths_s` are those of calls that were marked outside the store.
     """
     rows = np.flatnonzero(store.clips.label == CALL)
@@ -52,7 +55,7 @@ def call_shape_of(
     sounds = [] if len(bands_hz) and len(lengths_s) else _boxed_sounds(store, rows)
 
     if len(bands_hz):
-        low_hz, high_hz = np.median(bands_hz, axis=0).tolist()
+        low_hz, high_hz = _band_of_boxes_hz(bands_hz)
     else:
         # A whole file has no audio around it, so files with no call show what is ordinary.
         noes = np.flatnonzero((store.clips.label == NOT_CALL) & (store.clips.whole_file == 1))
@@ -87,6 +90,21 @@ def marked_spans_s(store: StoreView, rows: Ints) -> Floats:
     boxes_s[clips.whole_file[rows] == 1] = np.nan
     bounds_s = call_bounds_s(store, rows)
     return np.where(np.isnan(bounds_s), boxes_s, bounds_s)
+
+
+def _band_of_boxes_hz(bands_hz: Floats) -> tuple[float, float]:
+    """Return the median of (boxes, 2) bands, widened to take in a group that lies outside it."""
+    # Detections all have their model's band, and must not outvote the boxes that were drawn.
+    bands_hz = np.unique(bands_hz, axis=0)
+    low_hz, high_hz = np.median(bands_hz, axis=0).tolist()
+    middles_hz = bands_hz.mean(axis=1)
+    below = bands_hz[middles_hz < low_hz, 0]
+    above = bands_hz[middles_hz > high_hz, 1]
+    enough = max(MIN_OUTLYING_BOXES, MIN_OUTLYING_SHARE * len(bands_hz))
+    return (
+        float(np.median(below)) if len(below) >= enough else low_hz,
+        float(np.median(above)) if len(above) >= enough else high_hz,
+    )
 
 
 def _some_of(rows: Ints) -> Ints:
