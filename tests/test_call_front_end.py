@@ -122,3 +122,10 @@ def test_the_band_is_measured_from_the_audio(hertz, harmonics, hum, expected_hz)
 def test_a_call_is_found_in_a_long_box():
     spans_s = [loudest_span_s(boxed(seed, (300, 150), box_s=(4, 7)), (130, 330)) for seed in (0, 1)]
     assert np.array(spans_s) == pytest.approx(np.array([(5, 5.5)] * 2), abs=0.1)
+
+
+def test_other_calls_among_the_noes_do_not_narrow_the_band():
+    sounds = [boxed(seed, (300, 150)) for seed in range(5)]
+    others = [boxed(seed, (300, 200)) for seed in range(5, 15)]
+    low_hz, high_hz = shared_band_hz(sounds, others)
+    assert 100 < low_hz < 170 and 270 < high_hz < 400

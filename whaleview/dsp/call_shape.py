@@ -18,6 +18,8 @@ NOISE_MEAN_RATIO = -1 / np.log(1 - NOISE_QUANTILE)
 SILENCE_SHARE = 1e-9
 # A frequency is in the band if it rises above the noise by this share of the greatest rise, in dB.
 BAND_SHARE = 0.4
+# Below this, the swell of the sea can rise further than any call.
+SWELL_HZ = 40
 # A call lasts while its loudness is above this share of its peak.
 LOUDNESS_SHARE = 0.3
 
@@ -44,20 +46,31 @@ class BoxedSound:
 def shared_band_hz(
     sounds: Sequence[BoxedSound], others: Sequence[BoxedSound] = ()
 ) -> tuple[float, float]:
-    """Find the band in which these boxes rise above the noise around them, more than `others` do.
+    """Find the band in which these boxes rise above the noise around them.
 
-    It is the run of frequencies around the greatest rise. It carries on over gaps of up to an
-    octave, so that it takes in harmonics.
+    `others` hold no such call, and show which rises are ordinary.
     """
     edges_hz, rises_db = _each_rises_db([*sounds, *others])
-    others_db = rises_db[len(sounds) :]
-    rises_db = rises_db[: len(sounds)].mean(axis=0)
-    if others:
-        # A difference counts by the root of the bins that it is measured on. At the lowest
-        # frequencies there are few, and the swell of one site outweighs any call.
-        rises_db = (rises_db - others_db.mean(axis=0)) * np.sqrt(np.diff(edges_hz))
+    own_db = rises_db[: len(sounds)].mean(axis=0)
+    own_hz = _band_of_greatest_rise(edges_hz, own_db)
+    if not others:
+        return own_hz
+    # A difference counts by the root of the bins that it is measured on, which are few when low.
+    excess = (own_db - rises_db[len(sounds) :].mean(axis=0)) * np.sqrt(np.diff(edges_hz))
+    low_hz, high_hz = _band_of_greatest_rise(edges_hz, excess)
+    if own_hz[0] < SWELL_HZ:
+        return low_hz, high_hz
+    # The others may be calls of other kinds, which rise as far in most of this one's band.
+    return min(low_hz, own_hz[0]), max(high_hz, own_hz[1])
+
+
+def _band_of_greatest_rise(edges_hz: Floats, rises_db: Floats) -> tuple[float, float]:
+    """Find the run of frequencies around the greatest rise.
+
+    It carries on over gaps of up to an octave, so that it takes in harmonics.
+    """
     # A sea's noise is less steady than Gaussian noise, which lifts every frequency a little.
-    rises_db -= np.clip(np.quantile(rises_db, NOISE_QUANTILE), 0, rises_db.max() / 3)
+    rises_db = rises_db - np.clip(np.quantile(rises_db, NOISE_QUANTILE), 0, rises_db.max() / 3)
     peak = int(rises_db.argmax())
     loud = np.flatnonzero(rises_db >= min(BAND_SHARE * rises_db[peak], rises_db[peak]))
     runs = np.split(loud, np.flatnonzero(np.diff(loud) > STEPS_PER_OCTAVE) + 1)
