@@ -109,7 +109,7 @@ def test_a_box_is_drawn_moved_resized_classified_and_deleted_by_mouse_and_all_un
     for edit, expected in (
         (lambda: app.drag_page(page, (5, 80), (7, 200)).press("Y"), (5, 7, 80, 200, 1)),
         (lambda: app.drag_page(page, (6, 140), (10.5, 160)), (9.5, 11.5, 100, 220, 1)),
-        (lambda: app.drag_page(page, (11.55, 96), (11.05, 76)), (9.5, 11, 80, 220, 1)),
+        (lambda: app.drag_page(page, (11.45, 104), (10.95, 84)), (9.5, 11, 80, 220, 1)),
         (lambda: app.press("U"), (9.5, 11, 80, 220, 2)),
         (lambda: app.press("1"), (9.5, 11, 80, 220, 1)),
     ):
@@ -121,6 +121,17 @@ def test_a_box_is_drawn_moved_resized_classified_and_deleted_by_mouse_and_all_un
     for earlier in reversed(steps):
         np.testing.assert_array_equal(boxes(app.press("Ctrl+Z").settle()), earlier)
     assert app.recordings.isVisible() and not len(page.scene.boxes)
+
+
+@pytest.mark.parametrize(("outside_px", "end_hz"), [(2, 80), (2, 140), (-1, 80), (-1, 60)])
+def test_a_drag_from_a_boxs_corner_boxes_the_next_call(app, outside_px, end_hz):
+    page = app.recordings.page
+    first = boxes(app.drag_page(page, (5, 80), (7, 200)).press("Y").settle())
+    strip = page.strips[0]
+    corner = strip.time_at(strip.x_of(7) + outside_px), strip.hertz_at(strip.y_of(200) + 1)
+    app.drag_page(page, corner, (9, end_hz)).press("Y").settle()
+    np.testing.assert_array_equal(boxes(app)[:1], first)
+    assert boxes(app)[1:] == near(7, 9, end_hz, 200, 1)
 
 
 def test_a_box_is_made_and_shaped_by_the_keys_alone(app):

@@ -86,18 +86,25 @@ def paint_boxes(painter: QPainter, strip: Strip, boxes: Boxes, shown: BoxesOnStr
 
 
 def paint_selection(painter: QPainter, rect: QRectF, is_box: bool) -> None:
-    """Paint the handles by which the selection is resized and, unless it is a box, its outline."""
+    """Paint the handles by which the selection is resized, and its outline.
+
+    The handles are inside it, where its edges are gripped. A box that has them needs no outline.
+    """
+    has_handles = min(rect.width(), rect.height()) >= 3 * HANDLE_PX
     outline = rect.toRect().adjusted(-MARGIN_PX, -MARGIN_PX, MARGIN_PX, MARGIN_PX)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    if not is_box:
+    if not (is_box and has_handles):
         painter.setPen(QPen(QColor("black"), 1))
         painter.drawRect(outline)
         painter.setPen(QPen(QColor("white"), 1, Qt.PenStyle.DashLine))
         painter.drawRect(outline)
+    if not has_handles:
+        return
+    inside = rect.toRect()
     painter.setPen(QPen(QColor("black"), 1))
     painter.setBrush(QColor("white"))
-    for x in (outline.left() - HANDLE_PX + 1, outline.right()):
-        for y in (outline.top() - HANDLE_PX + 1, outline.bottom()):
+    for x in (inside.left(), inside.right() - HANDLE_PX):
+        for y in (inside.top(), inside.bottom() - HANDLE_PX):
             painter.drawRect(x, y, HANDLE_PX, HANDLE_PX)
     painter.setBrush(Qt.BrushStyle.NoBrush)
 

@@ -149,8 +149,9 @@ class PageView(QWidget):
         self._drag = self._dragged = self._pan_from = None
         self.update()
         if drag and dragged:
+            dragged = drag.place_at(event.position())
             has_area = dragged.start_s < dragged.end_s and dragged.low_hz < dragged.high_hz
-            if has_area and drag.grip:
+            if has_area and drag.reshapes_at(event.position()):
                 self.reshaped.emit(dragged)
             elif has_area:
                 self.drawn.emit(dragged)
