@@ -1,5 +1,6 @@
 """Find more like these, from a folder of audio to a model that has learnt from verdicts."""
 
+import csv
 import threading
 from datetime import timedelta
 
@@ -14,6 +15,7 @@ from whaleview.base.sound_classes import SoundClass
 from whaleview.detection import proposing
 from whaleview.review import teaching, teaching_job
 from whaleview.review.box_place import BoxPlace
+from whaleview.review.clip_details import _probability_lines
 from whaleview.review.opening import OpenRequest
 from whaleview.review.queues import TEACHING
 from whaleview.review.teaching_order import teaching_order
@@ -355,3 +357,41 @@ def test_the_order_mixes_likely_calls_with_doubtful_ones_from_different_stretche
     assert teaching_order(positions, 0.5, np.arange(8)).tolist() == [5, 1, 2, 6, 3, 4, 7, 0]
     stretches = np.array([0, 1, 1, 1, 2, 3, 3, 4])
     assert teaching_order(positions, 0.5, stretches).tolist()[:4] == [5, 1, 4, 7]
+
+
+def exported(app, kind, path):
+    whaleview.export(app.store, kind, path, class_name=CLASS)
+    with path.open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file, delimiter="," if kind == "csv" else "\t"))
+
+
+def test_a_second_scan_replaces_the_first_ones_probabilities(taught, sea, tmp_path):
+    dialog = taught.scan_dialog()
+    dialog.threshold.setValue(0.001)  # so that it finds some noise, which the second will not
+    taught.push(dialog, "Scan")
+    judge(taught, 6)
+    taught.do("find_more").do("discard").scan()
+    store = taught.store
+    model = taught.session.models.active
+    is_latest = store.detections.run == store.runs.id[store.runs.version.equals(model.fingerprint)]
+    latest = store.detections.take(is_latest)
+    first = store.detections.take(~is_latest & np.isfinite(store.detections.probability))
+    only_first = np.setdiff1d(first.clip, latest.clip)
+    assert len(np.intersect1d(first.clip, latest.clip)) > 40 and len(only_first)
+
+    table = {row["clip_name"]: row for row in exported(taught, "csv", tmp_path / "all.csv")}
+    rows = [table[name] for name in store.clips.name.tolist(latest.clip)]
+    assert [float(row["scan_probability"]) for row in rows] == pytest.approx(latest.probability)
+    assert {row["scan_model"] for row in rows} == {model.name}
+    earlier = {table[name]["scan_model"] for name in store.clips.name.tolist(only_first)}
+    assert earlier == {f"{model.name} (earlier version)"}
+    assert taught.scores.shown_values(latest.clip) == pytest.approx(latest.probability)
+    weakest = latest.probability.argmin()
+    lines = _probability_lines(store, [taught.scores], latest.clip[weakest], False)
+    assert lines == [f"Found by {model.name}: {latest.probability[weakest]:.1%}"]
+
+    waiting = np.union1d(first.clip, latest.clip)
+    waiting = waiting[~store.reviewed[waiting]]
+    assert sorted(taught.choose("unreviewed").rows) == waiting.tolist()
+    days = whaleview.daily_presence(store, class_name=CLASS)
+    assert sum(day.unreviewed for day in days) == len(waiting)

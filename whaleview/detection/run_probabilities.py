@@ -15,7 +15,7 @@ from whaleview.store.view import StoreView
 class RunProbabilities:
     """Each array has a value for every clip, which is NaN if no such scan found it."""
 
-    shown: Floats  # from the scan that found it first, among those of the store's selected class
+    shown: Floats  # from the first detector that found it for the selected class, at its latest
     own: Floats  # from one model's scans
     tables: RunTables  # what they were computed from
 

@@ -221,7 +221,7 @@ class ScoreTable:
         return self.model.card.logit(self.held_out_scores())
 
     def shown_values(self, rows: Array | slice = slice(None)) -> Floats:
-        """Return `probabilities`, but for a detection that of whichever scan found it first.
+        """Return `probabilities`, but for a detection that of whichever detector found it first.
 
         They are about the store's selected class, so a model for another class adds none.
 

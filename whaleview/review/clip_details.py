@@ -12,7 +12,7 @@ from whaleview.detection.score_table import ScoreTable
 from whaleview.review.detector_choice import DetectorChoice
 from whaleview.store import annotations
 from whaleview.store.duplicates import copies_of
-from whaleview.store.runs import detector_names
+from whaleview.store.runs import EARLIER_VERSION, detector_names, shown_detectors
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -107,12 +107,19 @@ def _probability_lines(
 ) -> list[str]:
     """Give one probability for each detector that found the clip, and for each other model."""
     detections = store.detections.take(np.flatnonzero(store.detections.clip == row))
+    names = shown_detectors(store.runs)
     lines: dict[str, str] = {}
-    for run_id, probability in zip(detections.run, detections.probability, strict=True):
-        run = store.runs.take(store.runs.id == run_id)
+    for run_id, probability in zip(detections.run.tolist(), detections.probability, strict=True):
+        run = store.runs.take(store.runs.id == np.uint64(run_id))
         if run.class_name[0] == store.class_name and not np.isnan(probability):
             detector = run.detector[0]
-            lines.setdefault(detector, f"Found by {detector[:40]}: {probability:.1%}")
+            version = names[run_id].removeprefix(detector)
+            lines[names[run_id]] = f"Found by {detector[:40]}{version}: {probability:.1%}"
+    lines = {
+        name: line
+        for name, line in lines.items()
+        if not (name.endswith(EARLIER_VERSION) and name.removesuffix(EARLIER_VERSION) in lines)
+    }
     others = [table for table in tables if table.model.name not in lines]
     scores = [_score_line(table, row, has_low_rate) for table in others]
     if any(table.seen(slice(row, row + 1))[0] for table in others):

@@ -13,7 +13,7 @@ from whaleview.base.labels import CALL
 from whaleview.store import annotations
 from whaleview.store.clip_classes import main_classes_of
 from whaleview.store.clip_times import clip_places
-from whaleview.store.runs import NO_DETECTION, best_detections
+from whaleview.store.runs import NO_DETECTION, best_detections, shown_detectors
 from whaleview.store.schema import EventKind
 from whaleview.store.season_schema import DetectorKind
 from whaleview.store.text import TextColumn
@@ -106,7 +106,7 @@ def scan_columns(store: StoreView, rows: Ints) -> dict[str, list[str]]:
     found = best_detections(store, rows)
     if np.all(found == NO_DETECTION):
         return {}
-    detector_of_run = dict(zip(store.runs.id.tolist(), store.runs.detector.tolist(), strict=True))
+    detector_of_run = shown_detectors(store.runs)
     run_ids = np.where(found == NO_DETECTION, 0, store.detections.run[found])
     probabilities = np.where(found == NO_DETECTION, np.nan, store.detections.probability[found])
     return {

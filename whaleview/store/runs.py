@@ -14,6 +14,7 @@ from whaleview.store.season_schema import Coverage, Detections, DetectorKind, Ou
 
 NO_DETECTION = -1
 MAX_DETECTOR_CHARACTERS = 255
+EARLIER_VERSION = " (earlier version)"
 # A run is identified by these columns. Stores hold the hashes, so the rule is fixed.
 _IDENTIFYING = ("kind", "detector", "version", "class_name")
 
@@ -155,7 +156,8 @@ def best_detections(store: DetectionsOfClass, rows: Ints | None = None) -> Ints:
     """Return, for these clips or all, the row of `detections` that each is shown with.
 
     That is the first among the runs of the store's selected class, or else `NO_DETECTION`. A
-    scan's comes before another program's, which has no probability to show.
+    scan's comes before another program's, which has no probability to show. Where that scan's
+    model has been trained again under its name, its latest scan of the clip counts.
     """
     runs = store.runs
     detections = store.detections
@@ -165,7 +167,34 @@ def best_detections(store: DetectionsOfClass, rows: Ints | None = None) -> Ints:
     best[detections.clip[latest_first]] = latest_first
     latest_first = latest_first[~np.isnan(detections.probability[latest_first])]
     best[detections.clip[latest_first]] = latest_first
+    scans = runs.take(
+        runs.kind.equals(DetectorKind.MODEL) & runs.class_name.equals(store.class_name)
+    )
+    for index in _earliest_first(scans):
+        namesakes = scans.id[scans.detector.equals(scans.detector[index])]
+        if len(namesakes) > 1:
+            own = latest_first[detections.run[latest_first] == scans.id[index]]
+            own = own[np.isin(detections.run[best[detections.clip[own]]], namesakes)]
+            best[detections.clip[own]] = own
     return best if rows is None else best[rows]
+
+
+def shown_detectors(runs: Runs) -> dict[int, str]:
+    """Name each run's detector, by its id. Only a model's latest version has its bare name."""
+    names = dict(zip(runs.id.tolist(), runs.detector.tolist(), strict=True))
+    latest_versions: dict[tuple[str, str], str] = {}
+    scans = runs.take(runs.kind.equals(DetectorKind.MODEL))
+    for index in reversed(_earliest_first(scans)):
+        version = scans.version[index]
+        key = (scans.detector[index], scans.class_name[index])
+        if latest_versions.setdefault(key, version) != version:
+            names[int(scans.id[index])] += EARLIER_VERSION
+    return names
+
+
+def _earliest_first(runs: Runs) -> list[int]:
+    """A run from an old store has no time, and came before those that have one."""
+    return list(np.argsort(np.nan_to_num(runs.time), kind="stable").tolist())
 
 
 def _is_first(*columns: Array) -> Mask:
