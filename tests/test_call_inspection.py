@@ -8,10 +8,13 @@ import pytest
 import whaleview
 from tests.downsweeps import CLASS, FIRST_HZ, LAST_HZ, store_of
 from tests.other_calls import write_table
-from tests.support import read_csv
+from tests.support import read_csv, with_calls, write
+from whaleview.base.progress import silent
 from whaleview.inspection.call_states import mean_patches, state_distances
 from whaleview.inspection.densities import model_pages
 from whaleview.models.call.densities import unit_mixtures
+from whaleview.review.render import DisplaySettings
+from whaleview.review.tiles import render_tiles
 
 
 def contour_hz(states):
@@ -84,6 +87,25 @@ def test_all_paths_end_with_clips_that_are_shorter_than_the_window(store):
     # From the call's second part to its last but one, the loudest band rises.
     peaks = paths.spectra_db[3:-3].argmax(axis=1)
     assert np.corrcoef(peaks, np.arange(len(peaks)))[0, 1] > 0.8
+
+
+def test_the_grid_and_the_averages_end_with_clips_that_are_shorter_than_the_window(store):
+    model = whaleview.load_model("upcall-gmm-hmm")
+    hop_s = model.scorer.front_end.hop_s
+    for tile in render_tiles(store, range(4), model, DisplaySettings(400), silent).values():
+        assert tile.picture.duration_s == pytest.approx(2, abs=0.02)
+        assert len(tile.path.states) * hop_s == pytest.approx(2, abs=hop_s)
+    for chart in whaleview.survey(store, model).charts():
+        assert 1.8 < chart.picture.extent[1] <= 2
+
+
+def test_a_call_that_is_found_in_a_short_clips_repeat_is_shown_in_the_clip(model, tmp_path):
+    for seed in range(6):
+        write(tmp_path / f"{seed}.wav", with_calls([0.1], 1.2, seed=seed)[300:2200])
+    paths = whaleview.trace_paths(whaleview.read_source(tmp_path), model=model, threshold=0)
+    assert paths.raster().picture.extent[1] <= 0.95
+    is_call = ~np.isin(paths.states, paths.example_frames.lanes[0].background)
+    assert np.all(is_call.mean(axis=1) > 0.5)
 
 
 def test_describe_and_plot(downsweeps, cli, tmp_path):

@@ -11,6 +11,7 @@ from whaleview.models.box_scoring import BoxScoring
 from whaleview.models.call_path import BACKGROUND_STATE, assumes_call, path_threshold
 from whaleview.models.classifier import Classifier
 from whaleview.models.clip_audio import ClipAudio
+from whaleview.models.scorer import Frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,14 +20,28 @@ class ModelWindows:
 
     model: Classifier
     samples: Floats  # (clips, window_samples), at the model's rate
+    lengths: Ints  # a short clip's own samples, after which it is repeated; no view may show that
 
     def paths(self, threshold: float | None = None) -> Ints:
         """Return (clips, frames) states, as `Classifier.paths` does."""
-        return self.model.paths(self.samples, threshold)
+        model = self.model
+        paths = model.paths(self.samples, threshold)
+        short = np.flatnonzero(self.lengths < model.window_samples)
+        if len(short) and assumes_call(model.scorer):
+            frames = model.scorer.frames(self.samples[0])
+            for index in short.tolist():
+                paths[index] = _within_clip(
+                    paths[index], frames, self.lengths[index] / model.rate_hz
+                )
+        return paths
 
-    def is_heard(self, times_s: Floats) -> Mask:
-        """Return which of the windows' frames the model is given, shaped (clips, frames)."""
-        return np.ones((len(self.samples), len(times_s)), bool)
+    def is_own(self, times_s: Floats) -> Mask:
+        """Return which of these evenly spaced frames are no repeat, shaped (clips, frames)."""
+        half_hop_s = (times_s[-1] - times_s[0]) / max(1, len(times_s) - 1) / 2
+        ends = np.round((times_s + half_hop_s) * self.model.rate_hz)
+        is_own = (ends <= self.lengths[:, None]) | (self.lengths == self.samples.shape[1])[:, None]
+        is_own[:, 0] = True
+        return np.asarray(is_own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +65,25 @@ class _BoxWindows(ModelWindows):
             paths[index, is_inside] = frames.lanes[0].path[nearest[is_inside]]
         return paths
 
-    def is_heard(self, times_s: Floats) -> Mask:
-        # A short clip is repeated to fill its window, but this model hears it only once.
-        hop = round((times_s[1] - times_s[0]) * self.model.rate_hz)
-        counts = np.array([max(1, len(clip.samples) // hop) for clip in self.clips])
-        return np.arange(len(times_s)) < counts[:, None]
-
 
 def model_windows(model: Classifier, sounds: Sequence[Sound]) -> ModelWindows:
     """Cut one or more clips that the model can score."""
     scoring = model.scoring
     clips = [scoring.audio_of(sound) for sound in sounds]
+    lengths = np.minimum([len(clip.samples) for clip in clips], model.window_samples)
     if not isinstance(scoring, BoxScoring):
-        return ModelWindows(model, np.stack([scoring.window(clip) for clip in clips]))
+        return ModelWindows(model, np.stack([scoring.window(clip) for clip in clips]), lengths)
     prediction = scoring.predict(clips)
     windows, starts_s = zip(*map(scoring.window_around, clips, prediction.bounds_s), strict=True)
     probabilities = model.probability(prediction.scores)
-    return _BoxWindows(model, np.stack(windows), clips, starts_s, probabilities)
+    return _BoxWindows(model, np.stack(windows), lengths, clips, starts_s, probabilities)
+
+
+def _within_clip(path: Ints, frames: Frames, duration_s: float) -> Ints:
+    """Move a call that the path has in a repeat of the clip to its place in the clip itself."""
+    in_call = np.flatnonzero(~np.isin(path, frames.lanes[0].background))
+    if not len(in_call):
+        return path
+    shift = round(frames.times_s[in_call].mean() // duration_s * duration_s / frames.hop_s)
+    moved = np.pad(path[shift:], (0, shift), "edge")
+    return np.where(frames.times_s <= duration_s, moved, BACKGROUND_STATE)

@@ -208,7 +208,7 @@ def trace_paths(
             windows = model_windows(model, batch.sounds)
             batch_paths = windows.paths(threshold).astype(np.int16)
             is_in_state = batch_paths.ravel() == np.arange(state_count)[:, None]
-            is_heard = windows.is_heard(silent_frames.times_s)
+            is_heard = windows.is_own(silent_frames.times_s)
             is_in_state &= is_heard.ravel()
             frame_counts += is_in_state.sum(axis=1, keepdims=True)
             heard_frames = max(heard_frames, int(is_heard.sum(axis=1).max()))

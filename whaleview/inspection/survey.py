@@ -54,6 +54,8 @@ class Survey:
         The hashes of the audio that was read, which show the duplicates.
     class_name : str
         The class that the labels are about.
+    duration_s : float
+        The length of the averages: the model's window, or less if the clips are shorter.
     """
 
     model: Classifier
@@ -61,6 +63,7 @@ class Survey:
     outliers: dict[int, str]
     observations: Observations
     class_name: str
+    duration_s: float
 
     def __repr__(self) -> str:
         clips = counted(len(self.observations), "clip")
@@ -69,8 +72,7 @@ class Survey:
     def charts(self) -> list[Chart]:
         """Return charts of each class's average (the thesis's figure 2.11) and their difference."""
         require(len(self.averages_db) == 2, "Averages need clips labelled 0 and clips labelled 1.")
-        card = self.model.card
-        extent = (0.0, card.window_s, 0.0, self.model.rate_hz / 2)
+        extent = (0.0, self.duration_s, 0.0, self.model.rate_hz / 2)
         both_db = np.stack(list(self.averages_db.values()))
         levels = (float(np.percentile(both_db, 10)), float(both_db.max()))
         heatmaps = {}
@@ -80,7 +82,7 @@ class Survey:
         difference_db = self.averages_db[CALL] - self.averages_db[NOT_CALL]
         heatmaps["Difference"] = Heatmap(difference_db, extent, DIVERGING, scale="dB")
 
-        bank = filter_line(self.model.scorer.front_end.bank, card.window_s, "#888888")
+        bank = filter_line(self.model.scorer.front_end.bank, self.duration_s, "#888888")
         return [
             Chart(title, "Time (s)", "Frequency (Hz)", lines=[bank], picture=heatmap)
             for title, heatmap in heatmaps.items()
@@ -115,6 +117,7 @@ def survey(
     model = as_model(model)
     observations = Observations()
     sums_db: dict[int, Floats] = {}
+    counts: dict[int, Ints] = {}  # of the clips that reach each time
     faults: dict[int, str] = {}
     measurements = []
     is_implied_no = implied_noes(store)
@@ -123,23 +126,31 @@ def survey(
             if not batch.sounds:
                 continue
             observations.extend(batch.observations)
-            clips = model_windows(model, batch.sounds).samples
+            windows = model_windows(model, batch.sounds)
+            clips = windows.samples
             clips -= clips.mean(axis=1, keepdims=True)
             levels_db, spectrograms_db = _levels_and_spectrograms(clips)
+            columns = spectrograms_db.shape[1]
+            is_own = windows.is_own((np.arange(columns) + 0.5) * model.card.window_s / columns)
+            own_db = spectrograms_db * is_own[..., None]
             labels = np.where(
                 is_implied_no[batch.rows], NOT_CALL, store.labels_for(batch.observations)
             )
             for label in {CALL, NOT_CALL} & set(labels.tolist()):
-                batch_sum_db = spectrograms_db[labels == label].sum(axis=0, dtype=float)
+                batch_sum_db = own_db[labels == label].sum(axis=0, dtype=float)
                 sums_db[label] = sums_db.get(label, 0) + batch_sum_db
+                counts[label] = counts.get(label, 0) + is_own[labels == label].sum(axis=0)
             measurements.append(_measure(levels_db, spectrograms_db))
             faults |= _silent_or_clipped(batch.rows, clips)
     require(len(observations), "No clip could be read.")
 
-    labels = np.where(is_implied_no[observations.row], NOT_CALL, store.labels_for(observations))
-    averages_db = {label: (total / np.sum(labels == label)).T for label, total in sums_db.items()}
+    kept = min((int(np.count_nonzero(count)) for count in counts.values()), default=columns)
+    averages_db: dict[int, Floats] = {
+        label: total[:kept].T / counts[label][:kept] for label, total in sums_db.items()
+    }
     outliers = _outliers(observations.row, np.concatenate(measurements)) | faults
-    return Survey(model, averages_db, outliers, observations, store.class_name)
+    duration_s = model.card.window_s * kept / columns
+    return Survey(model, averages_db, outliers, observations, store.class_name, duration_s)
 
 
 def oddities_table(store: StoreView, surveyed: Survey) -> Iterator[Sequence[str]]:

@@ -129,14 +129,16 @@ def render_tiles(
         windows = model_windows(model, batch.sounds)
         example_frames = model.scorer.frames(windows.samples[0])
         paths = zip(windows.paths(), windows.paths(threshold=0), strict=True)
-        for row, sound, window, (states, states_if_call) in zip(
-            batch.rows.tolist(), batch.sounds, windows.samples, paths, strict=True
+        counts = windows.is_own(example_frames.times_s).sum(axis=1)
+        for index, (row, sound, (states, states_if_call)) in enumerate(
+            zip(batch.rows.tolist(), batch.sounds, paths, strict=True)
         ):
-            samples, rate_hz = window, float(model.rate_hz)
-            path: TilePath | None = TilePath(states, states_if_call, example_frames)
+            length, count = windows.lengths[index], counts[index]
+            samples, rate_hz = windows.samples[index, :length], float(model.rate_hz)
+            path: TilePath | None = TilePath(states[:count], states_if_call[:count], example_frames)
             if not is_models_class:
                 samples, rate_hz = cut_to_view(sound).samples, sound.rate_hz
-                if abs(len(samples) / rate_hz - model.card.window_s) > example_frames.hop_s:
+                if abs(len(samples) / rate_hz - length / model.rate_hz) > example_frames.hop_s:
                     path = None
             tiles[row] = Tile(picture_of(row, samples, rate_hz, sound), path)
     for batch in load_clips(store, np.array(low_rate_rows, int), Report(), progress):
