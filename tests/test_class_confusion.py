@@ -144,6 +144,20 @@ def test_evaluate_measures_each_class_and_prints_their_confusion(bird, cli):
     assert json.loads(cli(*command, "--class", "rise", "--json").out)["confusion"] is None
 
 
+def test_another_analysts_table_needs_no_map_and_its_boxes_count_as_trained_on(bird, cli, tmp_path):
+    header, *rows = (bird.lesson / "annotations.csv").read_text().splitlines()
+    lines = [header]
+    for row in rows:
+        name, start, end, label = row.split(",")
+        lines.append(f"{name},{float(start) - 0.004},{float(end) + 0.007},_{label.upper()}")
+    (tmp_path / "theirs.csv").write_text("\n".join(lines))
+    models = as_options("--model", bird.model_files)
+    ran = cli("evaluate", bird.lesson, "--labels", tmp_path / "theirs.csv", *models, "--json")
+    assert "matched no row" not in ran.err
+    for result in json.loads(ran.out)["models"]:
+        assert result["seen"]["calls"] == 8 and not result["unseen"].get("calls")
+
+
 def test_wrong_arguments_are_refused(bird, model):
     store = annotated(bird.song)
     tables = whaleview.scored(store, bird.models)

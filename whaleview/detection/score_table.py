@@ -377,9 +377,7 @@ class ScoreTable:
         if not len(scores.rows):
             return
         self._add_missing_rows()
-        seen, out_of_fold = seen_in_training(
-            self.model, self.store.clips, scores.rows, scores.hashes
-        )
+        seen, out_of_fold = seen_in_training(self.model, self.store, scores.rows, scores.hashes)
         self._columns.put("hash", scores.rows, scores.hashes)
         self._columns.put("place_key", scores.rows, scores.place_keys)
         self._columns.put("score", scores.rows, scores.scores)

@@ -114,16 +114,22 @@ class TrainingManifest:
         The content hash of each clip, as uint64, in ascending order.
     out_of_fold : ndarray of shape (clips,)
         Each clip's score in cross-validation, or NaN if it has none.
+    box_recordings, box_middles_s : ndarray of shape (boxes,)
+        For the clips that are boxes, the fingerprint of each one's recording, as uint64, and the
+        time of its middle there. By these a sound is known in another box than the one learnt from.
     """
 
     hashes: Ints = field(default_factory=lambda: np.zeros(0, np.uint64))
     out_of_fold: Floats = field(default_factory=lambda: np.zeros(0))
+    box_recordings: Ints = field(default_factory=lambda: np.zeros(0, np.uint64))
+    box_middles_s: Floats = field(default_factory=lambda: np.zeros(0))
 
     __repr__ = short_repr
 
     def __post_init__(self) -> None:
         require(
-            self.hashes.dtype == np.uint64
+            self.hashes.dtype == self.box_recordings.dtype == np.uint64
+            and self.box_recordings.shape == self.box_middles_s.shape == (self.box_middles_s.size,)
             and self.hashes.shape == self.out_of_fold.shape == (self.hashes.size,)
             and np.all(self.hashes[1:] > self.hashes[:-1]),
             "The list of training clips is not valid.",

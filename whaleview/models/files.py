@@ -97,6 +97,9 @@ def save_model(model: Classifier, path: StrPath) -> None:
             hdf5.add_array(file, f"scorer/{name}", array)
         hdf5.add_array(file, "training/hash", model.manifest.hashes)
         hdf5.add_array(file, "training/out_of_fold_score", model.manifest.out_of_fold)
+        if len(model.manifest.box_recordings):
+            hdf5.add_array(file, "training/box_recording", model.manifest.box_recordings)
+            hdf5.add_array(file, "training/box_middle", model.manifest.box_middles_s)
         try:
             _read(hdf5.Reader(file, path, MAX_MODEL_BYTES), trusted=False)
         except WhaleviewError as error:
@@ -122,16 +125,20 @@ def _read(reader: hdf5.Reader, trusted: bool) -> Classifier:
     model = Classifier(
         scorer=kind.from_arrays(front_end, _scorer_arrays(reader)),
         card=migrated(card, int(attributes["format_version"])),
-        manifest=TrainingManifest(
-            hashes=reader.array("training/hash"),
-            out_of_fold=reader.array("training/out_of_fold_score"),
-        ),
+        manifest=_manifest(reader),
     )
     if not trusted:
         check_window(model.window_samples)
         check_cost(model.scorer.cost(model.window_samples))
         _try_on_noise(model)
     return model
+
+
+def _manifest(reader: hdf5.Reader) -> TrainingManifest:
+    names = ["hash", "out_of_fold_score"]
+    if "training/box_recording" in reader.file:
+        names += ["box_recording", "box_middle"]
+    return TrainingManifest(*(reader.array(f"training/{name}") for name in names))
 
 
 def _scorer_arrays(reader: hdf5.Reader) -> dict[str, Array]:

@@ -63,12 +63,13 @@ class Vocabulary:
         `class_name` is the one among `classes` that the tables' yes and no are about.
         """
         self.class_name = class_name
-        self._classes = classes
+        self._classes = list(classes)  # and then those that only `stated` names
         self._own_class = [one for one in classes if one.name == class_name]
         self.unknown = Meaning(UNLABELLED, class_name, is_known=False)
         self._stated = {
             _key(text): self._stated_meaning(text, target) for text, target in stated.items()
         }
+        self._new_classes = self._classes[len(classes) :]
 
     def meanings(self, texts: Iterable[str], are_codes: bool = False) -> dict[str, Meaning]:
         """Return the label and class for each text of one column. Nothing is guessed.
@@ -131,9 +132,13 @@ class Vocabulary:
         )
 
     def unmatched(self, cells: Iterable[str]) -> list[str]:
-        """Return those of the texts that the user has explained which no cell holds."""
+        """Return those of the texts that the user has explained which no cell holds.
+
+        A new class that is mapped to itself is only being named, and a cell may spell it otherwise.
+        """
         found = set(map(_key, cells))
-        return [text for text in self._stated if text not in found]
+        unfound = [text for text in self._stated if text not in found]
+        return [text for text in unfound if not find_class(text, self._new_classes)]
 
     @property
     def _nothing(self) -> Meaning:
@@ -157,6 +162,7 @@ class Vocabulary:
         if known := self._known_meaning(name):
             return known
         check_spelling(name, self._classes)
+        self._classes.append(SoundClass(name))
         return Meaning(CALL, name, names_class=True)
 
 

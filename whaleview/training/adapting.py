@@ -224,7 +224,7 @@ def _rows_with_verdicts(store: StoreView) -> Ints:
 
 def _seen_by(model: Classifier, store: StoreView, data: Dataset) -> Mask:
     """Return which clips the model was trained on, as clips or as parts of a recording."""
-    is_seen, _ = seen_in_training(model, store.clips, data.rows, data.content_hashes)
+    is_seen, _ = seen_in_training(model, store, data.rows, data.content_hashes)
     parts = np.flatnonzero(store.clips.whole_file[data.rows] == 0)
     paths, path_of = store.clips.path.factorize(data.rows[parts])
     for index, path in enumerate(paths):
@@ -279,6 +279,7 @@ def _adapted(model: Classifier, data: Dataset, chosen: Mask, progress: Progress)
         np.append(model.manifest.hashes, data.hashes[chosen]),
         np.append(model.manifest.out_of_fold, np.full(len(training_set.labels), np.nan)),
     )
+    manifest = replace(model.manifest, hashes=manifest.hashes, out_of_fold=manifest.out_of_fold)
     return Classifier(scorer, card, manifest)
 
 

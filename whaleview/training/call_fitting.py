@@ -13,6 +13,7 @@ from whaleview.base.errors import require
 from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress, part
 from whaleview.base.report import Report
+from whaleview.detection.training_clips import with_boxes
 from whaleview.dsp.call_bands import CallFrontEnd
 from whaleview.evaluation.annotated import AnnotatedRecording, recording_hash
 from whaleview.evaluation.metrics import summary
@@ -262,7 +263,8 @@ def _manifest(
     for path in {*audio_paths(store, boxes), *(recording.path for recording in recordings)}:
         with suppress(Unreadable):
             recording_hashes.append(recording_hash(path))
-    return TrainingManifest.of(
+    manifest = TrainingManifest.of(
         np.append(clips.hashes, np.array(recording_hashes, np.uint64)),
         np.append(scores, np.full(len(recording_hashes), np.nan)),
     )
+    return with_boxes(manifest, store, boxes)
