@@ -395,3 +395,17 @@ def test_a_second_scan_replaces_the_first_ones_probabilities(taught, sea, tmp_pa
     assert sorted(taught.choose("unreviewed").rows) == waiting.tolist()
     days = whaleview.daily_presence(store, class_name=CLASS)
     assert sum(day.unreviewed for day in days) == len(waiting)
+
+
+@pytest.mark.parametrize("kind", ["csv", "raven"])
+def test_a_file_that_became_a_recording_is_exported_only_with_a_label(launch, tmp_path, kind):
+    for number in range(3):
+        write(tmp_path / "short" / f"take{number}.wav", with_calls(CALLS_S[:5], 45, number))
+    app = box_calls(launch(tmp_path / "short").settle().do("short_files"))
+    app.store.relabel("take1.wav", 0)
+    app.store.relabel("take2.wav", 1, class_name="ship")
+    rows = exported(app, kind, tmp_path / "table.txt")
+    labels = [row["label" if kind == "csv" else "Annotation"] for row in rows]
+    assert sorted(labels) == ["0", *"11111"]
+    whaleview.export(app.store, "raven", tmp_path / "every class.txt")
+    assert (tmp_path / "every class.txt").read_text().count("take2.wav\t0.0\tship") == 1

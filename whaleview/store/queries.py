@@ -85,6 +85,24 @@ def without_recorded_files(store: StoreView, rows: Ints) -> Ints:
     return np.asarray(rows[~is_recorded])
 
 
+def bare_recorded_files(store: StoreView, rows: Ints) -> Ints:
+    """Return those of these rows that are whole files, and now nothing but a recording.
+
+    They have no label for the store's class, no detection of it, no note and no bounds.
+    """
+    files = np.setdiff1d(rows, without_recorded_files(store, rows))
+    if not len(files):
+        return files
+    clips = store.clips
+    runs = store.runs
+    is_of_class = np.isin(store.detections.run, runs.id[runs.class_name.equals(store.class_name)])
+    used = [store.detections.clip[is_of_class]]
+    for kind in (EventKind.NOTE, EventKind.REASON, EventKind.BOUNDS):
+        used.append(store.events.clip[store.current_events(kind, files)])
+    is_bare = (clips.label[files] == UNLABELLED) & (clips.conflict[files] == 0)
+    return np.asarray(files[is_bare & ~np.isin(files, np.concatenate(used))])
+
+
 def have_note_with(store: StoreView, text: str) -> Mask:
     """Return which clips have the text in a note or a reason, a reviewer's or a table's."""
     wanted = text.casefold()

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
+from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path, check_output
 from whaleview.base.progress import Progress, silent
@@ -17,6 +20,8 @@ from whaleview.reporting.exports.report import write_page
 from whaleview.reporting.exports.request import ExportRequest
 from whaleview.reporting.exports.tables import write_table
 from whaleview.reporting.presence import calls_needed
+from whaleview.store.clip_classes import main_classes
+from whaleview.store.queries import bare_recorded_files
 from whaleview.store.row_selection import RowSelection, as_rows
 from whaleview.store.view import StoreView, require_store
 from whaleview.tables.formats import WRITERS
@@ -44,6 +49,12 @@ EXPORTS = {
     name: ExportFormat(table_format.title, table_format.suffix, partial(write_table, table_format))
     for name, table_format in WRITERS.items()
 }
+
+
+# Each of their rows is read as a sound, or a candidate for one.
+_TABLES_OF_SOUNDS = ("csv", "measurements", *WRITERS)
+# Unless a class is asked for, they give a clip of another class its own.
+_TABLES_OF_EVERY_CLASS = ("measurements", "raven")
 
 
 def export(
@@ -95,6 +106,9 @@ def export(
         check_output(out, store.files)
 
     report = Report()
+    if kind in _TABLES_OF_SOUNDS:
+        has_every_class = class_name is None and kind in _TABLES_OF_EVERY_CLASS
+        rows = _without_bare_files(store, rows, has_every_class, report)
     checked = check_audio(store, Report(), progress)
     report_changed_audio(checked.store, report)
     # A verdict is still valid if its audio is gone, so that is only a note here. The formats that
@@ -116,3 +130,18 @@ def export(
     )
     EXPORTS[kind].write(request)
     return report
+
+
+def _without_bare_files(
+    store: StoreView, rows: Ints, has_every_class: bool, report: Report
+) -> Ints:
+    """Leave out the short files that have become recordings, and are no sound of the class."""
+    files = bare_recorded_files(store, rows)
+    if has_every_class and len(files):
+        files = files[~main_classes(store, files).is_tied]
+    if len(files):
+        report.notes.append(
+            f"Left out: {counted(len(files), 'whole recording')} with no label for"
+            f" {store.class_name}."
+        )
+    return np.asarray(rows[~np.isin(rows, files)])
