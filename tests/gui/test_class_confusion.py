@@ -42,6 +42,26 @@ def test_the_matrix_follows_verdicts_and_a_cell_opens_its_clips(launch, bird, mo
     assert "Likeliest class" in (tmp_path / "figure.svg").read_text()
 
 
+def test_a_cell_chooses_its_class_and_all_models_follow_the_threshold(launch, bird, tmp_path):
+    models = sorted(bird.models, key=lambda one: one.card.class_name)
+    app = window_on(launch, bird.song, models, tmp_path)
+    app.session.classes.choose("fall")
+    panel = app.settle().panel("evaluation")
+    panel.tabs.setCurrentWidget(panel.confusion)
+    table = app.settle() and panel.confusion.table
+    before = cells(table)
+    app.session.models.set_threshold(0)
+    assert not np.array(cells(app.settle() and table))[:, -1].any()
+    app.session.models.set_threshold(1)
+    assert np.array(cells(app.settle() and table))[:, -1].sum() == np.sum(before)
+    assert "threshold of 1.00" in panel.confusion.caption.text()
+
+    middle = table.visualItemRect(table.item(2, 3)).center()
+    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=middle)
+    assert app.settle().session.classes.name == app.session.models.active.card.class_name == "rise"
+    assert app.store.clips.label[app.rows].tolist() == [1] * 16
+
+
 def test_the_matrix_is_there_when_the_chosen_class_cannot_be_measured(launch, bird, tmp_path):
     app = window_on(launch, bird.lesson, bird.models, tmp_path)
     app.session.classes.choose("slow rise")

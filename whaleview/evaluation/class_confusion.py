@@ -74,6 +74,7 @@ class Classification:
     classes: Sequence[str]
     groups: Mapping[str, ClassifiedClips]  # by the names that `evaluate_clips` gives them
     left_out: int  # clips with a label, but with no score or no certain true class
+    thresholds: Sequence[float]  # of each class's model
 
     def counts(self, group: str) -> Ints:
         clips = self.groups[group]
@@ -165,7 +166,7 @@ def classify(tables: Sequence[ScoreTable], thresholds: Sequence[float]) -> Class
         "seen": classified([table.scores(rows) for table in tables], is_seen),
     }
     left_out = len(rows) - len(groups["unseen"].rows) - len(groups["seen"].rows)
-    return Classification(classes, groups, left_out)
+    return Classification(classes, groups, left_out, thresholds)
 
 
 def scan_confusion(

@@ -81,10 +81,7 @@ def _classification(snapshot: ReviewSnapshot) -> Classification | None:
     if len(names) < 2:
         return None
     tables = [table_of[name] for name in sorted(names, key=str.casefold)]
-    active = snapshot.score_tables[0]
-    return classify(
-        tables, [snapshot.threshold if one is active else one.usual_threshold for one in tables]
-    )
+    return classify(tables, [snapshot.threshold] * len(tables))
 
 
 def _for_chosen_class(

@@ -127,9 +127,11 @@ class EvaluationPanel(Panel[EvaluationResult]):
             return [self.confusion.chart()]
         return self.view.charts
 
-    def _review_confused(self, title: str, rows: Ints) -> None:
+    def _review_confused(self, title: str, class_name: str, rows: Ints) -> None:
         def review() -> None:
             self.require_result()
+            if class_name:  # so that the labels that are shown, and Y and N, are about the cell
+                self.session.classes.choose(class_name)
             self.session.queue.choose_rows(title, rows)
 
         self.session.messages.attempt(review)

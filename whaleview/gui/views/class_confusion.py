@@ -21,7 +21,9 @@ NAME_CHARACTERS = 22
 
 
 class ConfusionView(QWidget):
-    picked = Signal(str, object)  # a cell's title, and the rows of its clips
+    picked = Signal(
+        str, str, object
+    )  # a cell's title, its class if it has one, and its clips' rows
 
     def __init__(self) -> None:
         super().__init__()
@@ -63,7 +65,8 @@ class ConfusionView(QWidget):
         """Return the matrix that is shown, to be saved."""
         assert self._classification is not None
         counts = self._classification.counts(self.groups.currentData())
-        return class_confusion_chart(self.groups.currentText(), self._names, counts)
+        title = f"{self.groups.currentText()}, at {_threshold_text(self._classification)}"
+        return class_confusion_chart(title, self._names, counts)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -97,7 +100,8 @@ class ConfusionView(QWidget):
             table.setItem(true, likeliest, item)
         sentences = ["A row for each true class, and a column for each likeliest class."]
         if total := counts.sum():
-            sentences.append(f"{np.trace(counts) / total:.1%} are right.")
+            share = f"{np.trace(counts) / total:.1%}"
+            sentences.append(f"At {_threshold_text(classification)}, {share} are right.")
         if classification.left_out:
             clips = counted(classification.left_out, "clip")
             sentences.append(f"Left out, for want of a score or of a verdict: {clips}.")
@@ -132,4 +136,11 @@ class ConfusionView(QWidget):
         clips = self._classification.groups[self.groups.currentData()]
         rows = clips.rows[(clips.true == true) & (clips.likeliest == likeliest)]
         if len(rows):
-            self.picked.emit(self._title(true, likeliest), rows)
+            names = (self._names[true], self._names[likeliest])
+            class_name = next((name for name in names if name != NONE), "")
+            self.picked.emit(self._title(true, likeliest), class_name, rows)
+
+
+def _threshold_text(classification: Classification) -> str:
+    """In the window, all the models have one threshold."""
+    return f"a threshold of {classification.thresholds[0]:.2f}"
