@@ -409,3 +409,32 @@ def test_a_file_that_became_a_recording_is_exported_only_with_a_label(launch, tm
     assert sorted(labels) == ["0", *"11111"]
     whaleview.export(app.store, "raven", tmp_path / "every class.txt")
     assert (tmp_path / "every class.txt").read_text().count("take2.wav\t0.0\tship") == 1
+
+
+@pytest.fixture
+def colleagues_model(taught, sea):
+    taught.window.close()
+    return sea / "whaleview sweep model.h5"
+
+
+def test_a_colleagues_model_brings_its_class_and_is_not_replaced_unasked(
+    colleagues_model, launch, trainings, tmp_path
+):
+    write_recording(tmp_path / "bay", START, CALLS_S, seed=9)
+    app = launch(tmp_path / "bay").settle().do("open_model", colleagues_model)
+    loaded = app.session.models.active
+    assert app.session.classes.name == CLASS
+    app.session.classes.choose("up-call")
+    dialog = app.settle().scan_dialog()
+    app.pick(dialog.detector, loaded.name).push(dialog, "Scan").do("review")
+    assert app.session.classes.name == CLASS and len(app.rows) >= len(CALLS_S) - 2
+
+    calls = [row for row in app.rows if is_call(app.store, row)]
+    app.store.record(EventKind.VERDICT, calls[:3], label=1)
+    app.do("find_more")
+    assert app.session.models.active is loaded and trainings.count == 1
+    assert "learnt from 5 calls" in app.notices and "this store's 3 calls" in app.notices
+    models = app.do("act").session.models
+    assert models.active.name == f"{loaded.name}-2" and loaded in models.all
+    assert app.do("find_more").session.models.active.name == f"{loaded.name}-2"
+    assert trainings.count == 3 and "stays in use" not in app.notices

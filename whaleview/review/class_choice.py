@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from psygnal import Signal
 
 from whaleview.base.errors import WhaleviewError, require
+from whaleview.base.labels import UNLABELLED
 from whaleview.base.offered_classes import with_offered
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.base.sound_classes import SoundClass, find_class
-from whaleview.detection.model_arguments import is_for_class
+from whaleview.detection.model_arguments import class_of_model, is_for_class
+from whaleview.models.classifier import Classifier
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.options import Options
 from whaleview.review.store_writer import StoreChange, StoreWriter
@@ -20,7 +23,7 @@ KEY_COUNT = 9
 
 
 class ClassChoice:
-    """The chosen class belongs to the store. No change of model alters it."""
+    """The chosen class belongs to the store. Once it is in use, no change of model alters it."""
 
     changed = Signal()  # another class was chosen
     list_changed = Signal()  # the store's classes, or those of the keys
@@ -96,6 +99,16 @@ class ClassChoice:
         if suitable and suitable[0] is not self._models.active:
             self._models.activate(suitable[0], is_chosen=False)
         self.changed.emit()
+
+    def follow_model(self, model: Classifier) -> None:
+        """Choose the class that a model detects, if nothing has been done in the chosen one."""
+        store = self._store
+        if is_for_class(model, store) or not self._writer.is_writable:
+            return
+        is_unused = self.name not in store.classes_in_use()
+        name = class_of_model(model, store) or self.name_for(model.card.class_name)
+        if name and is_unused and np.all(store.clips.label == UNLABELLED):
+            self.choose(name)
 
     def announce_new_classes(self) -> None:
         """Call this after anything that may have added a class to the store."""

@@ -210,7 +210,7 @@ class SessionManager:
         self.jobs.start(
             f"loading {model}",
             lambda _: load_model(model),
-            lambda loaded: self._session.models.activate(loaded),
+            lambda loaded: self._session.use_model(loaded),
         )
 
     def close(self) -> str:

@@ -36,6 +36,7 @@ from whaleview.review.queues import ALL, DAYS
 from whaleview.review.recording_check import RecordingCheck
 from whaleview.review.saved_page import SavedPage, restore_page, save_page
 from whaleview.review.scan_job import BackgroundScan
+from whaleview.review.scan_request import ScanRequest
 from whaleview.review.sites import SiteChoice
 from whaleview.review.store_model import StoreModel
 from whaleview.review.store_summary import StoreSummary
@@ -192,6 +193,14 @@ class Session:
         ):
             self._position.stop_resuming()
             self._refresh_queue()
+
+    def use_model(self, model: Classifier) -> None:
+        self.classes.follow_model(model)
+        self.models.activate(model)
+
+    def start_scan(self, request: ScanRequest) -> None:
+        self.classes.follow_model(request.settings.model)
+        self.scan.start(request)
 
     def take_over(self, earlier: "Session", undone: ImportStep, new_rows: Ints) -> None:
         """Go on from where the session was whose store had this import, and had other rows."""

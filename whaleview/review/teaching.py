@@ -1,5 +1,6 @@
 """Find more like these: train a model on a class's boxes, and again as its proposals are judged."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +13,8 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.labels import CALL, UNLABELLED
 from whaleview.base.progress import Progress
-from whaleview.base.report import Report
+from whaleview.base.report import Report, counted
+from whaleview.detection.model_arguments import is_for_class
 from whaleview.detection.proposing import SearchPlace, store_proposals
 from whaleview.models.classifier import Classifier
 from whaleview.review.browser import Browser
@@ -20,7 +22,7 @@ from whaleview.review.clip_queue import ClipQueue
 from whaleview.review.detector_choice import ACTIVE_MODEL, DetectorChoice
 from whaleview.review.jobs import JobScope
 from whaleview.review.loaded_models import LoadedModels
-from whaleview.review.messages import Messages, Topic
+from whaleview.review.messages import Message, Messages, Remedy, Topic
 from whaleview.review.options import Options
 from whaleview.review.queues import TEACHING
 from whaleview.review.scan_job import BackgroundScan
@@ -30,8 +32,10 @@ from whaleview.review.store_writer import StoreChange, StoreWriter
 from whaleview.review.taught_models import examples_text, remember_files, save_taught_model
 from whaleview.review.teaching_job import ProposalBatch, TeachingRequest, require_examples, teach
 from whaleview.store.proposals import open_proposals, set_proposals
+from whaleview.store.runs import detector_names
 from whaleview.store.season_schema import NO_RECORDING
 from whaleview.store.store import Store
+from whaleview.training.call_fitting import taught_name
 
 TEACH_JOB = "teaching"
 TITLE = "Find more like these"
@@ -141,7 +145,7 @@ class Teaching:
             sentences.append("The search was stopped.")
         return " ".join(sentences)
 
-    def find_more(self) -> None:
+    def find_more(self, is_confirmed: bool = False) -> None:
         """Train for the chosen class now, search, and list the clips that would teach it most."""
         parts = self._parts
         store = self._store
@@ -149,6 +153,8 @@ class Teaching:
         parts.options.require_sight()
         require(not parts.scan.is_running, "A scan is running. Wait for it to finish, or stop it.")
         require_examples(store)
+        if not is_confirmed and self._ask_about_better_model():
+            return
         parts.messages.withdraw(Topic.SCAN_OFFER)
         progress = self._progress_of_class()
         progress.is_stopped = False
@@ -194,6 +200,35 @@ class Teaching:
         if new_count >= (1 if parts.queue.row is None else max(MIN_NEW_VERDICTS, share)):
             self._start(self._store.class_name, is_asked=False)
 
+    def _ask_about_better_model(self) -> bool:
+        """If the active model knows more calls than the store has, leave the choice to her."""
+        store = self._store
+        model = self._parts.models.active
+        count = int(np.count_nonzero(store.clips.label == CALL))
+        is_better = (
+            not self.is_in_use and is_for_class(model, store) and model.card.taught_calls > count
+        )
+        if is_better:
+            text = (
+                f"{model.name} has learnt from {examples_text(model)}, so it stays in use. A new"
+                f" model would learn only from this store's {counted(count, 'call')}. To add your"
+                " verdicts to this one, use Model > Learn from the verdicts."
+            )
+            remedy = Remedy("Teach a new one", partial(self.find_more, is_confirmed=True))
+            message = Message(text, remedy=remedy, action=TEACH_JOB, is_warning=True)
+            self._parts.messages.post(message)
+        return bool(is_better)
+
+    def _model_name(self, class_name: str) -> str:
+        """Every version has one name, which no model from elsewhere has."""
+        models = self._parts.models
+        if earlier := models.taught.get(class_name):
+            return earlier.name
+        taken = {*detector_names(self._store.runs), *(model.name for model in models.all)}
+        usual = taught_name(class_name)
+        names = itertools.chain([usual], (f"{usual}-{number}" for number in itertools.count(2)))
+        return next(name for name in names if name not in taken)
+
     def _progress_of_class(self) -> _ClassProgress:
         store = self._store
         if store.class_name not in self._progress:
@@ -211,7 +246,9 @@ class Teaching:
             progress.place = SearchPlace()
         progress.site = parts.sites.name
         goes_far = not (progress.is_stopped or progress.place.is_finished)
-        request = TeachingRequest(store, progress.site, progress.place, goes_far, is_asked)
+        request = TeachingRequest(
+            store, self._model_name(name), progress.site, progress.place, goes_far, is_asked
+        )
         this = self._round = _Round(name, is_asked)
 
         def take(batch: ProposalBatch) -> None:

@@ -29,6 +29,7 @@ GATHERING_S = 5.0
 @dataclass(frozen=True, eq=False)
 class TeachingRequest:
     store: StoreView  # for the class that is taught
+    model_name: str
     site: str
     place: SearchPlace
     goes_far: bool  # or else it searches only beside the boxes
@@ -83,6 +84,7 @@ def teach(request: TeachingRequest, report: Report, progress: Progress) -> Itera
     if not request.is_asked:
         leave_one_core_free()
     model = train(store, RECIPE, class_name=store.class_name, report=report, progress=progress)
+    model = replace(model, card=replace(model.card, name=request.model_name))
     is_wanted = store.recordings.deployment.equals(request.site) | (request.site == ALL_SITES)
     search = ProposalSearch(store, model, is_wanted)
     rescored = search.rescored(progress)

@@ -114,6 +114,11 @@ def teach(
     return Classifier(scorer, calibrated_for_scans(card, scans), manifest)
 
 
+def taught_name(class_name: str) -> str:
+    """Return the usual name of a class's taught model."""
+    return f"{name_word(class_name)}-taught"
+
+
 def _with_fewer_of_other_classes(store: StoreView, rows: Ints, seed: int) -> Ints:
     """Keep only a sample of the rows that are a no just because they are another class's call."""
     is_own = store.clips.label[rows] != UNLABELLED
@@ -197,7 +202,7 @@ def _clip_folds(store: StoreView, clips: LabelledExcerpts, recipe: Recipe, parts
 
 def _new_card(recipe: Recipe, class_name: str) -> Card:
     return Card(
-        name=f"{name_word(class_name)}-taught" if recipe.name == RECIPE else recipe.name,
+        name=taught_name(class_name) if recipe.name == RECIPE else recipe.name,
         description=recipe.description,
         class_name=recipe.class_name,
         credit=recipe.credit,

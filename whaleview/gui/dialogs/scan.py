@@ -176,7 +176,7 @@ class ScanDialog(QDialog):
     def _scan(self) -> None:
         if request := self._request():
             self.accept()
-            self._session.messages.attempt(self._session.scan.start, request)
+            self._session.messages.attempt(self._session.start_scan, request)
 
     def _give_up(self) -> None:
         self.reject()
