@@ -49,11 +49,11 @@ def test_a_cell_chooses_its_class_and_all_models_follow_the_threshold(launch, bi
     panel = app.settle().panel("evaluation")
     panel.tabs.setCurrentWidget(panel.confusion)
     table = app.settle() and panel.confusion.table
-    before = cells(table)
-    app.session.models.set_threshold(0)
-    assert not np.array(cells(app.settle() and table))[:, -1].any()
+    assert cells(table)[2] == [0, 0, 16, 0]
     app.session.models.set_threshold(1)
-    assert np.array(cells(app.settle() and table))[:, -1].sum() == np.sum(before)
+    assert cells(app.settle() and table)[2] == [0, 0, 0, 16]
+    expected = whaleview.class_confusion(whaleview.scored(app.store, models), [1, 1, 1])
+    assert cells(table) == expected["unseen"]
     assert "threshold of 1.00" in panel.confusion.caption.text()
 
     middle = table.visualItemRect(table.item(2, 3)).center()
