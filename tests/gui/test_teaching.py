@@ -438,3 +438,11 @@ def test_a_colleagues_model_brings_its_class_and_is_not_replaced_unasked(
     assert models.active.name == f"{loaded.name}-2" and loaded in models.all
     assert app.do("find_more").session.models.active.name == f"{loaded.name}-2"
     assert trainings.count == 3 and "stays in use" not in app.notices
+
+
+def test_the_first_scan_keeps_the_judged_clips_in_the_list(taught):
+    given = judge(taught, 3)
+    row = taught.settle().session.queue.row
+    before = taught.session.models.threshold
+    assert taught.scan().session.models.threshold < before
+    assert taught.rows[:4] == [*given, row] and taught.session.queue.row == row

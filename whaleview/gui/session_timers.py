@@ -45,5 +45,5 @@ class SessionTimers(QObject):
 
     def _refresh_queue_soon(self) -> None:
         # A new list could put another clip under a key, so only the reviewer may cause one.
-        if self._session.queue.choice.goes_by_scores and not self._session.models.is_replacing:
+        if self._session.queue.choice.goes_by_scores and not self._session.models.is_unasked:
             self._refresh.start()

@@ -1,6 +1,7 @@
 """The models that a session has loaded, and the threshold at which a clip is a detection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from psygnal import Signal
 
@@ -19,7 +20,7 @@ class LoadedModels:
         self._models = tuple(models)
         self._store_specific: list[Classifier] = []
         self._taught: dict[str, Classifier] = {}
-        self._is_replacing = False
+        self._is_unasked = False
         self._usual_threshold = models[0].card.threshold
         self._chosen_threshold: float | None = None
 
@@ -62,9 +63,9 @@ class LoadedModels:
         return self._models if self.is_active_taught else self.compared
 
     @property
-    def is_replacing(self) -> bool:
-        """Whether the present signals are of a taught model's new version, which comes unasked."""
-        return self._is_replacing
+    def is_unasked(self) -> bool:
+        """Whether the present signal is of a taught model's new version, or a scan's threshold."""
+        return self._is_unasked
 
     @property
     def threshold(self) -> float:
@@ -102,11 +103,8 @@ class LoadedModels:
         if earlier is None:
             models.append(model)
         self._models = tuple(sorted(models, key=lambda one: not (is_active and one is model)))
-        self._is_replacing = True
-        try:
+        with self._unasked():
             self.changed.emit()
-        finally:
-            self._is_replacing = False
 
     def unload_active(self) -> None:
         require(len(self._models) > 1, "This is the only model that is loaded.")
@@ -124,7 +122,17 @@ class LoadedModels:
         self._set_thresholds(self._usual_threshold, chosen)
 
     def set_usual_threshold(self, threshold: float) -> None:
-        self._set_thresholds(threshold, self._chosen_threshold)
+        with self._unasked():
+            self._set_thresholds(threshold, self._chosen_threshold)
+
+    @contextmanager
+    def _unasked(self) -> Iterator[None]:
+        before = self._is_unasked
+        self._is_unasked = True
+        try:
+            yield
+        finally:
+            self._is_unasked = before
 
     def _set_thresholds(self, usual: float, chosen: float | None) -> None:
         before = self.threshold
