@@ -1,6 +1,7 @@
 """Find more like these, from a folder of audio to a model that has learnt from verdicts."""
 
 import csv
+import shutil
 import threading
 from datetime import timedelta
 
@@ -446,3 +447,14 @@ def test_the_first_scan_keeps_the_judged_clips_in_the_list(taught):
     before = taught.session.models.threshold
     assert taught.scan().session.models.threshold < before
     assert taught.rows[:4] == [*given, row] and taught.session.queue.row == row
+
+
+def test_a_copy_opens_on_the_class_that_was_last_worked_on(launch, tmp_path):
+    for number in range(3):
+        write(tmp_path / "short" / f"take{number}.wav", with_calls(CALLS_S[:5], 45, number))
+    app = box_calls(launch(tmp_path / "short").settle().do("short_files")).do("find_more")
+    app.press("1").window.close()
+    assert app.store.for_class(app.session.classes.keyed[0]).reviewed.any()
+    copy = launch(shutil.copytree(tmp_path / "short", tmp_path / "copy")).settle()
+    assert copy.session.classes.name == CLASS and copy.session.teaching.is_in_use
+    assert copy.session.queue.choice.key == TEACHING and len(copy.rows) >= 8

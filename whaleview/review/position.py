@@ -9,6 +9,7 @@ import numpy as np
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.files import write_whole
+from whaleview.base.labels import NOT_CALL
 from whaleview.review.boxes import QUEUE as BROWSER_QUEUE
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.detector_choice import DetectorChoice, SavedDetectors
@@ -18,6 +19,7 @@ from whaleview.review.personal_files import personal_file, read_choice, write_ch
 from whaleview.review.queues import ALL, QUEUES
 from whaleview.review.saved_list import ListBasis, SavedList, needs_saving
 from whaleview.review.sites import ALL_SITES, SiteChoice
+from whaleview.store.event_state import not_undone
 from whaleview.store.schema import EventKind
 from whaleview.store.view import StoreView
 
@@ -58,6 +60,7 @@ class PositionKeeper:
         self._saved_choice: QueueChoice | None = None  # this and the next two are on disk
         self._saved_basis: ListBasis | None = None
         self._saved_rows: Ints | None = None
+        self._has_saved_class = False
         self._saved = _load_position(store)
         if self._saved:
             models.set_threshold(self._saved.chosen_threshold)
@@ -108,6 +111,7 @@ class PositionKeeper:
 
     def save_class(self) -> None:
         write_choice(personal_file(self._store, CLASS_SUFFIX), self._store.class_name)
+        self._has_saved_class = True
 
     def save_detectors(self) -> None:
         if self._detectors.stored and self._store.path:
@@ -139,6 +143,8 @@ class PositionKeeper:
     def follow_edit(self) -> None:
         """Save a new list at its first verdict, since a quick reviewer puts off the autosave."""
         self.stop_resuming()
+        if not self._has_saved_class:  # or a colleague's verdicts, once merged, would choose it
+            self.save_class()
         if needs_saving(self._queue.choice) and self._queue.choice is not self._saved_choice:
             self.save()
 
@@ -176,14 +182,32 @@ class PositionKeeper:
 
 
 def saved_class(store: StoreView) -> str:
-    """Return the class that the reviewer chose last, or else the first that has clips to review."""
+    """Return the class that the reviewer chose last, or else the one that was last worked on.
+
+    With no verdicts, that is the first that was searched for, or that has clips to review.
+    """
     name = read_choice(personal_file(store, CLASS_SUFFIX), str)
     if name is not None and store.classes.find(name):
         return name
     names = store.classes.name.tolist()
     if len(names) == 1:
         return names[0]
-    return next((name for name in names if store.for_class(name).candidates.any()), names[0])
+    if last := _last_judged_class(store):
+        return last
+    likely = dict.fromkeys([*store.classes_in_use(), *names])
+    return next((name for name in likely if store.for_class(name).candidates.any()), names[0])
+
+
+def _last_judged_class(store: StoreView) -> str | None:
+    events = store.events
+    verdicts = not_undone(events, np.arange(len(events)), EventKind.VERDICT)
+    if not len(verdicts):
+        return None
+    # A number key follows a no in the chosen class with a yes in another.
+    last_two = verdicts[events.clip[verdicts] == events.clip[verdicts[-1]]][-2:]
+    noes = last_two[events.label[last_two] == NOT_CALL]
+    event_name = events.class_name[int(np.append(last_two, noes)[-1])]
+    return event_name or store.classes.name[0]
 
 
 def saved_detectors(store: StoreView) -> SavedDetectors:
