@@ -458,3 +458,17 @@ def test_a_copy_opens_on_the_class_that_was_last_worked_on(launch, tmp_path):
     copy = launch(shutil.copytree(tmp_path / "short", tmp_path / "copy")).settle()
     assert copy.session.classes.name == CLASS and copy.session.teaching.is_in_use
     assert copy.session.queue.choice.key == TEACHING and len(copy.rows) >= 8
+
+
+def test_a_file_that_is_cut_short_is_mentioned_once_and_covers_nothing(launch, sea):
+    path = sorted(sea.glob("*.wav"))[1]
+    path.write_bytes(path.read_bytes()[:-1001])
+    app = box_calls(launch(sea).settle())
+    app.window.messages.clear()
+    app.window.messages.warn(["Something that was asked for."])
+    posted = []
+    app.window.messages.posted.connect(lambda message: posted.append(message.text))
+    for _ in range(2):
+        judge(app.do("find_more"), 2)
+    assert sum("cut short" in text for text in posted) == 1
+    assert app.window.messages.pending[-1].text == "Something that was asked for."

@@ -35,6 +35,7 @@ class BackgroundScoring:
 
     scores_changed = Signal()
     audio_changed = Signal()  # some file holds other audio now, so its labels no longer apply
+    warned = Signal(list)  # of what is odd about some files, once for each
     finished = Signal(Report, bool)  # and whether it found clips newly unreadable
 
     def __init__(
@@ -48,6 +49,7 @@ class BackgroundScoring:
         self._unreadable: dict[int, Unreadable] = {}
         self._low_rate_rows: set[int] = set()
         self._reported_rows: set[int] = set()  # unreadable when scoring last finished
+        self._warnings: dict[str, bool] = {}  # whether each has been announced
         self._next_announcement_s = 0.0
         self._has_changed_audio = False
         self._is_due = True
@@ -121,12 +123,11 @@ class BackgroundScoring:
         self._is_due = False
         if not len(self._store):
             return
-        report = Report()
         self._jobs.stream(
             SCORING_JOB,
             partial(_score_beside_review, self.snapshot(), first_row),
-            partial(self._apply, self._tables, report),
-            partial(self._finish, report),
+            partial(self._apply, self._tables),
+            self._finish,
             title="Scoring" if shows_progress else "",
         )
 
@@ -146,7 +147,7 @@ class BackgroundScoring:
         self._jobs.stream(
             BOXES_JOB,
             lambda progress: score_updates(tables, progress, only=rows),
-            partial(self._apply, self._tables, Report()),
+            partial(self._apply, self._tables),
             finish,
             title="",
         )
@@ -174,13 +175,14 @@ class BackgroundScoring:
         for table in self._tables:
             table.forget(np.array([row]))
 
-    def _apply(self, tables: Sequence[ScoreTable], report: Report, update: ScoreUpdate) -> None:
+    def _apply(self, tables: Sequence[ScoreTable], update: ScoreUpdate) -> None:
         rows = update.observations.row
         known_hashes = self._store.clips.hash[rows]
         update.apply(self._store, tables)
         if np.any((known_hashes != 0) & (known_hashes != self._store.clips.hash[rows])):
             self._has_changed_audio = True
-        report.notes += update.warnings
+        for warning in update.warnings:
+            self._warnings.setdefault(warning, False)
         if self._unreadable:
             for row in rows.tolist():
                 self._unreadable.pop(row, None)
@@ -202,12 +204,16 @@ class BackgroundScoring:
         taken_s = time.monotonic() - began_s
         self._next_announcement_s = began_s + max(ANNOUNCE_EVERY_S, taken_s / MAX_SHARE_OF_TIME)
 
-    def _finish(self, report: Report) -> None:
+    def _finish(self) -> None:
         # A clip that has a score was found unchanged, so an earlier failure no longer holds.
         rows = np.array(list(self._unreadable), int)
         for row in rows[self._tables[0].known(rows)].tolist():
             del self._unreadable[row]
+        report = Report()
         report_changed_audio(self._store, report)
+        if warnings := [text for text, is_told in self._warnings.items() if not is_told]:
+            self._warnings = dict.fromkeys(self._warnings, True)
+            self.warned.emit(warnings)
         self._announce()
         has_new_failures = bool(self._unreadable.keys() - self._reported_rows)
         self._reported_rows = set(self._unreadable)

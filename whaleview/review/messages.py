@@ -64,6 +64,7 @@ class Message:
     other_remedy: Remedy | None = None  # a second button, which has no key
     action: object = None  # of which it is the outcome: a handler, or a job's name
     is_warning: bool = False  # as that some input was left out, which must not go unseen
+    is_aside: bool = False  # it covers no other message
 
     @property
     def lifetime_s(self) -> float | None:
@@ -102,7 +103,7 @@ class Messages:
         others = [other for other in self._messages if other.text != message.text]
         if len(others) > MAX_MESSAGES:  # a note makes room before anything that should stay
             others.remove(next((other for other in others if other.lifetime_s), others[0]))
-        messages = [*others, message]
+        messages = [message, *others] if message.is_aside else [*others, message]
         if not message.is_error and message.action is None:
             # A note that nobody asked for must not cover the news that verdicts cannot be saved.
             messages.sort(key=lambda other: other.topic is Topic.CANNOT_SAVE)
@@ -122,6 +123,10 @@ class Messages:
         if lines:
             text = "\n".join(dict.fromkeys(lines))
             self.post(Message(text, action=action, is_warning=is_warning))
+
+    def mention(self, lines: Sequence[str]) -> None:
+        """Post a note that nobody asked for, beneath the messages that are there."""
+        self.post(Message("\n".join(lines), is_aside=True))
 
     def warn(self, lines: Sequence[str]) -> None:
         """Post these lines, if there are any, as a message that stays."""

@@ -290,6 +290,7 @@ class Session:
         self.notes.saved.connect(self.visible.labels_changed)
         self._scoring.scores_changed.connect(self._follow_scores)
         self._scoring.audio_changed.connect(self._follow_changed_audio)
+        self._scoring.warned.connect(self.messages.mention)
         self._scoring.finished.connect(self._finish_scoring)
         self._current.changed.connect(self.visible.clip_changed)
         self._tiles.changed.connect(self.visible.tiles_changed)
