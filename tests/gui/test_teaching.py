@@ -472,3 +472,25 @@ def test_a_file_that_is_cut_short_is_mentioned_once_and_covers_nothing(launch, s
         judge(app.do("find_more"), 2)
     assert sum("cut short" in text for text in posted) == 1
     assert app.window.messages.pending[-1].text == "Something that was asked for."
+
+
+def test_an_undone_verdict_is_unlearnt_at_once(taught):
+    row = list(judge(taught, teaching.MIN_NEW_VERDICTS))[-1]
+    assert taught.settle().scores.seen([row])[0]
+    taught.press("Ctrl+Z").settle()
+    assert taught.scores.known([row])[0] and not taught.scores.seen([row])[0]
+
+
+def test_a_verdict_that_was_undone_elsewhere_is_unlearnt_before_a_scan(taught):
+    assert list(judge(taught, 1).values()) == [1]
+    taught.do("find_more").choose("all").press("Ctrl+Z").settle()
+    assert taught.session.models.active.card.taught_calls == 6
+    runs = taught.scan().store.runs
+    assert runs.taught_calls[runs.kind.equals("model")].tolist() == [5]
+
+
+def test_no_scan_is_made_with_a_model_that_cannot_unlearn(taught):
+    taught.choose("all")
+    taught.store.record(EventKind.VERDICT, [0, 1, 2], label=0)
+    assert not taught.scan().store.runs.kind.equals("model").any()
+    assert "Nothing was started" in taught.notices and "It has 2." in taught.notices

@@ -1,6 +1,7 @@
 """One reviewer at work on one store."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from psygnal import Signal
@@ -200,7 +201,11 @@ class Session:
 
     def start_scan(self, request: ScanRequest) -> None:
         self.classes.follow_model(request.settings.model)
-        self.scan.start(request)
+
+        def start(model: Classifier) -> None:
+            self.scan.start(replace(request, settings=replace(request.settings, model=model)))
+
+        self.teaching.with_latest_version(request.settings.model, start)
 
     def take_over(self, earlier: "Session", undone: ImportStep, new_rows: Ints) -> None:
         """Go on from where the session was whose store had this import, and had other rows."""

@@ -11,7 +11,7 @@ from psygnal import Signal
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.labels import CALL, UNLABELLED
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, counted
 from whaleview.detection.model_arguments import is_for_class
@@ -66,6 +66,7 @@ class _ClassProgress:
     """How far the teaching of one class has come in this session."""
 
     labels: Ints  # of every clip, when training last began
+    learnt: Ints  # likewise, but for the model that is in use
     place: SearchPlace = field(default_factory=SearchPlace)
     site: str = ALL_SITES  # that the pass is through
     is_stopped: bool = False  # by the reviewer, so that only she starts a long search again
@@ -78,6 +79,7 @@ class _Round:
 
     class_name: str
     is_asked: bool
+    labels: Ints  # of every clip, which it learns from
     report: Report = field(default_factory=Report)
     is_learning: bool = True  # until its model is in use
     is_searching: bool = True
@@ -95,8 +97,10 @@ class Teaching:
         self._parts = parts
         self._store = store
         self._progress: dict[str, _ClassProgress] = {}
-        self._round = _Round("", False, is_learning=False, is_searching=False)
+        self._round = _Round("", False, np.zeros(0, int), is_learning=False, is_searching=False)
         self._unsaved_count = 0
+        self._after_learning: Callable[[], object] | None = None
+        self.changed.connect(self._go_on_after_learning)
         parts.models.taught_unloaded.connect(self._forget)
         parts.writer.file_changed.connect(self._save_beside_new_file)
 
@@ -185,7 +189,7 @@ class Teaching:
         self._submit(withdraw, lambda: self._parts.queue.refresh(keeps_progress=True))
 
     def follow_verdicts(self) -> None:
-        """Learn again, if enough has been judged in the queue that teaches."""
+        """Learn again, if enough was judged in the queue that teaches, or anything taken back."""
         parts = self._parts
         if not self.is_in_use or parts.queue.choice.key != TEACHING or parts.browser.is_shown:
             return
@@ -197,8 +201,42 @@ class Teaching:
         new_count = np.count_nonzero(labels[: len(learnt)] != learnt)
         new_count += np.count_nonzero(labels[len(learnt) :] != UNLABELLED)
         share = SHARE_OF_NEW_VERDICTS * np.count_nonzero(learnt != UNLABELLED)
-        if new_count >= (1 if parts.queue.row is None else max(MIN_NEW_VERDICTS, share)):
+        is_urgent = parts.queue.row is None or _is_any_taken_back(learnt, labels)
+        if new_count >= (1 if is_urgent else max(MIN_NEW_VERDICTS, share)):
             self._start(self._store.class_name, is_asked=False)
+
+    def with_latest_version(self, model: Classifier, use: Callable[[Classifier], object]) -> None:
+        """Pass a model on. One that is being taught first unlearns what has been taken back."""
+        models = self._parts.models
+        name = next((name for name, one in models.taught.items() if one.name == model.name), None)
+        if name not in self._progress or (model in models.all and model is not models.taught[name]):
+            use(model)
+            return
+        assert name
+        progress = self._progress[name]
+        is_wrong = _is_any_taken_back(progress.learnt, self._store.for_class(name).clips.label)
+        is_learning = self._round.is_learning and self._round.class_name == name
+        if not (is_wrong or is_learning):
+            use(models.taught[name])
+            return
+        if not is_learning:
+            self._start(name, is_asked=False)
+        learnt = progress.learnt
+
+        def go_on() -> None:
+            require(
+                progress.learnt is not learnt or not is_wrong,
+                f"Nothing was started: {model.name} has learnt from a verdict that was taken back,"
+                f" and did not learn again. {progress.problem}".strip(),
+            )
+            self.with_latest_version(models.taught.get(name, model), use)
+
+        self._after_learning = go_on
+
+    def _go_on_after_learning(self) -> None:
+        if self._after_learning and not self._round.is_learning:
+            go_on, self._after_learning = self._after_learning, None
+            self._parts.messages.attempt(go_on)
 
     def _ask_about_better_model(self) -> bool:
         """If the active model knows more calls than the store has, leave the choice to her."""
@@ -232,7 +270,8 @@ class Teaching:
     def _progress_of_class(self) -> _ClassProgress:
         store = self._store
         if store.class_name not in self._progress:
-            self._progress[store.class_name] = _ClassProgress(store.clips.label.copy())
+            labels = store.clips.label.copy()
+            self._progress[store.class_name] = _ClassProgress(labels, labels)
         return self._progress[store.class_name]
 
     def _start(self, name: str, is_asked: bool) -> None:
@@ -249,7 +288,7 @@ class Teaching:
         request = TeachingRequest(
             store, self._model_name(name), progress.site, progress.place, goes_far, is_asked
         )
-        this = self._round = _Round(name, is_asked)
+        this = self._round = _Round(name, is_asked, store.clips.label)
 
         def take(batch: ProposalBatch) -> None:
             this.has_model = True
@@ -304,6 +343,7 @@ class Teaching:
         def finish() -> None:
             if is_new_model:
                 this.is_learning = False
+                self._progress[name].learnt = this.labels
                 is_active = this.is_asked and name == self._store.class_name
                 parts.models.set_taught(name, batch.model, is_active)
                 if this.is_asked:
@@ -367,3 +407,8 @@ class Teaching:
 
         if models:
             self._submit(save)
+
+
+def _is_any_taken_back(learnt: Ints, labels: Ints) -> bool:
+    """Return whether a yes or a no that was learnt has been undone or changed since."""
+    return bool(np.any((labels[: len(learnt)] != learnt) & np.isin(learnt, (CALL, NOT_CALL))))
