@@ -494,3 +494,9 @@ def test_no_scan_is_made_with_a_model_that_cannot_unlearn(taught):
     taught.store.record(EventKind.VERDICT, [0, 1, 2], label=0)
     assert not taught.scan().store.runs.kind.equals("model").any()
     assert "Nothing was started" in taught.notices and "It has 2." in taught.notices
+
+
+def test_the_advice_counts_every_yes_of_the_other_class(taught):
+    count = 5 + sum(judge(taught, 3).values())
+    taught.session.classes.choose("up-call")
+    assert count > 5 and f"the {count} calls marked as sweep" in taught.do("find_more").notices

@@ -69,10 +69,8 @@ def require_examples(store: StoreView) -> None:
     others = store.other_yeses(np.flatnonzero(clips.origin == ClipOrigin.DRAWN))
     if others:
         other = max(others, key=lambda one: others[one].sum())
-        sentences.append(
-            f"For the {counted(int(others[other].sum()), 'call')} marked as {other}, choose that"
-            " as the Class."
-        )
+        calls = counted(int(np.count_nonzero(store.for_class(other).clips.label == CALL)), "call")
+        sentences.append(f"For the {calls} marked as {other}, choose that as the Class.")
     elif name == DEFAULT_CLASS:
         sentences.append("For another sound, first choose or define its Class in the toolbar.")
     require(False, " ".join(sentences))
