@@ -493,7 +493,7 @@ def test_no_scan_is_made_with_a_model_that_cannot_unlearn(taught):
     taught.choose("all")
     taught.store.record(EventKind.VERDICT, [0, 1, 2], label=0)
     assert not taught.scan().store.runs.kind.equals("model").any()
-    assert "Nothing was started" in taught.notices and "It has 2." in taught.notices
+    assert "There was no scan" in taught.notices and "It has 2." in taught.notices
 
 
 def test_the_advice_counts_every_yes_of_the_other_class(taught):

@@ -206,7 +206,7 @@ class Teaching:
             self._start(self._store.class_name, is_asked=False)
 
     def with_latest_version(self, model: Classifier, use: Callable[[Classifier], object]) -> None:
-        """Pass a model on. One that is being taught first unlearns what has been taken back."""
+        """Pass a model on to a scan. A taught one first unlearns what has been taken back."""
         models = self._parts.models
         name = next((name for name, one in models.taught.items() if one.name == model.name), None)
         if name not in self._progress or (model in models.all and model is not models.taught[name]):
@@ -226,7 +226,7 @@ class Teaching:
         def go_on() -> None:
             require(
                 progress.learnt is not learnt or not is_wrong,
-                f"Nothing was started: {model.name} has learnt from a verdict that was taken back,"
+                f"There was no scan: {model.name} has learnt from a verdict that was taken back,"
                 f" and did not learn again. {progress.problem}".strip(),
             )
             self.with_latest_version(models.taught.get(name, model), use)
