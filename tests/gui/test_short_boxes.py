@@ -4,7 +4,8 @@ import pytest
 
 import whaleview
 from tests.songs import RATE_HZ, SETTINGS, songs
-from tests.support import noise, write
+from tests.support import noise, with_calls, write
+from whaleview.review.hover import describe_point
 
 
 @pytest.fixture
@@ -45,6 +46,24 @@ def test_the_context_closes_in_too_until_it_is_given_a_width(launch, tmp_path):
     assert app.press("Down").settle() and context.page.span_s == 60
     context.zoom(0.5)
     assert app.press("Up").settle() and context.page.span_s == 30
+
+
+def test_a_box_that_fills_its_clip_is_shown_with_a_margin(launch, tmp_path):
+    write(tmp_path / "sea" / "long.wav", with_calls([50.5], 130, snr_db=20))
+    (tmp_path / "boxes.csv").write_text("file,start,end,label\nlong.wav,50,52,1\nlong.wav,0,2,0")
+    app = launch(tmp_path / "sea", tables=[tmp_path / "boxes.csv"]).settle().do("review")
+    app.choose("all").settle().session.queue.go_to_row(app.store.row("long.wav@50.00"))
+    view = app.settle().workspace.clip_view
+    assert view.view.viewRange()[0] == pytest.approx([49.4, 52.6])
+    assert [line.value() for line in view.bounds.lines] == pytest.approx([50, 52])
+    assert view.overlay.layers.clip_start_s == 50 and view._time_axis().first_s == pytest.approx(
+        -0.6
+    )
+    # The sweep passes 142 Hz at its middle.
+    levels_db = [int(describe_point(app.clip, s, 142, None).split()[4]) for s in (50.4, 51, 51.6)]
+    assert levels_db[1] > max(levels_db[::2]) + 10
+    app.session.queue.go_to_row(app.store.row("long.wav@0.00"))
+    assert app.settle() and view.view.viewRange()[0] == pytest.approx([0, 2.6])
 
 
 def test_blind_mode_still_says_which_sound_to_judge(launch, song_store):

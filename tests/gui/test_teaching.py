@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import whaleview
+from tests.gui.test_browser_guards import change
 from tests.seasons import START, write_recording
 from tests.support import noise, with_calls, write
 from whaleview import Store
@@ -20,7 +21,7 @@ from whaleview.review.clip_details import _probability_lines
 from whaleview.review.opening import OpenRequest
 from whaleview.review.queues import TEACHING
 from whaleview.review.teaching_order import teaching_order
-from whaleview.store.proposals import open_proposals
+from whaleview.store.proposals import open_proposals, set_proposals
 from whaleview.store.schema import EventKind
 
 CLASS = "sweep"
@@ -96,6 +97,22 @@ def judge(app, count):
 
 def model_files(folder):
     return sorted(path.name for path in folder.glob("*.h5") if path.name != "whaleview.h5")
+
+
+def test_a_doubtful_candidate_shows_where_the_model_puts_the_call(taught):
+    taught.do("recordings").session.boxes.add(BoxPlace(0, 8.5, 9.5, 85, 200), -1)
+    row = len(taught.settle().store) - 1
+    taught.do("review").choose("all").settle().session.queue.go_to_row(row)
+    assert taught.settle().clip.explanation.candidate is None
+    change(taught, lambda contents: set_proposals(contents, CLASS, np.array([row]), np.zeros(1)))
+    taught.session.queue.go_to_row(row)
+    explanation = taught.settle().clip.explanation
+    assert explanation.probability < 0.5
+    lane = explanation.frames.lanes[0]
+    assert not np.isin(lane.path, lane.background).all()
+    call = explanation.candidate
+    assert 8.5 < taught.clip.sound.start_s + (call.start_s + call.end_s) / 2 < 9.5
+    assert taught.session.visible.summaries(np.array([row]))[0].is_candidate
 
 
 def test_five_boxes_lead_to_candidates_in_review(taught, sea):

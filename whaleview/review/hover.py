@@ -29,7 +29,8 @@ def describe_point(clip: RenderedClip, time_s: float, hertz: float, bank: Filter
     time_in_clip_s = time_s - clip.sound.start_s
     row_count, column_count = picture.decibels.shape
     row = int(np.clip(hertz / picture.bin_hz + 0.5, 0, row_count - 1))
-    column = int(np.clip(time_in_clip_s / picture.duration_s * column_count, 0, column_count - 1))
+    share = (time_s - clip.shown.start_s) / picture.duration_s
+    column = int(np.clip(share * column_count, 0, column_count - 1))
     level_db = picture.decibels[row, column]
     parts = [f"{time_s:.2f} s", f"{hertz:.0f} Hz", f"{level_db:+.0f} dB over noise"]
     filter_index = nearest_filter(bank, hertz) if bank else None

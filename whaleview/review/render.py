@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whaleview.audio.reading import Sound, Span
+from whaleview.audio.surroundings import with_surroundings
 from whaleview.base.arrays import Array, Floats
 from whaleview.dsp.display import Spectrogram, spectrogram, top_for_band
 from whaleview.dsp.pitch import PitchTrack
@@ -14,6 +15,10 @@ from whaleview.models.classifier import Classifier
 from whaleview.models.explanation import Explanation
 
 WAVEFORM_POINTS = 500
+# A box that takes more than this share of its clip is drawn with a margin, to show where it ends.
+FILLING_SHARE = 0.75
+MARGIN_SHARE = 0.3  # of the box, on each side
+MAX_MARGIN_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,9 @@ class RenderedClip:
     """One clip's audio, its spectrogram, and what each model made of it."""
 
     row: int
-    sound: Sound
-    picture: Spectrogram
+    sound: Sound  # as it is scored; the models' times count from its start
+    shown: Sound  # as it is drawn and played, which may be with a margin
+    picture: Spectrogram  # of `shown`
     explanations: Sequence[tuple[Classifier, Explanation]]  # the active model's first
     had_choice_of_channel: bool  # the active model chose `sound.channel` among several
     top_hz: float
@@ -69,16 +75,25 @@ def render_clip(
 ) -> RenderedClip:
     """With no model to explain, it makes only the spectrogram, which is quick at any length."""
     top_hz = display.top_for(box, active, sound.rate_hz)
+    shown = _with_margin(sound)
     return RenderedClip(
         row=row,
         sound=sound,
-        picture=spectrogram(sound.samples, sound.rate_hz, top_hz, display.equalised),
+        shown=shown,
+        picture=spectrogram(shown.samples, sound.rate_hz, top_hz, display.equalised),
         explanations=[(model, model.explain(sound)) for model in explained],
         had_choice_of_channel=span.any_channel and sound.file.channels > 1,
         top_hz=top_hz,
         box=box,
         box_pitch=box.pitch(sound, active) if box and explained else None,
     )
+
+
+def _with_margin(sound: Sound) -> Sound:
+    box_s = sound.box_s[1] - sound.box_s[0] if sound.box_s else 0.0
+    if box_s <= FILLING_SHARE * (sound.end_s - sound.start_s):
+        return sound
+    return with_surroundings(sound, min(MARGIN_SHARE * box_s, MAX_MARGIN_S))
 
 
 def colour_indices(values: Floats, levels: tuple[float, float]) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from psygnal import Signal
 
 from whaleview.audio.reading import Unreadable
-from whaleview.base.arrays import Ints
+from whaleview.base.arrays import Ints, Mask
 from whaleview.base.labels import NOT_CALL, UNLABELLED
 from whaleview.base.progress import Progress
 from whaleview.inspection.clip_boxes import marked_box
@@ -30,6 +30,7 @@ from whaleview.review.shown_call import CallSource, ShownCall
 from whaleview.review.snapshot import ReviewSnapshot
 from whaleview.review.tiles import Tile, TileLoader
 from whaleview.store import annotations
+from whaleview.store.proposals import are_proposed
 from whaleview.store.schema import EventKind
 from whaleview.store.season_schema import NO_RECORDING, RecordingState
 from whaleview.store.view import StoreView
@@ -54,7 +55,7 @@ class ClipSummary:
     is_in_conflict: bool = False
     probability: float = math.nan  # the active model's
     score_text: str = ""  # the chosen detector's
-    is_from_scan: bool = False
+    is_candidate: bool = False  # a scan or a taught model found it
     is_training_clip: bool = False
     is_unreadable: bool = False
     instead: str = ""  # the other classes that it is, if it is not the chosen one
@@ -104,7 +105,7 @@ class VisibleData:
         # Whatever counts as a call here has its call on the path.
         explanations = []
         for model, explanation in clip.explanations:
-            is_detection = model is self._models.active and self.is_from_scan(clip.row)
+            is_detection = model is self._models.active and self.is_candidate(clip.row)
             threshold = 0.0 if is_detection else self._models.threshold
             explanations.append((model, explanation.at_threshold(threshold)))
         return replace(clip, explanations=explanations)
@@ -166,7 +167,7 @@ class VisibleData:
         are_reviewed = ~self._queue.are_waiting(rows)
         are_imported = ~self._store.reviewed[rows] & (labels != UNLABELLED)
         probabilities = table.shown_values(rows)
-        are_from_scan = np.isfinite(table.from_runs.shown[rows])
+        are_candidates = self._are_candidates(rows)
         score_texts = self._score_texts(rows)
         are_seen = self._scoring.detector.seen(rows)
         whole_files = clips.whole_file[rows]
@@ -189,7 +190,7 @@ class VisibleData:
                 is_in_conflict=bool(conflicts[index]),
                 probability=float(probabilities[index]),
                 score_text=score_texts[index],
-                is_from_scan=bool(are_from_scan[index]),
+                is_candidate=bool(are_candidates[index]),
                 is_training_clip=bool(are_seen[index]),
                 is_unreadable=row in self._scoring.unreadable,
                 instead=other_classes.get(row, "") if label in (NOT_CALL, UNLABELLED) else "",
@@ -230,6 +231,10 @@ class VisibleData:
         is_found = np.isfinite(self._scoring.tables[0].from_runs.shown[row])
         return bool(is_found) and not self._blind_mode.hides(row)
 
+    def is_candidate(self, row: int) -> bool:
+        """Return whether a scan or a taught model found the clip, unless that is hidden."""
+        return bool(self._are_candidates(np.array([row]))[0]) and not self._blind_mode.hides(row)
+
     def load_tiles(self, pages: Sequence[Sequence[int]]) -> None:
         """Have the tiles of these pages of rows loaded, in this order."""
         self._tiles.load(pages)
@@ -240,6 +245,10 @@ class VisibleData:
         if tile is not None and self._blind_mode.hides(row):
             return replace(tile, path=None)
         return tile
+
+    def _are_candidates(self, rows: Ints) -> Mask:
+        are_from_scan = np.isfinite(self._scoring.tables[0].from_runs.shown[rows])
+        return np.asarray(are_from_scan | are_proposed(self._store, rows))
 
     def _score_texts(self, rows: Ints) -> list[str]:
         detector = self._scoring.detector

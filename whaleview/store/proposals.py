@@ -25,6 +25,13 @@ def proposals(store: StoreView) -> Detections:
     return store.detections.take(_are_proposals(store, store.class_name))
 
 
+def are_proposed(store: StoreView, rows: Ints) -> Mask:
+    """Return which of these clips were proposed for the selected class, whether judged or not."""
+    if not store.runs.kind.equals(DetectorKind.TEACHING).any():
+        return np.zeros(len(rows), bool)
+    return np.isin(rows, store.detections.clip[_are_proposals(store, store.class_name)])
+
+
 def open_proposals(store: StoreView) -> Detections:
     """Return the proposals of which nobody has said anything, so that they may be withdrawn."""
     return store.detections.take(_are_open(store, store.class_name))

@@ -59,7 +59,7 @@ class Playback(QObject):
             lambda player: player.play(samples, sound.rate_hz, speed, band_hz, is_looping)
         )
         clip = self._session.visible.clip
-        is_on_screen = clip is not None and sound is clip.sound
+        is_on_screen = clip is not None and sound is clip.shown
         self._cursor_start_s = sound.start_s + start_s if is_on_screen else None
 
     def stop(self) -> None:
@@ -84,12 +84,12 @@ class Playback(QObject):
         clip = self._session.visible.clip
         box = self._clip_view.view.box
         if clip:
-            self.play(clip.sound, box.rect() if box.isVisible() else None)
+            self.play(clip.shown, box.rect() if box.isVisible() else None)
 
     def _play_pinned(self) -> None:
         pinned = self._session.options.values.pinned
         if pinned:
-            self.play(pinned.clip.sound)
+            self.play(pinned.clip.shown)
 
     def _identify_clip(self) -> tuple[int, int, int] | None:
         clip = self._session.visible.clip

@@ -81,7 +81,7 @@ class CallBounds:
         clip = self._session.visible.clip
         if clip is None:
             return
-        quarter_s = clip.picture.duration_s / 4
+        quarter_s = (clip.sound.end_s - clip.sound.start_s) / 4
         middle_half_s = clip.sound.start_s + quarter_s, clip.sound.start_s + 3 * quarter_s
         start_s, end_s = self._bounds_to_edit() or middle_half_s
         self._view.box.hide()

@@ -43,6 +43,7 @@ class ClipView(QWidget):
         self._actions = actions
         self._bank: FilterBank | None = None  # the one whose triangles are drawn
         self._extent = QRectF()  # the whole clip, in seconds and hertz
+        self._clip_start_s = 0.0  # without its margin
         self._usual_s = (0.0, 0.0)  # the times that are shown of it at first
         self._drawn_event_count = -1
         self._sizes_px = (-1, -1)  # the waveform's height, and the width left of the plots
@@ -151,7 +152,8 @@ class ClipView(QWidget):
         clip = self._clip_to_draw()
         if clip is None:
             return
-        sound = clip.sound
+        sound = clip.shown
+        self._clip_start_s = clip.sound.start_s
         display = self._session.options.display
         self.view.draw(clip.picture, sound.start_s, display)
         self.view.box.hide()
@@ -206,7 +208,7 @@ class ClipView(QWidget):
         is_detection = False
         if explanation:
             is_detection = explanation.probability >= session.models.threshold
-            is_detection |= session.visible.is_from_scan(clip.row)
+            is_detection |= session.visible.is_candidate(clip.row)
             layers.is_faint = explanation.candidate is not None and not is_detection
             if self._actions.is_checked("path") and not self.lanes.has_active_path:
                 layers.frames = explanation.frames
@@ -230,7 +232,7 @@ class ClipView(QWidget):
     def _time_axis(self) -> TimeAxis:
         area = self.view.sceneBoundingRect()
         first_s, last_s = self.view.viewRange()[0]
-        return TimeAxis(area.left(), area.right(), first_s - self._extent.left(), last_s - first_s)
+        return TimeAxis(area.left(), area.right(), first_s - self._clip_start_s, last_s - first_s)
 
     def _hover_on_plots(self, position: QPointF) -> None:
         clip = self._session.visible.clip
@@ -275,7 +277,7 @@ class ClipView(QWidget):
             self.hovered.emit("")
             return
         frames = strip.frames
-        clip_start_s = self._extent.left()
+        clip_start_s = self._clip_start_s
         frame = nearest_frame(frames, self.view.mapSceneToView(QPointF(x, 0)).x() - clip_start_s)
         first_s = frames.times_s[frame] - frames.frame_s / 2
         last_s = frames.times_s[frame] + frames.frame_s / 2

@@ -169,7 +169,7 @@ class Grid(QWidget):
         frames = tile.path.example_frames
         lane = frames.lanes[0]
         is_weak = clip.probability < self._session.models.threshold
-        is_call = clip.is_from_scan or clip.probability >= self._session.models.threshold
+        is_call = clip.is_candidate or clip.probability >= self._session.models.threshold
         px_per_s = area.width() / tile.picture.duration_s
         paint_path(
             painter,

@@ -124,7 +124,7 @@ class Lanes(QWidget):
         is_detection = explanation.probability >= self._session.models.threshold
         is_active = model is self._session.models.active
         if is_active and (clip := self._session.visible.clip):
-            is_detection |= self._session.visible.is_from_scan(clip.row)
+            is_detection |= self._session.visible.is_candidate(clip.row)
         strips = []
         for lane in frames.lanes:
             sign = "+" if lane is frames.lanes[0] else "−"
