@@ -14,6 +14,7 @@ from tests.seasons import START, write_recording
 from tests.support import noise, with_calls, write
 from whaleview import Report, WhaleviewError
 from whaleview.audio.playback import Player
+from whaleview.gui.widgets.time_ticks import overview_ticks
 from whaleview.review import page_rules, site_playback
 from whaleview.review.box_place import BoxPlace
 from whaleview.review.opening import OpenRequest
@@ -109,6 +110,7 @@ def test_shift_v_hides_the_pitch_tracks(stereo):
     unselected = picture_after(stereo)
     stereo.drag_page(stereo.recordings.page, (9.7, 60), (11.3, 300))
     inside = stereo.recordings.page.strips[0].rect_of(stereo.session.selection.place).toRect()
+    inside.adjust(8, 0, -8, 0)  # without the handles
     assert picture_after(stereo).copy(inside) == unselected.copy(inside)
 
 
@@ -234,3 +236,30 @@ def test_undoing_an_import_stays_on_the_page(browsing, tmp_path):
     assert len(browsing.do("undo").store) == count - 1
     browser = browsing.session.browser
     assert browsing.recordings.isVisible() and (browser.timeline.name, browser.start_s) == ("B", 60)
+
+
+@pytest.fixture
+def undated(launch, tmp_path):
+    """Two files with one channel, and then one with two."""
+    for seed, name in enumerate(("first", "second")):
+        write(tmp_path / "sea" / f"{name}.wav", noise(130, seed))
+    write(tmp_path / "sea" / "third.wav", np.stack([noise(130, 2), noise(130, 3)], axis=1))
+    return launch(tmp_path / "sea").settle().do("recordings").settle()
+
+
+def test_a_channel_has_a_strip_only_where_a_file_has_it(undated):
+    page = undated.recordings.page
+    assert [strip.channel for strip in page.strips] == [0] and not page.scene.picture.blanks
+    while undated.session.browser.end_s < 270:
+        undated.press("PgDown").settle()
+    assert [strip.channel for strip in page.strips] == [0, 1]
+
+
+def test_files_with_no_dates_are_named_in_the_overview_and_explained_in_results(undated):
+    audio = undated.session.pages.page.audio
+    ticks = overview_ticks(audio.timeline, 1200, audio.file_name)
+    assert [name for _, name in ticks] == ["first", "second", "third"]
+    assert [time_s for time_s, _ in ticks] == pytest.approx([0, 130, 260], abs=3)
+    assert len(overview_ticks(audio.timeline, 200, audio.file_name)) == 2
+    text = undated.results().message.text()
+    assert "no days" in text and "first.wav" in text

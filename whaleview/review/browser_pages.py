@@ -48,21 +48,13 @@ class BrowserPages:
 
     @property
     def page(self) -> Page:
-        browser = self._browser
-        return Page(
-            self._audio,
-            browser.start_s,
-            browser.row_s,
-            browser.channels,
-            browser.settings,
-            self._width_px,
-        )
+        return self._page_from(self._browser.start_s)
 
     @property
     def page_ahead(self) -> Page | None:
         """The page that another turn in the last direction would show."""
         start_s = self._browser.page_start_s(self._direction)
-        return None if start_s is None else replace(self.page, start_s=max(start_s, 0.0))
+        return None if start_s is None else self._page_from(max(start_s, 0.0))
 
     @property
     def file_name_at_start(self) -> str:
@@ -116,6 +108,23 @@ class BrowserPages:
         self._pictures.clear()
         self._average = None
         self._follow_browser()
+
+    def _page_from(self, start_s: float) -> Page:
+        """Return a page, with no strip for a channel that only files elsewhere have."""
+        browser = self._browser
+        page = Page(
+            self._audio, start_s, browser.row_s, browser.channels, browser.settings, self._width_px
+        )
+        if len(page.channels) == 1:
+            return page
+        timeline = browser.timeline
+        counts = self._store.recordings.channels[
+            timeline.rows[timeline.between(start_s, page.end_s)]
+        ]
+        # A count of 0 is not known yet.
+        most = counts.max() if len(counts) and counts.all() else math.inf
+        present = tuple(channel for channel in page.channels if channel < most)
+        return replace(page, channels=present or page.channels)
 
     def _seen_page(self) -> SeenPage | None:
         page = self.page

@@ -277,7 +277,7 @@ class OverviewBar(QWidget):
             painting.paint_effort(painter, self._lane("Effort"), effort)
             last = self._lane(LANES[-1])
             dates = QRectF(last.left(), last.bottom(), last.width(), DATES_PX)
-            painting.paint_dates(painter, dates, timeline)
+            painting.paint_dates(painter, dates, timeline, self._session.pages.page.audio.file_name)
         return pixmap
 
     def _draw_spectrogram(self, painter: QPainter, levels: OverviewLevels) -> None:

@@ -1,6 +1,6 @@
 """Painting the parts of the overview. Each column of their arrays is equally wide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
@@ -11,7 +11,7 @@ from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
 from whaleview.charts.chart import BACKGROUND, runs
 from whaleview.gui.widgets.colours import LABEL_COLOURS
 from whaleview.gui.widgets.page_painting import BRIDGED_GAP_PX, paint_blank
-from whaleview.gui.widgets.time_ticks import time_ticks
+from whaleview.gui.widgets.time_ticks import overview_ticks
 from whaleview.overview.levels import LEAST_S, ColumnState, OverviewLevels
 from whaleview.review.overview_lanes import BoxCounts, EffortSeconds
 from whaleview.review.overview_words import STATE_NAMES
@@ -21,6 +21,7 @@ SCANNED_COLOUR = "#56a0d8"
 PAGED_COLOUR = "#a4448c"
 FAULT_PX = 3
 TICK_PX = 3
+TEXT_PX = 84  # under the distance between two ticks
 # A bar is at least this share of its lane, so that a single call in a year can be seen.
 LEAST_HEIGHT = 0.3
 # Verdicts differ in height as well as in colour. The later ones are painted over the earlier.
@@ -92,13 +93,21 @@ def paint_effort(painter: QPainter, area: QRectF, effort: EffortSeconds) -> None
         half.translate(0, half.height())
 
 
-def paint_dates(painter: QPainter, area: QRectF, timeline: SiteTimeline) -> None:
-    """Paint the ticks of the whole timeline, leaving out a text that would not fit."""
-    for time_s, text in time_ticks(timeline, 0, timeline.duration_s, area.width()):
+def paint_dates(
+    painter: QPainter, area: QRectF, timeline: SiteTimeline, name_of: Callable[[int], str]
+) -> None:
+    """Paint the ticks of the whole timeline. `name_of` gives the name of a recording's file."""
+    metrics = painter.fontMetrics()
+    for time_s, text in overview_ticks(timeline, area.width(), name_of):
+        text = metrics.elidedText(text, Qt.TextElideMode.ElideLeft, TEXT_PX)
         x = round(area.left() + area.width() * time_s / timeline.duration_s)
-        width = painter.fontMetrics().horizontalAdvance(text) + 2
+        width = metrics.horizontalAdvance(text) + 2
         painter.drawLine(QLineF(x, area.top(), x, area.top() + TICK_PX - 1))
-        place = QRectF(max(area.left(), x - width / 2), area.top(), width, area.height())
+        # A file's name begins where the file does.
+        left = max(area.left(), x - width / 2) if timeline.is_dated else x
+        if left + width > area.right() and not timeline.is_dated:
+            continue
+        place = QRectF(left, area.top(), width, area.height())
         painter.drawText(place, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter, text)
 
 

@@ -1,9 +1,10 @@
 """Choosing the ticks of a date-and-time axis, from tenths of a second to years."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from itertools import chain, pairwise
+from pathlib import PurePath
 
 import numpy as np
 
@@ -41,6 +42,22 @@ def time_ticks(
         if start_s <= time_s <= end_s and (not spaced or time_s - spaced[-1][0] > 0.7 * wanted_s):
             spaced.append((time_s, text))
     return spaced
+
+
+def overview_ticks(
+    timeline: SiteTimeline, width_px: float, name_of: Callable[[int], str]
+) -> list[tuple[float, str]]:
+    """Return a whole timeline's ticks. Files with no dates all start at 0:00, so they are named."""
+    if timeline.is_dated or len(timeline.rows) < 2:
+        return time_ticks(timeline, 0, timeline.duration_s, width_px)
+    apart_s = timeline.duration_s * TICK_PX / max(width_px, 1)
+    ticks = []
+    position = 0
+    while position < len(timeline.rows):
+        start_s = float(timeline.starts_s[position])
+        ticks.append((start_s, PurePath(name_of(int(timeline.rows[position]))).stem))
+        position = max(position + 1, int(np.searchsorted(timeline.starts_s, start_s + apart_s)))
+    return ticks
 
 
 def _years_s(wanted_s: float) -> float:

@@ -103,7 +103,11 @@ def place(store: StoreView, day_zone: tzinfo | None) -> Placement:
     names = name_some(undated)
     require(
         placed,
-        f"No time was found in the names {names}. Give a time pattern, such as %Y%m%d-%H%M%S.",
+        "There are no days to report on, because a recording's date is read from its file's name,"
+        f" and none was found in {names}. You can still review the calls and export them. For days,"
+        " put the date and time at which each file starts into its name, as in"
+        " Bay_20240131T235900Z.wav, and open the folder again. If the names do hold them, say how"
+        " they are written, with a time pattern: for 31.01.2024_23h59 it is %d.%m.%Y_%Hh%M.",
     )
     require(
         any(one.has_zone for one in placed.values()),
