@@ -49,7 +49,7 @@ def test_a_number_key_gives_two_verdicts_moves_on_and_has_one_undo(plain):
     assert labels(plain, "humpback") == [1, -1, -1, -1]
     assert labels(plain, "ship") == [-1, 1, 1, -1]
     assert plain.clip.row == 3
-    assert listed_labels(plain) == ["✓ no", "✓ no", "✓ no", ""]
+    assert listed_labels(plain) == ["✗ no", "✗ no", "✗ no", ""]
     assert plain.listed("class", 4) == ["→ humpback", "→ ship", "→ ship", ""]
     plain.press("Ctrl+Z")
     assert (labels(plain, "up-call"), labels(plain, "ship")) == ([0, -1, -1, -1], [-1] * 4)

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel
 
 import whaleview
+from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.views.clip_columns import ListColumn
 from whaleview.review import visible
 
@@ -135,3 +136,16 @@ def test_a_verdict_describes_the_next_clip_once(app, monkeypatch):
     )
     app.press("Y")
     assert rows == [1]
+
+
+def test_a_verdict_has_the_same_mark_in_the_list_as_in_recordings(season):
+    season.choose("all").press("Y").settle().press("N").settle().press("U").settle()
+    assert season.listed("label", 3) == ["✓ yes", "✗ no", "? possible"]
+
+
+def test_an_export_suggests_a_name_that_says_what_it_holds(season, monkeypatch):
+    suggested = []
+    monkeypatch.setattr(FileDialogs, "ask_new_file", lambda _, __, name: suggested.append(name))
+    for kind in ("csv", "history"):
+        season.window.file_menu.export(kind)
+    assert suggested == ["clips.csv", "history.csv"]

@@ -92,7 +92,8 @@ class FileDialogs:
             return export(store, kind, out, rows, progress, needed=needed)
 
         if export_format.suffix:
-            self.save(export_format.title, kind + export_format.suffix, write)
+            stem = "clips" if kind == "csv" else kind
+            self.save(export_format.title, stem + export_format.suffix, write)
         elif folder := self.ask_folder(export_format.title):
             self._manager.write_file(folder, write)
 

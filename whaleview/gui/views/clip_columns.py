@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.gui.widgets.box_painting import VERDICT_MARKS
 from whaleview.review.clip_queue import SortKey
 from whaleview.review.session import Session
 from whaleview.review.visible import ClipSummary
@@ -27,7 +28,7 @@ SORT_KEYS = (
 )
 SHORT_LABELS = {CALL: "yes", NOT_CALL: "no", POSSIBLE: "possible"}
 LEGEND = (
-    "✓ has a verdict\n( ) has only an imported label\n→ what it is instead\n"
+    "✓ ✗ ? has a verdict\n( ) has only an imported label\n→ what it is instead\n"
     "• the model was trained on it\n! its audio cannot be read"
 )
 
@@ -43,7 +44,7 @@ class ListRow:
 def list_row(clip: ClipSummary) -> ListRow:
     label = "conflict" if clip.is_in_conflict else SHORT_LABELS.get(clip.label, "")
     if clip.is_reviewed:
-        label = f"✓ {label}"
+        label = label if clip.is_in_conflict else f"{VERDICT_MARKS[clip.label]}{label}"
     elif clip.is_imported:
         label = f"({label})"
     class_text = clip.class_name

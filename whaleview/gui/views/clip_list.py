@@ -205,7 +205,7 @@ class ClipList(QTableView):
             ListColumn.DATE: (["0000-00-00"], []),
             ListColumn.TIME: (["00:00:00"], []),
             ListColumn.SITE: (["Site  ", *(site[-8:] for site in sites)], sites),
-            ListColumn.LABEL: (["✓ possible"], []),
+            ListColumn.LABEL: (["? possible"], []),
             ListColumn.CLASS: (["up-call "], classes),
             ListColumn.SCORE: (scores, []),
         }

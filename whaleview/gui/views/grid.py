@@ -20,6 +20,7 @@ from whaleview.dsp.display import LEVEL_UNIT, colour_levels
 from whaleview.gui.actions import Actions
 from whaleview.gui.settings import Settings
 from whaleview.gui.views.clip_menu import ClipMenu
+from whaleview.gui.widgets.box_painting import VERDICT_MARKS
 from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import LABEL_COLOURS, NO_LABEL_COLOUR, heat_map_image
 from whaleview.gui.widgets.controls import add_choices, named
@@ -212,8 +213,9 @@ def _paint_caption(painter: QPainter, area: QRectF, clip: ClipSummary, text_colo
         else:
             painter.fillRect(chip, colour)
         painter.setPen(text_colour if clip.is_imported else QColor("black"))
+        mark = VERDICT_MARKS[clip.label].strip() if clip.is_reviewed else ""
         painter.drawText(
-            chip, Qt.AlignmentFlag.AlignCenter, f"✓{letter}" if clip.is_reviewed else letter
+            chip, Qt.AlignmentFlag.AlignCenter, letter if mark == letter else mark + letter
         )
         score_px = metrics.horizontalAdvance(f"  {clip.score_text or '0.00'}")
         name_area = area.adjusted(chip.width() + 3, 0, -score_px, 0)
