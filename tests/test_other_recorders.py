@@ -219,7 +219,7 @@ def test_the_scan_weights_of_format_1_are_migrated_once(model, tmp_path):
     with h5py.File(tmp_path / "old.h5", "r+") as file:
         file.attrs["format_version"] = 1
     old = whaleview.load_model(tmp_path / "old.h5")
-    assert old.card.scan_weights == pytest.approx((0.455, 0.396, 0, -1.21, 0, -2.554))
+    assert old.card.scan_weights == pytest.approx((0.455, 0.396, 0, 0, -1.21, 0, -2.554))
     sound = with_tone(with_calls([30], 60), 650)
     assert old.score(sound[59_000:63_000], 2000) == model.score(sound[59_000:63_000], 2000)
     assert found_count(old, sound, [(30, 31)]) == 1

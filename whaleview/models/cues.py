@@ -1,8 +1,8 @@
 """The cues that decide whether a sound in long audio is a call.
 
-Three are of the sound itself: its score as a clip, its score along the recording, and its length.
-Two are of its context: the other sounds and the near misses around it. A card's `scan_weights` has
-a weight for each, in that order, and then an intercept. Training learns them all.
+Four are of the sound itself: its score as a clip, its score along the recording, its length, and a
+second opinion. Two are of its context: the other sounds and the near misses around it. A card's
+`scan_weights` has a weight for each, in that order, and then an intercept. Training learns them.
 """
 
 import numpy as np
@@ -12,13 +12,15 @@ from whaleview.models.card import Card
 from whaleview.models.other_sounds import other_sounds, reach_s
 from whaleview.models.scorer import FrontEnd
 
-CUE_COUNT = 5
-CLIP_CUE, ALONG_CUE, LENGTH_CUE, OTHER_SOUNDS_CUE, NEAR_MISSES_CUE = range(CUE_COUNT)
+CUE_COUNT = 6
+CLIP_CUE, ALONG_CUE, LENGTH_CUE, OPINION_CUE, OTHER_SOUNDS_CUE, NEAR_MISSES_CUE = range(CUE_COUNT)
 CONTEXT_CUES = slice(OTHER_SOUNDS_CUE, CUE_COUNT)
 # Sounds whose log odds are lower than this are not candidates.
 FAINTEST_LOGIT = -2.5
 # More near misses than this count no further, so that a clear call is found among any number.
 MAX_NEAR_MISSES = 8
+# A second opinion counts for no more than this in log odds, so that it cannot veto a clear call.
+MAX_DISAGREEMENT = 5
 
 
 def has_cue_weights(card: Card) -> bool:
@@ -34,6 +36,13 @@ def bounds_or_window(bounds_s: Floats, window_s: float) -> Floats:
 def length_cue(bounds_s: Floats, window_s: float) -> Floats:
     """Return the log of each length in half windows, which is near 0 for a typical call."""
     return np.log(2 * (bounds_s[:, 1] - bounds_s[:, 0]) / window_s)
+
+
+def second_opinion_cue(logits: Floats, second_logits: Floats | None) -> Floats:
+    """Return how much surer a second method is than the first, or 0 if there is none."""
+    if second_logits is None:
+        return np.zeros(len(logits))
+    return np.clip(second_logits - logits, -MAX_DISAGREEMENT, MAX_DISAGREEMENT)
 
 
 def context_cues(

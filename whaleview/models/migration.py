@@ -18,6 +18,7 @@ def migrated(card: Card, format_version: int) -> Card:
         return card
     clip, along, song, rise, intercept = card.scan_weights
     other_sounds = min(0.0, FORMAT_1_SONG_SCALE * song)
-    length = near_misses = 0.0
+    length = opinion = near_misses = 0.0
     intercept += FORMAT_1_RISE * rise
-    return replace(card, scan_weights=(clip, along, length, other_sounds, near_misses, intercept))
+    weights = (clip, along, length, opinion, other_sounds, near_misses, intercept)
+    return replace(card, scan_weights=weights)

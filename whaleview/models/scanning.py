@@ -24,6 +24,7 @@ from whaleview.models.cues import (
     context_cues,
     has_cue_weights,
     length_cue,
+    second_opinion_cue,
 )
 from whaleview.models.other_sounds import reach_s
 from whaleview.models.reprs import short_repr
@@ -49,6 +50,9 @@ class Convolutional(Protocol):
 
     def predict_along(self, samples: Floats, window_samples: int) -> tuple[Ints, Prediction]:
         """Return the first sample of each window of a recording, and the windows' results."""
+
+    def second_logits(self, samples: Floats, bounds_s: Floats) -> Floats | None:
+        """Return another method's log odds for (candidates, 2) bounds, if it has such a method."""
 
     def explain_each(self, windows: Floats) -> tuple[Prediction, list[Frames]]:
         """Score (windows, samples) audio, and analyse it frame by frame."""
@@ -97,7 +101,11 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     clip_scores = _predict_at(model, samples, clip_starts).scores
     logits = model.card.logit(along_scores)
     context = context_cues(samples, model.scorer.front_end, window_s, bounds_s, logits)
-    cues = np.column_stack([clip_scores, along_scores, lengths[is_candidate], context])
+    second = None
+    if isinstance(model.scorer, Convolutional):
+        second = model.scorer.second_logits(samples, bounds_s)
+    opinion = second_opinion_cue(model.card.logit(clip_scores), second)
+    cues = np.column_stack([clip_scores, along_scores, lengths[is_candidate], opinion, context])
     return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues)
 
 

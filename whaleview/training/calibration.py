@@ -14,7 +14,7 @@ from whaleview.evaluation.annotated import (
     scan_figures,
 )
 from whaleview.models.card import Card
-from whaleview.models.cues import CONTEXT_CUES, CUE_COUNT, has_cue_weights
+from whaleview.models.cues import CONTEXT_CUES, CUE_COUNT, OPINION_CUE, has_cue_weights
 from whaleview.models.logistic import fit_logistic, fit_platt
 from whaleview.models.scanning import RARITY, Candidates, scan_probability
 
@@ -30,6 +30,9 @@ MIN_THRESHOLD_WITH_CUES = 0.25
 # The precisions of the prior on the weight of a score in log odds, and of the other cues.
 SCORE_PRECISION = 4.0
 CUE_PRECISION = 0.5
+# A second opinion is expected to count for about as much as the first.
+OPINION_SHARE = 0.5
+OPINION_PRECISION = 25.0
 # One call in this many is counted again, in the context of a recording without calls.
 MOVED_CALL_STEP = 3
 
@@ -181,6 +184,7 @@ def _cue_weights(card: Card, evidence: _Evidence) -> Floats:
         moved = _moved_calls(evidence)
         centres = [card.slope / 2] * 2 + [0.0] * (CUE_COUNT - 2)
         precisions = [of_scores] * 2 + [CUE_PRECISION] * (CUE_COUNT - 2)
+        centres[OPINION_CUE], precisions[OPINION_CUE] = OPINION_SHARE, OPINION_PRECISION
     else:  # a `BoxScorer` has only its score
         moved, centres, precisions = evidence.cues[:0], [card.slope], [of_scores]
     cues = np.vstack([evidence.cues, moved])

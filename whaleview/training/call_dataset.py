@@ -19,7 +19,6 @@ from whaleview.models.call.examples import Excerpt
 from whaleview.models.call.scorer import context_s_of, excerpt_around
 from whaleview.models.clip_audio import ClipAudio, box_context_s
 from whaleview.models.inputs import has_usable_values
-from whaleview.models.scorer import Recording
 from whaleview.store import sameness
 from whaleview.store.queries import training_labels
 from whaleview.store.schema import Observations
@@ -80,18 +79,6 @@ def read_labelled(
         hashes=hashes[distinct],
         groups=groups_of(store.clips.take(rows)),
     )
-
-
-def annotated_excerpts(recording: Recording, front_end: CallFrontEnd) -> list[Excerpt]:
-    """Cut a recording in which every call is marked into its calls, and windows that hold none."""
-    ratios = front_end.ratios(front_end.power(recording.samples))
-    calls = recording.calls_s / front_end.hop_s
-    excerpts = [excerpt_around(ratios, box, CALL, is_tight=True) for box in calls]
-    for first in range(0, len(ratios) - WINDOW_FRAMES + 1, WINDOW_FRAMES):
-        box = np.array([first, first + WINDOW_FRAMES])
-        if not np.any((calls[:, 0] < box[1]) & (calls[:, 1] > box[0])):
-            excerpts.append(excerpt_around(ratios, box, NOT_CALL))
-    return excerpts
 
 
 def _why_unusable(sound: Sound, is_call: bool, front_end: CallFrontEnd) -> str:

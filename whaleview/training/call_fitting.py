@@ -21,7 +21,7 @@ from whaleview.evaluation.splits import assign_folds
 from whaleview.importing.clip_loading import audio_paths
 from whaleview.models.call.examples import CallExamples
 from whaleview.models.call.locating import ScoredStrip
-from whaleview.models.call.scorer import CallScorer
+from whaleview.models.call.scorer import CallScorer, annotated_excerpts
 from whaleview.models.card import MAX_WINDOW_S, Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.scanning import RARITY, find_candidates
@@ -31,7 +31,7 @@ from whaleview.store.view import StoreView
 from whaleview.training.calibration import HeldOutScan, calibrated_for_scans
 from whaleview.training.call_background import read_background
 from whaleview.training.call_calibration import fit_calibration, nested_probabilities
-from whaleview.training.call_dataset import LabelledExcerpts, annotated_excerpts, read_labelled
+from whaleview.training.call_dataset import LabelledExcerpts, read_labelled
 from whaleview.training.call_examples import MIN_CALLS, call_shape_of, rate_and_length
 from whaleview.training.other_classes import name_word
 from whaleview.training.recipes import Recipe

@@ -9,7 +9,8 @@ import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints
 from whaleview.base.errors import require
-from whaleview.base.labels import UNLABELLED
+from whaleview.base.labels import CALL, NOT_CALL, UNLABELLED
+from whaleview.base.parallel import blocks
 from whaleview.base.progress import Progress, silent
 from whaleview.dsp.call_bands import FRAMES_PER_CALL, NOISE_CELL_FRAMES, NOISE_FRAMES, CallFrontEnd
 from whaleview.models.call.decoding import WINDOW_FRAMES, window_frames
@@ -24,7 +25,14 @@ from whaleview.models.call.states import background_states, call_chain, state_na
 from whaleview.models.chain import Chain, chain_cost
 from whaleview.models.cost import Cost, check_cost, filter_bank_cost
 from whaleview.models.gaussians import mixtures_cost
-from whaleview.models.scorer import Frames, Lane, Prediction, TrainingMonitor, TrainingSet
+from whaleview.models.scorer import (
+    Frames,
+    Lane,
+    Prediction,
+    Recording,
+    TrainingMonitor,
+    TrainingSet,
+)
 
 BLOCK_SAMPLES = 2**19
 # A box is scored from the frames that lie within this many of it.
@@ -58,7 +66,7 @@ class CallScorer:
         """Fit to clips of one length. `taught` also takes the audio around boxes."""
         require(front_end.is_sized, "Give every setting of the front end, or train on a store.")
         band_hz = (front_end.low_hz, front_end.high_hz)
-        examples = _examples_of(front_end, training_set)
+        examples = examples_of(front_end, training_set)
         return cls.taught(front_end, band_hz, options, examples, seed, monitor.progress)
 
     @classmethod
@@ -218,7 +226,7 @@ class CallScorer:
         self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
     ) -> "CallScorer":
         """Train the densities further on these clips."""
-        examples = _examples_of(self.front_end, training_set)
+        examples = examples_of(self.front_end, training_set)
         rng = np.random.default_rng(0)
         densities = discriminate(self.densities, examples, CallOptions.epochs, rng, progress)
         return replace(self, densities=densities)
@@ -260,14 +268,34 @@ def excerpt_around(ratios: Floats, box: Floats, label: int, is_tight: bool = Fal
     return Excerpt(ratios[first:end], (box[0] - first, box[1] - first), label, is_tight)
 
 
-def _examples_of(front_end: CallFrontEnd, training_set: TrainingSet) -> CallExamples:
-    """Make an excerpt of each clip, whose box is its marked call or else all of it."""
-    ratios = front_end.ratios(front_end.power(training_set.clips))
+def annotated_excerpts(recording: Recording, front_end: CallFrontEnd) -> list[Excerpt]:
+    """Cut a recording in which every call is marked into its calls, and windows that hold none."""
+    ratios = front_end.ratios(front_end.power(recording.samples))
+    calls = recording.calls_s / front_end.hop_s
+    excerpts = [excerpt_around(ratios, box, CALL, is_tight=True) for box in calls]
+    for first in range(0, len(ratios) - WINDOW_FRAMES + 1, WINDOW_FRAMES):
+        box = np.array([first, first + WINDOW_FRAMES])
+        if not np.any((calls[:, 0] < box[1]) & (calls[:, 1] > box[0])):
+            excerpts.append(excerpt_around(ratios, box, NOT_CALL))
+    return excerpts
+
+
+def examples_of(front_end: CallFrontEnd, training_set: TrainingSet) -> CallExamples:
+    """Make an excerpt of each clip, whose box is its marked call or else all of it.
+
+    Any recordings are cut up too.
+    """
+    clips = training_set.clips
+    parts = blocks(len(clips), BLOCK_SAMPLES // clips.shape[1])
+    ratios = np.concatenate([front_end.ratios(front_end.power(clips[part])) for part in parts])
     boxes = training_set.bounds_s / front_end.hop_s
     is_tight = np.isfinite(boxes).all(axis=1)
     boxes[~is_tight] = 0, ratios.shape[1]
     rows = zip(ratios, boxes, training_set.labels.tolist(), is_tight.tolist(), strict=True)
-    return CallExamples.of([excerpt_around(*row) for row in rows])
+    excerpts = [excerpt_around(*row) for row in rows]
+    for recording in training_set.recordings:
+        excerpts += annotated_excerpts(recording, front_end)
+    return CallExamples.of(excerpts)
 
 
 def _places_in_window(frames: Ints, middles: Ints) -> Ints:

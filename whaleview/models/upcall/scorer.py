@@ -10,12 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from whaleview.base.arrays import Array, Floats, Ints, sigmoid
+from whaleview.base.errors import require
 from whaleview.base.parallel import blocks, each
 from whaleview.base.progress import Progress
 from whaleview.dsp.equalised import EqualisedFrontEnd
 from whaleview.dsp.spectra import running_median
 from whaleview.models.chain import Chain
-from whaleview.models.cost import Cost, check_window
+from whaleview.models.cost import Cost, check_cost, check_window
 from whaleview.models.scorer import (
     Frames,
     Lane,
@@ -27,6 +28,7 @@ from whaleview.models.scorer import (
 from whaleview.models.upcall.cost import network_cost
 from whaleview.models.upcall.options import UpcallOptions
 from whaleview.models.upcall.runtime import Runtime
+from whaleview.models.upcall.second_opinion import SecondOpinion
 from whaleview.models.upcall.states import (
     BACKGROUND_STATES,
     CALL_STATES,
@@ -63,6 +65,7 @@ class UpcallScorer:
     emission: Floats  # (hidden + 1, call states): the last row is the bias
     # (emission.size, emission.size): the curvature of the training loss in the emission layer.
     prior_precision: Floats
+    second_opinion: SecondOpinion | None = None  # only if it was trained with recordings
 
     FrontEndType: ClassVar[type[Any]] = EqualisedFrontEnd
     OptionsType: ClassVar[type[Any]] = UpcallOptions
@@ -91,7 +94,10 @@ class UpcallScorer:
         # The log loss's curvature is given a floor, so that easy clips constrain the layer too.
         curvature = sigmoid(scores) * sigmoid(-scores) + 0.01
         prior_precision = (gradients.T * curvature) @ gradients / len(gradients)
-        return replace(trained, prior_precision=prior_precision.astype(np.float32))
+        opinion = None
+        if training_set.recordings:
+            opinion = SecondOpinion.fit(front_end.rate_hz, training_set, seed, monitor.progress)
+        return cls(front_end, network, emission, prior_precision.astype(np.float32), opinion)
 
     @classmethod
     def from_arrays(
@@ -100,15 +106,23 @@ class UpcallScorer:
         """Rebuild a scorer from the result of `arrays`."""
         emission = arrays["emission"].astype(np.float32).reshape(-1, CALL_STATES)
         prior_precision = arrays["stiffness"].reshape(emission.size, emission.size)
-        return cls(front_end, arrays["onnx"].tobytes(), emission, prior_precision)
+        opinion = SecondOpinion.from_arrays(arrays)
+        require(
+            not opinion or opinion.scorer.front_end.rate_hz == front_end.rate_hz,
+            "Its two parts have different sample rates.",
+        )
+        return cls(front_end, arrays["onnx"].tobytes(), emission, prior_precision, opinion)
 
     def arrays(self) -> dict[str, Array]:
         """Return the parameters, under their names in a model file."""
         network = np.frombuffer(self.network, np.uint8)
-        return {"onnx": network, "emission": self.emission, "stiffness": self.prior_precision}
+        arrays = {"onnx": network, "emission": self.emission, "stiffness": self.prior_precision}
+        return arrays | (self.second_opinion.arrays() if self.second_opinion else {})
 
     def cost(self, window_samples: int) -> Cost:
         """Check the network, and estimate the cost of one run of it."""
+        if opinion := self.second_opinion:
+            check_cost(opinion.scorer.cost(opinion.context_samples))
         return network_cost(
             self.front_end,
             self.network,
@@ -195,6 +209,10 @@ class UpcallScorer:
         first_steps = np.append(np.arange(0, last, self._stride_steps(window_samples)), last)
         windows = hidden[first_steps[:, None] + np.arange(window_steps)]
         return first_steps * step_samples, self._decode(windows)
+
+    def second_logits(self, samples: Floats, bounds_s: Floats) -> Floats | None:
+        """Return the second opinion's log odds for candidates in a recording, if it has one."""
+        return self.second_opinion.logits(samples, bounds_s) if self.second_opinion else None
 
     def adapted(
         self, training_set: TrainingSet, logit: Callable[[Floats], Floats], progress: Progress
