@@ -207,6 +207,13 @@ def test_a_narrow_band_never_shows_an_absence(
     assert day.presence == "NOT_AVAILABLE" and why in day.why and "not been scanned" not in day.why
 
 
+def test_audio_that_a_plain_resampler_raised_from_a_low_rate_is_not_searched(stellwagen, tmp_path):
+    sound = resample_poly(resample_poly(stellwagen[0][:200_000], 1, 10), 10, 1)
+    report = Report()
+    assert scan(write(tmp_path / "a.wav", sound), report=report).hours == 0
+    assert "band is too narrow" in report.skipped[0]
+
+
 def test_audio_that_holds_the_classs_band_shows_an_absence(season, tmp_path):
     scan_to_store(season, write(tmp_path / "A_20200301T000000Z.wav", at_rate(noise(30), 800), 800))
     assert daily_presence(season)[0].presence == "NOT_DETECTED"

@@ -10,11 +10,14 @@ from whaleview.base.arrays import Floats
 FRAME_SAMPLES = 2048
 MAX_FRAMES = 32
 LOWEST_BIN = 16
+# A plain resampler leaves images of the lowest frequencies above its cut-off. A median over this
+# many bins takes them out.
+SMOOTHING_BINS = 15
 # Audio of a low rate ends in a fall of 40 dB or more. The sea's own noise was not seen to fall by
 # more than 20 dB so suddenly.
 CUT_OFF_RATIO = 1e-3
 # The fall begins above this share of the frequency at which it is complete.
-PASS_SHARE = 0.85
+PASS_SHARE = 0.7
 # Resampling empties a little of the top of the band that a rate can hold.
 RESAMPLED_SHARE = 0.9
 
@@ -34,9 +37,11 @@ def band_limit_hz(pieces: Floats, rate_hz: float) -> float:
         return math.inf
     frames -= frames.mean(axis=1, keepdims=True)
     power = np.median(np.abs(np.fft.rfft(frames * np.hanning(length))) ** 2, axis=0)
+    padded = np.pad(power, SMOOTHING_BINS // 2, mode="edge")
+    power = np.median(sliding_window_view(padded, SMOOTHING_BINS), axis=1)
     floors = np.maximum.accumulate(power[::-1])[::-1] / CUT_OFF_RATIO
     passed = (np.arange(len(power)) * PASS_SHARE).astype(int)
     for index in np.flatnonzero(floors < power[passed]).tolist():
-        if index >= LOWEST_BIN and floors[index] < power[index // 2 : passed[index]].min():
+        if index >= LOWEST_BIN and floors[index] < power[passed[index] // 2 : passed[index]].min():
             return float(index * rate_hz / length)
     return math.inf
