@@ -201,6 +201,15 @@ def saved_class(store: StoreView) -> str:
 def _last_judged_class(store: StoreView) -> str | None:
     events = store.events
     verdicts = not_undone(events, np.arange(len(events)), EventKind.VERDICT)
+    # A class with only yeses, and no run or box, has just named what some clips are instead.
+    drawings = not_undone(events, np.arange(len(events)), EventKind.DRAW)
+    worked = np.append(drawings, verdicts[events.label[verdicts] == NOT_CALL])
+    names = {*map(store.classes.event_name, store.runs.class_name.tolist())}
+    names.update(events.class_name.factorize(worked)[0])
+    is_worked_on = np.zeros(len(verdicts), bool)
+    for name in names:
+        is_worked_on |= events.class_name.equals(name, verdicts)
+    verdicts = verdicts[is_worked_on]
     if not len(verdicts):
         return None
     # A number key follows a no in the chosen class with a yes in another.
