@@ -252,6 +252,7 @@ def test_boxes_in_short_files_are_neither_mixed_in_the_context_nor_duplicates(la
     assert len(set(app.store.clips.hash[boxes_in_a])) == 1 and not app.choose("duplicates").rows
 
     app.session.queue.go_to_row(boxes_in_a[0])
+    app.settle().session.context.zoom(12)  # around a short box it shows only 5 s
     app.settle().drag_page(context, (3, 90), (4, 200)).press("Shift+Y").settle()
     clips = app.store.clips
     assert clips.path[-1].endswith("a.wav") and clips.label[-1] == 1

@@ -204,9 +204,9 @@ def test_the_inspector_has_a_view_of_each_of_a_taught_models_mixtures(launch, cl
     app = launch(clips, models=[downsweeps.model]).settle()
     inspector = app.panel("inspector")
     views = inspector.findChildren(QComboBox)[0]
-    app.pick(views, "Mixture of state 5: part 3")
+    app.pick(views, "Mixture of state 5: early")
     means, weights = inspector.view.charts
-    assert means.title == "Means of state 5: part 3"
+    assert means.title == "Means of state 5: early"
     assert weights.lines[0].y[::2].sum() == pytest.approx(1)
     app.click(inspector.view.plots[0].vb, 1, 5)
     assert inspector.findChildren(QComboBox)[1].currentIndex() == 0
