@@ -32,7 +32,7 @@ SCORE_PRECISION = 4.0
 CUE_PRECISION = 0.5
 # A second opinion is expected to count for about as much as the first.
 OPINION_SHARE = 0.5
-OPINION_PRECISION = 25.0
+OPINION_PRECISION = 100.0
 # One call in this many is counted again, in the context of a recording without calls.
 MOVED_CALL_STEP = 3
 
