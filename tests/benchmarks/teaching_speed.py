@@ -1,4 +1,4 @@
-"""How long teaching takes, and a taught model's scan beside five templates, in CPU seconds."""
+"""How long teaching takes, and a taught model's scan beside five templates."""
 
 import tempfile
 import time
@@ -15,6 +15,7 @@ from tests.other_calls import write_table
 from tests.support import write
 
 HOURS = 4
+REPEATS = 5
 MANY_VERDICTS = 200
 
 
@@ -26,18 +27,19 @@ def run():
         "Finch syllable": teaching.finch_syllables()[0],
     }
     taught = {title: time_teaching(title, lesson) for title, lesson in lessons.items()}
-    line("Scanning an hour, CPU", "whaleview", "Peer", "")
+    line("Scanning an hour", "whaleview", "Peer", "")
     for title in ("Up-call", "Fin pulse"):
         time_scan(title, lessons[title], *taught[title])
 
 
-def least_cpu_s(work, repeats=3):
+def least_times_s(work):
+    """The least time on the clock, and the least CPU time."""
     times_s = []
-    for _ in range(repeats):
-        began_s = time.process_time()
+    for _ in range(REPEATS):
+        began_s = time.perf_counter(), time.process_time()
         work()
-        times_s.append(time.process_time() - began_s)
-    return min(times_s)
+        times_s.append(np.subtract((time.perf_counter(), time.process_time()), began_s))
+    return np.min(times_s, axis=0)
 
 
 def time_teaching(title, lesson):
@@ -73,12 +75,16 @@ def time_scan(title, lesson, model, boxes):
     )
     # A scan that was made before is not made again, so each has audio of its own.
     scratch = Path(tempfile.mkdtemp())
-    paths = [write(scratch / f"{turn}.wav", np.roll(samples, turn), rate_hz) for turn in range(3)]
+    paths = [
+        write(scratch / f"{turn}.wav", np.roll(samples, turn), rate_hz) for turn in range(REPEATS)
+    ]
     unscanned = iter(paths)
 
     def with_templates():
         spectrogram = log_spectrogram(*soundfile.read(paths[0], dtype="float32"), model)
         template_matches(spectrogram, templates, model)
 
-    ours_s = least_cpu_s(lambda: whaleview.scan(next(unscanned), model))
-    against(title, ours_s / HOURS, "match_template", least_cpu_s(with_templates) / HOURS)
+    ours_s = least_times_s(lambda: whaleview.scan(next(unscanned), model)) / HOURS
+    theirs_s = least_times_s(with_templates) / HOURS
+    for kind, own_s, other_s in zip(("clock", "CPU"), ours_s, theirs_s, strict=True):
+        against(f"{title}, {kind}", own_s, "match_template", other_s)

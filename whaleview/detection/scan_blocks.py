@@ -25,7 +25,7 @@ from whaleview.overview.summarising import TimelineSummariser
 BLOCK_MARGINS = 14
 # At a very low rate, such a block has too few samples to be worth its fixed costs, and is longer.
 LOW_RATE_HZ = 400
-LOW_RATE_FACTOR = 3
+LOW_RATE_FACTOR = 5
 # Rounding moves a time by less than this, even on a timeline of many years.
 ROUNDING_S = 1e-5
 # The columns of a block's calls.

@@ -13,7 +13,7 @@ from whaleview.models.chain import log_sum
 from whaleview.models.gaussians import Mixtures
 
 # This many frames are scored at once, which keeps their Gaussians' values in the processor's cache.
-BLOCK_FRAMES = 512
+BLOCK_FRAMES = 1024
 # Below this a sum of float32 values loses precision.
 MIN_TOTAL = 1e-30
 
