@@ -80,8 +80,8 @@ def views(home):
         )
     ]
     header = "Start time,Duration,Low freq (kHz),High freq (kHz),Species,Remark"
-    (table := home / "North log.csv").write_text("\n".join([header, *rows]))
-    dialog = app.do("add_table", table).preview()
+    (log := home / "North log.csv").write_text("\n".join([header, *rows]))
+    dialog = app.do("add_table", log).preview()
     app.pick(dialog.facts.zone, "UTC").pick(dialog.texts.menus["Eg"], "Yes: up-call")
     yield "preview", dialog
     app.destroy()
