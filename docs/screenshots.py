@@ -106,7 +106,8 @@ def gmm_hmm_views(home, clips, table):
     """The GMM-HMM's path lies on one of the demo's calls, beside the model's own states."""
     models = [whaleview.load_model("upcall-gmm-hmm")]
     app = Driver(models, setattr, clips, tables=[table], store=home / "synthetic calls.h5").settle()
-    inspector = app.press("X", *["Down"] * 6).panel("inspector")
+    inspector = app.press("X", *["Down"] * 6, "Y", "Up").panel("inspector")
+    app.push(app.window, "Dismiss")
     app.pick(inspector.findChildren(QComboBox)[0], "The model itself")
     yield "gmm-hmm", app.do("posteriors").window
     app.do("posteriors").workspace.docks.docks["inspector"].close()
