@@ -244,7 +244,7 @@ def test_later_boxes_at_another_pitch_widen_the_band_but_one_stray_box_does_not(
     rows = downsweeps.lesson.rows
     drawn = [row | {"low_hz": 99 + index, "high_hz": 200} for index, row in enumerate(rows[:3])]
     detected = [row | {"low_hz": 100, "high_hz": 200} for row in rows[3:9]]
-    higher = [row | {"low_hz": 400 + index, "high_hz": 700} for index, row in enumerate(rows[9:])]
+    higher = [row | {"low_hz": 400, "high_hz": 700} for row in rows[9:]]
     store = store_of(downsweeps.lesson.folder, drawn + detected + higher[:higher_count])
     shape = call_shape_of(store.for_class(CLASS), whaleview.Report())
     assert (shape.low_hz, shape.high_hz) == pytest.approx((100, top_hz), abs=1)

@@ -232,3 +232,20 @@ def test_the_scan_weights_of_format_1_are_migrated_once(model, tmp_path):
     assert found_count(old, sound, [(30, 31)]) == 1
     whaleview.save_model(old, tmp_path / "again.h5")
     assert whaleview.load_model(tmp_path / "again.h5").card == old.card
+
+
+def test_evaluation_counts_no_hours_of_audio_that_was_refused(model, tmp_path):
+    sound = with_calls([10, 40], 60)
+    write(tmp_path / "sea" / "wide.wav", sound)
+    write(tmp_path / "sea" / "slow.wav", at_rate(sound, 300), 300)
+    write(tmp_path / "sea" / "filtered.wav", cut_off(sound, 150), subtype="FLOAT")
+    write(tmp_path / "sea" / "enough.wav", at_rate(sound, 600), 600)
+    (table := tmp_path / "calls.csv").write_text("filename,start,end,label\nwide.wav,10,11,1\n")
+    store = whaleview.read_source(tmp_path / "sea", table, report=Report())
+    whaleview.scan_to_store(store, tmp_path / "sea", report=Report())
+    assert whaleview.evaluate_scan(store, model, Report())["unseen"]["recordings"] == 2
+
+
+def test_no_detection_reaches_above_what_its_file_holds(stellwagen, tmp_path):
+    path = write(tmp_path / "a.wav", at_rate(stellwagen[0], 800), 800)
+    assert max(one.high_hz for one in scan(path, min_probability=0.01).detections) == 400

@@ -151,7 +151,9 @@ def _search_stretch(
         stretch.start_s + calls.bounds_s,
         calls.scores,
         probabilities[is_call],
-        call_bands_hz(model, stretch.samples, calls.bounds_s),
+        np.minimum(
+            call_bands_hz(model, stretch.samples, calls.bounds_s), block.timeline.rate_hz / 2
+        ),
         np.full(is_call.sum(), block.channel),
     ]
     return replace(result, calls=np.column_stack(columns))

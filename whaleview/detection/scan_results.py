@@ -131,6 +131,8 @@ class Scan:
         The audio that was searched. Time that several files hold counts once.
     outranked : list of Detection
         With several models, the detections of sounds that went to a likelier class.
+    too_narrow : set of str
+        The full paths of recordings whose rate or band is too narrow to count as searched.
     """
 
     model_name: str
@@ -140,6 +142,7 @@ class Scan:
     unfinished: set[str] = field(default_factory=set)
     hours: float = 0.0
     outranked: list[Detection] = field(default_factory=list)
+    too_narrow: set[str] = field(default_factory=set)
     _sources: Sequence[ScanSource] = field(default=(), compare=False)  # one for each model
 
     def __repr__(self) -> str:
@@ -210,6 +213,7 @@ def scan_result(sources: Sequence[ScanSource], names: Mapping[str, str]) -> Scan
         unfinished=set(map(source.path_of, unfinished.tolist())),
         hours=float(np.sum(time.ends - time.starts)) / 3600,
         outranked=outranked,
+        too_narrow=set(map(source.path_of, np.setdiff1d(scanned, searched.recording).tolist())),
         _sources=sources,
     )
 

@@ -146,6 +146,11 @@ def evaluate_scan(
     detections_by_path: dict[str, list[Detection]] = {path: [] for path in result.durations_s}
     for detection in result.detections:
         detections_by_path[detection.path].append(detection)
+    # Audio that the model refused would add hours with no false alarms. Narrow audio in which it
+    # found anything was wide enough for it.
+    for path in result.too_narrow:
+        if not detections_by_path[path]:
+            del detections_by_path[path]
 
     seen: list[MatchedDetections] = []
     unseen: list[MatchedDetections] = []

@@ -94,13 +94,12 @@ def marked_spans_s(store: StoreView, rows: Ints) -> Floats:
 
 def _band_of_boxes_hz(bands_hz: Floats) -> tuple[float, float]:
     """Return the median of (boxes, 2) bands, widened to take in a group that lies outside it."""
-    # Detections all have their model's band, and must not outvote the boxes that were drawn.
-    bands_hz = np.unique(bands_hz, axis=0)
     low_hz, high_hz = np.median(bands_hz, axis=0).tolist()
     middles_hz = bands_hz.mean(axis=1)
     below = bands_hz[middles_hz < low_hz, 0]
     above = bands_hz[middles_hz > high_hz, 1]
-    enough = max(MIN_OUTLYING_BOXES, MIN_OUTLYING_SHARE * len(bands_hz))
+    # Detections all have their model's band, and must not outvote the boxes that were drawn.
+    enough = max(MIN_OUTLYING_BOXES, MIN_OUTLYING_SHARE * len(np.unique(bands_hz, axis=0)))
     return (
         float(np.median(below)) if len(below) >= enough else low_hz,
         float(np.median(above)) if len(above) >= enough else high_hz,

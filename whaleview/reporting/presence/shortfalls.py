@@ -93,7 +93,7 @@ class ClassSearch:
             yield Shortfall(obstacle, audio.spans(files), files)
         for rate_hz in np.unique(audio.files.rate_hz[self._has_low_rate]).tolist():
             files = self._has_low_rate & (audio.files.rate_hz == rate_hz)
-            detail = f"{rate_hz:,} Hz, where it needs {2 * self.high_hz:,.0f} Hz"
+            detail = f"{rate_hz:,} Hz, where an absence needs {2 * self.high_hz:,.0f} Hz"
             yield Shortfall(AbsenceObstacle.LOW_RATE, self._low_rate_times, files, detail)
         on_channels = audio.held_by(audio.has_channel(min(audio.channels)))
         numbers = ", ".join(str(channel + 1) for channel in audio.channels)
