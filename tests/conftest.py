@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import whaleview
+from tests import systems
 from tests.birds import teach_bird
 from tests.downsweeps import teach_downsweep
 from tests.support import DATA, NO_DATA
@@ -23,10 +24,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_on(*platforms): exists only on these systems")
+    config.addinivalue_line("markers", "wine_lacks(reason): runs on Windows, but not under Wine")
+
+
+def pytest_collection_modifyitems(config, items):
+    systems.select(config, items)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    is_excused = NO_DATA in str(report.longrepr) and not DATA.exists()
+    reason = str(report.longrepr)
+    is_excused = systems.WINE_LACKS in reason or (NO_DATA in reason and not DATA.exists())
     if report.skipped and os.environ.get("WHALEVIEW_NO_SKIPS") and not is_excused:
         report.outcome, report.longrepr = (
             "failed",
