@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from whaleview.base.streams import supply_missing_streams
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -54,6 +56,7 @@ def each_in_processes(
     # Unlike the standard library's pool, loky does not run a user's script again in each worker.
     from loky import ProcessPoolExecutor
 
+    supply_missing_streams()
     with ProcessPoolExecutor(
         cores(), initializer=_start_worker_process, initargs=(function,)
     ) as pool:
@@ -79,6 +82,7 @@ def _map_in_order(
 
 def _start_worker_process(function: Callable[[Any], Any]) -> None:
     """Keep the function in the process, so that a model that it holds is sent there only once."""
+    supply_missing_streams()  # loky goes on to point faulthandler at stderr
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
     mark_as_worker()
     _thread_state.function = function

@@ -5,6 +5,7 @@ import sys
 import click
 
 from whaleview.base.errors import WhaleviewError
+from whaleview.base.streams import prepare_streams
 from whaleview.cli import (
     classes,
     deployments,
@@ -72,15 +73,28 @@ for module in MODULES:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. An error that the user can put right is shown with no traceback."""
+    sys.exit(_run(commands, arguments, has_terminal=True))
+
+
+def main_windowed(arguments: list[str] | None = None) -> None:
+    """Open the window as `open` does, but show any failure in a box: there may be no terminal."""
+    sys.exit(_run(window.open_window, arguments, has_terminal=False))
+
+
+def _run(command: click.Command, arguments: list[str] | None, has_terminal: bool) -> int:
+    """Run a command, tell the user if it fails, and return the exit status."""
+    prepare_streams()
     try:
-        status = commands.main(arguments, "whaleview", standalone_mode=False)
+        return command.main(arguments, "whaleview", standalone_mode=False) or 0
     except click.ClickException as error:
         error.show()
-        status = NOTHING_DONE
+        text = error.format_message()
     except (WhaleviewError, OSError, MemoryError) as error:
-        click.echo(f"whaleview: {str(error) or 'Out of memory.'}", err=True)
-        status = NOTHING_DONE
+        text = str(error) or "Out of memory."
+        click.echo(f"whaleview: {text}", err=True)
     except click.Abort:
         click.echo("whaleview: stopped.", err=True)
-        status = INTERRUPTED
-    sys.exit(status or 0)
+        return INTERRUPTED
+    if not has_terminal:
+        window.show_in_box(text)
+    return NOTHING_DONE

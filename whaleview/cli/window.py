@@ -67,6 +67,20 @@ def open_window(
     return run(request, models, reviewer, use_store_model=not own_names)
 
 
+def show_in_box(text: str) -> None:
+    """Show why the window could not be opened, to someone who has no terminal."""
+    from whaleview.base.errors import WhaleviewError
+    from whaleview.gui.system import check_system
+
+    try:
+        check_system()
+    except WhaleviewError:  # Qt would abort
+        return
+    from whaleview.gui.failure_box import show_failure
+
+    show_failure(text)
+
+
 def _named_detector(request: "OpenRequest", names: tuple[str, ...]) -> str | None:
     """Return the name, among those of `--model`, that stands for a detector in the store."""
     from whaleview.base.errors import require

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication
 
-from whaleview.base.files import bundled
+from whaleview.gui.identity import named_application
 from whaleview.gui.window import Window
 from whaleview.models.classifier import Classifier
 from whaleview.review.opening import OpenRequest
@@ -25,9 +23,7 @@ def run(
     """Show the window until it is closed. Returns the exit status."""
     # A collection on a worker thread could destroy Qt objects there, which crashes.
     gc.disable()
-    application = QApplication.instance() or QApplication(["whaleview"])
-    QApplication.setStyle("Fusion")
-    QApplication.setWindowIcon(QIcon(str(bundled("resources") / "icon.svg")))
+    application = named_application()
     window = Window(request, models, reviewer, use_store_model)
     window.show()
     window.activateWindow()
