@@ -66,6 +66,10 @@ class Wine:
             (system / "ucrtbase.dll").unlink()
             shutil.copy(packages / "ucrtbase.dll", system)
             _add_icu(packages / "Library" / "bin", system)
+        # Libraries written in Rust take random bytes from here. The older function does the same.
+        _write_forwarder(
+            system / "bcryptprimitives.dll", {"ProcessPrng": "advapi32.SystemFunction036"}
+        )
 
     def popen(
         self,
@@ -127,8 +131,7 @@ class Wine:
 def _add_icu(libraries: Path, system: Path) -> None:
     """Stand in for Windows' icuuc.dll, from which Qt takes its text converters.
 
-    ICU's own build has the same functions, with its version at the end of each name. So the
-    stand-in has no code, only a table that forwards each plain name there.
+    ICU's own build has the same functions, with its version at the end of each name.
     """
     (library,) = libraries.glob("icuuc[0-9]*.dll")
     version = library.stem.removeprefix("icuuc")
@@ -136,8 +139,17 @@ def _add_icu(libraries: Path, system: Path) -> None:
     shutil.copy(libraries / f"icudt{version}.dll", system)
     headers = subprocess.check_output(["objdump", "--private-headers", library], text=True)
     names = sorted(set(re.findall(rf"\b(ucnv_\w+)_{version}$", headers, re.MULTILINE)))
-    forwards = [f"{name} = {library.stem}.{name}_{version}" for name in names]
-    table = libraries / "icuuc.def"
-    table.write_text("\n".join(["LIBRARY icuuc.dll", "EXPORTS", *forwards, ""]), "ascii")
-    link = ["ld", "-m", "i386pep", "--shared", "--entry", "0"]
-    subprocess.run([*link, "--output", system / "icuuc.dll", table], check=True)
+    _write_forwarder(
+        system / "icuuc.dll", {name: f"{library.stem}.{name}_{version}" for name in names}
+    )
+
+
+def _write_forwarder(dll: Path, targets: Mapping[str, str]) -> None:
+    """Write a DLL with no code, whose every function is forwarded to "library.function"."""
+    lines = [f"LIBRARY {dll.name}", "EXPORTS"]
+    lines += [f"{name} = {target}" for name, target in targets.items()]
+    with tempfile.TemporaryDirectory() as temporary:
+        table = Path(temporary) / "exports.def"
+        table.write_text("\n".join(lines) + "\n", "ascii")
+        link = ["ld", "-m", "i386pep", "--shared", "--entry", "0"]
+        subprocess.run([*link, "--output", dll, table], check=True)
