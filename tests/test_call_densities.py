@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from hmmlearn.base import BaseHMM
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
@@ -51,13 +50,13 @@ def scipy_log_ratios(densities, patch_values):
     return logs(densities.call) - logs(densities.background)
 
 
-class GivenEmissions(BaseHMM):
-    def _compute_log_likelihood(self, emissions):
-        return emissions
-
-
 def hmmlearn_score_and_path(chain, emissions):
     """From (states, frames) emissions. It has no final states, so the last frame enforces them."""
+
+    class GivenEmissions(pytest.importorskip("hmmlearn.base").BaseHMM):
+        def _compute_log_likelihood(self, emissions):
+            return emissions
+
     hmm = GivenEmissions(chain.states)
     hmm.startprob_, hmm.transmat_ = chain.start, chain.transitions
     emissions = np.array(emissions.T, float, order="C")

@@ -2,7 +2,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import GMMHMM, GaussianHMM
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp
@@ -60,7 +59,8 @@ def test_recursions_match_enumerating_every_path(seed, states, frames, left_righ
 @pytest.mark.parametrize("full", [True, False])
 def test_likelihood_path_and_posteriors_match_hmmlearn(full):
     ours = random_hmm(4, 3, full)
-    theirs = GMMHMM(4, 3, covariance_type="full" if full else "diag")
+    hmmlearn = pytest.importorskip("hmmlearn.hmm")
+    theirs = hmmlearn.GMMHMM(4, 3, covariance_type="full" if full else "diag")
     theirs.startprob_, theirs.transmat_, theirs.weights_, theirs.means_, theirs.covars_ = (
         ours.arrays().values()
     )
@@ -81,7 +81,10 @@ def one_step(hmm, clips):
 def test_an_em_step_matches_hmmlearn():
     start = random_hmm(3, 1)
     clips = random_hmm(3, 1, seed=5).sample(20, 50, np.random.default_rng(1))[0]
-    theirs = GaussianHMM(3, "full", n_iter=1, init_params="", covars_prior=0, covars_weight=0)
+    hmmlearn = pytest.importorskip("hmmlearn.hmm")
+    theirs = hmmlearn.GaussianHMM(
+        3, "full", n_iter=1, init_params="", covars_prior=0, covars_weight=0
+    )
     theirs.startprob_, theirs.transmat_ = start.chain.start, start.chain.transitions
     theirs.means_, theirs.covars_ = start.mixtures.means[:, 0], start.mixtures.covariances[:, 0]
     theirs.fit(np.concatenate(clips), [20] * 50)

@@ -5,7 +5,6 @@ import h5py
 import numpy as np
 import onnx
 import pytest
-from hmmlearn.hmm import GMMHMM
 
 import whaleview
 from tests.support import ROOT, noise
@@ -98,11 +97,12 @@ def test_a_model_never_replaces_a_store(model, store):
 
 
 def test_hmms_fitted_by_hmmlearn_score_as_they_do_there(cli, tmp_path):
+    hmmlearn = pytest.importorskip("hmmlearn.hmm")
     clips = np.stack([noise(seed=seed) for seed in range(24)])
     features = whaleview.CepstralFrontEnd().features(clips).astype(float)
     fitted = []
     for side, some in (("positive", features[:12]), ("negative", features[12:])):
-        hmm = GMMHMM(2, 2, covariance_type="diag", n_iter=3, random_state=0).fit(
+        hmm = hmmlearn.GMMHMM(2, 2, covariance_type="diag", n_iter=3, random_state=0).fit(
             np.concatenate(some), [22] * 12
         )
         arrays = {"start": hmm.startprob_, "transitions": hmm.transmat_, "weights": hmm.weights_}
