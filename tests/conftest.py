@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -9,7 +10,7 @@ import whaleview
 from tests import systems
 from tests.birds import teach_bird
 from tests.downsweeps import teach_downsweep
-from tests.support import DATA, NO_DATA
+from tests.support import DATA, NO_DATA, logged
 from whaleview.cli import main
 from whaleview.importing.demo import make_demo
 
@@ -46,14 +47,27 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.fixture(autouse=True)
-def own_folders(tmp_path_factory, monkeypatch):
-    """No test sees the user's settings and caches, or another test's."""
-    home = tmp_path_factory.mktemp("home")
-    for kind in ("CACHE", "CONFIG", "DATA"):
+def move_user_folders(home, monkeypatch):
+    for kind in ("CACHE", "CONFIG", "DATA", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     for kind in ("LOCAL_APPDATA", "APPDATA"):
         monkeypatch.setenv(f"WIN_PD_OVERRIDE_{kind}", str(home))
+    if sys.platform == "darwin":  # where no other variable moves the log
+        monkeypatch.setenv("HOME", str(home))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_fixtures_folders(tmp_path_factory):
+    """Fixtures that last longer than a test are made before it has folders of its own."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        move_user_folders(tmp_path_factory.mktemp("home"), monkeypatch)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path_factory, monkeypatch):
+    """No test sees the user's settings, caches and log, or another test's."""
+    move_user_folders(tmp_path_factory.mktemp("home"), monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -115,7 +129,7 @@ def cli(capsys):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         ran = Ran(stop.value.code, *capsys.readouterr())
-        assert ran.status == status, ran.err
+        assert ran.status == status, ran.err + logged()
         return ran
 
     return run

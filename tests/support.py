@@ -7,12 +7,18 @@ import h5py
 import numpy as np
 import soundfile
 
+from whaleview.base.error_log import log_path
 from whaleview.dsp.synthesis import Sweep, add_sweep
 from whaleview.importing.demo import sea_noise
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 NO_DATA = "the real data is not beside this checkout"
+
+
+def logged():
+    """The log of unexpected errors."""
+    return log_path().read_text("utf-8") if log_path().is_file() else ""
 
 
 def noise(seconds=2.0, seed=0):

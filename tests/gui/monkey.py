@@ -23,8 +23,8 @@ from whaleview.review.messages import Topic
 from whaleview.review.opening import OpenRequest
 from whaleview.review.queues import QUEUES
 
-# These end the run, wait for typing, or take seconds each; other tests cover them.
-LEFT_OUT = {"quit", "reviewer", "queue", "adapt", "demo"}
+# These end the run, wait for typing, start a program or take seconds; other tests cover them.
+LEFT_OUT = {"quit", "reviewer", "queue", "adapt", "demo", "log"}
 COMMON = ["yes", "no", "possible", "next", "previous", "undo", "redo", "review"]
 
 

@@ -39,10 +39,13 @@ def prepare_streams() -> None:
 class _Output(io.FileIO):
     """Drops what is written once the reader has gone, so that the command still ends its work."""
 
+    _has_failed = False  # any other failure is raised once, and not again as Python exits
+
     def write(self, data: Any, /) -> int:
         try:
-            return super().write(data)
+            return len(data) if self._has_failed else super().write(data)
         except OSError as error:
+            self._has_failed = True
             if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
                 raise
             return len(data)

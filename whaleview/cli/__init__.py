@@ -4,11 +4,11 @@ import sys
 
 import click
 
-from whaleview.base.errors import WhaleviewError
-from whaleview.base.streams import prepare_streams
+from whaleview.base.crashes import CRASH_NOTICE, log_earlier_crashes
 from whaleview.cli import (
     classes,
     deployments,
+    failures,
     models,
     presence,
     recordings,
@@ -17,10 +17,6 @@ from whaleview.cli import (
     stores,
     window,
 )
-
-# Exit statuses. `common.Run` sets the one for skipped inputs.
-NOTHING_DONE = 2
-INTERRUPTED = 130
 
 
 class CommandGroup(click.Group):
@@ -38,7 +34,8 @@ class CommandGroup(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="whaleview")
-def commands() -> None:
+@click.pass_context
+def commands(context: click.Context) -> None:
     """Review right whale up-call detections.
 
     \b
@@ -50,8 +47,12 @@ def commands() -> None:
     MODEL is a model file or a sample model: upcall-hmm (the default), upcall-gmm-hmm,
     thesis-gmm, thesis-frame-gmms, thesis-hmm, thesis-left-right or psk-svm.
 
-    Exit status: 0 done; 1 done, but some inputs were skipped; 2 nothing done.
+    Exit status: 0 done; 1 done, but some inputs were skipped; 2 nothing done; 3 an unexpected
+    error, which is written to a log.
     """
+    # The window says this itself.
+    if context.invoked_subcommand != "open" and log_earlier_crashes():
+        click.echo(f"{CRASH_NOTICE} {failures.where_details_are()}", err=True)
 
 
 MODULES = (
@@ -72,29 +73,10 @@ for module in MODULES:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command and exit. An error that the user can put right is shown with no traceback."""
-    sys.exit(_run(commands, arguments, has_terminal=True))
+    """Run a command and exit. An error is shown in a sentence, with no traceback."""
+    sys.exit(failures.run(commands, arguments, has_terminal=True))
 
 
 def main_windowed(arguments: list[str] | None = None) -> None:
     """Open the window as `open` does, but show any failure in a box: there may be no terminal."""
-    sys.exit(_run(window.open_window, arguments, has_terminal=False))
-
-
-def _run(command: click.Command, arguments: list[str] | None, has_terminal: bool) -> int:
-    """Run a command, tell the user if it fails, and return the exit status."""
-    prepare_streams()
-    try:
-        return command.main(arguments, "whaleview", standalone_mode=False) or 0
-    except click.ClickException as error:
-        error.show()
-        text = error.format_message()
-    except (WhaleviewError, OSError, MemoryError) as error:
-        text = str(error) or "Out of memory."
-        click.echo(f"whaleview: {text}", err=True)
-    except click.Abort:
-        click.echo("whaleview: stopped.", err=True)
-        return INTERRUPTED
-    if not has_terminal:
-        window.show_in_box(text)
-    return NOTHING_DONE
+    sys.exit(failures.run(window.open_window, arguments, has_terminal=False))

@@ -16,6 +16,7 @@ from whaleview.base.errors import require
 from whaleview.base.labels import CALLS_FOR_DETECTED, DEFAULT_CLASS, LabelMapping
 from whaleview.base.limits import MAX_CHANNELS
 from whaleview.base.report import Report
+from whaleview.cli.path_arguments import PathArgument, expand_wildcards
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -31,8 +32,10 @@ SOME_SKIPPED = 1  # the exit status
 BAR_DELAY_S = 0.5
 BAR_LAYOUT = "{desc}{percentage:3.0f}%|{bar}| {elapsed}"
 
-PATH = click.Path(path_type=Path)
-paths = click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
+PATH = PathArgument()
+# For an argument or an option that takes several paths.
+PATHS: dict[str, Any] = {"type": PATH, "callback": expand_wildcards}
+paths = click.argument("paths", nargs=-1, required=True, metavar="PATH...", **PATHS)
 source = click.argument("source", type=PATH)
 store_argument = click.argument("store_path", type=PATH, metavar="STORE")
 model = click.option(
@@ -123,7 +126,7 @@ def labels(command: Callable[..., Any]) -> Callable[..., Any]:
         "--labels",
         "tables",
         multiple=True,
-        type=PATH,
+        **PATHS,
         metavar="TABLE",
         help="A table of labels, boxes or detections: text, Excel or PAMGuard's SQLite.",
     )

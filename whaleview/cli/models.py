@@ -7,6 +7,7 @@ import click
 from whaleview.base.report import figure_lines
 from whaleview.cli import common
 from whaleview.cli.common import Run, load_models
+from whaleview.cli.path_arguments import expand_wildcards
 
 
 @click.command()
@@ -26,13 +27,13 @@ from whaleview.cli.common import Run, load_models
 @click.option(
     "--recordings",
     "folders",
-    type=common.PATH,
+    **common.PATHS,
     multiple=True,
     help="Continuous audio, to learn background from and to calibrate scans on.",
 )
 @click.option(
     "--annotations",
-    type=common.PATH,
+    **common.PATHS,
     multiple=True,
     metavar="TABLE",
     help="Every call in those recordings.",
@@ -121,7 +122,7 @@ def adapt(
 
 
 @click.command()
-@click.argument("names", nargs=-1, required=True, metavar="MODEL...")
+@click.argument("names", nargs=-1, required=True, metavar="MODEL...", callback=expand_wildcards)
 def describe(names: tuple[str, ...]) -> None:
     """Show what models are, their validation figures, and the distances between their HMMs."""
     from whaleview.inspection.densities import distances, model_sizes

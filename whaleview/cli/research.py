@@ -96,7 +96,7 @@ def select(
 @click.option(
     "--test-labels",
     "test_tables",
-    type=common.PATH,
+    **common.PATHS,
     multiple=True,
     metavar="TABLE",
     help="A table of the test clips' labels, which is read as --labels is.",

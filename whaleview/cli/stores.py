@@ -120,7 +120,7 @@ def export(
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, type=common.PATH, metavar="STORE...")
+@click.argument("sources", nargs=-1, required=True, **common.PATHS, metavar="STORE...")
 @click.option(
     "--store",
     "--out",

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command("open")
-@click.argument("paths", nargs=-1, type=common.PATH, metavar="[PATH...]")
+@click.argument("paths", nargs=-1, **common.PATHS, metavar="[PATH...]")
 @common.labels
 @click.option(
     "--store",
@@ -65,20 +65,6 @@ def open_window(
     from whaleview.gui.app import run
 
     return run(request, models, reviewer, use_store_model=not own_names)
-
-
-def show_in_box(text: str) -> None:
-    """Show why the window could not be opened, to someone who has no terminal."""
-    from whaleview.base.errors import WhaleviewError
-    from whaleview.gui.system import check_system
-
-    try:
-        check_system()
-    except WhaleviewError:  # Qt would abort
-        return
-    from whaleview.gui.failure_box import show_failure
-
-    show_failure(text)
 
 
 def _named_detector(request: "OpenRequest", names: tuple[str, ...]) -> str | None:

@@ -191,6 +191,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("act", "Follow the message's advice", "Ctrl+Return", "Press the message's button"),
         Action("dismiss", "Dismiss the message", "X", "Close the one that is showing"),
         Action("messages", "Earlier messages", "", "Read again those that have gone"),
+        Action("log", "Show the log's folder", "", "Find the record of unexpected errors"),
         Action("about", "About whaleview", "", "Credits and citations"),
     ),
 }

@@ -2,12 +2,14 @@
 
 import gc
 import signal
-import sys
 from collections.abc import Sequence
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QCoreApplication, QTimer
 
+from whaleview.base.crashes import log_earlier_crashes
+from whaleview.base.uncaught import catching_uncaught
+from whaleview.gui.error_delivery import ErrorDelivery
 from whaleview.gui.identity import named_application
 from whaleview.gui.window import Window
 from whaleview.models.classifier import Classifier
@@ -24,7 +26,18 @@ def run(
     # A collection on a worker thread could destroy Qt objects there, which crashes.
     gc.disable()
     application = named_application()
-    window = Window(request, models, reviewer, use_store_model)
+    errors = ErrorDelivery()
+    with catching_uncaught(errors.catch):
+        window = Window(request, models, reviewer, use_store_model)
+        errors.deliver_to(window)
+        if log_earlier_crashes():
+            window.messages.tell_of_crash()
+        status = _show_until_closed(application, window)
+    errors.raise_unshown()
+    return status
+
+
+def _show_until_closed(application: QCoreApplication, window: Window) -> int:
     window.show()
     window.activateWindow()
     # What exists by now lasts until another store is opened, so no collection need walk through it.
@@ -34,7 +47,6 @@ def run(
     )
     collector = GarbageCollector()
 
-    sys.excepthook = lambda _kind, error, _trace: window.messages.show_error(error)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     # Python handles signals only while Python code runs, so a timer runs some now and then.

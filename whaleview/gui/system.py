@@ -29,6 +29,7 @@ FOR_X11 = {
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
 FOR_SOUND = {"libportaudio.so.2": "libportaudio2"}
+MB_ICONERROR = 0x10
 
 
 def missing_packages(libraries: dict[str, str]) -> list[str]:
@@ -57,3 +58,9 @@ def check_system() -> None:
         platform != "xcb" or os.environ.get("DISPLAY"),
         "There is no display to open the window on. The commands in --help need none.",
     )
+
+
+def show_without_qt(text: str) -> None:
+    """Show an error in Windows' own message box, for when Qt's libraries cannot be loaded."""
+    if sys.platform == "win32":
+        ctypes.windll.user32.MessageBoxW(None, text, "whaleview", MB_ICONERROR)

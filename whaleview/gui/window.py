@@ -13,6 +13,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.help import show_about, show_keys
 from whaleview.gui.job_delivery import JobDelivery
+from whaleview.gui.log_folder import show_log_folder
 from whaleview.gui.menus.deployments import DeploymentsMenu
 from whaleview.gui.menus.display import DisplayMenu
 from whaleview.gui.menus.files import FileMenu
@@ -89,6 +90,8 @@ class Window(QMainWindow):
         self._display_menu = DisplayMenu(self.manager, actions, self._settings)
         actions.always_on("quit", self.close)
         actions.always_on("keys", partial(show_keys, self))
+        actions.always_on("log", show_log_folder)
+        self.messages.log_wanted.connect(actions["log"].trigger)
         actions.always_on("about", partial(show_about, self))
 
     def _lay_out(self) -> None:

@@ -134,6 +134,10 @@ class JobRunner:
             self.post(partial(self._remove, job))
         except Exception as error:
             self.post(partial(self._fail, job, error))
+        except BaseException as error:  # as a library in Rust raises; the job must still end
+            failure = RuntimeError(repr(error))
+            failure.__cause__ = error
+            self.post(partial(self._fail, job, failure))
         else:
             self.post(partial(self._succeed, job, result))
 

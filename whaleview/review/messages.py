@@ -1,6 +1,5 @@
 """Messages for the user. None of them blocks the window."""
 
-import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from psygnal import Signal
 
+from whaleview.base import error_log
+from whaleview.base.crashes import CRASH_NOTICE
 from whaleview.base.errors import WhaleviewError
 from whaleview.base.report import Report
 from whaleview.store.disk import SaveFailed
@@ -23,6 +24,9 @@ NOTICE_S = 4.0
 CHARACTERS_PER_S = 12
 DECIDING_S = 8.0
 LONGEST_S = 45.0
+# A verdict is on disk, in the journal, before any view hears of it.
+VERDICTS_ARE_SAVED = "The verdicts that you see are saved. Check the last one that you gave."
+SENDING_THE_LOG = "Please send the log if you report this. Nothing is sent by itself."
 
 
 class Topic(Enum):
@@ -84,11 +88,13 @@ class Messages:
     changed = Signal()
     save_failed = Signal(str)
     posted = Signal(Message)
+    log_wanted = Signal()
 
     def __init__(self) -> None:
         self._messages: list[Message] = []
         self._history: deque[tuple[datetime, str]] = deque(maxlen=MAX_HISTORY)
         self._explanations: dict[type[BaseException], Callable[[Any], Message]] = {}
+        self._show_log = Remedy(error_log.SHOW_LOG, self.log_wanted.emit)
 
     @property
     def pending(self) -> Sequence[Message]:
@@ -139,21 +145,24 @@ class Messages:
 
     def show_error(self, error: BaseException, action: object = None) -> None:
         """Post an error. A failed save is announced instead, for the window to offer a remedy."""
-        if isinstance(error, SaveFailed):
-            self.save_failed.emit(str(error))
+        if isinstance(cause := error_log.unwrapped(error), SaveFailed):
+            self.save_failed.emit(str(cause))
         else:
             self.post_error(error, action)
 
     def post_error(self, error: BaseException, action: object = None) -> None:
         """Post an error that did not come from saving to the open store."""
-        if as_message := self._explanations.get(type(error)):
-            self.post(replace(as_message(error), is_error=True, action=action))
-        elif isinstance(error, WhaleviewError | OSError):
-            self.post(Message(str(error), is_error=True, action=action))
+        cause = error_log.unwrapped(error)
+        if as_message := self._explanations.get(type(cause)):
+            self.post(replace(as_message(cause), is_error=True, action=action))
+        elif isinstance(cause, WhaleviewError | OSError):
+            self.post(Message(str(cause), is_error=True, action=action))
         else:
-            traceback.print_exception(error)
-            text = f"Something went wrong: {error!r}"
-            self.post(Message(text, is_error=True, topic=Topic.UNEXPECTED_ERROR))
+            self._post_unexpected(error)
+
+    def tell_of_crash(self) -> None:
+        text = f"{CRASH_NOTICE} The verdicts that it had shown were saved.\n{SENDING_THE_LOG}"
+        self.post(Message(text, remedy=self._show_log, is_warning=True))
 
     def attempt(
         self,
@@ -181,6 +190,16 @@ class Messages:
 
     def clear(self) -> None:
         self._replace([])
+
+    def _post_unexpected(self, error: BaseException) -> None:
+        """Log the error. Its message takes the place of the last such one, so none pile up."""
+        is_logged = error_log.log_error(error)
+        rest = SENDING_THE_LOG if is_logged else error_log.in_place_of_log(error)
+        text = f"{error_log.announcement(error)}\n{VERDICTS_ARE_SAVED}\n{rest}"
+        if all(text != message.text for message in self._messages):
+            self.withdraw(Topic.UNEXPECTED_ERROR)
+            remedy = self._show_log if is_logged else None
+            self.post(Message(text, is_error=True, remedy=remedy, topic=Topic.UNEXPECTED_ERROR))
 
     def _replace(self, messages: list[Message]) -> None:
         if messages != self._messages:
