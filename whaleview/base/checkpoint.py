@@ -10,7 +10,8 @@ import xxhash
 
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import cache_folder, write_whole
+from whaleview.base.files import cache_folder
+from whaleview.base.writing import write_whole
 
 
 class Checkpoint:

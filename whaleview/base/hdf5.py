@@ -14,9 +14,9 @@ import numpy as np
 
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import write_whole
-from whaleview.base.hdf5_writers import is_locked_by_writer
+from whaleview.base.filesystem import is_locked_by_writer, when_free
 from whaleview.base.report import megabytes
+from whaleview.base.writing import write_whole
 
 CHUNK_ROWS = 65_536
 TEXTS_AT_ONCE = 256
@@ -122,7 +122,8 @@ def reading(
         require(path.is_file(), f"There is no {what} at {path}.")
         # Given a path, HDF5 would refuse a file that this process has open with other settings.
         # It also takes no lock this way. None is needed, as whaleview replaces its files whole.
-        with _WatchedFile(io.FileIO(path)) as source, _reporting_damage(source, path, what):
+        opened = when_free(lambda: io.FileIO(path), path)
+        with _WatchedFile(opened) as source, _reporting_damage(source, path, what):
             size_bytes = os.fstat(source.fileno()).st_size
             if not allow_large_file:
                 require(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from whaleview.base.errors import require
-from whaleview.base.files import StrPath, as_path, check_output, write_whole
+from whaleview.base.files import StrPath, as_path
+from whaleview.base.writing import check_output, write_whole
 from whaleview.charts.chart import Chart, draw_charts
 
 FORMATS = ("png", "svg", "pdf")

@@ -170,7 +170,7 @@ class Run:
 
     def __init__(self, out: Path | None = None, *inputs: Path | str | None) -> None:
         """Check, before any work, that `out` can be written and is none of the `inputs`."""
-        from whaleview.base.files import check_output
+        from whaleview.base.writing import check_output
 
         self.report = Report()
         self._bar: tqdm | None = None

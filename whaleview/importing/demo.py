@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 
 from whaleview.base.arrays import Floats
-from whaleview.base.files import replacing
+from whaleview.base.writing import replacing
 from whaleview.dsp import synthesis
 from whaleview.tables.cells import write_cells
 

@@ -10,9 +10,9 @@ import numpy as np
 import soundfile
 
 from whaleview.base.arrays import Floats
-from whaleview.base.files import replacing
 from whaleview.base.labels import DEFAULT_CLASS
 from whaleview.base.progress import Progress, silent
+from whaleview.base.writing import replacing
 from whaleview.dsp import synthesis
 from whaleview.dsp.synthesis import Sweep
 from whaleview.importing.demo import RATE_HZ

@@ -11,6 +11,7 @@ from whaleview.audio.file_names import distinct_names
 from whaleview.audio.finding import is_audio
 from whaleview.base.errors import require
 from whaleview.base.files import StrPaths, as_paths
+from whaleview.base.filesystem import discard
 from whaleview.base.labels import LabelMapping
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
@@ -97,7 +98,7 @@ def filling(path: Path, report: Report) -> Iterator[Store]:
         report.notes += store.take_notes()
         if is_new and (is_empty or not len(store.recordings)):
             for file in store_files:
-                file.unlink(missing_ok=True)
+                discard(file)
 
 
 def read_source(

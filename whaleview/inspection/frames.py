@@ -9,9 +9,10 @@ import numpy as np
 
 from whaleview.audio.reading import Sound
 from whaleview.base.arrays import Array, Floats
-from whaleview.base.files import StrPath, as_path, check_output, replacing
+from whaleview.base.files import StrPath, as_path
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
+from whaleview.base.writing import check_output, replacing
 from whaleview.detection.model_arguments import ModelLike, as_model
 from whaleview.importing.clip_loading import load_clips
 from whaleview.importing.sources import STORE_SUFFIXES

@@ -13,9 +13,10 @@ from whaleview.base import hdf5
 from whaleview.base.arguments import require_kind
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StrPath, as_path, bundled, check_output
+from whaleview.base.files import StrPath, as_path, bundled
 from whaleview.base.limits import MAX_MODEL_BYTES
 from whaleview.base.settings import from_settings, to_settings
+from whaleview.base.writing import check_output
 from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.cost import check_cost, check_window

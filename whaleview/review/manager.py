@@ -11,6 +11,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.hdf5 import Damaged
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted
+from whaleview.base.writing import OpenElsewhere
 from whaleview.detection.scan_runs import ScanSettings
 from whaleview.importing.relocating import relocate
 from whaleview.models.classifier import Classifier
@@ -196,13 +197,20 @@ class SessionManager:
             report = result if isinstance(result, Report) else Report()
             self.messages.tell(report, WRITING, headline=f"Saved {out}.")
 
+        def fail(error: Exception) -> None:
+            if isinstance(error, OpenElsewhere):
+                again = Remedy("Try again", partial(self.write_file, out, write))
+                self.messages.post(Message(str(error), True, again, action=WRITING))
+            else:
+                self.messages.show_error(error, WRITING)
+
         self.messages.withdraw_outcome(WRITING)
         self.jobs.start(
             f"{WRITING} {out}",
             partial(write, out),
             say_saved,
             title=f"Saving {out.name}",
-            on_error=partial(self.messages.show_error, action=WRITING),
+            on_error=fail,
         )
 
     def load_model(self, model: str | Path) -> None:

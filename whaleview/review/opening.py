@@ -1,7 +1,6 @@
 """Deciding which store a request means, opening it, and finding others with the same clips."""
 
 import os
-import stat
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ import xxhash
 
 from whaleview.base.errors import WhaleviewError, require
 from whaleview.base.files import data_folder
+from whaleview.base.filesystem import is_writable_folder
 from whaleview.base.labels import LabelMapping
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report
@@ -110,7 +110,7 @@ class OpenRequest:
         if named:
             return named
         folder = _main_folder(self.paths)
-        if _is_writable(folder):
+        if is_writable_folder(folder):
             return folder / STORE_NAME
         path = _store_in_data_folder(folder)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -258,12 +258,6 @@ def _main_folder(paths: Sequence[Path]) -> Path:
         if all(other.is_relative_to(folder) for other in folders):
             return folder
     return folders[0]
-
-
-def _is_writable(folder: Path) -> bool:
-    # An administrator may write anywhere, but a folder marked read-only was marked for a reason.
-    has_write_bit = folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
-    return os.access(folder, os.W_OK) and bool(has_write_bit)
 
 
 def _store_in_data_folder(folder: Path) -> Path:

@@ -12,7 +12,8 @@ import msgspec
 import xxhash
 
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import data_folder, write_whole
+from whaleview.base.files import data_folder
+from whaleview.base.writing import write_whole
 from whaleview.store.view import StoreView
 
 Value = TypeVar("Value")

@@ -8,8 +8,8 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import write_whole
 from whaleview.base.labels import NOT_CALL
+from whaleview.base.writing import write_whole
 from whaleview.review.boxes import QUEUE as BROWSER_QUEUE
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.detector_choice import DetectorChoice, SavedDetectors

@@ -12,8 +12,9 @@ import xxhash
 from whaleview.audio.errors import printable
 from whaleview.audio.file_names import distinct_names
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import data_folder, size_and_time, write_whole
+from whaleview.base.files import data_folder, size_and_time
 from whaleview.base.progress import Progress
+from whaleview.base.writing import write_whole
 from whaleview.store.paths import STORE_NAME
 
 

@@ -10,7 +10,8 @@ import msgspec
 import xxhash
 
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import settings_folder, write_whole
+from whaleview.base.files import settings_folder
+from whaleview.base.writing import write_whole
 from whaleview.tables.datetimes import is_clock
 from whaleview.tables.layout import ENDS, STARTS, find_layout
 from whaleview.tables.roles import (

@@ -13,18 +13,22 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock, Timeout
 
-from whaleview.base import limits
+from whaleview.base import filesystem, limits
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import StagedFile, remove_unfinished, replacing, unused_path
+from whaleview.base.files import unused_path
 from whaleview.base.hdf5 import Damaged, WrongKind
-from whaleview.base.hdf5_writers import flush_own_writers, is_locked_by_writer
+from whaleview.base.hdf5_handles import flush_own_writers
 from whaleview.base.report import megabytes
+from whaleview.base.writing import StagedFile, remove_unfinished, replacing
 from whaleview.store import journal, layout
 from whaleview.store.additions import AdditionNotCopied
 from whaleview.store.contents import Contents
 from whaleview.store.schema import Clips, Events
 from whaleview.store.season_schema import Pages
 from whaleview.store.size import SizeForecast, least_file_bytes
+
+# The window's own thread commits, so any longer wait for a file is left to the caller.
+COMMIT_PATIENCE_S = 0.1
 
 
 class SaveFailed(WhaleviewError):
@@ -76,15 +80,17 @@ class StoreFiles:
 
     def lock(self) -> str:
         """Become the one writer. Returns why that is not possible, or "" on success."""
-        if self.path.exists() and not os.access(self.path, os.W_OK):
+        if filesystem.is_read_only(self.path):
             return "it is read-only"
         try:
-            self._lock.acquire()
-        except Timeout:
-            return "it is open in another window or program"
+            with suppress(Timeout):
+                self._lock.acquire()
+                return ""
+            # On Windows, a lock that may not be created looks like one that is taken.
+            filesystem.try_creating_in(self.path.parent)
         except OSError as error:
             return f"its folder cannot be written to ({error.strerror})"
-        return ""
+        return "it is open in another window or program"
 
     def unlock(self) -> None:
         self._lock.release()
@@ -96,7 +102,7 @@ class StoreFiles:
             # they are then read twice, and not missed.
             lines = b""
             with suppress(FileNotFoundError):
-                lines = self.journal.read_bytes()
+                lines = filesystem.when_free(self.journal.read_bytes, self.journal)
             flush_own_writers(self.path)
             signature = _signature(self.path)
         except OSError as error:
@@ -188,8 +194,8 @@ class StoreFiles:
                 elif self.has_old_format and staged.signature:
                     self._keep_old_format()
                 new_signature = _signature(staged.store.temporary)  # renaming does not change it
-                staged.store.commit()
-                staged.backup.commit()
+                staged.store.commit(COMMIT_PATIENCE_S)
+                staged.backup.commit(COMMIT_PATIENCE_S)
             self.is_save_unfinished = False
         except SaveFailed as error:
             if not staged.store.is_in_place:
@@ -206,8 +212,7 @@ class StoreFiles:
         self._forecast = staged.forecast.with_events(later_events)
         if not (len(later_events) or has_later_pages or self.is_save_unfinished):
             # If the journal stays, its lines are only read twice, which does no harm.
-            with suppress(OSError):
-                self.journal.unlink()
+            filesystem.discard(self.journal, COMMIT_PATIENCE_S)
         return True
 
     def create(self, contents: Contents, origin: "StoreFiles | None") -> None:
@@ -258,7 +263,7 @@ class StoreFiles:
             for path in (self.journal, self.backup):
                 if path.exists():
                     self.notes.append(f"An earlier {path.name} was kept as {_copy_aside(path)}.")
-                    path.unlink()
+                    filesystem.remove(path)
 
     def _read_with_advice(self) -> Contents:
         try:
@@ -300,7 +305,7 @@ class StoreFiles:
         if not self.path.exists() or flush_own_writers(self.path):
             return
         require(
-            not is_locked_by_writer(self.path),
+            not filesystem.is_locked_by_writer(self.path),
             f"Cannot save {self.path} while another program has it open for writing.",
         )
 

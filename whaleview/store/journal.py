@@ -1,7 +1,6 @@
 """The journal: one checksummed line of JSON for each action, on disk before it is called saved."""
 
 import json
-import os
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,7 +11,7 @@ import numpy as np
 
 from whaleview.base.arrays import Array
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import sync_folder
+from whaleview.base.filesystem import sync_file, sync_folder, when_free
 from whaleview.base.limits import MAX_NAME_BYTES
 from whaleview.store import event_state
 from whaleview.store.box_places import moved_rows, update_places
@@ -59,7 +58,7 @@ def append_pages(path: Path, store_id: str, pages: Pages) -> None:
 def _append_line(path: Path, record: Mapping[str, object], must_sync: bool) -> None:
     body = json.dumps(record).encode()
     # It is opened afresh each time, so that a folder that has gone or turned read-only is noticed.
-    with path.open("ab", buffering=0) as file:
+    with when_free(lambda: path.open("ab", buffering=0), path) as file:
         length = file.tell()
         try:
             # The first newline keeps this line clear of one that a crash left unfinished.
@@ -68,7 +67,7 @@ def _append_line(path: Path, record: Mapping[str, object], must_sync: bool) -> N
                 written_count = file.write(unwritten)
                 unwritten = unwritten[written_count:]
             if must_sync or not length:
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             if not length:
                 sync_folder(path.parent)
         except OSError:

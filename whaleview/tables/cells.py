@@ -13,7 +13,7 @@ from unicodedata import normalize
 import numpy as np
 
 from whaleview.base.arrays import Array, Floats
-from whaleview.base.files import check_output, replacing
+from whaleview.base.writing import check_output, replacing
 
 # A spreadsheet would run text that starts like this. An apostrophe before it keeps it text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")

@@ -11,9 +11,9 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QPushButton, QWidget
 
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import check_output, write_whole
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report, figure_lines
+from whaleview.base.writing import check_output, write_whole
 from whaleview.charts.chart import Chart, Line, colour
 from whaleview.dsp.call_bands import CallFrontEnd
 from whaleview.evaluation.annotated import annotated_recordings

@@ -12,8 +12,8 @@ from whaleview.audio.finding import is_audio
 from whaleview.audio.reading import Sound, Span, read_frames
 from whaleview.base.arrays import Floats
 from whaleview.base.errors import WhaleviewError
-from whaleview.base.files import replacing
 from whaleview.base.parallel import blocks
+from whaleview.base.writing import replacing
 from whaleview.importing.clip_loading import load_clips, spans
 from whaleview.reporting.exports.request import ExportRequest
 

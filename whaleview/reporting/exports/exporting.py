@@ -8,9 +8,10 @@ import numpy as np
 
 from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
-from whaleview.base.files import StrPath, as_path, check_output
+from whaleview.base.files import StrPath, as_path
 from whaleview.base.progress import Progress, silent
 from whaleview.base.report import Report, counted, some_of
+from whaleview.base.writing import check_output, check_output_folder
 from whaleview.importing.audio_checks import check_audio, report_changed_audio
 from whaleview.reporting.exports.audio import write_clips
 from whaleview.reporting.exports.labels import write_all, write_changes, write_history, write_kaggle
@@ -102,7 +103,9 @@ def export(
     if kind != "history":
         rows = rows[store.clips.are_exported(rows)]
     progress = progress or silent
-    if not out.is_dir():
+    if out.is_dir():
+        check_output_folder(out)
+    else:
         check_output(out, store.files)
 
     report = Report()

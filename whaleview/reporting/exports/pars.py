@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from whaleview.base.errors import WhaleviewError, require
-from whaleview.base.files import check_output
 from whaleview.base.report import Report
 from whaleview.base.sound_classes import SoundClass
+from whaleview.base.writing import check_output
 from whaleview.reporting.exports.pars_detections import DETECTION_COLUMNS, detection_rows
 from whaleview.reporting.exports.pars_metadata import (
     METADATA_COLUMNS,
@@ -51,6 +52,8 @@ def write_pars(request: ExportRequest) -> None:
     store = request.store
     report = request.report
     require(not request.out.is_file(), f"NOAA takes two files, so {request.out} must be a folder.")
+    paths = [request.out / "metadata.csv", request.out / "detectiondata.csv"]
+    _check_outputs(paths, store)
     deployments = _deployments_in_effort(store, report)
     classes, class_problems = _coded_classes(store, request.class_name, report)
     details, detail_problems = _details_of_all(deployments)
@@ -81,15 +84,16 @@ def write_pars(request: ExportRequest) -> None:
         _report_doubts(request, calendar, name, details[name])
     require(detections, "There is nothing to submit yet. Scan the recordings, and review them.")
 
-    tables = {
-        request.out / "metadata.csv": _cells(METADATA_COLUMNS, metadata),
-        request.out / "detectiondata.csv": _cells(DETECTION_COLUMNS, detections),
-    }
+    tables = [_cells(METADATA_COLUMNS, metadata), _cells(DETECTION_COLUMNS, detections)]
     request.out.mkdir(exist_ok=True)
-    for path in tables:
-        check_output(path, store.files)
-    for path, cells in tables.items():
+    _check_outputs(paths, store)  # again, so that a new table is not left beside an old one
+    for path, cells in zip(paths, tables, strict=True):
         write_cells(path, cells)
+
+
+def _check_outputs(paths: Sequence[Path], store: StoreView) -> None:
+    for path in filter(Path.exists, paths):
+        check_output(path, store.files)
 
 
 def _deployments_in_effort(store: StoreView, report: Report) -> list[Deployment]:

@@ -7,8 +7,9 @@ from string import Template
 import numpy as np
 
 import whaleview
-from whaleview.base.files import bundled, write_whole
+from whaleview.base.files import bundled
 from whaleview.base.report import counted
+from whaleview.base.writing import write_whole
 from whaleview.evaluation.audit import scan_precisions
 from whaleview.evaluation.recall import stored_recalls
 from whaleview.reporting.exports.report import examples, methods, presence, review, sites
