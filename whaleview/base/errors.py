@@ -4,6 +4,8 @@ import importlib.util
 
 # For each optional extra, the module that it installs and the name that users know it by.
 EXTRAS = {"train": ("torch", "PyTorch"), "dask": ("distributed", "Dask")}
+# What whaleview-setup.exe writes in the package's INSTALLER file, where pip writes "pip".
+WINDOWS_INSTALLER = "whaleview-setup"
 
 
 class WhaleviewError(Exception):
@@ -35,8 +37,20 @@ def require_extra(extra: str, purpose: str) -> None:
         is_installed = importlib.util.find_spec(module) is not None
     except ImportError:
         is_installed = False
-    require(
-        is_installed,
-        f"{purpose} needs {title}, an optional extra. To install it, run this in whaleview's "
-        f'folder with its environment active: pip install ".[{extra}]"',
+    if not is_installed:
+        raise WhaleviewError(f"{purpose} needs {title}, an optional extra. {_remedy(extra)}")
+
+
+def _remedy(extra: str) -> str:
+    from importlib.metadata import distributions  # slow to import
+
+    packages = distributions(name="whaleview")
+    if any(package.read_text("INSTALLER") == WINDOWS_INSTALLER for package in packages):
+        return (
+            "The Windows installer leaves it out, and it cannot be added to this copy. It needs "
+            "whaleview set up from its source code, as the README describes."
+        )
+    return (
+        "To install it, run this in whaleview's folder with its environment active: "
+        f'pip install ".[{extra}]"'
     )
