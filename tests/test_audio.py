@@ -1,6 +1,5 @@
 import os
 import struct
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -141,7 +140,7 @@ def test_bad_files_are_named_and_the_batch_goes_on(cli, tmp_path, command):
     assert [next(iter(row.values())) for row in read_csv(tmp_path / "out.csv")] == ["good.wav"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+@pytest.mark.only_on("linux")  # no other system allows such names
 def test_a_name_that_is_not_utf8_goes_through_a_store(cli, tmp_path):
     soundfile.write(os.fsencode(tmp_path) + b"/caf\xe9.wav", SOUND, 2000)
     cli("import", tmp_path, "--store", tmp_path / "s.h5")

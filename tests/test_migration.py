@@ -1,7 +1,6 @@
 """Converting a store from format 1. test_released_files.py compares its exports."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -24,7 +23,7 @@ def released(tmp_path):
     return shutil.copytree(FORMAT_1, tmp_path / "released")
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.only_on("linux", "darwin")  # it forks
 def test_a_conversion_that_fails_or_is_killed_at_any_write_loses_nothing(tmp_path):
     command = [sys.executable, "-m", "tests.migration_faults", tmp_path]
     ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

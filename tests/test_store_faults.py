@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from whaleview.store.naming import add_clips
 from whaleview.store.schema import Clips, EventKind, Observations
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.only_on("linux", "darwin")  # it forks
 def test_a_thousand_faults_lose_no_saved_verdict(tmp_path):
     ran = subprocess.run(
         [sys.executable, "-m", "tests.faults", tmp_path], cwd=ROOT, capture_output=True, text=True

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import ROOT, with_calls, write
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's network namespaces")
+pytestmark = pytest.mark.only_on("linux")  # for its network namespaces
 
 COMMAND = "from whaleview.cli import main; main({})"
 SCORE = COMMAND.format("['score', 'a.wav', '--out', 'scores.csv']")
