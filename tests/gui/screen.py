@@ -34,10 +34,10 @@ def virtual_screen(size="1366x768"):
 
 
 @contextmanager
-def program(environment, *arguments):
+def program(environment, *arguments, module="whaleview", stdout=None):
     """Yields once the window is on screen and has the keyboard."""
     with subprocess.Popen(
-        [sys.executable, "-m", "whaleview", *arguments], env=environment
+        [sys.executable, "-m", module, *arguments], env=environment, stdout=stdout
     ) as running:
         try:
             search = [

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.review.key_names import key_name
 
 VERDICT_ACTIONS = {"yes": CALL, "no": NOT_CALL, "possible": POSSIBLE}
 TABLE_ACTIONS = ("copy_box", "copy_table", "site_boxes")
@@ -15,7 +16,7 @@ class Action:
 
     name: str
     text: str
-    keys: str  # separated by spaces
+    keys: str  # separated by spaces; review/key_names.py has those that differ on macOS
     tip: str
     checked: bool | None = None  # None unless it is a toggle
     repeats: bool = False  # while the key is held down
@@ -54,7 +55,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("no", "Not an up-call", "N", "Save this verdict and move on"),
         Action("possible", "Possible", "U", "Save this verdict and move on"),
         Submenu("instead", "It is this instead"),
-        Action("note", "Write a note", "T", "Enter saves it"),
+        Action("note", "Write a note", "T", f"{key_name('Enter')} saves it"),
         Submenu("bounds", "Call bounds"),
         None,
         Action("undo", "Undo", "Ctrl+Z", "Take back the last change"),
@@ -100,9 +101,9 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("play_pinned", "Play the reference", "Shift+Space", "Play the pinned clip"),
     ),
     "&View": (
-        Action("review", "Review", "F2", "Judge clips (F2)", checked=True),
-        Action("recordings", "Recordings", "F3", "Browse the audio (F3)", checked=False),
-        Action("results", "Results", "F4", "Daily presence at each site (F4)", checked=False),
+        Action("review", "Review", "F2", "Judge clips", checked=True),
+        Action("recordings", "Recordings", "F3", "Browse the audio", checked=False),
+        Action("results", "Results", "F4", "Daily presence at each site", checked=False),
         None,
         Action("grid", "Grid", "G", "Many clips at once", checked=False),
         Submenu("grid_size", "Clips in the grid"),
@@ -160,7 +161,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("spectrogram", "Spectrogram settings…", "Ctrl+E", "Remembered for each class"),
         Action("select_here", "Select here", "I", "Start a selection without the mouse"),
         Submenu("box", "Move or resize the box"),
-        Action("delete_box", "Delete the box", "Del Backspace", "Ctrl+Z brings it back"),
+        Action("delete_box", "Delete the box", "Del Backspace",
+               f"{key_name('Ctrl+Z')} brings it back"),
         Action("site_boxes", "List the whole site's boxes", "Shift+T",
                "List every box at this site, and not only the page's", checked=False),
         Action("copy_box", "Copy the box's row", "Ctrl+C", "For a spreadsheet"),
@@ -188,7 +190,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
     "&Help": (
         Action("keys", "Keys", "? F1", "List every key"),
         Action("cancel", "Cancel the running job", "Ctrl+.", "Stop long work"),
-        Action("act", "Follow the message's advice", "Ctrl+Return", "Press the message's button"),
+        Action("act", "Follow the message's advice", "Ctrl+Return Ctrl+Enter",
+               "Press the message's button"),
         Action("dismiss", "Dismiss the message", "X", "Close the one that is showing"),
         Action("messages", "Earlier messages", "", "Read again those that have gone"),
         Action("log", "Show the log's folder", "", "Find the record of unexpected errors"),

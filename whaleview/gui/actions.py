@@ -8,9 +8,14 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from whaleview.gui.action_table import MENUS, SUBMENUS, Action, Submenu
+from whaleview.gui.key_filter import KeyFilter
+from whaleview.review.key_names import system_keys
 from whaleview.review.messages import Messages
 
 Handler = Callable[[], object]
+
+# macOS moves these to the application's menu. Without a role, Qt would guess from each text.
+MENU_ROLES = {"quit": QAction.MenuRole.QuitRole, "about": QAction.MenuRole.AboutRole}
 
 
 class Actions:
@@ -25,6 +30,7 @@ class Actions:
         self._session_handlers: defaultdict[str, list[Handler]] = defaultdict(list)
         self._overrides: Mapping[str, Handler] = {}
         self._usual_texts: dict[str, str] = {}  # of the actions that have another at present
+        self.key_filter = KeyFilter(window)
         for title, entries in MENUS.items():
             menu = QMenu(title, window)
             window.menuBar().addMenu(menu)
@@ -85,14 +91,16 @@ class Actions:
             elif isinstance(entry, Submenu):
                 submenu = QMenu(entry.text, menu)
                 self._submenus[entry.name] = submenu
-                menu.addMenu(submenu)
+                menu.addMenu(submenu).setMenuRole(QAction.MenuRole.NoRole)
                 self._fill(submenu, SUBMENUS.get(entry.name, ()))
             else:
                 menu.addAction(self._make_action(entry))
 
     def _make_action(self, entry: Action) -> QAction:
         action = QAction(entry.text, self._window)
-        action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
+        keys = dict.fromkeys(own for key in entry.keys.split() for own in system_keys(key))
+        action.setShortcuts([QKeySequence(key) for key in keys])
+        action.setMenuRole(MENU_ROLES.get(entry.name, QAction.MenuRole.NoRole))
         action.setToolTip(entry.tip or entry.text)
         # A key that is held down must not hand out verdicts.
         action.setAutoRepeat(entry.repeats)

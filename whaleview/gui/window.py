@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMainWindow
 
 from whaleview.gui.actions import Actions
@@ -26,6 +26,7 @@ from whaleview.gui.views.status_bar import StatusBar
 from whaleview.gui.widgets.controls import column, container
 from whaleview.gui.workspaces.stack import WorkspaceStack
 from whaleview.models.classifier import Classifier
+from whaleview.review import key_names
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Messages
 from whaleview.review.opening import OpenRequest
@@ -93,6 +94,9 @@ class Window(QMainWindow):
         actions.always_on("log", show_log_folder)
         self.messages.log_wanted.connect(actions["log"].trigger)
         actions.always_on("about", partial(show_about, self))
+        if key_names.SYSTEM == "darwin":
+            # Mac programs have this key in a Window menu, which Qt does not add.
+            QShortcut(QKeySequence("Ctrl+M"), self, self.showMinimized)
 
     def _lay_out(self) -> None:
         self.status = StatusBar(self.manager, self.action_set)

@@ -18,6 +18,7 @@ from whaleview.review.browser import Browser
 from whaleview.review.class_choice import ClassChoice
 from whaleview.review.clip_queue import ClipQueue, QueueChoice
 from whaleview.review.cursor import Cursor
+from whaleview.review.key_names import key_name
 from whaleview.review.options import Options
 from whaleview.review.undo import Change, UndoStack
 from whaleview.review.visible import VisibleData
@@ -260,7 +261,10 @@ class Editor:
         if not len(unreadable):
             return
         which = "this clip" if len(rows) == 1 else f"{len(unreadable):,} of the selected clips"
-        advice = "If it has moved, use File > Find missing audio. If it is back, press F5."
+        advice = (
+            "If it has moved, use File > Find missing audio."
+            f" If it is back, press {key_name('F5')}."
+        )
         if np.any(self._store.clips.recording[unreadable] != NO_RECORDING):
             advice += " If it is lost, leave its recording out in Recordings > Deployments."
         raise NoAudioToJudge(

@@ -11,6 +11,7 @@ from whaleview.base.sound_classes import SoundClass
 from whaleview.importing.recording_files import is_as_recorded
 from whaleview.review.browser import SeenPage
 from whaleview.review.browser_settings import BrowserSettings
+from whaleview.review.key_names import key_name
 from whaleview.store.neighbours import ROUNDING_S
 from whaleview.store.season_schema import PagePurpose, Pages
 from whaleview.store.view import StoreView
@@ -122,7 +123,9 @@ def _share_of_axis(seen: SeenPage, is_log: bool, low_hz: float, high_hz: float) 
 def _file_fault(store: StoreView, row: int, sound_class: SoundClass) -> str:
     recordings = store.recordings
     if not is_as_recorded(recordings, row, store.audio_path(recordings.path[row])):
-        return "its file is missing or has changed. Press F5 to look at the files again"
+        return (
+            f"its file is missing or has changed. Press {key_name('F5')} to look at the files again"
+        )
     if fault := _rate_fault(int(recordings.rate_hz[row]), sound_class):
         return fault
     if recordings.fingerprint[row] == CONSTANT_AUDIO:

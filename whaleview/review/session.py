@@ -26,6 +26,7 @@ from whaleview.review.detector_choice import ACTIVE_MODEL, DetectorChoice
 from whaleview.review.editing import Editor
 from whaleview.review.import_undo import ImportUndo
 from whaleview.review.jobs import JobRunner, JobScope
+from whaleview.review.key_names import key_name
 from whaleview.review.loaded_models import LoadedModels
 from whaleview.review.messages import Message, Messages, Topic
 from whaleview.review.notes import NoteDrafts
@@ -448,7 +449,7 @@ class Session:
         if warning := snapshot.low_rate_warning:
             self.messages.post(Message(warning, topic=Topic.LOW_RATE))
         if not snapshot.is_fully_scored:
-            text = "Some clips have no score yet. Press F5 to score them."
+            text = f"Some clips have no score yet. Press {key_name('F5')} to score them."
             self.messages.post(Message(text, topic=Topic.UNSCORED_CLIPS))
         self.messages.tell(report)
 

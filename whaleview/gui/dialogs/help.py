@@ -8,12 +8,17 @@ from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 from whaleview.base.files import bundled
 from whaleview.gui.action_table import MENUS, SUBMENUS, Action, Submenu
 from whaleview.gui.widgets.controls import button, column, named, row, text_box
+from whaleview.review.key_names import key_name
 
 KEY_COLUMNS = (
     ("&Review", "&Listen"),
     ("&Go", "&Model", "Re&cordings"),
     ("&View",),
     ("&File", "Re&search", "&Help"),
+)
+LAYOUTS_NOTE = (
+    "In another alphabet, press the key that has the letter on a US keyboard. The number row needs"
+    " no shift, so on a French keyboard the key after the 0 zooms out."
 )
 
 
@@ -29,6 +34,7 @@ def show_keys(parent: QWidget) -> None:
         rows = "".join(_key_rows(title) for title in titles)
         cells.append(f"<td><table cellspacing=1>{rows}</table></td>")
     page = f"<table cellpadding=8 width=100%><tr>{''.join(cells)}</tr></table>"
+    page += f"<p>{LAYOUTS_NOTE}</p>"
     _show_page(parent, "Keys", page, 1180, 500)
 
 
@@ -42,7 +48,7 @@ def _key_rows(menu_title: str) -> str:
     rows = [f"<tr><td colspan=2><b>{menu_title.replace('&', '')}</b></td></tr>"]
     for action in _actions_of(menu_title):
         if action.keys:
-            key = escape(action.keys.split()[0])
+            key = escape(key_name(action.keys.split()[0]))
             rows.append(f"<tr><td><code>{key}</code>&nbsp;</td><td>{action.text}</td></tr>")
     return "".join(rows) + "<tr><td></td></tr>"
 

@@ -83,6 +83,8 @@ class DockArea:
     def _build(self, name: str) -> None:
         panel = PANELS[name](self._session, self._actions, self._dialogs)
         dock = ThemedDock(self._actions[name].text(), self._window)
+        # A floating dock's keys do not pass through the window.
+        dock.installEventFilter(self._actions.key_filter)
         dock.setWidget(panel)
         dock.visibilityChanged.connect(panel.set_on_screen)
         dock.visibilityChanged.connect(partial(self._follow_tab, name))

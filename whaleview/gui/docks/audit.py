@@ -11,6 +11,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.docks.panel import Panel
 from whaleview.gui.widgets.controls import label, named, row
+from whaleview.review.key_names import key_name
 from whaleview.review.session import Session
 
 
@@ -55,7 +56,8 @@ class AuditPanel(Panel[PrecisionEstimate]):
                 "The estimate will appear when every clip has been scored.",
             )
             require(
-                snapshot.is_fully_scored, "Scoring was stopped. Press F5 to score the other clips."
+                snapshot.is_fully_scored,
+                f"Scoring was stopped. Press {key_name('F5')} to score the other clips.",
             )
         wanted = self._wanted_percent.value() / 100
         site = self.session.sites.name

@@ -12,6 +12,7 @@ from whaleview.gui.dialogs.deployments.details_page import NOAA_TITLES, SETTINGS
 from whaleview.gui.dialogs.deployments.dialog import DeploymentsDialog
 from whaleview.reporting.exports.pars import SubmissionRefused
 from whaleview.reporting.exports.pars_metadata import ZONE_OF_NAMES
+from whaleview.review.key_names import key_name
 from whaleview.review.manager import SessionManager
 from whaleview.review.messages import Message, Remedy, Topic
 
@@ -92,7 +93,7 @@ class DeploymentsMenu:
         if count:
             text = (
                 f"The audio of {counted(count, 'recording')} is not where it was last seen. Connect"
-                " its drive and press F5, or say where it is now."
+                f" its drive and press {key_name('F5')}, or say where it is now."
             )
             remedy = Remedy("Find the audio…", self._actions["relocate"].trigger)
             messages.post(Message(text, remedy=remedy, topic=Topic.MISSING_RECORDINGS))

@@ -9,6 +9,7 @@ from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.help import show_text
 from whaleview.gui.widgets.controls import button, column, label, row
+from whaleview.review.key_names import key_name
 from whaleview.review.messages import Message, Messages, Remedy
 
 MAX_LINES = 3
@@ -37,7 +38,9 @@ class Banner(QFrame):
         self._clear_lines = 0
         self._side_px = 0
         self._text = label(wrap=True)
-        self._remedy = button("", "Do as the message suggests (Ctrl+Enter)", self._press_button)
+        self._remedy = button(
+            "", f"Do as the message suggests ({key_name('Ctrl+Enter')})", self._press_button
+        )
         self._other_remedy = button("", "Or do this instead", self._press_other_button)
         self._more = button("Show all", "Read the whole message", self._show_whole_message)
         self.waiting_text = label()

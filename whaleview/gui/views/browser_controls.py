@@ -9,9 +9,18 @@ from whaleview.base.limits import MAX_RATE_HZ
 from whaleview.base.report import counted, duration_text
 from whaleview.gui.actions import Actions
 from whaleview.gui.views.spectrogram_settings import SpectrogramSettings, number_box
-from whaleview.gui.widgets.controls import action_button, button, label, named, narrow_choice, row
+from whaleview.gui.widgets.controls import (
+    action_button,
+    button,
+    label,
+    named,
+    narrow_choice,
+    row,
+    shortcut_name,
+)
 from whaleview.gui.widgets.time_ticks import DAY_S
 from whaleview.review.browser_settings import MAX_ROWS, USUAL_ROWS_S
+from whaleview.review.key_names import key_name
 from whaleview.review.session import Session
 from whaleview.review.typed_times import EXAMPLE, typed_time_s
 
@@ -29,7 +38,9 @@ class BrowserControls(QWidget):
         self._keys_go_to = keys_go_to
         self.site = narrow_choice("Timeline", "The site whose recordings are shown", 12)
         self.time = named(
-            QLineEdit(), "Time", f"The page's start. Type {EXAMPLE}, a date or a time (Ctrl+G)"
+            QLineEdit(),
+            "Time",
+            f"The page's start. Type {EXAMPLE}, a date or a time ({key_name('Ctrl+G')})",
         )
         self._zone = label()
         self.row_length = narrow_choice("Row length", "Or turn the wheel, or press + and -", 7)
@@ -40,7 +51,7 @@ class BrowserControls(QWidget):
         self.row_count = named(QComboBox(), "Rows", "The rows on a page")
         self.row_count.addItems([counted(count, "row") for count in range(1, MAX_ROWS + 1)])
         self.channels = narrow_choice("Channels", "The channels that are shown", 10)
-        tip = "Or hold Ctrl and turn the wheel"
+        tip = f"Or hold {key_name('Ctrl')} and turn the wheel"
         self.low = number_box("Lowest frequency", tip, "", 0, MAX_RATE_HZ / 2)
         self.high = number_box("Highest frequency", tip, " Hz", 0, MAX_RATE_HZ / 2)
         self.is_log = named(QCheckBox("Log"), "Logarithmic", "A logarithmic frequency axis")
@@ -68,7 +79,7 @@ class BrowserControls(QWidget):
             ("next_page", Qt.ArrowType.RightArrow),
         ):
             action = actions[name]
-            tip = f"{action.text()} ({action.shortcut().toString()})"
+            tip = f"{action.text()} ({shortcut_name(action)})"
             arrows.append(named(QToolButton(arrowType=arrow), action.text(), tip))
             arrows[-1].clicked.connect(action.trigger)
         self.time.setFixedWidth(self.fontMetrics().horizontalAdvance("0000-00-00 00:00:00") + 16)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QComboBox
 
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import narrow_choice
+from whaleview.review.key_names import key_name
 from whaleview.review.session import Session
 
 
@@ -16,7 +17,9 @@ class _WheelBlocker(QObject):
 def class_chooser(session: Session, actions: Actions) -> QComboBox:
     """Make a menu of the store's classes, then the offered ones, then the way to define more."""
     classes = session.classes
-    menu = narrow_choice("Class", "The class that Y, N and U are about (Shift+C)", 14)
+    menu = narrow_choice(
+        "Class", f"The class that Y, N and U are about ({key_name('Shift+C')})", 14
+    )
     menu.setMaxVisibleItems(30)
     # A stray letter or turn of the wheel must not change what the next verdict says.
     menu.setFocusPolicy(Qt.FocusPolicy.NoFocus)

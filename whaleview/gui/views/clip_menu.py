@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from whaleview.gui.action_table import VERDICT_ACTIONS
 from whaleview.gui.actions import Actions
+from whaleview.review.key_names import key_name
 from whaleview.review.session import Session
 
 
@@ -20,7 +21,8 @@ class ClipMenu(QMenu):
         self.addAction(actions["note"])
         self.addSeparator()
         # After a tab, the key is only shown. It belongs to the action that this one triggers.
-        self._show_in_recordings = self.addAction("Show in Recordings\tF3", self._show_clip)
+        text = f"Show in Recordings\t{key_name('F3')}"
+        self._show_in_recordings = self.addAction(text, self._show_clip)
         self.addActions([actions[name] for name in ("play", "pin", "similar")])
         self.addSeparator()
         self.addAction("Copy the name", self._copy_names)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from whaleview.base.errors import require
 from whaleview.base.labels import CALL
 from whaleview.gui.actions import Actions
-from whaleview.gui.widgets.controls import delay_timer, menu_text, named
+from whaleview.gui.widgets.controls import delay_timer, menu_text, named, shortcut_name
 from whaleview.gui.widgets.page_scene import PageScene
 from whaleview.gui.widgets.page_view import PageView
 from whaleview.review.box_place import BoxPlace
@@ -132,7 +132,7 @@ class ContextStrip(PageView):
     def _select(self, place: BoxPlace) -> None:
         self.selection = place
         self.show_selection(place)
-        key = self._actions["add_call"].shortcut().toString()
+        key = shortcut_name(self._actions["add_call"])
         self.hovered.emit(f"Not saved. {key} adds it as {self._session.classes.name}.")
 
     def _clear_selection(self) -> None:

@@ -16,6 +16,7 @@ from whaleview.gui.widgets.controls import (
     label,
     menu_text,
     named,
+    shortcut_name,
 )
 from whaleview.review.clip_details import ClipDescription
 from whaleview.review.session import Session
@@ -147,7 +148,7 @@ class DetailsPanel(QWidget):
             text = menu_text(name_of_verdict[0].upper() + name_of_verdict[1:])
             action = self._actions[name]
             action.setText(text)
-            self._buttons[name].setText(f"{text}  ({action.shortcut().toString()})")
+            self._buttons[name].setText(f"{text}  ({shortcut_name(action)})")
 
 
 def _history_list() -> QListWidget:

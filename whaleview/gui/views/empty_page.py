@@ -7,6 +7,7 @@ from whaleview.audio.reading import MissingAudio
 from whaleview.base.report import counted
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, column, label, row
+from whaleview.review.key_names import key_name
 from whaleview.review.queues import DAYS, TEACHING
 from whaleview.review.session import Session
 from whaleview.review.snapshot import other_class_advice
@@ -86,7 +87,10 @@ class EmptyPage(QWidget):
             lines.append("Each day is DETECTED, or has a verdict on every detection.")
         if session.queue.choice.key == TEACHING and session.teaching.is_in_use:
             lines.append("To search every recording with the model, scan for calls.")
-        lines.append("Up goes back to the last clip, and Ctrl+Z takes back its verdict.")
+        lines.append(
+            f"{key_name('Up')} goes back to the last clip,"
+            f" and {key_name('Ctrl+Z')} takes back its verdict."
+        )
         return "\n".join(lines), ("first_waiting",) * bool(waiting) + self._ways_on()
 
     def _ways_on(self) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import LABEL_COLOURS, NO_LABEL_COLOUR, heat_map_image
 from whaleview.gui.widgets.controls import add_choices, named
 from whaleview.gui.widgets.painting import paint_path
+from whaleview.review.key_names import key_name
 from whaleview.review.session import Session
 from whaleview.review.tiles import Tile
 from whaleview.review.visible import ClipSummary
@@ -48,7 +49,10 @@ class Grid(QWidget):
         self._page_size = saved_size if saved_size in COLUMNS_BY_PAGE_SIZE else DEFAULT_PAGE_SIZE
         self._wheel_total = 0
         self._menu = ClipMenu(self, session, actions)
-        tip = "Click, or Ctrl+click and Shift+click for several. A double click opens one."
+        tip = (
+            f"Click, or {key_name('Ctrl')}+click and {key_name('Shift')}+click for several."
+            " A double click opens one."
+        )
         named(self, "Grid", tip)
         sizes = [(str(size), size) for size in COLUMNS_BY_PAGE_SIZE]
         add_choices(actions.submenu("grid_size"), sizes, self._page_size, self.set_page_size)

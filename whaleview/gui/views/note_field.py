@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QLineEdit
 from whaleview.base.limits import MAX_NOTE_CHARACTERS
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import named
+from whaleview.review.key_names import key_name
 from whaleview.review.session import Session
 
 
@@ -13,7 +14,7 @@ class NoteField(QLineEdit):
 
     def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__(placeholderText="Note (T)", maxLength=MAX_NOTE_CHARACTERS)
-        named(self, "Note", "Enter saves it")
+        named(self, "Note", f"{key_name('Enter')} saves it")
         self._session = session
         self._row: int | None = None
         # Unlike Qt's "modified" flag, this signal is never caused by the program's own calls.

@@ -19,8 +19,12 @@ from whaleview.gui.widgets.calendar_layout import CalendarLayout, SiteDay, lay_o
 from whaleview.gui.widgets.controls import named
 from whaleview.gui.widgets.presence_marks import paint_presence
 from whaleview.reporting.presence import DayPresence
+from whaleview.review.key_names import key_name
 
-KEYS_HELP = "The arrows choose a day, PgUp and PgDown a site, and Enter or a click reviews the day."
+KEYS_HELP = (
+    f"The arrows choose a day, {key_name('PgUp')} and {key_name('PgDown')} a site,"
+    f" and {key_name('Enter')} or a click reviews the day."
+)
 MARGIN_PX = 6
 LABEL_SCALE = 0.9
 # Rightwards and downwards.

@@ -8,6 +8,7 @@ from whaleview.evaluation import audit
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import column, delay_timer, label, named, narrow_choice
 from whaleview.review.clip_queue import CUSTOM
+from whaleview.review.key_names import key_name
 from whaleview.review.queues import QUEUES
 from whaleview.review.session import Session
 
@@ -25,7 +26,7 @@ class QueueBar(QWidget):
         for key, definition in QUEUES.items():
             self.queue.addItem(definition.title, key)
         self.search = named(
-            QLineEdit(placeholderText="Search names, notes and classes (Ctrl+F)"),
+            QLineEdit(placeholderText=f"Search names, notes and classes ({key_name('Ctrl+F')})"),
             "Search",
             "Part of a clip's name, site or note, or a class. In blind mode, only names and sites",
         )

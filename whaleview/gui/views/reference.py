@@ -11,6 +11,7 @@ from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.colour_bar import COLOUR_BAR_PX, paint_colour_bar
 from whaleview.gui.widgets.colours import spectrogram_image
 from whaleview.gui.widgets.controls import named
+from whaleview.review.key_names import key_name
 from whaleview.review.options import PinnedClip
 from whaleview.review.render import RenderedClip
 from whaleview.review.session import Session
@@ -22,7 +23,11 @@ class ReferenceView(QWidget):
     def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__()
         self._session = session
-        named(self, "Reference clip", "Shift+Space plays it. Press R on the same clip to unpin it.")
+        named(
+            self,
+            "Reference clip",
+            f"{key_name('Shift+Space')} plays it. Press R on the same clip to unpin it.",
+        )
         self.setMaximumHeight(MAX_HEIGHT_PX)
         actions.on("pin", self._pin_or_unpin)
         session.options.changed.connect(self.refresh)

@@ -13,9 +13,10 @@ from whaleview.gui.action_table import WORKSPACE_ACTIONS
 from whaleview.gui.actions import Actions
 from whaleview.gui.sound_output import SoundOutput
 from whaleview.gui.views.class_chooser import class_chooser
-from whaleview.gui.widgets.controls import label, named, narrow_choice
+from whaleview.gui.widgets.controls import label, named, narrow_choice, tip_with_key
 from whaleview.gui.widgets.icons import ICON_PX, themed_icon
 from whaleview.review.detector_choice import ACTIVE_MODEL
+from whaleview.review.key_names import key_name
 from whaleview.review.session import Session
 from whaleview.review.sites import ALL_SITES
 
@@ -33,19 +34,20 @@ class Toolbar(QToolBar):
         self._sources: dict[QAction, QAction] = {}  # the window's action behind each button
         self.toggleViewAction().setVisible(False)
         self.site = narrow_choice(
-            "Site", "The site whose clips and results are shown (Shift+S)", 14
+            "Site", f"The site whose clips and results are shown ({key_name('Shift+S')})", 14
         )
         self.sound_class = class_chooser(session, actions)
         self.model = narrow_choice(
             "Detector",
-            "The model or detector whose scores are shown. Paths are the last model's (Ctrl+M)",
+            "The model or detector whose scores are shown. Paths are the last model's"
+            f" ({key_name('Ctrl+M')})",
             12,
         )
         self.threshold = named(
             QSlider(Qt.Orientation.Horizontal),
             "Threshold",
             "The score at which a clip counts as a detection. To the right, fewer do"
-            " (Ctrl+Left, Ctrl+Right)",
+            f" ({key_name('Ctrl+Left')}, {key_name('Ctrl+Right')})",
         )
         self._threshold_text = label()
         self._output = output
@@ -92,9 +94,7 @@ class Toolbar(QToolBar):
     def _add_button(self, action: QAction, icon_name: str, has_text: bool = False) -> QToolButton:
         """The button has an action of its own, which keeps its icon and text out of the menus."""
         own = self.addAction(action.iconText())
-        keys = action.shortcut().toString()
-        tip = action.toolTip()
-        own.setToolTip(tip if keys in tip else f"{tip} ({keys})")
+        own.setToolTip(tip_with_key(action))
         own.setCheckable(action.isCheckable())
         self._icon_names[own] = icon_name
         self._sources[own] = action

@@ -21,6 +21,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from whaleview.review.key_names import key_name
+
 Widget = TypeVar("Widget", bound=QWidget)
 Value = TypeVar("Value")
 
@@ -59,9 +61,17 @@ def button(text: str, tip: str, on_press: Callable[[], object]) -> QPushButton:
 
 def action_button(action: QAction, text: str = "") -> QPushButton:
     """Make a button that triggers an action, with the action's key in its tooltip."""
-    keys = action.shortcut().toString()
-    tip = f"{action.toolTip()} ({keys})" if keys else action.toolTip()
-    return button(text or action.text(), tip, action.trigger)
+    return button(text or action.text(), tip_with_key(action), action.trigger)
+
+
+def shortcut_name(action: QAction) -> str:
+    """Return the name of an action's key, as this system spells it."""
+    return key_name(action.shortcut().toString())
+
+
+def tip_with_key(action: QAction) -> str:
+    key = shortcut_name(action)
+    return f"{action.toolTip()} ({key})" if key else action.toolTip()
 
 
 class _ChoiceWithoutWheel(QComboBox):
