@@ -130,7 +130,9 @@ def test_what_a_key_stands_for(qapp, system, place, typed, modifiers, expected):
 def test_alt_gr_on_linux_never_gives_the_digit_beneath(qapp, monkeypatch):
     monkeypatch.setattr(key_names, "SYSTEM", "linux")
     mod5 = 0x80
-    assert QKeySequence(intended_key(key_event("8", "[", native=mod5))).toString() == "["
+    for modifiers in (NONE, Modifier.GroupSwitchModifier):
+        key = intended_key(key_event("8", "[", modifiers, native=mod5))
+        assert QKeySequence(key).toString() == "["
 
 
 def test_russian_keys_judge_once_and_undo(system, app):

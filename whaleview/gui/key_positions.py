@@ -39,19 +39,19 @@ _MARKS_BY_PLACE = {
 }
 # Greek to Mongolian, the East Asian scripts, and Arabic's ligatures.
 _OTHER_ALPHABETS = (range(0x0370, 0x1D00), range(0x2D00, 0xF000), range(0xFB1D, 0xFF00))
-# X11 and Wayland report AltGr only among the native modifiers, as Mod5 or Mod3.
+# AltGr among the native modifiers of X11 and Wayland: Mod5 or Mod3.
 _XKB_ALT_GR = 0x80 | 0x20
 
 
 def intended_key(event: QKeyEvent) -> QKeyCombination | None:
     """Return the shortcut that a key press stands for, or None where Qt's own reading is right."""
     place = _us_character(event)
-    modifiers = event.modifiers()
+    modifiers = event.modifiers() & ~Modifier.GroupSwitchModifier
     if not place or modifiers & ~(Modifier.ShiftModifier | Modifier.ControlModifier):
         return None
     if key_names.SYSTEM == "linux" and event.nativeModifiers() & _XKB_ALT_GR:
         # If the window is busy until AltGr is released, Qt takes a German's [ for the 8.
-        return event.keyCombination()
+        return QKeyCombination(modifiers, Qt.Key(event.key()))
     if not Qt.Key.Key_Space < event.key() < Qt.Key.Key_Escape:
         return None
     typed = chr(event.key())
