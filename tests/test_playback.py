@@ -14,18 +14,33 @@ pytestmark = pytest.mark.skipif(
 
 PLAY = """
 import sys, time, numpy as np
+from whaleview.audio.playback import Player
+player = Player()
+tone = float(sys.argv[1]) * np.sin(2 * np.pi * 150 * np.arange(4000) / 2000)
+player.play(tone, 2000, float(sys.argv[2]))
+while player.is_playing:
+    time.sleep(0.01)
+player.raise_if_failed()
+player.stop()
+print(player.device_rate_hz())
+"""
+
+
+CHANGE_DEVICES = """
+import pathlib, sys, time, numpy as np
 from whaleview import WhaleviewError
 from whaleview.audio.playback import Player
 player = Player()
-try:
-    tone = float(sys.argv[1]) * np.sin(2 * np.pi * 150 * np.arange(4000) / 2000)
-    player.play(tone, 2000, float(sys.argv[2]))
-except WhaleviewError as error:
-    sys.exit(str(error))
-import sounddevice
-print(sounddevice.query_devices(kind="output")["default_samplerate"])
-while player.is_playing:
-    time.sleep(0.01)
+for hertz, device in zip((100, 200, 300, 400, 500), sys.argv[1:]):
+    (pathlib.Path.home() / ".asoundrc").write_text(device)
+    player.play(np.sin(2 * np.pi * hertz * np.arange(2000) / 2000), 2000)
+    while player.is_playing:
+        time.sleep(0.01)
+    try:
+        player.raise_if_failed()
+        print("played")
+    except WhaleviewError:
+        print("failed")
 player.stop()
 """
 
@@ -51,8 +66,8 @@ print(player.device_rate_hz())
 """
 
 
-def capturing(folder):
-    return f'pcm.!default {{ type file; slave.pcm "null"; file "{folder}/out.raw"; format "raw" }}'
+def capturing(folder, name="out"):
+    return f'pcm.!default {{ type file; slave.pcm null; file "{folder}/{name}.raw"; format raw }}'
 
 
 def play(home, device, *arguments, script=PLAY):
@@ -92,3 +107,14 @@ def test_a_site_is_played_across_its_files_and_over_its_gaps(tmp_path):
     seconds = sound[: 36 * rate_hz].reshape(36, rate_hz)
     pitches_hz = np.abs(np.fft.rfft(seconds)).argmax(axis=1)
     assert pitches_hz == pytest.approx([800] * 20 + [1600] * 16, abs=2)
+
+
+def test_each_sound_goes_to_the_device_that_is_the_default_by_then(tmp_path):
+    absent = "pcm.!default { type hw; card 31 }"
+    speakers, headphones, again = (capturing(tmp_path, name) for name in ("a", "b", "c"))
+    devices = [absent, speakers, headphones, absent, again]
+    result = play(tmp_path, absent, *devices, script=CHANGE_DEVICES)
+    assert result.stdout.split() == ["failed", "played", "played", "failed", "played"]
+    for name, hertz in {"a": 200, "b": 300, "c": 500}.items():
+        second = np.trim_zeros(np.fromfile(tmp_path / f"{name}.raw", np.float32))
+        assert np.abs(np.fft.rfft(second)).argmax() == hertz

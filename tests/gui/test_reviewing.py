@@ -175,15 +175,17 @@ def test_playing_a_clip_a_box_and_the_reference(app, played):
     np.testing.assert_array_equal(pinned[0], whole[0])
 
 
-def test_without_sound_the_window_says_why_and_goes_on(app, monkeypatch):
+def test_without_sound_the_window_says_why_and_goes_on(app, monkeypatch, qtbot):
     import sounddevice
 
     def gone(*_, **__):
         raise sounddevice.PortAudioError("Device unavailable")
 
     monkeypatch.setattr(sounddevice, "query_devices", gone)
-    app.press("A", "Down").settle().press("Y")
-    assert "No sound" in app.notices
+    app.press("A", "Down")
+    qtbot.waitUntil(lambda: "No sound" in app.notices, timeout=60_000)
+    assert not app.actions.is_checked("autoplay")
+    app.press("Y")
     assert on_disk(app).reviewed[1]
 
 

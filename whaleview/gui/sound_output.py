@@ -52,14 +52,9 @@ class SoundOutput(QObject):
         return self._timer.isActive()
 
     def start(self, play: Callable[[Player], object]) -> None:
-        """Start a sound with the player. If there is no device, say so."""
+        """Start a sound with the player."""
         self.stop()
-        try:
-            play(self.player)
-        except WhaleviewError as error:
-            self._actions["autoplay"].setChecked(False)
-            self._messages.tell(str(error))
-            return
+        play(self.player)
         self._timer.start()
         self.playing_changed.emit(True)
 
@@ -75,6 +70,13 @@ class SoundOutput(QObject):
     def _advance(self) -> None:
         if self.player.is_playing:
             self.advanced.emit()
+            return
+        try:
+            self.player.raise_if_failed()
+        except WhaleviewError as error:
+            self._actions["autoplay"].setChecked(False)
+            self._messages.tell(str(error))
         else:
             self.finished.emit()
+        finally:
             self.stop()

@@ -36,7 +36,8 @@ class PlayRequest:
 class Piece:
     start_s: float
     end_s: float
-    sound: Floats  # at the device's rate
+    sound: Floats
+    rate_hz: float  # the device's
 
 
 def next_piece(
@@ -75,7 +76,7 @@ def next_piece(
                     (before, after),
                 )
                 is_cut = end_s == until_s < request.end_s
-                return Piece(start_s, end_s - fade_s if is_cut else end_s, sound)
+                return Piece(start_s, end_s - fade_s if is_cut else end_s, sound, device_hz)
         from_s = until_s
     return None
 
@@ -106,7 +107,13 @@ class SitePlayback:
     def prepare(self, request: PlayRequest, on_ready: Callable[[Piece], object]) -> None:
         """Read the first piece in the background. `on_ready` should pass it to `start`."""
         self.stop()
-        self._device_hz = self._player.device_rate_hz()
+
+        def first_piece(progress: Progress) -> Piece | None:
+            return next_piece(request, request.start_s, self._player.device_rate_hz(), progress)
+
+        def fail(error: Exception) -> None:
+            self._request = None
+            raise error
 
         def finish(piece: Piece | None) -> None:
             self._request = None
@@ -115,12 +122,11 @@ class SitePlayback:
             on_ready(piece)
 
         self._request = request
-        self._jobs.start(
-            JOB, partial(next_piece, request, request.start_s, self._device_hz), finish
-        )
+        self._jobs.start(JOB, first_piece, finish, on_error=fail)
 
     def start(self, request: PlayRequest, piece: Piece) -> None:
-        self._player.start(piece.sound, request.speed, has_more=True)
+        self._player.start(piece.sound, piece.rate_hz, request.speed)
+        self._device_hz = piece.rate_hz
         self._request = request
         self._next_s = piece.end_s
         self._starts_s = [(0.0, piece.start_s)]
