@@ -1,27 +1,25 @@
-"""Inside the real program: notes what each window says as it shows, and then acts on it."""
+"""Inside the real program: notes what each window says when it has opened, and then acts on it."""
 
 import json
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
 
 def watch(out, act):
-    texts = []
+    texts = {}
 
-    def look(window):
-        is_box = isinstance(window, QMessageBox)
-        shown = [window.text()] if is_box else [one.text for one in window.messages.pending]
-        texts.append("\n".join(shown))
-        Path(out).write_text(json.dumps(texts))
-        exec("window.close()" if is_box else act)
+    def look():
+        for window in QApplication.topLevelWidgets():
+            is_box = isinstance(window, QMessageBox)
+            is_new = window.isVisible() and window not in texts
+            if is_new and (is_box or isinstance(window, QMainWindow)):
+                shown = [window.text()] if is_box else [one.text for one in window.messages.pending]
+                texts[window] = "\n".join(shown)
+                Path(out).write_text(json.dumps([*texts.values()]))
+                exec("window.close()" if is_box else act)
 
-    class Watcher(QObject):
-        def eventFilter(self, widget, event):
-            if event.type() == QEvent.Type.Show and isinstance(widget, QMainWindow | QMessageBox):
-                QTimer.singleShot(0, lambda: look(widget))
-            return False
-
-    application = QApplication([])
-    application.installEventFilter(Watcher(application))
+    timer = QTimer(QApplication([]), interval=20)
+    timer.timeout.connect(look)
+    timer.start()

@@ -8,6 +8,7 @@ from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QCoreApplication, QTimer
 
 from whaleview.base.crashes import log_earlier_crashes
+from whaleview.base.errors import require
 from whaleview.base.uncaught import catching_uncaught
 from whaleview.gui.error_delivery import ErrorDelivery
 from whaleview.gui.identity import named_application
@@ -34,6 +35,7 @@ def run(
             window.messages.tell_of_crash()
         status = _show_until_closed(application, window)
     errors.raise_unshown()
+    require(not window.closing_problem, window.closing_problem)
     return status
 
 

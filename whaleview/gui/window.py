@@ -1,6 +1,5 @@
 """The main window. It builds the workspaces for each session, and holds what outlasts them."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -48,6 +47,7 @@ class Window(QMainWindow):
         """With `use_store_model`, the adapted model that the request's store remembers is used."""
         super().__init__()
         self.setAcceptDrops(True)
+        self.closing_problem = ""  # why the store's file could not be brought up to date
         self._settings = Settings()
         self.messages = Messages()
         self.manager = SessionManager(
@@ -76,10 +76,8 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()
-        problem = self.manager.close()
+        self.closing_problem = self.manager.close() or self.closing_problem
         self.workspaces.stop()
-        if problem:
-            print(problem, file=sys.stderr)
         event.accept()
 
     def _build_menus(self) -> None:
@@ -92,7 +90,7 @@ class Window(QMainWindow):
         actions.always_on("quit", self.close)
         actions.always_on("keys", partial(show_keys, self))
         actions.always_on("log", show_log_folder)
-        self.messages.log_wanted.connect(actions["log"].trigger)
+        self.messages.log_wanted.connect(lambda: actions["log"].trigger())
         actions.always_on("about", partial(show_about, self))
         if key_names.SYSTEM == "darwin":
             # Mac programs have this key in a Window menu, which Qt does not add.
