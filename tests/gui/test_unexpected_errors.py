@@ -213,6 +213,20 @@ def test_an_error_as_the_window_closes_is_shown_in_a_box(tmp_path):
     assert status == 3 and "TypeError" in texts[-1] and "closeEvent" in logged()
 
 
+def test_errors_in_methods_that_qt_calls_do_not_crash_the_program(clips, tmp_path):
+    before = """
+from whaleview.gui.views.clip_list import ClipList, ClipListModel
+from whaleview.gui.views.status_bar import StatusBar
+def resizeEvent(*_): 1 / 0
+def sizeHint(*_): 1 / 0
+def rowCount(*_): 1 / 0
+ClipList.resizeEvent, StatusBar.sizeHint, ClipListModel.rowCount = resizeEvent, sizeHint, rowCount
+"""
+    status, (text,) = start_windowed(tmp_path, clips, before=before)
+    assert status == 0 and "ZeroDivisionError" in text
+    assert all(f"in {name}\n" in logged() for name in ("resizeEvent", "sizeHint", "rowCount"))
+
+
 def test_a_store_that_could_not_be_brought_up_to_date_is_told_of_in_a_box(tmp_path):
     act = "window.manager._close_session = lambda: 'It is in use.'; window.close()"
     assert start_windowed(tmp_path, act=act) == (2, ["", "It is in use."])

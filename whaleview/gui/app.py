@@ -11,6 +11,7 @@ from whaleview.base.crashes import log_earlier_crashes
 from whaleview.base.errors import require
 from whaleview.base.uncaught import catching_uncaught
 from whaleview.gui.error_delivery import ErrorDelivery
+from whaleview.gui.handler_guard import guard_handlers
 from whaleview.gui.identity import named_application
 from whaleview.gui.window import Window
 from whaleview.models.classifier import Classifier
@@ -27,6 +28,7 @@ def run(
     # A collection on a worker thread could destroy Qt objects there, which crashes.
     gc.disable()
     application = named_application()
+    guard_handlers()
     errors = ErrorDelivery()
     with catching_uncaught(errors.catch):
         window = Window(request, models, reviewer, use_store_model)

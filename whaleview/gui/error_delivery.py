@@ -7,10 +7,11 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from whaleview.base.error_log import log_error, origin, unwrapped
 from whaleview.base.errors import WhaleviewError
+from whaleview.gui.handler_guard import EMPTY_RESULTS
 from whaleview.gui.window import Window
 
 # Qt calls these at every repaint, which showing or dismissing a message itself brings about.
-PAINTING = {"paintEvent", "paint", "data", "headerData"}
+PAINTING = {"paintEvent", *EMPTY_RESULTS}
 
 
 class ErrorDelivery(QObject):
