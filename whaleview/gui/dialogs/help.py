@@ -17,8 +17,8 @@ KEY_COLUMNS = (
     ("&File", "Re&search", "&Help"),
 )
 LAYOUTS_NOTE = (
-    "In another alphabet, press the key that has the letter on a US keyboard. The number row needs"
-    " no shift, so on a French keyboard the key after the 0 zooms out."
+    "In another alphabet, press the key that has the letter on a US keyboard. The number row always"
+    " gives digits. On a French keyboard, the key after the 0 zooms out."
 )
 
 
@@ -33,8 +33,7 @@ def show_keys(parent: QWidget) -> None:
     for titles in KEY_COLUMNS:
         rows = "".join(_key_rows(title) for title in titles)
         cells.append(f"<td><table cellspacing=1>{rows}</table></td>")
-    page = f"<table cellpadding=8 width=100%><tr>{''.join(cells)}</tr></table>"
-    page += f"<p>{LAYOUTS_NOTE}</p>"
+    page = f"{LAYOUTS_NOTE}<table cellpadding=8 width=100%><tr>{''.join(cells)}</tr></table>"
     _show_page(parent, "Keys", page, 1180, 500)
 
 
