@@ -8,9 +8,7 @@ import pytest
 import whaleview
 from tests.support import write
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux", reason="the samples are captured through ALSA"
-)
+pytestmark = pytest.mark.only_on("linux")  # the samples are captured through ALSA
 
 PLAY = """
 import sys, time, numpy as np
