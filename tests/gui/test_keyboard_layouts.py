@@ -234,6 +234,13 @@ def test_on_a_mac_the_help_and_the_menus_are_a_macs(launch, clips, monkeypatch):
     }
 
 
+def test_the_manual_has_a_macs_keys(monkeypatch):
+    monkeypatch.setattr(key_names, "SYSTEM", "darwin")
+    page = (ROOT / "docs" / "keys.md").read_text("utf-8")
+    documented = dict(re.findall(r"^\| [^|]+ \| `(.+)` \| `(.+)` \|$", page, re.MULTILINE))
+    assert documented == {key: key_name(key) for key in {*documented, *key_names._MAC_KEYS}}
+
+
 def test_no_sentence_spells_a_key_by_itself():
     spelt = re.compile(r"\b(Ctrl|Shift\+|Alt\+|F[2-5]\b|PgUp|PgDown|Del\b)")
     faults = []
