@@ -192,7 +192,7 @@ def _mean_slope(track: PitchTrack) -> float:
 
 def _quantiles(energy: Floats, edges: Floats, shares: list[float]) -> list[float]:
     """Return the places below which these shares of the energy lie."""
-    below = np.append(0, np.cumsum(energy))
+    below = np.append([0], np.cumsum(energy))
     return [float(place) for place in np.interp(np.multiply(shares, below[-1]), below, edges)]
 
 

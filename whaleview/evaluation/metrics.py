@@ -64,7 +64,7 @@ class ThresholdCurves:
         flagged = np.append(0, last + 1)
         true_positives = np.append(0, np.cumsum(labels[order])[last])
         return cls(
-            thresholds=np.append(np.inf, ranked[last]),
+            thresholds=np.append([np.inf], ranked[last]),
             true_positives=true_positives,
             false_positives=flagged - true_positives,
             call_count=int(true_positives[-1]) + missed,

@@ -371,7 +371,7 @@ def _note_recordings_without_rows(
     contents: Contents, files: TableFiles, clip_rows: Ints, report: Report
 ) -> None:
     rows = np.setdiff1d(
-        files.recordings, np.append(contents.clips.recording[clip_rows], NO_RECORDING)
+        files.recordings, np.append(contents.clips.recording[clip_rows], [NO_RECORDING])
     )
     names = sorted(map(file_name, contents.recordings.path.tolist(rows)))
     _note_files_without_rows(names, "recording", report)

@@ -118,7 +118,7 @@ class SummaryCache:
 
     def _connect(self, month: int, mode: str) -> sqlite3.Connection:
         address = f"{self._path(month).absolute().as_uri()}?mode={mode}"
-        return sqlite3.connect(address, self._timeout_s, isolation_level=None, uri=True)
+        return sqlite3.connect(address, timeout=self._timeout_s, isolation_level=None, uri=True)
 
     @contextmanager
     def _handling_failure(self, month: int) -> Iterator[None]:

@@ -64,7 +64,7 @@ class CallDensities:
     @cached_property
     def _to_terms(self) -> tuple[Floats, Floats]:
         weights = np.pad(self.projection, ((0, 0), (1, 0)))
-        return weights, np.append(1, -self.centre @ self.projection).astype(np.float32)
+        return weights, np.append([1], -self.centre @ self.projection).astype(np.float32)
 
 
 def _log_sum(logs: Floats) -> Floats:
