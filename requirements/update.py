@@ -39,7 +39,8 @@ def main(options: list[str]) -> None:
     write_lock("dask", "pyproject.toml", "--extra", "dask", *options)
     write_lock("lint", "pyproject.toml", "--extra", "lint", *options)
     build_system = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["build-system"]
-    write_lock("build", "-", *options, requirements="\n".join(build_system["requires"]))
+    requirements = "\n".join(build_system["requires"])
+    write_lock("build", "-", "--group", "build", *options, requirements=requirements)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""What run.py does before whaleview can run. It starts with only the standard library."""
