@@ -108,6 +108,8 @@ def _try_lock(descriptor: int) -> bool:
             fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
+    except OSError:
+        pass  # A network home folder may have no locks, which is no reason not to set up.
     return True
 
 
