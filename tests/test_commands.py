@@ -1,7 +1,6 @@
 """The command line: its output, exit statuses and start-up."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -91,7 +90,7 @@ def test_commands_import_only_what_they_need(store, arguments, unwanted):
     assert not imported & set(unwanted.split())
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+@pytest.mark.only_on("linux", "darwin")
 def test_ctrl_c_ends_cleanly_and_leaves_no_half_file(demo, tmp_path):
     command = [
         sys.executable,
@@ -119,7 +118,7 @@ def test_ctrl_c_ends_cleanly_and_leaves_no_half_file(demo, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the check is for Linux")
+@pytest.mark.only_on("linux")
 def test_a_missing_system_library_names_its_command(cli, monkeypatch):
     monkeypatch.setitem(system.ALWAYS, "libnothing.so.1", "libnothing1")
     assert "sudo apt-get install libnothing1" in cli(status=2).err

@@ -99,6 +99,7 @@ def test_a_scan_that_is_stopped_keeps_its_whole_pieces(sea):
     assert states.tolist() == [ColumnState.SOUND, ColumnState.PENDING]
 
 
+@pytest.mark.wine_lacks("Dask's LocalCluster never starts")
 def test_a_clusters_workers_send_their_summaries_back(sea):
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

@@ -134,6 +134,7 @@ def test_real_recordings_are_scanned_well_and_marked_as_seen(data, model):
     assert figures["seen"]["recall"] > 0.8
 
 
+@pytest.mark.wine_lacks("Dask's LocalCluster never starts")
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(sea, model, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     psutil = pytest.importorskip("psutil")

@@ -26,6 +26,8 @@ DLL_OVERRIDES = (
     "winedbg.exe=",  # or a crash waits for ever in the debugger
     "winemenubuilder.exe=",  # or an installer's shortcuts are added to the Linux desktop
     "ucrtbase=native,builtin",  # numpy and h5py call functions that Wine's own C library lacks
+    # Wine's C++ libraries would write past the end of that C library's streams.
+    "concrt140,msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1=native,builtin",
 )
 
 

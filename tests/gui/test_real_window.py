@@ -9,9 +9,12 @@ from tests.gui.screen import program, virtual_screen, wait_for
 from tests.support import ROOT, plain_labels
 from whaleview import Store
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
-)
+pytestmark = [
+    pytest.mark.only_on("linux"),
+    pytest.mark.skipif(
+        not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
+    ),
+]
 
 
 def test_verdicts_typed_into_the_real_window_outlive_a_kill(tmp_path):
