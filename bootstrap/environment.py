@@ -223,7 +223,9 @@ def _pip_install(*arguments: str | Path) -> None:
 
 def _python(*arguments: str | Path, failure: str) -> None:
     # With -I, pip does not take a library on the user's PYTHONPATH for one that is installed.
-    if subprocess.call([PYTHON, "-I", *arguments], cwd=ROOT, stdout=sys.stderr) != 0:
+    # In UTF-8 it can print any folder's name, even into a pipe on Windows.
+    command = [PYTHON, "-I", "-X", "utf8", *arguments]
+    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr) != 0:
         raise SetUpError(
             f"{failure} The details are above.\nStart whaleview again, and it goes on from here. "
             f"To begin afresh, first delete {ENVIRONMENT}."
