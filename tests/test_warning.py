@@ -25,3 +25,9 @@ def test_there_is_no_warning_with_a_report_or_with_nothing_skipped():
         skip(["a.wav"], report)
         skip([])
     assert report.skipped == ["a.wav"]
+
+
+@pytest.mark.parametrize("category", [FutureWarning, DeprecationWarning])
+def test_a_coming_change_fails_the_tests_if_it_concerns_whaleviews_own_code(category):
+    with pytest.raises(category):
+        warnings.warn_explicit("This will change.", category, "x.py", 1, "whaleview.dsp.x")
