@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 # A virus scanner or an indexer has a new file open for a moment.
 PATIENCE_S = 1.0
 RETRY_PAUSE_S = 0.02
+IN_USE = "it is open in another program. Close it there, and try again"
 # How a file system says that it lacks an operation, or does not let its users ask for it.
 _NOT_OFFERED = frozenset(
     {
@@ -33,8 +34,7 @@ class FileInUse(OSError):
     """A file cannot be written, replaced or removed while another program has it open."""
 
     def __init__(self, path: Path) -> None:
-        advice = "it is open in another program. Close it there, and try again"
-        super().__init__(errno.EBUSY, advice, str(path))
+        super().__init__(errno.EBUSY, IN_USE, str(path))
 
 
 def sync_file(descriptor: int) -> None:

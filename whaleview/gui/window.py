@@ -75,6 +75,9 @@ class Window(QMainWindow):
         self.messages.attempt(self.file_menu.open_paths, paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.manager.objects_to_closing(self.close):
+            event.ignore()
+            return
         self.hide()
         self.closing_problem = self.manager.close() or self.closing_problem
         self.workspaces.stop()

@@ -88,13 +88,13 @@ def filling(path: Path, report: Report) -> Iterator[Store]:
     store_files = [*store.files, Path(f"{store.path}.lock")]
     is_empty = False
     try:
-        store.require_writable()
-        yield store
+        with store:
+            store.require_writable()
+            yield store
     except Exception:
         is_empty = bool(store.coverage.outcome.equals(Outcome.DAMAGED).all())
         raise
     finally:
-        store.close()
         report.notes += store.take_notes()
         if is_new and (is_empty or not len(store.recordings)):
             for file in store_files:

@@ -11,6 +11,7 @@ from whaleview.review.notes import NoteDrafts
 from whaleview.review.scan_job import BackgroundScan
 from whaleview.review.store_writer import AUTOSAVE_JOB, StoreWriter
 from whaleview.review.undo import UndoStack
+from whaleview.store.disk import StoreInUse
 from whaleview.store.reverting import ImportStep, Reversal, prepare_reversal
 from whaleview.store.store import Store
 from whaleview.store.view import PreparedSave, StoreView
@@ -77,9 +78,13 @@ class ImportUndo:
         self._notes.save_all()
 
     def _empty_journal(self, step: ImportStep, on_undone: OnUndone, save: PreparedSave) -> None:
-        is_all_saved = self._store.commit(save) and len(self._store.events) == len(
-            save.origin.events
-        )
+        try:
+            is_saved = self._store.commit(save)
+        except StoreInUse:
+            self._start_when_free(step, on_undone, save)
+            return
+        self._writer.reader_wait.end()
+        is_all_saved = is_saved and len(self._store.events) == len(save.origin.events)
         require(
             not (is_all_saved and self._store.has_journal),
             f"The import was not undone, because the files of {self._store.path} cannot all be"
@@ -91,12 +96,20 @@ class ImportUndo:
         try:
             self._require_ready(step)
             successor = self._store.hand_over(reversal.prepared)
+        except StoreInUse:
+            self._start_when_free(step, on_undone, reversal.prepared)
+            return
         finally:
             reversal.prepared.discard()
         if successor is None:
             self.start(step, on_undone)
         else:
             on_undone(successor, reversal)
+
+    def _start_when_free(self, step: ImportStep, on_undone: OnUndone, save: PreparedSave) -> None:
+        save.discard()  # any verdict that is given meanwhile would outdate it
+        start = partial(self.start, step, on_undone)
+        self._writer.reader_wait.start(UNDO_JOB, save, start, TITLE, self._writer.catch_up)
 
     def _give_up(self, error: Exception) -> None:
         # A refusal is for good, so Ctrl+Z must be able to reach the verdicts before the import.

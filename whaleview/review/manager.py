@@ -34,7 +34,7 @@ from whaleview.review.store_model import load_store_model
 from whaleview.review.store_writer import StoreChange
 from whaleview.review.table_imports import TableImports
 from whaleview.review.taught_models import load_taught_models
-from whaleview.store.disk import SaveFailed
+from whaleview.store.disk import SaveFailed, StoreInUse
 from whaleview.store.earlier_work import EarlierWork
 from whaleview.store.recovery import restore
 from whaleview.store.reverting import ImportStep
@@ -221,18 +221,29 @@ class SessionManager:
             lambda loaded: self._session.use_model(loaded),
         )
 
+    def objects_to_closing(self, close: Callable[[], object]) -> bool:
+        """If another program keeps the store from being saved, say so. A second try closes."""
+        writer = self._session.writer
+        if not (writer.is_behind and writer.reader_wait.warn(self._unfinished_work(), close)):
+            return False
+        writer.autosave()
+        return True
+
     def close(self) -> str:
         """Stop all work. Returns what went wrong, if the store's file could not be updated."""
         self.tables.cancel()
         problem = self._close_session()
         self.jobs.close()
         self.runner.shut_down()
-        return problem
+        return str(problem or "")
+
+    def _unfinished_work(self) -> str:
+        is_scanning = self._session.scan.is_running
+        return "Scanning" if is_scanning else self._session.writer.change_in_progress
 
     def _ask_about_unfinished_work(self, request: OpenRequest) -> bool:
         """If opening would cut short a scan or an import, leave that choice to the user."""
-        is_scanning = self._session.scan.is_running
-        work = "Scanning" if is_scanning else self._session.writer.change_in_progress
+        work = self._unfinished_work()
         if work:
             text = (
                 f"{work} has not finished, so {request.store_path()} was not opened."
@@ -272,11 +283,14 @@ class SessionManager:
         # A table that came with the request was about the first class, whichever is chosen now.
         class_name = request.class_name or session.classes.own[0].name
         request = replace(request, class_name=class_name, store=session.store.path)
-        if request.is_demo:
+        if opened.added.is_put_off:
+            self.add(replace(request, is_settled=True))
+        elif request.is_demo:
             self._begin_demo(request, opened.added)
         else:
             self._report_import(request, opened.known_sites, opened.added)
         self.messages.warn(opened.store.take_notes())
+        session.writer.autosave()  # if the journal could not be moved into the file at opening
         session.recording_check.start()
         self._look_for_earlier_work(
             opened.store.snapshot(), list(filter(Path.is_dir, request.paths))
@@ -327,19 +341,20 @@ class SessionManager:
         self._remember_store()
         self.session_changed.emit()
         if problem:
-            self.messages.post(Message(problem, is_error=True))
+            is_error = not isinstance(problem, StoreInUse)
+            self.messages.post(Message(str(problem), is_error, is_warning=True))
 
-    def _close_session(self) -> str:
+    def _close_session(self) -> SaveFailed | None:
         session = self._session
         path = session.store.path if session.writer.is_writable else None
         progress = _describe_progress(session)
         try:
             session.close()
         except SaveFailed as error:
-            return str(error)
+            return error
         if path:
             save_progress(path, progress)
-        return ""
+        return None
 
     def _remember_store(self) -> None:
         path = self._session.store.path

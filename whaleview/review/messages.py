@@ -34,6 +34,7 @@ class Topic(Enum):
 
     OTHER = auto()
     CANNOT_SAVE = auto()
+    STORE_IN_USE = auto()
     UNREADABLE_AUDIO = auto()
     MISSING_FILE = auto()
     MISSING_RECORDINGS = auto()

@@ -24,6 +24,7 @@ from whaleview.importing.sources import (
     split_stores,
 )
 from whaleview.review.table_choices import TableChoices
+from whaleview.store.disk import StoreInUse
 from whaleview.store.earlier_work import EarlierWork, audio_folders, find_earlier_work
 from whaleview.store.paths import STORE_NAME
 from whaleview.store.queries import imported_label_counts
@@ -32,6 +33,8 @@ from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 from whaleview.tables.roles import ColumnMapping, column_roles
 
+# The window saves on its own thread only as it opens or closes a store.
+MAX_WAIT_S = 0.3
 DEMO_NOTE = (
     "These clips and both sites' recordings are synthetic, made to show how whaleview works. A few"
     " labels are wrong on purpose."
@@ -127,6 +130,7 @@ class Addition:
     unknown_texts: dict[Path, dict[str, int]] = field(default_factory=dict)
     step: ImportStep | None = None  # None unless tables have changed the store
     has_merged: bool = False
+    is_put_off: bool = False  # another program has the file open, so it is still to be added
     labelled_classes: list[str] = field(default_factory=list)  # by the tables, the most first
 
 
@@ -150,27 +154,39 @@ def open_request(
         make_demo_sites(_demo_folder(), progress)
     path = request.store_path()
     store = open_or_draft(path)
+    store.max_wait_s = MAX_WAIT_S
     known_sites = store.deployments.name.tolist()
     try:
-        if store.read_only_because:
-            added = Addition()
-        elif store.path and len(request.batches()) > 1:  # so that all are imported, or none
-            draft = Store.copy_of(store)
-            added = add_request(draft, _without_store(request, store.path), progress)
-            is_saved = store.commit(store.prepare_save(draft))
-            require(is_saved, f"{path} was changed while the tables were being imported.")
-        else:
-            added = add_request(store, _without_store(request, store.path), progress)
+        added = Addition() if store.read_only_because else _add_at_opening(store, request, progress)
         if not store.path:
             has_audio = len(store) or len(store.recordings)
             require(has_audio or not request.paths, "No audio was found there.")
             store.save_as(path)
     except BaseException:
-        store.close()
+        with suppress(StoreInUse):
+            store.close()
         raise
     if request.note:
         added.report.notes.append(request.note)
     return store, added, known_sites
+
+
+def _add_at_opening(store: Store, request: OpenRequest, progress: Progress) -> Addition:
+    request = _without_store(request, store.path)
+    try:
+        if not store.path or len(request.batches()) == 1:
+            return add_request(store, request, progress)
+        draft = Store.copy_of(store)  # so that all are imported, or none
+        added = add_request(draft, request, progress)
+        prepared = store.prepare_save(draft)
+        try:
+            is_saved = store.commit(prepared)
+        finally:
+            prepared.discard()
+    except StoreInUse:
+        return Addition(is_put_off=True)
+    require(is_saved, f"{store.path} was changed while the tables were being imported.")
+    return added
 
 
 def add_request(store: Store, request: OpenRequest, progress: Progress = silent) -> Addition:

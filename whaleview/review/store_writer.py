@@ -13,12 +13,14 @@ from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.review.jobs import JobScope
 from whaleview.review.messages import Messages
-from whaleview.store.disk import SaveFailed
+from whaleview.review.reader_wait import ReaderWait
+from whaleview.store.disk import SaveFailed, StoreInUse
 from whaleview.store.store import Store
 from whaleview.store.view import PreparedSave, StoreView
 
 CHANGE_JOB = "changing the store"
 AUTOSAVE_JOB = "autosave"
+CANCELLED = "It was cancelled."
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class StoreWriter:
         self._jobs = jobs
         self._messages = messages
         self._changes: deque[StoreChange] = deque()
+        self.reader_wait = ReaderWait(store, jobs, messages)
 
     @property
     def change_in_progress(self) -> str:
@@ -53,6 +56,11 @@ class StoreWriter:
     @property
     def is_writable(self) -> bool:
         return bool(self._store.path) and not self._store.read_only_because
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the HDF5 file lacks some verdicts, or a change that has been asked for."""
+        return self._store.needs_checkpoint or bool(self._changes)
 
     def require_open(self) -> None:
         require(self._store.path, "Open a folder of audio first.")
@@ -91,11 +99,20 @@ class StoreWriter:
             discard=PreparedSave.discard,
         )
 
+    def catch_up(self) -> None:
+        """After a wait for another program, save the verdicts that were given meanwhile."""
+        if self.reader_wait.has_begun:
+            self.reader_wait.end()
+            self.autosave()
+
     def save_as(self, path: Path) -> None:
         """Carry on in a new file, with everything so far."""
         self.require_open()
         self._jobs.drop(AUTOSAVE_JOB)
         self._store.save_as(path)
+        self.reader_wait.end()
+        if self._changes:  # it was prepared for the old file, and may be waiting for that
+            self._prepare_first_change()
         self.file_changed.emit()
 
     def _prepare_first_change(self) -> None:
@@ -108,7 +125,7 @@ class StoreWriter:
             self._commit_change,
             title=change.title,
             on_error=self._change_failed,
-            on_cancel=partial(self._give_up, "It was cancelled."),
+            on_cancel=partial(self._give_up, CANCELLED),
             discard=lambda result: result[0].discard(),
         )
 
@@ -116,6 +133,15 @@ class StoreWriter:
         prepared, report = result
         try:
             is_committed = self._store.commit(prepared)
+        except StoreInUse:
+            self.reader_wait.start(
+                CHANGE_JOB,
+                prepared,
+                partial(self._commit_change, result),
+                self._changes[0].title,
+                partial(self._give_up, CANCELLED),
+            )
+            return
         except Exception as error:  # whatever it is, the changes behind this one must go on
             self._change_failed(error)
             return
@@ -147,12 +173,17 @@ class StoreWriter:
         self._changes.popleft()
         if self._changes:
             self._prepare_first_change()
+        self.catch_up()
 
     def _commit_autosave(self, prepared: PreparedSave) -> None:
         try:
             self._store.commit(prepared)
+        except StoreInUse:
+            self.reader_wait.start(AUTOSAVE_JOB, prepared, partial(self._commit_autosave, prepared))
+            return
         except SaveFailed as error:
             self._autosave_failed(error)
+        self.catch_up()
         self._messages.warn(self._store.take_notes())
 
     def _autosave_failed(self, error: Exception) -> None:

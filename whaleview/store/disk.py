@@ -4,8 +4,8 @@ import filecmp
 import os
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from whaleview.base.files import unused_path
 from whaleview.base.hdf5 import Damaged, WrongKind
 from whaleview.base.hdf5_handles import flush_own_writers
 from whaleview.base.report import megabytes
-from whaleview.base.writing import StagedFile, remove_unfinished, replacing
+from whaleview.base.writing import OpenElsewhere, StagedFile, remove_unfinished, replacing
 from whaleview.store import journal, layout
 from whaleview.store.additions import AdditionNotCopied
 from whaleview.store.contents import Contents
@@ -33,6 +33,10 @@ COMMIT_PATIENCE_S = 0.1
 
 class SaveFailed(WhaleviewError):
     """The change was not made, in memory or on disk."""
+
+
+class StoreInUse(SaveFailed):
+    """Another program has the file open. The same save can be tried again once it is closed."""
 
 
 class FileSignature(NamedTuple):
@@ -180,9 +184,12 @@ class StoreFiles:
 
         Later events and pages are in the journal but not in the staged files. Returns False if the
         file has changed since `stage` read it. After False or `SaveFailed`, it is not replaced.
+        The caller discards the staged files.
         """
+        if filesystem.is_in_use(self.path):
+            raise StoreInUse(f"Cannot save {self.path}: {filesystem.IN_USE}.")
         try:
-            with self._reporting_failure():
+            with self._reporting_failure(can_wait=True):
                 self._settle_other_writers()
                 if _signature(self.path) != staged.signature:
                     return False
@@ -204,8 +211,6 @@ class StoreFiles:
             if not self.is_save_unfinished:
                 self.notes.append(f"{self.path} was saved, but its backup was not. {error}")
             self.is_save_unfinished = True
-        finally:
-            staged.discard()
         self.has_old_format = False
         self._store_id = staged.store_id
         self._last_signature = new_signature
@@ -215,20 +220,33 @@ class StoreFiles:
             filesystem.discard(self.journal, COMMIT_PATIENCE_S)
         return True
 
-    def create(self, contents: Contents, origin: "StoreFiles | None") -> None:
-        """Become the writer of a new store, which takes over a user's additions to `origin`."""
+    @contextmanager
+    def creating(
+        self, contents: Contents, origin: "StoreFiles | None"
+    ) -> Iterator[Callable[[], None]]:
+        """Become the writer of a new store, which takes over a user's additions to `origin`.
+
+        The block gets the function that puts it in place.
+        """
+
+        def commit() -> None:
+            if staged.signature is not None or not self.commit(staged, Events()):
+                raise SaveFailed(f"Cannot create {self.path}: another program has just done so.")
+
         reason = self.lock()
         if reason:
             raise SaveFailed(f"Cannot create {self.path}: {reason}.")
-        with ExitStack() as on_failure:
-            on_failure.callback(self.unlock)
+        try:
             staged = self.stage(contents, is_checkpoint=False, origin=origin)
-            on_failure.callback(staged.discard)
-            if staged.signature is None:
-                self._set_leftovers_aside()
-            if staged.signature is not None or not self.commit(staged, Events()):
-                raise SaveFailed(f"Cannot create {self.path}: another program has just done so.")
-            on_failure.pop_all()
+            try:
+                if staged.signature is None:
+                    self._set_leftovers_aside()
+                yield commit
+            finally:
+                staged.discard()
+        except BaseException:
+            self.unlock()
+            raise
 
     def restore(self) -> Path | None:
         """Put the last good copy in place. Returns where the damaged file was kept."""
@@ -358,14 +376,15 @@ class StoreFiles:
         )
 
     @contextmanager
-    def _reporting_failure(self) -> Iterator[None]:
+    def _reporting_failure(self, can_wait: bool = False) -> Iterator[None]:
         """Raise `SaveFailed` for any failure of the system or of a file inside the block."""
         try:
             yield
         except SaveFailed:
             raise
         except WhaleviewError as error:
-            raise SaveFailed(str(error)) from error
+            kind = StoreInUse if can_wait and isinstance(error, OpenElsewhere) else SaveFailed
+            raise kind(str(error)) from error
         except OSError as error:
             raise SaveFailed(f"Not saved to {self.path}: {error.strerror or error}.") from error
         except MemoryError as error:

@@ -17,8 +17,8 @@ def recover(path: StrPath) -> None:
     """
     files = StoreFiles(as_path(path))
     if files.journal.exists() and layout.format_version(files.path) == layout.FORMAT_VERSION:
-        with suppress(SaveFailed):
-            Store.open(path).close()
+        with suppress(SaveFailed), Store.open(path) as store:
+            store.max_wait_s = 0  # whaleview itself reads the journal, so there is no need to wait
 
 
 def restore(path: StrPath) -> Path | None:

@@ -1,6 +1,7 @@
 """A store that can be changed: opening it, recording verdicts and saving."""
 
 import getpass
+import math
 import os
 import secrets
 import threading
@@ -8,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -17,12 +19,13 @@ from whaleview.base.arrays import Ints
 from whaleview.base.errors import require
 from whaleview.base.files import StrPath, as_path
 from whaleview.base.labels import CALL, NOT_CALL, POSSIBLE
+from whaleview.store import readers
 from whaleview.store.action_events import ActionEvents
 from whaleview.store.box_places import Place
 from whaleview.store.class_labels import ClassLabels
 from whaleview.store.clip_table import clip_columns
 from whaleview.store.contents import Contents
-from whaleview.store.disk import SaveFailed, StoreFiles
+from whaleview.store.disk import SaveFailed, StoreFiles, StoreInUse
 from whaleview.store.event_values import EventValue, storable
 from whaleview.store.paged_audio import as_one_action
 from whaleview.store.paths import rebase
@@ -59,6 +62,10 @@ class Store(StoreView):
     ----------
     read_only_because : str
         Why the store cannot be changed, or "" if it can.
+    max_wait_s : float
+        A limit on how long a save waits for another program to close the file, which Windows cannot
+        replace until then. Without one, `checkpoint` and `close` wait for 5 s, and an import or a
+        scan for five minutes, or as long as its work took.
 
     Examples
     --------
@@ -76,6 +83,7 @@ class Store(StoreView):
     ) -> None:
         super().__init__(contents, folder, files, labels or ClassLabels.compute(contents))
         self.read_only_because = ""
+        self.max_wait_s = math.inf
         self._saved_change_count = 0  # `_change_count` of the contents that are in the HDF5 file
         # Held for each change. It is free while a save is prepared, but for `save_as` and `close`.
         self._lock = threading.Condition(threading.RLock())
@@ -112,7 +120,7 @@ class Store(StoreView):
             if (has_journal or files.has_old_format) and not reason:
                 store._change_count += 1
                 with suppress(SaveFailed):  # the journal still holds it all
-                    store.checkpoint()
+                    store._save(None, wait_s=0)
         except BaseException:
             files.unlock()
             raise
@@ -178,8 +186,13 @@ class Store(StoreView):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        try:
+            self.close()
+        except StoreInUse:
+            # That the file is behind its journal must not hide that some work was not saved.
+            if error is None:
+                raise
 
     @property
     def needs_checkpoint(self) -> bool:
@@ -485,6 +498,7 @@ class Store(StoreView):
             self.require_writable()
             origin = self.snapshot()
             contents = origin._contents.snapshot()
+            began_s = time.monotonic()
             yield contents
             contents.link_clips()
             if contents.equals(origin._contents):
@@ -492,13 +506,13 @@ class Store(StoreView):
             labels = ClassLabels.compute(contents, origin.class_name)
             draft = StoreView(contents, origin.folder, files=None, labels=labels)
             draft._origins = {self._identity: origin}
-            self._save(draft)
+            self._save(draft, max(readers.LEAST_CHANGE_WAIT_S, time.monotonic() - began_s))
 
     def checkpoint(self) -> None:
         """Bring the HDF5 file up to date. Other threads can give verdicts meanwhile."""
         with self._turn_to_save():
             if self.needs_checkpoint:
-                self._save(None)
+                self._save(None, readers.JOURNAL_WAIT_S)
 
     def commit(self, prepared: PreparedSave) -> bool:
         """Put a prepared save in place, keeping the verdicts and observations made since.
@@ -514,8 +528,15 @@ class Store(StoreView):
             False if the store or its file has been saved since the snapshot or copy was taken, or
             if a changed copy lacks a box that was drawn since. Nothing is changed then, and the
             prepared save is discarded.
+
+        Raises
+        ------
+        StoreInUse
+            If another program has the file open, on Windows. This method does not wait for it. The
+            prepared save is kept, so commit it again later, or discard it.
         """
         origin = prepared.origin
+        is_kept = False
         try:
             with self._lock:
                 self.require_writable()
@@ -541,8 +562,12 @@ class Store(StoreView):
                 self._save_count += 1
                 self._saved_change_count = origin._change_count
                 return True
+        except StoreInUse:
+            is_kept = True
+            raise
         finally:
-            prepared.discard()
+            if not is_kept:
+                prepared.discard()
 
     def hand_over(self, prepared: PreparedSave) -> "Store | None":
         """Put in place a save that has removed clips, so that rows stand for other clips in it.
@@ -577,7 +602,9 @@ class Store(StoreView):
                 self._files = None
                 self.read_only_because = "it has been closed"
                 result = prepared.result.snapshot()
-                return Store(result._contents, self.folder, files, result._labels)
+                successor = Store(result._contents, self.folder, files, result._labels)
+                successor.max_wait_s = self.max_wait_s
+                return successor
         finally:
             prepared.discard()
 
@@ -598,7 +625,9 @@ class Store(StoreView):
             contents = replace(self._contents.snapshot(), id=secrets.token_hex(16))
             for table in (contents.clips, contents.recordings, contents.copies):
                 table.put("path", slice(None), rebase(table.path.encoded, self.folder, folder))
-            files.create(contents, origin=self._files)
+            with files.creating(contents, origin=self._files) as commit:
+                # A virus scanner may be reading the new file.
+                readers.retry_while_in_use(commit, files.path, readers.JOURNAL_WAIT_S)
             if self._files:
                 self._files.unlock()
             self._files = files
@@ -612,11 +641,23 @@ class Store(StoreView):
         """Bring the HDF5 file up to date, and let another program write to the store.
 
         The store can still be read afterwards. A `with` block closes its store when it ends.
+
+        Raises
+        ------
+        StoreInUse
+            If another program keeps the file open, on Windows. The store is closed all the same,
+            and the HDF5 file catches up with the journal when it is next opened.
         """
         # Verdicts wait, so that none is left in the journal alone.
         with self._turn_to_save(), self._lock:
             try:
                 self.checkpoint()
+            except StoreInUse as error:
+                raise StoreInUse(
+                    f"{self.path} is open elsewhere, so it was not brought up to date. No verdict"
+                    " is lost: the latest are in the journal beside it. Keep the two together."
+                    " Close the file wherever it is open, and then open it with whaleview."
+                ) from error
             except SaveFailed as error:
                 raise SaveFailed(
                     f"{error} Verdicts are safe in the journal beside the store."
@@ -646,10 +687,16 @@ class Store(StoreView):
                 self._saving_thread = previous
                 self._lock.notify_all()
 
-    def _save(self, draft: StoreView | None) -> None:
+    def _save(self, draft: StoreView | None, wait_s: float) -> None:
+        wait_s = min(wait_s, self.max_wait_s)
         for _ in range(SAVE_ATTEMPTS):
-            if self.commit(self.prepare_save(draft)):
-                return
+            prepared = self.prepare_save(draft)
+            try:
+                commit = partial(self.commit, prepared)
+                if readers.retry_while_in_use(commit, self.path or self.folder, wait_s):
+                    return
+            finally:
+                prepared.discard()
         raise SaveFailed(f"Not saved: {self.path} was changed while this save was being prepared.")
 
     @property
