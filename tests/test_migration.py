@@ -39,7 +39,10 @@ def test_every_released_column_keeps_its_values(released):
     with h5py.File(FORMAT_1 / "review.h5") as old, h5py.File(path) as new:
         for group in ("clips", "events", "recordings"):
             for name in set(old[group]) - {"details"}:
-                np.testing.assert_array_equal(new[group][name][:], old[group][name][:], name)
+                values = new[group][name][:]
+                if old[group][name].dtype == np.uint64:  # now signed, with the same bits
+                    values = values.view(np.uint64)
+                np.testing.assert_array_equal(values, old[group][name][:], name)
         old_details = [json.loads(text or "{}") for text in old["clips/details"].asstr()[:]]
     found = best_detections(store)
     assert any("scan_model" in details for details in old_details)

@@ -72,7 +72,7 @@ def build(contents: Contents, previous: Path | None) -> bytes:
             file.attrs[OTHER_NAMES] = json.dumps(other_names)
         for group, table in contents.tables().items():
             for name, column in table.arrays().items():
-                hdf5.add_array(file, _dataset_name(group, name, other_names), _compact(column))
+                hdf5.add_array(file, _dataset_name(group, name, other_names), _stored(column))
         # These two are for other programs. whaleview does not read them.
         hdf5.add_array(file, "events/clip_name", contents.clips.name.encoded[contents.events.clip])
         hdf5.add_array(file, "recordings/scanned", contents.scanned_recordings().astype(np.int8))
@@ -133,6 +133,8 @@ def _read_table(
 
 def _read_column(reader: hdf5.Reader, name: str, wanted_type: Any) -> Array:
     column = reader.array(name)
+    if wanted_type is np.uint64 and column.dtype == np.int64:  # as `_stored` left it
+        column = column.view(np.uint64)
     if wanted_type in (SHORT_TEXT, FREE_TEXT):
         has_right_type = column.dtype.kind in (SHORT_TEXT, wanted_type)
     else:
@@ -144,10 +146,16 @@ def _read_column(reader: hdf5.Reader, name: str, wanted_type: Any) -> Array:
     return column
 
 
+def _stored(column: Array) -> Array:
+    """Convert a column to its type in the file."""
+    # R has no unsigned 64-bit integer, and reads every hash above 2**63 as one and the same.
+    if column.dtype == np.uint64:
+        return column.view(np.int64)
+    return _compact(column) if column.dtype.kind == FREE_TEXT else column
+
+
 def _compact(column: Array) -> Array:
     """Convert free text to a fixed width, unless one of its values is long."""
-    if column.dtype.kind != FREE_TEXT:
-        return column
     filled = np.flatnonzero(column)
     width = max(map(len, column[filled]), default=1)
     if width > FIXED_WIDTH_BYTES:
