@@ -133,7 +133,6 @@ def test_an_unconverted_file_blocks_its_day(cli, tmp_path, remedy, is_late):
     assert store.recordings.deployment.tolist() == ["A"] * 3
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no status-change time")
 def test_other_audio_with_the_same_size_and_time_is_noticed(season, tmp_path):
     path = record(tmp_path, 1, [10])
     scan_to_store(season, path)

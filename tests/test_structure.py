@@ -49,3 +49,24 @@ def test_a_view_neither_sets_the_sessions_fields_nor_reads_its_private_ones():
         if is_private or (is_sessions and isinstance(node.ctx, ast.Store)):
             faults.append(f"{path}:{node.lineno}")
     assert faults == []
+
+
+def depends_on_the_file_system(node):
+    if isinstance(node, ast.ImportFrom):
+        return node.module in ("os", "fcntl", "msvcrt")  # whose calls would not be seen
+    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
+        return isinstance(node, ast.Attribute) and node.attr.startswith("st_ctime")
+    name = node.func.attr
+    if ast.unparse(node.func.value) in ("os", "shutil"):
+        return name in {
+            *("fsync", "fdatasync", "access", "chmod", "fchmod", "replace", "rename"),
+            *("move", "copy", "copy2", "copymode", "copystat"),
+        }
+    # A path's `replace` and `rename` take one argument, and those of a text or a table more.
+    is_move = name in ("replace", "rename") and len(node.args) == 1 and not node.keywords
+    return name == "chmod" or is_move
+
+
+def test_one_module_knows_how_file_systems_differ():
+    users = {path for path, node in nodes(PACKAGE) if depends_on_the_file_system(node)}
+    assert users == {PACKAGE / "base" / "filesystem.py"}

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from whaleview.base import filesystem
 from whaleview.base.report import counted, some_of
 
 SUFFIXES = (
@@ -72,7 +73,7 @@ def find_audio(path: Path, problems: list[str]) -> tuple[Path, list[str]]:
             subfolders.clear()
             continue
         visited.add(real_folder)
-        subfolders[:] = sorted(name for name in subfolders if not is_system_folder(name))
+        subfolders[:] = sorted(name for name in subfolders if not is_system_folder(folder, name))
         relative = Path(folder).relative_to(path).as_posix()
         prefix = "" if relative == "." else f"{relative}/"
         names += [prefix + name for name in files if is_audio(name)]
@@ -85,9 +86,11 @@ def find_audio(path: Path, problems: list[str]) -> tuple[Path, list[str]]:
     return path, sorted(names)
 
 
-def is_system_folder(name: str) -> bool:
+def is_system_folder(parent: str, name: str) -> bool:
     """Return whether a folder is hidden or is the system's own, and so is passed over."""
-    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
+    if name.startswith(".") or name.lower() in SYSTEM_FOLDERS:
+        return True
+    return filesystem.is_marked_hidden(os.path.join(parent, name))
 
 
 def unconverted_files(names: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ from whaleview.audio.decoding import Decoder, with_frame_counts
 from whaleview.audio.errors import MissingAudio, Unreadable
 from whaleview.audio.formats import find_layout
 from whaleview.audio.formats.layout import SMALL_BYTES, FileBytes, Layout
+from whaleview.base import filesystem
 from whaleview.base.arrays import Floats
 from whaleview.base.limits import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
 
@@ -62,7 +63,8 @@ def opened(path: str) -> Iterator[tuple[Decoder, FileFacts]]:
         if status.st_size <= SMALL_BYTES:
             layout = _layout(path, status.st_size)
         else:
-            layout = _cached_layout(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            changed_ns = filesystem.changed_ns(path, status)
+            layout = _cached_layout(path, status.st_size, status.st_mtime_ns, changed_ns)
         if not layout.streams:
             raise Unreadable(path, NO_AUDIO)
         decoder = Decoder(path, status.st_size, layout.streams)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import platformdirs
 
+from whaleview.base import filesystem
 from whaleview.base.arguments import require_kind
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -33,19 +34,23 @@ def as_paths(paths: StrPaths) -> list[Path]:
 
 def size_and_time(path: str) -> tuple[int, int]:
     """Return a file's size and modification time in nanoseconds, or -1 for both if it is gone."""
-    return file_status(path)[:2]
+    status = _status(path)
+    return (status.st_size, status.st_mtime_ns) if status else (-1, -1)
 
 
 def file_status(path: str) -> tuple[int, int, int]:
-    """Return `size_and_time`, and the time at which the file was last written, moved or linked.
-
-    No program can set that time back. Windows gives the time of the file's creation instead.
-    """
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
+    """Return `size_and_time`, and the time of `filesystem.changed_ns`."""
+    status = _status(path)
+    if not status:
         return -1, -1, -1
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_size, status.st_mtime_ns, filesystem.changed_ns(path, status)
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None
 
 
 def safe_name(text: str) -> str:

@@ -4,11 +4,13 @@ import errno
 import os
 import secrets
 import stat
+import struct
 import sys
 import time
 import unicodedata
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,9 +27,47 @@ _NOT_OFFERED = frozenset(
         *(errno.EPERM, errno.EACCES, errno.EBADF),
     }
 )
-_GENERIC_READ = 0x80000000
-_OPEN_EXISTING = 3
-_ERROR_SHARING_VIOLATION = 32
+
+if sys.platform == "win32":
+    import ctypes
+    from ctypes import wintypes
+
+    _GENERIC_READ = 0x80000000
+    _READ_ATTRIBUTES = 0x80
+    _SHARE_NOTHING = 0
+    _SHARE_ALL_BUT_WRITING = 5
+    _SHARE_ALL = 7
+    _OPEN_EXISTING = 3
+    _ERROR_SHARING_VIOLATION = 32
+    # FILE_BASIC_INFO has the times of creation, access, writing and change, and the attributes.
+    _BASIC_INFO_CLASS = 0
+    _BASIC_INFO = struct.Struct("<4qI4x")
+    _NS_PER_TICK = 100
+    _TICKS_BEFORE_1970 = 116_444_736_000_000_000
+
+    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+    _kernel.CreateFileW.restype = wintypes.HANDLE
+
+    @contextmanager
+    def _windows_handle(path: str | Path, access: int, sharing: int) -> Iterator[wintypes.HANDLE]:
+        """Open a file in a way that `os.open` does not offer, or raise `OSError`."""
+        handle = _kernel.CreateFileW(
+            str(path), wintypes.DWORD(access), sharing, None, _OPEN_EXISTING, 0, None
+        )
+        if handle == wintypes.HANDLE(-1).value:
+            raise ctypes.WinError(ctypes.get_last_error())
+        try:
+            yield wintypes.HANDLE(handle)
+        finally:
+            _kernel.CloseHandle(wintypes.HANDLE(handle))
+
+    def _is_shared_further(path: Path, sharing: int) -> bool:
+        """Return whether a file is open for more than a reader with this `sharing` would allow."""
+        try:
+            with _windows_handle(path, _GENERIC_READ, sharing):
+                return False
+        except OSError as error:
+            return error.winerror == _ERROR_SHARING_VIOLATION
 
 
 class FileInUse(OSError):
@@ -130,23 +170,14 @@ def is_in_use(path: Path) -> bool:
     That is so only on Windows, where it is found by asking to be the file's only user.
     """
     if sys.platform == "win32":
-        import ctypes
-        from ctypes import wintypes
-
-        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-        kernel.CreateFileW.restype = wintypes.HANDLE
-        access = wintypes.DWORD(_GENERIC_READ)
-        handle = kernel.CreateFileW(str(path), access, 0, None, _OPEN_EXISTING, 0, None)
-        if handle == wintypes.HANDLE(-1).value:
-            return ctypes.get_last_error() == _ERROR_SHARING_VIOLATION
-        kernel.CloseHandle(wintypes.HANDLE(handle))
+        return _is_shared_further(path, _SHARE_NOTHING)
     return False
 
 
 def is_locked_by_writer(path: Path) -> bool:
-    """Return whether any process holds the lock that HDF5 takes to write to a file."""
-    if sys.platform == "win32":  # there the lock makes reading and replacing fail by themselves
-        return False
+    """Return whether any process has an HDF5 file open for writing."""
+    if sys.platform == "win32":
+        return _is_shared_further(path, _SHARE_ALL_BUT_WRITING)
     import fcntl
 
     with open(path, "rb") as file:
@@ -197,6 +228,25 @@ def discard(path: Path, patience_s: float = PATIENCE_S) -> None:
         remove(path, patience_s)
 
 
+def changed_ns(path: str, status: os.stat_result) -> int:
+    """Return when a file with this status was last written, moved, linked or copied to its place.
+
+    Unlike the modification time, it is not put back by the programs that edit or copy files.
+    """
+    if sys.platform == "win32":
+        # There `st_ctime` is the time of creation, and NTFS's ChangeTime must be asked for.
+        info = ctypes.create_string_buffer(_BASIC_INFO.size)
+        with suppress(OSError), _windows_handle(path, _READ_ATTRIBUTES, _SHARE_ALL) as handle:
+            if _kernel.GetFileInformationByHandleEx(handle, _BASIC_INFO_CLASS, info, len(info)):
+                created, _, _, changed, _ = _BASIC_INFO.unpack(info.raw)
+                # A copy can keep its original's ChangeTime, and FAT has none.
+                return (
+                    int(max(created, changed, _TICKS_BEFORE_1970) - _TICKS_BEFORE_1970)
+                    * _NS_PER_TICK
+                )
+    return status.st_ctime_ns
+
+
 def is_marked_hidden(path: str) -> bool:
     """Return whether Windows or macOS hides a file or folder, whatever its name."""
     with suppress(OSError):
@@ -223,28 +273,38 @@ def is_same_file(first: str, second: str) -> bool:
         return False
 
 
-def real_path(path: str | Path) -> Path:
-    """Return the absolute path with no links, spelt as on disk however it was typed."""
-    root, *names = Path(os.path.realpath(path)).parts
-    for name in names:
-        root = os.path.join(root, name_on_disk(root, name))
-    return Path(root)
+class Spellings:
+    """Spells paths as they are on disk, however they were typed. It lists a folder only once."""
+
+    def __init__(self) -> None:
+        self._listing = cache(_names_by_folded_name)
+        self.folder = cache(self._folder)
+
+    def _folder(self, folder: str | Path) -> Path:
+        """Return the absolute path with no links. On macOS `realpath` keeps the typed case."""
+        path, *names = Path(os.path.realpath(folder)).parts
+        for name in names:
+            path = os.path.join(path, self.name(path, name))
+        return Path(path)
+
+    def name(self, folder: str | Path, name: str) -> str:
+        """Return the name under which a folder lists the file that `name` leads to."""
+        others = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))}
+        # A folder can be large, so it is listed only if it answers to another spelling too.
+        if not any(os.path.lexists(os.path.join(folder, other)) for other in others - {name}):
+            return name
+        try:
+            alike = self._listing(folder).get(folded(name), [])
+        except OSError:
+            return name
+        if name in alike:
+            return name
+        path = os.path.join(folder, name)
+        return next((one for one in alike if is_same_file(os.path.join(folder, one), path)), name)
 
 
-def name_on_disk(
-    folder: str, name: str, list_folder: Callable[[str], Collection[str]] = os.listdir
-) -> str:
-    """Return the name under which a folder lists the file that `name` leads to."""
-    spellings = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))}
-    # A folder can be large, so it is listed only if it answers to another spelling too.
-    if not any(os.path.lexists(os.path.join(folder, other)) for other in spellings - {name}):
-        return name
-    try:
-        listed = list_folder(folder)
-    except OSError:
-        return name
-    if name in listed:
-        return name
-    path = os.path.join(folder, name)
-    alike = (other for other in listed if folded(other) == folded(name))
-    return next((one for one in alike if is_same_file(os.path.join(folder, one), path)), name)
+def _names_by_folded_name(folder: str | Path) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for name in os.listdir(folder):
+        names.setdefault(folded(name), []).append(name)
+    return names

@@ -187,7 +187,7 @@ def _list_folder(folder: str) -> tuple[Sequence[str], Sequence[str]]:
             for entry in entries:
                 if not entry.is_dir():
                     files.append(entry.name)
-                elif not is_system_folder(entry.name):
+                elif not is_system_folder(folder, entry.name):
                     subfolders.append(entry.name)
     except (OSError, ValueError):
         pass

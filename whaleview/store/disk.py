@@ -154,7 +154,8 @@ class StoreFiles:
         backup = StagedFile(self.backup)
         try:
             with self._reporting_failure():
-                source._settle_other_writers()
+                if origin or not filesystem.is_in_use(self.path):  # else `commit` is put off
+                    source._settle_other_writers()
                 signature = _signature(self.path)
                 has_limit = not is_checkpoint and source._must_fit_limit(contents)
                 if has_limit and least_file_bytes(contents) > limits.MAX_STORE_BYTES:
