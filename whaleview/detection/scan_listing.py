@@ -12,6 +12,7 @@ from whaleview.base.arrays import Ints
 from whaleview.base.progress import Progress
 from whaleview.base.report import Report
 from whaleview.detection.scan_runs import begin_run
+from whaleview.importing.letter_case import adopt_spellings
 from whaleview.importing.recording_files import FileLook, full_path, known_paths, look_at
 from whaleview.importing.recordings import register_recordings
 from whaleview.importing.stored_copies import join_stored_copies
@@ -114,6 +115,7 @@ class Listing:
         with self._store.changing() as contents:
             if self._clock.pattern:
                 set_time_pattern(contents, self._clock.pattern)
+            adopt_spellings(contents, folder, paths)
             rows = register_recordings(contents, folder, paths, report, progress, looks)
             if not self.run_id:
                 rows = join_stored_copies(contents, folder, report, progress)[rows]

@@ -19,6 +19,7 @@ from whaleview.importing.audio_checks import check_audio
 from whaleview.importing.channel_choice import with_chosen_channels
 from whaleview.importing.entries import Entries, update_clips
 from whaleview.importing.inventory import Inventory
+from whaleview.importing.letter_case import adopt_spellings
 from whaleview.importing.name_matching import NameMatcher
 from whaleview.importing.recording_choice import SHORTEST_DUTY_CYCLE_S, choose_recordings
 from whaleview.importing.recording_files import full_path, known_paths, look_at
@@ -198,6 +199,7 @@ def _import(
     report = table_import.report
     first_new_row = len(contents.clips)
     if given is not None:
+        adopt_spellings(contents, folder, given.paths)
         files = WholeFiles.of(contents.clips, given, options.channel)
     elif all(has_boxes(one) for one in tables):
         files = WholeFiles([], [], np.zeros(0, int))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from whaleview.audio.finding import find_audio
 from whaleview.audio.reading import printable
+from whaleview.base.filesystem import Spellings
 from whaleview.base.limits import MAX_NAME_BYTES
 from whaleview.base.report import Report
 from whaleview.store.paths import prefix
@@ -21,14 +22,17 @@ class Inventory:
 
     @classmethod
     def of(cls, given: Sequence[Path], store_folder: Path, report: Report) -> "Inventory":
-        """List these files, and the audio in these folders at any depth."""
+        """List these files, and the audio in these folders at any depth, spelt as on disk."""
+        on_disk = Spellings()
         name_of_path: dict[str, str] = {}
         for path in given:
             if not os.path.lexists(path):
                 report.skipped.append(f"{printable(str(path))}: no such file or folder")
                 continue
             folder, file_names = find_audio(path, report.skipped)
-            folder_prefix = prefix(folder, store_folder)
+            if folder != path:
+                file_names = [on_disk.name(folder, path.name)]
+            folder_prefix = prefix(on_disk.folder(folder), on_disk.folder(store_folder))
             for file_name in file_names:
                 name = file_name if file_name.isascii() else printable(file_name)
                 if len(name.encode()) > MAX_NAME_BYTES:

@@ -79,11 +79,11 @@ def _relocate_clips(
     for index, path in enumerate(wanted):
         progress("Looking for the audio", index / len(wanted))
         candidates = [paths[file] for file in matcher.ranked(path)]
-        new_path_of[path] = _choose_file(store, row_of_path[path], candidates) or path
+        new_path_of[path] = choose_file(store, row_of_path[path], candidates) or path
     clips.put("path", rows, [new_path_of.get(path, path) for path in old_paths])
 
 
-def _choose_file(store: StoreView, row: int, candidates: list[str]) -> str | None:
+def choose_file(store: StoreView, row: int, candidates: list[str]) -> str | None:
     """Return the first candidate with the clip's audio or, if that is unknown, the only one."""
     if not store.clips.hash[row]:
         return candidates[0] if len(candidates) == 1 else None

@@ -2,8 +2,9 @@
 
 Two clips can be the same only if they have the same channel, span and sound. That is not enough,
 because two different files can hold one sound. They must also be the same file, which is judged by
-its path, the clip's name or the file's name, in that order. Each clip matches at most one other.
-The sound is that of every channel that a clip allows, where both stores know it.
+its path, the clip's name or the file's name, in that order, and last in any letter case. Each clip
+matches at most one other. The sound is that of every channel that a clip allows, where both stores
+know it.
 
 A file that has been renamed is recognised only in a folder that is otherwise a copy of ours. When
 in doubt, two clips are kept, because that loses nothing.
@@ -19,6 +20,7 @@ from typing import TypeAlias
 import numpy as np
 
 from whaleview.base.arrays import Array, Ints, Mask
+from whaleview.base.filesystem import folded
 from whaleview.store.schema import Clips
 from whaleview.store.text import decode_path
 
@@ -48,6 +50,7 @@ def match_clips(
         matching.pair_same_sounds(file_key)
     for part_count in range(PATH_PARTS_COMPARED, 0, -1):
         matching.pair_same_sounds(_path_endings(part_count))
+    matching.pair_same_sounds(_file_names_in_any_case)
     for file_key in (_paths, _names):
         matching.pair_unread(file_key)
     renamed_count = matching.pair_renamed_files(folder)
@@ -204,6 +207,11 @@ def _path_endings(part_count: int) -> FileKey:
         return [b"/".join(path.rsplit(b"/", part_count)[-part_count:]) for path in paths]
 
     return endings
+
+
+def _file_names_in_any_case(clips: Clips, rows: Ints) -> list[bytes]:
+    names = _path_endings(1)(clips, rows)
+    return [folded(decode_path(name)).encode(errors="surrogatepass") for name in names]
 
 
 def _folder_of(path: bytes) -> bytes:

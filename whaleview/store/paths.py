@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path, PurePath
 
 import numpy as np
 
 from whaleview.base.arrays import Array
+from whaleview.base.filesystem import Spellings
 from whaleview.store.text import decode_path, encode
 
 STORE_NAME = "whaleview.h5"  # of the store in a folder of audio
@@ -56,6 +57,7 @@ def stored_path(file: str, base: Path) -> str:
 
 
 def stored_paths(files: Iterable[str], base: Path) -> list[str]:
-    """Return `stored_path` for each file. Resolving each folder once is quicker."""
-    prefix_of = cache(partial(prefix, base=base))
+    """Return `stored_path` for each file, with its folder spelt as on disk."""
+    on_disk = Spellings()
+    prefix_of = cache(lambda folder: prefix(on_disk.folder(folder), on_disk.folder(base)))
     return [prefix_of(folder) + name for folder, name in map(os.path.split, files)]
