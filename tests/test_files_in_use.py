@@ -11,7 +11,7 @@ import pytest
 import whaleview
 from tests.holders import BACKUP_PROGRAM, EXCEL, H5PY, held, temporaries
 from tests.stores import add, numbered_clips, small_store
-from tests.support import noise, read_csv, write
+from tests.support import noise, plain_labels, read_csv, write
 from whaleview import Store, WhaleviewError
 from whaleview.reporting.exports import exporting
 from whaleview.store import readers
@@ -43,8 +43,7 @@ def obeying(release):
 
 
 def labels_in_file(path):
-    with h5py.File(path, "r") as file:
-        return file["clips/label"][:].tolist()
+    return list(plain_labels(path).values())
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 import zlib
 from contextlib import ExitStack
 
@@ -130,7 +131,7 @@ def test_a_second_opener_reads_everything_but_cannot_write(store):
 
 @pytest.mark.parametrize("mode", ["r", "r+"])
 @pytest.mark.parametrize("is_held_first", [True, False])
-def test_h5py_holding_the_file_in_this_process_blocks_nothing(store, mode, is_held_first):
+def test_h5py_holding_the_file_in_this_process_loses_nothing(store, mode, is_held_first):
     store.close()
     with h5py.File(store.path, "r+") as file:
         file["mine"] = [1.5]
@@ -143,9 +144,14 @@ def test_h5py_holding_the_file_in_this_process_blocks_nothing(store, mode, is_he
         if mode == "r+":
             held["not_flushed"] = [2.5]
         opened.relabel(NAME, 2)
-        opened.checkpoint()
+        if sys.platform == "win32":
+            with pytest.raises(SaveFailed, match="this program has it open with h5py"):
+                opened.checkpoint()
+        else:
+            opened.checkpoint()
         assert held["clips/label"][0] == 1
         assert opened.take_notes() == []
+        held.close()
     assert plain_labels(store.path)[NAME] == 2
     assert not list(store.folder.glob("*.kept-*"))
     with h5py.File(store.path) as file:
@@ -236,7 +242,8 @@ def test_when_the_folder_goes_the_verdict_fails_and_another_place_takes_all(
     store, tmp_path_factory
 ):
     store.relabel(NAME, 2)
-    shutil.rmtree(store.folder)
+    shutil.rmtree(store.folder, ignore_errors=True)  # Windows keeps the lock, which is open
+    assert not store.path.exists()
     with pytest.raises(SaveFailed):
         store.relabel(OTHER, 2)
     assert store.label(OTHER) != 2

@@ -124,9 +124,10 @@ def held_by_another_process(path, mode):
 
 def test_a_save_waits_for_another_program_to_finish_writing(path):
     with Store.open(path) as store:
+        store.max_wait_s = 0
         store.relabel("0", 1)
         with held_by_another_process(path, "r+"):
-            with pytest.raises(WhaleviewError, match="open for writing"):
+            with pytest.raises(WhaleviewError, match=r"open (for writing|in another program)"):
                 store.checkpoint()
             sound = path.read_bytes()
             path.write_bytes(sound[:999])  # as it may look halfway through their write
@@ -135,9 +136,15 @@ def test_a_save_waits_for_another_program_to_finish_writing(path):
             path.write_bytes(sound)
     with h5py.File(path) as file:
         assert {"mine", "theirs"} <= set(file)
+    assert plain_labels(path)["0"] == 1
+    assert not list(path.parent.glob("*.kept-*"))
+
+
+@pytest.mark.only_on("linux", "darwin")  # Windows waits for it, as in test_files_in_use.py
+def test_a_reader_in_another_process_delays_no_save(path):
     with held_by_another_process(path, "r"), Store.open(path) as store:
         store.relabel("1", 2)
-    assert list(plain_labels(path).values())[:2] == [1, 2]
+    assert plain_labels(path)["1"] == 2
     assert not list(path.parent.glob("*.kept-*"))
 
 

@@ -2,12 +2,11 @@
 
 import time
 
-import h5py
 import pytest
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from tests.holders import EXCEL, held, temporaries
-from tests.support import noise, read_csv, with_calls, write
+from tests.support import noise, plain_labels, read_csv, with_calls, write
 from whaleview import Store
 from whaleview.review.opening import OpenRequest
 from whaleview.store import readers
@@ -39,8 +38,7 @@ def until_it_says(app, text):
 
 
 def labels_in_file(app):
-    with h5py.File(app.store.path, "r") as file:
-        return file["clips/label"][:].tolist()
+    return list(plain_labels(app.store.path).values())
 
 
 def test_verdicts_go_on_and_the_file_catches_up_by_itself(app, folder):
@@ -66,6 +64,7 @@ def test_an_import_waits_and_keeps_the_verdicts_given_meanwhile(app, tmp_path):
 
 
 def test_a_waiting_import_can_be_cancelled(app, folder, tmp_path):
+    app.store.checkpoint()  # or else the save of what opening found would wait next
     with held(app.store.path):
         app.manager.add(OpenRequest([write(tmp_path / "more.wav", noise(seed=9))]))
         until_it_says(app, WAITING)
@@ -117,6 +116,8 @@ def test_closing_says_that_the_file_is_behind_and_loses_nothing(app, folder):
 def test_an_export_over_an_open_table_can_be_tried_again(app, tmp_path):
     (table := tmp_path / "clips.csv").write_text("old")
     with held(table, EXCEL):
-        assert "Close it there" in app.do("export_csv", table).notices
+        app.answers.append(table)
+        app.actions.submenu("export").actions()[0].trigger()
+        assert "Close it there" in app.settle().notices and table.read_text() == "old"
     app.push(app.window.banner, "Try again")
     assert len(read_csv(table)) == 3

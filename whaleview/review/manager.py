@@ -22,6 +22,7 @@ from whaleview.review.opening import (
     Addition,
     OpenRequest,
     add_request,
+    close_unused,
     open_request,
     other_stores,
 )
@@ -260,7 +261,7 @@ class SessionManager:
             if may_interrupt or not self._ask_about_unfinished_work(request):
                 self._begin(request, opened)
             else:
-                opened.store.close()
+                close_unused(opened.store)
 
         def fail(error: Exception) -> None:
             if isinstance(error, Damaged):
@@ -274,7 +275,7 @@ class SessionManager:
             begin,
             title="Opening",
             on_error=fail,
-            discard=lambda opened: opened.store.close(),
+            discard=lambda opened: close_unused(opened.store),
         )
 
     def _begin(self, request: OpenRequest, opened: OpenedStore) -> None:
@@ -328,7 +329,7 @@ class SessionManager:
                 taught,
             )
         except BaseException:
-            store.close()
+            close_unused(store)
             raise
 
     def _switch_to(self, session: Session, detector: str | None = None) -> None:

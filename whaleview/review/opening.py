@@ -163,12 +163,17 @@ def open_request(
             require(has_audio or not request.paths, "No audio was found there.")
             store.save_as(path)
     except BaseException:
-        with suppress(StoreInUse):
-            store.close()
+        close_unused(store)
         raise
     if request.note:
         added.report.notes.append(request.note)
     return store, added, known_sites
+
+
+def close_unused(store: Store) -> None:
+    """Close a store that was never shown. If its file is behind the journal, it was so before."""
+    with suppress(StoreInUse):
+        store.close()
 
 
 def _add_at_opening(store: Store, request: OpenRequest, progress: Progress) -> Addition:
