@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 import whaleview
 from tests import systems
 from tests.birds import teach_bird
+from tests.checkouts import Checkout
 from tests.downsweeps import teach_downsweep
 from tests.support import DATA, NO_DATA, logged
 from whaleview.cli import main
@@ -98,6 +99,14 @@ def bird(tmp_path_factory):
 def downsweeps(tmp_path_factory):
     """Two sets of annotated recordings, and a model from five boxes in one. Do not change them."""
     return teach_downsweep(tmp_path_factory.mktemp("downsweeps"))
+
+
+@pytest.fixture(scope="session")
+def installed_checkout(tmp_path_factory):
+    """A stand-in for whaleview's folder, which run.py has set up. Change only a copy."""
+    checkout = Checkout.create(tmp_path_factory.mktemp("installed"))
+    checkout.run("install")
+    return checkout
 
 
 @pytest.fixture

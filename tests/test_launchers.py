@@ -14,7 +14,7 @@ from PySide6.QtGui import QImage
 
 import whaleview
 from bootstrap import launchers, pythons
-from tests.checkouts import AWKWARD_NAME, Checkout
+from tests.checkouts import AWKWARD_NAME
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
 
@@ -24,16 +24,9 @@ SCRIPT = {
 }
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    checkout = Checkout.create(tmp_path_factory.mktemp("installed"))
-    checkout.run("install")
-    return checkout
-
-
 @pytest.fixture
-def checkout(installed, tmp_path):
-    checkout = installed.copy_to(tmp_path)
+def checkout(installed_checkout, tmp_path):
+    checkout = installed_checkout.copy_to(tmp_path)
     checkout.home = tmp_path / f"home of {AWKWARD_NAME}"
     return checkout
 

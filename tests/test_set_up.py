@@ -12,17 +12,10 @@ import pytest
 from tests.checkouts import Checkout, write_library, write_wheel
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    checkout = Checkout.create(tmp_path_factory.mktemp("installed"))
-    checkout.run("install")
-    return checkout
-
-
 @pytest.fixture
-def checkout(installed, tmp_path):
+def checkout(installed_checkout, tmp_path):
     """A folder that was set up somewhere else."""
-    return installed.copy_to(tmp_path)
+    return installed_checkout.copy_to(tmp_path)
 
 
 def started(checkout, **options):
@@ -30,8 +23,8 @@ def started(checkout, **options):
     return json.loads(checkout.run("--version", **options)[0])
 
 
-def test_a_second_start_is_silent_needs_no_network_and_has_the_locked_version(installed):
-    out, err = installed.run("score", "a b", is_online=False)
+def test_a_second_start_is_silent_needs_no_network_and_has_the_locked_version(installed_checkout):
+    out, err = installed_checkout.run("score", "a b", is_online=False)
     assert (json.loads(out)["krill"], json.loads(out)["arguments"]) == (1, ["score", "a b"])
     assert err == ""
 
@@ -77,8 +70,8 @@ def test_an_extra_outside_the_lock_still_takes_locked_versions(checkout):
     assert (checkout.site_packages / "plankton" / "__init__.py").read_text() == "VERSION = 1"
 
 
-def test_an_unknown_extra_is_refused(installed):
-    assert "Choose from: dask" in installed.run("install", "trian", status=2)[1]
+def test_an_unknown_extra_is_refused(installed_checkout):
+    assert "Choose from: dask" in installed_checkout.run("install", "trian", status=2)[1]
 
 
 def test_a_library_that_was_half_unpacked_is_installed_again(checkout):
