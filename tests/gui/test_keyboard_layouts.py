@@ -88,6 +88,8 @@ def verdicts(app):
         ("Z", "я", CTRL | SHIFT, "Ctrl+Shift+Z"),
         (".", "ю", CTRL, "Ctrl+."),
         ("[", "Х", SHIFT, "{"),
+        ("[", "Х", CTRL | SHIFT, "Ctrl+{"),
+        ("A", "ф", ALT, None),
         ("/", ".", NONE, None),
         # Greek, whose nu looks like a V; Hebrew; Arabic
         ("N", "ν", NONE, "N"),

@@ -41,14 +41,16 @@ _MARKS_BY_PLACE = {
 _OTHER_ALPHABETS = (range(0x0370, 0x1D00), range(0x2D00, 0xF000), range(0xFB1D, 0xFF00))
 # AltGr among the native modifiers of X11 and Wayland: Mod5 or Mod3.
 _XKB_ALT_GR = 0x80 | 0x20
+_LEFT_TO_QT = Modifier.AltModifier | Modifier.MetaModifier | Modifier.KeypadModifier
 
 
 def intended_key(event: QKeyEvent) -> QKeyCombination | None:
     """Return the shortcut that a key press stands for, or None where Qt's own reading is right."""
     place = _us_character(event)
-    modifiers = event.modifiers() & ~Modifier.GroupSwitchModifier
-    if not place or modifiers & ~(Modifier.ShiftModifier | Modifier.ControlModifier):
+    if not place or event.modifiers() & _LEFT_TO_QT:
         return None
+    # PySide's `~` gives a wrong mask on Windows, where KeyboardModifierMask is negative.
+    modifiers = event.modifiers() & (Modifier.ShiftModifier | Modifier.ControlModifier)
     if key_names.SYSTEM == "linux" and event.nativeModifiers() & _XKB_ALT_GR:
         # If the window is busy until AltGr is released, Qt takes a German's [ for the 8.
         return QKeyCombination(modifiers, Qt.Key(event.key()))
@@ -67,7 +69,7 @@ def intended_key(event: QKeyEvent) -> QKeyCombination | None:
     if not (is_other_alphabet or typed in _MARKS_BY_PLACE.get(place, "")):
         return None
     if has_shift and place in _SHIFTED:
-        return _combine(modifiers & ~Modifier.ShiftModifier, _SHIFTED[place])
+        return _combine(modifiers & Modifier.ControlModifier, _SHIFTED[place])
     return _combine(modifiers, place)
 
 
