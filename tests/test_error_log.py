@@ -147,7 +147,8 @@ def test_programs_that_write_at_once_lose_and_mix_nothing():
 
 
 def test_a_crash_is_logged_and_pointed_out_once_at_the_next_start(cli):
-    assert python(in_a_command(CRASH)).returncode not in (0, 1, 2, 3)
+    crashed = python(in_a_command(CRASH))
+    assert crashed.returncode and not crashed.stderr
     said = cli("recipe", "upcall-hmm").err
     assert "crashed" in said and str(log_path()) in said
     assert f"Crash of whaleview {whaleview.__version__}" in logged() and "in body" in logged()
