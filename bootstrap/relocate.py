@@ -17,6 +17,9 @@ def main() -> None:
     maker = ScriptMaker(None, sysconfig.get_path("scripts"))
     maker.clobber = True
     maker.variants = {""}
+    if sys.platform != "win32":
+        # distlib does not escape a path's " or $ for the shell, so each finds Python beside itself.
+        maker.executable = '"$(dirname -- "$(realpath -- "$0")")/python"'
     for group in ("console_scripts", "gui_scripts"):
         scripts = [f"{entry.name} = {entry.value}" for entry in entry_points(group=group)]
         maker.make_multiple(scripts, {"gui": group == "gui_scripts"})

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.checkouts import Checkout, write_library, write_wheel
+from tests.checkouts import AWKWARD_NAME, Checkout, write_library, write_wheel
 
 
 @pytest.fixture
@@ -30,8 +30,7 @@ def test_a_second_start_is_silent_needs_no_network_and_has_the_locked_version(in
 
 
 def test_a_moved_folder_runs_its_own_code_with_no_network(checkout, tmp_path):
-    # pip's scripts cannot hold every character.
-    checkout.folder = checkout.folder.rename(tmp_path / "Łukasz 2")
+    checkout.folder = checkout.folder.rename(tmp_path / f"Łukasz 2 {AWKWARD_NAME}")
     assert Path(started(checkout, is_online=False)["file"]).is_relative_to(checkout.folder)
     command = [shutil.which("whaleview", path=checkout.scripts)]
     out = subprocess.check_output(command, cwd=tmp_path, env=checkout.variables())
