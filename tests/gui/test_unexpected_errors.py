@@ -13,6 +13,7 @@ from tests.gui.test_messages import banner_text
 from tests.processes import python, python_without_streams
 from tests.support import ROOT, logged
 from whaleview import Store, WhaleviewError
+from whaleview.base.crashes import log_earlier_crashes
 from whaleview.base.error_log import SHOW_LOG, log_path
 from whaleview.base.uncaught import catching_uncaught
 from whaleview.gui.error_delivery import ErrorDelivery
@@ -222,8 +223,9 @@ def sizeHint(*_): 1 / 0
 def rowCount(*_): 1 / 0
 ClipList.resizeEvent, StatusBar.sizeHint, ClipListModel.rowCount = resizeEvent, sizeHint, rowCount
 """
-    status, (text,) = start_windowed(tmp_path, clips, before=before)
-    assert status == 0 and "ZeroDivisionError" in text
+    # If the window closes before it has shown an error, a box shows it and the status is 3.
+    status, texts = start_windowed(tmp_path, clips, before=before)
+    assert status in (0, 3) and not log_earlier_crashes() and "ZeroDivisionError" in texts[-1]
     assert all(f"in {name}\n" in logged() for name in ("resizeEvent", "sizeHint", "rowCount"))
 
 
@@ -254,6 +256,7 @@ def test_the_desktop_knows_the_program_by_its_own_name():
 
 
 @pytest.mark.only_on("win32")
+@pytest.mark.wine_lacks("GetCurrentProcessExplicitAppUserModelID is a stub")
 def test_the_taskbar_is_given_whaleviews_own_id():
     script = (
         "import ctypes; from whaleview.gui.identity import named_application\n"
