@@ -23,6 +23,7 @@ ROOT = Path(pythons.ROOT)
 ENVIRONMENT = Path(pythons.ENVIRONMENT)
 PYTHON = Path(pythons.PYTHON)
 RECORDS = ENVIRONMENT / "installed"
+SITE_PACKAGES = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
 
 LOCKED_EXTRAS = ("dask", "lint", "test")
 # Both need PyTorch, and which build of it is right depends on the graphics card.
@@ -179,7 +180,9 @@ def _prepare_python() -> None:
         except ValueError as error:
             raise SetUpError(f"{error} Rename the folder, and start whaleview again.") from error
     _tidy()
-    _python("-m", "ensurepip", "--default-pip", failure="This Python could not install pip.")
+    # Where pip is there, ensurepip prints its path, and cannot be made to do so in UTF-8.
+    if not any(ENVIRONMENT.glob(f"{SITE_PACKAGES}/pip-*.dist-info")):
+        _python("-m", "ensurepip", "--default-pip", failure="This Python could not install pip.")
     _write_record("python", _identify_python())
 
 
@@ -234,7 +237,7 @@ def _python(*arguments: str | Path, failure: str) -> None:
 
 def _tidy() -> None:
     """Put right what pip may have left in site-packages."""
-    for site in ENVIRONMENT.glob("Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"):
+    for site in ENVIRONMENT.glob(SITE_PACKAGES):
         # pip writes INSTALLER after a library's own files, but trusts a .dist-info without it.
         partial_installs = [
             folder for folder in site.glob("*.dist-info") if not (folder / "INSTALLER").exists()
