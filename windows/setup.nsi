@@ -165,7 +165,10 @@ Section
   SetOutPath "$INSTDIR\${BUILD}"
   ; The list comes first, so that what an interrupted run leaves is removed by the next.
   File "/oname=${FILE_LIST}" "${PARTS}/files.txt"
+  DetailPrint "Copying whaleview and its libraries"
+  SetDetailsPrint none
   File /r "${PROGRAM}/*"
+  SetDetailsPrint both
   File "${PARTS}/whaleview.exe" "${PARTS}/whaleview-window.exe" "${PARTS}/whaleview.ico"
   ClearErrors
   WriteUninstaller "$OUTDIR\uninstall.exe"
@@ -253,7 +256,7 @@ FunctionEnd
 
 Function OpenWindow
   StrCpy $OUTDIR $DOCUMENTS
-  ExecShell "" "${SHORTCUT}"
+  Exec '"$INSTDIR\${WINDOW}"'
 FunctionEnd
 
 Function un.onInit

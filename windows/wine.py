@@ -31,9 +31,9 @@ DLL_OVERRIDES = (
 )
 
 
-def install_system_packages() -> None:
+def install_system_packages(packages: Mapping[str, Path] = SYSTEM_PACKAGES) -> None:
     """Install Wine and the tools that go with it, on Debian or Ubuntu."""
-    missing = [package for package, file in SYSTEM_PACKAGES.items() if not file.exists()]
+    missing = [package for package, file in packages.items() if not file.exists()]
     if not missing:
         return
     print("Installing system packages:", *missing, flush=True)
@@ -50,7 +50,9 @@ def windows_path(path: Path) -> str:
 class Wine:
     """One Wine prefix: a folder with a drive C and a registry of its own."""
 
-    def __init__(self, prefix: Path) -> None:
+    def __init__(self, prefix: Path, env: Mapping[str, str] | None = None) -> None:
+        """`env` is added to the environment of every program that runs in the prefix."""
+        self.env = dict(env or {})
         self.prefix = prefix.resolve()
         self.drive_c = self.prefix / "drive_c"
 
@@ -84,7 +86,11 @@ class Wine:
 
         Under Wine, Python fails at its start if a standard stream is a file or /dev/null.
         """
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        pipes: dict[str, Any] = {
+            "stdin": subprocess.PIPE,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+        }
         return subprocess.Popen(
             ["wine", program, *arguments],
             env=self._environment(env or {}),
@@ -127,7 +133,7 @@ class Wine:
             # Wine hides variables that begin with QT_, and passes these on in their place.
             "WINEQT_QPA_FONTDIR": windows_path(FONTS),
         }
-        return variables | dict(added)
+        return variables | self.env | dict(added)
 
 
 def _add_icu(libraries: Path, system: Path) -> None:
