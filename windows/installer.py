@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import xxhash
+from PIL import Image
 
 from whaleview import __version__
 from whaleview.gui.icon_files import write_icon
@@ -15,6 +16,9 @@ from windows.runtime import BUILD, ROOT
 from windows.wine import install_system_packages
 
 SCRIPT = Path(__file__).with_name("setup.nsi")
+SIDE_PICTURE_PX = (164, 314)  # the size that NSIS has room for
+SIDE_ICON_PX = 128
+SIDE_COLOUR = "#dce8f0"
 
 
 def build(folder: Path, out: Path, version: str = __version__, compress: bool = True) -> None:
@@ -31,6 +35,7 @@ def build(folder: Path, out: Path, version: str = __version__, compress: bool = 
         names = ["uninstall.exe", *(path.name for path in parts.iterdir())]
         names += [_windows_name(path, folder) for path in reversed(paths)]
         (parts / "files.txt").write_text("".join(f"{name}\r\n" for name in names), "utf-16-le")
+        _write_side_picture(parts / "side.bmp")
         definitions = {
             "VERSION": version,
             "BUILD": identity,
@@ -45,6 +50,17 @@ def build(folder: Path, out: Path, version: str = __version__, compress: bool = 
         subprocess.run(["makensis", "-V2", "-WX", *options, SCRIPT], check=True)
         out.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(parts / out.name, out)
+
+
+def _write_side_picture(out: Path) -> None:
+    """Write the picture for the left of the first and last pages."""
+    write_icon(out.with_suffix(".png"))
+    with Image.open(out.with_suffix(".png")) as large:
+        icon = large.resize((SIDE_ICON_PX, SIDE_ICON_PX))
+    picture = Image.new("RGB", SIDE_PICTURE_PX, SIDE_COLOUR)
+    margin_px = (picture.width - icon.width) // 2
+    picture.paste(icon, (margin_px, margin_px), mask=icon)
+    picture.save(out)
 
 
 def _identity(folder: Path, files: list[Path]) -> str:

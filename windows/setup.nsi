@@ -62,6 +62,7 @@ Var IsIncomplete ; 1 while this run has added files that nothing uses yet
 
 !define MUI_ICON "${PARTS}/whaleview.ico"
 !define MUI_UNICON "${PARTS}/whaleview.ico"
+!define MUI_WELCOMEFINISHPAGE_BITMAP "${PARTS}/side.bmp"
 !define MUI_WELCOMEPAGE_TEXT "This installs whaleview ${VERSION} for you alone, in place of any \
   other version. Your stores, models and settings are left as they are.$\n$\n\
   whaleview is free software, under the MIT licence. Its sample models were trained on data that \
