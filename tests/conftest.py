@@ -15,6 +15,7 @@ from tests.support import DATA, NO_DATA, logged
 from whaleview.cli import main
 from whaleview.importing.demo import make_demo
 
+collect_ignore = ["installer"]  # it needs Wine, so it runs only when it is named
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(
     "seeded",
