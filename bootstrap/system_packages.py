@@ -24,16 +24,19 @@ def install(for_tests: bool) -> None:
     if sys.platform != "linux" or not shutil.which("apt-get"):
         return
     packages = _missing(for_tests)
-    if not packages:
-        return
+    if packages and not apt_install(packages):
+        say(f"They were not installed. Ask for this: sudo apt-get install {' '.join(packages)}")
+
+
+def apt_install(packages: list[str]) -> bool:
+    """Install Debian's packages, and return whether that worked."""
     say(f"Installing system packages: {' '.join(packages)}")
     # Through env, a missing sudo is an exit status like any other.
     sudo = ["env", "sudo"] if os.geteuid() != 0 else []
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q"]
     subprocess.call([*apt, "update"], stdout=sys.stderr)
     command = [*apt, "install", "-y", "--no-install-recommends", *packages]
-    if subprocess.call(command, stdout=sys.stderr) != 0:
-        say(f"They were not installed. Ask for this: sudo apt-get install {' '.join(packages)}")
+    return subprocess.call(command, stdout=sys.stderr) == 0
 
 
 def _missing(for_tests: bool) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from bootstrap.system_packages import apt_install
 from windows.runtime import install_conda_packages
 
 FONTS = Path("/usr/share/fonts/truetype/liberation")
@@ -34,12 +35,8 @@ DLL_OVERRIDES = (
 def install_system_packages(packages: Mapping[str, Path] = SYSTEM_PACKAGES) -> None:
     """Install Wine and the tools that go with it, on Debian or Ubuntu."""
     missing = [package for package, file in packages.items() if not file.exists()]
-    if not missing:
-        return
-    print("Installing system packages:", *missing, flush=True)
-    apt = ["sudo"] * (os.geteuid() != 0) + ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
-    subprocess.run([*apt, "update", "-q"], check=False)
-    subprocess.run([*apt, "install", "-qy", "--no-install-recommends", *missing], check=True)
+    if missing and not apt_install(missing):
+        raise RuntimeError(f"These packages could not be installed: {' '.join(missing)}")
 
 
 def windows_path(path: Path) -> str:
