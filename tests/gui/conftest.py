@@ -6,12 +6,15 @@ from PySide6.QtWidgets import QApplication
 
 from tests.gui.driver import Driver
 from tests.gui.two_sites import two_sites
+from whaleview.gui.views import banner
 
 
 @pytest.fixture
 def launch(qapp, model, monkeypatch):
     """Opens windows, and afterwards checks that closing them leaves no widget behind."""
     drivers = []
+    # Or a note would go by itself, on a slow machine, before the test had read it.
+    monkeypatch.setattr(banner, "TICK_MS", 3_600_000)
 
     def run(*paths, models=None, **request):
         drivers.append(Driver(models or [model], monkeypatch.setattr, *paths, **request))
