@@ -61,7 +61,7 @@ def write(path, samples, rate_hz=2000, **options):
 
 
 def read_csv(path, delimiter=","):
-    with open(path, newline="", encoding="utf-8") as file:
+    with open(path, newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file, delimiter=delimiter))
 
 

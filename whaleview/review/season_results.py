@@ -119,7 +119,8 @@ def write_daily_table(
 ) -> Report:
     """Write a site's days as CSV. The files are looked at again, since this is sent to others."""
     calendar = Calendar.of(store, progress=progress)
-    write_cells(out, presence_table(_days_at(site, store, calendar, calls_needed)))
+    days = _days_at(site, store, calendar, calls_needed)
+    write_cells(out, presence_table(days), for_excel=True)
     return calendar.report
 
 

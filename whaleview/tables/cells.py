@@ -70,12 +70,18 @@ def unclear_number(columns: Sequence[Array]) -> tuple[int, str] | None:
     return min(found, default=None) if decimal_marks else None
 
 
-def write_cells(path: Path, rows: Iterable[Sequence[object]], separator: str = ",") -> None:
-    """Write a table as UTF-8, whole or not at all. NaN and None become empty cells."""
+def write_cells(
+    path: Path, rows: Iterable[Sequence[object]], separator: str = ",", for_excel: bool = False
+) -> None:
+    """Write a table as UTF-8, whole or not at all. NaN and None become empty cells.
+
+    Excel knows UTF-8 only by a byte order mark, which some programs take for part of the header.
+    """
     check_output(path)
+    encoding = "utf-8-sig" if for_excel else "utf-8"
     with (
         replacing(path) as temporary,
-        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        temporary.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
     ):
         if separator == "\t":
             file.writelines(map(_unquoted_line, rows))

@@ -89,7 +89,7 @@ class FileDialogs:
         needed = session.calls_for_day.count
 
         def write(out: Path, progress: Progress) -> Report:
-            return export(store, kind, out, rows, progress, needed=needed)
+            return export(store, kind, out, rows, progress, needed=needed, for_excel=True)
 
         if export_format.suffix:
             stem = "clips" if kind == "csv" else kind

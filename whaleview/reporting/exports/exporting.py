@@ -66,6 +66,7 @@ def export(
     progress: Progress | None = None,
     class_name: str | None = None,
     needed: int | None = None,
+    for_excel: bool = False,
 ) -> Report:
     """Write a store's labels, history or audio.
 
@@ -89,6 +90,9 @@ def export(
         of another class its own.
     needed : int, optional
         The verified calls that make a day DETECTED. By default it is the store's setting, or 3.
+    for_excel : bool, default False
+        Begin "csv", "changes", "history" and "measurements" with a byte order mark, without which
+        Excel garbles letters outside ASCII.
 
     Returns
     -------
@@ -130,6 +134,7 @@ def export(
         progress=progress,
         class_name=class_name,
         needed=calls_needed(store, needed),
+        for_excel=for_excel,
     )
     EXPORTS[kind].write(request)
     return report

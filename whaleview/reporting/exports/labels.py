@@ -37,7 +37,7 @@ def write_all(request: ExportRequest) -> None:
     ).tolist()
     # The class, place and time follow these, and the imported columns come last.
     first_columns = {name: cells[name] for name in (*FIXED_COLUMNS, "audio")}
-    write_columns(request.out, first_columns | cells)
+    write_columns(request.out, first_columns | cells, request.for_excel)
 
 
 def write_changes(request: ExportRequest) -> None:
@@ -82,13 +82,15 @@ def write_history(request: ExportRequest) -> None:
         "low_hz": _rounded_cells(events.low_hz),
         "high_hz": _rounded_cells(events.high_hz),
     }
-    write_columns(request.out, columns)
+    write_columns(request.out, columns, request.for_excel)
 
 
-def write_columns(out: Path, columns: Mapping[str, Iterable[object]]) -> None:
+def write_columns(
+    out: Path, columns: Mapping[str, Iterable[object]], for_excel: bool = False
+) -> None:
     """Write equal columns under their names."""
     header = list(columns)
-    write_cells(out, chain([header], zip(*columns.values(), strict=True)))
+    write_cells(out, chain([header], zip(*columns.values(), strict=True)), for_excel=for_excel)
 
 
 def _class_cells(store: StoreView, events: Events) -> list[str]:

@@ -36,7 +36,7 @@ def write_measurements(request: ExportRequest) -> None:
     for name, values in measured.columns.items():
         decimals = TIME_DECIMALS if name.startswith("duration") else OTHER_DECIMALS
         cells[name] = values.round(decimals).tolist()
-    write_columns(request.out, cells)
+    write_columns(request.out, cells, request.for_excel)
     request.report.skipped += [
         f"{store.clips.name[row]} was not measured: {error}"
         for row, error in sorted(measured.failures.items())

@@ -24,6 +24,7 @@ class ExportRequest:
     progress: Progress
     class_name: str | None  # if the caller named one; it is then the store's selected class
     needed: int  # the verified calls that make a day DETECTED
+    for_excel: bool
 
     def new_file(self, name: str, suffix: str, folders: Sequence[str] = ()) -> Path:
         """Return an unused path in these subfolders of `out`, whatever the names hold."""
