@@ -2,6 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QStyledItemDelegate,
@@ -29,6 +30,14 @@ def list_rows(table: QTableView) -> None:
     table.setWordWrap(False)
     table.setTabKeyNavigation(False)
     table.verticalHeader().hide()
+    # By default, no column is narrower than the font's widest character, which can be very wide.
+    table.horizontalHeader().setMinimumSectionSize(0)
+    # Windows fades the selection when the focus is elsewhere, but a verdict still goes to it.
+    palette = QPalette()
+    for role in (QPalette.ColorRole.Highlight, QPalette.ColorRole.HighlightedText):
+        active = table.palette().color(QPalette.ColorGroup.Active, role)
+        palette.setColor(QPalette.ColorGroup.Inactive, role, active)
+    table.setPalette(palette)
     table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 6)
     # With the view's selection model, the header would ask about every selected row.
     table.horizontalHeader().setSelectionModel(QItemSelectionModel(table.model(), table))
