@@ -140,6 +140,7 @@ def test_a_wheel_runs_outside_the_checkout_with_models_and_resources(clips, tmp_
         [sys.executable, "-c", script], cwd=site, capture_output=True, text=True, check=True
     )
     assert ran.stdout.split() == [str(site / "whaleview" / "__init__.py"), "psk", "upcall-hmm"]
+    assert (site / "whaleview" / "docs" / "guide.md").is_file()
 
 
 @pytest.mark.parametrize("rate_hz", [2000, 44100])

@@ -71,7 +71,7 @@ def unused_path(path: Path) -> Path:
 
 
 def bundled(name: str) -> Path:
-    """Return the folder `resources` or `sample_models`.
+    """Return the folder `resources`, `sample_models` or `docs`.
 
     It is inside the package once that is installed, and beside it in a checkout.
     """

@@ -188,6 +188,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("frames", "Export paths and features…", "", "For the queue, as CSV or HDF5"),
     ),
     "&Help": (
+        Action("manual", "Manual", "", "Read how to review clips, scan a season and teach a call"),
         Action("keys", "Keys", "? F1", "List every key"),
         Action("cancel", "Cancel the running job", "Ctrl+.", "Stop long work"),
         Action("act", "Follow the message's advice", "Ctrl+Return Ctrl+Enter",

@@ -42,7 +42,7 @@ def run(
 
 
 def _show_until_closed(application: QCoreApplication, window: Window) -> int:
-    window.show()
+    window.show_on_screen()
     window.activateWindow()
     # What exists by now lasts until another store is opened, so no collection need walk through it.
     gc.freeze()

@@ -8,9 +8,11 @@ from pathlib import Path
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMainWindow
 
+from whaleview.base.error_log import log_path
 from whaleview.gui.actions import Actions
 from whaleview.gui.dialogs.files import FileDialogs
 from whaleview.gui.dialogs.help import show_about, show_keys
+from whaleview.gui.dialogs.manual import show_manual
 from whaleview.gui.job_delivery import JobDelivery
 from whaleview.gui.log_folder import show_log_folder
 from whaleview.gui.menus.deployments import DeploymentsMenu
@@ -33,6 +35,7 @@ from whaleview.review.recent_work import place_text, store_titles
 
 WIDTH_PX = 1366
 HEIGHT_PX = 728
+FRAME_PX = 40
 RESULTS_BUTTON_LINES = 5
 
 
@@ -67,6 +70,14 @@ class Window(QMainWindow):
         self.workspaces = self._build_workspaces()
         self.manager.session_changed.connect(self._replace_workspaces)
 
+    def show_on_screen(self) -> None:
+        """Show the window, maximised if its title bar and borders would not fit the screen."""
+        spare = self.screen().availableSize() - self.size()
+        if min(spare.width(), spare.height()) < FRAME_PX:
+            self.showMaximized()
+        else:
+            self.show()
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
@@ -92,12 +103,20 @@ class Window(QMainWindow):
         self._display_menu = DisplayMenu(self.manager, actions, self._settings)
         actions.always_on("quit", self.close)
         actions.always_on("keys", partial(show_keys, self))
-        actions.always_on("log", show_log_folder)
+        actions.always_on("manual", partial(show_manual, self))
+        actions.always_on("log", self._show_log)
         self.messages.log_wanted.connect(lambda: actions["log"].trigger())
         actions.always_on("about", partial(show_about, self))
         if key_names.SYSTEM == "darwin":
             # Mac programs have this key in a Window menu, which Qt does not add.
             QShortcut(QKeySequence("Ctrl+M"), self, self.showMinimized)
+
+    def _show_log(self) -> None:
+        if log_path().exists():
+            show_log_folder()
+        else:
+            text = "There is no log, because nothing unexpected has happened."
+            self.messages.tell(text, action=self._show_log)
 
     def _lay_out(self) -> None:
         self.status = StatusBar(self.manager, self.action_set)
