@@ -78,6 +78,7 @@ def test_the_rule_for_fingerprints_is_fixed(tmp_path):
     assert fingerprint(str(write(tmp_path / "b.wav", np.full(8000, 0.25)))) == CONSTANT_AUDIO
 
 
+@pytest.mark.wine_lacks("CreateSymbolicLink makes no link")
 def test_copies_links_and_conversions_are_one_recording(season, tmp_path):
     paths = hourly(tmp_path / "in", range(2))
     assert register(season, tmp_path / "in") == [0, 1]

@@ -10,7 +10,7 @@ from windows.runtime import site_packages
 # Patterns, from Python's folder. Windows 10 has its own C library, and ignores a program's copy.
 UNUSED_PYTHON = """
     Library Scripts Tools bin conda-meta etc include libs share api-ms-win-*.dll ucrtbase.dll
-    DLLs/_test* DLLs/*_test.pyd DLLs/xx* DLLs/_tkinter.pyd DLLs/_msi.pyd DLLs/*.ico
+    .mambarc DLLs/_test* DLLs/*_test.pyd DLLs/xx* DLLs/_tkinter.pyd DLLs/_msi.pyd DLLs/*.ico
     Lib/distutils Lib/ensurepip Lib/idlelib Lib/lib2to3 Lib/msilib Lib/pydoc_data Lib/test
     Lib/tkinter Lib/turtle.py Lib/turtledemo Lib/venv
 """.split()

@@ -60,6 +60,10 @@ class Wine:
         self.run("wineboot", "--init")
         self.run("winecfg", "-v", "win10")
         self.stop()
+        # Off screen, Qt takes the first font that it finds. This one is about as wide as Segoe UI.
+        (self.drive_c / "fonts").mkdir()
+        for font in FONTS.glob("LiberationSans-*.ttf"):
+            shutil.copy(font, self.drive_c / "fonts")
         system = self.drive_c / "windows" / "system32"
         with tempfile.TemporaryDirectory() as temporary:
             packages = Path(temporary) / "packages"
@@ -128,7 +132,7 @@ class Wine:
             "WINEDLLOVERRIDES": ";".join(DLL_OVERRIDES),
             "LC_ALL": "C.UTF-8",  # the encoding of file names on the Linux side
             # Wine hides variables that begin with QT_, and passes these on in their place.
-            "WINEQT_QPA_FONTDIR": windows_path(FONTS),
+            "WINEQT_QPA_FONTDIR": r"C:\fonts",
         }
         return variables | self.env | dict(added)
 

@@ -155,7 +155,9 @@ def test_notes_go_by_themselves_and_what_matters_stays(app):
     app.press("Escape")
 
 
-def test_a_note_is_timed_by_the_window_itself(app, monkeypatch, qtbot):
+def test_a_note_is_timed_by_the_window_itself(launch, clips, monkeypatch, qtbot):
+    monkeypatch.setattr("whaleview.gui.views.banner.TICK_MS", 250)
+    app = launch(clips).settle()
     monkeypatch.setattr("whaleview.review.messages.NOTICE_S", 0.0)
     QTest.mouseMove(app.toolbar)
     app.window.messages.clear()

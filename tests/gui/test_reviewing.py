@@ -219,6 +219,7 @@ def test_the_default_store_and_an_earlier_one_below(launch, clips):
     assert above.do("act").store.label("clips/synthetic001.wav") == 2
 
 
+@pytest.mark.only_on("linux", "darwin")  # on Windows, chmod does not protect a folder
 def test_a_read_only_folder_gets_a_store_in_the_users_own(launch, clips):
     clips.chmod(0o555)
     app = launch(clips)

@@ -1,5 +1,7 @@
 """The toolbar, the start screen and the titles."""
 
+import codecs
+import os
 import shutil
 from pathlib import Path
 
@@ -91,19 +93,20 @@ def test_the_toolbar_fits_with_long_names(season, launch, qapp, width, scale):
 def test_stores_with_one_name_are_told_apart():
     paths = ["/a/2021/data/whaleview.h5", "/a/2022/data/whaleview.h5", "/a/x/whaleview.h5"]
     paths += ["/a/x/ab.h5", "/b/x/ab.h5", "/whaleview.h5"]
-    titles = ["2021/data", "2022/data", "x", "a/x/ab.h5", "b/x/ab.h5", "/"]
+    titles = ["2021/data", "2022/data", "x", "a/x/ab.h5", "b/x/ab.h5", os.sep]
     assert store_titles(list(map(Path, paths))) == titles
 
 
 def test_the_start_screen_leads_back_to_recent_work(launch, clips, tmp_path):
     titles = []
-    for year in ("2021", "<b>&2022", "gone"):
+    markup = "&2022" if os.name == "nt" else "<b>&2022"  # Windows allows no < in a name
+    for year in ("2021", markup, "gone"):
         app = launch(shutil.copytree(clips, tmp_path / year / "data")).settle()
         titles.append(app.window.windowTitle())
         app.press("Y").window.close()
-    assert "2021" in titles[0] and titles[1].startswith("<b>&2022/data")
+    assert "2021" in titles[0] and titles[1].startswith(f"{markup}/data")
     shutil.rmtree(tmp_path / "gone")
-    with whaleview.Store.open(tmp_path / "<b>&2022" / "data" / "whaleview.h5") as store:
+    with whaleview.Store.open(tmp_path / markup / "data" / "whaleview.h5") as store:
         store.relabel("synthetic009.wav", 1)
 
     app = launch().settle()
@@ -111,7 +114,9 @@ def test_the_start_screen_leads_back_to_recent_work(launch, clips, tmp_path):
     labels = texts(page, QLabel)
     assert labels.count("All clips: 1 of 40 reviewed") == 1  # the other has changed since
     assert sum(text.startswith("Not found") for text in labels) == 1
-    assert {"2021/data", "<b>&&2022/data", "gone/data"} <= set(texts(page, QPushButton))
+    assert {"2021/data", markup.replace("&", "&&") + "/data", "gone/data"} <= set(
+        texts(page, QPushButton)
+    )
     menu = app.actions.submenu("recent")
     menu.aboutToShow.emit()
     menu.actions()[0].trigger()
@@ -126,3 +131,35 @@ def test_the_keys_work_at_once_in_a_season_that_is_opened_from_the_start_screen(
     app = launch().settle()
     app.push(app.workspace.start_page, "sea")
     assert app.window.isActiveWindow() and app.press("Y").store.reviewed[0]
+
+
+def test_the_window_is_maximised_only_where_its_frame_would_not_fit(app):
+    window = app.window
+    room = window.screen().availableSize()
+    for size, is_maximised in ((room / 2, False), (room, True)):
+        window.hide()
+        window.setFixedSize(size)
+        window.show_on_screen()
+        assert window.isMaximized() == is_maximised
+
+
+def test_the_current_row_stays_marked_while_a_note_is_typed(app, launch, qapp):
+    usual, faded = qapp.palette(), qapp.palette()
+    faded.setColor(QPalette.ColorGroup.Inactive, QPalette.ColorRole.Highlight, "white")
+    app.window.close()
+    qapp.setPalette(faded)
+    try:
+        palette = launch(app.store.path).settle().workspace.clip_list.palette()
+    finally:
+        qapp.setPalette(usual)
+    shown = palette.color(QPalette.ColorGroup.Inactive, QPalette.ColorRole.Highlight)
+    assert shown == usual.color(QPalette.ColorGroup.Active, QPalette.ColorRole.Highlight)
+
+
+def test_excel_can_tell_that_an_export_is_unicode(app, tmp_path):
+    for kind in ("history", "kaggle"):
+        app.answers.append(tmp_path / f"{kind}.csv")
+        app.window.file_menu.export(kind)
+        app.settle()
+    assert (tmp_path / "history.csv").read_bytes().startswith(codecs.BOM_UTF8)
+    assert (tmp_path / "kaggle.csv").read_bytes().startswith(b"clip_name")
