@@ -22,6 +22,7 @@ from whaleview.dsp.call_shape import (
 from whaleview.importing.clip_loading import clip_span
 from whaleview.store.annotations import call_bounds_s
 from whaleview.store.view import StoreView
+from whaleview.training.known_bands import known_bands_hz
 
 # Five is the number to ask for. Fewer than this cannot be tested by leaving one out.
 MIN_CALLS = 3
@@ -50,8 +51,7 @@ def call_shape_of(
     has_boxes = bool(np.any(lengths_s > 0))
     lengths_s = np.append(lengths_s, other_lengths_s)
     lengths_s = lengths_s[lengths_s > 0]
-    bands_hz = np.stack([store.clips.low_hz[rows], store.clips.high_hz[rows]], axis=1)
-    bands_hz = bands_hz[bands_hz[:, 1] > bands_hz[:, 0]]
+    bands_hz = known_bands_hz(store, rows)
     sounds = [] if len(bands_hz) and len(lengths_s) else _boxed_sounds(store, rows)
 
     if len(bands_hz):
@@ -98,7 +98,7 @@ def _band_of_boxes_hz(bands_hz: Floats) -> tuple[float, float]:
     middles_hz = bands_hz.mean(axis=1)
     below = bands_hz[middles_hz < low_hz, 0]
     above = bands_hz[middles_hz > high_hz, 1]
-    # Detections all have their model's band, and must not outvote the boxes that were drawn.
+    # A table's detections may all have one band, and must not outvote the boxes that were drawn.
     enough = max(MIN_OUTLYING_BOXES, MIN_OUTLYING_SHARE * len(np.unique(bands_hz, axis=0)))
     return (
         float(np.median(below)) if len(below) >= enough else low_hz,

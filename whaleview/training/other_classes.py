@@ -15,6 +15,7 @@ from whaleview.models.card import MAX_WINDOW_S
 from whaleview.models.scorer import TrainingSet
 from whaleview.store.view import StoreView
 from whaleview.training.call_examples import call_shape_of, marked_spans_s, rate_and_length
+from whaleview.training.known_bands import known_bands_hz
 from whaleview.training.recipes import Recipe
 
 # A model hears a class if its filters cover this share of the octaves of the class's band.
@@ -95,8 +96,7 @@ def _band_hz(recipe: Recipe, store: StoreView) -> tuple[float, float]:
 
 def _defined_band_hz(recipe: Recipe, store: StoreView) -> tuple[float, float] | None:
     """Return the class's own band, if it has one and its boxes have none."""
-    clips = store.clips
-    has_bands = np.any((clips.label == CALL) & (clips.high_hz > clips.low_hz))
+    has_bands = len(known_bands_hz(store, np.flatnonzero(store.clips.label == CALL))) > 0
     own = store.classes.find(recipe.class_name)
     if own and not has_bands and not math.isnan(own.high_hz):
         return own.low_hz, own.high_hz
