@@ -173,3 +173,19 @@ def test_a_failed_save_changes_nothing_and_can_be_tried_again(app, boxes, monkey
         patch.setattr(os, "replace", refuse)
         assert len(app.do("undo").store) == 4 and "No space" in app.notices
     assert not len(app.do("undo").store)
+
+
+def test_the_clips_judged_in_a_queue_stay_in_its_list(app, boxes):
+    app.scan().session.queue.choose("unreviewed")
+    app.settle().do("yes").do("add_table", boxes).do("undo")
+    assert app.session.queue.cursor.rows.tolist() == [0, 1] and app.clip.row == 1
+
+
+def test_an_undo_meant_for_a_merge_takes_back_no_verdict(app):
+    app.scan().do("yes").store.checkpoint()
+    theirs = shutil.copy(app.store.path, app.store.path.with_name("theirs.h5"))
+    said = []
+    app.session.editor.nothing_done.connect(said.append)
+    assert app.do("merge", theirs).do("undo").store.reviewed.any()
+    assert "merge cannot be undone" in said[0]
+    assert not app.do("undo").store.reviewed.any()

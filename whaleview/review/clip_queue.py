@@ -166,9 +166,12 @@ class ClipQueue:
         """List one of the QUEUES, starting on `row` if it is there."""
         self._list(QueueChoice(key, QUEUES[key], self._choice.search if keeps_search else ""), row)
 
-    def resume(self, key: str, row: int) -> None:
-        """Like `choose`, but a row that no longer belongs to the queue is put at its top."""
-        rows = self._adopt(QueueChoice(key, QUEUES[key]))
+    def resume(self, key: str, row: int, earlier: Ints | None = None) -> None:
+        """Like `choose`, but a row that no longer belongs to the queue is put at its top.
+
+        The clips of `earlier` that were judged in the queue stay in it.
+        """
+        rows = self._adopt(QueueChoice(key, QUEUES[key]), earlier)
         # In Day by day, such a clip has been judged or is on a day that is skipped.
         if row not in rows and key != DAYS and reviewable(self._store)[row]:
             rows = np.insert(rows, 0, row)

@@ -156,7 +156,11 @@ class Editor:
         self._announce(change.description)
 
     def undo(self) -> None:
-        if change := self._undo_stack.undo(self._options.values.reviewer):
+        if self._undo_stack.pass_merge():
+            self.nothing_done.emit(
+                "A merge cannot be undone. Undo again to take back your own last change."
+            )
+        elif change := self._undo_stack.undo(self._options.values.reviewer):
             if change.gives_verdict:
                 self._return_to_class(change)
                 self._blind_mode.hide_again(change.rows)

@@ -367,9 +367,7 @@ class SessionManager:
         self, request: OpenRequest, known_sites: Sequence[str], added: Addition
     ) -> None:
         if added.has_merged:
-            self._session.history.keep_imports(
-                "The import cannot be undone, because another store has been merged in since."
-            )
+            self._session.history.add_merge()
         if not added.summaries:
             self.messages.tell(added.report)
         if new_sites := [name for name in self._session.sites.names if name not in known_sites]:

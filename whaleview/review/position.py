@@ -61,6 +61,7 @@ class PositionKeeper:
         self._saved_basis: ListBasis | None = None
         self._saved_rows: Ints | None = None
         self._has_saved_class = False
+        self._earlier_rows: Ints | None = None  # of the queue, before an import was undone
         self._saved = _load_position(store)
         if self._saved:
             models.set_threshold(self._saved.chosen_threshold)
@@ -96,14 +97,15 @@ class PositionKeeper:
             return
         key = self._saved.queue if self._saved.queue in QUEUES else ALL
         try:
-            self._queue.resume(key, self._saved.row)
+            self._queue.resume(key, self._saved.row, self._earlier_rows)
         except WhaleviewError:
             self._queue.resume(ALL, self._saved.row)
 
-    def go_on_at(self, queue: str, row: int) -> None:
+    def go_on_at(self, queue: str, row: int, earlier_rows: Ints) -> None:
         """Resume here and not at the saved position, whose row may now be another clip."""
         if len(self._store):
             self._saved = SavedPosition(queue, max(row, 0), 0)
+            self._earlier_rows = earlier_rows if queue in QUEUES else None
             self.resume()
 
     def stop_resuming(self) -> None:

@@ -47,7 +47,7 @@ from whaleview.review.teaching import Teaching
 from whaleview.review.tiles import TileLoader
 from whaleview.review.undo import UndoStack
 from whaleview.review.visible import VisibleData
-from whaleview.store.reverting import ImportStep
+from whaleview.store.reverting import REMOVED, ImportStep
 from whaleview.store.store import Store
 from whaleview.store.view import StoreView
 
@@ -217,8 +217,9 @@ class Session:
         self.detectors.take_over(earlier.detectors)
         self.sites.choose(earlier.sites.name)
         SavedPage.of(earlier.browser).show_in(self.browser)
-        row = earlier.queue.row
-        self._position.go_on_at(earlier.queue.choice.key, 0 if row is None else int(new_rows[row]))
+        row = 0 if earlier.queue.row is None else int(new_rows[earlier.queue.row])
+        listed = new_rows[earlier.queue.whole]
+        self._position.go_on_at(earlier.queue.choice.key, row, listed[listed != REMOVED])
 
     def audio_snapshot(self) -> StoreView:
         """Return the store for a job that looks for audio. Blind mode hides nothing in it."""

@@ -68,6 +68,7 @@ class UndoStack:
         self._done: deque[tuple[Change, list[int]] | ImportStep] = deque(maxlen=MAX_UNDO_DEPTH)
         self._undone: list[Change | ImportStep] = []
         self._refusals: WeakKeyDictionary[ImportStep, str] = WeakKeyDictionary()
+        self._is_merge_latest = False
 
     @property
     def next_import(self) -> ImportStep | None:
@@ -86,8 +87,20 @@ class UndoStack:
     def add_import(self, step: ImportStep) -> None:
         self._done.append(step)
         self._undone.clear()
+        self._is_merge_latest = False
         for earlier in self._imports()[:-MAX_IMPORTS]:
             self._done.remove(earlier)
+
+    def add_merge(self) -> None:
+        self.keep_imports(
+            "The import cannot be undone, because another store has been merged in since."
+        )
+        self._is_merge_latest = self.next_import is None and bool(self._done)
+
+    def pass_merge(self) -> bool:
+        """Return, once, whether an undo is meant for a merge, and would hit an earlier change."""
+        is_merge_latest, self._is_merge_latest = self._is_merge_latest, False
+        return is_merge_latest
 
     def keep_imports(self, reason: str) -> None:
         """Refuse, for this reason, to undo any of the imports so far."""
@@ -161,6 +174,7 @@ class UndoStack:
 
     def _record(self, change: Change, reviewer: str) -> None:
         actions = [self._save(change, reviewer)]
+        self._is_merge_latest = False
         # The clip outlasts an undo, so a redo draws on that one again.
         self._done.append((replace(change, box=None), actions))
         for step in change.then:
