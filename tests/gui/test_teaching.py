@@ -517,3 +517,12 @@ def test_the_advice_counts_every_yes_of_the_other_class(taught):
     count = 5 + sum(judge(taught, 3).values())
     taught.session.classes.choose("up-call")
     assert count > 5 and f"the {count} calls marked as sweep" in taught.do("find_more").notices
+
+
+def test_an_earlier_versions_probability_is_not_marked_as_trained_on(taught):
+    judged = np.array(list(judge(taught.scan(), 4)))
+    taught.do("find_more").settle()
+    summaries = taught.session.visible.summaries(judged)
+    is_from_scan = np.isfinite(taught.scores.from_runs.shown[judged])
+    assert (is_from_scan & taught.scores.seen(judged)).any()
+    assert not np.any(is_from_scan & [clip.is_training_clip for clip in summaries])

@@ -170,6 +170,10 @@ class VisibleData:
         are_candidates = self._are_candidates(rows)
         score_texts = self._score_texts(rows)
         are_seen = self._scoring.detector.seen(rows)
+        if self._scoring.detector is table:
+            # The mark is about the figure beside it, which may be from another model's scan.
+            from_runs = table.from_runs
+            are_seen &= np.isnan(from_runs.shown[rows]) | (probabilities == from_runs.own[rows])
         whole_files = clips.whole_file[rows]
         conflicts = clips.conflict[rows]
         summaries = []
