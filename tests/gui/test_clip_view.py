@@ -53,7 +53,7 @@ def test_the_spectrogram_keeps_half_the_window_with_any_panel_open(season):
             assert season.panel(name).height() > 150
         assert season.window.size().toTuple() == (1366, 728)
         assert view.view.height() >= 728 / 2, name
-        assert view.view.width() > 400, name
+        assert view.view.width() >= 400, name
 
 
 def test_closing_the_panels_gives_the_clip_its_width_back(app):

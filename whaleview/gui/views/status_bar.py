@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 from whaleview.gui.actions import Actions
 from whaleview.gui.widgets.controls import action_button, label, named, plain_tip
 from whaleview.review.manager import SessionManager
+from whaleview.store import readers
 
 PROGRESS_MS = 150
 MAX_CHARACTERS = 90
@@ -96,7 +97,8 @@ class StatusBar(QStatusBar):
         if job is None:
             self._progress_timer.stop()
             return
-        self._progress.setFormat(f"{(job.stage or job.title)[:36]} %p%")
+        share = "" if job.stage == readers.STAGE else " %p%"  # a wait has no known end
+        self._progress.setFormat(f"{(job.stage or job.title)[:36]}{share}")
         self._progress.setValue(round(100 * job.fraction))
         if not self._progress_timer.isActive():
             self._progress_timer.start()
