@@ -1,7 +1,7 @@
 """The front end of `upcall-hmm`: fine mel bands, each measured against its own noise."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -60,13 +60,10 @@ class EqualisedFrontEnd:
         """
         powers = []
         for length in self.frame_samples:
-            gains = self.bank.response(np.fft.rfftfreq(length, 1 / self.rate_hz) * stretch)
-            bins = int(np.flatnonzero(gains.any(axis=0))[-1]) + 1
-            # A periodic Hann window leaks none of a recorder's DC offset beyond the first bin.
-            window = np.hanning(length + 1)[:-1].astype(np.float32)
-            spectra = centred_magnitudes(samples, window, self.hop_samples, bins)
+            window, gains = _window_and_gains(self, length, stretch)
+            spectra = centred_magnitudes(samples, window, self.hop_samples, len(gains))
             np.square(spectra, out=spectra)
-            powers.append(spectra @ gains[:, :bins].T.astype(np.float32))
+            powers.append(spectra @ gains)
         return np.stack(powers, axis=1)
 
     def images(self, power: Floats, noise: Floats | None = None) -> Floats:
@@ -99,6 +96,18 @@ class EqualisedFrontEnd:
         centres = self.bank.centres_hz
         trends = np.stack([np.ones_like(centres), np.log(centres), centres], axis=1)
         return np.asarray(np.eye(self.filters) - trends @ np.linalg.pinv(trends), np.float32)
+
+
+@lru_cache(maxsize=16)
+def _window_and_gains(
+    front_end: EqualisedFrontEnd, length: int, stretch: float
+) -> tuple[Floats, Floats]:
+    """Return a frame's window, and the (bins, bands) gains up to the last bin that has any."""
+    # A periodic Hann window leaks none of a recorder's DC offset beyond the first bin.
+    window = np.hanning(length + 1)[:-1].astype(np.float32)
+    gains = front_end.bank.response(np.fft.rfftfreq(length, 1 / front_end.rate_hz) * stretch)
+    bins = int(np.flatnonzero(gains.any(axis=0))[-1]) + 1
+    return window, np.ascontiguousarray(gains[:, :bins].T, np.float32)
 
 
 def _empty_bands(noise: Floats) -> Mask:

@@ -79,7 +79,8 @@ def _frame_scores(chirps: Chirps) -> Floats:
     """Score each glide. A click raises a whole frame, so each frame is divided by its median."""
     level = chirps.power[:, SLOPES == 0]
     medians = np.sort(level, axis=-1)[..., level.shape[-1] // 2, None]
-    scores = np.log1p(chirps.power / np.maximum(medians, 1))
+    # On most processors, log1p takes five times as long.
+    scores = np.log(chirps.power / np.maximum(medians, 1) + 1)
     np.minimum(scores, LOUD_SHARE * scores + (1 - LOUD_SHARE) * LOUD_SCORE, out=scores)
     scores -= FRAME_COST
     scores[:, SLOPES == 0] -= LEVEL_COST

@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Floats, Ints
 
 LOUD_QUANTILE = 0.95
+# A running median takes this many windows at a time, so that they stay in a core's cache.
+CACHED_WINDOWS = 48
 
 
 def magnitudes(samples: Floats, window: Floats, hop: int, bins: int | None = None) -> Floats:
@@ -44,8 +46,20 @@ def median_beside(spectrum: Floats, reach: int) -> Floats:
 
 
 def running_median(spectra: Floats, frames: int, cell: int) -> Floats:
-    """Compute the median of the `frames` around each frame, as `running_quantile` does."""
-    return running_quantile(spectra, 0.5, frames, cell)
+    """Compute `running_quantile` at a half, for an even number of frames, but more quickly."""
+    length = spectra.shape[-2]
+    half = min(frames, length) // 2
+    firsts = _window_firsts(length, 2 * half, cell)
+    levels = []
+    for some in np.split(firsts, range(CACHED_WINDOWS, len(firsts), CACHED_WINDOWS)):
+        # A window's second half is usually a later window's first, so it is sorted only once.
+        half_firsts, (early, late) = np.unique([some, some + half], return_inverse=True)
+        halves = _sorted_windows(spectra, half_firsts, half)
+        # Pair one half's values in rising order with the other's in falling order. The larger of
+        # each pair are together the window's upper half.
+        upper = np.maximum(halves[..., early, :, :], halves[..., late, :, :][..., ::-1])
+        levels.append(upper.min(axis=-1))
+    return _between_cells(np.concatenate(levels, axis=-2), cell, length)
 
 
 def running_quantile(
@@ -59,15 +73,33 @@ def running_quantile(
     """
     length = spectra.shape[-2]
     frames = min(frames, length)
+    windows = _sorted_windows(spectra, _window_firsts(length, frames, cell), frames, step)
+    return _between_cells(_quantile_of_sound(windows, quantile, silence), cell, length)
+
+
+def _window_firsts(length: int, frames: int, cell: int) -> Ints:
+    """Return the first frame of a window around each cell's edge."""
     centres = np.arange(length // cell + 2) * cell
-    firsts = np.clip(centres - frames // 2, 0, length - frames)
-    windows = sliding_window_view(spectra, frames, axis=-2)[..., firsts, :, ::step]
-    levels = _quantile_of_sound(np.sort(windows, axis=-1), quantile, silence)
-    previous, frames_past = np.divmod(np.arange(length), cell)
-    weight = (frames_past / cell).astype(spectra.dtype)[:, None]
-    return np.asarray(
-        levels[..., previous, :] * (1 - weight) + levels[..., previous + 1, :] * weight
-    )
+    return np.clip(centres - frames // 2, 0, length - frames)
+
+
+def _sorted_windows(spectra: Floats, firsts: Ints, frames: int, step: int = 1) -> Floats:
+    """Sort each band within each window. The result is (..., windows, bands, frames / step)."""
+    # With time as the last axis in memory, both the copy and the sort are several times quicker.
+    covered = spectra[..., firsts[0] : firsts[-1] + frames, :]
+    bands = np.ascontiguousarray(np.swapaxes(covered, -1, -2))
+    views = np.swapaxes(sliding_window_view(bands, frames, axis=-1), -2, -3)
+    windows = np.ascontiguousarray(views[..., firsts - firsts[0], :, ::step])
+    windows.sort(axis=-1)
+    return windows
+
+
+def _between_cells(levels: Floats, cell: int, length: int) -> Floats:
+    """Interpolate (..., edges, bands) levels at the cells' edges to (..., length, bands)."""
+    weights = (np.arange(cell) / cell).astype(levels.dtype)[:, None]
+    frames = levels[..., :-1, None, :] * (1 - weights)
+    frames += levels[..., 1:, None, :] * weights
+    return np.asarray(frames.reshape(*levels.shape[:-2], -1, levels.shape[-1])[..., :length, :])
 
 
 def _quantile_of_sound(ordered: Floats, quantile: float, silence: float) -> Floats:
