@@ -7,9 +7,9 @@ second opinion. Two are of its context: the other sounds and the near misses aro
 
 import numpy as np
 
-from whaleview.base.arrays import Floats
+from whaleview.base.arrays import Floats, Mask
 from whaleview.models.card import Card
-from whaleview.models.other_sounds import other_sounds, reach_s
+from whaleview.models.other_sounds import MAX_CONTRAST, other_sounds, reach_s
 from whaleview.models.scorer import FrontEnd
 
 CUE_COUNT = 6
@@ -19,6 +19,8 @@ CONTEXT_CUES = slice(OTHER_SOUNDS_CUE, CUE_COUNT)
 FAINTEST_LOGIT = -2.5
 # More near misses than this count no further, so that a clear call is found among any number.
 MAX_NEAR_MISSES = 8
+# Both cues of the context have about the same range, so that one prior suits their weights.
+MAX_NEAR_MISSES_CUE = 2.0
 # A second opinion counts for no more than this in log odds, so that it cannot veto a clear call.
 MAX_DISAGREEMENT = 5
 
@@ -45,13 +47,19 @@ def second_opinion_cue(logits: Floats, second_logits: Floats | None) -> Floats:
     return np.clip(second_logits - logits, -MAX_DISAGREEMENT, MAX_DISAGREEMENT)
 
 
+def best_context(card: Card) -> Floats:
+    """Return the values of the context's two cues that would give the highest probability."""
+    weights = card.scan_weights[CONTEXT_CUES] if has_cue_weights(card) else (0, 0)
+    return np.where(np.greater(weights, 0), [MAX_CONTRAST, MAX_NEAR_MISSES_CUE], 0.0)
+
+
 def context_cues(
     samples: Floats,
     front_end: FrontEnd,
     window_s: float,
     bounds_s: Floats,
     logits: Floats,
-    chosen: slice = slice(None),
+    chosen: slice | Mask,
 ) -> Floats:
     """Measure the (chosen, 2) context of some of the audio's candidates, given them all.
 
@@ -68,5 +76,5 @@ def context_cues(
     spans_s = middles_s[chosen, None] + reach_s(window_s) * np.array([-1, 1])
     first, last = np.searchsorted(np.sort(middles_s[~is_call]), spans_s).T
     near_misses = last - first - ~is_call[chosen]
-    # Both cues have about the same range, so that one prior suits their weights.
-    return np.column_stack([others, 2 * np.minimum(near_misses / MAX_NEAR_MISSES, 1)])
+    share = np.minimum(near_misses / MAX_NEAR_MISSES, 1)
+    return np.column_stack([others, MAX_NEAR_MISSES_CUE * share])

@@ -19,7 +19,9 @@ from whaleview.models.classifier import Classifier
 from whaleview.models.clip_audio import filled
 from whaleview.models.cues import (
     CLIP_CUE,
+    CONTEXT_CUES,
     FAINTEST_LOGIT,
+    best_context,
     bounds_or_window,
     context_cues,
     has_cue_weights,
@@ -73,9 +75,11 @@ class Candidates:
         return Candidates(self.bounds_s[chosen], self.scores[chosen], self.cues[chosen])
 
 
-def find_candidates(model: Classifier, samples: Floats) -> Candidates:
-    """Find one candidate for each sound that is at all like a call, in audio at the model's
-    rate."""
+def find_candidates(model: Classifier, samples: Floats, min_probability: float = 0.0) -> Candidates:
+    """Find one candidate for each sound that is at all like a call, in audio at the model's rate.
+
+    To save time, some of those that cannot reach `min_probability` are left out.
+    """
     if isinstance(model.scorer, BoxScorer):
         found = model.scorer.search(samples)
         return Candidates(found.bounds_s, found.scores, cues=found.scores[:, None])
@@ -99,14 +103,18 @@ def find_candidates(model: Classifier, samples: Floats) -> Candidates:
     clip_starts = np.round(bounds_s.mean(axis=1) * rate_hz - window_samples / 2).astype(int)
     clip_starts = np.clip(clip_starts, 0, len(samples) - window_samples)
     clip_scores = _predict_at(model, samples, clip_starts).scores
-    logits = model.card.logit(along_scores)
-    context = context_cues(samples, model.scorer.front_end, window_s, bounds_s, logits)
     second = None
     if isinstance(model.scorer, Convolutional):
         second = model.scorer.second_logits(samples, bounds_s)
     opinion = second_opinion_cue(model.card.logit(clip_scores), second)
+    context = np.tile(best_context(model.card), (len(bounds_s), 1))
     cues = np.column_stack([clip_scores, along_scores, lengths[is_candidate], opinion, context])
-    return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues)
+    may_pass = scan_probability(model.card, cues) >= min_probability
+    logits = model.card.logit(along_scores)
+    cues[may_pass, CONTEXT_CUES] = context_cues(
+        samples, model.scorer.front_end, window_s, bounds_s, logits, may_pass
+    )
+    return Candidates(bounds_s=bounds_s, scores=clip_scores, cues=cues).take(may_pass)
 
 
 def call_bands_hz(model: Classifier, samples: Floats, bounds_s: Floats) -> Floats:
