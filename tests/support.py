@@ -78,3 +78,9 @@ def cornell(rows=slice(None)):
     folder = DATA / "cornell" / "clips"
     clips = [soundfile.read(folder / row["clip_name"], dtype="float32")[0] for row in table]
     return np.stack(clips), np.array([int(row["label"]) for row in table])
+
+
+def shorten_blocks(monkeypatch, margins):
+    """Make a scan's blocks this many margins long, with or without a first pass."""
+    monkeypatch.setattr("whaleview.detection.scan_blocks.BLOCK_MARGINS", margins)
+    monkeypatch.setattr("whaleview.detection.scan_blocks.FIRST_PASS_FACTOR", 1)

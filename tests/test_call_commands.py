@@ -8,8 +8,7 @@ import pytest
 import whaleview
 from tests.downsweeps import CLASS, Annotated
 from tests.other_calls import write_table
-from tests.support import noise, read_csv, write
-from whaleview.detection import scan_blocks
+from tests.support import noise, read_csv, shorten_blocks, write
 from whaleview.models.scanning import find_candidates
 
 
@@ -94,7 +93,7 @@ def test_neither_blocks_nor_files_change_a_scan(downsweeps, tmp_path, monkeypatc
     for start_s, part in zip((0, join_s), np.split(samples, [2000 * join_s]), strict=True):
         name = f"site_UTC_20270101_00{start_s // 60:02}{start_s % 60:02}.wav"
         write(tmp_path / "parts" / name, part, subtype="FLOAT")
-    monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 1)
+    shorten_blocks(monkeypatch, 1)
     for folder in (long.folder, tmp_path / "parts"):
         found = whaleview.scan(folder, model, min_probability=0.01).detections
         assert len(found) >= len(long.rows)

@@ -7,11 +7,10 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from tests.support import with_calls, write
+from tests.support import shorten_blocks, with_calls, write
 from whaleview import Report, Store, scan
 from whaleview.audio.decoding import Decoder
 from whaleview.audio.reading import Span, read_clip
-from whaleview.detection import scan_blocks
 
 CALLS_S = [20, 70, 130]
 LENGTH_S = 150
@@ -54,7 +53,7 @@ def places_s(message):
     "times_s", [[50], [5, 40, 50, 100], [65.5], [0.1]], ids=["one", "several", "edge", "start"]
 )
 def test_calls_after_damage_are_found(sea, model, tmp_path, monkeypatch, times_s, is_random):
-    monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 2)  # Two blocks meet at 65.536 s.
+    shorten_blocks(monkeypatch, 2)  # Two blocks meet at 65.536 s.
     rng = np.random.default_rng(0) if is_random else None
     holes = [(time_s / LENGTH_S, 3000) for time_s in times_s]
     path = damage(write(tmp_path / "a.flac", sea), holes, rng)
@@ -127,7 +126,7 @@ def test_rubbish_to_the_end_takes_few_seeks(sea, model, tmp_path, monkeypatch, s
 
 
 def test_the_decoder_is_never_sent_far_into_a_long_gap(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 2)
+    shorten_blocks(monkeypatch, 2)
     path = write(tmp_path / "a.flac", with_calls([20, 380], 400))
     damage(path, [(0.1, int(0.8 * path.stat().st_size))], np.random.default_rng(0))
     seeks_s = []

@@ -10,7 +10,7 @@ import soundfile
 
 import whaleview
 from tests.seasons import START, write_recording
-from tests.support import noise, read_csv, with_calls, write
+from tests.support import noise, read_csv, shorten_blocks, with_calls, write
 from whaleview import Report, Store, add_to_store, scan, scan_to_store
 from whaleview.base.errors import Cancelled
 from whaleview.detection import scan_blocks, scan_listing, scan_runner
@@ -247,7 +247,7 @@ def test_a_call_on_two_channels_is_one_clip_unless_it_was_rejected_on_the_other(
 def test_an_interrupted_scan_keeps_its_results_within_one_long_file(
     season, model, tmp_path, monkeypatch, searched, stop
 ):
-    monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 1)
+    shorten_blocks(monkeypatch, 1)
     path = write_recording(tmp_path, calls_s=[10, 65.2, 120], seconds=130)
     expected = scan(path, model).detections
 

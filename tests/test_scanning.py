@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import resample_poly
 
 import whaleview
-from tests.support import plain_labels, read_csv, with_calls, write
+from tests.support import plain_labels, read_csv, shorten_blocks, with_calls, write
 from whaleview import Report, Store, recordings_in, scan
 from whaleview.base.errors import Cancelled
 from whaleview.detection import scan_blocks
@@ -50,7 +50,7 @@ def test_neither_blocks_nor_files_change_the_result(sea, name, tmp_path, monkeyp
         ("000000", "000320", "000321"), np.split(sea, [400_000, 402_000]), strict=True
     ):
         write(tmp_path / "cut" / f"x_20090328_{stamp}.wav", piece)
-    monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 3)
+    shorten_blocks(monkeypatch, 3)
     cut = detect(tmp_path / "cut", model, min_probability=0.005)
     np.testing.assert_allclose(
         numbers(cut, {"000320.wav": 200, "000321.wav": 201}), expected, atol=2e-3
@@ -66,7 +66,7 @@ def test_any_rate_and_channel(sea, model, tmp_path):
 
 
 def test_an_interrupted_scan_carries_on(sea, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 2)
+    shorten_blocks(monkeypatch, 2)
     path = write(tmp_path / "a.wav", sea)
     expected = detect(path, model)
 
@@ -138,7 +138,7 @@ def test_real_recordings_are_scanned_well_and_marked_as_seen(data, model):
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(sea, model, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     psutil = pytest.importorskip("psutil")
-    monkeypatch.setattr(scan_blocks, "BLOCK_MARGINS", 1)
+    shorten_blocks(monkeypatch, 1)
     path = write(tmp_path / "a.wav", np.tile(sea, 3))
     expected = detect(path, model)
     killed = []

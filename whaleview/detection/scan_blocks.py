@@ -19,6 +19,7 @@ from whaleview.models.scanning import (
     grain_and_margin,
     scan_probability,
 )
+from whaleview.models.upcall.scorer import UpcallScorer
 from whaleview.overview.summarising import TimelineSummariser
 
 # A block is this many times as long as the margin that is read on each side of it.
@@ -26,6 +27,9 @@ BLOCK_MARGINS = 14
 # At a very low rate, such a block has too few samples to be worth its fixed costs, and is longer.
 LOW_RATE_HZ = 400
 LOW_RATE_FACTOR = 5
+# So is a block that a network mostly skips, unless its rate would make it take much memory.
+FIRST_PASS_FACTOR = 2
+FIRST_PASS_RATE_HZ = 4000
 # Rounding moves a time by less than this, even on a timeline of many years.
 ROUNDING_S = 1e-5
 # The columns of a block's calls.
@@ -67,7 +71,7 @@ def cut_into_blocks(
     """
     _, margin_samples = grain_and_margin(model)
     margin_s = margin_samples / model.rate_hz
-    margins = BLOCK_MARGINS * (LOW_RATE_FACTOR if model.rate_hz < LOW_RATE_HZ else 1)
+    margins = BLOCK_MARGINS * _length_factor(model)
     first = math.floor((start_s + ROUNDING_S) / margin_s)
     last = max(first + 1, math.ceil((end_s - ROUNDING_S) / margin_s))
     while first < last:
@@ -76,6 +80,13 @@ def cut_into_blocks(
         yield (start_s, own_end_s), (max(0, first - 1) * margin_s, (following + 1) * margin_s)
         start_s = own_end_s
         first = following
+
+
+def _length_factor(model: Classifier) -> int:
+    if model.rate_hz < LOW_RATE_HZ:
+        return LOW_RATE_FACTOR
+    has_first_pass = isinstance(model.scorer, UpcallScorer) and model.scorer.first_pass
+    return FIRST_PASS_FACTOR if has_first_pass and model.rate_hz <= FIRST_PASS_RATE_HZ else 1
 
 
 def scan_block(model: Classifier, min_probability: float, block: ScanBlock) -> BlockResult:
@@ -143,7 +154,7 @@ def _search_stretch(
         return replace(result, narrow_s=result.decoded_s)
     if limit_hz < min(block.class_high_hz, model.band_hz[1]):
         result = replace(result, narrow_s=result.decoded_s)
-    candidates = find_candidates(model, stretch.samples)
+    candidates = find_candidates(model, stretch.samples, min_probability)
     probabilities = scan_probability(model.card, candidates.cues)
     is_call = probabilities >= min_probability
     calls = candidates.take(is_call)

@@ -154,7 +154,7 @@ def _scorer_arrays(reader: hdf5.Reader) -> dict[str, Array]:
         require(np.isfinite(array).all(), "It holds NaN or infinity.")
         # Parameters are computed with as float64, so narrow ones would outgrow the file's limit.
         require(
-            name == "onnx" or array.itemsize >= 4 or array.size == 1,
+            name.endswith("onnx") or array.itemsize >= 4 or array.size == 1,
             f"/scorer/{name} must hold numbers of 32 or 64 bits.",
         )
         arrays[name] = array

@@ -22,7 +22,8 @@ from whaleview.models.card import Card, TrainingManifest
 from whaleview.models.classifier import Classifier
 from whaleview.models.kinds import scorer_type
 from whaleview.models.scanning import find_candidates
-from whaleview.models.scorer import Recording, TrainingMonitor
+from whaleview.models.scorer import Recording, TrainingMonitor, TrainingSet
+from whaleview.models.upcall.scorer import UpcallScorer
 from whaleview.store.queries import labelled_rows, training_labels
 from whaleview.store.view import StoreView, require_store
 from whaleview.training.calibration import (
@@ -175,12 +176,13 @@ def _train_and_validate(
     clip_parts = recipe.folds if is_cross_validated else CLIP_PARTS
     recording_parts = recipe.folds if is_cross_validated else RECORDING_PARTS
     fit_count = recipe.folds + 1 if is_cross_validated else 1
+    stage_count = fit_count + (scorer_type(recipe.kind) is UpcallScorer)  # the first pass
     groups = data.groups if recipe.split == "blocks" else None
     fold_of = assign_folds(labels, groups, clip_parts, recipe.seed)
     group_of = recording_groups([recording.annotated for recording in recordings])
 
     def monitor_of(fit_index: int) -> TrainingMonitor:
-        return replace(monitor, progress=part(monitor.progress, fit_index, fit_count))
+        return replace(monitor, progress=part(monitor.progress, fit_index, stage_count))
 
     held_out_scores = np.full(len(labels), np.nan)
     fold_models = []
@@ -206,7 +208,20 @@ def _train_and_validate(
             tested = replace(fold_models[group % recording_parts], card=card)
             candidates = find_candidates(tested, recording.audio.samples)
             scans.append(HeldOutScan(recording.annotated, candidates, group))
-    return replace(model, card=calibrated_for_scans(card, scans))
+    model = replace(model, card=calibrated_for_scans(card, scans))
+    return with_first_pass(model, recipe, data.training_set, monitor_of(fit_count).progress)
+
+
+def with_first_pass(
+    model: Classifier, recipe: Recipe, training_set: TrainingSet, progress: Progress
+) -> Classifier:
+    """Give a calibrated network its first pass for scans. Other models need none."""
+    if not isinstance(model.scorer, UpcallScorer):
+        return model
+    scorer = model.scorer.with_first_pass(
+        recipe.build_options(), training_set, model.card.logit, recipe.seed, progress
+    )
+    return replace(model, scorer=scorer)
 
 
 def _with_out_of_fold_scores(model: Classifier, data: Dataset, scores: Floats) -> Classifier:

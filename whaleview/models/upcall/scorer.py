@@ -14,7 +14,7 @@ from whaleview.base.errors import require
 from whaleview.base.parallel import blocks, each
 from whaleview.base.progress import Progress
 from whaleview.dsp.equalised import EqualisedFrontEnd
-from whaleview.dsp.spectra import running_median
+from whaleview.dsp.equalised_settings import MIN_FILTERS
 from whaleview.models.chain import Chain
 from whaleview.models.cost import Cost, check_cost, check_window
 from whaleview.models.scorer import (
@@ -25,7 +25,9 @@ from whaleview.models.scorer import (
     TrainingSet,
     call_bounds,
 )
-from whaleview.models.upcall.cost import network_cost
+from whaleview.models.upcall.cost import first_pass_cost, network_cost
+from whaleview.models.upcall.examples import CLIPS
+from whaleview.models.upcall.first_pass import FirstPass
 from whaleview.models.upcall.options import UpcallOptions
 from whaleview.models.upcall.runtime import Runtime
 from whaleview.models.upcall.second_opinion import SecondOpinion
@@ -36,14 +38,17 @@ from whaleview.models.upcall.states import (
     STATE_NAMES,
     with_background,
 )
-from whaleview.models.upcall.strips import STRIP_FRAMES, hidden_along, power_along
+from whaleview.models.upcall.strips import NOISE_CELL_FRAMES, STRIP_FRAMES, hidden_at, images_along
 from whaleview.models.upcall.training import train_network
 
 BLOCK_SAMPLES = 2**19
 PROGRESS_CLIPS = 64
-# Along a recording, the noise is the median of this many frames, measured once in each cell.
-NOISE_FRAMES = 192
-NOISE_CELL_FRAMES = 32
+# A call state's score where the first pass has ruled a call out.
+UNMARKED_SCORE = -50.0
+# A first pass draws this many batches for each of the network's, within these limits.
+FIRST_PASS_SHARE = 0.3
+MIN_FIRST_PASS_BATCHES = 300
+MAX_FIRST_PASS_BATCHES = 1500
 # The prior for adaptation is estimated from a sample of this many training clips.
 PRIOR_SAMPLE_CLIPS = 6000
 # In adaptation, the prior counts for as much as this many new verdicts.
@@ -66,6 +71,7 @@ class UpcallScorer:
     # (emission.size, emission.size): the curvature of the training loss in the emission layer.
     prior_precision: Floats
     second_opinion: SecondOpinion | None = None  # only if it was trained with recordings
+    first_pass: FirstPass | None = None
 
     FrontEndType: ClassVar[type[Any]] = EqualisedFrontEnd
     OptionsType: ClassVar[type[Any]] = UpcallOptions
@@ -111,18 +117,44 @@ class UpcallScorer:
             not opinion or opinion.scorer.front_end.rate_hz == front_end.rate_hz,
             "Its two parts have different sample rates.",
         )
-        return cls(front_end, arrays["onnx"].tobytes(), emission, prior_precision, opinion)
+        network = arrays["onnx"].tobytes()
+        first_pass = FirstPass.from_arrays(arrays)
+        return cls(front_end, network, emission, prior_precision, opinion, first_pass)
 
     def arrays(self) -> dict[str, Array]:
         """Return the parameters, under their names in a model file."""
         network = np.frombuffer(self.network, np.uint8)
         arrays = {"onnx": network, "emission": self.emission, "stiffness": self.prior_precision}
-        return arrays | (self.second_opinion.arrays() if self.second_opinion else {})
+        if self.second_opinion:
+            arrays |= self.second_opinion.arrays()
+        if self.first_pass:
+            arrays |= self.first_pass.arrays()
+        return arrays
+
+    def with_first_pass(
+        self,
+        options: UpcallOptions,
+        training_set: TrainingSet,
+        logit: Callable[[Floats], Floats],
+        seed: int,
+        progress: Progress,
+    ) -> "UpcallScorer":
+        """Add a first pass for scans, if the network's own training was long enough to need one."""
+        steps = options.epochs * len(training_set.clips) / CLIPS
+        batches = min(round(FIRST_PASS_SHARE * steps), MAX_FIRST_PASS_BATCHES)
+        if batches < MIN_FIRST_PASS_BATCHES or self.front_end.filters < MIN_FILTERS:
+            return self
+        from whaleview.models.upcall.distillation import Teacher, distil
+
+        teacher = Teacher(self.front_end, self._runtime.hidden, self._emissions, logit)
+        return replace(self, first_pass=distil(teacher, training_set, batches, seed, progress))
 
     def cost(self, window_samples: int) -> Cost:
         """Check the network, and estimate the cost of one run of it."""
         if opinion := self.second_opinion:
             check_cost(opinion.scorer.cost(opinion.context_samples))
+        if self.first_pass:
+            check_cost(first_pass_cost(self.front_end, self.first_pass))
         return network_cost(
             self.front_end,
             self.network,
@@ -136,7 +168,8 @@ class UpcallScorer:
 
     def predict(self, windows: Floats) -> Prediction:
         """Score (windows, samples) audio."""
-        return self._decode(self._hidden(windows))
+        hidden = self._hidden(windows)
+        return self._decode(hidden, self._emissions(hidden))
 
     def paths(self, windows: Floats) -> Ints:
         """Return the Viterbi paths, shaped (windows, steps)."""
@@ -196,19 +229,29 @@ class UpcallScorer:
         return self.front_end.hop_samples * math.lcm(NOISE_CELL_FRAMES, stride_frames)
 
     def predict_along(self, samples: Floats, window_samples: int) -> tuple[Ints, Prediction]:
-        """Run the network once along a recording, against noise measured over many seconds.
+        """Run the network along a recording, against noise measured over many seconds.
 
-        Return the first sample of each overlapping window, and the windows' results.
+        Return the first sample of each overlapping window, and the windows' results. Windows in
+        which the first pass marks no room for a call are left out.
         """
-        power = power_along(self.front_end, samples)
-        noise = running_median(power, NOISE_FRAMES, NOISE_CELL_FRAMES)
-        hidden = hidden_along(self._runtime, self.front_end.images(power, noise)[0])
+        images = images_along(self.front_end, samples)
+        is_marked = np.ones(images.shape[1] // 2, bool)
+        if self.first_pass:
+            is_marked = self.first_pass.marked_steps(images)
+        hidden = np.zeros((len(is_marked), len(self.emission) - 1), np.float32)
+        if is_marked.any():
+            hidden[is_marked] = hidden_at(self._runtime, images, is_marked)
+
         step_samples = 2 * self.front_end.hop_samples
         window_steps = window_samples // step_samples
         last = len(hidden) - window_steps
         first_steps = np.append(np.arange(0, last, self._stride_steps(window_samples)), last)
-        windows = hidden[first_steps[:, None] + np.arange(window_steps)]
-        return first_steps * step_samples, self._decode(windows)
+        steps = first_steps[:, None] + np.arange(window_steps)
+        steps = steps[is_marked[steps].sum(axis=1) >= CALL_STATES]
+        windows = hidden[steps]
+        emissions = self._emissions(windows)
+        emissions[1:-1, ~is_marked[steps].T] = UNMARKED_SCORE
+        return steps[:, 0] * step_samples, self._decode(windows, emissions)
 
     def second_logits(self, samples: Floats, bounds_s: Floats) -> Floats | None:
         """Return the second opinion's log odds for candidates in a recording, if it has one."""
@@ -251,7 +294,8 @@ class UpcallScorer:
             method="L-BFGS-B",
             options={"maxfun": ADAPTATION_STEPS},
         )
-        return moved(result.x)
+        # The first pass knows only the old layer, and would hide sounds that are now calls.
+        return replace(moved(result.x), first_pass=None)
 
     @cached_property
     def _runtime(self) -> Runtime:
@@ -283,9 +327,8 @@ class UpcallScorer:
         """Apply the emission layer. The result is (states, steps, windows)."""
         return with_background(hidden @ self.emission[:-1] + self.emission[-1])
 
-    def _decode(self, hidden: Floats) -> Prediction:
-        """Run the forward and Viterbi algorithms on (windows, steps, hidden) units."""
-        emissions = self._emissions(hidden)
+    def _decode(self, hidden: Floats, emissions: Floats) -> Prediction:
+        """Run the forward and Viterbi algorithms, for (windows, steps, hidden) units."""
         return self._prediction(hidden, CHAIN.log_likelihood(emissions), CHAIN.viterbi(emissions))
 
     def _prediction(self, hidden: Floats, scores: Floats, paths: Ints) -> Prediction:
