@@ -14,6 +14,7 @@ from tests.support import DATA, NO_DATA
 SPEED = (
     "peers",
     "commands",
+    "scanning",
     "window",
     "features",
     "season",
@@ -27,6 +28,7 @@ SPEED = (
 ACCURACY = (
     "accuracy",
     "held_out",
+    "first_pass",
     "pitch",
     "options",
     "papers",

@@ -33,11 +33,12 @@ def against(title, ours_s, peer, peer_s):
     line(title, shown(ours_s), f"{peer}: {shown(peer_s)}", f"{peer_s / ours_s:.2f}x")
 
 
-def command(*arguments, module="whaleview"):
+def command(*arguments, module="whaleview", folder=None):
     """Seconds, and the peak megabytes of the command and its children together."""
     began, peak = time.perf_counter(), 0
     child = psutil.Popen(
         [sys.executable, "-m", module, *map(str, arguments)],
+        cwd=folder,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
