@@ -27,6 +27,8 @@ TARGET_SHIFT = 1.8
 TARGET_SCALE = 1.1
 # The threshold lets through this share of the candidates in batches that were not learnt from.
 PASSED_SHARE = 0.99
+# It is then lowered by this much in log odds, for the faintest calls of real recordings.
+THRESHOLD_MARGIN = 1.0
 THRESHOLD_BATCHES = 100
 MIN_CANDIDATES = 200
 IN_CALL = 0.3  # the posterior from which a step counts as part of a candidate
@@ -89,7 +91,7 @@ def distil(
     if len(peaks) < MIN_CANDIDATES:
         return None
     output_layer = network.last_layer()
-    output_layer[-1] -= np.quantile(peaks, 1 - PASSED_SHARE)
+    output_layer[-1] -= np.quantile(peaks, 1 - PASSED_SHARE) - THRESHOLD_MARGIN
     return FirstPass(network.onnx(), output_layer)
 
 
