@@ -37,13 +37,13 @@ def run():
                 title, *(f"{shown(a)}; {shown(b)}" for a, b in (ours, theirs)), ratios(theirs, ours)
             )
         long_recording(path, 6, 48_000)
-        scan_s = timed_scan(path, ROOT)[1]
+        ours = timed_scan(path, ROOT)
         reading_s = best(lambda: read_and_resample(path), 2)
-        line("6 hours at 48 kHz", shown(scan_s), shown(reading_s), f"{scan_s / reading_s:.2f}x")
+        line("6 hours at 48 kHz", *map(shown, (*ours, reading_s)), ratios(ours, reading_s))
 
 
-def ratios(theirs, ours):
-    return "; ".join(f"{ratio:.2f}x" for ratio in np.divide(theirs, ours))
+def ratios(longer_s, shorter_s):
+    return "; ".join(f"{ratio:.2f}x" for ratio in np.divide(longer_s, shorter_s))
 
 
 def repeated(path, folder):
