@@ -59,7 +59,7 @@ def context_cues(
     window_s: float,
     bounds_s: Floats,
     logits: Floats,
-    chosen: slice | Mask,
+    chosen: slice | Mask = slice(None),
 ) -> Floats:
     """Measure the (chosen, 2) context of some of the audio's candidates, given them all.
 
