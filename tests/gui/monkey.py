@@ -86,6 +86,9 @@ def main(folder, count):
         application.processEvents()
         application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         assert not errors, (step, errors)
+        if step == count // 5:  # chance alone may never open it
+            app.settle().manager.open(OpenRequest([second_folder]))
+            app.settle()
         if step % 100 == 0:
             gc.collect()
         if step % (count // 10) == 0:
