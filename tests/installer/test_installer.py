@@ -25,7 +25,7 @@ STATUS_RUNNING = 3
 STATUS_BAD_FOLDER = 5
 # The optional extras, the modules that need them, and modules that no Windows Python has.
 NOT_INSTALLED = re.compile(
-    r"torch|distributed|whaleview\.models\.upcall\.(network|descent)|fcntl|_typeshed"
+    r"torch|distributed|whaleview\.models\.upcall\.(network|descent|distillation)|fcntl|_typeshed"
 )
 SCORING_IN_PROCESSES = """
 import atexit, sys

@@ -1,4 +1,4 @@
 """`upcall-hmm`: a network gives the emission scores of a left-right HMM.
 
-Only `network` and `descent` import PyTorch, and only training imports them.
+Only `network`, `descent` and `distillation` import PyTorch, and only training imports them.
 """
